@@ -1,0 +1,1 @@
+"""A harness that proves who can reach what in a web application, and that its writes leave nothing behind."""

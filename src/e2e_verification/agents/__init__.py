@@ -1,0 +1,1 @@
+"""Model plans, task packets and skill lint."""

@@ -1,0 +1,1 @@
+"""The use cases: load, run, render and seal."""

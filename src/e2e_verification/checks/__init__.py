@@ -1,0 +1,1 @@
+"""Runs a scenario: action, observation, expectation, cleanup."""

@@ -1,0 +1,1 @@
+"""From OpenAPI and a crawl to a draft profile."""

@@ -1,0 +1,1 @@
+"""Profiles and workflows: models, loading, substitution and located errors."""

@@ -1,0 +1,1 @@
+"""Statuses, records, journal, redaction and seal: the only writer of a run directory."""

@@ -1,0 +1,1 @@
+"""The expectation language. Nothing here touches the target."""

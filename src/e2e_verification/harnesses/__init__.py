@@ -1,0 +1,1 @@
+"""One module per harness: which checks a step consists of."""

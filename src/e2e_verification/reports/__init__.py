@@ -1,0 +1,1 @@
+"""From a run directory to text, HTML, XLSX, JUnit, Markdown and diffs."""

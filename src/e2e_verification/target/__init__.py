@@ -1,0 +1,1 @@
+"""All that touches the outside, behind one guard."""
