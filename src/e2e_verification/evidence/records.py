@@ -1,0 +1,192 @@
+"""The records of a run directory, contract 2.0."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from e2e_verification.documents.base import Value
+from e2e_verification.documents.risk import Risk
+from e2e_verification.evidence.status import Status
+
+CONTRACT_VERSION = "2.0"
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Artifact(Record):
+    kind: str  # screenshot, trace, json, log or download
+    path: str
+    redacted: bool = True
+    description: str = ""
+    case_id: str = ""
+    variant: str = ""
+    role: str = ""
+    state: str = ""
+    page: str = ""
+    shard: str = ""
+    viewport: dict[str, str | int] = {}
+
+
+class AccessCell(Record):
+    allowed: bool
+    # `through` for a role that is not allowed is a leak.
+    outcome: Literal["through", "refused", "error", "unknown"]
+
+
+class CheckRecord(Record):
+    """A row of checks.jsonl. `id` and `role` together are unique within a step."""
+
+    id: str
+    role: str = ""
+    subject: str = ""
+    status: Status
+    functional_status: Status
+    usability_status: Status = Status.SKIP
+    reason: str = ""
+    expected: str = ""
+    observed: str = ""
+    elapsed_ms: int = 0
+    source: str = ""
+    artifacts: list[Artifact] = []
+    title: str = ""
+    scenario: str = ""
+    risk: Risk = Risk.READ_ONLY
+    excerpt: str = ""
+    curl: str = ""
+    notes: list[str] = []
+    usability: list[str] = []  # Why the usability status is REVIEW.
+    measurements: dict[str, Value] = {}
+    access: AccessCell | None = None
+    known: str = ""
+    flaky: bool = False
+
+
+class Finding(Record):
+    id: str
+    status: Status
+    title: str
+    message: str = ""
+    severity: str = "P2"
+    evidence: list[str] = []
+    category: str = ""
+    case_id: str = ""
+
+
+class CleanupSummary(Record):
+    required: bool = False
+    status: Status = Status.SKIP
+    message: str = ""
+
+
+class StepMetadata(Record):
+    model_config = ConfigDict(extra="allow")
+
+    attempts: int = 0
+    reason: str = ""
+    error: str = ""
+    elapsed_ms: int = 0
+    missing_approvals: list[str] = []
+
+
+class StepResult(Record):
+    contract_version: str = CONTRACT_VERSION
+    step_id: str
+    harness: str
+    risk: Risk = Risk.READ_ONLY
+    started_at: str = ""
+    finished_at: str = ""
+    status: Status
+    functional_status: Status
+    usability_status: Status = Status.SKIP
+    summary: dict[str, int] = {}
+    findings: list[Finding] = []
+    artifacts: list[Artifact] = []
+    cleanup: CleanupSummary = CleanupSummary.model_construct()
+    recommended_next_steps: list[str] = []
+    metadata: StepMetadata = StepMetadata.model_construct()
+
+
+class Residue(Record):
+    """Test data that remains (FAIL) or may remain (BLOCKED)."""
+
+    step: str
+    check: str
+    role: str = ""
+    subject: str = ""
+    marker: str = ""
+    status: Status
+    reason: str
+    in_doubt: bool = False
+    command: str = ""
+
+
+class Approval(Record):
+    name: str
+    at: str
+    user: str
+    approved_by: str = ""
+
+
+class Invocation(Record):
+    """What `resume` and `cleanup` need to find the same documents and target again. It holds no approval."""
+
+    directory: str = ""  # The working directory, which relative paths start from.
+    workflow_file: str = ""
+    config_file: str = ""  # For `api`, `browser` and `all`, which have no workflow file.
+    command: str = "run"
+    environment: str = ""
+    env_files: list[str] = []
+    target_mode: str = "auto"
+    host_alias: str = ""
+    api_base: str = ""
+    web_base: str = ""
+    only: list[str] = []
+    roles: list[str] = []
+    steps: list[str] = []
+    shard: str = ""
+    within: str = ""
+    adapters: list[str] = []
+    commands: list[str] = []  # Names only: a stored run binds no program.
+
+
+class Scope(Record):
+    """How far the run was allowed to reach."""
+
+    origins: list[str] = []
+    roles: list[str] = []
+    risks: list[Risk] = []
+    variables: list[str] = []
+    secret_variables: list[str] = []
+
+
+class RunRecord(Record):
+    contract_version: str = CONTRACT_VERSION
+    run_id: str
+    workflow: str
+    workflow_digest: str = ""
+    profile: str = ""
+    profile_digest: str = ""
+    status: Status
+    started_at: str = ""
+    updated_at: str = ""
+    finished_at: str | None = None  # Absent until the end.
+    today: str = ""
+    tool_version: str = ""
+    source_revision: str = "unknown"
+    targets: list[str] = []
+    invocation: Invocation = Invocation.model_construct()
+    scope: Scope = Scope.model_construct()
+    approvals: list[Approval] = []
+    residue: list[Residue] = []
+    warnings: list[str] = []
+    not_run: list[str] = []  # Checks of the profile that no step selects.
+    uncovered_operations: list[str] = []  # Operations of the profile's OpenAPI document that no check touches.
+    next_commands: list[str] = []
+    steps: dict[str, StepResult] = {}

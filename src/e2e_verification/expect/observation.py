@@ -1,0 +1,80 @@
+"""What an action saw, and how it compares with what was expected."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from e2e_verification.documents.values import Json, parse_json
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """One expectation beside what was found. Both texts are raw: the evidence writer redacts and cuts them."""
+
+    holds: bool
+    expected: str  # Such as `$.total equals 59.98`.
+    observed: str = ""  # Such as `$.total: 60`; may be empty when the comparison holds.
+
+
+@dataclass(frozen=True, slots=True)
+class Download:
+    path: Path
+    name: str
+    size: int
+    sha256: str
+    charset: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Element:
+    """What a selector matches. Text, value and state are those of the first match."""
+
+    count: int
+    visible: bool
+    text: str | None = None
+    value: str | None = None
+    enabled: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PageRequest:
+    method: str
+    url: str
+    status: int | None
+    body: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class PageState:
+    path: str  # The URL without the web base, with query and fragment.
+    title: str
+    elements: Mapping[str, Element]  # By selector, as the document wrote it.
+    requests: Sequence[PageRequest]
+    console_errors: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class ProgramOutput:
+    exit_code: int
+    stderr: str
+    files: Mapping[str, str]  # The text of those files that the expectation names and that exist.
+
+
+@dataclass
+class Observation:
+    text: str = ""  # A body, a page's rendered text, a program's standard output or a file.
+    status: int | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)  # Names in lower case.
+    elapsed_ms: int = 0
+    download: Download | None = None
+    page: PageState | None = None
+    program: ProgramOutput | None = None
+    ndjson: bool = False  # Lines of JSON read as a list.
+
+    @cached_property
+    def json(self) -> Json:
+        """The text as JSON. Raises ValueError when it is not."""
+        if self.ndjson:
+            return [parse_json(line) for line in self.text.split("\n") if line.strip()]
+        return parse_json(self.text)
