@@ -1,0 +1,61 @@
+"""Who can sign in to the sample shop, and the variables that tell its profile so. None of this is a real secret."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    ADMIN = "admin"
+    CLERK = "clerk"
+    CUSTOMER = "customer"
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    login: str
+    role: Role
+    name: str
+    password: str = field(repr=False)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role is Role.ADMIN
+
+    @property
+    def is_staff(self) -> bool:
+        return self.role is not Role.CUSTOMER
+
+
+ADMIN = Account("admin", Role.ADMIN, "Sample Administrator", "sample-admin-pass-1")
+CLERK = Account("clerk", Role.CLERK, "Sample Clerk", "sample-clerk-pass-2")
+ALICE = Account("alice", Role.CUSTOMER, "Alice Sample", "sample-alice-pass-3")
+BOB = Account("bob", Role.CUSTOMER, "Bob Sample", "sample-bob-pass-4")
+ACCOUNTS = (ADMIN, CLERK, ALICE, BOB)
+
+WEBHOOK_SECRET = "whsec_c2FtcGxlLXNob3Atd2ViaG9vay1rZXkh"  # base64 of "sample-shop-webhook-key!"
+
+
+def accounts_for(environ: Mapping[str, str]) -> tuple[Account, ...]:
+    """The shop's accounts. The admin takes E2E_ADMIN_ID and E2E_ADMIN_PASSWORD when both are set."""
+    login, password = environ.get("E2E_ADMIN_ID"), environ.get("E2E_ADMIN_PASSWORD")
+    if not (login and password):
+        return ACCOUNTS
+    others = (CLERK, ALICE, BOB)
+    if login in {account.login for account in others}:
+        raise ValueError(f"E2E_ADMIN_ID is {login!r}, another account of the sample shop; choose a different name")
+    return (replace(ADMIN, login=login, password=password), *others)
+
+
+def environment_for(accounts: Sequence[Account]) -> dict[str, str]:
+    """The variables that profiles/shop reads."""
+    admin, *others = accounts
+    return {
+        "E2E_ADMIN_ID": admin.login,
+        "E2E_ADMIN_PASSWORD": admin.password,
+        **{f"E2E_{account.login.upper()}_PASSWORD": account.password for account in others},
+        "E2E_WEBHOOK_SECRET": WEBHOOK_SECRET,
+    }
+
+
+ENVIRONMENT: Mapping[str, str] = environment_for(ACCOUNTS)
