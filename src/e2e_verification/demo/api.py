@@ -1,0 +1,221 @@
+"""The JSON API. openapi.yaml describes it."""
+
+import hashlib
+from decimal import Decimal
+from functools import cache
+from importlib.resources import files
+from typing import Annotated, TypeVar
+
+import yaml
+from flask import Blueprint, abort, json, jsonify, request, url_for
+from flask.typing import ResponseReturnValue
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic_core import PydanticCustomError
+
+from e2e_verification.demo import auth, webhooks
+from e2e_verification.demo.auth import require, user
+from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.state import broken, shop
+from e2e_verification.demo.stock import PRICES_IN_CENTS
+from e2e_verification.demo.store import Customer, Status
+
+routes = Blueprint("api", __name__)
+
+Quantity = Annotated[int, Field(ge=1, le=99)]
+Text = Annotated[str, Field(max_length=200)]
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Credentials(_Body):
+    username: str
+    password: str
+
+
+class NewOrder(_Body):
+    item: str = "Tea towel"
+    quantity: Quantity = 1
+    note: Text = ""
+
+    @field_validator("item")
+    @classmethod
+    def _is_sold(cls, item: str) -> str:
+        if item not in PRICES_IN_CENTS:
+            raise PydanticCustomError("not_sold", "The shop does not sell this")
+        return item
+
+
+class OrderChange(_Body):
+    quantity: Quantity | None = None
+    note: Text | None = None
+    status: Status | None = None
+
+
+class Search(_Body):
+    q: Text
+
+
+class SettingsChange(_Body):
+    banner: Text | None = None
+    webhook_url: Annotated[str, Field(pattern=r"^(https?://\S+)?$")] | None = None
+
+
+class Listing(BaseModel):
+    q: Text = ""
+    page: int = Field(default=1, ge=1)
+    per_page: int = Field(default=10, ge=1, le=100)
+
+
+B = TypeVar("B", bound=_Body)
+
+
+def _body(model: type[B]) -> B:
+    return model.model_validate_json(request.get_data())
+
+
+@routes.get("/health")
+def health() -> ResponseReturnValue:
+    return {"status": "ok"}
+
+
+@routes.get("/openapi.json")
+def openapi() -> ResponseReturnValue:
+    return jsonify(_description())
+
+
+@cache
+def _description() -> object:
+    return yaml.safe_load(files(__package__).joinpath("openapi.yaml").read_bytes())
+
+
+@routes.post("/login")
+def login() -> ResponseReturnValue:
+    given = _body(Credentials)
+    token = auth.sign_in(given.username, given.password) or abort(401, "Wrong user name or password.")
+    return {"data": {"accessToken": token}}
+
+
+@routes.get("/me")
+def me() -> ResponseReturnValue:
+    return {"login": user().login, "role": user().role}
+
+
+@routes.get("/orders")
+def list_orders() -> ResponseReturnValue:
+    listing = Listing.model_validate(request.args.to_dict())
+    orders = auth.visible_orders(listing.q)
+    end = listing.page * listing.per_page
+    headers = {}
+    if end < len(orders):
+        following = url_for(
+            ".list_orders", q=listing.q, page=listing.page + 1, per_page=listing.per_page, _external=True
+        )
+        headers["Link"] = f'<{following}>; rel="next"'
+    return {"items": orders[end - listing.per_page : end], "count": len(orders)}, headers
+
+
+@routes.post("/search")
+def search() -> ResponseReturnValue:
+    user()
+    orders = auth.visible_orders(_body(Search).q)
+    return {"items": orders, "count": len(orders)}
+
+
+@routes.post("/orders")
+def create_order() -> ResponseReturnValue:
+    owner, new = user().login, _body(NewOrder)
+    order = shop().store.add_order(owner, new.item, new.quantity, new.note)
+    if broken(Fault.WRITE_NOT_STORED):
+        shop().store.delete_order(order.id)
+    return jsonify(order), 201, {"Location": url_for(".get_order", order_id=order.id)}
+
+
+@routes.get("/orders/<int:order_id>")
+def get_order(order_id: int) -> ResponseReturnValue:
+    return jsonify(auth.visible_order(order_id))
+
+
+@routes.patch("/orders/<int:order_id>")
+def change_order(order_id: int) -> ResponseReturnValue:
+    order, change = auth.visible_order(order_id), _body(OrderChange)
+    require(allowed=change.status is None or user().is_staff)
+    changed = order.model_copy(update=change.model_dump(exclude_none=True))
+    shop().store.save_order(changed)
+    return jsonify(changed)
+
+
+@routes.delete("/orders/<int:order_id>")
+def delete_order(order_id: int) -> ResponseReturnValue:
+    require(allowed=user().is_admin)
+    order = auth.visible_order(order_id)
+    if not broken(Fault.DELETE_KEEPS_ROW):
+        shop().store.delete_order(order.id)
+    return "", 204
+
+
+@routes.post("/orders/<int:order_id>/notify")
+def notify(order_id: int) -> ResponseReturnValue:
+    require(allowed=user().is_staff)
+    event = json.dumps({"type": "order.notified", "data": auth.visible_order(order_id)})
+    url = shop().store.settings().webhook_url
+    for _ in range(2 if broken(Fault.WEBHOOK_TWICE) else 1):
+        if not url:
+            shop().store.add_to_outbox(event)
+        elif not webhooks.deliver(url, event):
+            abort(502, "The webhook's receiver did not accept the event.")
+    return {"sent_to": "webhook" if url else "outbox"}, 202
+
+
+@routes.get("/outbox")
+def outbox() -> ResponseReturnValue:
+    require(allowed=user().is_admin)
+    return {"items": [json.loads(event, parse_float=Decimal) for event in shop().store.outbox()]}
+
+
+@routes.get("/orders/<int:order_id>/attachments")
+def list_attachments(order_id: int) -> ResponseReturnValue:
+    return {"items": shop().store.attachments(auth.visible_order(order_id).id)}
+
+
+@routes.post("/orders/<int:order_id>/attachments")
+def attach(order_id: int) -> ResponseReturnValue:
+    order = auth.visible_order(order_id)
+    upload = request.files.get("file") or abort(422, "Send the attachment as the multipart field 'file'.")
+    content = upload.read()
+    digest = hashlib.sha256(content).hexdigest()
+    return jsonify(shop().store.add_attachment(order.id, upload.filename or "", len(content), digest)), 201
+
+
+@routes.get("/customers")
+def list_customers() -> ResponseReturnValue:
+    require(allowed=user().is_staff)
+    return {"items": [_as_seen(customer) for customer in shop().store.customers()]}
+
+
+@routes.get("/customers/<int:customer_id>")
+def get_customer(customer_id: int) -> ResponseReturnValue:
+    viewer = user()
+    for customer in shop().store.customers():
+        if customer.id == customer_id and (viewer.is_staff or customer.login == viewer.login):
+            return _as_seen(customer)
+    abort(404, "There is no such customer.")
+
+
+def _as_seen(customer: Customer) -> dict[str, object]:
+    """Bank details are for the admin and for their owner."""
+    return customer.model_dump(exclude=None if user().is_admin or customer.login == user().login else {"iban"})
+
+
+@routes.get("/admin/users")
+def list_users() -> ResponseReturnValue:
+    return {"items": [{"login": each.login, "name": each.name, "role": each.role} for each in auth.listed_accounts()]}
+
+
+@routes.route("/settings", methods=["GET", "PATCH"])
+def settings() -> ResponseReturnValue:
+    require(allowed=user().is_admin)
+    if request.method == "PATCH":
+        shop().store.change_settings(_body(SettingsChange).model_dump())
+    return jsonify(shop().store.settings())

@@ -1,0 +1,40 @@
+"""What one running shop holds, and how a view gets at it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from flask import current_app
+
+from e2e_verification.demo.accounts import Account
+from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.store import Store
+
+REQUESTS_KEPT = 10_000
+
+
+class Received(NamedTuple):
+    method: str
+    path: str
+    user: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Shop:
+    store: Store
+    accounts: dict[str, Account]
+    faults: frozenset[Fault]
+    sessions: dict[str, Account] = field(default_factory=dict)
+    requests: list[Received] = field(default_factory=list)
+
+    def record(self, received: Received) -> None:
+        self.requests.append(received)
+        del self.requests[:-REQUESTS_KEPT]
+
+
+def shop() -> Shop:
+    current: Shop = current_app.extensions["shop"]
+    return current
+
+
+def broken(fault: Fault) -> bool:
+    return fault in shop().faults

@@ -1,0 +1,138 @@
+"""The shop's records in SQLite. Money is kept as whole cents and leaves as exact decimals."""
+
+import sqlite3
+import threading
+from collections.abc import Mapping
+from decimal import Decimal
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, computed_field
+
+from e2e_verification.demo import stock
+
+Status = Literal["new", "paid", "shipped"]
+
+_SCHEMA = """
+PRAGMA synchronous = OFF;
+PRAGMA journal_mode = MEMORY;
+PRAGMA foreign_keys = ON;
+CREATE TABLE customers (id INTEGER PRIMARY KEY, login, name, email, phone, iban);
+CREATE TABLE orders (id INTEGER PRIMARY KEY AUTOINCREMENT, owner, item, cents, quantity, note, status);
+CREATE TABLE attachments (id INTEGER PRIMARY KEY, order_id REFERENCES orders ON DELETE CASCADE, name, bytes, sha256);
+CREATE TABLE outbox (id INTEGER PRIMARY KEY, body);
+CREATE TABLE settings (banner, webhook_url);
+INSERT INTO settings VALUES ('Free delivery on every sample order.', '');
+"""
+_ADD_ORDER = "INSERT INTO orders VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING *"
+
+
+class Customer(BaseModel):
+    id: int
+    login: str | None
+    name: str
+    email: str
+    phone: str
+    iban: str
+
+
+class Order(BaseModel):
+    id: int
+    owner: str
+    item: str
+    quantity: int
+    price: Decimal
+    status: Status
+    note: str
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def total(self) -> Decimal:
+        return self.price * self.quantity
+
+
+class Attachment(BaseModel):
+    id: int
+    order_id: int
+    name: str
+    bytes: int
+    sha256: str
+
+
+class Settings(BaseModel):
+    banner: str
+    webhook_url: str
+
+
+def money(cents: int) -> Decimal:
+    return Decimal(cents).scaleb(-2)
+
+
+def _order(row: sqlite3.Row) -> Order:
+    return Order(**row, price=money(row["cents"]))
+
+
+class Store:
+    """One connection, shared by the server's threads; each statement is its own transaction."""
+
+    def __init__(self, path: Path) -> None:
+        self._lock = threading.Lock()
+        self._db = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
+        self._db.row_factory = sqlite3.Row
+        self._db.executescript(_SCHEMA)
+        self._db.executemany("INSERT INTO customers VALUES (NULL, ?, ?, ?, ?, ?)", stock.customers())
+        for owner, item, quantity, note, status in stock.ORDERS:
+            self.add_order(owner, item, quantity, note, status)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _run(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        with self._lock:
+            return self._db.execute(sql, values).fetchall()
+
+    def customers(self) -> list[Customer]:
+        return [Customer(**row) for row in self._run("SELECT * FROM customers ORDER BY id")]
+
+    def orders(self, *, owner: str | None = None, containing: str = "") -> list[Order]:
+        rows = self._run(
+            "SELECT * FROM orders WHERE owner = coalesce(?, owner) AND instr(lower(item || ' ' || note), lower(?))"
+            " ORDER BY id",
+            owner,
+            containing,
+        )
+        return [_order(row) for row in rows]
+
+    def order(self, order_id: int) -> Order | None:
+        # As text, because an id from a URL may be too large for SQLite's integers.
+        return next(map(_order, self._run("SELECT * FROM orders WHERE id = ?", str(order_id))), None)
+
+    def add_order(self, owner: str, item: str, quantity: int, note: str, status: str = "new") -> Order:
+        return _order(self._run(_ADD_ORDER, owner, item, stock.PRICES_IN_CENTS[item], quantity, note, status)[0])
+
+    def save_order(self, order: Order) -> None:
+        sql = "UPDATE orders SET quantity = ?, note = ?, status = ? WHERE id = ?"
+        self._run(sql, order.quantity, order.note, order.status, order.id)
+
+    def delete_order(self, order_id: int) -> None:
+        self._run("DELETE FROM orders WHERE id = ?", order_id)
+
+    def attachments(self, order_id: int) -> list[Attachment]:
+        return [Attachment(**row) for row in self._run("SELECT * FROM attachments WHERE order_id = ?", order_id)]
+
+    def add_attachment(self, order_id: int, name: str, size: int, sha256: str) -> Attachment:
+        rows = self._run("INSERT INTO attachments VALUES (NULL, ?, ?, ?, ?) RETURNING *", order_id, name, size, sha256)
+        return Attachment(**rows[0])
+
+    def outbox(self) -> list[str]:
+        return [row["body"] for row in self._run("SELECT body FROM outbox ORDER BY id")]
+
+    def add_to_outbox(self, body: str) -> None:
+        self._run("INSERT INTO outbox VALUES (NULL, ?)", body)
+
+    def settings(self) -> Settings:
+        return Settings(**self._run("SELECT * FROM settings")[0])
+
+    def change_settings(self, changes: Mapping[str, str | None]) -> None:
+        sql = "UPDATE settings SET banner = coalesce(?, banner), webhook_url = coalesce(?, webhook_url)"
+        self._run(sql, changes.get("banner"), changes.get("webhook_url"))
