@@ -1,5 +1,6 @@
 """Where a document says something, and what is wrong with what the user gave us."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,3 +37,12 @@ class DocumentError(InvalidInput):
     def __init__(self, problems: list[Problem]) -> None:
         super().__init__("\n".join(map(str, problems)))
         self.problems = problems
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The tail of a message about an unknown word: "; did you mean 'x'?", or nothing if no choice is close."""
+    from difflib import get_close_matches
+
+    by_folded = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(word.casefold()[:200], by_folded, n=1)
+    return f"; did you mean '{by_folded[close[0]]}'?" if close else ""
