@@ -197,10 +197,8 @@ def list_customers() -> ResponseReturnValue:
 @routes.get("/customers/<int:customer_id>")
 def get_customer(customer_id: int) -> ResponseReturnValue:
     viewer = user()
-    for customer in shop().store.customers():
-        if customer.id == customer_id and (viewer.is_staff or customer.login == viewer.login):
-            return _as_seen(customer)
-    abort(404, "There is no such customer.")
+    visible = {each.id: each for each in shop().store.customers() if viewer.is_staff or each.login == viewer.login}
+    return _as_seen(visible.get(customer_id) or abort(404, "There is no such customer."))
 
 
 def _as_seen(customer: Customer) -> dict[str, object]:
