@@ -22,7 +22,7 @@ CREATE TABLE orders (id INTEGER PRIMARY KEY AUTOINCREMENT, owner, item, cents, q
 CREATE TABLE attachments (id INTEGER PRIMARY KEY, order_id REFERENCES orders ON DELETE CASCADE, name, bytes, sha256);
 CREATE TABLE outbox (id INTEGER PRIMARY KEY, body);
 CREATE TABLE settings (banner, webhook_url);
-INSERT INTO settings VALUES ('Free delivery on every sample order.', '');
+INSERT INTO settings VALUES ('Delivery is free today.', '');
 """
 _ADD_ORDER = "INSERT INTO orders VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING *"
 
