@@ -27,6 +27,7 @@ class Effect(StrEnum):
     REFUSED = "refused"
     NOT_SENT = "not-sent"
     UNKNOWN = "unknown"  # The answer was lost, or was a server error.
+    PARTIAL = "partial"  # A program ended badly, and may have done some of its work.
     ADOPTED = "adopted"  # Done, as `find` or the operator says; the answer was never seen.
     NOT_DONE = "not-done"  # Not done, as `find` or the operator says.
 

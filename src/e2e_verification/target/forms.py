@@ -1,0 +1,69 @@
+"""Recognising login pages and reading their forms."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+if TYPE_CHECKING:
+    from bs4 import Tag
+
+_PASSWORD_FIELD = re.compile(r"""type\s*=\s*["']?password""", re.IGNORECASE)
+_LOGIN_WORD = r"(?:log|sign)[-_ ]?(?:in|on)"
+_LOGIN_PATH = re.compile(rf"(?:^|[/#])(?:{_LOGIN_WORD}|sso|authorize|sessions?/new)(?:\.\w+)?/?$", re.IGNORECASE)
+_LOGIN_LABEL = re.compile(rf"\b{_LOGIN_WORD}\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Form:
+    action: str
+    hidden: list[tuple[str, str]]
+    password_fields: list[str]
+    text_fields: list[str]
+    submit_label: str
+
+
+def has_password_field(html: str) -> bool:
+    return bool(_PASSWORD_FIELD.search(html))
+
+
+def forms_in(html: str) -> list[Form]:
+    if "<form" not in html.lower():
+        return []
+    from bs4 import BeautifulSoup
+
+    return [_read(form) for form in BeautifulSoup(html, "html.parser").select("form")]
+
+
+def _read(form: "Tag") -> Form:
+    def named(selector: str) -> list["Tag"]:
+        return [field for field in form.select(selector) if field.get("name")]
+
+    buttons = form.select("button:not([type=button i]), input[type=submit i]")
+    return Form(
+        action=str(form.get("action") or ""),
+        hidden=[(str(field["name"]), str(field.get("value") or "")) for field in named("input[type=hidden i]")],
+        password_fields=[str(field.get("name") or "") for field in form.select("input[type=password i]")],
+        text_fields=[str(field["name"]) for field in named("input:is([type=text i], [type=email i], :not([type]))")],
+        submit_label=" ".join(f"{button.get_text()} {button.get('value') or ''}" for button in buttons),
+    )
+
+
+def is_login_page(url: str, login_paths: Collection[str] = ()) -> bool:
+    """Whether a URL or path, or the route in its fragment, is that of a login page."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    route = parts.path + (f"#{parts.fragment.partition('?')[0]}" if parts.fragment.startswith(("/", "!")) else "")
+    return bool(_LOGIN_PATH.search(route)) or route.rstrip("/") in login_paths
+
+
+def shows_login_form(html: str, login_paths: Collection[str] = ()) -> bool:
+    """A password field is not enough: taking an "add user" page for a refusal would hide a leak."""
+    return has_password_field(html) and any(
+        len(form.password_fields) == 1
+        and (is_login_page(form.action, login_paths) or bool(_LOGIN_LABEL.search(form.submit_label)))
+        for form in forms_in(html)
+    )

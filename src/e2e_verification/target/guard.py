@@ -1,0 +1,165 @@
+"""The one guard: every request of every harness is admitted here, or not sent."""
+
+import time
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import httpx
+
+from e2e_verification.documents.profile import RiskRule
+from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.substitution import Lookup
+from e2e_verification.documents.values import dump_json, parse_json
+from e2e_verification.evidence.events import Effect
+from e2e_verification.expect.matching import match
+from e2e_verification.expect.routes import path_matches
+from e2e_verification.target.errors import Stopped
+from e2e_verification.target.urls import normalised, origin_of, readings_of
+
+READ_ONLY = frozenset({Risk.READ_ONLY})
+_METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
+
+
+@dataclass(frozen=True, slots=True)
+class Outgoing:
+    method: str  # `WS` for a frame of a WebSocket.
+    url: httpx.URL
+    body: bytes = b""
+    declared: Risk | None = None  # The check's `risk`, on its own request only: never on a hop or a page's.
+    login: bool = False
+
+
+@dataclass(slots=True)
+class Ticket:
+    """A mutation that was let out. Whoever sends it says what became of it."""
+
+    risk: Risk
+    deadline: float
+    effect: Effect = Effect.UNKNOWN
+
+    def answered(self, status: int) -> None:
+        self.effect = Effect.UNKNOWN if status >= 500 else Effect.REFUSED if status >= 400 else Effect.DONE
+
+
+def _no_journal(ticket: Ticket) -> None:
+    raise Stopped("a mutation cannot be sent from here, since nothing would journal it")
+
+
+@dataclass
+class Permit:
+    """What one check may send, and the mutations that it did send."""
+
+    risks: frozenset[Risk] = READ_ONLY
+    record_intent: Callable[[Ticket], None] = _no_journal  # Returns only once the intent is on disk.
+    login_origins: Collection[str] = ()
+    tickets: list[Ticket] = field(default_factory=list)
+
+    @property
+    def effect(self) -> Effect:
+        effects = {ticket.effect for ticket in self.tickets}
+        gravest_first = (Effect.UNKNOWN, Effect.PARTIAL, Effect.DONE, Effect.REFUSED)
+        return next((effect for effect in gravest_first if effect in effects), Effect.NOT_SENT)
+
+
+class Dropped(Stopped):
+    """A rule says that this request is not to be sent, and that this is no finding."""
+
+
+class UndeclaredOrigin(Stopped):
+    pass
+
+
+@dataclass
+class Guard:
+    rules: Sequence[RiskRule]
+    lookup: Lookup
+    bases: set[str]  # Origins that may get mutations.
+    readable: set[str]  # Further origins, for reads without credentials.
+    allow_risks: frozenset[Risk] | None = None
+
+    def admit(self, request: Outgoing, permit: Permit, *, seconds: float) -> Ticket | None:
+        """Raise Stopped, or let the request out for `seconds`; a mutation is journaled and gets a ticket."""
+        path = request.url.raw_path.partition(b"?")[0].decode("ascii")
+        rule = self.rule_for(request.method, path, request.body)
+        if rule and rule.drop:
+            raise Dropped(f"{request.method} {path} was not sent: the rule at {rule.source} drops it")
+        risk = Risk.READ_ONLY if request.login else classify(request.method, rule, request.declared)
+        self._check_origin(request, risk, permit)
+        if risk is not Risk.READ_ONLY and risk not in permit.risks:
+            raise Stopped(_explain(request.method, path, risk, rule))
+        return self.admit_action(risk, permit, seconds=seconds)
+
+    def admit_action(self, risk: Risk, permit: Permit, *, seconds: float) -> Ticket | None:
+        """The same for what is no request, such as starting a program."""
+        if risk is Risk.READ_ONLY:
+            return None
+        if risk not in permit.risks:
+            raise Stopped(f"the guard stopped an action of class {risk}, which this check does not have")
+        if self.allow_risks is not None and not self.allow_risks & self._covering(risk, permit):
+            raise Stopped(f"this environment's allow_risks rules out {risk}; no approval lifts that")
+        if not risk.mutates:
+            return None
+        ticket = Ticket(risk, time.time() + seconds)
+        permit.record_intent(ticket)
+        permit.tickets.append(ticket)
+        return ticket
+
+    @staticmethod
+    def _covering(risk: Risk, permit: Permit) -> set[Risk]:
+        # A removal holds both classes, and runs wherever the write that it undoes was allowed.
+        return {each for each in permit.risks if each.needs_cleanup} if risk.needs_cleanup else {risk}
+
+    def rule_for(self, method: str, path: str, body: bytes) -> RiskRule | None:
+        if not self.rules:
+            return None
+        readings = readings_of(path)
+        return next((rule for rule in self.rules if self._applies(rule, method, readings, body)), None)
+
+    def _applies(self, rule: RiskRule, method: str, readings: set[str], body: bytes) -> bool:
+        if rule.method and rule.method != method:
+            return False
+        glob = normalised(rule.path) if rule.path.startswith("/") else rule.path
+        if rule.risk and rule.risk.mutates:  # Doubt about a path counts against the request.
+            fits = any(path_matches(glob.lower(), reading.lower()) for reading in readings)
+        else:
+            fits = all(path_matches(glob, reading) for reading in readings)
+        if not fits or rule.json_ is None:
+            return fits
+        with suppress(ValueError):
+            return all(each.holds for each in match(rule.json_, parse_json(body.decode()), self.lookup))
+        return False
+
+    def _check_origin(self, request: Outgoing, risk: Risk, permit: Permit) -> None:
+        origin = origin_of(request.url)
+        if origin in self.bases or origin in permit.login_origins:
+            return
+        if origin not in self.readable:
+            fix = "the login's `origins`" if request.login else "defaults.allowed_origins"
+            raise UndeclaredOrigin(f"the guard stopped a request to {origin}, an undeclared origin; see {fix}")
+        if risk.mutates or request.login:
+            raise Stopped(f"the guard stopped {request.method} to {origin}: allowed_origins are for reads only")
+
+
+def classify(method: str, rule: RiskRule | None, declared: Risk | None) -> Risk:
+    """A check may reclassify its own read or plain POST, but not what a rule marks as worse than that."""
+    by_method = Risk.of_method(method)
+    risk = rule.risk if rule and rule.risk else by_method
+    if declared and (not risk.mutates or (method == "POST" and risk is Risk.WRITE)):
+        return declared
+    return risk
+
+
+def effective_method(method: str, headers: httpx.Headers) -> str:
+    """The method that a server which honours override headers would act on, if that is the graver one."""
+    override = next((headers[name].upper() for name in _METHOD_OVERRIDES if name in headers), method)
+    return override if Risk.of_method(override).mutates and method != "DELETE" else method
+
+
+def _explain(method: str, path: str, risk: Risk, rule: RiskRule | None) -> str:
+    why = f"by the rule at {rule.source}" if rule else "by its method"
+    allowing = f"{{method: {method}, path: {dump_json(path)}, risk: read-only}}"
+    return (
+        f"the guard stopped {method} {path}: it is {risk} {why}, a class that this check does not have. "
+        f"Give the check `risk: {risk}`, or, if the request changes nothing, put {allowing} first under `risks`"
+    )

@@ -1,0 +1,32 @@
+"""Things that are opened when first needed and closed together: a browser, an open page, a working directory."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from typing import TypeVar, cast
+
+T = TypeVar("T")
+
+
+class Resources:
+    def __init__(self) -> None:
+        self._stack = AsyncExitStack()
+        self._open: dict[Hashable, object] = {}
+        self._locks: dict[Hashable, asyncio.Lock] = {}
+
+    async def get(self, key: Hashable, opener: Callable[[], AbstractAsyncContextManager[T]]) -> T:
+        if key not in self._open:
+            async with self._locks.setdefault(key, asyncio.Lock()):
+                if key not in self._open:
+                    self._open[key] = await self._stack.enter_async_context(opener())
+        return cast(T, self._open[key])
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._open
+
+    def on_close(self, close: Callable[[], Awaitable[object]]) -> None:
+        self._stack.push_async_callback(close)
+
+    async def close(self) -> None:
+        self._open.clear()
+        await self._stack.aclose()

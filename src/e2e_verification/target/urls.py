@@ -1,0 +1,49 @@
+"""Origins and paths, in the one form that the guard compares."""
+
+import ipaddress
+import posixpath
+import re
+from urllib.parse import unquote
+
+import httpx
+
+_ABSOLUTE = re.compile(r"https?://", re.IGNORECASE)
+_WEB_SCHEMES = {"ws": "http", "wss": "https"}
+
+
+def is_absolute(text: str) -> bool:
+    return bool(_ABSOLUTE.match(text))
+
+
+def join(base: str, path: str) -> str:
+    if is_absolute(path):
+        return path
+    return f"{base.rstrip('/')}/{path.removeprefix('/')}" if path else base
+
+
+def port_of(url: httpx.URL) -> int:
+    return url.port or (443 if url.scheme in ("https", "wss") else 80)
+
+
+def origin_of(url: httpx.URL) -> str:
+    """`scheme://host:port`, with the port always written. A WebSocket has the origin of its HTTP twin."""
+    host = url.raw_host.decode("ascii")
+    return f"{_WEB_SCHEMES.get(url.scheme, url.scheme)}://{f'[{host}]' if ':' in host else host}:{port_of(url)}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.rstrip(".") == "localhost"
+
+
+def readings_of(path: str) -> set[str]:
+    """The paths that a server may take this one for: servers differ on `%2F` and on `;parameters`."""
+    decoded = unquote(path)
+    slashes_kept = unquote(re.sub("%2[fF]", "%252F", path))
+    return {normalised(each) for each in (decoded, slashes_kept, re.sub(";[^/]*", "", decoded))}
+
+
+def normalised(path: str) -> str:
+    return posixpath.normpath("/" + path.replace("\\", "/").lstrip("/"))
