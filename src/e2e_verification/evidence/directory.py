@@ -1,0 +1,139 @@
+"""The writer of a run directory. Whatever passes through it is redacted."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import simplejson
+from pydantic import BaseModel
+
+from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.documents.values import Json, dump_json
+from e2e_verification.evidence.files import DirectoryLock, encode, replace_file
+from e2e_verification.evidence.names import CHECKS, LOG, RESULT, RUN, SEAL, safe_name, step_folder
+from e2e_verification.evidence.reader import read_rows
+from e2e_verification.evidence.records import Artifact, CheckRecord, RunRecord, StepResult, now
+from e2e_verification.evidence.redaction import Redactor
+from e2e_verification.evidence.seal import write_seal
+from e2e_verification.evidence.storable import storable
+
+_LONGEST_LOG_ENTRY = 16_000
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_EXTENSION = re.compile(r"(?:\.[A-Za-z0-9]{1,8})?$")
+
+
+class RunDirectory:
+    """Use `create` or `open`. Either takes the directory's lock, which leaving the `with` block releases."""
+
+    def __init__(self, path: Path, redactor: Redactor) -> None:
+        self.path = path.absolute()
+        self.redactor = redactor
+        self._artifact_names: dict[Path, set[str]] = {}
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            self._lock = DirectoryLock(path)
+        except OSError as error:
+            raise InvalidInput(f"{path}: cannot write there ({error.strerror}). Choose another --run-dir.") from None
+
+    @classmethod
+    def create(cls, path: Path, redactor: Redactor) -> Self:
+        directory = cls(path, redactor)
+        if (path / RUN).exists():
+            directory.close()
+            raise InvalidInput(f"{path} already holds a run. Go on with `resume`, or choose another --run-dir.")
+        return directory
+
+    @classmethod
+    def open(cls, path: Path, redactor: Redactor) -> Self:
+        if not (path / RUN).is_file():
+            raise InvalidInput(f"{path} holds no run: there is no {RUN} in it. Check --run-dir.")
+        return cls(path, redactor)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._lock.release()
+
+    def write_run(self, run: RunRecord) -> None:
+        self._write_record(self.path / RUN, run)
+
+    def write_step(self, result: StepResult, checks: Sequence[CheckRecord]) -> None:
+        self.retire_step(result.step_id)
+        folder = self._step(result.step_id)
+        self._write_rows(folder / CHECKS, checks)
+        self._write_record(folder / RESULT, result)
+
+    def retire_step(self, step_id: str) -> None:
+        """Move the step's result and rows, if it has any, to `attempts/N/`."""
+        folder = self._step(step_id)
+        files = [folder / name for name in (RESULT, CHECKS) if (folder / name).exists()]
+        if files:
+            attempts = (folder / "attempts" / str(number) for number in itertools.count(1))
+            attempt = next(path for path in attempts if not path.exists())
+            attempt.mkdir(parents=True)
+            for file in files:
+                file.replace(attempt / file.name)
+
+    def write_scenario(self, step_id: str, key: str, rows: Sequence[CheckRecord]) -> None:
+        self._write_rows(self._scenario(step_id, key), rows)
+
+    def read_scenario(self, step_id: str, key: str) -> list[CheckRecord]:
+        return read_rows(self._scenario(step_id, key))
+
+    def new_artifact(self, step_id: str, name: str) -> tuple[Path, str]:
+        """Reserve a file name, and return its absolute and its run-relative path."""
+        subfolder, _, file = self.redactor.scrub_values(name).rpartition("/")
+        folder = self._step(step_id) / "artifacts"
+        if subfolder:
+            folder /= safe_name(subfolder)
+        if folder not in self._artifact_names:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._artifact_names[folder] = {path.name.lower() for path in folder.iterdir()}
+        taken = self._artifact_names[folder]
+        stem = _EXTENSION.sub("", file, count=1)
+        stems = itertools.chain([safe_name(stem)], (safe_name(f"{stem} {number}") for number in itertools.count(2)))
+        names = (candidate + file[len(stem) :] for candidate in stems)
+        path = next(folder / free for free in names if free.lower() not in taken and not (folder / free).exists())
+        taken.add(path.name.lower())
+        return path, path.relative_to(self.path).as_posix()
+
+    def write_artifact(self, step_id: str, name: str, content: Json, *, kind: str, description: str = "") -> Artifact:
+        """Store a text as it is and any other value as JSON, both redacted."""
+        path, relative = self.new_artifact(step_id, name)
+        scrubbed = self.redactor.scrub_json(content)
+        text = scrubbed if isinstance(scrubbed, str) else dump_json(scrubbed, indent=2) + "\n"
+        replace_file(path, encode(text), sync=False)
+        return Artifact(kind=kind, path=relative, description=description)
+
+    def log(self, text: str) -> None:
+        entry = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], self.redactor.excerpt(text, _LONGEST_LOG_ENTRY))
+        with (self.path / LOG).open("ab") as file:
+            # Further lines are indented, so that a target's text cannot pass for an entry.
+            file.write(encode(f"{now()} " + entry.rstrip("\n").replace("\n", "\n    ") + "\n"))
+
+    def unseal(self) -> None:
+        (self.path / SEAL).unlink(missing_ok=True)
+
+    def seal(self) -> str:
+        """Seal the evidence and return the seal's digest. Any later write, to the log too, breaks the seal."""
+        return write_seal(self.path)
+
+    def _step(self, step_id: str) -> Path:
+        return self.path / step_folder(step_id)
+
+    def _scenario(self, step_id: str, key: str) -> Path:
+        # Always with a hash, since two keys may differ in case alone.
+        return self._step(step_id) / "scenarios" / f"{safe_name(key + ' ')}.jsonl"
+
+    def _write_record(self, path: Path, record: BaseModel) -> None:
+        replace_file(path, encode(dump_json(storable(record, self.redactor), indent=2) + "\n"))
+
+    def _write_rows(self, path: Path, rows: Sequence[CheckRecord]) -> None:
+        dump = simplejson.JSONEncoder(ensure_ascii=False).encode
+        replace_file(path, encode("".join(dump(storable(row, self.redactor)) + "\n" for row in rows)))

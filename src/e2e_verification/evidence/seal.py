@@ -1,0 +1,59 @@
+"""seal.json: the SHA-256 of every evidence file."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Literal
+
+from e2e_verification.evidence.files import PARTIAL, replace_file
+from e2e_verification.evidence.names import LOCK, SEAL, STATE, WITHHELD
+from e2e_verification.evidence.records import CONTRACT_VERSION, Record
+
+
+class Seal(Record):
+    contract_version: str
+    algorithm: Literal["sha256"]
+    files: dict[str, str]
+
+
+def is_report(name: str) -> bool:
+    return name.startswith("report.") and "/" not in name
+
+
+def is_evidence(name: str) -> bool:
+    """Whether the seal covers the file at this run-relative path."""
+    return name not in (SEAL, STATE, LOCK, WITHHELD) and not is_report(name)
+
+
+def list_files(directory: Path) -> list[str]:
+    """Run-relative paths of all but folders. A link is listed, and never followed."""
+    names = []
+    for parent, folders, files in os.walk(directory):
+        links = [folder for folder in folders if Path(parent, folder).is_symlink()]
+        names += [Path(parent, name).relative_to(directory).as_posix() for name in files + links]
+    return sorted(names)
+
+
+def is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_seal(directory: Path) -> str:
+    """Seal the directory, and return the seal's own digest."""
+    files = {}
+    for name in filter(is_evidence, list_files(directory)):
+        path = directory / name
+        if path.name.startswith(".") and name.endswith(PARTIAL):
+            path.unlink()  # A killed process was writing it.
+        elif is_plain_file(path):
+            files[name] = hash_file(path)
+    seal = {"contract_version": CONTRACT_VERSION, "algorithm": "sha256", "files": files}
+    content = (json.dumps(seal, indent=2) + "\n").encode()
+    replace_file(directory / SEAL, content)
+    return hashlib.sha256(content).hexdigest()

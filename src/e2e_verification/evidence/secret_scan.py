@@ -1,0 +1,72 @@
+"""Look for secrets in stored files. A finding names the place and the kind, never the secret."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from e2e_verification.evidence.secret_names import SecretNames, holds_value
+from e2e_verification.evidence.secret_patterns import find_credentials
+from e2e_verification.evidence.secret_values import SHORTEST, SecretValues
+from e2e_verification.evidence.storable import OWN_FIELDS, WRITTEN_FIELDS
+
+_CHUNK = 4_000_000
+_OVERLAP = 100_000
+
+
+class SecretScan:
+    def __init__(self, secrets: Mapping[str, str]) -> None:
+        """`secrets` maps the names of variables to their values."""
+        self._values: dict[str, SecretValues] = {}
+        for name, value in secrets.items():
+            if len(value) >= SHORTEST:
+                self._values[name] = SecretValues()
+                self._values[name].add(value)
+        # The documents are not at hand, so whatever they may have written passes.
+        self._names = SecretNames(written=lambda _: True)
+
+    @property
+    def variables(self) -> list[str]:
+        return list(self._values)
+
+    def records(self, path: Path) -> Iterator[str]:
+        """A file of the evidence's own records, whose keys and vocabulary are no secret even if a password is alike."""
+        text = path.read_text(encoding="utf-8", errors="replace")
+        for document in text.split("\n") if path.suffix == ".jsonl" else [text]:
+            try:
+                yield from self._record(json.loads(document), "")
+            except (ValueError, RecursionError):
+                yield from self._text(document)
+
+    def file(self, path: Path) -> Iterator[str]:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            before = ""
+            while chunk := file.read(_CHUNK) + file.readline(_CHUNK):
+                yield from self._text(before + chunk)
+                before = chunk[-_OVERLAP:]
+
+    def rendered(self, path: Path) -> Iterator[str]:
+        """A report, where markup stands between names and values."""
+        yield from self._text(path.read_text(encoding="utf-8", errors="replace"), by_name=False)
+
+    def _record(self, value: object, name: str) -> Iterator[str]:
+        if isinstance(value, dict):
+            for key, item in value.items():
+                if isinstance(item, str) and self._names.is_secret(key) and holds_value(item):
+                    yield "a value under a secret's name"
+                yield from self._record(item, key)
+        elif isinstance(value, list):
+            for item in value:
+                yield from self._record(item, name)
+        elif isinstance(value, str) and name in OWN_FIELDS:
+            yield from ("a credential" for _ in find_credentials(value))
+        elif isinstance(value, str):
+            yield from self._text(value, by_name=name not in WRITTEN_FIELDS)
+
+    def _text(self, text: str, *, by_name: bool = True) -> Iterator[str]:
+        for name, values in self._values.items():
+            if values.find(text):
+                yield f"the value of {name}"
+        if any(find_credentials(text)):
+            yield "a credential"
+        elif by_name and any(self._names.find(text)):
+            yield "a value under a secret's name"

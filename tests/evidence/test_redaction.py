@@ -1,0 +1,238 @@
+import base64
+import html
+import json
+import shlex
+from decimal import Decimal
+from urllib.parse import quote, quote_plus
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.evidence.redaction import CUT, Redactor
+
+MASK = "[REDACTED]"
+PASSWORD = "p@ss w+rd/\"&9'é<\\😀"
+JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJzYW1wbGUifQ.c2FtcGxlLXNpZ25hdHVyZQ"
+
+ENCODINGS = {
+    "plain": lambda text: text,
+    "percent": lambda text: quote(text, safe=""),
+    "percent, partly": lambda text: quote(text, safe="/@ +"),
+    "percent, in lower case": lambda text: "".join(f"%{byte:02x}" for byte in text.encode()),
+    "percent, twice": lambda text: quote(quote(text, safe=""), safe=""),
+    "plus": quote_plus,
+    "json": lambda text: json.dumps(text, ensure_ascii=False)[1:-1],
+    "json, ascii": lambda text: json.dumps(text)[1:-1],
+    "json, php": lambda text: json.dumps(text)[1:-1].replace("/", "\\/"),
+    "json, go": lambda text: json.dumps(text)[1:-1].replace("&", "\\u0026").replace("<", "\\u003C"),
+    "json in json": lambda text: json.dumps(json.dumps(text)[1:-1])[1:-1],
+    "html": html.escape,
+    "html, numeric": lambda text: "".join(f"&#{ord(char)};" if char in "\"'&<é" else char for char in text),
+    "json in html": lambda text: html.escape(json.dumps(text)[1:-1]),
+    "hex": lambda text: text.encode().hex(),
+    "hex, upper": lambda text: text.encode().hex().upper(),
+    "repr": lambda text: repr(text)[1:-1],
+    "ascii": lambda text: ascii(text)[1:-1],
+    "bytes": lambda text: repr(text.encode())[2:-1],
+    "shell": lambda text: shlex.quote(text + " ")[1:-2],
+    "shell, backslash": lambda text: text.replace("'", "'\\''"),
+}
+
+
+def knowing(*secrets, **options):
+    redactor = Redactor(**options)
+    for secret in secrets:
+        redactor.add_secret(secret)
+    return redactor
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_a_secret_is_masked_in_each_encoding(encoding):
+    assert knowing(PASSWORD).scrub(f"got ({ENCODINGS[encoding](PASSWORD)}) back") == f"got ({MASK}) back"
+
+
+@settings(derandomize=True, deadline=None, max_examples=300, database=None)
+@given(st.text("abn41Z%&;#\\\"'+ /é\n", min_size=8, max_size=20), st.sampled_from(sorted(ENCODINGS)))
+def test_a_secret_that_looks_escaped_itself_is_masked(secret, encoding):
+    encoded = ENCODINGS[encoding](secret)
+    assert encoded not in knowing(secret).scrub(f"({encoded})")
+
+
+@pytest.mark.parametrize("before", ["", "a:", "ann:", "clerk-7:"])
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode])
+@pytest.mark.parametrize("wrap", [str, quote_plus])
+def test_base64_is_masked_at_any_alignment(before, encode, wrap):
+    scrubbed = knowing(PASSWORD).scrub(wrap(encode(f"{before}{PASSWORD}".encode()).decode()))
+    assert scrubbed.endswith(MASK)
+    assert len(scrubbed) <= len(MASK) + len(before) * 4 // 3 + 1
+
+
+def test_base64_wrapped_into_lines_is_masked():
+    wrapped = base64.encodebytes(b"x" * 48 + PASSWORD.encode()).decode()
+    assert knowing(PASSWORD).scrub(wrapped).strip() == "eHh4" * 16 + MASK
+
+
+def test_a_secret_that_someone_shortened_is_masked():
+    assert knowing("correct-horse-battery").scrub('got "correct-horse…"') == f'got "{MASK}…"'
+
+
+def test_overlapping_secrets_leave_nothing_of_either():
+    assert knowing("abcdefghij", "ghijklmnop").scrub("<abcdefghijklmnop>") == f"<{MASK}>"
+
+
+def test_short_and_empty_values_are_not_masked_by_value():
+    redactor = Redactor()
+    assert [redactor.add_secret(value) for value in ("", "admin", "12345678")] == [False, False, True]
+    assert redactor.scrub("GET /admin") == "GET /admin"
+
+
+def test_a_secret_learnt_later_is_masked_in_a_text_seen_before():
+    redactor = Redactor()
+    assert redactor.scrub("a late-secret") == "a late-secret"
+    redactor.add_secret("late-secret")
+    assert redactor.scrub("a late-secret") == f"a {MASK}"
+
+
+@pytest.mark.parametrize(
+    ("text", "scrubbed"),
+    [
+        ('{"password": "a\\"b", "n": 1}', '{"password": "#", "n": 1}'),
+        ('{"accessToken":"x","Refresh-Token":123}', '{"accessToken":"#","Refresh-Token":"#"}'),
+        ('{"secret": {"a": ["}"]}, "n": 1}', '{"secret": "#", "n": 1}'),
+        ('{"body": "{\\"api_key\\": \\"x\\", \\"n\\": 1}"}', '{"body": "{\\"api_key\\": \\"#\\", \\"n\\": 1}"}'),
+        ("{&quot;token&quot;:&quot;x&quot;}", "{&quot;token&quot;:&quot;#&quot;}"),
+        ("{'passwd': 'x'}", "{'passwd': '#'}"),
+        ('{"password": "cut off', '{"password": "#'),
+        ('$.password: "x"', '$.password: "#"'),
+        ('$.user.password: expected "x", got "y"\n$.n: "z"', '$.user.password: expected "#", got "#"\n$.n: "z"'),
+        ("$['token']: \"x\"", "$['token']: \"#\""),
+        ('header set-cookie: "sid=1; Path=/"', 'header set-cookie: "#"'),
+        ("Set-Cookie: sid=1; Path=/\nAge: 3", "Set-Cookie: #\nAge: 3"),
+        (
+            "curl -H 'X-Api-Key: abc' -H 'Authorization: Basic eDp5' /a",
+            "curl -H 'X-Api-Key: #' -H 'Authorization: #' /a",
+        ),
+        ("password: admin", "password: #"),
+        ("/a?token=x&page=2&email=k%40d.test&name=Kim", "/a?token=#&page=2&email=#&name=#"),
+        ("user=ann&user%5Bpassword%5D=x&go=1", "user=ann&user%5Bpassword%5D=#&go=1"),
+        ("/login?next=/cb?token=x", "/login?next=/cb?token=#"),
+        ('<input value="x" type="password">', '<input value="#" type="password">'),
+        (
+            "<input type=hidden name=csrfmiddlewaretoken value=x>",
+            "<input type=hidden name=csrfmiddlewaretoken value=#>",
+        ),
+        ('<meta name="csrf-token" content="x">', '<meta name="csrf-token" content="#">'),
+        ('{"IBAN": "DE02"}', '{"IBAN": "#"}'),
+        (f"got {JWT} back", "got # back"),
+        ("sent Bearer abc123def", "sent Bearer #"),
+        ("postgres://app:pw@db/x", "postgres://app:#@db/x"),
+        ("-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY----- ok", "# ok"),
+        ("kim.lee@depot.test wrote", "k***@depot.test wrote"),
+        ("010-1234-5678, 01012345678, 02-123-4567, +82 10-1234-5678, (415) 555-0134", "#, #, #, #, #"),
+        ("card CARD-1234", "card #"),
+    ],
+)
+def test_names_and_patterns_are_masked(text, scrubbed):
+    redactor = Redactor(fields=["iban"], patterns=[r"CARD-\d+"])
+    assert redactor.scrub(text) == scrubbed.replace("#", MASK)
+    assert redactor.scrub(redactor.scrub(text)) == redactor.scrub(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "$.token: missing",
+        "$.password_hash: exists false",
+        '{"token": null, "has_password": true, "max_tokens": 100}',
+        "Authorization: Bearer $E2E_TOKEN",
+        "curl -H \"Authorization: Bearer $E2E_TOKEN\" -H 'Cookie: '\"$E2E_COOKIE\" -d 'password=${account.password}'",
+        '{"password": "${account.password}"}',
+        "token: PASS",
+        "step token: 3 checks passed",
+        "login/token: expected 200, got 500",
+        "POST /api/token",
+        'WWW-Authenticate: Bearer realm="shop"',
+        "2026-01-31T12:30:45+00:00 2026-01-31 12:30:45 +0900 1767225600 1234567.89 +1234567.89 1,234,567",
+        "123e4567-e89b-12d3-a456-426614174000 01012345-6789-4123-8123-010123456789 e2ev0123456789abcdef",
+        "http://127.0.0.1:8080/orders/01012345678 192.168.100.200:5432 ORD-010-1234-5678 logo@2x.png pkg@1.2.3",
+        '<input type="text" name="q" value="kettle">',
+    ],
+)
+def test_what_is_no_secret_stays_readable(text):
+    assert knowing(PASSWORD).scrub(text) == text
+
+
+def test_what_the_documents_wrote_stays_readable_unless_it_is_a_secret():
+    literals = ["write to help@shop.test", "/items?name=kettle", "HttpOnly", "root@shop.test"]
+    redactor = knowing("root@shop.test", literals=literals)
+    assert redactor.scrub("help@shop.test p@shop.test root@shop.test") == f"help@shop.test p***@shop.test {MASK}"
+    for text in ("GET /items?name=kettle", 'header set-cookie: contains "HttpOnly"'):
+        assert redactor.scrub(text) == text
+
+
+@settings(derandomize=True, deadline=None, max_examples=300, database=None)
+@given(st.lists(st.sampled_from([*"\"':= \n\\&{[]$.1", "token", "cookie", "a@b.test", MASK, "REDACTED", JWT, "?name"])))
+def test_scrubbing_twice_changes_nothing(pieces):
+    redactor = knowing("REDACTED", patterns=["[A-Z]{4}"])
+    once = redactor.scrub("".join(pieces))
+    assert redactor.scrub(once) == once
+
+
+def test_json_keeps_its_shape():
+    value = {
+        "token": ["a"],
+        "pin": 12345678,
+        "total": Decimal("4.50"),
+        "rows": [{"by": "kim@depot.test"}],
+        "secret": None,
+    }
+    assert knowing("12345678").scrub_json(value) == value | {
+        "token": MASK,
+        "pin": MASK,
+        "rows": [{"by": "k***@depot.test"}],
+    }
+
+
+def test_no_cut_leaves_a_part_of_a_secret():
+    redactor = knowing("ZYXWVUTSRQ")
+    for limit in range(30):
+        assert not set(redactor.excerpt("before ZYXWVUTSRQ after", limit)) & set("ZYXWVUSQ")
+
+
+def test_a_secret_across_the_end_of_what_is_read_is_masked():
+    redactor = knowing("ZYXWVUTSRQ")
+    for padding in range(16_455, 16_475):
+        excerpt = redactor.excerpt(f'"token": "{"a" * padding}" ZYXWVUTSRQ' + " more" * 10_000, 100)
+        assert excerpt.endswith(CUT)
+        assert "Z" not in excerpt
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "a",
+        "a@",
+        "a.",
+        "eyJ",
+        "token=",
+        'token:"',
+        '"token":[',
+        "<input ",
+        '<input "',
+        "%25",
+        "\\",
+        "+1",
+        "://a:",
+        "$.token:",
+    ],
+)
+def test_text_made_to_slow_patterns_down_is_got_through(unit):
+    # Quadratic work would take hours here, and meet the suite's timeout.
+    assert knowing(PASSWORD).scrub("start " + unit * (150_000 // len(unit)) + "@:=<").startswith("start ")
+
+
+def test_a_bad_pattern_is_named():
+    with pytest.raises(InvalidInput, match=r"redact\.patterns: '\('"):
+        Redactor(patterns=["("])
