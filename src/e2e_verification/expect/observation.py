@@ -71,10 +71,20 @@ class Observation:
     page: PageState | None = None
     program: ProgramOutput | None = None
     ndjson: bool = False  # Lines of JSON read as a list.
+    facts: dict[str, Json] = field(default_factory=dict)  # What judging learned of a download; fit for evidence.
 
     @cached_property
     def json(self) -> Json:
         """The text as JSON. Raises ValueError when it is not."""
-        if self.ndjson:
-            return [parse_json(line) for line in self.text.split("\n") if line.strip()]
-        return parse_json(self.text)
+        return read_json(self.text, lines=self.ndjson)
+
+
+class CannotJudge(Exception):
+    """An expectation cannot be decided, so it fails. The message says why."""
+
+
+def read_json(text: str, *, lines: bool = False) -> Json:
+    try:
+        return [parse_json(line) for line in text.split("\n") if line.strip()] if lines else parse_json(text)
+    except ArithmeticError:
+        raise ValueError("a number is out of range") from None

@@ -1,0 +1,44 @@
+"""Taking one value out of an observation, for later steps to use."""
+
+from e2e_verification.documents.expectations import Capture
+from e2e_verification.documents.substitution import Lookup, render_text
+from e2e_verification.documents.values import Json
+from e2e_verification.expect.jsonpath import select
+from e2e_verification.expect.observation import CannotJudge, Observation
+from e2e_verification.expect.patterns import Pattern
+
+
+class NothingCaptured(Exception):
+    """The source did not give exactly one usable value. The message holds none of what it gave."""
+
+
+def capture(source: Capture, seen: Observation, lookup: Lookup) -> Json:
+    try:
+        where, values = _candidates(source, seen, lookup)
+    except CannotJudge as reason:
+        raise NothingCaptured(str(reason)) from None
+    if not values:
+        raise NothingCaptured(f"{where} found nothing")
+    if len(values) > 1:
+        raise NothingCaptured(f"{where} found {len(values)} values, and a capture takes one; narrow it")
+    # An empty id would turn `/orders/${id}` into the whole collection.
+    if values[0] is None or (isinstance(values[0], str) and not values[0].strip()):
+        raise NothingCaptured(f"{where} found {'null' if values[0] is None else 'empty text'}")
+    return values[0]
+
+
+def _candidates(source: Capture, seen: Observation, lookup: Lookup) -> tuple[str, list[Json]]:
+    if source.json_ is not None:
+        try:
+            document = seen.json
+        except ValueError as error:
+            raise NothingCaptured(f"{source.json_} found nothing, as the answer is not JSON ({error})") from None
+        return source.json_, select(source.json_, document, lookup).values
+    if source.header is not None:
+        value = seen.headers.get(render_text(source.header, lookup).lower())
+        return f"header {source.header}", [] if value is None else [value]
+    if source.regex is not None:
+        # A page often repeats one value, such as the token in each of its forms; that is still one value.
+        return f"/{source.regex}/", list(dict.fromkeys(Pattern.written(source.regex, lookup).extract(seen.text)))
+    element = seen.page.elements.get(source.selector or "") if seen.page else None
+    return f"selector {source.selector}", [element.value or element.text or ""] * element.count if element else []

@@ -1,0 +1,129 @@
+"""An observation beside its expectation."""
+
+from collections.abc import Iterator
+
+from e2e_verification.documents.expectations import Expect
+from e2e_verification.documents.matchers import Matcher
+from e2e_verification.documents.substitution import Lookup, render_text
+from e2e_verification.expect.matching import match, match_text
+from e2e_verification.expect.observation import (
+    CannotJudge,
+    Comparison,
+    Observation,
+    ProgramOutput,
+    read_json,
+)
+from e2e_verification.expect.pages import PAGE_KEYS, judge_page
+from e2e_verification.expect.routes import ends_at, path_matches
+from e2e_verification.expect.statuses import spelled_statuses, status_matches
+from e2e_verification.expect.values import NOTHING
+from e2e_verification.expect.wording import show_raw
+
+__all__ = ["ends_at", "judge", "path_matches", "status_matches"]
+
+_PROGRAM_KEYS = ("exit_code", "stdout", "stderr", "files")
+
+
+def judge(expect: Expect, seen: Observation, lookup: Lookup, *, max_unpacked_mb: int = 4000) -> list[Comparison]:
+    """One comparison for each expectation. Bad data gives a failing comparison; only Unresolved is raised."""
+    comparisons = [*_answer(expect, seen, lookup)]
+    if seen.program is not None:
+        comparisons += _program(expect, seen.program, seen.text, lookup)
+    else:
+        comparisons += _misplaced(expect, _PROGRAM_KEYS, "a command")
+    if seen.page is not None:
+        comparisons += judge_page(expect, seen.page, lookup)
+    else:
+        comparisons += _misplaced(expect, PAGE_KEYS, "a page")
+    if expect.json_ is not None:
+        comparisons += _json(expect.json_, seen, lookup)
+    if expect.schema_ is not None:
+        comparisons.append(_schema(expect, render_text(expect.schema_, lookup), seen))
+    if expect.assert_:
+        from e2e_verification.expect.assertions import judge_assertion
+
+        comparisons += [judge_assertion(expression, seen, lookup) for expression in expect.assert_]
+    if expect.file is not None:
+        from e2e_verification.expect.files.export import judge_export
+
+        comparisons += judge_export(expect.file, seen, lookup, max_unpacked_mb)
+    return comparisons
+
+
+def _answer(expect: Expect, seen: Observation, lookup: Lookup) -> Iterator[Comparison]:
+    if expect.status is not None or seen.status is not None:
+        statuses = ["2xx"] if expect.status is None else expect.status
+        yield Comparison(
+            status_matches(statuses, seen.status, lookup),
+            f"status {' or '.join(spelled_statuses(statuses, lookup))}",
+            "no status" if seen.status is None else f"status {seen.status}",
+        )
+    for written, matcher in expect.headers.items():
+        name = render_text(written, lookup)
+        yield from match_text(matcher, seen.headers.get(name.lower()), lookup, f"header {name}")
+    if expect.text is not None:
+        yield from match_text(expect.text, seen.text, lookup, "text", raw=True)
+    if expect.elapsed_ms is not None:
+        yield from match(expect.elapsed_ms, seen.elapsed_ms, lookup, "elapsed_ms")
+
+
+def _misplaced(expect: Expect, keys: tuple[str, ...], owner: str) -> list[Comparison]:
+    """An expectation that has nothing to look at fails; it is never passed over."""
+    written = expect.model_fields_set
+    stray = [key for key in keys if key in written and getattr(expect, key)]
+    return [Comparison(False, f"`{key}` of {owner}", f"what was observed is not {owner}") for key in stray]
+
+
+def _program(expect: Expect, program: ProgramOutput, stdout: str, lookup: Lookup) -> Iterator[Comparison]:
+    if expect.exit_code is None:
+        yield Comparison(program.exit_code == 0, "exit code equals 0", f"exit code: {program.exit_code}")
+    else:
+        yield from match(expect.exit_code, program.exit_code, lookup, "exit code")
+    if expect.stdout is not None:
+        yield from match_text(expect.stdout, stdout, lookup, "stdout", raw=True)
+    if expect.stderr is not None:
+        yield from match_text(expect.stderr, program.stderr, lookup, "stderr", raw=True)
+    for written, matcher in expect.files.items():
+        name = render_text(written, lookup)
+        yield from _output_file(matcher, name, program.files.get(name, program.files.get(written)), lookup)
+
+
+def _output_file(matcher: Matcher, name: str, text: str | None, lookup: Lookup) -> list[Comparison]:
+    if not matcher.paths:
+        return match_text(matcher, text, lookup, f"file {name}", raw=True)
+    if text is None:
+        return [Comparison(False, f"file {name} exists", f"file {name}: missing")]
+    try:
+        document = read_json(text, lines=name.endswith((".ndjson", ".jsonl")))
+    except ValueError as error:
+        return [Comparison(False, f"file {name} is JSON", _not_json(text, error))]
+    return match(matcher, document, lookup, f"file {name} $")
+
+
+def _json(matcher: Matcher, seen: Observation, lookup: Lookup) -> list[Comparison]:
+    try:
+        document = seen.json
+    except ValueError as error:
+        # Not even `exists: false` holds: an error page lacks every field.
+        observed = _not_json(seen.text, error)
+        return [Comparison(False, part.expected, observed) for part in match(matcher, NOTHING, lookup)]
+    return match(matcher, document, lookup)
+
+
+def _schema(expect: Expect, name: str, seen: Observation) -> Comparison:
+    from e2e_verification.expect.schemas import schema_faults
+
+    expected = f"JSON fits the schema {name}"
+    try:
+        document = seen.json
+    except ValueError as error:
+        return Comparison(False, expected, _not_json(seen.text, error))
+    try:
+        faults = schema_faults(expect.source.locate(name), document)
+    except CannotJudge as reason:
+        faults = [str(reason)]
+    return Comparison(not faults, expected, "; ".join(faults))
+
+
+def _not_json(text: str, error: ValueError) -> str:
+    return f"not JSON ({error}): {show_raw(text)}" if text.strip() else "no JSON, as the text is empty"

@@ -1,0 +1,120 @@
+"""The expectations that only a page can meet."""
+
+from collections.abc import Iterator
+from urllib.parse import unquote, urlsplit
+
+from e2e_verification.documents.expectations import ElementExpect, Expect, RequestExpect
+from e2e_verification.documents.matchers import Matcher
+from e2e_verification.documents.substitution import Lookup, render, render_text
+from e2e_verification.expect.matching import match, match_text
+from e2e_verification.expect.observation import CannotJudge, Comparison, Element, PageRequest, PageState, read_json
+from e2e_verification.expect.patterns import Pattern
+from e2e_verification.expect.routes import ends_at, path_matches
+from e2e_verification.expect.statuses import spelled_statuses, status_matches
+from e2e_verification.expect.values import NOTHING, is_number
+from e2e_verification.expect.wording import listed
+
+PAGE_KEYS = ("path", "title", "visible", "hidden", "elements", "requests", "response_url_regex", "console_errors")
+
+
+def judge_page(expect: Expect, page: PageState, lookup: Lookup) -> Iterator[Comparison]:
+    if expect.path is not None:
+        wanted = render_text(expect.path, lookup)
+        yield Comparison(ends_at(page.path, wanted), f"page ends at {wanted}", f"page ended at {page.path or '/'}")
+    if expect.title is not None:
+        yield from match_text(expect.title, page.title, lookup, "title")
+    for selector in expect.visible:
+        yield _visibility(render_text(selector, lookup), page.elements.get(selector), wanted=True)
+    for selector in expect.hidden:
+        yield _visibility(render_text(selector, lookup), page.elements.get(selector), wanted=False)
+    for selector, state in expect.elements.items():
+        yield from _element(render_text(selector, lookup), state, page.elements.get(selector), lookup)
+    for request in expect.requests:
+        yield _request(request, page, lookup)
+    if expect.response_url_regex is not None:
+        yield _response_url(expect.response_url_regex, page, lookup)
+    if expect.console_errors is not None:
+        yield from match(_on_errors(expect.console_errors, lookup), [*page.console_errors], lookup, "console errors")
+
+
+def _visibility(name: str, element: Element | None, *, wanted: bool) -> Comparison:
+    expected = f"{name} is {'visible' if wanted else 'hidden'}"
+    if element is None:
+        return Comparison(False, expected, f"{name} was not looked for")
+    state = "is visible" if element.visible else "is hidden" if element.count else "is not on the page"
+    return Comparison(element.visible == wanted, expected, f"{name} {state}")
+
+
+def _element(name: str, wanted: ElementExpect, element: Element | None, lookup: Lookup) -> Iterator[Comparison]:
+    if element is None:
+        yield Comparison(False, f"{name} can be examined", f"{name} was not looked for")
+        return
+    there = element.count > 0
+    if wanted.count is not None:
+        yield from match(wanted.count, element.count, lookup, f"count of {name}")
+    if wanted.text is not None:
+        yield from match_text(wanted.text, element.text if there else None, lookup, f"text of {name}")
+    if wanted.value is not None:
+        yield from match_text(wanted.value, element.value if there else None, lookup, f"value of {name}")
+    if wanted.enabled is not None:
+        states = {True: "is enabled", False: "is disabled", None: "is not on the page"}
+        enabled = element.enabled if there else None
+        yield Comparison(enabled == wanted.enabled, f"{name} {states[wanted.enabled]}", f"{name} {states[enabled]}")
+    if not wanted.model_fields_set:
+        yield Comparison(there, f"{name} is on the page", f"{element.count} elements match {name}")
+
+
+def _request(wanted: RequestExpect, page: PageState, lookup: Lookup) -> Comparison:
+    """Holds if one of the page's requests fits in every respect."""
+    glob, method = render_text(wanted.path, lookup), (wanted.method or "").upper()
+    expected = f"page requests {method} {glob}" if method else f"page requests {glob}"
+    if wanted.status:
+        expected += f" with status {' or '.join(spelled_statuses(wanted.status, lookup))}"
+    if wanted.json_ is not None:
+        expected += " where " + " and ".join(part.expected for part in match(wanted.json_, NOTHING, lookup))
+    faults = []
+    for request in page.requests:
+        if method in ("", request.method.upper()) and path_matches(unquote(glob), unquote(_path_of(request))):
+            fault = _fault(wanted, request, lookup)
+            if fault is None:
+                return Comparison(True, expected)
+            faults.append(f"{request.method} {_path_of(request)} gave {fault}")
+    return Comparison(False, expected, listed(faults) if faults else f"no such request; {_requested(page)}")
+
+
+def _fault(wanted: RequestExpect, request: PageRequest, lookup: Lookup) -> str | None:
+    if wanted.status and not status_matches(wanted.status, request.status, lookup):
+        return "no answer" if request.status is None else f"status {request.status}"
+    if wanted.json_ is None:
+        return None
+    try:
+        body = read_json(request.body)
+    except ValueError:
+        return "an answer that is not JSON"
+    return next((part.observed for part in match(wanted.json_, body, lookup) if not part.holds), None)
+
+
+def _response_url(written: str, page: PageState, lookup: Lookup) -> Comparison:
+    expected = f"the URL of a response matches /{render_text(written, lookup)}/"
+    try:
+        pattern = Pattern.written(written, lookup)
+        holds = any(pattern.found_in(request.url) for request in page.requests if request.status is not None)
+    except CannotJudge as reason:
+        return Comparison(False, expected, str(reason))
+    return Comparison(holds, expected, "" if holds else f"none does; {_requested(page)}")
+
+
+def _path_of(request: PageRequest) -> str:
+    return urlsplit(request.url).path or "/"
+
+
+def _requested(page: PageState) -> str:
+    newest_first = dict.fromkeys(f"{request.method} {_path_of(request)}" for request in reversed(page.requests))
+    return f"the page requested {listed([*newest_first], separator=', ') or 'nothing'}"
+
+
+def _on_errors(matcher: Matcher, lookup: Lookup) -> Matcher:
+    """A number, or bounds on one, can only mean how many errors there are."""
+    keys = matcher.model_fields_set
+    counts = is_number(render(matcher.equals, lookup)) or (keys and keys <= {"lt", "lte", "gt", "gte", "between"})
+    return Matcher.model_construct(length=matcher) if counts else matcher

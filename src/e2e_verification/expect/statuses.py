@@ -1,0 +1,23 @@
+"""HTTP statuses as documents write them: 200, "2xx" or "${code}"."""
+
+from collections.abc import Iterable
+
+from e2e_verification.documents.substitution import Lookup, Unresolved, render
+from e2e_verification.documents.values import as_text
+
+
+def _no_names(name: str) -> None:
+    raise Unresolved(f"${{{name}}} has no value here")
+
+
+def status_matches(statuses: Iterable[int | str], status: int | None, lookup: Lookup = _no_names) -> bool:
+    wanted = spelled_statuses(statuses, lookup)
+    return status is not None and (str(status) in wanted or f"{status // 100}xx" in map(str.lower, wanted))
+
+
+def spelled_statuses(statuses: Iterable[int | str], lookup: Lookup = _no_names) -> list[str]:
+    spelled: list[str] = []
+    for written in statuses:
+        value = render(written, lookup)
+        spelled += map(as_text, value) if isinstance(value, list) else [str(value)]
+    return spelled

@@ -1,0 +1,104 @@
+"""Equality, order and arithmetic of JSON values, with no coercion and no rounding."""
+
+import re
+from collections.abc import Hashable, Iterable
+from datetime import datetime
+from decimal import Context, Decimal, DivisionByZero, Inexact, InvalidOperation, Overflow
+from enum import Enum
+from functools import reduce
+from typing import Any, Final, TypeAlias, TypeGuard
+
+from e2e_verification.documents.values import Json
+from e2e_verification.expect.observation import CannotJudge
+
+
+class Nothing(Enum):
+    NOTHING = "missing"
+
+
+NOTHING: Final = Nothing.NOTHING  # What a singular path gives when it finds no value. Not the same as null.
+Found: TypeAlias = "Json | Nothing"
+Number: TypeAlias = int | Decimal
+
+EXACT = Context(prec=1000, traps=[Inexact, InvalidOperation, DivisionByZero, Overflow])
+
+_DECIMAL = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?")
+_COMMA_DECIMAL = re.compile(r"[+-]?(?:[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+),[0-9]+")
+_DATE_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
+
+
+def is_number(value: object) -> TypeGuard[Number]:
+    return type(value) in (int, Decimal)
+
+
+def read_number(text: str) -> Decimal | None:
+    text = text.strip()
+    return Decimal(text) if _DECIMAL.fullmatch(text) else None
+
+
+def read_comma_number(text: str) -> Decimal | None:
+    """Also reads `1,50` and `1.234,50`."""
+    if _COMMA_DECIMAL.fullmatch(text.strip()):
+        text = text.replace(".", "").replace(",", ".")
+    return read_number(text)
+
+
+def same(a: object, b: object) -> bool:
+    """Equality in which `1`, `"1"` and `true` differ, and `4.5` equals `4.50`."""
+    if not isinstance(a, list | dict):
+        return a == b and isinstance(a, bool) == isinstance(b, bool)
+    pairs: list[tuple[object, object]] = [(a, b)]  # No recursion: the target chooses the depth.
+    while pairs:
+        a, b = pairs.pop()
+        if a is b:
+            continue
+        if isinstance(a, list) and isinstance(b, list) and len(a) == len(b):
+            pairs += zip(a, b, strict=True)
+        elif isinstance(a, dict) and isinstance(b, dict) and a.keys() == b.keys():
+            pairs += ((item, b[key]) for key, item in a.items())
+        elif isinstance(a, list | dict) or not same(a, b):
+            return False
+    return True
+
+
+def identity(value: Found) -> Hashable:
+    """A key that two values share exactly when they are the `same`."""
+    if isinstance(value, list):
+        return tuple(map(identity, value))
+    if isinstance(value, dict):
+        return frozenset((key, identity(item)) for key, item in value.items())
+    return (bool, value) if isinstance(value, bool) else value
+
+
+def comparable(a: object, b: object) -> tuple[Any, Any] | None:
+    """Two numbers or two texts in the form in which `<` orders them; None for any other pair."""
+    if is_number(a) and is_number(b):
+        return a, b
+    if not (isinstance(a, str) and isinstance(b, str)):
+        return None
+    first, second = _moment(a), _moment(b)
+    if first and second and (first.tzinfo is None) == (second.tzinfo is None):
+        return first, second  # As text, two offsets or fractions of a second would be ordered wrongly.
+    return a, b
+
+
+def _moment(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text) if _DATE_AND_TIME.match(text) else None
+    except ValueError:
+        return None
+
+
+def exact_sum(numbers: Iterable[Number]) -> Decimal:
+    try:
+        return reduce(EXACT.add, numbers, Decimal(0))
+    except ArithmeticError:
+        raise CannotJudge(f"the sum has more than {EXACT.prec} digits") from None
+
+
+def kind_of(value: object) -> str:
+    """The JSON Schema name of a value's type."""
+    if is_number(value):
+        return "number"
+    kinds = ((bool, "boolean"), (str, "string"), (list, "array"), (dict, "object"), (type(None), "null"))
+    return next((name for kind, name in kinds if isinstance(value, kind)), type(value).__name__)
