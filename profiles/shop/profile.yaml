@@ -1,7 +1,7 @@
 # The sample shop, as `e2e-verify demo --serve --port 8080` runs it.
 version: 1
 name: shop
-include: [access.yaml, api.yaml, writes.yaml, browser.yaml, webhook.yaml]
+include: [access.yaml, api.yaml, writes.yaml, browser.yaml]
 
 defaults:
   api_base: http://127.0.0.1:8080/api

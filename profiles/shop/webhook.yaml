@@ -1,4 +1,18 @@
-# The shop's outgoing webhook, received by a stub.
+# The shop's outgoing webhook, received by a stub. A profile of its own, so that only this check needs the secret.
+version: 1
+name: shop-webhook
+defaults:
+  api_base: http://127.0.0.1:8080/api
+
+api_login:
+  path: /login
+  body: {username: "${account.id}", password: "${account.password}"}
+  whoami: {path: /me, expect: {json: {$.login: "${account.id}"}}}
+
+roles:
+  - name: admin
+    account: {id_env: E2E_ADMIN_ID, password_env: E2E_ADMIN_PASSWORD}
+
 stubs:
   - name: receiver
     kind: http
@@ -10,7 +24,6 @@ scenarios:
   - id: webhook-once
     title: Notifying sends one signed event
     role: admin
-    tags: [webhook]
     steps:
       - id: point-at-stub
         method: PATCH

@@ -7,6 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from e2e_verification.demo.accounts import ACCOUNTS
 from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.server import serve
 
 PASSWORDS = {account.login: account.password for account in ACCOUNTS}
 AXE_OPTIONS = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]}
@@ -18,6 +19,14 @@ def page():
         browser = playwright.chromium.launch(executable_path=os.getenv("E2E_BROWSER_PATH") or shutil.which("chromium"))
         yield browser.new_page(viewport={"width": 390, "height": 844})
         browser.close()
+
+
+@pytest.fixture(scope="module")
+def healthy_shop():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("E2E_ADMIN_ID", raising=False)
+        with serve() as shop:
+            yield shop
 
 
 @pytest.fixture
@@ -50,9 +59,10 @@ def rows_after_search(page, _shop):
 
 def order_requests_after(selector, finished):
     def look(page, shop):
+        shop.requests.clear()
         page.locator(selector).dispatch_event("click")
         page.wait_for_selector(finished)
-        return [request.method for request in shop.requests if request.path == "/api/orders/7"]
+        return [request.method for request in shop.requests if request.path.startswith("/api/orders/")]
 
     return look
 
@@ -77,7 +87,7 @@ def focus_outline(page, _shop):
 SYMPTOMS = {
     Fault.MENU_WRONG_ROLE: ("clerk", "/account", lambda page, _: page.is_visible("nav >> text=Settings"), False, True),
     Fault.DEAD_BUTTON: ("alice", "/orders", rows_after_search, 1, 6),
-    Fault.WRONG_REQUEST: ("admin", "/orders/7", order_requests_after("#delete", "#done"), ["DELETE"], ["GET"]),
+    Fault.WRONG_REQUEST: ("admin", "/orders/8", order_requests_after("#delete", "#done"), ["DELETE"], ["GET"]),
     Fault.LINK_WRITES: ("clerk", "/orders/7", order_requests_after("#receipt", "text=Receipt for"), [], ["PATCH"]),
     Fault.SILENT_500: ("alice", "/orders", after_a_500(lambda page: page.is_visible("#problem")), True, False),
     Fault.STACK_TRACE: ("alice", "/orders", after_a_500(lambda page: ".js:" in page.inner_text("main")), False, True),
@@ -90,9 +100,9 @@ SYMPTOMS = {
 
 
 @pytest.mark.parametrize("fault", [f for f in Fault if f.needs_browser and f is not Fault.RENDER_THEN_REDIRECT])
-def test_a_fault_changes_the_page(fault, open_shop, visit, page):
+def test_a_fault_changes_the_page(fault, healthy_shop, open_shop, visit, page):
     login, path, look, healthy, faulty = SYMPTOMS[fault]
-    for shop, expected in ((open_shop(), healthy), (open_shop(fault), faulty)):
+    for shop, expected in ((healthy_shop, healthy), (open_shop(fault), faulty)):
         visit(shop, login, path)
 
         assert look(page, shop) == expected
