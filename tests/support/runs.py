@@ -51,7 +51,7 @@ def run_record(results, **fields):
 
 
 def store(path, steps, *, redactor=None, results=(), **fields):
-    """Write and seal a run of `steps` (id to rows), and read it back. `results` add to the steps' own, or replace them."""
+    """Write and seal a run of `steps` (id to rows), and read it back. `results` add to or replace the steps' own."""
     by_id = {step_id: step(step_id, rows) for step_id, rows in steps.items()} | {each.step_id: each for each in results}
     with RunDirectory.create(path, redactor or Redactor()) as directory:
         for step_id, rows in steps.items():

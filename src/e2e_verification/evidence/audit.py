@@ -6,14 +6,13 @@ from pathlib import Path, PurePosixPath
 
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.evidence.history import History
+from e2e_verification.evidence.journal import JOURNAL
 from e2e_verification.evidence.names import CHECKS, RESULT, RUN, SEAL, WITHHELD, step_folder
 from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import CONTRACT_VERSION, Artifact, Record, StepResult
 from e2e_verification.evidence.seal import Seal, hash_file, is_evidence, is_plain_file, is_report, list_files
 from e2e_verification.evidence.secret_scan import SecretScan
 from e2e_verification.evidence.status import Status, worst
-
-_JOURNAL = "journal.jsonl"
 
 
 class AuditResult(Record):
@@ -196,7 +195,7 @@ def _secrets(path: Path, names: list[str], scan: SecretScan) -> Iterator[str]:
             found = scan.rendered(path / name)
         elif not is_evidence(name):
             continue
-        elif name in (RUN, _JOURNAL) or (name.startswith("steps/") and not _is_artifact(name)):
+        elif name in (RUN, JOURNAL) or (name.startswith("steps/") and not _is_artifact(name)):
             found = scan.records(path / name)
         else:
             found = scan.file(path / name)

@@ -7,7 +7,6 @@ from collections.abc import Container
 RUN = "run.json"
 LOG = "run.log"
 SEAL = "seal.json"
-STATE = "state.json"
 LOCK = ".lock"
 WITHHELD = "withheld.json"
 RESULT = "result.json"

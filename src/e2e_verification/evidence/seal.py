@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 from e2e_verification.evidence.files import PARTIAL, replace_file
-from e2e_verification.evidence.names import LOCK, SEAL, STATE, WITHHELD
+from e2e_verification.evidence.names import LOCK, SEAL, WITHHELD
 from e2e_verification.evidence.records import CONTRACT_VERSION, Record
+from e2e_verification.evidence.state import STATE
+
+_OUTSIDE = (SEAL, LOCK, WITHHELD, STATE, Path(STATE).with_suffix(".tmp").name)
 
 
 class Seal(Record):
@@ -23,7 +26,7 @@ def is_report(name: str) -> bool:
 
 def is_evidence(name: str) -> bool:
     """Whether the seal covers the file at this run-relative path."""
-    return name not in (SEAL, STATE, LOCK, WITHHELD) and not is_report(name)
+    return name not in _OUTSIDE and not is_report(name)
 
 
 def list_files(directory: Path) -> list[str]:

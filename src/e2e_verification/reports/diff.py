@@ -1,0 +1,130 @@
+"""Compare two runs, check by check."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+
+from e2e_verification.documents.values import as_text
+from e2e_verification.evidence.reader import StoredRun
+from e2e_verification.evidence.records import CheckRecord, Record
+from e2e_verification.evidence.status import Status
+from e2e_verification.reports.matrix import Reach
+from e2e_verification.reports.outline import Entry, Outline, residue_name
+from e2e_verification.reports.text import defuse
+from e2e_verification.reports.wording import one_line
+
+_BAD = (Status.FAIL, Status.BLOCKED)
+_MOST_LINES = 50
+
+
+class Change(Record):
+    step: str
+    id: str
+    role: str
+    old: str | None  # A status, a cell's word or a score; None where the run has no such check.
+    new: str | None
+    reason: str = ""
+
+    def __str__(self) -> str:
+        name = f"{self.step}: {self.id}" + (f" as {self.role}" if self.role else "")
+        values = " -> ".join(value for value in (self.old, self.new) if value is not None)
+        return f"{name}: {values}" + (f" ({self.reason})" if self.reason else "")
+
+
+class RunDiff(Record):
+    old_status: Status
+    new_status: Status
+    regressed: bool = False
+    newly_failing: list[Change] = []  # Now FAIL, or now BLOCKED without having failed before; new checks too.
+    new_residue: list[str] = []
+    access: list[Change] = []
+    fixed: list[Change] = []
+    changed: list[Change] = []  # Any other change of status.
+    scores: list[Change] = []
+    added: list[Change] = []
+    vanished: list[Change] = []
+
+    def text(self) -> str:
+        groups: dict[str, list[Change] | list[str]] = {
+            "New residue": self.new_residue,
+            "Newly failing or blocked": self.newly_failing,
+            "Access changed": self.access,
+            "Fixed": self.fixed,
+            "Otherwise changed": self.changed,
+            "Scores": self.scores,
+            "New": self.added,
+            "Vanished": self.vanished,
+        }
+        lines = []
+        for heading, items in groups.items():
+            if items:
+                lines += [f"{heading} ({len(items):,}):", *(f"  {one_line(str(item))}" for item in items[:_MOST_LINES])]
+                if len(items) > _MOST_LINES:
+                    lines.append(f"  ... and {len(items) - _MOST_LINES:,} more; --json lists them all")
+                lines.append("")
+        verdict = "Regression" if self.regressed else "No regression" if lines else "No difference"
+        return defuse("\n".join([*lines, f"{verdict}. The run was {self.old_status} and is {self.new_status}."]))
+
+
+def diff(old: StoredRun, new: StoredRun) -> RunDiff:
+    result = RunDiff(old_status=old.run.status, new_status=new.run.status)
+    for before, after in _pairs(Outline(old).entries, Outline(new).entries):
+        if before and after:
+            _compare(result, before, after)
+        elif after:
+            change = _change(after, None, after.check.status, after.check.reason)
+            result.added.append(change)
+            if after.check.status in _BAD:
+                result.newly_failing.append(change)
+        elif before:
+            result.vanished.append(_change(before, before.check.status, None))
+    known = {(item.step, item.check, item.role) for item in old.run.residue}
+    result.new_residue = [
+        residue_name(item) for item in new.run.residue if (item.step, item.check, item.role) not in known
+    ]
+    result.regressed = bool(result.newly_failing or result.new_residue) or _worsened(old.run.status, new.run.status)
+    return result
+
+
+def _pairs(old: list[Entry], new: list[Entry]) -> Iterator[tuple[Entry | None, Entry | None]]:
+    """Match checks within their step, then across steps, since a step may have been renamed."""
+    keys: list[Callable[[Entry], object]] = [
+        lambda entry: (entry.step, entry.check.id, entry.check.role),
+        lambda entry: (entry.check.id, entry.check.role),
+    ]
+    for key in keys:
+        waiting: defaultdict[object, deque[Entry]] = defaultdict(deque)
+        for entry in old:
+            waiting[key(entry)].append(entry)
+        unmatched = []
+        for entry in new:
+            if candidates := waiting[key(entry)]:
+                yield candidates.popleft(), entry
+            else:
+                unmatched.append(entry)
+        old, new = [entry for entries in waiting.values() for entry in entries], unmatched
+    yield from ((None, entry) for entry in new)
+    yield from ((entry, None) for entry in old)
+
+
+def _compare(result: RunDiff, before: Entry, after: Entry) -> None:
+    was, now = before.check, after.check
+    if was.status is not now.status:
+        fixed = was.status in _BAD and now.status.stands and not now.known
+        group = result.newly_failing if _worsened(was.status, now.status) else result.fixed if fixed else result.changed
+        group.append(_change(after, was.status, now.status, now.reason))
+    if was.access and now.access and Reach.of(was.access) is not Reach.of(now.access):
+        result.access.append(_change(after, Reach.of(was.access), Reach.of(now.access)))
+    if was.measurements.get("score") != now.measurements.get("score"):
+        result.scores.append(_change(after, _score(was), _score(now)))
+
+
+def _worsened(old: Status, new: Status) -> bool:
+    return new in _BAD and old not in (new, Status.FAIL)
+
+
+def _score(check: CheckRecord) -> str:
+    return as_text(check.measurements.get("score", "none"))
+
+
+def _change(entry: Entry, old: str | None, new: str | None, reason: str = "") -> Change:
+    return Change(step=entry.step, id=entry.check.id, role=entry.check.role, old=old, new=new, reason=reason)

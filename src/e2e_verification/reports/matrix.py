@@ -1,0 +1,58 @@
+"""The access matrix: surfaces by roles."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from e2e_verification.evidence.records import AccessCell, CheckRecord
+from e2e_verification.evidence.status import Status
+from e2e_verification.reports.outline import Entry
+
+
+class Reach(StrEnum):
+    ALLOWED = "allowed"
+    REFUSED = "refused"
+    LEAK = "LEAK"
+    LOCKED_OUT = "locked out"
+    ERROR = "error"
+    UNKNOWN = "unknown"
+
+    @classmethod
+    def of(cls, cell: AccessCell) -> "Reach":
+        if cell.outcome == "through":
+            return cls.ALLOWED if cell.allowed else cls.LEAK
+        if cell.outcome == "refused":
+            return cls.LOCKED_OUT if cell.allowed else cls.REFUSED
+        return cls(cell.outcome)
+
+
+def cell_word(check: CheckRecord) -> str:
+    """What happened, and the status too where the word would otherwise suggest a pass."""
+    reach = Reach.of(check.access) if check.access else Reach.UNKNOWN
+    misleads = reach in (Reach.ALLOWED, Reach.REFUSED) and check.status is not Status.PASS
+    return f"{reach} ({check.status})" if misleads else reach.value
+
+
+@dataclass(slots=True)
+class Surface:
+    step: str
+    id: str
+    subject: str
+    cells: dict[str, Entry] = field(default_factory=dict)
+
+    @property
+    def as_declared(self) -> bool:
+        return all(entry.check.status is Status.PASS for entry in self.cells.values())
+
+
+class Matrix:
+    def __init__(self, entries: list[Entry], role_order: list[str]) -> None:
+        surfaces: dict[tuple[str, str], Surface] = {}
+        for entry in entries:
+            if entry.check.access:
+                key = (entry.step, entry.check.id)
+                if key not in surfaces:
+                    surfaces[key] = Surface(*key, entry.check.subject)
+                surfaces[key].cells[entry.check.role] = entry
+        self.surfaces = list(surfaces.values())
+        tried = dict.fromkeys(role for surface in self.surfaces for role in surface.cells)
+        self.roles = [role for role in dict.fromkeys([*role_order, *tried]) if role in tried]

@@ -1,0 +1,109 @@
+"""Each scenario as a story of writes, proofs and cleanup, told from the journal and its rows."""
+
+from dataclasses import dataclass, field
+
+from e2e_verification.evidence.events import Effect, Event, Kind
+from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.status import Status, worst
+from e2e_verification.reports.outline import Outline
+
+_EFFECTS = {
+    Effect.DONE: (Status.PASS, "The target accepted it."),
+    Effect.REFUSED: (Status.SKIP, "The target refused it."),
+    Effect.NOT_SENT: (Status.SKIP, "It was not sent."),
+    Effect.UNKNOWN: (Status.BLOCKED, "Its answer was lost or a server error, so it may have been stored."),
+    Effect.PARTIAL: (Status.BLOCKED, "The program ended badly, and may have done part of its work."),
+    Effect.ADOPTED: (Status.REVIEW, "It took effect, though its answer was never seen."),
+    Effect.NOT_DONE: (Status.SKIP, "It turned out not to have happened."),
+}
+
+
+@dataclass(slots=True)
+class Moment:
+    stage: str
+    check: str
+    status: Status
+    text: str
+    subject: str = ""
+    role: str = ""
+    at: float = 0
+
+
+@dataclass
+class Timeline:
+    step: str
+    scenario: str
+    marker: str = ""
+    status: Status = Status.BLOCKED  # Until rows say otherwise: a killed scenario has none.
+    moments: list[Moment] = field(default_factory=list)
+
+
+def timelines(outline: Outline) -> list[Timeline]:
+    rows: dict[tuple[str, str], list[CheckRecord]] = {}
+    for step, check in outline.entries:
+        if check.scenario:
+            rows.setdefault((step, check.scenario), []).append(check)
+    events: dict[tuple[str, str], list[Event]] = {}
+    for event in outline.stored.events:
+        events.setdefault((event.step, event.scenario), []).append(event)
+    return [_timeline(*key, events.get(key, []), rows.get(key, [])) for key in {**rows, **events}]
+
+
+def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRecord]) -> Timeline:
+    timeline = Timeline(step, scenario)
+    by_id: dict[str, list[CheckRecord]] = {}
+    for row in rows:
+        by_id.setdefault(row.id, []).append(row)
+    latest: dict[tuple[str, str], Moment] = {}
+    for event in events:
+        if event.kind is Kind.STARTED:
+            if timeline.marker:
+                timeline.moments.append(Moment("Rerun", "", Status.SKIP, "Begun again, under a new marker."))
+            timeline.marker = event.marker
+            latest.clear()
+        elif moment := _tell(event, latest, by_id):
+            moment.at = event.at
+            latest[moment.stage, event.check] = moment
+            timeline.moments.append(moment)
+    told = {moment.check for moment in timeline.moments}
+    told |= {f"{moment.check}/cleanup" for moment in timeline.moments if moment.stage in ("Clean", "Residue")}
+    timeline.moments += [_from_row(row) for row in rows if row.id not in told]
+    if rows:
+        unfinished = events and not any(event.kind is Kind.FINISHED for event in events)
+        timeline.status = worst([*(row.status for row in rows), Status.BLOCKED if unfinished else Status.SKIP])
+    return timeline
+
+
+def _tell(event: Event, latest: dict[tuple[str, str], Moment], rows: dict[str, list[CheckRecord]]) -> Moment | None:
+    """The moment that an event begins; None if it only completes an earlier one."""
+    write, removal = latest.get(("Write", event.check)), latest.get(("Remove", event.check))
+    if event.kind is Kind.OUTCOME and write and event.effect:
+        write.status, write.text = _EFFECTS[event.effect]
+    elif event.kind is Kind.REMOVED and removal:
+        removal.status, removal.text = event.status or Status.PASS, event.reason or "The target answered."
+    elif event.kind is Kind.VERDICT and event.status:
+        own = [row for row in rows.get(event.check, []) if row.status is event.status]
+        reason = event.reason or (own[0].reason if own else "")
+        if not write:
+            subject, role = (own[0].subject, own[0].role) if own else (event.subject, event.role)
+            return Moment("Check", event.check, event.status, reason, subject, role)
+        write.status, write.text = event.status, reason or write.text
+    elif event.kind in _BEGINNINGS:
+        stage, status, text = _BEGINNINGS[event.kind]
+        return Moment(stage, event.check, event.status or status, event.reason or text, event.subject, event.role)
+    return None
+
+
+_BEGINNINGS = {
+    Kind.INTENT: ("Write", Status.BLOCKED, "Its answer was never seen."),
+    Kind.PERSISTED: ("Proof", Status.PASS, "A read showed that it was stored."),
+    Kind.INTERRUPTED: ("Stopped", Status.BLOCKED, "The scenario could not go on, and was rolled back."),
+    Kind.REMOVE: ("Remove", Status.BLOCKED, "Its answer was never seen."),
+    Kind.CLEAN: ("Clean", Status.PASS, "Proven gone."),
+    Kind.RESIDUE: ("Residue", Status.BLOCKED, "It may still be there."),
+}
+
+
+def _from_row(row: CheckRecord) -> Moment:
+    stage = "Cleanup" if row.id.endswith("/cleanup") else "Write" if row.risk.mutates else "Check"
+    return Moment(stage, row.id, row.status, row.reason, row.subject, row.role)

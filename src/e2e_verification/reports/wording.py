@@ -1,0 +1,85 @@
+"""Turn recorded values into text for people, the same way in every format."""
+
+import re
+from datetime import UTC, datetime
+
+from e2e_verification.documents.values import as_text
+from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.redaction import CUT
+from e2e_verification.evidence.status import Status
+
+# Controls, what XML cannot hold, and the characters that make a line read in another order than it is written.
+_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def visible(text: str) -> str:
+    """The text with whatever a terminal would obey, or a parser refuse, spelt out as an escape."""
+    if text.isprintable():
+        return text
+    return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + CUT
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    return shorten(visible(text).replace("\n", "\\n"), limit)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def duration(milliseconds: float) -> str:
+    if milliseconds < 1000:
+        return f"{milliseconds:.0f} ms"
+    if milliseconds < 120_000:
+        return f"{milliseconds / 1000:.1f} s"
+    minutes, seconds = divmod(round(milliseconds / 1000), 60)
+    return f"{minutes} min {seconds} s"
+
+
+def milliseconds_between(start: str, end: str | None) -> float | None:
+    try:
+        return (datetime.fromisoformat(end or "") - datetime.fromisoformat(start)).total_seconds() * 1000
+    except (ValueError, TypeError):
+        return None
+
+
+def moment(stamp: str) -> str:
+    try:
+        return datetime.fromisoformat(stamp).astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+    except (ValueError, OverflowError):
+        return stamp
+
+
+def assessed(status: Status) -> str:
+    return "not assessed" if status is Status.SKIP else status.value
+
+
+def name_of(check: CheckRecord) -> str:
+    return f"{check.id} as {check.role}" if check.role else check.id
+
+
+def measured(check: CheckRecord) -> str:
+    return "\n".join(f"{name}: {as_text(value)}" for name, value in check.measurements.items())
+
+
+def details(check: CheckRecord) -> list[tuple[str, str]]:
+    """What there is to say about a check, as labels and texts."""
+    pairs = [
+        ("Title", check.title),
+        ("Request", "" if check.subject == check.id else check.subject),
+        ("Reason", check.reason),
+        ("Expected", check.expected),
+        ("Observed", check.observed),
+    ]
+    if check.usability_status is not Status.SKIP or check.usability:
+        verdicts = f"functional {assessed(check.functional_status)}, usability {assessed(check.usability_status)}"
+        pairs += [("Verdicts", verdicts), ("Usability", "\n".join(check.usability))]
+    if check.known or check.flaky or check.notes or check.measurements:
+        notes = ["Flaky: it passed only on a retry."] * check.flaky + check.notes
+        pairs += [("Known", check.known), ("Notes", "\n".join(notes)), ("Measured", measured(check))]
+    pairs += [("Excerpt", check.excerpt), ("Profile", check.source), ("Repeat", check.curl)]
+    return [pair for pair in pairs if pair[1]]
