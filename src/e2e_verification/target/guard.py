@@ -53,7 +53,14 @@ class Permit:
     risks: frozenset[Risk] = READ_ONLY
     record_intent: Callable[[Ticket], None] = _no_journal  # Returns only once the intent is on disk.
     login_origins: Collection[str] = ()
+    undoing: bool = False  # A removal runs under its write's approval, whether it writes or deletes.
     tickets: list[Ticket] = field(default_factory=list)
+
+    def class_for(self, risk: Risk) -> Risk | None:
+        """The class of its own under which the check may do something of class `risk`."""
+        if risk is Risk.READ_ONLY or risk in self.risks:
+            return risk
+        return next((own for own in self.risks if own.mutates), None) if self.undoing and risk.needs_cleanup else None
 
     @property
     def effect(self) -> Effect:
@@ -86,7 +93,7 @@ class Guard:
             raise Dropped(f"{request.method} {path} was not sent: the rule at {rule.source} drops it")
         risk = Risk.READ_ONLY if request.login else classify(request.method, rule, request.declared)
         self._check_origin(request, risk, permit)
-        if risk is not Risk.READ_ONLY and risk not in permit.risks:
+        if permit.class_for(risk) is None:
             raise Stopped(_explain(request.method, path, risk, rule))
         return self.admit_action(risk, permit, seconds=seconds)
 
@@ -94,9 +101,10 @@ class Guard:
         """The same for what is no request, such as starting a program."""
         if risk is Risk.READ_ONLY:
             return None
-        if risk not in permit.risks:
+        held = permit.class_for(risk)
+        if held is None:
             raise Stopped(f"the guard stopped an action of class {risk}, which this check does not have")
-        if self.allow_risks is not None and not self.allow_risks & self._covering(risk, permit):
+        if self.allow_risks is not None and held not in self.allow_risks:
             raise Stopped(f"this environment's allow_risks rules out {risk}; no approval lifts that")
         if not risk.mutates:
             return None
@@ -104,11 +112,6 @@ class Guard:
         permit.record_intent(ticket)
         permit.tickets.append(ticket)
         return ticket
-
-    @staticmethod
-    def _covering(risk: Risk, permit: Permit) -> set[Risk]:
-        # A removal holds both classes, and runs wherever the write that it undoes was allowed.
-        return {each for each in permit.risks if each.needs_cleanup} if risk.needs_cleanup else {risk}
 
     def rule_for(self, method: str, path: str, body: bytes) -> RiskRule | None:
         if not self.rules:

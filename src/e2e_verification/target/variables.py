@@ -52,14 +52,15 @@ class Scope:
     bindings: Mapping[str, Json] = field(default_factory=dict)  # As the document wrote them.
     # When set, a secret is replaced by what this makes of its name; for lines that people may copy.
     disguise: Callable[[str], str] | None = None
-    secret_names: frozenset[str] = frozenset({"token"})
+    secret_names: frozenset[str] = frozenset()
 
     def with_values(self, values: Mapping[str, Json]) -> "Scope":
         return replace(self, values={**self.values, **values})
 
     def __call__(self, name: str) -> Json:
         if name in self.values:
-            return self.disguise(name.upper()) if self.disguise and name in self.secret_names else self.values[name]
+            secret = name == "token" or name in self.secret_names
+            return self.disguise(name.upper()) if self.disguise and secret else self.values[name]
         if name in self.bindings:
             return render(self.bindings[name], replace(self, bindings={}))
         for written in (self.role.vars if self.role else {}, self.variables.profile.vars):

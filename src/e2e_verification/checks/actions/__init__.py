@@ -1,0 +1,1 @@
+"""One module per kind of action. Each has `ready` and `perform`."""

@@ -1,0 +1,137 @@
+"""`path`: an HTTP request."""
+
+import asyncio
+import mmap
+from dataclasses import replace
+from functools import partial
+from urllib.parse import urljoin
+
+from e2e_verification.checks.acting import Acting, Performed, Reach, shows
+from e2e_verification.checks.curl import curl_line
+from e2e_verification.checks.downloads import download_place, judge_download
+from e2e_verification.checks.risks import declared_risk
+from e2e_verification.documents.actions import Action
+from e2e_verification.documents.checks import AccessRow
+from e2e_verification.documents.substitution import render_text
+from e2e_verification.evidence.events import Effect
+from e2e_verification.expect.judge import judge
+from e2e_verification.expect.observation import Comparison, Download
+from e2e_verification.expect.statuses import status_matches
+from e2e_verification.target.forms import is_login_page, shows_login_form
+from e2e_verification.target.http_session import HttpSession
+from e2e_verification.target.messages import BUSY, Reply, Request
+from e2e_verification.target.requests import build_request
+from e2e_verification.target.urls import is_absolute
+from e2e_verification.target.variables import Scope
+
+
+async def ready(action: Action, acting: Acting) -> None:
+    if not is_absolute(action.path or "") and not (action.path or "").startswith("${"):
+        acting.target.base(action.base, acting.role)
+    await acting.target.http_session(acting.role, action.session).ensure()
+
+
+async def perform(action: Action, acting: Acting) -> Performed:
+    await ready(action, acting)
+    session = acting.target.http_session(acting.role, action.session)
+    generation = session.generation
+    scope = acting.scope.with_values(session.scope.values)
+    request = _request(action, acting, scope)
+    with download_place(action) as place:
+        reply = await session.send(replace(request, save_to=place) if place else request, acting.permit)
+        performed = Performed(_subject(request, action, acting), reply.observation(), [], notes=reply.notes)
+        if reply.download:
+            await judge_download(action, acting, performed)
+        else:
+            performed.comparisons = judge(action.expect, performed.seen, scope)
+        reach = _reach(reply, acting)
+        if isinstance(action, AccessRow):
+            performed.reach = reach
+            reach.proof_seen = action.proof is not None and await _holds_proof(reply, render_text(action.proof, scope))
+    performed.url, performed.session, performed.generation = str(reply.request.url), session, generation
+    performed.explain = partial(_explain, action, scope, session, reply)
+    _weigh_refusal(action, acting, reach, performed)
+    if reply.status in BUSY and request.patient:
+        performed.blocked = f"the target answers {reply.status}: it is {_BUSY_MEANS.get(reply.status, 'down')}"
+    return performed
+
+
+_BUSY_MEANS = {429: "rate-limiting this role; set defaults.rate_per_second"}
+
+
+def _request(action: Action, acting: Acting, scope: Scope) -> Request:
+    request = build_request(action, scope)
+    statuses = action.expect.status
+    expects_busy = statuses is not None and any(status_matches(statuses, status, scope) for status in BUSY)
+    if expects_busy and statuses != ["4xx"]:  # A 429 never passes for a refusal.
+        request = replace(request, patient=False)
+    if action.expect.file:
+        request = replace(request, declared=declared_risk(action))
+    if action.sign:
+        from e2e_verification.target.signing import signed
+
+        secret = render_text(action.sign.secret, scope)
+        acting.target.redactor.add_secret(secret)
+        headers, body = signed(action.sign, secret, request.body, acting.forgery)
+        request = replace(request, headers={**request.headers, **headers}, body=body)
+    return request
+
+
+def _subject(request: Request, action: Action, acting: Acting) -> str:
+    base = acting.target.endpoint(action.base, acting.role).url
+    url = str(request.url)
+    return f"{request.method} {url.removeprefix(base) if base and url.startswith(base + '/') else url}"
+
+
+def _reach(reply: Reply, acting: Acting) -> Reach:
+    hops = [*reply.earlier, reply]
+    login_paths = acting.target.login_paths
+    login_form = "html" in reply.headers.get("content-type", "html") and shows_login_form(reply.text, login_paths)
+    redirects = [_location(hop) for hop in hops if hop.location]
+    at_login_page = bool(login_form or redirects) and is_login_page(hops[0].request.url.path, login_paths)
+    return Reach(reply.status, redirects, login_form, at_login_page=at_login_page)
+
+
+def _location(hop: Reply) -> str:
+    try:
+        return urljoin(str(hop.request.url), hop.location)
+    except ValueError:
+        return ""
+
+
+def _weigh_refusal(action: Action, acting: Acting, reach: Reach, performed: Performed) -> None:
+    sent_to_login = any(is_login_page(url, acting.target.login_paths) for url in reach.redirects)
+    logged_out = not reach.at_login_page and (
+        sent_to_login or (reach.login_form and acting.role is not None and acting.role.account is not None)
+    )
+    performed.refused = logged_out or 400 <= reach.status < 500
+    if not logged_out:
+        return
+    for ticket in acting.permit.tickets:
+        if ticket.effect is Effect.DONE and sent_to_login:
+            ticket.effect = Effect.REFUSED
+    if 200 <= reach.status < 300 and action.expect.text is None and performed.reach is None:
+        performed.comparisons.append(Comparison(False, "an answer other than the login page", "the login page"))
+
+
+async def _holds_proof(reply: Reply, proof: str) -> bool:
+    if reply.download and await asyncio.to_thread(_file_holds, reply.download, proof):
+        return True
+    return shows(proof, (text for hop in (*reply.earlier, reply) for text in (hop.text, *hop.headers.values())))
+
+
+def _file_holds(download: Download, proof: str) -> bool:
+    if not download.size:
+        return False
+    with download.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return any(
+            content.find(proof.encode(encoding, "replace")) >= 0 for encoding in ("utf-8", "utf-16-le", "cp1252")
+        )
+
+
+def _explain(action: Action, scope: Scope, session: HttpSession, reply: Reply) -> str:
+    session.credentials.mask_cookies()
+    for hop in (*reply.earlier, reply):
+        for cookie in hop.headers.get_list("set-cookie"):
+            session.credentials.mask(cookie.partition(";")[0].partition("=")[2].strip('" '))
+    return curl_line(action, scope, session)

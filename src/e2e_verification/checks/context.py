@@ -1,0 +1,81 @@
+"""What the engine hands to the checks of one step."""
+
+import asyncio
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from e2e_verification.evidence.directory import RunDirectory
+from e2e_verification.evidence.events import Event
+from e2e_verification.evidence.history import History
+from e2e_verification.evidence.journal import Journal
+from e2e_verification.evidence.state import State
+from e2e_verification.evidence.status import Status
+from e2e_verification.target.target import Operator
+
+T = TypeVar("T")
+
+
+class Ledger:
+    """The journal with its replay kept current, so that this process and a later one decide from the same facts."""
+
+    def __init__(self, directory: RunDirectory) -> None:
+        self.history = History.read(directory.path)
+        self.state = State(directory.path)
+        self.vouched_for: set[tuple[str, str, str]] = set()  # Step, scenario and check of each `--resolve ...=done`.
+        self._journal = Journal(directory.path)
+
+    def append(self, event: Event) -> None:
+        self._journal.append(event)
+        self.history.apply(event)
+
+
+@dataclass
+class StepContext:
+    step_id: str
+    operator: Operator
+    directory: RunDirectory
+    ledger: Ledger
+    interrupted: asyncio.Event = field(default_factory=asyncio.Event)  # Ctrl-C or SIGTERM.
+    attempt: int = 1
+    last_attempt: bool = True
+    restart: bool = False  # `--rerun`, or a retry: a finished scenario starts again.
+    cleanup_only: bool = False
+    headed: bool = False
+    trace_on_failure: bool = False
+    deadline: asyncio.Timeout | None = None
+
+    def cut_short(self) -> tuple[Status, str]:
+        """The verdict on a check that was cancelled."""
+        if self.interrupted.is_set():
+            return Status.BLOCKED, "the run was interrupted"
+        return Status.FAIL, "the step's timeout_seconds ran out"
+
+    @contextmanager
+    def outside_deadline(self) -> Iterator[None]:
+        deadline, clock = self.deadline, asyncio.get_running_loop().time
+        when = deadline.when() if deadline and not deadline.expired() else None
+        if deadline is None or when is None:
+            yield
+            return
+        remaining = when - clock()
+        deadline.reschedule(None)
+        try:
+            yield
+        finally:
+            deadline.reschedule(clock() + remaining)
+
+
+async def uninterrupted(work: Awaitable[T]) -> T:
+    """Let `work` finish, and only then honour a cancellation that came meanwhile."""
+    task = asyncio.ensure_future(work)
+    cancelled = False
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError:
+            cancelled = True
+    if cancelled and not task.cancelled() and task.exception() is None:
+        raise asyncio.CancelledError
+    return task.result()

@@ -1,0 +1,35 @@
+"""Exports: a temporary place for the file, its judgement, and keeping it when the check says so."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from e2e_verification.checks.acting import Acting, Performed
+from e2e_verification.documents.actions import Action
+from e2e_verification.evidence.records import Artifact
+from e2e_verification.expect.judge import judge
+
+
+@contextmanager
+def download_place(action: Action) -> Iterator[Path | None]:
+    if action.expect.file is None:
+        yield None
+        return
+    with tempfile.TemporaryDirectory(prefix="e2e-download-") as folder:
+        yield Path(folder) / "download"
+
+
+async def judge_download(action: Action, acting: Acting, performed: Performed) -> None:
+    """Judge `performed.seen`, whose file is still in place. A big one takes seconds, so other checks go on."""
+    seen, limit = performed.seen, acting.target.profile.defaults.max_unpacked_mb
+    performed.comparisons = await asyncio.to_thread(judge, action.expect, seen, acting.scope, max_unpacked_mb=limit)
+    performed.measurements.update(seen.facts)
+    if seen.download and action.expect.file and action.expect.file.keep and not acting.outsider:
+        context = acting.context
+        name = context.directory.redactor.scrub(Path(seen.download.name).name)
+        path, relative = context.directory.new_artifact(context.step_id, f"downloads/{name}")
+        shutil.copyfile(seen.download.path, path)
+        performed.artifacts.append(Artifact(kind="download", path=relative, redacted=False, case_id=acting.check_id))

@@ -1,0 +1,30 @@
+"""`${marker}`: the name that a scenario's test data bears, so that it can be found again and never mistaken."""
+
+import hashlib
+import secrets
+import time
+
+PREFIX = "e2ev"
+PATTERN = PREFIX + "[0-9a-z]{16}"
+_DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
+
+
+def _base36(number: int, width: int) -> str:
+    return "".join(_DIGITS[number // 36**place % 36] for place in reversed(range(width)))
+
+
+def _checksum(body: str) -> str:
+    return _base36(int.from_bytes(hashlib.sha256(body.encode()).digest()[:4]), 3)
+
+
+def new_marker(at: float | None = None) -> str:
+    """The prefix, 7 digits of Unix time, 6 of chance and 3 of checksum, in base 36."""
+    body = PREFIX + _base36(int(time.time() if at is None else at), 7) + _base36(secrets.randbits(48), 6)
+    return body + _checksum(body)
+
+
+def made_at(marker: str) -> int | None:
+    """The Unix time in a well-formed marker; None for any other text."""
+    if len(marker) != 20 or not marker.startswith(PREFIX) or marker[17:] != _checksum(marker[:17]):
+        return None
+    return int(marker[4:11], 36)

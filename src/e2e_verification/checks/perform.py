@@ -1,0 +1,92 @@
+"""Performs an action of any kind: once, for a session known to be alive, or until it holds."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import Protocol, cast
+
+from e2e_verification.checks.acting import Acting, Performed
+from e2e_verification.documents.actions import Action, ActionKind, Until
+from e2e_verification.expect.observation import Comparison
+from e2e_verification.target.errors import Blocked, Failed, Unreachable
+from e2e_verification.target.session import Liveness
+
+UNPROVEN = "nothing shows that the session was alive, and a dead one is refused too; give the login a `whoami`"
+_SESSIONS_PER_READ = 3
+
+
+class Performer(Protocol):
+    async def ready(self, action: Action, acting: Acting) -> None:
+        """Raise Blocked if the action could not be performed. Asked before a scenario's first write."""
+
+    async def perform(self, action: Action, acting: Acting) -> Performed:
+        """Act, observe and compare. Captures, repeats and verdicts are the caller's."""
+
+
+@cache
+def performer(kind: ActionKind) -> Performer:
+    return cast(Performer, import_module(f"e2e_verification.checks.actions.{kind}"))
+
+
+def is_in_doubt(performed: Performed) -> bool:
+    """A dead session explains a refusal, and it can explain any other wrong answer."""
+    return performed.refused or not performed.holds
+
+
+async def live(action: Action, acting: Acting, doubted: Callable[[Performed], bool] = is_in_doubt) -> Performed:
+    """Perform a read. If its result is `doubted`, confirm the session, and repeat the read on a new one if need be."""
+    for attempt in range(_SESSIONS_PER_READ):
+        performed = await performer(action.kind).perform(action, acting)
+        session = performed.session
+        if session is None or performed.blocked or not doubted(performed):
+            return performed
+        try:
+            liveness = await session.confirm(performed.generation)
+        except Blocked:
+            if performed.holds or performed.refused:
+                raise
+            return performed  # A wrong answer is not excused by a whoami that is broken too.
+        expired = performed.seen.status == 401 and not performed.holds and session.has_worked and attempt == 0
+        if liveness is Liveness.DEAD or (liveness is Liveness.UNKNOWN and expired):
+            await session.renew(performed.generation)
+            continue
+        if liveness is Liveness.UNKNOWN:
+            performed.review = performed.review or UNPROVEN
+        return performed
+    raise Blocked(f"the session of {acting.role.name if acting.role else 'the role'} keeps dying")
+
+
+async def poll(
+    action: Action,
+    acting: Acting,
+    until: Until,
+    wanted: Callable[[Performed], bool] = lambda performed: performed.holds,
+    doubted: Callable[[Performed], bool] = lambda performed: performed.refused,
+) -> Performed:
+    """Repeat a read until it is as `wanted` and stays so. Gives the last observation, wanted or not."""
+    deadline = time.monotonic() + float(until.timeout_seconds)
+    since: float | None = None
+    attempts = 0
+    while True:
+        attempts += 1
+        try:
+            performed = await live(action, acting, doubted)
+        except (Unreachable, Failed):  # The target may be restarting.
+            if since is not None or time.monotonic() >= deadline:
+                raise
+        else:
+            now = time.monotonic()
+            if wanted(performed):
+                since = now if since is None else since
+                if now - since >= until.stable_seconds:
+                    return performed
+            elif since is not None:
+                stable = f"it goes on holding for {until.stable_seconds:g} s"
+                performed.comparisons.append(Comparison(False, stable, f"it stopped after {now - since:.1f} s"))
+                return performed
+            elif now >= deadline:
+                performed.notes.append(f"tried {attempts} times in {until.timeout_seconds:g} s")
+                return performed
+        await asyncio.sleep(until.interval_ms / 1000)

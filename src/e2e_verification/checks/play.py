@@ -1,0 +1,138 @@
+"""The life of a mutating scenario: begin or pick up, go forward, and clean up whatever happens."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from e2e_verification.checks.context import uninterrupted
+from e2e_verification.checks.diary import Diary
+from e2e_verification.checks.removal import clean_up
+from e2e_verification.checks.rows import lower, plain_row
+from e2e_verification.checks.tasks import Task
+from e2e_verification.checks.writing import InDoubt
+from e2e_verification.documents.risk import Risk
+from e2e_verification.evidence.events import Kind
+from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.status import Status
+
+
+class Play(ABC):
+    """A subclass says what going forward means: a document's steps, or an adapter's code."""
+
+    def __init__(self, diary: Diary, whole: CheckRecord) -> None:
+        self.diary = diary
+        self.story = diary.story
+        self._context = diary.story.context
+        self._whole = whole  # Stands for the scenario when no single check can.
+
+    @abstractmethod
+    def tasks(self) -> Sequence[Task]:
+        """Those known so far, which include every write in the journal."""
+
+    @abstractmethod
+    def can_go_on(self) -> bool:
+        """Whether a later process can take over where an earlier one was cut off."""
+
+    @abstractmethod
+    async def forward(self) -> None: ...
+
+    async def run(self) -> None:
+        earlier = self.diary.earlier
+        if earlier and earlier.sent:
+            self.diary.pick_up()
+            context = self._context
+            if (
+                earlier.cleanup_begun
+                or earlier.interrupted
+                or context.restart
+                or context.cleanup_only
+                or not self.can_go_on()
+            ):
+                await self._wind_up(cut_off=not earlier.cleanup_begun)
+                if not context.restart or earlier.open_writes or earlier.doubts:
+                    return
+                self.diary.begin()
+        elif self._context.cleanup_only:
+            return
+        else:
+            self.diary.begin()
+        await self._go_forward()
+
+    async def _go_forward(self) -> None:
+        try:
+            await self.forward()
+        except InDoubt:
+            self._ask_about_doubts()
+            return
+        except asyncio.CancelledError:
+            status, reason = self._context.cut_short()
+            if status is Status.FAIL:
+                self._mark_unfinished(status, reason)
+            await self._wind_up(cut_off=status is not Status.FAIL)
+            raise
+        except Exception as error:
+            # Kept with the scenario's rows, or a later process would take it for finished and well.
+            self._mark_whole(Status.BLOCKED, f"it was cut off by {type(error).__name__}")
+            await self._wind_up(cut_off=True)
+            raise
+        await self._wind_up(cut_off=False)
+
+    async def _wind_up(self, *, cut_off: bool) -> None:
+        with self._context.outside_deadline():
+            await uninterrupted(self._clean(cut_off=cut_off))
+
+    async def _clean(self, *, cut_off: bool) -> None:
+        diary, attempt = self.diary, self.diary.attempt
+        if not attempt.cleanup_begun:
+            if cut_off and attempt.sent:
+                self._mark_unfinished(Status.BLOCKED, self._rolled_back())
+                diary.save_rows()
+                diary.note(Kind.INTERRUPTED)
+            diary.save_rows()
+            diary.note(Kind.CLEANUP)
+        by_key = {task.key: task for task in self.tasks()}
+        for write in reversed(attempt.open_writes):
+            if task := by_key.get(write.intent.check):
+                await clean_up(diary, task, write)
+        self._close_resolved(by_key)
+        self._ask_about_doubts()
+        if not attempt.finished:
+            diary.note(Kind.FINISHED)
+
+    def _close_resolved(self, by_key: dict[str, Task]) -> None:
+        """A cleanup that was BLOCKED is no longer, once the operator has said that nothing is there."""
+        for key, write in self.diary.attempt.writes.items():
+            task = by_key.get(key)
+            row = self.story.rows.get((f"{task.id}/cleanup", task.role_name)) if task else None
+            if row and row.status is Status.BLOCKED and not write.open:
+                row.status, row.functional_status = Status.REVIEW, Status.PASS
+                row.reason = "the operator says that nothing is left"
+                self.diary.save_rows()
+
+    def _rolled_back(self) -> str:
+        sends = [key for key, write in self.diary.attempt.writes.items() if write.intent.risk is Risk.EXTERNAL_SEND]
+        repeats = f"; that repeats the external send {', '.join(sends)}" if sends else ""
+        return f"the scenario was cut off and rolled back; start it again with --rerun {self._context.step_id}{repeats}"
+
+    def _mark_unfinished(self, status: Status, reason: str) -> None:
+        task = next((task for task in self.tasks() if task.key not in self.diary.attempt.verdicts), None)
+        if task is None:
+            self._mark_whole(status, reason)
+        else:
+            row = self.story.row_of(task)
+            lower(row, status, reason) if row else self.story.keep(plain_row(task, status, reason))
+
+    def _mark_whole(self, status: Status, reason: str) -> None:
+        update = {"status": status, "functional_status": status, "reason": reason}
+        self.story.keep(self._whole.model_copy(update=update))
+
+    def _ask_about_doubts(self) -> None:
+        doubted = {write.intent.check for write in self.diary.attempt.doubts}
+        for task in self.tasks():
+            if task.key in doubted:
+                how = f"look at the target, then resume with --resolve {task.key}=done or --resolve {task.key}=not-done"
+                question = f"nobody can tell whether this was carried out: {how}"
+                row = self.story.row_of(task) or self.story.keep(plain_row(task, Status.BLOCKED, question))
+                lower(row, Status.BLOCKED, question)
+                if row.status is Status.BLOCKED and row.reason != question:
+                    row.notes, row.reason = [row.reason, *(note for note in row.notes if note != question)], question

@@ -1,0 +1,218 @@
+"""The one runner: a probe, an access row and a scenario are all a list of tasks, taken in order."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.diary import Diary
+from e2e_verification.checks.fixture import Fixture
+from e2e_verification.checks.job import Job, PlannedCheck, Report
+from e2e_verification.checks.perform import performer
+from e2e_verification.checks.play import Play
+from e2e_verification.checks.rows import TROUBLE, plain_row, troubled_row
+from e2e_verification.checks.story import Story
+from e2e_verification.checks.tasks import Task
+from e2e_verification.checks.writing import NO_CLEANUP, InDoubt, Writing, lacks_cleanup
+from e2e_verification.documents.actions import ActionKind
+from e2e_verification.documents.checks import Check
+from e2e_verification.documents.risk import Risk
+from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.status import Status
+from e2e_verification.target.errors import Blocked
+from e2e_verification.target.target import Target
+
+
+@dataclass(kw_only=True)
+class ScenarioJob(Job):
+    target: Target
+    steps: Sequence[Task]
+    requires: Sequence[Task] = ()
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [*self.requires, *self.steps]
+
+    def planned(self) -> list[PlannedCheck]:
+        return [task.planned() for task in self.tasks]
+
+    async def run(self, context: StepContext, report: Report) -> None:
+        story = Story(context, self.target, report)
+        try:
+            if self.mutates:
+                await _ScriptedPlay(self, Diary(story, self.key)).run()
+            else:
+                await self.walk(story, story.read)
+        except asyncio.CancelledError:
+            waiting = next((task for task in self.tasks if story.row_of(task) is None), None)
+            if waiting and all(row.status.stands for row in story.rows.values()):
+                story.keep(plain_row(waiting, *context.cut_short()))
+            raise
+        finally:
+            report.rows = self._in_order(story)
+            await story.resources.close()
+
+    async def walk(self, story: Story, run_task: Callable[[Task], Awaitable[CheckRecord]]) -> None:
+        """Stop after the first step that does not pass. Its other reads, such as a row's other cells, still run."""
+        stubs = await self._stubs(story)
+        stopped_at: str | None = None
+        for index, task in enumerate(self.tasks):
+            if stopped_at is not None and (task.group != stopped_at or task.risk.mutates):
+                break
+            row = await run_task(task)
+            if index < len(self.requires) and row.status is Status.FAIL:
+                row.status = row.functional_status = Status.BLOCKED
+                row.reason = f"a precondition does not hold{f' ({row.title})' if row.title else ''}: {row.reason}"
+            if not row.status.stands and not (isinstance(task.check, Check) and task.check.continue_):
+                stopped_at = task.group
+        if stubs:
+            stubs()
+
+    async def _stubs(self, story: Story) -> Callable[[], None] | None:
+        if not self.target.profile.stubs:
+            return None
+        from e2e_verification.checks.actions.stub import attend
+
+        return await attend(story, self)
+
+    def _in_order(self, story: Story) -> list[CheckRecord]:
+        stopped = next((row for row in story.rows.values() if not row.status.stands), None)
+        status, reason = (
+            (Status.SKIP, f"{stopped.id} did not pass") if stopped else (Status.BLOCKED, "it was not reached")
+        )
+        rest = dict(story.rows)
+        rows = [rest.pop((task.id, task.role_name), None) or plain_row(task, status, reason) for task in self.tasks]
+        return [*rows, *rest.values()]
+
+
+class _ScriptedPlay(Play):
+    def __init__(self, job: ScenarioJob, diary: Diary) -> None:
+        super().__init__(diary, job.row(Status.PASS))
+        self._job = job
+        self._standing: set[str] = set()
+
+    def tasks(self) -> Sequence[Task]:
+        return self._job.tasks
+
+    def can_go_on(self) -> bool:
+        """An open page, a program's working directory and a stub's calls died with their process."""
+        tasks, verdicts = self.tasks(), self.diary.attempt.verdicts
+        waiting = [task.check for task in tasks if task.key not in verdicts]
+        in_page = any(check.kind is ActionKind.PAGE and check.route is None for check in waiting)
+        scripted_stubs = any(stub.port and stub.kind == "chat" for stub in self._job.target.profile.stubs)
+        local = any(task.check.kind in (ActionKind.COMMAND, ActionKind.STUB) for task in tasks)
+        return not (in_page or scripted_stubs or local)
+
+    async def forward(self) -> None:
+        if self.diary.attempt.sent:
+            await self._pick_up_the_thread()
+        if self.diary.attempt.sent or await self._is_ready():
+            await self._job.walk(self.story, self._run_task)
+
+    async def _is_ready(self) -> bool:
+        """What would block a later step blocks the scenario before its first write."""
+        captured = {name for task in self.tasks() for name in _captured_by(task)} | {"token"}
+        for task in self.tasks():
+            acting = self.story.acting(task)
+            try:
+                if lacks_cleanup(task):
+                    raise Blocked(NO_CLEANUP)
+                await performer(task.check.kind).ready(task.check, acting)
+                for name in task.check.names() - captured:
+                    if not name.startswith("stub."):
+                        acting.scope(name)
+            except TROUBLE as trouble:
+                self.story.keep(troubled_row(task, trouble))
+                return False
+        return True
+
+    async def _pick_up_the_thread(self) -> None:
+        """Whatever came before the last mutation stands. The reads after it are made again, for their secrets."""
+        tasks, attempt = self.tasks(), self.diary.attempt
+        for task in tasks:
+            write, row = attempt.writes.get(task.key), self.story.row_of(task)
+            if (
+                write
+                and write.in_doubt
+                and task.key not in attempt.verdicts
+                and not (row and row.status is Status.FAIL)
+            ):
+                await self._writing(task).settle()
+                if write.in_doubt:
+                    raise InDoubt
+        sent = [index for index, task in enumerate(tasks) if (write := self.diary.write_of(task)) and write.sent]
+        done = tasks[: sent[-1] + 1] if sent else []
+        failed = [task for task in tasks if attempt.verdicts.get(task.key) is Status.FAIL]
+        self._standing = {task.key for task in (*done, *failed)}
+        for task in tasks:
+            if task.key not in self._standing:
+                self.story.rows.pop((task.id, task.role_name), None)
+                attempt.verdicts.pop(task.key, None)
+
+    async def _run_task(self, task: Task) -> CheckRecord:
+        row, decided = self.story.row_of(task), task.key in self.diary.attempt.verdicts
+        if task.key in self._standing and row and decided:
+            return row
+        if task.key in self._standing and task.risk.mutates:
+            self._writing(task).restore_captures()
+            row = await self._writing(task).conclude()
+        elif task.key in self._standing:
+            row = self.story.keep(plain_row(task, Status.BLOCKED, "its row is missing from the run directory"))
+        elif not task.risk.mutates:
+            row = await self.story.read(task)
+        elif lost := await self._lost_fixture(task):
+            row = self.story.keep(plain_row(task, Status.BLOCKED, f"`find` no longer sees what {lost.id} made"))
+        else:
+            row = await self._writing(task).send()
+        self.diary.verdict(task)
+        return row
+
+    async def _lost_fixture(self, task: Task) -> Task | None:
+        """An id from an earlier process may be another object's by now, so it is looked up before it is written to."""
+        for earlier in self.tasks():
+            write, fixture = self.diary.write_of(earlier), Fixture.of(self.story, earlier)
+            if not (write and write.open and fixture and fixture.cleanup.find) or earlier.key in self.diary.own_writes:
+                continue
+            used = fixture.identity & task.check.names()
+            if used and not await self._still_there(fixture, write.deadline):
+                return earlier
+        return None
+
+    async def _still_there(self, fixture: Fixture, deadline: float) -> bool:
+        captures = self.diary.captures_of(fixture.task)
+        with suppress(*TROUBLE):
+            return captures in (await fixture.find(captures, deadline)).items
+        return False
+
+    def _writing(self, task: Task) -> Writing:
+        return Writing(self.diary, task, self._cover_of(task))
+
+    def _cover_of(self, task: Task) -> str:
+        name = task.cleanup.covered_by if task.cleanup else None
+        earlier = self.tasks()[: self.tasks().index(task)]
+        cover = next((each for each in reversed(earlier) if each.group == name and each.forgery is None), None)
+        return "" if cover is None else self._cover_of(cover) or cover.key
+
+
+def _captured_by(task: Task) -> set[str]:
+    find = task.cleanup.find if task.cleanup else None
+    return {*task.check.capture, *(find.capture if find else ())}
+
+
+def job_of(target: Target, job_id: str, steps: Sequence[Task], requires: Sequence[Task] = ()) -> ScenarioJob:
+    """A job for these tasks, named and placed as its first step unless the caller says otherwise."""
+    tasks = [*requires, *steps]
+    risks: frozenset[Risk] = frozenset().union(*(task.risks for task in tasks))
+    first = steps[0]
+    return ScenarioJob(
+        id=job_id,
+        role="" if first.shared and not isinstance(first.check, Check) else first.role_name,
+        tags=first.check.tags,
+        risks=risks,
+        source=first.check.source,
+        alone=any(task.check.kind is ActionKind.STUB for task in tasks),
+        target=target,
+        steps=steps,
+        requires=requires,
+    )

@@ -1,0 +1,153 @@
+"""One scenario while it runs: its marker, captures, open resources and rows, and its reads."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from e2e_verification.checks.access import cell_row, cell_verdict
+from e2e_verification.checks.acting import Acting, Performed
+from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.job import Refusal, Report
+from e2e_verification.checks.marker import new_marker
+from e2e_verification.checks.perform import is_in_doubt, live, poll
+from e2e_verification.checks.rows import TROUBLE, judged_row, troubled_row
+from e2e_verification.checks.tasks import Task, role_named
+from e2e_verification.documents.actions import Action
+from e2e_verification.documents.checks import AccessRow
+from e2e_verification.documents.expectations import Capture
+from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.values import Json, as_text
+from e2e_verification.evidence.records import AccessCell, CheckRecord
+from e2e_verification.evidence.status import Status
+from e2e_verification.expect.capture import NothingCaptured, capture
+from e2e_verification.expect.observation import Comparison, Observation
+from e2e_verification.target.guard import Permit
+from e2e_verification.target.resources import Resources
+from e2e_verification.target.target import Target
+from e2e_verification.target.variables import Scope
+
+Captures = dict[str, Json]
+
+
+class Story:
+    def __init__(self, context: StepContext, target: Target, report: Report) -> None:
+        self.context = context
+        self.target = target
+        self.report = report
+        self.marker = new_marker()
+        self.captures: Captures = {}
+        self.secret_names: frozenset[str] = frozenset()
+        self.resources = Resources()
+        self.rows: dict[tuple[str, str], CheckRecord] = {}
+
+    def keep(self, row: CheckRecord) -> CheckRecord:
+        self.rows[row.id, row.role] = row
+        return row
+
+    def row_of(self, task: Task) -> CheckRecord | None:
+        return self.rows.get((task.id, task.role_name))
+
+    def acting(
+        self, task: Task, action: Action | None = None, captures: Captures | None = None, permit: Permit | None = None
+    ) -> Acting:
+        """For the task's own action, or for `action`, a part of its cleanup."""
+        role = role_named(self.target, action.role, task.bindings) if action and action.role else task.role
+        values = {"marker": self.marker, **(self.captures if captures is None else captures)}
+        scope = Scope(self.target.variables, role, values, task.bindings, secret_names=self.secret_names)
+        permit = permit or Permit(frozenset({Risk.READ_ONLY}) | (task.risks & {Risk.DOWNLOAD}))
+        forgery, outsider = (None, False) if action else (task.forgery, task.outsider)
+        return Acting(self.context, self.target, scope, permit, self.resources, task.id, forgery, outsider)
+
+    def take(
+        self, sources: Mapping[str, Capture], seen: Observation, acting: Acting
+    ) -> tuple[Captures, list[Comparison]]:
+        """What the captures find, and a failed comparison for each that finds nothing."""
+        found: Captures = {}
+        misses = []
+        for name, source in sources.items():
+            try:
+                found[name] = capture(source, seen, acting.scope)
+            except NothingCaptured as nothing:
+                misses.append(Comparison(False, f"a value to capture as {name}", str(nothing)))
+                continue
+            if source.secret:
+                self.secret_names |= {name}
+                self.target.redactor.add_secret(as_text(found[name]))
+        return found, misses
+
+    def capture_from(self, task: Task, performed: Performed, acting: Acting) -> Captures:
+        """Also after a miss: cleanup needs the id of a wrong object too, and a secret must be masked."""
+        if not task.check.capture:
+            return {}
+        found, misses = self.take(task.check.capture, performed.seen, acting)
+        if performed.holds and not task.expects_refusal:
+            performed.comparisons += misses
+        for name in task.check.capture:
+            self.captures.pop(name, None)  # An earlier value of that name would be the wrong object's.
+        self.captures.update(found)
+        return found
+
+    async def read(self, task: Task) -> CheckRecord:
+        try:
+            if isinstance(task.check, AccessRow):
+                return self.keep(await self._read_cell(task, task.check))
+            return self.keep(await self._read_check(task))
+        except TROUBLE as trouble:
+            row = troubled_row(task, trouble)
+            if isinstance(task.check, AccessRow):
+                row.access = AccessCell(allowed=not task.outsider, outcome="unknown")
+            return self.keep(row)
+
+    async def _read_check(self, task: Task) -> CheckRecord:
+        acting = self.acting(task)
+        if task.check.until:
+            performed = await poll(task.check, acting, task.check.until)
+        else:
+            performed = await live(task.check, acting, self._doubt(lambda each: each.holds, is_in_doubt))
+        self.capture_from(task, performed, acting)
+        row = judged_row(task, performed, self.target.redactor)
+        if performed.refused and not task.check.until:
+            self._confirm_later(performed, row)
+        return row
+
+    async def _read_cell(self, task: Task, check: AccessRow) -> CheckRecord:
+        acting = self.acting(task)
+        insiders = [row for row in self.rows.values() if row.id == task.id and row.access and row.access.allowed]
+        in_vain = bool(insiders) and not any(row.access and row.access.outcome == "through" for row in insiders)
+        exists = bool(insiders) or not task.outsider
+
+        def passes(performed: Performed) -> bool:
+            return cell_verdict(check, performed, acting, exists=exists).status is Status.PASS
+
+        def doubted(performed: Performed) -> bool:
+            return cell_verdict(check, performed, acting, exists=exists).outcome in ("refused", "unknown")
+
+        performed = await live(check, acting, self._doubt(passes, doubted))
+        verdict = cell_verdict(check, performed, acting, exists=exists, nobody_got_through=in_vain)
+        row = cell_row(task, performed, verdict, acting)
+        if task.outsider:
+            self._confirm_later(performed, row)
+        return row
+
+    def _doubt(
+        self, passes: Callable[[Performed], bool], doubted: Callable[[Performed], bool]
+    ) -> Callable[[Performed], bool]:
+        """A refusal that passes can wait for the one `whoami` that follows the role's last."""
+        if self.report.refusals is None:
+            return doubted
+        return lambda performed: not passes(performed) and doubted(performed)
+
+    def _confirm_later(self, performed: Performed, row: CheckRecord) -> None:
+        if self.report.refusals is not None and performed.session and row.status.stands:
+            self.report.refusals.append(Refusal(performed.session, performed.generation, row))
+
+    async def exists_for_an_insider(self, task: Task, row: AccessRow) -> bool:
+        """Whether an allowed role finds anything at the address of a mutating row. It only reads there."""
+        reading = Action.model_construct(path=row.path, base=row.base, session=row.session, query=row.query)
+        for name in row.allow if row.path and not row.denied_only else ():
+            with suppress(*TROUBLE):
+                insider = replace(task, role=self.target.roles[name])
+                status = (await live(reading, self.acting(insider))).seen.status or 0
+                if 200 <= status < 300 or status == 405:
+                    return True
+        return False

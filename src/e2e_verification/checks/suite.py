@@ -1,0 +1,41 @@
+"""A profile's probes, access rows and scenarios as jobs."""
+
+from collections.abc import Iterable, Iterator
+
+from e2e_verification.checks.scenario import ScenarioJob, job_of
+from e2e_verification.checks.tasks import Expander, Task, fill, variants
+from e2e_verification.documents.checks import AccessRow, Check, Scenario
+from e2e_verification.target.target import Target
+
+
+def probe_jobs(target: Target, probes: Iterable[Check]) -> Iterator[ScenarioJob]:
+    expander = Expander(target)
+    for probe in probes:
+        for tasks in expander.of_check(probe):
+            yield job_of(target, tasks[-1].id, tasks)
+
+
+def access_jobs(target: Target, rows: Iterable[AccessRow]) -> Iterator[ScenarioJob]:
+    expander = Expander(target)
+    for row in rows:
+        for cells in filter(None, expander.of_access_row(row)):
+            yield job_of(target, cells[0].id, cells)
+
+
+def scenario_jobs(target: Target, scenarios: Iterable[Scenario]) -> Iterator[ScenarioJob]:
+    for scenario in scenarios:
+        for name, bindings in variants(scenario.id, scenario.for_each, {}):
+            for role in scenario.roles or [scenario.role]:
+                expander = Expander(target, name, role, bindings)
+                steps = _tasks(expander, scenario.steps, "step")
+                if not steps:
+                    continue
+                job = job_of(target, name, steps, _tasks(expander, scenario.requires, "requires"))
+                job.role, job.tags, job.source = fill(role or "", bindings), scenario.tags, scenario.source
+                job.alone = bool(target.profile.stubs)
+                yield job
+
+
+def _tasks(expander: Expander, checks: Iterable[Check], kind: str) -> list[Task]:
+    lists = (expander.of_check(check, f"{kind}-{number}") for number, check in enumerate(checks, 1))
+    return [task for of_check in lists for tasks in of_check for task in tasks]

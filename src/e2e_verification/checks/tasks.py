@@ -1,0 +1,170 @@
+"""A task: one check for one role with one `for_each` entry, as it will stand in the evidence."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from e2e_verification.checks.job import PlannedCheck
+from e2e_verification.checks.risks import risk_of
+from e2e_verification.documents.actions import Action, ActionKind
+from e2e_verification.documents.checks import AccessRow, Check, Cleanup
+from e2e_verification.documents.expectations import Expect
+from e2e_verification.documents.profile import Role
+from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.substitution import PLACEHOLDER
+from e2e_verification.documents.values import Json, as_text
+from e2e_verification.expect.matching import match
+from e2e_verification.target.target import Target
+from e2e_verification.target.variables import Scope
+
+Bindings = Mapping[str, Json]
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    id: str
+    check: Check | AccessRow
+    role: Role | None
+    bindings: Bindings = field(default_factory=dict)
+    scenario: str = ""
+    group: str = ""  # The step as it was written; its tasks stand or fall together.
+    risk: Risk = Risk.READ_ONLY
+    lowered_from: Risk | None = None
+    risks: frozenset[Risk] = frozenset()  # With those of its export and its cleanup; without read-only.
+    forgery: str | None = None
+    shared: bool = False  # Other roles have a task of the same id in this scenario.
+
+    @property
+    def role_name(self) -> str:
+        return self.role.name if self.role else ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.id}@{self.role_name}" if self.shared else self.id
+
+    @property
+    def cleanup(self) -> Cleanup | None:
+        return self.check.cleanup if isinstance(self.check, Check) else None
+
+    @property
+    def subject(self) -> str:
+        return fill(self.check.subject, self.bindings)
+
+    @property
+    def outsider(self) -> bool:
+        return isinstance(self.check, AccessRow) and self.role_name not in self.check.allow
+
+    @property
+    def expects_refusal(self) -> bool:
+        if isinstance(self.check, AccessRow):
+            return self.outsider
+        expect = self.check.expect
+        if expect.exit_code is not None and not expect.exit_code.names():
+            return not all(each.holds for each in match(expect.exit_code, 0, str))
+        return bool(expect.status) and all(str(status).startswith("4") for status in expect.status or ())
+
+    def planned(self) -> PlannedCheck:
+        return PlannedCheck(self.id, self.role_name, self.subject, self.risk, self.lowered_from)
+
+
+def fill(text: str, bindings: Bindings) -> str:
+    """Put in the `for_each` values, and leave every other name as it was written."""
+    if not bindings:
+        return text
+    return PLACEHOLDER.sub(lambda found: as_text(bindings[found[1]]) if found[1] in bindings else found[0], text)
+
+
+def variants(name: str, entries: Sequence[Bindings], outer: Bindings) -> Iterator[tuple[str, Bindings]]:
+    """An id and the bindings for each `for_each` entry. Ids that would be equal are told apart by the values."""
+    if not entries:
+        yield fill(name, outer), outer
+        return
+    names = [fill(name, {**outer, **entry}) for entry in entries]
+    if len(set(names)) < len(names):
+        names = [f"{each}[{_label(entry)}]" for each, entry in zip(names, entries, strict=True)]
+    if len(set(names)) < len(names):
+        names = [f"{each}#{number}" for number, each in enumerate(names, 1)]
+    yield from zip(names, ({**outer, **entry} for entry in entries), strict=True)
+
+
+def _label(entry: Bindings) -> str:
+    return ",".join(as_text(value) for value in entry.values() if not isinstance(value, list | dict))[:60]
+
+
+@dataclass(frozen=True)
+class Expander:
+    """Turns the checks of one scenario, or a check that stands alone, into tasks."""
+
+    target: Target
+    scenario: str = ""
+    role: str | None = None
+    bindings: Bindings = field(default_factory=dict)
+
+    def of_check(self, check: Check, fallback_id: str = "") -> Iterator[list[Task]]:
+        """One list per role and `for_each` entry."""
+        group = check.id or fallback_id
+        for name, bindings in variants(group, check.for_each, self.bindings):
+            if check.access:
+                inner = replace(self, bindings=bindings)
+                for row in check.access:
+                    yield from inner.of_access_row(row, f"{name}/", group)
+                continue
+            for role in check.roles or [check.role or self.role]:
+                task = self._task(name, check, role, bindings, group, shared=len(check.roles) > 1)
+                yield [*_forgeries(task), task]
+
+    def of_access_row(self, row: AccessRow, prefix: str = "", group: str = "") -> Iterator[list[Task]]:
+        """One list per `for_each` entry: a cell for each role, the allowed ones first."""
+        roles = [role.name for role in self.target.profile.roles if role.name not in row.skip]
+        for name, bindings in variants(row.id or row.subject, row.for_each, self.bindings):
+            cells = [self._task(prefix + name, row, role, bindings, group or name, shared=True) for role in roles]
+            only_outsiders = row.denied_only or any(cell.risk.mutates for cell in cells)
+            yield sorted(
+                (cell for cell in cells if cell.outsider or not only_outsiders), key=lambda cell: cell.outsider
+            )
+
+    def _task(
+        self,
+        name: str,
+        check: Check | AccessRow,
+        role_name: str | None,
+        bindings: Bindings,
+        group: str,
+        *,
+        shared: bool,
+    ) -> Task:
+        role = role_named(self.target, role_name, bindings)
+        scope = Scope(self.target.variables, role, bindings=bindings)
+        risk, lowered_from = risk_of(check, scope, self.target)
+        risks = {risk, *self._further_risks(check, scope)} - {Risk.READ_ONLY}
+        full_id = f"{self.scenario}/{name}" if self.scenario else name
+        return Task(
+            full_id, check, role, bindings, self.scenario, group, risk, lowered_from, frozenset(risks), None, shared
+        )
+
+    def _further_risks(self, check: Check | AccessRow, scope: Scope) -> Iterator[Risk]:
+        if check.expect.file:
+            yield Risk.DOWNLOAD
+        for action in cleanup_actions(check.cleanup if isinstance(check, Check) else None):
+            risk = risk_of(action, scope, self.target)[0]
+            if not risk.needs_cleanup:  # A removal runs under the write's own approval.
+                yield risk
+
+
+def role_named(target: Target, name: str | None, bindings: Bindings) -> Role | None:
+    return target.roles[fill(name, bindings)] if name else None
+
+
+def cleanup_actions(cleanup: Cleanup | None) -> list[Action]:
+    parts = (cleanup.find, cleanup.owned, cleanup.remove, cleanup.verify) if cleanup else ()
+    return [action for action in parts if action is not None]
+
+
+def _forgeries(task: Task) -> Iterator[Task]:
+    sign = task.check.sign
+    if sign and sign.forgeries and task.check.kind is ActionKind.HTTP:
+        from e2e_verification.target.signing import forgeries_of
+
+        refusal = Expect.model_validate({"status": ["4xx"]})
+        forged = task.check.model_copy(update={"expect": refusal, "capture": {}, "until": None})
+        for name in forgeries_of(sign):
+            yield replace(task, id=f"{task.id}/{name}", check=forged, forgery=name)

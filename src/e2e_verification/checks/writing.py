@@ -1,0 +1,206 @@
+"""One mutating check: prove the way clear, journal, send once, and prove that it took effect."""
+
+import time
+from contextlib import suppress
+from functools import partial
+
+from e2e_verification.checks.access import cell_row, cell_verdict
+from e2e_verification.checks.acting import Acting, Performed
+from e2e_verification.checks.context import uninterrupted
+from e2e_verification.checks.diary import Diary
+from e2e_verification.checks.fixture import Fixture
+from e2e_verification.checks.perform import UNPROVEN, performer
+from e2e_verification.checks.rows import TROUBLE, judged_row, lower, plain_row, status_of, troubled_row
+from e2e_verification.checks.story import Captures
+from e2e_verification.checks.tasks import Task, cleanup_actions
+from e2e_verification.documents.actions import ActionKind
+from e2e_verification.documents.checks import AccessRow
+from e2e_verification.documents.risk import Risk
+from e2e_verification.evidence.events import Effect, Kind
+from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.status import Status
+from e2e_verification.target.errors import Blocked, ConnectionLost
+from e2e_verification.target.guard import Permit
+from e2e_verification.target.session import Liveness
+
+NO_CLEANUP = (
+    "a write without `cleanup` is never sent; give it `remove` and `verify`, `covered_by`, "
+    "or `none: REASON` to accept what it leaves"
+)
+
+
+class InDoubt(Exception):
+    """Nobody can tell whether a mutation happened. The scenario waits, fixtures and all, for `--resolve`."""
+
+
+def lacks_cleanup(task: Task) -> bool:
+    return task.risk.needs_cleanup and task.cleanup is None and not task.expects_refusal
+
+
+async def refresh_session(task_acting: Acting, whose: str) -> None:
+    """Log in again now if need be, so that a mutation is not spent on finding out."""
+    session = task_acting.target.http_session(task_acting.role, whose)
+    await session.ensure()
+    generation = session.generation
+    if session.whoami and await session.confirm(generation) is Liveness.DEAD:
+        await session.renew(generation)
+
+
+class Writing:
+    def __init__(self, diary: Diary, task: Task, covered_by: str = "") -> None:
+        self._diary = diary
+        self._story = diary.story
+        self._task = task
+        self._covered_by = covered_by
+        self._fixture = Fixture.of(diary.story, task)
+
+    async def send(self) -> CheckRecord:
+        try:
+            await self._prepare()
+        except TROUBLE as trouble:
+            return self._story.keep(troubled_row(self._task, trouble))
+        await uninterrupted(self._send_as_a_live_session())
+        return await self.conclude()
+
+    async def _prepare(self) -> None:
+        task, fixture = self._task, self._fixture
+        if lacks_cleanup(task):
+            raise Blocked(NO_CLEANUP)
+        identity = fixture.identity if fixture else set(task.check.capture)
+        captures = {name: value for name, value in self._story.captures.items() if name not in identity}
+        for action in cleanup_actions(task.cleanup):  # What could not be cleaned up is not written.
+            acting = self._story.acting(task, action, captures)
+            await performer(action.kind).ready(action, acting)
+            for name in action.names() - identity - {"token"}:
+                acting.scope(name)
+        if fixture and not fixture.lacks(captures, fixture.verify) and not (await fixture.look(captures)).holds:
+            raise Blocked("`verify` does not hold before the write: what is there is someone else's, and stays")
+        if task.check.kind is ActionKind.HTTP:
+            await refresh_session(self._story.acting(task), task.check.session)
+        self._diary.remember(task, captures)
+
+    async def _send_as_a_live_session(self) -> None:
+        for last_try in (False, True):
+            performed, row, effect = await self._send_once()
+            session = performed.session if performed else None
+            if performed is None or session is None or effect is not Effect.REFUSED:
+                return
+            try:
+                liveness = await session.confirm(performed.generation)
+                if liveness is Liveness.DEAD:
+                    self._diary.outcome(self._task, Effect.NOT_DONE)
+                    if last_try or self._task.check.kind is not ActionKind.HTTP:
+                        raise Blocked("the session died, so the refusal proves nothing")
+                    await session.renew(performed.generation)
+                    continue
+            except Blocked as trouble:
+                row = troubled_row(self._task, trouble)
+            else:
+                if liveness is Liveness.UNKNOWN:
+                    lower(row, Status.REVIEW, UNPROVEN)
+            self._story.keep(row)
+            return
+
+    async def _send_once(self) -> tuple[Performed | None, CheckRecord, Effect]:
+        task, diary = self._task, self._diary
+        intent = diary.event(Kind.INTENT, task)
+        intent.subject, intent.covered_by = task.check.subject, self._covered_by
+        intent.leaves = task.risk.needs_cleanup and (self._fixture is not None or task.cleanup is None)
+        permit = Permit(frozenset({task.risk, *(task.risks & {Risk.DOWNLOAD})}), partial(diary.announce, intent))
+        acting = self._story.acting(task, permit=permit)
+        diary.own_writes.add(task.key)
+        performed = None
+        try:
+            performed = await performer(task.check.kind).perform(task.check, acting)
+            row = await self._judge(performed, acting)
+        except TROUBLE as trouble:
+            lost = isinstance(trouble, ConnectionLost) and permit.effect is Effect.UNKNOWN
+            row = plain_row(task, Status.BLOCKED if lost else status_of(trouble), str(trouble))
+        effect = permit.effect
+        if effect is Effect.PARTIAL and task.expects_refusal and task.cleanup is None and row.status.stands:
+            effect = Effect.REFUSED
+        # The row goes first: with an outcome on disk, a later process takes the row beside it as the answer.
+        unconfirmed = effect is Effect.REFUSED and performed is not None and performed.session is not None
+        self._story.keep(plain_row(task, Status.BLOCKED, "its refusal was never confirmed") if unconfirmed else row)
+        diary.save_rows()
+        if permit.tickets:
+            diary.outcome(task, effect, time.time() if effect is Effect.PARTIAL else 0)
+        return performed, row, effect
+
+    async def _judge(self, performed: Performed, acting: Acting) -> CheckRecord:
+        task = self._task
+        if isinstance(task.check, AccessRow):
+            exists = performed.seen.status == 404 and await self._story.exists_for_an_insider(task, task.check)
+            verdict = cell_verdict(task.check, performed, acting, exists=exists)
+            for ticket in acting.permit.tickets if verdict.outcome == "refused" else ():
+                ticket.effect = Effect.REFUSED if ticket.effect is Effect.DONE else ticket.effect
+            return cell_row(task, performed, verdict, acting)
+        found = self._story.capture_from(task, performed, acting)
+        if acting.permit.effect in (Effect.DONE, Effect.PARTIAL):  # An error's body may hold an id of anything.
+            self._diary.remember(task, {**self._diary.captures_of(task), **found})
+        return judged_row(task, performed, self._story.target.redactor)
+
+    async def settle(self) -> None:
+        """Let `find` decide a write that is in doubt, if it can."""
+        write, fixture = self._diary.write_of(self._task), self._fixture
+        if not (write and write.in_doubt and fixture and fixture.cleanup.find) or self._task.risk is Risk.EXTERNAL_SEND:
+            return
+        with suppress(*TROUBLE):
+            found = await fixture.find(self._diary.captures_of(self._task), write.deadline)
+            if found.items:
+                self._adopt(found.items[0])
+                self._diary.outcome(self._task, Effect.ADOPTED)
+            elif found.conclusive:
+                self._diary.outcome(self._task, Effect.NOT_DONE)
+
+    def _adopt(self, captures: Captures) -> None:
+        self._diary.remember(self._task, captures)
+        self.restore_captures()
+
+    def restore_captures(self) -> None:
+        identity = self._fixture.identity if self._fixture else set(self._task.check.capture)
+        known = self._diary.captures_of(self._task)
+        self._story.captures.update({name: known[name] for name in identity if name in known})
+
+    async def conclude(self) -> CheckRecord:
+        """From the outcome to the verdict; a later process starts here too. Raises InDoubt."""
+        task, write = self._task, self._diary.write_of(self._task)
+        row = self._story.row_of(task) or plain_row(task, Status.BLOCKED, "the process ended before its answer came")
+        self._story.keep(row)
+        if write and write.in_doubt and row.status is not Status.FAIL:
+            await self.settle()
+            if write.in_doubt:
+                raise InDoubt
+            if write.effect is Effect.NOT_DONE and not row.status.stands:
+                lower(row, Status.FAIL if not row.observed else Status.BLOCKED, f"{row.reason}; nothing was stored")
+        if write and write.effect is Effect.ADOPTED and row.status is not Status.FAIL:
+            row = self._story.keep(plain_row(task, Status.REVIEW, "the write happened, but its answer was never seen"))
+        if write and write.effect in (Effect.DONE, Effect.ADOPTED):
+            await self._prove(row)
+        elif self._fixture and write is None and row.status.stands and not task.expects_refusal:
+            lower(row, Status.FAIL, "it sent nothing that mutates; if a GET writes here, say so under `risks`")
+        return row
+
+    async def _prove(self, row: CheckRecord) -> None:
+        task, fixture = self._task, self._fixture
+        if task.cleanup and task.cleanup.none:
+            lower(row, Status.REVIEW, f"not cleaned up: {task.cleanup.none}")
+        if fixture is None:
+            return
+        try:
+            captures = await self._identified(fixture)
+            if (await fixture.look(captures, wait_for_clean=False)).holds:
+                why = "nothing was stored, or `verify` cannot tell the difference"
+                lower(row, Status.FAIL, f"the write was accepted, but `verify` still sees the clean state: {why}")
+            else:
+                self._diary.note(Kind.PERSISTED, task)
+        except TROUBLE as trouble:
+            lower(row, status_of(trouble), f"the write could not be proven: {trouble}")
+
+    async def _identified(self, fixture: Fixture) -> Captures:
+        captures, write = self._diary.captures_of(self._task), self._diary.write_of(self._task)
+        if write and fixture.cleanup.find and set(fixture.cleanup.find.capture) - set(captures):
+            for found in (await fixture.find(captures, write.deadline)).items[:1]:
+                self._adopt(captures := found)
+        self.restore_captures()
+        return captures
