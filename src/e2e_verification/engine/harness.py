@@ -1,0 +1,68 @@
+"""What the engine asks of a harness: given a step, the jobs that it consists of. No network is touched."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from e2e_verification.checks.job import Job
+from e2e_verification.documents.errors import DocumentError, Source
+from e2e_verification.documents.loading import LoadedProfile, load_profile
+from e2e_verification.documents.workflow import Step, Workflow
+from e2e_verification.target.endpoints import Addressing, Endpoint
+from e2e_verification.target.target import Operator, Target
+
+
+@dataclass
+class Targets:
+    """Steps that name the same profile and address share a target, and so its logins."""
+
+    operator: Operator
+    addressing: Addressing
+    environment: str | None = None
+    profiles: dict[str, LoadedProfile] = field(default_factory=dict)
+    opened: dict[tuple[str, Addressing], Target] = field(default_factory=dict)
+
+    def get(self, name: str, source: Source, addressing: Addressing) -> Target:
+        path = source.locate(name)
+        key = str(path.resolve())
+        if key not in self.profiles:
+            self.profiles[key] = load_profile(path, self.environment)
+        if (key, addressing) not in self.opened:
+            self.opened[key, addressing] = Target(self.profiles[key], addressing, self.operator)
+        return self.opened[key, addressing]
+
+    def adopt(self, name: str, target: Target) -> Target:
+        """For a harness whose target no profile describes."""
+        return self.opened.setdefault((name, target.addressing), target)
+
+
+@dataclass(frozen=True)
+class Setting:
+    step: Step
+    workflow: Workflow
+    targets: Targets
+
+    def target(self, config: str | None, addressing: Addressing) -> Target:
+        source, name = self.step.source, config or self.workflow.profile
+        if not name:
+            raise DocumentError([source.problem("no profile: set the workflow's `profile`, or args.config")])
+        if not source.locate(name).is_file():
+            place = source.problem if config else self.workflow.source.problem
+            keys = ("args", "config") if config else ("profile",)
+            raise DocumentError([place(f"no file '{name}' beside this document or in the working directory", *keys)])
+        return self.targets.get(name, source, addressing)
+
+
+@dataclass
+class Work:
+    jobs: Sequence[Job]
+    target: Target | None = None
+    blocked: str = ""  # Why the step cannot run at all.
+    endpoints: Sequence[Endpoint] = ()  # Those to look for before the first check.
+    preflight_dns: bool = True
+    preflight_connect: bool = True
+    headed: bool = False
+    trace_on_failure: bool = False
+
+
+Harness: TypeAlias = Callable[[Setting], Work]

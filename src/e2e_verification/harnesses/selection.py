@@ -1,0 +1,132 @@
+"""The `args` that the harnesses of a profile share, and which of its checks a step runs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from e2e_verification.checks.job import Job
+from e2e_verification.checks.scenario import ScenarioJob
+from e2e_verification.documents.actions import ActionKind
+from e2e_verification.documents.base import Model
+from e2e_verification.documents.errors import DocumentError, suggest
+from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.workflow import Step
+from e2e_verification.engine.harness import Setting, Work
+from e2e_verification.target.endpoints import Endpoint, TargetMode
+from e2e_verification.target.target import Target
+
+
+class TargetArgs(Model):
+    config: str | None = None
+    api_base: str | None = None
+    web_base: str | None = None
+    target_mode: TargetMode | None = None
+    host_alias: str | None = None
+    headed: bool = False
+    preflight: bool = True
+    preflight_connect: bool = True
+
+
+class SelectionArgs(TargetArgs):
+    only: list[str] = []
+    tags: list[str] = []
+    roles: list[str] = []
+    trace_on_failure: bool = False
+
+
+def target_of(setting: Setting, args: TargetArgs) -> Target:
+    """The step's own address beats the command line's."""
+    given = setting.targets.addressing
+    addressing = replace(
+        given,
+        mode=args.target_mode or given.mode,
+        host_alias=args.host_alias or given.host_alias,
+        api_base=args.api_base or given.api_base,
+        web_base=args.web_base or given.web_base,
+    )
+    return setting.target(args.config, addressing)
+
+
+def work_of(jobs: Sequence[Job], target: Target, args: TargetArgs, endpoints: Sequence[Endpoint]) -> Work:
+    return Work(
+        jobs,
+        target,
+        endpoints=endpoints,
+        preflight_dns=args.preflight,
+        preflight_connect=args.preflight and args.preflight_connect,
+        headed=args.headed,
+    )
+
+
+def select(candidates: Iterable[Job], setting: Setting, target: Target, args: SelectionArgs) -> Work:
+    step = setting.step
+    for name in args.roles:
+        if name not in target.roles:
+            message = f"the profile has no role '{name}'{suggest(name, target.roles)}"
+            raise DocumentError([step.source.problem(message, "args", "roles")])
+    wanted = [each for job in candidates if _is_wanted(job, args) and (each := _for_roles(job, args.roles))]
+    jobs = [job for job in wanted if may_run(step, job)]
+    work = work_of(jobs, target, args, _endpoints(jobs, target))
+    work.trace_on_failure = args.trace_on_failure
+    work.blocked = _objection(step, args, wanted, jobs)
+    return work
+
+
+def may_run(step: Step, job: Job) -> bool:
+    if step.risk is Risk.READ_ONLY:
+        return not job.risks
+    return step.risk in job.risks and job.risks <= step.risks
+
+
+def is_named(job_id: str, pattern: str) -> bool:
+    """A glob on the id. The id as it was written also names each of its `for_each` entries."""
+    return job_id == pattern or job_id.startswith(f"{pattern}[") or fnmatchcase(job_id, pattern)
+
+
+def _is_wanted(job: Job, args: SelectionArgs) -> bool:
+    named = not args.only or any(is_named(job.id, pattern) for pattern in args.only)
+    return named and (not args.tags or bool(set(args.tags) & set(job.tags)))
+
+
+def _for_roles(job: Job, roles: Sequence[str]) -> Job | None:
+    if not roles or job.role in roles:
+        return job
+    if not isinstance(job, ScenarioJob) or job.role or not any(task.role_name in roles for task in job.steps):
+        return None
+    if job.steps[0].scenario:
+        return job
+    # Of an access row, the named roles' cells; and one allowed role's, without which a refusal proves nothing.
+    insiders = [task for task in job.steps if not task.outsider]
+    witness = insiders[:1] if not any(task.role_name in roles for task in insiders) else []
+    return replace(job, steps=[*witness, *(task for task in job.steps if task.role_name in roles)])
+
+
+def _objection(step: Step, args: SelectionArgs, wanted: Sequence[Job], jobs: Sequence[Job]) -> str:
+    for pattern in args.only:
+        named = [job for job in wanted if is_named(job.id, pattern)]
+        # A glob is a filter and may span classes; a name is a promise that this check will run.
+        literal = not any(sign in pattern for sign in "*?")
+        barred = [job for job in named if not may_run(step, job)]
+        if barred and (literal or len(barred) == len(named)):
+            classes = " and ".join(sorted(barred[0].risks)) or Risk.READ_ONLY
+            return f"`only` names {barred[0].id}, which is {classes}; this step is {' and '.join(_held(step))}"
+        if not named:
+            return f"nothing was checked: `only` names '{pattern}', which matches no check of this step"
+    if jobs:
+        return ""
+    other = f"; {len(wanted)} of its checks have another risk class than {step.risk}" if wanted else ""
+    return f"nothing was checked: the step selects no check{other}"
+
+
+def _held(step: Step) -> list[str]:
+    return [step.risk, *step.also]
+
+
+def _endpoints(jobs: Sequence[Job], target: Target) -> list[Endpoint]:
+    tasks = (task for job in jobs if isinstance(job, ScenarioJob) for task in job.tasks)
+    used = (
+        target.endpoint(task.check.base if task.check.kind is ActionKind.HTTP else "web", task.role)
+        for task in tasks
+        if task.check.kind in (ActionKind.HTTP, ActionKind.PAGE)
+    )
+    return list({id(endpoint): endpoint for endpoint in used}.values())
