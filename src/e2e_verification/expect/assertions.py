@@ -99,12 +99,9 @@ class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
             for node, value in self._values.items()
             if node not in inner and _is_worth_showing(node, value)
         }
-        # Briefest first, since evidence cuts a long text.
-        parts = [
-            f"{name}: {show_raw(value) if name in ('text', 'stdout', 'stderr') and isinstance(value, str) else show(value)}"
-            for name, value in shown.items()
-        ]
-        return sorted(parts, key=lambda part: len(part) > 200)[:_MAX_OPERANDS]
+        body = self._seen.text
+        parts = [f"{name}: {show_raw(body) if value is body else show(value)}" for name, value in shown.items()]
+        return sorted(parts, key=lambda part: len(part) > 200)[:_MAX_OPERANDS]  # Long ones last: evidence cuts.
 
     def _eval(self, node: ast.AST) -> Any:
         if time.monotonic() > self._deadline:

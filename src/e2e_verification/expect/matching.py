@@ -93,9 +93,9 @@ def _key(by: str | None, reading: Reading) -> Key:
 # By field of Matcher, in the order in which they are reported. `it` is the field's value, `r` the Reading.
 _BUILDERS: dict[str, Callable[[Any, Reading], Rule]] = {
     "exists": lambda it, r: value_rules.exists(it),
-    "type": lambda it, r: value_rules.of_type(it or "null", r),
+    "type": lambda it, r: value_rules.of_type(it, r),
     "equals": lambda it, r: value_rules.equals(_filled(it, r), r),
-    "not_": lambda it, r: value_rules.negated(value_rules.equals(None, r) if it is None else rule_for(it, r)),
+    "not_": lambda it, r: value_rules.negated(rule_for(it, r)),
     "in_": lambda it, r: value_rules.one_of(_filled(it, r), r),
     "contains": lambda it, r: value_rules.contains(_filled(it, r)),
     "matches": value_rules.matches,

@@ -60,8 +60,6 @@ def _element(name: str, wanted: ElementExpect, element: Element | None, lookup: 
         states = {True: "is enabled", False: "is disabled", None: "is not on the page"}
         enabled = element.enabled if there else None
         yield Comparison(enabled == wanted.enabled, f"{name} {states[wanted.enabled]}", f"{name} {states[enabled]}")
-    if not wanted.model_fields_set:
-        yield Comparison(there, f"{name} is on the page", f"{element.count} elements match {name}")
 
 
 def _request(wanted: RequestExpect, page: PageState, lookup: Lookup) -> Comparison:

@@ -49,4 +49,4 @@ def _compile(expression: str) -> "regex.Pattern[str]":
     try:
         return regex.compile(expression)
     except regex.error as error:
-        raise CannotJudge(f"the regular expression is not valid ({error.msg})") from None
+        raise CannotJudge(f"the regular expression is not valid ({error})") from None

@@ -10,10 +10,11 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+from jsonschema.exceptions import UnknownType
 from jsonschema.protocols import Validator
 from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
+from referencing.jsonschema import DRAFT202012, specification_with
 
 from e2e_verification.documents.values import Json
 from e2e_verification.expect.observation import CannotJudge, read_json
@@ -33,11 +34,13 @@ def schema_faults(file: Path, document: Json) -> list[str]:
         raise CannotJudge(f"the JSON is nested too deeply, or {file.name} refers to itself without end") from None
     except ArithmeticError:
         raise CannotJudge("a number is too large to validate") from None
+    except (TypeError, AttributeError, UnknownType):
+        raise CannotJudge(f"{file.name} is not a JSON Schema, or refers to something that is not") from None
 
 
 def _describe(error: ValidationError) -> str:
     # The library's messages quote values as Python does, which redaction would not recognise.
-    if error.validator in ("required", "additionalProperties", "dependentRequired"):
+    if error.validator in ("required", "additionalProperties", "dependentRequired"):  # These name keys only.
         return f"at {error.json_path}, {error.message}"
     rule = f"{error.validator} {show(error.validator_value)}" if error.validator else "a schema of false"
     return f"{error.json_path}: {show(error.instance)} (breaks {rule})"
@@ -45,28 +48,20 @@ def _describe(error: ValidationError) -> str:
 
 @lru_cache(maxsize=256)
 def _validator(file: Path) -> Validator:
-    schema = _read(file)
-    dialect = validators.validator_for(schema, default=Draft202012Validator)
-    try:
-        dialect.check_schema(schema)
-    except SchemaError as error:
-        raise CannotJudge(f"{file.name} is not a JSON Schema: at {error.json_path}, {error.message}") from None
+    dialect = _dialect(_read(file))
     exact = validators.extend(  # type: ignore[no-untyped-call]
         dialect,
         {"multipleOf": _multiple_of, "pattern": _pattern},
         type_checker=dialect.TYPE_CHECKER.redefine("integer", _is_integer),
     )
-    if isinstance(schema, dict):
-        # References resolve beside the file, whatever address the schema gives itself.
-        schema = {**_without_dialect(schema), "id" if "id" in dialect.META_SCHEMA else "$id": file.as_uri()}
     registry: Registry[Any] = Registry(retrieve=_local_file)  # type: ignore[call-arg]
-    validator: Validator = exact(schema, registry=registry)
+    # Entered by its path, so that references resolve beside the file whatever `$id` it gives itself.
+    validator: Validator = exact({"$ref": file.as_uri()}, registry=registry)
     return validator
 
 
-def _without_dialect(schema: Any) -> Any:
-    # On meeting `$schema` the library would go back to its own validator, which is not exact.
-    return {key: value for key, value in schema.items() if key != "$schema"} if isinstance(schema, dict) else schema
+def _dialect(schema: Any) -> type[Validator]:
+    return validators.validator_for(schema, default=Draft202012Validator)
 
 
 @lru_cache(maxsize=256)
@@ -74,20 +69,23 @@ def _local_file(uri: str) -> Resource[Any]:
     parts = urlsplit(uri)
     if parts.scheme != "file" or parts.netloc:
         raise LookupError(uri)
-    return DRAFT202012.create_resource(_without_dialect(_read(Path(url2pathname(parts.path)))))
+    schema = _read(Path(url2pathname(parts.path)))
+    # On meeting `$schema` the library would go back to its own validator, which is not exact.
+    declared = schema.pop("$schema", "") if isinstance(schema, dict) else ""
+    return specification_with(declared, default=DRAFT202012).create_resource(schema)
 
 
 def _read(file: Path) -> Any:
     try:
-        schema = read_json(file.read_text(encoding="utf-8-sig"))
+        schema: Any = read_json(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise CannotJudge(f"{file.name} cannot be read ({error.strerror})") from None
     except ValueError as error:
         raise CannotJudge(f"{file.name} is not JSON ({error})") from None
-    if not isinstance(schema, dict | bool) or (
-        isinstance(schema, dict) and not isinstance(schema.get("$schema", ""), str)
-    ):
-        raise CannotJudge(f"{file.name} is not a JSON Schema")
+    try:
+        _dialect(schema).check_schema(schema)
+    except SchemaError as error:
+        raise CannotJudge(f"{file.name} is not a JSON Schema: at {error.json_path}, {error.message}") from None
     return schema
 
 

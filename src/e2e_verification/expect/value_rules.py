@@ -44,7 +44,7 @@ def one_of(choices: Json, reading: Reading) -> Rule:
 
 
 def contains(operand: Json) -> Rule:
-    text = as_text(operand) if isinstance(operand, str) or is_number(operand) or isinstance(operand, bool) else None
+    text = as_text(operand) if isinstance(operand, str | int | Decimal) else None
 
     def test(value: Found) -> Miss | None:
         if isinstance(value, list):

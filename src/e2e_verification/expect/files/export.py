@@ -33,7 +33,7 @@ def judge_export(wanted: FileExpect, seen: Observation, lookup: Lookup, max_unpa
     export = _Export(wanted, download, seen.facts, lookup, max_unpacked_mb)
     readable = f"a readable {wanted.format} file" if wanted.format else "a readable file"
     try:
-        return comparisons + [*export.judge()]
+        return [*comparisons, *export.judge()]
     except (TableError, CannotJudge, OSError, RecursionError) as error:
         hint = "; name its encoding under `encoding`" if "not text in the encoding" in str(error) else ""
         return [*comparisons, Comparison(False, readable, f"the file cannot be checked: {error}{hint}")]

@@ -30,8 +30,11 @@ def find_header(sample: Sequence[Row], asked: set[str]) -> Header:
     index = _header_index(sample, asked)
     names = [cell.strip() for cell in sample[index].cells[: _extent(sample[index])]]
     labels = are_labels(name for name in names if folded(name) not in asked)
-    named = any(folded(name) in asked for name in names if name)
-    return Header(index, names, labels and (named or _heads_figures(names, sample[index + 1 :])))
+    below = sample[index + 1 :]
+    # A name that turns up again further down may be just a value.
+    values = {folded(cell) for row in below for cell in row.cells}
+    named = any(folded(name) in asked - values for name in names)
+    return Header(index, names, labels and (named or _heads_figures(names, below)))
 
 
 def are_labels(names: Iterable[str]) -> bool:
