@@ -105,8 +105,17 @@ def test_a_secret_learnt_later_is_masked_in_a_text_seen_before():
         ("{&quot;token&quot;:&quot;x&quot;}", "{&quot;token&quot;:&quot;#&quot;}"),
         ("{'passwd': 'x'}", "{'passwd': '#'}"),
         ('{"password": "cut off', '{"password": "#'),
+        (
+            'expected $.password equals "x", observed $.password: "y"',
+            'expected $.password equals "#", observed $.password: "#"',
+        ),
+        ('$.token is one of ["x", "y"]', '$.token is one of ["#", "#"]'),
+        ('$.cookies[0].value does not equal "x"', '$.cookies[0].value does not equal "#"'),
+        ("$.otp equals 123456", "$.otp equals #"),
+        ('value of input[type=password]: "x"', 'value of input[type=password]: "#"'),
+        ('json.user.password: "x"', 'json.user.password: "#"'),
         ('$.password: "x"', '$.password: "#"'),
-        ('$.user.password: expected "x", got "y"\n$.n: "z"', '$.user.password: expected "#", got "#"\n$.n: "z"'),
+        ('$.user.password: ["x", "y"]\n$.n: "z"', '$.user.password: #\n$.n: "z"'),
         ("$['token']: \"x\"", "$['token']: \"#\""),
         ('header set-cookie: "sid=1; Path=/"', 'header set-cookie: "#"'),
         ("Set-Cookie: sid=1; Path=/\nAge: 3", "Set-Cookie: #\nAge: 3"),
@@ -144,12 +153,18 @@ def test_names_and_patterns_are_masked(text, scrubbed):
     "text",
     [
         "$.token: missing",
-        "$.password_hash: exists false",
+        "$.password_hash does not exist",
+        "$.token length equals 32",
+        "$.token.expires_in: 3600",
+        '$.token_type equals "bearer"',
+        "curl --data-raw 'a=!&password='\"$account_password\"",
         '{"token": null, "has_password": true, "max_tokens": 100}',
         "Authorization: Bearer $E2E_TOKEN",
         "curl -H \"Authorization: Bearer $E2E_TOKEN\" -H 'Cookie: '\"$E2E_COOKIE\" -d 'password=${account.password}'",
         '{"password": "${account.password}"}',
         "token: PASS",
+        "password: E2E_ADMIN_PASSWORD is not set",
+        "go on with --resolve login/token=done|not-done",
         "step token: 3 checks passed",
         "login/token: expected 200, got 500",
         "POST /api/token",
@@ -168,7 +183,7 @@ def test_what_the_documents_wrote_stays_readable_unless_it_is_a_secret():
     literals = ["write to help@shop.test", "/items?name=kettle", "HttpOnly", "root@shop.test"]
     redactor = knowing("root@shop.test", literals=literals)
     assert redactor.scrub("help@shop.test p@shop.test root@shop.test") == f"help@shop.test p***@shop.test {MASK}"
-    for text in ("GET /items?name=kettle", 'header set-cookie: contains "HttpOnly"'):
+    for text in ("GET /items?name=kettle", 'header set-cookie contains "HttpOnly"'):
         assert redactor.scrub(text) == text
 
 
@@ -225,7 +240,9 @@ def test_a_secret_across_the_end_of_what_is_read_is_masked():
         "\\",
         "+1",
         "://a:",
-        "$.token:",
+        "$.token: ",
+        "$[",
+        "header ",
     ],
 )
 def test_text_made_to_slow_patterns_down_is_got_through(unit):

@@ -1,10 +1,10 @@
 """A made-up run of a sample shop with something of everything in it, for the tests of the reports."""
 
 from PIL import Image, ImageDraw
+from support.runs import STARTED, cell, row, step, store
 
 from e2e_verification.evidence.events import Event
 from e2e_verification.evidence.records import Approval, Artifact, Residue, Scope
-from support.runs import STARTED, cell, row, step, store
 
 ROLES = ["admin", "manager", "clerk", "customer", "anonymous"]
 SURFACES = {"/api/products": 5, "/api/orders": 3, "/api/orders/7": 3, "/api/reports/sales": 2, "/api/admin/users": 1}

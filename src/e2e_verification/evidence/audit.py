@@ -178,7 +178,7 @@ def _incomplete_step(stored: StoredRun, step_id: str, step: StepResult) -> Itera
         yield f"{folder}/{CHECKS}: holds a check that is worse than the step's {step.status}"
     if not (stored.path / folder / CHECKS).exists():
         yield f"{folder}/{CHECKS}: missing, though the step ran"
-    elif rows and step.summary.get("total", len(rows)) != len(rows):
+    elif step.summary.get("total", len(rows)) != len(rows):
         yield f"{folder}/{CHECKS}: holds {len(rows)} checks, but the step counts {step.summary['total']}"
 
 

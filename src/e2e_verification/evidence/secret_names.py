@@ -27,18 +27,22 @@ _PHRASE_END = re.compile(r"""[ \t]*+(?:$|[\r\n,;"'<}\\])""")
 _LINE = re.compile(r"[^\r\n]*+")
 _HEADER_VALUE = re.compile(r"""(?:="[^"\r\n]{0,4096}"(?=[;,\r\n]|$)|[^\r\n"'\\])*+""")
 _NUMBER = re.compile(r"-?\d[\d.eE+-]*+")
-_ASSERTION = re.compile(r"(?:\$[^\s]{0,200}|\bheader )$")
-_OPERAND = re.compile(r'(?P<partial>(?:contains|matches):? )?"(?P<value>(?:[^"\\]|\\.)*+)"?')
+_COMPARISON = re.compile(
+    r"(?:\$|\bjson(?=[.\[])|\bheader |\bvalue of )(?P<subject>(?:\[[^\]\n]{0,80}+\]|[^\s:$\[]){1,200}+)"
+    r"(?:: | (?:does not |is not |is |each |any )?(?:equals?|one of|(?=contains? )))"
+)
+_OPERAND = re.compile(r'(?P<partial>contains? )?"(?P<value>(?:[^"\\]|\\.)*+)"?')
 _INPUT = re.compile(r"""<(?:input|meta)\b(?:"[^"]{0,8192}+"|'[^']{0,8192}+'|[^<>"'])*+""", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*+=\s*+(?:\\?"([^"]*?)\\?"|'([^']*+)'|([^\s>]++))""")
+# Variables, masks, the schemes before them, and the answers of `--resolve CHECK=done`.
 _NO_SECRET = re.compile(
-    r"""(?:(?:[\w.-]++=)?["']*+(?:\$\{[^}]*+\}|\$[A-Z_][A-Z0-9_]*+|\[REDACTED\]?)|(?i:bearer|basic|token)(?= )"""
-    r"""|[\s"'\\;,*…])*+"""
+    r"""(?:"\$\w++"|(?:[\w.-]++=)?["']*+(?:\$\{[^}]*+\}|\$[A-Z_][A-Z0-9_]*+|\[REDACTED\]?)|(?i:bearer|basic|token)(?= )"""
+    r"""|[\s"'\\;,*….])*+|(?:not-)?done(?:\|not-done)?`?"""
 )
 # What a report or a log says about a value, in the place where the value would stand.
 _COMMENT = re.compile(
     r"(?:missing|absent|present|exists|nothing|null|none|true|false|required|invalid|expired|started|finished"
-    r"|pass|fail|blocked|review|skip)\.?",
+    r"|pass|fail|blocked|review|skip)\.?|(?-i:[A-Z][A-Z\d]*+(?:_[A-Z\d]++)+)",
     re.IGNORECASE,
 )
 
@@ -66,6 +70,8 @@ class SecretNames:
         return self._known[name]
 
     def find(self, text: str) -> Iterator[Mask]:
+        if "$" in text or '"' in text or "json" in text:
+            yield from self._comparisons(text)
         if ":" not in text and "=" not in text:
             return
         at = 0
@@ -86,15 +92,13 @@ class SecretNames:
                 yield from self._personal(pair)
         elif pair["gap"] and not pair["quoted"] and (is_parameter or "\n" in pair["gap"]):
             return
-        elif not is_parameter and _ASSERTION.search(text, max(0, pair.start() - 200), pair.start()):
-            yield from self._operands(text, start)
         elif opening := _OPENING.match(text, start):
             # In `-H 'Cookie: '"$COOKIE"` the quote closes the name and opens nothing.
             if pair["quoted"] or not (pair["gap"] and text.endswith(opening[1], 0, pair.start())):
                 yield opening.end(), _end_of_string(text, opening), MASK
         elif is_parameter:
             yield start, _end(_PARAMETER, text, start), MASK
-        elif pair["quoted"] or "=" in pair["sign"]:
+        elif pair["quoted"] or "=" in pair["sign"] or text.startswith(("[", "{"), start):
             yield from _unquoted_json(text, start, pair["quoted"] or "")
         else:
             yield from _after_label(pair)
@@ -106,15 +110,21 @@ class SecretNames:
             if not self._written(text[pair.end() : end]):
                 yield pair.end(), end, MASK
 
-    def _operands(self, text: str, start: int) -> Iterator[Mask]:
-        """The values in a line such as `$.password: not "x"`."""
-        end = _end(_LINE, text, start)
-        if number := _NUMBER.match(text, start):
-            yield start, number.end(), MASK
-        for operand in _OPERAND.finditer(text, start, end):
-            if not (operand["partial"] and self._written(operand["value"])):
-                yield *operand.span("value"), MASK
-        yield end, end, ""  # The line is done with.
+    def _comparisons(self, text: str) -> Iterator[Mask]:
+        """The values in lines such as `$.password equals "x"` and `header set-cookie: "x"`."""
+        at = 0
+        while found := _COMPARISON.search(text, at):
+            at = found.end()
+            secret = [self.is_secret(name) for name in re.findall(r"[^\W\d][\w-]*", found["subject"])]
+            if not any(secret):
+                continue
+            if secret[-1] and (number := _NUMBER.match(text, at + text.startswith(" ", at))):
+                yield *number.span(), MASK
+            at = _end(_LINE, text, at)
+            for operand in _OPERAND.finditer(text, found.end(), at):
+                # A part that the documents look for, such as a cookie's `HttpOnly`, is no secret.
+                if holds_value(operand["value"]) and not (operand["partial"] and self._written(operand["value"])):
+                    yield *operand.span("value"), MASK
 
     def _inputs(self, text: str) -> Iterator[Mask]:
         for tag in _INPUT.finditer(text):

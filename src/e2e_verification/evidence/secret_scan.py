@@ -60,7 +60,8 @@ class SecretScan:
         elif isinstance(value, str) and name in OWN_FIELDS:
             yield from ("a credential" for _ in find_credentials(value))
         elif isinstance(value, str):
-            yield from self._text(value, by_name=name not in WRITTEN_FIELDS)
+            # The journal holds a request as the document wrote it.
+            yield from self._text(value, by_name=name not in WRITTEN_FIELDS and name != "subject")
 
     def _text(self, text: str, *, by_name: bool = True) -> Iterator[str]:
         for name, values in self._values.items():

@@ -3,9 +3,11 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 
+from pydantic import BaseModel
+
 from e2e_verification.documents.values import as_text
 from e2e_verification.evidence.reader import StoredRun
-from e2e_verification.evidence.records import CheckRecord, Record
+from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.status import Status
 from e2e_verification.reports.matrix import Reach
 from e2e_verification.reports.outline import Entry, Outline, residue_name
@@ -16,7 +18,7 @@ _BAD = (Status.FAIL, Status.BLOCKED)
 _MOST_LINES = 50
 
 
-class Change(Record):
+class Change(BaseModel):
     step: str
     id: str
     role: str
@@ -30,7 +32,7 @@ class Change(Record):
         return f"{name}: {values}" + (f" ({self.reason})" if self.reason else "")
 
 
-class RunDiff(Record):
+class RunDiff(BaseModel):
     old_status: Status
     new_status: Status
     regressed: bool = False

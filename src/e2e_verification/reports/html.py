@@ -78,7 +78,7 @@ def _first_screen(outline: Outline) -> Html:
         "div.outcome",
         tag("p.run", run.workflow, tag("span.note", f" run {run.run_id}")),
         tag("h1", badge(run.status), " ", _VERDICTS[run.status]),
-        tag("p.headline", outline.headline),
+        tag("p", tally(outline.counts) or "Nothing was checked", tag("strong.alarms", outline.alarms)),
         tag("div.shares", shares, aria_hidden="true"),
         tag(
             "p.apart",
@@ -108,7 +108,7 @@ def _residue(outline: Outline) -> Content:
     if not residue:
         return None
     items = (
-        tag("li", badge(item.status), " ", tag("strong", residue_name(item)), " ", residue_reason(item))
+        tag("li", badge(item.status), " ", tag("strong", residue_name(item)), ": ", residue_reason(item))
         for item in residue
     )
     commands = (tag("pre.command", command) for command in dict.fromkeys(map(outline.removal, residue)))

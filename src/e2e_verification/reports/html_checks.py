@@ -18,7 +18,8 @@ from e2e_verification.reports.wording import counted, details, duration, name_of
 
 _PAGE = 50
 _MOST_CONCERNS = 30
-_OPEN_CONCERNS = 3
+_OPEN_CONCERNS = 2  # With more, all stay folded, so that the first screen can name them.
+_EAGER_PICTURES = 24
 _DATA_BUDGET = 5_000_000
 _TEXT_LIMITS = (20_000, 1000, 200, 60, 0)
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp")
@@ -38,7 +39,7 @@ class CheckList:
         concerns = self._outline.concerns
         if not concerns:
             return None
-        cards = [self._concern(each, number < _OPEN_CONCERNS) for number, each in enumerate(concerns[:_MOST_CONCERNS])]
+        cards = [self._concern(each, len(concerns) <= _OPEN_CONCERNS) for each in concerns[:_MOST_CONCERNS]]
         rest = len(concerns) - len(cards)
         more = tag("p", tag("a", f"{rest:,} more are among the checks below", href="#checks")) if rest else None
         return section("attention", "Needs attention", tag("div.list", cards), more)
@@ -89,7 +90,7 @@ class CheckList:
         rest = len(concern.others) + 1 - len(names)
         pairs = [("Reason", check.reason), ("Checks", "\n".join(names) + (f"\nand {rest:,} more" if rest else ""))]
         head = [counted(len(concern.others) + 1, "check"), "", step, _gist(concern.first), ""]
-        return tag("details.check", _summary(check.status, head), definitions("details", pairs))
+        return tag("details.check", _summary(check.status, head), definitions("details", pairs), open=is_open)
 
     def _card(self, entry: Entry, *, anchor: str = "", is_open: bool = False) -> Html:
         check = entry.check
@@ -119,11 +120,12 @@ class CheckList:
         return tag("div.filters", search, selects, id="filters", role="search", hidden=True)
 
     def _gallery(self) -> Content:
-        figures, files = [], []
+        figures: list[Html] = []
+        files = []
         for entry, artifact in self._outline.artifacts:
             for label, address in self._links([artifact]):
                 if artifact.kind == "screenshot" and address.lower().endswith(_PICTURES):
-                    figures.append(_figure(entry, artifact, address))
+                    figures.append(_figure(entry, artifact, address, lazy=len(figures) >= _EAGER_PICTURES))
                 elif artifact not in entry.check.artifacts:
                     files.append(tag("li", tag("a", label, href=address), f" {artifact.description}"))
         heading = tag("h3", "Screenshots", tag("span.note", " not redacted, and linked from the run directory"))
@@ -175,14 +177,15 @@ def _select(name: str, values: list[str]) -> Content:
     return _labelled(name, tag("select", options, id=name)) if values else None
 
 
-def _figure(entry: Entry, artifact: Artifact, address: str) -> Html:
+def _figure(entry: Entry, artifact: Artifact, address: str, *, lazy: bool) -> Html:
     check = entry.check
     role = artifact.role or check.role
     name = artifact.page or artifact.case_id or check.id
     about = ", ".join(filter(None, [role, artifact.state, _viewport(artifact), artifact.variant.replace("_", " ")]))
+    picture = tag("img", src=address, alt=f"Screenshot of {name}: {about}", loading="lazy" if lazy else None)
     return tag(
         "figure",
-        tag("a", tag("img", src=address, alt=f"Screenshot of {name}: {about}", loading="lazy"), href=address),
+        tag("a", picture, href=address),
         tag("figcaption", badge(check.status), " ", tag("strong", name), tag("div.note", about)),
         data_status=check.status.value,
         data_role=role,

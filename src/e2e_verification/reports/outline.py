@@ -85,8 +85,12 @@ class Outline:
 
     @property
     def headline(self) -> str:
-        """The counts, and whatever else decides the verdict."""
-        parts = [tally(self.counts) or "Nothing was checked"]
+        return " ".join(filter(None, [f"{tally(self.counts) or 'Nothing was checked'}.", self.alarms]))
+
+    @property
+    def alarms(self) -> str:
+        """What the counts of checks do not tell."""
+        parts = []
         if self.leaks:
             parts.append(counted(self.leaks, "access leak"))
         for status in (Status.FAIL, Status.BLOCKED):
@@ -95,7 +99,7 @@ class Outline:
                 parts.append(f"{counted(number, 'step')} {COUNTED_AS[status]}")
         if self.run.residue:
             parts.append(f"{counted(len(self.run.residue), 'write')} not cleaned up")
-        return ". ".join(parts) + "."
+        return ", ".join(parts) + "." if parts else ""
 
     @property
     def functional_status(self) -> Status:

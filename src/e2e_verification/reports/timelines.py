@@ -7,6 +7,9 @@ from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.status import Status, worst
 from e2e_verification.reports.outline import Outline
 
+_CLEANUP = "/cleanup"
+_UNANSWERED = "Its answer was never seen."
+_REMOVALS = {False: "The target answered.", True: "The target refused it, or failed."}
 _EFFECTS = {
     Effect.DONE: (Status.PASS, "The target accepted it."),
     Effect.REFUSED: (Status.SKIP, "The target refused it."),
@@ -53,7 +56,8 @@ def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRec
     timeline = Timeline(step, scenario)
     by_id: dict[str, list[CheckRecord]] = {}
     for row in rows:
-        by_id.setdefault(row.id, []).append(row)
+        for key in _journal_keys(row.id, row.role):
+            by_id.setdefault(key, []).append(row)
     latest: dict[tuple[str, str], Moment] = {}
     for event in events:
         if event.kind is Kind.STARTED:
@@ -66,21 +70,34 @@ def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRec
             latest[moment.stage, event.check] = moment
             timeline.moments.append(moment)
     told = {moment.check for moment in timeline.moments}
-    told |= {f"{moment.check}/cleanup" for moment in timeline.moments if moment.stage in ("Clean", "Residue")}
-    timeline.moments += [_from_row(row) for row in rows if row.id not in told]
+    ended = {moment.check for moment in timeline.moments if moment.stage in ("Clean", "Residue")}
+    for row in rows:
+        seen = ended if row.id.endswith(_CLEANUP) else told
+        if seen.isdisjoint(_journal_keys(row.id.removesuffix(_CLEANUP), row.role)):
+            timeline.moments.append(_from_row(row))
     if rows:
         unfinished = events and not any(event.kind is Kind.FINISHED for event in events)
         timeline.status = worst([*(row.status for row in rows), Status.BLOCKED if unfinished else Status.SKIP])
     return timeline
 
 
+def _journal_keys(check: str, role: str) -> tuple[str, str]:
+    """The journal adds the role to the id of a check that several roles run."""
+    return check, f"{check}@{role}"
+
+
 def _tell(event: Event, latest: dict[tuple[str, str], Moment], rows: dict[str, list[CheckRecord]]) -> Moment | None:
     """The moment that an event begins; None if it only completes an earlier one."""
     write, removal = latest.get(("Write", event.check)), latest.get(("Remove", event.check))
+    if event.kind is Kind.INTENT and write and write.text == _UNANSWERED:
+        return None  # A page sends several requests for one action, and they share an outcome.
     if event.kind is Kind.OUTCOME and write and event.effect:
         write.status, write.text = _EFFECTS[event.effect]
     elif event.kind is Kind.REMOVED and removal:
-        removal.status, removal.text = event.status or Status.PASS, event.reason or "The target answered."
+        removal.status, removal.text = (
+            event.status or Status.PASS,
+            event.reason or _REMOVALS[event.status is Status.BLOCKED],
+        )
     elif event.kind is Kind.VERDICT and event.status:
         own = [row for row in rows.get(event.check, []) if row.status is event.status]
         reason = event.reason or (own[0].reason if own else "")
@@ -95,15 +112,15 @@ def _tell(event: Event, latest: dict[tuple[str, str], Moment], rows: dict[str, l
 
 
 _BEGINNINGS = {
-    Kind.INTENT: ("Write", Status.BLOCKED, "Its answer was never seen."),
+    Kind.INTENT: ("Write", Status.BLOCKED, _UNANSWERED),
     Kind.PERSISTED: ("Proof", Status.PASS, "A read showed that it was stored."),
     Kind.INTERRUPTED: ("Stopped", Status.BLOCKED, "The scenario could not go on, and was rolled back."),
-    Kind.REMOVE: ("Remove", Status.BLOCKED, "Its answer was never seen."),
+    Kind.REMOVE: ("Remove", Status.BLOCKED, _UNANSWERED),
     Kind.CLEAN: ("Clean", Status.PASS, "Proven gone."),
     Kind.RESIDUE: ("Residue", Status.BLOCKED, "It may still be there."),
 }
 
 
 def _from_row(row: CheckRecord) -> Moment:
-    stage = "Cleanup" if row.id.endswith("/cleanup") else "Write" if row.risk.mutates else "Check"
+    stage = "Cleanup" if row.id.endswith(_CLEANUP) else "Write" if row.risk.mutates else "Check"
     return Moment(stage, row.id, row.status, row.reason, row.subject, row.role)
