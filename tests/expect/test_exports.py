@@ -81,6 +81,7 @@ def test_a_quoted_line_break_and_a_single_column(check):
     assert check("{rows: 2, columns: [a, b]}", 'a;b\n"x\ny";1\nz;2\n') == []
     assert check("{rows: 3, columns: [name]}", "name\nAnn\nSmith, J\nBob\n") == []
     assert check("{rows: 2, cells: {price: {matches: ',50$'}}}", "price\n1,50\n2,50\n") == []
+    assert check("{rows: 1, cells: {name: Ann}}", ",name\n,Ann\n") == []
     assert check("{rows: 0, columns: [name]}", "name\n") == []
 
 

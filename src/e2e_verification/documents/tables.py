@@ -133,7 +133,7 @@ def check_unpacked_size(archive: zipfile.ZipFile, max_unpacked_mb: int) -> None:
 @contextmanager
 def open_sheet(path: Path, *, sheet: str | None = None, max_unpacked_mb: int = 4000) -> Iterator[Table]:
     """The named sheet, else the first visible one. A formula gives the value that was saved with it."""
-    with _workbook(path, max_unpacked_mb, formulas=False) as workbook:
+    with _workbook(path, max_unpacked_mb) as workbook:
         sheets = sorted(workbook.worksheets, key=lambda each: (each.title != sheet, each.sheet_state != "visible"))
         fitting = [each for each in sheets if sheet is None or each.title.casefold() == sheet.casefold()]
         if not fitting:
@@ -142,16 +142,8 @@ def open_sheet(path: Path, *, sheet: str | None = None, max_unpacked_mb: int = 4
         yield Table(_sheet_rows(fitting[0]), sheet=fitting[0].title)
 
 
-def formula_rows(path: Path, *, max_unpacked_mb: int = 4000) -> Iterator[int]:
-    """The row number of each live formula of a workbook, hidden sheets included."""
-    with _workbook(path, max_unpacked_mb, formulas=True) as workbook:
-        for sheet in workbook.worksheets:
-            for number, cells in _numbered(sheet, values_only=False):
-                yield from (number for cell in cells if cell.data_type == "f")
-
-
 @contextmanager
-def _workbook(path: Path, max_unpacked_mb: int, *, formulas: bool) -> Iterator[Any]:
+def _workbook(path: Path, max_unpacked_mb: int) -> Iterator[Any]:
     try:
         import openpyxl
     except ImportError:
@@ -161,7 +153,7 @@ def _workbook(path: Path, max_unpacked_mb: int, *, formulas: bool) -> Iterator[A
         with _damage_reported():
             with zipfile.ZipFile(file) as archive:
                 check_unpacked_size(archive, max_unpacked_mb)
-            workbook = openpyxl.load_workbook(file, read_only=True, data_only=not formulas, keep_links=False)
+            workbook = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         with closing(workbook):
             yield workbook
 
@@ -176,20 +168,15 @@ def _damage_reported() -> Iterator[None]:
         raise TableError(f"it is not a readable XLSX workbook ({type(error).__name__})") from None
 
 
-def _numbered(sheet: Any, *, values_only: bool) -> Iterator[tuple[int, Any]]:
+def _sheet_rows(sheet: Any) -> Iterator[Row]:
     with _damage_reported():
         sheet.reset_dimensions()  # A file may state fewer rows than it holds.
-        for number, cells in enumerate(sheet.iter_rows(values_only=values_only), 1):
+        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
             if number > MAX_SHEET_ROWS:
                 raise TableError(f"a sheet has more than the {MAX_SHEET_ROWS:,} rows that XLSX allows")
-            yield number, cells
-
-
-def _sheet_rows(sheet: Any) -> Iterator[Row]:
-    for number, values in _numbered(sheet, values_only=True):
-        cells = [_cell_text(value) for value in values]
-        if "".join(cells).strip():
-            yield Row(number, cells)
+            cells = [_cell_text(value) for value in values]
+            if "".join(cells).strip():
+                yield Row(number, cells)
 
 
 def _cell_text(value: object) -> str:

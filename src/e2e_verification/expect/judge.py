@@ -15,7 +15,7 @@ from e2e_verification.expect.observation import (
 )
 from e2e_verification.expect.pages import PAGE_KEYS, judge_page
 from e2e_verification.expect.routes import ends_at, path_matches
-from e2e_verification.expect.statuses import spelled_statuses, status_matches
+from e2e_verification.expect.statuses import compare_status, status_matches
 from e2e_verification.expect.values import NOTHING
 from e2e_verification.expect.wording import show_raw
 
@@ -52,12 +52,7 @@ def judge(expect: Expect, seen: Observation, lookup: Lookup, *, max_unpacked_mb:
 
 def _answer(expect: Expect, seen: Observation, lookup: Lookup) -> Iterator[Comparison]:
     if expect.status is not None or seen.status is not None:
-        statuses = ["2xx"] if expect.status is None else expect.status
-        yield Comparison(
-            status_matches(statuses, seen.status, lookup),
-            f"status {' or '.join(spelled_statuses(statuses, lookup))}",
-            "no status" if seen.status is None else f"status {seen.status}",
-        )
+        yield compare_status(["2xx"] if expect.status is None else expect.status, seen.status, lookup)
     for written, matcher in expect.headers.items():
         name = render_text(written, lookup)
         yield from match_text(matcher, seen.headers.get(name.lower()), lookup, f"header {name}")
@@ -70,6 +65,8 @@ def _answer(expect: Expect, seen: Observation, lookup: Lookup) -> Iterator[Compa
 def _misplaced(expect: Expect, keys: tuple[str, ...], owner: str) -> list[Comparison]:
     """An expectation that has nothing to look at fails; it is never passed over."""
     written = expect.model_fields_set
+    if written.isdisjoint(keys):
+        return []
     stray = [key for key in keys if key in written and getattr(expect, key)]
     return [Comparison(False, f"`{key}` of {owner}", f"what was observed is not {owner}") for key in stray]
 

@@ -61,7 +61,8 @@ def rule_for(matcher: Matcher, reading: Reading) -> Rule:
 def rules_for(matcher: Matcher, reading: Reading) -> list[Rule]:
     """Operands are substituted here, after the document was parsed, so a value never turns into matchers."""
     written = matcher.model_fields_set
-    rules = [build(getattr(matcher, key), reading) for key, build in _BUILDERS.items() if key in written]
+    keys = [key for key in (written if len(written) == 1 else _BUILDERS) if key in written and key in _BUILDERS]
+    rules = [_BUILDERS[key](getattr(matcher, key), reading) for key in keys]
     for path, inner in matcher.paths.items():
         rules += [_descending(path, rule, reading) for rule in rules_for(inner, Reading(reading.lookup))]
     return rules or [value_rules.exists(True)]

@@ -39,7 +39,7 @@ class Miss:
 Test: TypeAlias = Callable[[Found], Miss | None]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Rule:
     words: str  # Such as `equals 3`.
     test: Test
@@ -50,7 +50,7 @@ class Rule:
         return f"{subject}{self.at}{self.joint}{self.words}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Reading:
     """How operands and values are read."""
 

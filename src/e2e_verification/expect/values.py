@@ -45,7 +45,7 @@ def read_comma_number(text: str) -> Decimal | None:
 
 def same(a: object, b: object) -> bool:
     """Equality in which `1`, `"1"` and `true` differ, and `4.5` equals `4.50`."""
-    if not isinstance(a, list | dict):
+    if not isinstance(a, (list, dict)):
         return a == b and isinstance(a, bool) == isinstance(b, bool)
     pairs: list[tuple[object, object]] = [(a, b)]  # No recursion: the target chooses the depth.
     while pairs:

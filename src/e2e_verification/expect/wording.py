@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from json.encoder import encode_basestring
 from typing import cast
 
 from e2e_verification.documents.values import Json, dump_json
@@ -17,6 +18,8 @@ def show(value: object) -> str:
     """A value as JSON, or `missing`. The work is bounded however large the value is."""
     if type(value) is int and value.bit_length() < 64:
         return str(value)
+    if isinstance(value, str) and len(value) < MAX_SHOWN:
+        return encode_basestring(value)
     pieces, size = [], 0
     for piece in _pieces(value, 0):
         pieces.append(piece)

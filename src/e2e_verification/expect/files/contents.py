@@ -1,35 +1,16 @@
 """One pass over the rows of an export, keeping nothing but counts and row numbers."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from e2e_verification.documents.tables import Row, Table
+from e2e_verification.documents.tables import Table
 from e2e_verification.documents.values import Json
+from e2e_verification.expect.files.formulas import counting_formulas
 from e2e_verification.expect.files.headers import SAMPLE_ROWS, are_labels, find_header, folded
+from e2e_verification.expect.files.tally import Tally
 from e2e_verification.expect.rules import Rule
-from e2e_verification.expect.values import NOTHING, read_comma_number
-
-MAX_ROW_NUMBERS = 20
-
-_FORMULA_STARTS = frozenset("=+-@\t\r")
-_SIGNED_FIGURE = re.compile(r"[+-][ (]*[$€£]?[0-9.][0-9 ().,-]*%?|[+-]+")  # An amount, a phone number or a dash.
-
-
-@dataclass(slots=True)
-class Tally:
-    count: int = 0
-    rows: list[int] = field(default_factory=list)  # The first few.
-
-    def add(self, row: int) -> None:
-        self.count += 1
-        if len(self.rows) < MAX_ROW_NUMBERS and row not in self.rows[-1:]:
-            self.rows.append(row)
-
-    def where(self) -> str:
-        more = ", ..." if len(self.rows) == MAX_ROW_NUMBERS < self.count else ""
-        return f"{'row' if len(self.rows) == 1 else 'rows'} {', '.join(map(str, self.rows))}{more}"
+from e2e_verification.expect.values import NOTHING
 
 
 @dataclass(slots=True)
@@ -45,7 +26,7 @@ class Contents:
 
 def scan_table(table: Table, rules: Mapping[str, Rule], asked: set[str], *, count_formulas: bool) -> Contents:
     contents = Contents()
-    rows = _counting_formulas(table.rows, contents.formulas) if count_formulas else table.rows
+    rows = counting_formulas(table.rows, contents.formulas) if count_formulas else table.rows
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
         return contents
@@ -85,11 +66,3 @@ def scan_items(items: list[Json], rules: Mapping[str, Rule]) -> Contents:
 def _positions(column: str, names: list[str]) -> list[int]:
     exact = [index for index, name in enumerate(names) if name == column]
     return exact or [index for index, name in enumerate(names) if folded(name) == folded(column)]
-
-
-def _counting_formulas(rows: Iterable[Row], formulas: Tally) -> Iterator[Row]:
-    for row in rows:
-        for cell in row.cells:
-            if cell[:1] in _FORMULA_STARTS and not _SIGNED_FIGURE.fullmatch(cell) and read_comma_number(cell) is None:
-                formulas.add(row.number)
-        yield row

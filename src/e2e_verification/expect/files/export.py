@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from e2e_verification.documents.expectations import FileExpect
 from e2e_verification.documents.matchers import Matcher
 from e2e_verification.documents.substitution import Lookup, render, render_text
-from e2e_verification.documents.tables import TableError, formula_rows, open_delimited, open_sheet
+from e2e_verification.documents.tables import TableError, open_delimited, open_sheet
 from e2e_verification.documents.values import Json
 from e2e_verification.expect.files import formats
-from e2e_verification.expect.files.contents import Contents, Tally, scan_items, scan_table
+from e2e_verification.expect.files.contents import Contents, scan_items, scan_table
+from e2e_verification.expect.files.formulas import workbook_formulas
 from e2e_verification.expect.files.headers import folded
+from e2e_verification.expect.files.tally import Tally
 from e2e_verification.expect.matching import match, rule_for
 from e2e_verification.expect.observation import CannotJudge, Comparison, Download, Observation
 from e2e_verification.expect.rules import Reading, Rule
@@ -119,8 +121,7 @@ class _Export:
             rules = self._rules(Reading(self.lookup, read_number))
             contents = scan_table(table, rules, self._asked(), count_formulas=False)
         if self.wanted.formulas:
-            for number in formula_rows(path, max_unpacked_mb=self.max_unpacked_mb):
-                contents.formulas.add(number)
+            contents.formulas = workbook_formulas(path)
         return contents
 
     def _rules(self, reading: Reading) -> dict[str, Rule]:

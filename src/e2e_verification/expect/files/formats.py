@@ -38,7 +38,7 @@ def real_format(path: Path, encoding: str) -> str:
             return "xlsx" if "xl/workbook.xml" in archive.namelist() else "zip"
     try:
         text = head.decode(encoding, "replace").removeprefix("\ufeff").lstrip()
-    except (LookupError, UnicodeError):
+    except (LookupError, ValueError):
         raise TableError(f"there is no text encoding named {encoding!r}") from None
     if _MARKUP.match(text):
         return "login page" if _LOGIN_FORM.search(text) else "html"
@@ -67,7 +67,7 @@ def members(path: Path, max_unpacked_mb: int) -> list[Json]:
     """The names of the files in an archive, once each has matched its checksum."""
     with _archive(path) as archive:
         check_unpacked_size(archive, max_unpacked_mb)
-        files = [member for member in archive.infolist() if not member.is_dir()]
+        files = [member for member in archive.infolist() if not member.filename.endswith("/")]
         for member in files:
             if not member.flag_bits & 1:  # An encrypted member cannot be read, which is no damage.
                 _read_through(archive, member)

@@ -45,9 +45,8 @@ def _header_index(sample: Sequence[Row], asked: set[str]) -> int:
     """By shape, the first row as wide as the table. The names asked for move it only on strong signs."""
     widths = Counter(width for width in map(_extent, sample) if width > 1)
     width = max(widths, key=lambda width: (widths[width], width), default=1)
-    by_shape = next(
-        index for index, row in enumerate(sample) if _extent(row) >= width and _filled(row) >= min(width, 2)
-    )
+    wide = (index for index, row in enumerate(sample) if _extent(row) >= width and _filled(row) > 1)
+    by_shape = next(wide, 0)
     hits = [len(asked & {folded(cell) for cell in row.cells}) for row in sample]
     best = hits.index(max(hits))
     if hits[best] == hits[by_shape]:
