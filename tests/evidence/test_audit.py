@@ -12,6 +12,7 @@ from e2e_verification.evidence.events import Event
 from e2e_verification.evidence.journal import Journal
 from e2e_verification.evidence.reader import read_run
 from e2e_verification.evidence.records import Artifact
+from e2e_verification.evidence.redaction import CUT, Redactor
 from e2e_verification.evidence.seal import write_seal
 from e2e_verification.reports.render import ReportFormat, write_report
 
@@ -115,6 +116,22 @@ def test_a_step_without_its_rows_is_incomplete(run):
     (run / "steps/token/checks.jsonl").write_text("")
     write_seal(run)
     assert "holds 0 checks" in problems(run)
+
+
+def test_nothing_that_the_writer_masked_is_a_finding_wherever_it_was_cut(tmp_path):
+    texts = [
+        '{"password": "abc", "token": 123, "secret": [1]} postgres://a:b@c/d password: hunter2',
+        "Authorization: Bearer abc123def\nCookie: a=1\n/a?token=abc&email=k%40d.test",
+        '$.token equals "abc", $.token: missing <input type="password" value="x">',
+        '"password": "${account.password}" -H "Authorization: Bearer $E2E_TOKEN"',
+    ]
+    excerpts = [Redactor().excerpt(text, limit) for text in texts for limit in range(140)]
+    rows = [row(str(number), "FAIL", expected=excerpt) for number, excerpt in enumerate(excerpts)]
+    stored = store(tmp_path, {"api": rows})
+    for report in ("html", "markdown", "junit"):
+        write_report(stored, report)
+    assert problems(tmp_path) == ""
+    assert [each.expected.endswith(CUT) for each in stored.checks("api")] == [each.endswith(CUT) for each in excerpts]
 
 
 def test_a_gated_step_needs_no_files(tmp_path):

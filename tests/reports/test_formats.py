@@ -10,6 +10,8 @@ from support.runs import row, step, store
 from support.sample_run import CLEANUP, RESUME, sample_run
 
 from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.evidence.events import Event
+from e2e_verification.evidence.journal import Journal
 from e2e_verification.reports.outline import Outline
 from e2e_verification.reports.render import ReportFormat, write_report
 from e2e_verification.reports.text import summary
@@ -81,6 +83,16 @@ def test_a_scenario_is_told_from_write_to_cleanup(sample):
     order, coupon = timelines(Outline(sample))
     assert [moment.stage for moment in order.moments] == ["Write", "Proof", "Check", "Remove", "Clean"]
     assert (order.status, coupon.status, coupon.moments[-1].stage) == ("PASS", "FAIL", "Residue")
+
+
+def test_a_probe_that_writes_has_a_timeline_for_each_role(tmp_path):
+    journal = Journal(tmp_path)
+    for role in ("admin", "clerk"):
+        for kind in ("started", "intent", "intent", "finished"):
+            journal.append(Event(kind=kind, step="api", scenario=f"save@{role}", check=f"save@{role}"))
+    stored = store(tmp_path, {"api": [row("save"), row("save", "FAIL", "clerk"), row("read")]})
+    told = [(story.scenario, story.status, len(story.moments)) for story in timelines(Outline(stored))]
+    assert told == [("save@admin", "PASS", 1), ("save@clerk", "FAIL", 1)]
 
 
 def test_junit_tells_failures_from_errors(sample):

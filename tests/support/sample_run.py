@@ -120,6 +120,9 @@ def _writes(path):
             {"kind": ending, "check": create, "status": status, "reason": reason},
             {"kind": "finished"},
         ]
-        events += [Event(step="writes", scenario=scenario, at=1.9e9 + n / 80, **each) for n, each in enumerate(story)]
+        events += [
+            Event(step="writes", scenario=f"{scenario}@admin", at=1.9e9 + n / 80, **each)
+            for n, each in enumerate(story)
+        ]
     (path / "journal.jsonl").write_text("".join(event.model_dump_json() + "\n" for event in events))
     return rows

@@ -96,7 +96,9 @@ def read_rows(file: Path) -> list[CheckRecord]:
     for number, line in enumerate(lines, start=1):
         try:
             if line.strip():
-                rows.append(CheckRecord.model_validate(_current_statuses(_parse(line))))
+                # Pydantic would deep-copy these defaults, which takes longer than the rest of the row.
+                empty: dict[str, object] = {"notes": [], "usability": [], "measurements": {}}
+                rows.append(CheckRecord.model_validate(empty | _current_statuses(_parse(line))))
         except _DAMAGE as error:
             raise _damaged(f"{file}:{number}", error) from None
     return rows

@@ -106,6 +106,9 @@ class Redactor:
         for found, mask in self._matches(text):
             if not self._is_written(found):
                 masks.append(mask)
+        if masks and text.endswith(CUT):  # An excerpt is scrubbed again when it is stored, and keeps its mark.
+            cut = len(text) - len(CUT)
+            return [(start, min(end, cut), mask) for start, end, mask in masks if start < cut]
         return masks
 
     def _matches(self, text: str) -> list[tuple[str, Mask]]:

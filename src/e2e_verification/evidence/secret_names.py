@@ -11,6 +11,8 @@ _SECRET = re.compile(
     r"(?:authorization|cookies?|pass(?:word|wd|phrase)(?:hash|digest|confirm|confirmation|\d)?|secret|token"
     r"|(?:api|private|secret|access)key|sessionid|sessid|csrf|xsrf|^pwd|^t?otp)$"
 )
+# Part of every name above and below, which lets most texts pass at one quick look.
+_HINT = re.compile("auth|cookie|pass|secret|token|key|sess|srf|pwd|otp|mail|phone|mobile|name|resident")
 _PERSONAL_IN_QUERY = frozenset({"email", "phone", "mobile", "name", "residentnumber"})
 
 _QUOTE = r"""\\{0,7}["']|&quot;|&\#34;"""
@@ -36,8 +38,8 @@ _INPUT = re.compile(r"""<(?:input|meta)\b(?:"[^"]{0,8192}+"|'[^']{0,8192}+'|[^<>
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*+=\s*+(?:\\?"([^"]*?)\\?"|'([^']*+)'|([^\s>]++))""")
 # Variables, masks, the schemes before them, and the answers of `--resolve CHECK=done`.
 _NO_SECRET = re.compile(
-    r"""(?:"\$\w++"|(?:[\w.-]++=)?["']*+(?:\$\{[^}]*+\}|\$[A-Z_][A-Z0-9_]*+|\[REDACTED\]?)|(?i:bearer|basic|token)(?= )"""
-    r"""|[\s"'\\;,*….])*+|(?:not-)?done(?:\|not-done)?`?"""
+    r"""(?:"\$\w++"|(?:[\w.-]++=)?["']*+(?:\$\{[^}]*+\}|\$[A-Z_][A-Z0-9_]*+|\[REDACTED\]?)"""
+    r"""|(?i:bearer|basic|token)(?= )|[\s"'\\;,*….])*+|(?:not-)?done(?:\|not-done)?`?"""
 )
 # What a report or a log says about a value, in the place where the value would stand.
 _COMMENT = re.compile(
@@ -70,6 +72,8 @@ class SecretNames:
         return self._known[name]
 
     def find(self, text: str) -> Iterator[Mask]:
+        if not self._fields and not _HINT.search(text.lower()):
+            return
         if "$" in text or '"' in text or "json" in text:
             yield from self._comparisons(text)
         if ":" not in text and "=" not in text:

@@ -15,13 +15,14 @@ _CREDENTIALS = [
             r"(?s)(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----.*?(?:-----END [A-Z ]{1,40}-----|\Z))",
         ),
         ("earer", r"\b[Bb]earer(?: |%20)(?!(?:realm|error|scope)=|[a-z]{1,15}\.?(?![\w.~+/=-]))([\w.~+/=-]{6,}+)"),
-        ("@", r"://[^\s/:@\"']{0,256}+:([^\s/@\"']{1,256}+)@"),
+        ("@", r"://[^\s/:@\"']{0,256}+:([^\s/@\"'<>\\]{1,256}+)@"),
         ("_", r"\b(gh[pousr]_\w{30,}+|github_pat_\w{30,}+|[sr]k_live_\w{16,}+|whsec_[\w+/=]{20,}+)"),
     ]
 ]
 _EMAIL = re.compile(
     r"(?<![\w.+-])(?P<local>[\w.+-]++)(?:@|%40)(?!\dx\.)(?:[^\W_][\w-]{0,62}+\.){1,8}[^\W\d_]{2,24}+(?![\w-])"
 )
+_PHONE_HINT = re.compile(r"[+(0-9][0-9 .()-]{8}")
 _PHONE = re.compile(
     r"""(?=[+(\d])(?<![\w.+/-])(?:
         \+(?!\d++\.\d\d?\b)[1-9](?:[ .-]?\(?\d\)?){8,14}+  # international; not an amount
@@ -46,5 +47,6 @@ def find_personal(text: str) -> Iterator[tuple[str, Mask]]:
     if "@" in text or "%40" in text:
         for match in _EMAIL.finditer(text):
             yield match[0].replace("%40", "@"), (match.start() + 1, match.end("local"), "***")
-    for match in _PHONE.finditer(text):
-        yield match[0], (*match.span(), MASK)
+    if _PHONE_HINT.search(text):
+        for match in _PHONE.finditer(text):
+            yield match[0], (*match.span(), MASK)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from e2e_verification.evidence.redaction import CUT
 from e2e_verification.evidence.secret_names import SecretNames, holds_value
 from e2e_verification.evidence.secret_patterns import find_credentials
 from e2e_verification.evidence.secret_values import SHORTEST, SecretValues
@@ -69,5 +70,10 @@ class SecretScan:
                 yield f"the value of {name}"
         if any(find_credentials(text)):
             yield "a credential"
-        elif by_name and any(self._names.find(text)):
+        elif by_name and any(not _is_cut(text, start, end) for start, end, _ in self._names.find(text)):
             yield "a value under a secret's name"
+
+
+def _is_cut(text: str, start: int, end: int) -> bool:
+    """Texts are cut after they are masked, so what runs into the mark is the stump of a mask or of a variable."""
+    return CUT in text[max(0, start - len(CUT)) : end + len(CUT)]

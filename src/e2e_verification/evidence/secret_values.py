@@ -31,6 +31,7 @@ _ESCAPE = re.compile(
     re.VERBOSE,
 )
 _ESCAPE_BUT_BACKSLASH = re.compile(rf"(?!\\)(?:{_ESCAPE.pattern})", re.VERBOSE)
+_ESCAPE_HINT = re.compile(r"[%\\&']|\n(?<=[\w /\r]{60}\n)")  # Much quicker, and most texts hold none.
 _CONTROLS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 _CUT_MARK = re.compile(r"…|\.\.\.")
 
@@ -56,7 +57,7 @@ class SecretValues:
             return []
         text = _fold(text)
         spans = self._find_plain(text)
-        if _ESCAPE.search(text):
+        if _ESCAPE_HINT.search(text):
             spans += self._find_escaped(text, _ESCAPE)
             if "\\" in text:  # It may end a secret, and escape nothing.
                 spans += self._find_escaped(text, _ESCAPE_BUT_BACKSLASH)

@@ -36,11 +36,12 @@ _ALWAYS = frozenset(
 
 def storable(record: BaseModel, redactor: Redactor) -> dict[str, Json]:
     is_row = isinstance(record, CheckRecord)
-    stored = {
-        name: value if not value or (name in OWN_FIELDS and isinstance(value, str)) else _field(name, value, redactor)
-        for name, value in vars(record).items()
-        if (value or name in _ALWAYS if is_row else value is not None)
-    }
+    stored: dict[str, Json] = {}
+    for name, value in vars(record).items():
+        if value:
+            stored[name] = _field(name, value, redactor)
+        elif name in _ALWAYS if is_row else value is not None:
+            stored[name] = value
     if isinstance(record, StepMetadata):
         stored |= cast(dict[str, Json], _observed(record.model_extra, redactor))
     return stored
@@ -49,10 +50,12 @@ def storable(record: BaseModel, redactor: Redactor) -> dict[str, Json]:
 def _field(name: str, value: object, redactor: Redactor) -> Json:
     if isinstance(value, str):
         if name in OWN_FIELDS:
-            return value
+            return str(value)
         if name in WRITTEN_FIELDS:
             return redactor.scrub_values(value)
         return redactor.excerpt(value, _LIMITS.get(name, _TEXT_LIMIT))
+    if isinstance(value, int):
+        return value
     if isinstance(value, BaseModel):
         return cast(Json, dict(vars(value))) if name in OWN_FIELDS else storable(value, redactor)
     if name in ("measurements", "notes", "usability"):

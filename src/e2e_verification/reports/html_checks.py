@@ -7,6 +7,7 @@ filters ask for, so the document stays small however many there are.
 import json
 import os
 from collections.abc import Iterable, Iterator
+from json.encoder import encode_basestring_ascii
 from pathlib import Path
 from urllib.parse import quote
 
@@ -141,7 +142,7 @@ class _Texts(dict[str, int]):
     size = 0
 
     def __missing__(self, text: str) -> int:
-        self.size += len(json.dumps(visible(text))) + 5 * text.count("<")
+        self.size += len(encode_basestring_ascii(visible(text))) + 5 * text.count("<")
         self[text] = number = len(self)
         return number
 

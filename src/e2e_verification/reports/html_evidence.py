@@ -66,7 +66,7 @@ def scenario_section(outline: Outline) -> Content:
     stories = sorted(timelines(outline), key=lambda story: story.status is Status.PASS)
     if not stories:
         return None
-    cards = []
+    cards: list[Html] = []
     moments = 0
     for story in stories:
         if moments > _MOST_MOMENTS:
@@ -96,7 +96,7 @@ def _moment(moment: Moment, scenario: str, start: float) -> Html:
         tag("span.stage", moment.stage),
         tag(
             "div",
-            tag("strong", moment.check.removeprefix(f"{scenario}/")),
+            tag("strong", moment.check.removeprefix((scenario.rpartition("@")[0] or scenario) + "/")),
             (" ", tag("code", doing)) if doing else None,
             None if moment.status is Status.PASS else (" ", badge(moment.status)),
             tag("div.note", shorten(moment.text, 300)) if moment.text else None,

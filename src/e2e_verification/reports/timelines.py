@@ -42,13 +42,19 @@ class Timeline:
 
 
 def timelines(outline: Outline) -> list[Timeline]:
-    rows: dict[tuple[str, str], list[CheckRecord]] = {}
-    for step, check in outline.entries:
-        if check.scenario:
-            rows.setdefault((step, check.scenario), []).append(check)
     events: dict[tuple[str, str], list[Event]] = {}
     for event in outline.stored.events:
         events.setdefault((event.step, event.scenario), []).append(event)
+    played_as: dict[tuple[str, str], list[str]] = {}
+    for step, key in events:
+        played_as.setdefault((step, key.rpartition("@")[0]), []).append(key)
+    rows: dict[tuple[str, str], list[CheckRecord]] = {}
+    for step, check in outline.entries:
+        # A probe that writes is a scenario of one step.
+        name = check.scenario or check.id.removesuffix(_CLEANUP)
+        own = [key for key in _journal_keys(name, check.role) if (step, key) in events]
+        for key in own or (played_as.get((step, name), [name]) if check.scenario else []):
+            rows.setdefault((step, key), []).append(check)
     return [_timeline(*key, events.get(key, []), rows.get(key, [])) for key in {**rows, **events}]
 
 
@@ -82,7 +88,7 @@ def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRec
 
 
 def _journal_keys(check: str, role: str) -> tuple[str, str]:
-    """The journal adds the role to the id of a check that several roles run."""
+    """The journal adds the role to the id of a scenario, and of a check that several roles run."""
     return check, f"{check}@{role}"
 
 

@@ -86,7 +86,7 @@ def _assessment(status: Status) -> Cell:
     return assessed(status), status
 
 
-def _summary(outline: Outline) -> Iterator[list[Cell]]:
+def _summary(outline: Outline) -> Iterator[Sequence[Cell]]:
     run = outline.run
     yield ["Verdict", run.status, outline.headline + ("" if outline.stored.finished else f" {UNFINISHED}")]
     for item in run.residue:
