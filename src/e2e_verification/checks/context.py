@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from e2e_verification.documents.risk import Risk
 from e2e_verification.evidence.directory import RunDirectory
 from e2e_verification.evidence.events import Event
 from e2e_verification.evidence.history import History
@@ -37,6 +38,7 @@ class StepContext:
     operator: Operator
     directory: RunDirectory
     ledger: Ledger
+    granted: frozenset[Risk]  # The classes that the operator approved for this step; no permit goes beyond them.
     interrupted: asyncio.Event = field(default_factory=asyncio.Event)  # Ctrl-C or SIGTERM.
     attempt: int = 1
     last_attempt: bool = True

@@ -34,9 +34,9 @@ class Diary:
     def vouched_for(self, task: Task) -> bool:
         return (self._step, self._key, task.key) in self._ledger.vouched_for
 
-    def begin(self) -> None:
+    def begin(self, marker: str | None = None) -> None:
         story = self.story
-        story.marker, story.captures, story.rows, self._at_write = new_marker(), {}, {}, {}
+        story.marker, story.captures, story.rows, self._at_write = marker or new_marker(), {}, {}, {}
         self._ledger.append(Event(kind=Kind.STARTED, step=self._step, scenario=self._key, marker=story.marker))
         self.save_rows()
 

@@ -38,6 +38,7 @@ class Story:
         self.captures: Captures = {}
         self.secret_names: frozenset[str] = frozenset()
         self.resources = Resources()
+        self.last_seen: Observation | None = None
         self.rows: dict[tuple[str, str], CheckRecord] = {}
 
     def keep(self, row: CheckRecord) -> CheckRecord:
@@ -55,6 +56,7 @@ class Story:
         values = {"marker": self.marker, **(self.captures if captures is None else captures)}
         scope = Scope(self.target.variables, role, values, task.bindings, secret_names=self.secret_names)
         permit = permit or Permit(frozenset({Risk.READ_ONLY}) | (task.risks & {Risk.DOWNLOAD}))
+        permit.risks &= self.context.granted
         forgery, outsider = (None, False) if action else (task.forgery, task.outsider)
         return Acting(self.context, self.target, scope, permit, self.resources, task.id, forgery, outsider)
 
@@ -77,6 +79,7 @@ class Story:
 
     def capture_from(self, task: Task, performed: Performed, acting: Acting) -> Captures:
         """Also after a miss: cleanup needs the id of a wrong object too, and a secret must be masked."""
+        self.last_seen = performed.seen
         if not task.check.capture:
             return {}
         found, misses = self.take(task.check.capture, performed.seen, acting)

@@ -1,11 +1,18 @@
 """A profile's probes, access rows and scenarios as jobs."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from e2e_verification.checks.scenario import ScenarioJob, job_of
 from e2e_verification.checks.tasks import Expander, Task, fill, variants
 from e2e_verification.documents.checks import AccessRow, Check, Scenario
 from e2e_verification.target.target import Target
+
+
+# Several steps ask for the same jobs, and so does the list of what no step runs.
+@lru_cache(maxsize=8)
+def api_probe_jobs(target: Target) -> list[ScenarioJob]:
+    return list(probe_jobs(target, target.profile.api_probes))
 
 
 def probe_jobs(target: Target, probes: Iterable[Check]) -> Iterator[ScenarioJob]:

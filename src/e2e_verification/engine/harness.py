@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TypeAlias
 
 from e2e_verification.checks.job import Job
 from e2e_verification.documents.errors import DocumentError, Source
 from e2e_verification.documents.loading import LoadedProfile, load_profile
+from e2e_verification.documents.profile import Profile
 from e2e_verification.documents.workflow import Step, Workflow
 from e2e_verification.target.endpoints import Addressing, Endpoint
 from e2e_verification.target.target import Operator, Target
@@ -30,6 +32,11 @@ class Targets:
         if (key, addressing) not in self.opened:
             self.opened[key, addressing] = Target(self.profiles[key], addressing, self.operator)
         return self.opened[key, addressing]
+
+    def without_profile(self) -> Target:
+        """For work that has no roles and at most the bases that the operator named."""
+        empty = LoadedProfile(Profile.model_construct(version=1, name=""), Path(), "")
+        return self.adopt("", Target(empty, self.addressing, self.operator))
 
     def adopt(self, name: str, target: Target) -> Target:
         """For a harness whose target no profile describes."""

@@ -66,6 +66,7 @@ class CheckRecord(Record):
     access: AccessCell | None = None
     known: str = ""
     flaky: bool = False
+    position: int = 0  # Of its job among the step's, so that shards can be put back in order.
 
 
 class Finding(Record):
@@ -143,7 +144,7 @@ class Invocation(Record):
     command: str = "run"
     environment: str = ""
     env_files: list[str] = []
-    target_mode: str = "auto"
+    target_mode: str = ""
     host_alias: str = ""
     api_base: str = ""
     web_base: str = ""

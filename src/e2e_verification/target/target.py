@@ -97,6 +97,15 @@ class Target:
         """Where this role's credentials may go."""
         return _usable_origins(self.endpoint(kind, role) for kind in BASE_KINDS)
 
+    @property
+    def origins(self) -> set[str]:
+        """Every origin that the profile declares, whether or not the target mode lets us use it."""
+        written = [
+            *self.profile.defaults.allowed_origins,
+            *(each for _, login in self.logins for each in login.origins),
+        ]
+        return {origin_of(httpx.URL(each.url)) for each in self.endpoints if each.url} | self.declared_origins(written)
+
     def declared_origins(self, written: Iterable[str]) -> set[str]:
         origins = set()
         for text in written:

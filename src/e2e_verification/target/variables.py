@@ -44,7 +44,7 @@ class Variables:
 
 @dataclass(frozen=True)
 class Scope:
-    """The `Lookup` of one check: captures first, then `for_each`, the role's vars, the profile's, the built-in names."""
+    """The `Lookup` of one check: captures, then `for_each`, the vars of the role and the profile, built-in names."""
 
     variables: Variables
     role: Role | None = None

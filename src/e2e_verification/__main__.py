@@ -1,0 +1,3 @@
+from e2e_verification.cli import main
+
+main()

@@ -1,0 +1,113 @@
+"""The adapter API: all that a file loaded with `--adapter` may import. See docs/adapters.md."""
+
+import inspect
+import runpy
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from e2e_verification.app.adapter_step import Answer, Step, literal
+from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.diary import Diary
+from e2e_verification.checks.job import Job, Report
+from e2e_verification.checks.play import Play
+from e2e_verification.checks.story import Story
+from e2e_verification.checks.tasks import Task
+from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.documents.loading import validate_part
+from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.values import Json
+from e2e_verification.engine.harness import Harness, Setting, Work
+from e2e_verification.evidence.status import Status
+from e2e_verification.harnesses.selection import TargetArgs, target_of, work_of
+from e2e_verification.target.errors import Blocked
+from e2e_verification.target.target import Target
+
+__all__ = ["Answer", "Blocked", "Registry", "Status", "Step", "literal"]
+
+AdapterHarness = Callable[[Step], Awaitable[None] | None]
+
+
+@dataclass
+class Registry:
+    harnesses: dict[str, Harness]
+
+    def register(self, name: str, harness: AdapterHarness) -> None:
+        """Let workflows say `harness: NAME`. `harness` is called with a `Step`."""
+        if name in self.harnesses:
+            raise InvalidInput(f"the harness name '{name}' is taken; choose another")
+        try:
+            inspect.signature(harness).bind(None)
+        except TypeError:
+            raise InvalidInput(f"the harness '{name}' must be a function that takes one argument, the step") from None
+        self.harnesses[name] = partial(_work, harness)
+
+
+def load_adapters(paths: Iterable[Path], harnesses: Mapping[str, Harness]) -> Registry:
+    registry = Registry(dict(harnesses))
+    for path in paths:
+        if not path.is_file():
+            raise InvalidInput(f"--adapter {path}: there is no such file")
+        try:
+            register = runpy.run_path(str(path), run_name=f"e2e_adapter_{path.stem}").get("register_harnesses")
+            if not callable(register):
+                raise InvalidInput("it must define register_harnesses(registry)")
+            register(registry)
+        except InvalidInput as error:
+            raise InvalidInput(f"--adapter {path}: {error}") from None
+        except (Exception, SystemExit) as error:
+            raise InvalidInput(f"--adapter {path}: it cannot be loaded: {type(error).__name__}: {error}") from None
+    return registry
+
+
+def _work(harness: AdapterHarness, setting: Setting) -> Work:
+    step = setting.step
+    ours = {key: value for key, value in step.args.items() if key in TargetArgs.model_fields}
+    args = validate_part(TargetArgs, ours, step.source, "args")
+    described = args.config or step.source.locate(setting.workflow.profile).is_file()
+    target = target_of(setting, args) if described else setting.targets.without_profile()
+    risks = step.risks - {Risk.READ_ONLY}
+    job = _AdapterJob(
+        id=step.id, risks=risks, source=step.source, alone=True, harness=harness, target=target, args=step.args
+    )
+    return work_of([job], target, args, ())
+
+
+@dataclass(kw_only=True)
+class _AdapterJob(Job):
+    harness: AdapterHarness
+    target: Target
+    args: Mapping[str, Json] = field(default_factory=dict)
+
+    async def run(self, context: StepContext, report: Report) -> None:
+        story = Story(context, self.target, report)
+        step = Step(Diary(story, self.key), self.args, self.source, self.risks)
+        try:
+            await (_AdapterPlay(self, step).run() if self.mutates else self.call(step))
+        finally:
+            report.rows = list(story.rows.values())
+            await story.resources.close()
+
+    async def call(self, step: Step) -> None:
+        if inspect.isawaitable(pending := self.harness(step)):
+            await pending
+
+
+class _AdapterPlay(Play):
+    def __init__(self, job: _AdapterJob, step: Step) -> None:
+        super().__init__(step._diary, job.row(Status.PASS))
+        self._job = job
+        self._step = step
+
+    def tasks(self) -> Sequence[Task]:
+        return self._step._writes()
+
+    def can_go_on(self) -> bool:
+        return False  # Nobody knows where in its code the adapter was.
+
+    async def forward(self) -> None:
+        await self._job.call(self._step)
+        if any(risk.needs_cleanup for risk in self._job.risks) and not self.diary.attempt.writes:
+            reason = "the step may write, but sent no write through `step.check`, so no cleanup could be verified"
+            self.story.keep(self._job.row(Status.BLOCKED, reason))

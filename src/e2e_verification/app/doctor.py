@@ -1,0 +1,197 @@
+"""`doctor`: is this machine, this profile and this target fit for a run?"""
+
+import asyncio
+import os
+import platform
+import shutil
+from collections import Counter
+from collections.abc import Awaitable, Iterator, Mapping
+from pathlib import Path
+from typing import Literal
+
+import httpx
+from pydantic import BaseModel
+
+from e2e_verification.app.options import Options
+from e2e_verification.app.planning import CamelCase
+from e2e_verification.checks.rows import TROUBLE
+from e2e_verification.documents.errors import Source
+from e2e_verification.documents.profile import Profile, Role
+from e2e_verification.evidence.redaction import Redactor
+from e2e_verification.reports.wording import one_line
+from e2e_verification.target.browser.locate import describe_browser
+from e2e_verification.target.endpoints import Endpoint, connect, in_container, look_up
+from e2e_verification.target.target import Target
+from e2e_verification.target.transport import proxy_for
+from e2e_verification.target.urls import origin_of
+
+Health = Literal["PASS", "WARN", "BLOCKED"]
+
+
+class Runtime(BaseModel):
+    system: str
+    machine: str
+    python: str
+    in_container: bool
+    docker_cli: bool
+    docker_socket: bool
+    playwright: str | None
+    chromium: str | None
+    source_revision: str
+    proxy: str | None
+    ca: str
+
+
+class Examined(BaseModel):
+    status: Health
+    check: str
+    detail: str
+
+
+class Diagnosis(CamelCase):
+    runtime: Runtime
+    target_mode: str
+    host_alias: str
+    endpoints: list[Endpoint]
+    checks: list[Examined]
+    summary: dict[str, int]
+
+    def text(self) -> str:
+        facts = [f"{name:<16} {'none' if value is None else value}" for name, value in self.runtime]
+        checks = [f"{each.status:<8}{each.check}: {one_line(each.detail, 600)}" for each in self.checks]
+        counts = ", ".join(f"{count} {name}" for name, count in self.summary.items())
+        return "\n".join([*facts, f"{'target_mode':<16} {self.target_mode}", "", *checks, "", counts])
+
+
+def diagnose(options: Options, *, connect: bool, login: bool) -> Diagnosis:
+    redactor = Redactor()
+    targets = options.targets(redactor)
+    config = options.invocation.config_file
+    target = targets.get(config, Source(), targets.addressing) if config else targets.without_profile()
+    endpoints = [each for each in target.endpoints if _is_given(each, target)]
+    checks = asyncio.run(_examine(target, endpoints, tcp=connect or login, login=login))
+    checks += [_evidence_directory(options.run_dir, target), *_browser(target)]
+    for check in checks:
+        check.detail = redactor.scrub(check.detail)
+    counts = Counter(check.status.lower() for check in checks)
+    return Diagnosis(
+        runtime=_runtime(target),
+        target_mode=targets.addressing.mode,
+        host_alias=targets.addressing.host_alias,
+        endpoints=endpoints,
+        checks=checks,
+        summary={name: counts[name] for name in ("pass", "warn", "blocked")},
+    )
+
+
+def _is_given(endpoint: Endpoint, target: Target) -> bool:
+    """A base that is neither set nor needed is no finding."""
+    profile = target.profile
+    if not endpoint.source.startswith("config:defaults") or getattr(profile.defaults, f"{endpoint.kind}_base"):
+        return True
+    if any(getattr(role, f"{endpoint.kind}_base") for role in profile.roles):
+        return False
+    if endpoint.kind == "web":
+        return _needs_browser(profile)
+    return any(check.path and check.base == "api" for check in (*profile.api_probes, *profile.access))
+
+
+def _needs_browser(profile: Profile) -> bool:
+    steps = [step for scenario in profile.scenarios for step in scenario.steps]
+    pages = any(check.route for check in (*profile.access, *steps))
+    return pages or bool(profile.browser_probes) or any(role.menus or role.routes for role in profile.roles)
+
+
+def _runtime(target: Target) -> Runtime:
+    environ, tls = target.operator.environ, target.profile.defaults.tls
+    browser = describe_browser(environ)
+    urls = [each.url for each in target.endpoints if each.url] or ["https://example.invalid", "http://example.invalid"]
+    proxy = next(filter(None, (proxy_for(httpx.URL(url), environ) for url in urls)), None)
+    store = environ.get("SSL_CERT_FILE") or environ.get("SSL_CERT_DIR") or "certifi"
+    return Runtime(
+        system=platform.system(),
+        machine=platform.machine(),
+        python=platform.python_version(),
+        in_container=in_container(),
+        docker_cli=shutil.which("docker") is not None,
+        docker_socket=Path("/var/run/docker.sock").exists(),
+        playwright=browser.playwright,
+        chromium=browser.chromium,
+        source_revision=environ.get("E2E_SOURCE_SHA", "unknown"),
+        proxy=origin_of(proxy) if proxy else None,
+        ca="not verified" if tls and not tls.verify else f"{store} and {tls.ca_file}" if tls and tls.ca_file else store,
+    )
+
+
+async def _examine(target: Target, endpoints: list[Endpoint], *, tcp: bool, login: bool) -> list[Examined]:
+    checks = [check for endpoint in endpoints for check in await _endpoint(endpoint, target, tcp=tcp)]
+    checks += [check for role in target.profile.roles for check in _credentials(role, target)]
+    warnings = [*map(str, target.loaded.warnings), *target.warnings]
+    checks += [Examined(status="WARN", check="profile", detail=warning) for warning in warnings]
+    try:
+        for role in target.profile.roles if login else ():
+            checks += [await _tried(name, "logged in", attempt) for name, attempt in _logins(role, target)]
+    finally:
+        await target.resources.close()
+    return checks
+
+
+async def _endpoint(endpoint: Endpoint, target: Target, *, tcp: bool) -> list[Examined]:
+    status: Health = "BLOCKED" if endpoint.blockers else "WARN" if endpoint.warnings else "PASS"
+    detail = "; ".join(endpoint.blockers or endpoint.warnings) or f"{endpoint.url} ({endpoint.source})"
+    checks = [Examined(status=status, check=f"endpoint:{endpoint.kind}", detail=detail)]
+    if endpoint.blockers:
+        return checks
+    # Behind a proxy, only the proxy need be within reach.
+    url = proxy_for(httpx.URL(endpoint.url), target.operator.environ) or httpx.URL(endpoint.url)
+    checks.append(await _tried(f"dns:{endpoint.kind}", f"{url.host} resolves", look_up(url)))
+    if tcp and checks[-1].status == "PASS":
+        checks.append(await _tried(f"tcp:{endpoint.kind}", f"{origin_of(url)} accepts connections", connect(url)))
+    return checks
+
+
+async def _tried(name: str, success: str, attempt: Awaitable[None]) -> Examined:
+    try:
+        await attempt
+    except TROUBLE as trouble:
+        return Examined(status="BLOCKED", check=name, detail=str(trouble))
+    return Examined(status="PASS", check=name, detail=success)
+
+
+def _credentials(role: Role, target: Target) -> Iterator[Examined]:
+    profile, account = target.profile, role.account
+    if account is None or not (role.api_login or role.browser_login or profile.api_login or profile.browser_login):
+        return
+    environ: Mapping[str, str] = target.operator.environ
+    parts = {"id": (account.id_env, account.id), "password": (account.password_env, None)}
+    if account.storage_state_env:
+        parts = {"storage-state": (account.storage_state_env, None)}
+    for part, (variable, literal) in parts.items():
+        if variable or literal:
+            there = bool(environ.get(variable or "") or literal)
+            detail = f"{variable} is {'set' if there else 'not set'}" if variable and not literal else "in the profile"
+            yield Examined(status="PASS" if there else "BLOCKED", check=f"credential:{role.name}:{part}", detail=detail)
+
+
+def _logins(role: Role, target: Target) -> Iterator[tuple[str, Awaitable[None]]]:
+    if role.account and (role.api_login or target.profile.api_login):
+        yield f"login:{role.name}:api", target.http_session(role).ensure()
+    if role.account and (role.browser_login or target.profile.browser_login):
+        from e2e_verification.target.browser.session import browser_session
+
+        yield f"login:{role.name}:browser", browser_session(target, role).ensure()
+
+
+def _evidence_directory(given: Path | None, target: Target) -> Examined:
+    path = given or Path(target.operator.environ.get("E2E_EVIDENCE_DIR") or target.profile.defaults.evidence_dir)
+    nearest = next(each for each in (path.absolute(), *path.absolute().parents) if each.exists())
+    writable = nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
+    detail = f"{path} can be written" if writable else f"{path} cannot be written; set E2E_EVIDENCE_DIR or --run-dir"
+    return Examined(status="PASS" if writable else "BLOCKED", check="evidence-directory", detail=detail)
+
+
+def _browser(target: Target) -> Iterator[Examined]:
+    if _needs_browser(target.profile):
+        browser = describe_browser(target.operator.environ)
+        for name, found in (("playwright-package", browser.playwright), ("chromium", browser.chromium)):
+            yield Examined(status="PASS" if found else "BLOCKED", check=name, detail=found or browser.advice)

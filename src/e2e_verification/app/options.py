@@ -1,0 +1,104 @@
+"""What the operator said on the command line, and the plan that follows from it."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from e2e_verification.documents.errors import InvalidInput, suggest
+from e2e_verification.documents.loading import load_workflow
+from e2e_verification.engine.decisions import Shard
+from e2e_verification.engine.harness import Harness, Targets
+from e2e_verification.engine.plan import Plan, make_plan
+from e2e_verification.evidence.records import Invocation
+from e2e_verification.evidence.redaction import Redactor
+from e2e_verification.harnesses.registry import built_in_harnesses
+from e2e_verification.target.endpoints import DEFAULT_HOST_ALIAS, Addressing, TargetMode
+from e2e_verification.target.target import Operator
+
+
+@dataclass
+class Options:
+    """`invocation` is what a run stores for `resume`. The rest holds for one process only."""
+
+    invocation: Invocation
+    run_dir: Path | None = None
+    approve: list[str] = field(default_factory=list)
+    approved_by: str = ""
+    commands: list[str] = field(default_factory=list)
+    resolve: list[str] = field(default_factory=list)
+    rerun: list[str] = field(default_factory=list)
+    reports: list[str] = field(default_factory=list)
+    concurrency: int | None = None
+    timeout_seconds: float | None = None
+    headed: bool = False
+    variables: dict[str, str] = field(default_factory=dict)  # Laid over the environment.
+
+    def environ(self) -> dict[str, str]:
+        """A variable that is already set wins over an env file's."""
+        from_files: dict[str, str] = {}
+        for name in self.invocation.env_files:
+            from e2e_verification.documents.env_files import read_env_file
+
+            from_files |= read_env_file(Path(name))
+        return {**from_files, **{name: value for name, value in os.environ.items() if value}, **self.variables}
+
+    def targets(self, redactor: Redactor, today: date | None = None) -> Targets:
+        environ, given = self.environ(), self.invocation
+        mode = given.target_mode or environ.get("E2E_TARGET_MODE") or TargetMode.AUTO
+        check_names("--target-mode", [mode], TargetMode)
+        alias = given.host_alias or environ.get("E2E_HOST_ALIAS") or DEFAULT_HOST_ALIAS
+        addressing = Addressing(TargetMode(mode), alias, given.api_base or None, given.web_base or None)
+        commands = dict(map(_binding, self.commands))
+        operator = Operator(environ, redactor, today or date.today(), commands, self.concurrency, self.timeout_seconds)
+        return Targets(operator, addressing, given.environment or None)
+
+    def harnesses(self) -> dict[str, Harness]:
+        harnesses = built_in_harnesses()
+        if self.invocation.adapters:
+            from e2e_verification.app.adapter import load_adapters
+
+            harnesses = load_adapters(map(Path, self.invocation.adapters), harnesses).harnesses
+        return harnesses
+
+    def plan(self, redactor: Redactor, today: date | None = None) -> Plan:
+        targets = self.targets(redactor, today)
+        if self.invocation.config_file:
+            from e2e_verification.app.shortcuts import plan_of_profile
+
+            plan = plan_of_profile(self.invocation, targets)
+        else:
+            plan = make_plan(load_workflow(Path(self.invocation.workflow_file)), self.harnesses(), targets)
+        step_ids = [planned.step.id for planned in plan.steps]
+        check_names("--approve", self.approve, plan.approvals)
+        check_names("--step", self.invocation.steps, step_ids)
+        check_names("--rerun", self.rerun, step_ids)
+        for planned in plan.steps:
+            planned.work.headed |= self.headed
+        return plan
+
+    @property
+    def shard(self) -> Shard | None:
+        if not self.invocation.shard:
+            return None
+        written = re.fullmatch(r"(\d{1,6})/(\d{1,6})", self.invocation.shard)
+        if not written or not 1 <= int(written[1]) <= int(written[2]):
+            raise InvalidInput(f"--shard {self.invocation.shard}: write I/N with I from 1 to N, such as 2/4")
+        return Shard(int(written[1]), int(written[2]))
+
+
+def check_names(flag: str, given: Iterable[str], choices: Iterable[str]) -> None:
+    known = list(map(str, choices))
+    for name in given:
+        if name not in known:
+            listed = f"choose from {', '.join(known)}" if known else "the workflow has none"
+            raise InvalidInput(f"{flag} {name}: there is no such name; {listed}{suggest(name, known)}")
+
+
+def _binding(written: str) -> tuple[str, str]:
+    name, _, program = written.partition("=")
+    if not name or not program.strip():
+        raise InvalidInput("--command takes NAME=PROGRAM, such as --command worker=./bin/worker")
+    return name, program

@@ -1,0 +1,108 @@
+"""Test data of runs whose directory is lost: found by a well-formed marker of some age, and by nothing else."""
+
+import re
+import time
+from dataclasses import dataclass, field
+
+from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.diary import Diary
+from e2e_verification.checks.finding import is_match, pages_of
+from e2e_verification.checks.fixture import Fixture
+from e2e_verification.checks.job import Report
+from e2e_verification.checks.marker import PATTERN, PREFIX, made_at
+from e2e_verification.checks.removal import clean_up
+from e2e_verification.checks.rows import TROUBLE
+from e2e_verification.checks.scenario import ScenarioJob
+from e2e_verification.checks.story import Captures, Story
+from e2e_verification.documents.values import dump_json
+from e2e_verification.evidence.events import Effect, Kind
+from e2e_verification.evidence.records import Residue
+from e2e_verification.evidence.status import Status
+from e2e_verification.target.errors import Blocked
+
+
+@dataclass
+class Sweep:
+    older_than_seconds: float
+    removed: list[Residue] = field(default_factory=list)
+    left: list[Residue] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    async def of(self, job: ScenarioJob, context: StepContext) -> None:
+        """Remove the scenario's leftovers where the step is approved; else only list them."""
+        story = Story(context, job.target, Report())
+        fixtures = [each for task in job.steps if task.forgery is None and (each := Fixture.of(story, task))]
+        self.notes += [
+            f"{each.task.id} has no `find`, so it cannot be swept" for each in fixtures if not each.cleanup.find
+        ]
+        fixtures = [each for each in fixtures if each.cleanup.find]
+        try:
+            known = await _leading_captures(job, story) if fixtures else {}
+            for marker in await self._markers(fixtures, known):
+                await self._sweep_marker(Diary(story, f"{job.key}/{marker}"), marker, fixtures, known)
+        except TROUBLE as trouble:
+            reason = f"its leftovers could not be looked for: {trouble}"
+            self.left.append(Residue(step=context.step_id, check=job.id, status=Status.BLOCKED, reason=reason))
+        finally:
+            await story.resources.close()
+
+    async def _markers(self, fixtures: list[Fixture], known: Captures) -> list[str]:
+        markers: set[str] = set()
+        made_later = {name for each in fixtures for name in each.identity}
+        for fixture in fixtures:
+            find = fixture.cleanup.find
+            if find is None or find.names() & made_later:  # A child: it is looked for under each parent.
+                continue
+            fixture.story.marker = PREFIX
+            acting = fixture.acting(find, known)
+            async for items, _ in pages_of(find, acting):
+                for item in items:
+                    old = filter(self._is_stale, re.findall(PATTERN, dump_json(item)))
+                    markers.update(
+                        each for each in old if is_match(find, item, acting.scope.with_values({"marker": each}))
+                    )
+        return sorted(markers, reverse=True)
+
+    def _is_stale(self, marker: str) -> bool:
+        at = made_at(marker)
+        return at is not None and at <= time.time() - self.older_than_seconds
+
+    async def _sweep_marker(self, diary: Diary, marker: str, fixtures: list[Fixture], known: Captures) -> None:
+        diary.begin(marker)
+        captures = dict(known)
+        for fixture in fixtures:
+            if fixture.cleanup.find and fixture.cleanup.find.names() & (
+                {n for f in fixtures for n in f.identity} - set(captures)
+            ):
+                continue
+            for found in (await fixture.find(captures, deadline=0)).items:
+                captures = found
+                # What cleanup only closes is found for ever.
+                if not (await fixture.look(found)).holds:
+                    _adopt(diary, fixture, found)
+                    break
+        for fixture in reversed(fixtures):
+            if write := diary.write_of(fixture.task):
+                if fixture.task.risks <= diary.story.context.granted:
+                    await clean_up(diary, fixture.task, write)
+                (self.left if write.open else self.removed).append(write.residue(marker))
+
+
+async def _leading_captures(job: ScenarioJob, story: Story) -> Captures:
+    """A `find` may need what the reads before the first write capture, such as a project's id."""
+    needed = {name for task in job.steps if task.cleanup for name in task.cleanup.names()}
+    for task in job.tasks:
+        if task.risk.mutates:
+            break
+        if needed & set(task.check.capture) and not (row := await story.read(task)).status.stands:
+            raise Blocked(f"{task.id}: {row.reason}")
+    return dict(story.captures)
+
+
+def _adopt(diary: Diary, fixture: Fixture, captures: Captures) -> None:
+    task = fixture.task
+    intent = diary.event(Kind.INTENT, task)
+    intent.subject, intent.risk, intent.leaves = task.check.subject, task.risk, True
+    diary.story.context.ledger.append(intent)
+    diary.outcome(task, Effect.ADOPTED)
+    diary.remember(task, captures)

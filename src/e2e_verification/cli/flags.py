@@ -1,0 +1,64 @@
+"""The options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+class Format(StrEnum):
+    HTML = "html"
+    XLSX = "xlsx"
+    JUNIT = "junit"
+    MARKDOWN = "markdown"
+    TEXT = "text"
+
+
+class FailOn(StrEnum):
+    FAIL = "fail"
+    REVIEW = "review"
+
+
+AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
+Config = Annotated[str, Option("--config", metavar="FILE", help="The profile.")]
+Workflow = Annotated[str, Option("--workflow", metavar="FILE", help="The workflow.")]
+StoredRunDir = Annotated[Path, Option("--run-dir", metavar="DIR", help="The run's directory.")]
+NewRunDir = Annotated[
+    Path | None,
+    Option("--run-dir", "--out-dir", metavar="DIR", help="Where the evidence goes; by default a new folder."),
+]
+Env = Annotated[str, Option("--env", metavar="NAME", help="One of the profile's environments.")]
+EnvFiles = Annotated[list[str] | None, Option("--env-file", metavar="FILE", help="Load variables from it. Repeatable.")]
+Mode = Annotated[
+    str,
+    Option(
+        "--target-mode",
+        metavar="MODE",
+        help="auto (default), host, docker-published, same-network, host-from-container, container-local, external.",
+    ),
+]
+HostAlias = Annotated[str, Option("--host-alias", metavar="HOST", help="The host's name as a container sees it.")]
+ApiBase = Annotated[str, Option("--api-base", metavar="URL", help="In place of the profile's api_base.")]
+WebBase = Annotated[str, Option("--web-base", metavar="URL", help="In place of the profile's web_base.")]
+Adapters = Annotated[list[str] | None, Option("--adapter", metavar="FILE.py", help="Load this code. Repeatable.")]
+Commands = Annotated[
+    list[str] | None, Option("--command", metavar="NAME=PROGRAM", help="Let checks start this program. Repeatable.")
+]
+Approve = Annotated[list[str] | None, Option("--approve", metavar="NAME", help="Give this approval. Repeatable.")]
+ApprovedBy = Annotated[str, Option("--approved-by", metavar="TEXT", help="Who or what approved; goes in the evidence.")]
+Steps = Annotated[
+    list[str] | None, Option("--step", metavar="ID", help="Run only this step and its needs. Repeatable.")
+]
+Resolve = Annotated[
+    list[str] | None,
+    Option("--resolve", metavar="CHECK=done|not-done", help="Say what became of a write in doubt. Repeatable."),
+]
+Reports = Annotated[list[Format] | None, Option("--report", help="Write this report too. Repeatable.")]
+Concurrency = Annotated[int | None, Option("--concurrency", min=1, max=1024, metavar="N", help="Reads in flight.")]
+Timeout = Annotated[
+    float | None, Option("--timeout-seconds", min=0.01, metavar="S", help="In place of request_timeout_seconds.")
+]
+Headed = Annotated[bool, Option("--headed", help="Show the browser.")]
+Strictness = Annotated[FailOn, Option("--fail-on", help="With `review`, REVIEW exits with 2.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Print the plan; send and write nothing.")]

@@ -1,0 +1,92 @@
+"""The engine's decisions, as pure functions: order, conditions, gates and what stands on resume."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.workflow import Step
+from e2e_verification.evidence.status import Status, worst
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the steps that need this one get to know of it."""
+
+    status: Status
+    after_failure: bool = False  # Skipped because something upstream failed.
+
+
+@dataclass(frozen=True)
+class Halt:
+    """Why a step does not run."""
+
+    status: Status
+    reason: str
+    after_failure: bool = False
+    missing_approvals: tuple[str, ...] = ()
+
+
+def in_run_order(steps: Sequence[Step]) -> list[Step]:
+    """File order, as far as `needs` allows. The workflow has no cycle."""
+    ordered: dict[str, Step] = {}
+    while len(ordered) < len(steps):
+        step = next(each for each in steps if each.id not in ordered and all(need in ordered for need in each.needs))
+        ordered[step.id] = step
+    return list(ordered.values())
+
+
+def with_needs(steps: Sequence[Step], chosen: Iterable[str]) -> set[str]:
+    wanted = set(chosen)
+    for step in reversed(in_run_order(steps)):
+        if step.id in wanted:
+            wanted.update(step.needs)
+    return wanted
+
+
+def condition(step: Step, outcomes: Mapping[str, Outcome]) -> Halt | None:
+    needs = {name: outcomes[name] for name in step.needs}
+    failed = [name for name, need in needs.items() if need.status is Status.FAIL]
+    if step.when == "always":
+        return None
+    if step.when == "failure":
+        return None if failed else Halt(Status.SKIP, "it runs only when a step that it needs fails")
+    if blocked := [name for name, need in needs.items() if need.status is Status.BLOCKED]:
+        return Halt(Status.BLOCKED, f"it needs {blocked[0]}, which is blocked")
+    if failed := failed or [name for name, need in needs.items() if need.after_failure]:
+        return Halt(Status.SKIP, f"it needs {failed[0]}, which did not pass", after_failure=True)
+    return None
+
+
+def gate(step: Step, approved: Collection[str], allow_risks: Collection[Risk] | None) -> Halt | None:
+    if allow_risks is not None and (barred := sorted(step.risks - {Risk.READ_ONLY, *allow_risks})):
+        return Halt(Status.BLOCKED, f"this environment's allow_risks rules out {barred[0]}; no approval lifts that")
+    if missing := tuple(name for name in step.approvals if name not in approved):
+        flags = " ".join(f"--approve {name}" for name in missing)
+        return Halt(Status.BLOCKED, f"it waits for approval, and has sent nothing: {flags}", missing_approvals=missing)
+    return None
+
+
+def approval_for(step: Step, risk: Risk) -> str:
+    return step.approval if risk is step.risk else step.also.get(risk, "")
+
+
+def granted(step: Step, approved: Collection[str]) -> frozenset[Risk]:
+    return frozenset(risk for risk in step.risks if risk is Risk.READ_ONLY or approval_for(step, risk) in approved)
+
+
+def run_status(statuses: Iterable[Status], *, ended: bool) -> Status:
+    combined = worst(statuses)
+    return combined if combined is Status.FAIL or (ended and combined is not Status.SKIP) else Status.BLOCKED
+
+
+@dataclass(frozen=True)
+class Shard:
+    number: int  # From 1.
+    of: int
+
+    def takes(self, place: int) -> bool:
+        """`place` counts the jobs of the whole workflow, so that many small steps are spread evenly too."""
+        return place % self.of == self.number - 1
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.of}"

@@ -1,0 +1,79 @@
+"""A workflow with each step's jobs worked out. Every document error shows here, before any request."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from e2e_verification.documents.errors import DocumentError, Problem, in_order, suggest
+from e2e_verification.documents.loading import LoadedWorkflow
+from e2e_verification.documents.workflow import Step
+from e2e_verification.engine.decisions import in_run_order
+from e2e_verification.engine.harness import Harness, Setting, Targets, Work
+from e2e_verification.evidence.records import Scope
+from e2e_verification.target.target import Target
+
+
+@dataclass(frozen=True)
+class PlannedStep:
+    step: Step
+    work: Work
+
+
+@dataclass
+class Plan:
+    loaded: LoadedWorkflow
+    steps: list[PlannedStep]  # In run order.
+    targets: Targets
+
+    @property
+    def used_targets(self) -> list[Target]:
+        return list(self.targets.opened.values())
+
+    @property
+    def approvals(self) -> list[str]:
+        return list(dict.fromkeys(name for planned in self.steps for name in planned.step.approvals))
+
+    @property
+    def addresses(self) -> list[str]:
+        return sorted({each.url for target in self.used_targets for each in target.endpoints if each.url})
+
+    @property
+    def profile_digest(self) -> str:
+        digests = sorted(loaded.digest for loaded in self.targets.profiles.values())
+        return hashlib.sha256("".join(digests).encode()).hexdigest()
+
+    @property
+    def warnings(self) -> list[str]:
+        of_documents = [str(each) for loaded in self.targets.profiles.values() for each in loaded.warnings]
+        of_secrets = [each for target in self.used_targets for each in target.warnings]
+        of_addresses = [each for planned in self.steps for end in planned.work.endpoints for each in end.warnings]
+        return list(dict.fromkeys([*of_documents, *of_secrets, *of_addresses]))
+
+    def scope(self) -> Scope:
+        targets = self.used_targets
+        return Scope(
+            origins=sorted({origin for target in targets for origin in target.origins}),
+            roles=list(dict.fromkeys(name for target in targets for name in target.roles)),
+            risks=sorted({risk for planned in self.steps for risk in planned.step.risks}),
+            variables=sorted({name for target in targets for name in target.variable_names}),
+            secret_variables=sorted({name for target in targets for name in target.secret_variables}),
+        )
+
+
+def make_plan(loaded: LoadedWorkflow, harnesses: Mapping[str, Harness], targets: Targets) -> Plan:
+    steps: list[PlannedStep] = []
+    problems: list[Problem] = []
+    for step in in_run_order(loaded.workflow.steps):
+        if step.harness not in harnesses:
+            hint = (
+                suggest(step.harness, harnesses) or f"; choose from {', '.join(harnesses)}, or load one with --adapter"
+            )
+            problems.append(step.source.problem(f"no harness is named '{step.harness}'{hint}", "harness"))
+            continue
+        try:
+            steps.append(PlannedStep(step, harnesses[step.harness](Setting(step, loaded.workflow, targets))))
+        except DocumentError as error:
+            problems += error.problems
+    if problems:
+        raise DocumentError(in_order(problems))
+    return Plan(loaded, steps, targets)

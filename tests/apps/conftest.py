@@ -1,0 +1,14 @@
+import pytest
+from support.apps import launched
+
+
+@pytest.fixture(scope="module")
+def gitea(tmp_path_factory):
+    with launched("gitea", tmp_path_factory.mktemp("gitea")) as app:
+        yield app
+
+
+@pytest.fixture(scope="module")
+def django(tmp_path_factory):
+    with launched("django", tmp_path_factory.mktemp("django")) as app:
+        yield app
