@@ -81,9 +81,8 @@ class ScenarioJob(Job):
         status, reason = (
             (Status.SKIP, f"{stopped.id} did not pass") if stopped else (Status.BLOCKED, "it was not reached")
         )
-        rest = dict(story.rows)
-        rows = [rest.pop((task.id, task.role_name), None) or plain_row(task, status, reason) for task in self.tasks]
-        return [*rows, *rest.values()]
+        rows = {(task.id, task.role_name): story.row_of(task) or plain_row(task, status, reason) for task in self.tasks}
+        return list((rows | story.rows).values())
 
 
 class _ScriptedPlay(Play):

@@ -32,7 +32,7 @@ def access_jobs(target: Target, rows: Iterable[AccessRow]) -> Iterator[ScenarioJ
 def scenario_jobs(target: Target, scenarios: Iterable[Scenario]) -> Iterator[ScenarioJob]:
     for scenario in scenarios:
         for name, bindings in variants(scenario.id, scenario.for_each, {}):
-            for role in scenario.roles or [scenario.role]:
+            for role in [*scenario.roles] or (scenario.role,):
                 expander = Expander(target, name, role, bindings)
                 steps = _tasks(expander, scenario.steps, "step")
                 if not steps:

@@ -108,7 +108,7 @@ class Expander:
                 for row in check.access:
                     yield from inner.of_access_row(row, f"{name}/", group)
                 continue
-            for role in check.roles or [check.role or self.role]:
+            for role in [*check.roles] or (check.role or self.role,):
                 task = self._task(name, check, role, bindings, group, shared=len(check.roles) > 1)
                 yield [*_forgeries(task), task]
 

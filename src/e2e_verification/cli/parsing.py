@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from typer import Context
 
@@ -14,7 +14,7 @@ def options_of(context: Context) -> "Options":
     from e2e_verification.app.options import Options
     from e2e_verification.evidence.records import Invocation
 
-    given = {
+    given: dict[str, Any] = {
         name: list(value) if isinstance(value, tuple) else value for name, value in context.params.items() if value
     }
     if "run_dir" in given:

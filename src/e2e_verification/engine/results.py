@@ -32,7 +32,8 @@ def executed(
     functional = worst(row.functional_status for row in checked) if checked else Status.BLOCKED
     result = _result(step, status, functional, rows)
     result.usability_status = worst(row.usability_status for row in rows)
-    result.artifacts = [artifact for part in (*rows, *reports) for artifact in part.artifacts]
+    result.artifacts = [artifact for row in rows for artifact in row.artifacts]
+    result.artifacts += [artifact for report in reports for artifact in report.artifacts]
     worrying = sorted((row for row in checked if row.status is not Status.PASS), key=_severity)
     result.findings = [_finding(step, row) for row in islice(worrying, _MOST_FINDINGS)]
     result.findings += [finding for report in reports for finding in report.findings]

@@ -149,7 +149,8 @@ async def connect(url: httpx.URL) -> None:
             _, writer = await asyncio.open_connection(url.raw_host.decode(), port_of(url))
         writer.close()
     except OSError as error:
-        raise unreachable(url, os.strerror(error.errno) if (error.errno or 0) > 0 else "no connection") from None
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or "no connection"
+        raise unreachable(url, cause) from None
 
 
 def unreachable(url: httpx.URL, cause: str) -> Unreachable:

@@ -10,7 +10,7 @@ import httpx
 
 from e2e_verification.documents.loading import LoadedProfile
 from e2e_verification.documents.logins import ApiLogin, BrowserLogin
-from e2e_verification.documents.profile import RiskRule, Role
+from e2e_verification.documents.profile import Defaults, Profile, RiskRule, Role
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.substitution import Unresolved, render_text
 from e2e_verification.evidence.redaction import Redactor
@@ -115,7 +115,8 @@ class Target:
 
     @cached_property
     def logins(self) -> list[tuple[Role | None, ApiLogin | BrowserLogin]]:
-        owners = [(None, self.profile), *((role, role) for role in self.profile.roles)]
+        owners: list[tuple[Role | None, Profile | Role]] = [(None, self.profile)]
+        owners += [(role, role) for role in self.profile.roles]
         return [(role, login) for role, owner in owners for login in (owner.api_login, owner.browser_login) if login]
 
     def _login_path(self, role: Role | None, login: ApiLogin | BrowserLogin, path: str) -> str:
@@ -185,7 +186,7 @@ class Target:
     @cached_property
     def secret_variables(self) -> set[str]:
         defaults = self.profile.defaults
-        owners = (defaults, *self.profile.roles)
+        owners: list[Defaults | Role] = [defaults, *self.profile.roles]
         addresses = [base for owner in owners for base in (owner.api_base, owner.web_base) if base]
         public = variables_in([*addresses, *defaults.allowed_origins]) | set(self.profile.redact.public)
         return (variables_in(self.loaded.literals) - public) | self._password_variables

@@ -115,9 +115,10 @@ def _weigh_refusal(action: Action, acting: Acting, reach: Reach, performed: Perf
 
 
 async def _holds_proof(reply: Reply, proof: str) -> bool:
-    if reply.download and await asyncio.to_thread(_file_holds, reply.download, proof):
-        return True
-    return shows(proof, (text for hop in (*reply.earlier, reply) for text in (hop.text, *hop.headers.values())))
+    in_file = await asyncio.to_thread(_file_holds, reply.download, proof) if reply.download else False
+    return in_file or shows(
+        proof, (text for hop in (*reply.earlier, reply) for text in (hop.text, *hop.headers.values()))
+    )
 
 
 def _file_holds(download: Download, proof: str) -> bool:
