@@ -1,121 +1,274 @@
 """The profile: everything that is particular to one application."""
 
+from collections.abc import Iterator
 from datetime import date
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from e2e_verification.documents.base import Located, Model, Value
+from e2e_verification.documents.base import Fault, Located, Model, Value, keys_of
 from e2e_verification.documents.checks import AccessRow, Check, Denied, Scenario
+from e2e_verification.documents.fields import (
+    Amount,
+    Count,
+    Flag,
+    Method,
+    Positive,
+    Regex,
+    Text,
+    Texts,
+    Version,
+    listed,
+    missing_file,
+    one_or_list,
+)
 from e2e_verification.documents.logins import Account, ApiLogin, BrowserLogin
-from e2e_verification.documents.matchers import Matcher
+from e2e_verification.documents.matchers import Matcher, blank_keys
 from e2e_verification.documents.page_steps import Viewport
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.stubs import Stub
 
 
 class Tls(Located):
-    ca_file: str | None = None
-    client_cert: str | None = None
-    client_key: str | None = None
-    verify: bool = True
+    ca_file: Text | None = None
+    """A PEM file of the authorities to trust."""
+    client_cert: Text | None = None
+    """A PEM client certificate."""
+    client_key: Text | None = None
+    """Its private key, if that is a file of its own."""
+    verify: Flag = True
+    """Check the server's certificate."""
+
+    def faults(self) -> Iterator[Fault]:
+        if self.client_key and not self.client_cert:
+            yield Fault("needs `client_cert`", "client_key")
 
 
-class Defaults(Model):
+class Defaults(Located):
     api_base: str | None = None
+    """The URL that the path of an HTTP check is appended to."""
     web_base: str | None = None
-    evidence_dir: str = "evidence/runs"
-    request_timeout_seconds: float = 30
-    settle_ms: int = 0
-    concurrency: int = 16
-    rate_per_second: float | None = None
-    allowed_origins: list[str] = []
+    """The URL that a route is appended to."""
+    evidence_dir: Text = "evidence/runs"
+    """Where new run directories go."""
+    request_timeout_seconds: Amount = 30
+    """The deadline of a whole exchange."""
+    settle_ms: Count = 0
+    """An extra pause after each navigation."""
+    concurrency: Positive = 16
+    """How many reads may be in flight. --concurrency overrides it."""
+    rate_per_second: Amount | None = None
+    """The most requests to start in a second."""
+    allowed_origins: Texts = []
+    """Other origins that may be read, without credentials."""
     headers: dict[str, Value] = {}
+    """Headers of every request to the bases."""
     tls: Tls | None = None
-    max_response_mb: int = 50
-    max_download_mb: int = 1000
-    max_unpacked_mb: int = 4000
-    max_redirects: int = 10
+    """Certificates for HTTPS."""
+    max_response_mb: Positive = 50
+    """The largest response, after decompression."""
+    max_download_mb: Positive = 1000
+    """The largest download."""
+    max_unpacked_mb: Positive = 4000
+    """The most that a downloaded archive or workbook may unpack to."""
+    max_redirects: Count = 10
+    """The most redirects to follow."""
+
+    def missing_files(self) -> Iterator[Fault]:
+        """Asked only of the defaults in use: another environment's certificates need not be on this machine."""
+        if self.tls:
+            for key in ("ca_file", "client_cert", "client_key"):
+                yield from missing_file(self.tls.source, getattr(self.tls, key), key)
 
 
-class Environment(Model):
+class Environment(Located):
+    """What `--env NAME` lays over the profile."""
+
     defaults: Defaults | None = None
+    """Replaces the defaults that it names; headers and tls are merged key by key."""
     vars: dict[str, Value] = {}
-    allow_risks: list[Risk] | None = None
+    """Replaces the vars that it names."""
+    allow_risks: Annotated[list[Risk], BeforeValidator(listed), one_or_list({"enum": list(Risk)})] | None = None
+    """The only classes of risk that may run here. No approval lifts this."""
+
+    def faults(self) -> Iterator[Fault]:
+        if "allow_risks" in self.model_fields_set and self.allow_risks is None:
+            yield Fault("has no value, so it would allow everything; write [read-only], or remove it", "allow_risks")
 
 
 class Menu(Located):
-    label: str
-    selector: str | None = None
+    label: Text
+    """The entry that must be visible on the role's landing page."""
+    selector: Text | None = None
+    """How to find it; by default text=LABEL."""
 
 
 class Route(Located):
-    path: str
+    path: Text
+    """The page to open."""
     outcome: Literal["ALLOW", "REDIRECT", "FORBID_REDIRECT"] = "ALLOW"
-    expected_path: str | None = None
+    """ALLOW and REDIRECT: the page ends at `expected_path`. FORBID_REDIRECT: it ends anywhere but at `path`."""
+    expected_path: Text | None = None
+    """Where the page must end; by default `path`."""
 
 
 class Role(Located):
-    name: str
+    name: Text
+    """The name that checks use."""
     account: Account | None = None
+    """Who the role logs in as. Without one it never logs in."""
     vars: dict[str, Value] = {}
+    """The role's own ${names}, over the profile's."""
     api_base: str | None = None
+    """In place of `defaults.api_base`."""
     web_base: str | None = None
+    """In place of `defaults.web_base`."""
     headers: dict[str, Value] = {}
+    """Headers of the role's requests."""
     api_login: ApiLogin | None = None
+    """In place of the shared `api_login`."""
     browser_login: BrowserLogin | None = None
-    home_path: str | None = None
+    """In place of the shared `browser_login`."""
+    home_path: Text | None = None
+    """Where the browser login must end."""
     menus: list[Menu] = []
+    """Menu entries that the role must see."""
     routes: list[Route] = []
+    """Pages that the role must, or must not, reach."""
 
 
 class RiskRule(Located):
-    method: str | None = None
-    path: str = "**"
-    json_: Matcher | None = Field(None, alias="json")
+    """Gives matching requests a class of risk. The first rule that matches counts."""
+
+    method: Method | None = None
+    """Only requests of this method."""
+    path: Text = "**"
+    """A glob on the whole path, from the root of the site. Only ** crosses a slash."""
+    json_: Matcher | None = Field(default=None, alias="json")
+    """A matcher for the request's JSON body, as for GraphQL."""
     risk: Risk | None = None
-    drop: bool = False
+    """The class of these requests."""
+    drop: Flag = False
+    """Do not send them and do not report them, as for analytics."""
+
+    def faults(self) -> Iterator[Fault]:
+        yield from blank_keys(self)
+        if self.risk is None and not self.drop:
+            yield Fault("a rule needs `risk` or `drop: true`")
+        if not self.path.startswith(("/", "*", "${")):
+            yield Fault("would never match; write the path from the root of the site, such as /api/search", "path")
+
+
+def _iso_date(written: Any) -> Any:
+    try:
+        return written if isinstance(written, date) else date.fromisoformat(str(written))
+    except ValueError:
+        raise ValueError("must be a date written as YYYY-MM-DD") from None
 
 
 class Known(Located):
-    check: str
-    roles: list[str] = []
-    reason: str
-    expires: date | None = None
+    """A failure that is known: REVIEW while it lasts, FAIL again once expired."""
+
+    check: Text
+    """The id of the check; SCENARIO/STEP for a step."""
+    roles: Texts = []
+    """Only for these roles."""
+    reason: Text
+    """Why it is tolerated, such as a ticket."""
+    expires: Annotated[date, BeforeValidator(_iso_date)] | None = None
+    """The last day on which it is tolerated, as YYYY-MM-DD."""
 
 
 class Redact(Model):
-    fields: list[str] = []
-    patterns: list[str] = []
-    public: list[str] = []
+    fields: Texts = []
+    """Further names of fields, headers and parameters whose values are masked."""
+    patterns: Annotated[list[Regex], BeforeValidator(listed), one_or_list({"type": "string"})] = []
+    """Further regular expressions whose matches are masked."""
+    public: Texts = []
+    """Environment variables whose values are no secret."""
 
 
 class VisualVerification(Model):
+    """Screenshots and layout measurements after every route and probe. A miss is a usability REVIEW."""
+
     viewport: Viewport
-    capture: list[Literal["viewport", "full-page"]]
-    checks: list[Literal["scroll-top", "title-in-first-viewport", "horizontal-overflow", "clipping"]]
-    title_selector: str | None = None
+    """The size of the window."""
+    capture: list[Literal["viewport", "full-page"]] = Field(min_length=1)
+    """The screenshots to take."""
+    checks: list[Literal["scroll-top", "title-in-first-viewport", "horizontal-overflow", "clipping"]] = Field(
+        min_length=1
+    )
+    """What to measure."""
+    title_selector: Text | None = None
+    """The page's title, for title-in-first-viewport."""
+
+    def faults(self) -> Iterator[Fault]:
+        if "title-in-first-viewport" in self.checks and self.title_selector is None:
+            yield Fault("title-in-first-viewport needs `title_selector`")
 
 
-class Profile(Located):
-    version: Literal[1]
-    name: str
-    include: list[str] = []
-    defaults: Defaults = Defaults.model_construct()
-    vars: dict[str, Value] = {}
-    environments: dict[str, Environment] = {}
-    api_login: ApiLogin | None = None
-    browser_login: BrowserLogin | None = None
+class Lists(Located):
+    """A file for `include`: the lists of a profile."""
+
+    unknown_key_advice = "; an included file holds only lists, such as access and scenarios"
+
+    version: Version = 1
+    """The version of the format."""
+    name: str = ""
+    """A label."""
+    include: Texts = []
+    """Files whose lists are appended to this one's."""
     roles: list[Role] = []
+    """Who uses the application."""
     risks: list[RiskRule] = []
+    """Classes of risk for requests whose method does not tell."""
     known: list[Known] = []
-    redact: Redact = Redact.model_construct()
-    denied: Denied = Denied.model_construct()
+    """Failures that are known and tolerated for a time."""
     api_probes: list[Check] = []
+    """Single checks that the harness api-probes runs."""
     browser_probes: list[Check] = []
+    """Single checks that the harness browser-probes runs."""
     access: list[AccessRow] = []
-    access_table: str | None = None
-    openapi: str | None = None
+    """The access matrix: each row is tried as every role."""
+    access_table: Text | None = None
+    """A CSV or XLSX file of further access rows, with a column for each role."""
     scenarios: list[Scenario] = []
+    """Checks in steps, with captures and cleanup."""
     stubs: list[Stub] = []
+    """Servers for the target to call."""
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        # A section whose entries are all commented out reads as null.
+        if not isinstance(written, dict):
+            return written
+        return {key: value for key, value in written.items() if value is not None or key not in keys_of(cls)}
+
+
+class Profile(Lists):
+    """Everything that is particular to one application."""
+
+    unknown_key_advice = ""
+
+    version: Version = Field()
+    """The version of the format."""
+    name: Text = Field()
+    """The application's name in reports."""
+    defaults: Defaults = Field(default_factory=Defaults.model_construct)
+    """Where the target is, and how to talk to it."""
+    vars: dict[str, Value] = {}
+    """Values for ${names}. They may hold ${env:NAME}."""
+    environments: dict[str, Environment] = {}
+    """By name: what `--env NAME` lays over `defaults` and `vars`."""
+    api_login: ApiLogin | None = None
+    """How roles log in for HTTP checks."""
+    browser_login: BrowserLogin | None = None
+    """How roles log in for page checks."""
+    redact: Redact = Field(default_factory=Redact.model_construct)
+    """What else is masked in evidence, and what is not."""
+    denied: Denied = Field(default_factory=Denied.model_construct)
+    """What a refusal looks like in the access matrix."""
+    openapi: Text | None = None
+    """An OpenAPI document. `plan` and the report list its operations that no check touches."""
     visual_verification: VisualVerification | None = None
+    """Screenshots and layout measurements after every route and probe."""
