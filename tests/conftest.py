@@ -2,6 +2,7 @@ import os
 
 import pytest
 from support.cli import LOCAL_MODE, Cli
+from support.depot import Depot
 from support.server import Server
 
 _KEPT = ("E2E_BROWSER_PATH", "E2E_APPS_CACHE")
@@ -29,3 +30,8 @@ def other_server():
     """A second origin."""
     with Server() as running:
         yield running
+
+
+@pytest.fixture
+def depot(cli, server):
+    return Depot(cli, server)

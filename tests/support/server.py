@@ -3,6 +3,7 @@
 import json
 import re
 import socket
+import sys
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -95,8 +96,6 @@ class _Listener(ThreadingHTTPServer):
     block_on_close = False
 
     def handle_error(self, request, client_address):
-        import sys
-
         if not isinstance(sys.exception(), OSError):  # A client that hangs up is part of many tests.
             super().handle_error(request, client_address)
 

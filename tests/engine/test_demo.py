@@ -1,0 +1,45 @@
+import json
+
+import pytest
+from support.cli import ROOT
+
+from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.server import serve
+
+
+def test_the_demo_blocks_resumes_passes_and_names_its_report(cli):
+    result = cli("demo", "--run-dir", "run", env={"E2E_TARGET_MODE": None})
+
+    assert (result.exit_code, result.run["status"], result.run["residue"]) == (0, "PASS", [])
+    assert result.stdout.index("BLOCKED writes") < result.stdout.index("PASS    writes")
+    assert "report.html" in result.stdout
+    assert not (result.run_dir / "state.json").exists()
+    assert cli("audit", "--run-dir", "run").exit_code == 0
+
+
+@pytest.mark.parametrize("fault", [fault.value for fault in Fault if fault.workflow == "workflow.yaml"])
+def test_each_fault_that_needs_no_browser_fails_and_names_role_and_request(cli, fault):
+    result = cli("demo", "--fault", fault, "--run-dir", "run")
+
+    failed = next(row for row in result.rows if row["status"] == "FAIL")
+    assert result.exit_code == 2
+    assert f"{failed['subject']}" in result.stdout
+    assert f"as {failed['role']}" in result.stdout
+
+
+def test_the_shipped_read_only_workflow_passes_against_the_shop(cli):
+    with serve() as shop:
+        env = {name: shop.environment[name] for name in ("E2E_ADMIN_ID", "E2E_ADMIN_PASSWORD", "E2E_API_BASE")}
+        result = cli("run", "--workflow", ROOT / "workflows/read-only.json", "--run-dir", "run", env=env)
+
+    assert result.steps == {"validate-profile": "PASS", "api-contracts": "PASS"}
+    assert result.run["steps"]["validate-profile"]["metadata"]["profile_name"] == "my-project"
+
+
+def test_serve_says_where_the_shop_is_and_stops_when_told(cli):
+    shop = cli.start("demo", "--serve", "--port", "0", "--json")
+    announced = json.loads("".join(iter(shop.stdout.readline, "}\n")) + "}")
+    result = cli("api", "--config", ROOT / "profiles/shop/profile.yaml", env=announced["environment"])
+    shop.terminate()
+
+    assert (result.exit_code, cli.finish(shop).exit_code) == (0, 0)

@@ -1,0 +1,114 @@
+import base64
+import html
+import json
+import zipfile
+from urllib.parse import quote, quote_plus
+
+import pytest
+from support.server import Reply
+
+PASSWORD = 'p@ss w+rd/"&9'
+ALL_REPORTS = [word for name in ("xlsx", "junit", "markdown", "text") for word in ("--report", name)]
+
+
+def forms_of(secret):
+    encoded = (base64.b64encode(b"x" * shift + secret.encode()).decode() for shift in range(3))
+    return [secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1], html.escape(secret), *encoded]
+
+
+def everything(result):
+    with zipfile.ZipFile(result.run_dir / "report.xlsx") as book:
+        return result.everything + "".join(book.read(name).decode() for name in book.namelist())
+
+
+def assert_hidden(secret, text):
+    for form in forms_of(secret):
+        # Base64 of a longer text shares only its middle with that of the secret.
+        core = form if form in forms_of(secret)[:5] else form[4:-4]
+        assert core not in text
+        assert html.escape(core) not in text
+        assert json.dumps(core)[1:-1] not in text
+
+
+@pytest.mark.parametrize("kind", ["password", "token", "cookie", "variable", "capture"])
+def test_an_echoed_secret_is_nowhere_and_plain_data_stays_readable(depot, kind):
+    depot.passwords["boss"] = depot.env["BOSS_PASSWORD"] = PASSWORD
+    depot.env["API_KEY"] = "key/with+signs=0123"
+    secrets = {
+        "password": PASSWORD,
+        "cookie": "c00kie-v4lue+/=x",
+        "variable": depot.env["API_KEY"],
+        "capture": "one-time-c0de",
+    }
+
+    @depot.server.on("GET /api/echo")
+    def echo(request):
+        secrets["token"] = request.headers["authorization"].removeprefix("Bearer ")
+        return Reply(500, "order 20481 of 2026-01-31 for 59.98: " + " | ".join(forms_of(secrets[kind])))
+
+    depot.server.on(
+        "GET /api/start", Reply(200, {"code": "one-time-c0de"}, {"set-cookie": f"sid={secrets['cookie']}; Path=/"})
+    )
+    depot.profile("""
+        scenarios:
+          - id: s
+            role: boss
+            steps:
+              - {id: start, path: /start, capture: {code: {json: $.code, secret: true}}}
+              - {id: echo, path: /echo, query: {c: "${code}"}, headers: {X-Api-Key: "${env:API_KEY}"}, expect: {text: ok}}
+    """)
+    depot.workflow({"id": "token", "harness": "scenarios"})
+    result = depot.run(*ALL_REPORTS)
+
+    assert result.steps == {"token": "FAIL"}
+    assert "order 20481 of 2026-01-31 for 59.98" in result.row("s/echo")["excerpt"]
+    for secret in secrets.values():
+        assert_hidden(secret, everything(result))
+    assert depot.cli("audit", "--run-dir", "run", env=depot.env).exit_code == 0
+
+
+@pytest.mark.parametrize("status", [200, 500])
+def test_basic_credentials_are_in_no_report(depot, status):
+    depot.server.on("GET /api/me", lambda request: Reply(status, request.headers["authorization"][6:]))
+    result = depot.api("api_probes: [{id: me, role: boss, path: /me}]", *ALL_REPORTS, api_login={"type": "basic"})
+
+    assert_hidden("boss-password-1", everything(result))
+    assert base64.b64encode(b"boss:boss-password-1").decode() not in everything(result)
+
+
+@pytest.mark.parametrize("password", ["admin", "true", "PASS"])
+def test_a_short_password_mangles_nothing_and_is_warned_of(depot, password):
+    depot.passwords["boss"] = depot.env["BOSS_PASSWORD"] = password
+    depot.server.on("GET /api/admin", {"active": True})
+    depot.profile("api_probes: [{id: admin, role: boss, path: /admin, expect: {json: {$.active: true}}}]")
+    depot.workflow({"id": "admin", "harness": "api-probes"})
+    result = depot.run(*ALL_REPORTS)
+
+    assert (result.exit_code, result.row("admin")["subject"]) == (0, "GET /admin")
+    assert "too short to hide" in result.stdout
+    assert depot.resume().exit_code == 0
+
+
+def test_a_failed_login_that_echoes_the_password_does_not_print_it(depot):
+    depot.server.on("GET /api/me", {"login": "your password boss-password-1 has expired"})
+    result = depot.api("api_probes: [{id: me, role: boss, path: /me}]")
+
+    assert "has expired" in result.stdout
+    assert "boss-password-1" not in result.everything
+
+
+def test_credentials_in_a_base_url_are_refused_and_not_stored(depot):
+    result = depot.api(
+        "api_probes: [{id: me, role: boss, path: /me}]", "--api-base", "http://u:hunter2-secret@127.0.0.1:1"
+    )
+
+    assert result.exit_code == 3
+    assert "hunter2-secret" not in result.everything
+
+
+def test_a_public_variable_stays_readable(depot):
+    depot.env["TENANT"] = "tenant-north-1"
+    probe = "api_probes: [{id: t, role: boss, path: '/t/${env:TENANT}'}]"
+
+    assert depot.api(probe, redact={"public": ["TENANT"]}).row("t")["subject"] == "GET /t/tenant-north-1"
+    assert "tenant-north-1" not in depot.api(probe).everything
