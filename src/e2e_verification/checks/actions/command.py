@@ -1,0 +1,88 @@
+"""`command`: a program that the operator bound."""
+
+from contextlib import suppress
+
+from e2e_verification.checks.acting import Acting, Performed
+from e2e_verification.checks.ndjson import SUFFIXES, is_ndjson
+from e2e_verification.documents.actions import Action
+from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.substitution import Unresolved, render, render_text
+from e2e_verification.documents.values import Json, as_text
+from e2e_verification.evidence.redaction import Redactor
+from e2e_verification.expect.judge import judge
+from e2e_verification.expect.observation import Comparison, Observation, ProgramOutput
+from e2e_verification.target.programs import Finished, Invocation, bound_program, environment_for, run_program
+from e2e_verification.target.requests import json_bytes
+from e2e_verification.target.workspace import Workspace, fresh_workspace, read_file
+
+DEFAULT_TIMEOUT_SECONDS = 60
+_TAIL_CHARACTERS = 600
+_TAIL_WINDOW = 50_000  # Masked before the tail is cut from it, so that no secret is cut in two.
+
+
+async def ready(action: Action, acting: Acting) -> None:
+    bound_program(acting.target.operator, render_text(action.command or "", acting.scope))
+    workspace = await acting.resources.get(Workspace, fresh_workspace)
+    with suppress(Unresolved):  # What an earlier step has yet to capture is looked at when it is used.
+        for name in (*action.inputs, *action.expect.files):
+            workspace.place(render_text(name, acting.scope))
+    with suppress(Unresolved):
+        _environment(action, acting)
+
+
+async def perform(action: Action, acting: Acting) -> Performed:
+    await ready(action, acting)
+    target, scope = acting.target, acting.scope
+    workspace = await acting.resources.get(Workspace, fresh_workspace)
+    invocation = Invocation(
+        bound_program(target.operator, render_text(action.command or "", scope)),
+        workspace.path,
+        float(action.timeout_seconds or DEFAULT_TIMEOUT_SECONDS),
+        args=[as_text(render(argument, scope)) for argument in action.args],
+        stdin=_encoded(render(action.stdin, scope), lines=True),
+        environment=_environment(action, acting),
+        max_output_mb=target.profile.defaults.max_response_mb,
+    )
+    for written, content in action.inputs.items():
+        name = render_text(written, scope)
+        workspace.write(name, _encoded(render(content, scope), lines=name.endswith(SUFFIXES)))
+    ticket = target.guard.admit_action(action.risk or Risk.WRITE, acting.permit, seconds=invocation.seconds)
+    finished = await run_program(invocation, ticket)
+    seen = _observation(action, acting, finished, workspace)
+    if finished.cut_off:
+        ended = f"{finished.cut_off}, and was ended with its children"
+        comparisons = [Comparison(False, "the program to finish", ended)]
+    else:
+        comparisons = judge(action.expect, seen, scope)
+    performed = Performed(f"RUN {invocation.program.name}", seen, comparisons)
+    if not performed.holds and finished.stderr.strip():
+        performed.notes.append(f"stderr: {_tail(finished.stderr, target.redactor)}")
+    return performed
+
+
+def _environment(action: Action, acting: Acting) -> dict[str, str]:
+    named = {name: as_text(render(value, acting.scope)) for name, value in action.env.items()}
+    return environment_for(acting.target.operator, named)
+
+
+def _encoded(value: Json, *, lines: bool) -> bytes:
+    if value is None or isinstance(value, str):
+        return (value or "").encode(errors="replace")
+    return b"".join(json_bytes(item) + b"\n" for item in (value if lines and isinstance(value, list) else [value]))
+
+
+def _observation(action: Action, acting: Acting, finished: Finished, workspace: Workspace) -> Observation:
+    limit_mb = acting.target.profile.defaults.max_response_mb
+    names = (render_text(name, acting.scope) for name in action.expect.files)
+    files = {name: text for name in names if (text := read_file(workspace.place(name), name, limit_mb)) is not None}
+    return Observation(
+        finished.stdout,
+        elapsed_ms=finished.elapsed_ms,
+        program=ProgramOutput(finished.exit_code, finished.stderr, files),
+        ndjson=is_ndjson(finished.stdout, action),
+    )
+
+
+def _tail(text: str, redactor: Redactor) -> str:
+    """A program says last what went wrong."""
+    return redactor.scrub(text[-_TAIL_WINDOW:]).strip()[-_TAIL_CHARACTERS:]
