@@ -113,7 +113,9 @@ async def _sweep(plan: Plan, sweep: Sweep, scratch: RunDirectory, approved: list
             context = StepContext(step.id, plan.targets.operator, scratch, ledger, granted(step, approved))
             for job in planned.work.jobs:
                 if isinstance(job, ScenarioJob) and job.mutates and not stop.is_set():
+                    await job.start_stubs(context)
                     await sweep.of(job, context)
+            await context.resources.close()
     finally:
         for target in plan.used_targets:
             await target.resources.close()

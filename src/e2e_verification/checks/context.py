@@ -13,6 +13,7 @@ from e2e_verification.evidence.history import History
 from e2e_verification.evidence.journal import Journal
 from e2e_verification.evidence.state import State
 from e2e_verification.evidence.status import Status
+from e2e_verification.target.resources import Resources
 from e2e_verification.target.target import Operator
 
 T = TypeVar("T")
@@ -47,6 +48,7 @@ class StepContext:
     headed: bool = False
     trace_on_failure: bool = False
     deadline: asyncio.Timeout | None = None
+    resources: Resources = field(default_factory=Resources)  # What lasts as long as the step: its stubs.
 
     def cut_short(self) -> tuple[Status, str]:
         """The verdict on a check that was cancelled."""

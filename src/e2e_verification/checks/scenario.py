@@ -41,6 +41,7 @@ class ScenarioJob(Job):
         story = Story(context, self.target, report)
         try:
             if self.mutates:
+                await self.start_stubs(context)
                 await _ScriptedPlay(self, Diary(story, self.key)).run()
             else:
                 await self.walk(story, story.read)
@@ -55,7 +56,11 @@ class ScenarioJob(Job):
 
     async def walk(self, story: Story, run_task: Callable[[Task], Awaitable[CheckRecord]]) -> None:
         """Stop after the first step that does not pass. Its other reads, such as a row's other cells, still run."""
-        stubs = await self._stubs(story)
+        try:
+            stubs = await self._stubs(story)
+        except Blocked as trouble:
+            story.keep(troubled_row(next((t for t in self.tasks if not story.row_of(t)), self.tasks[-1]), trouble))
+            return
         stopped_at: str | None = None
         for index, task in enumerate(self.tasks):
             if stopped_at is not None and (task.group != stopped_at or task.risk.mutates):
@@ -68,6 +73,14 @@ class ScenarioJob(Job):
                 stopped_at = task.group
         if stubs:
             stubs()
+
+    async def start_stubs(self, context: StepContext) -> None:
+        """Cleanup may need them, but is tried without. Going forward is what a stub that does not start blocks."""
+        if self.target.profile.stubs:
+            from e2e_verification.checks.actions.stub import started
+
+            with suppress(Blocked):
+                await started(context, self.target)
 
     async def _stubs(self, story: Story) -> Callable[[], None] | None:
         if not self.target.profile.stubs:

@@ -65,6 +65,7 @@ class StepRun:
         interruption.cancel()
         work.cancel()
         await asyncio.wait([work])
+        await context.resources.close()
         if work.cancelled() or work.result():
             close_unfinished(slots, *context.cut_short())
             return not work.cancelled()

@@ -23,7 +23,7 @@ _EXCERPT_CHARACTERS = 600
 
 
 async def started(context: StepContext, target: Target) -> Mapping[str, Script]:
-    return await target.resources.get("stubs", partial(running_stubs, target))
+    return await context.resources.get(running_stubs, partial(running_stubs, target))
 
 
 async def ready(action: Action, acting: Acting) -> None:
