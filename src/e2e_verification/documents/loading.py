@@ -11,10 +11,11 @@ from typing import Any
 
 from e2e_verification.documents.checks import AccessRow
 from e2e_verification.documents.errors import DocumentError, Problem, Source, in_order, suggest
+from e2e_verification.documents.findings import Findings
 from e2e_verification.documents.nodes import Key, ListNode, MappingNode, key_path, keys_to
 from e2e_verification.documents.parsing import parse_file
 from e2e_verification.documents.profile import Defaults, Environment, Lists, Profile
-from e2e_verification.documents.references import Findings, check_references
+from e2e_verification.documents.references import check_references
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.validation import M, validate
 from e2e_verification.documents.workflow import Workflow
@@ -45,19 +46,18 @@ def load_profile(path: Path, environment: str | None = None) -> LoadedProfile:
     with _collector_paused():
         profile = files.read(path, Profile)
         if profile is None:
-            raise DocumentError(in_order(files.problems))
+            raise DocumentError(in_order(files.errors))
         profile = files.with_lists(profile, path)
         chosen = _choose(profile, environment, files)
         if chosen:
             defaults = _laid_over(profile.defaults, chosen.defaults)
             profile = profile.model_copy(update={"defaults": defaults, "vars": profile.vars | chosen.vars})
-        findings = Findings(files.damaged, files.lost, files.problems)
-        check_references(profile, files.literals, findings)
-    if findings.errors:
-        raise DocumentError(in_order(findings.errors))
+        check_references(profile, files.literals, files)
+    if files.errors:
+        raise DocumentError(in_order(files.errors))
     allowed = frozenset(chosen.allow_risks) if chosen and chosen.allow_risks is not None else None
     digest = files.digest(environment or "")
-    return LoadedProfile(profile, path, digest, allowed, in_order(findings.warnings), frozenset(files.literals))
+    return LoadedProfile(profile, path, digest, allowed, in_order(files.warnings), frozenset(files.literals))
 
 
 def load_workflow(path: Path) -> LoadedWorkflow:
@@ -106,15 +106,13 @@ def _collector_paused() -> Iterator[None]:
 
 
 @dataclass(slots=True)
-class _Files:
+class _Files(Findings):
     """What has been gathered from the files of one document."""
 
-    problems: list[Problem] = field(default_factory=list)
     literals: set[str] = field(default_factory=set)
-    damaged: set[int] = field(default_factory=set)
-    lost: set[Key] = field(default_factory=set)
     hashes: list[bytes] = field(default_factory=list)
     seen: set[Path] = field(default_factory=set)
+    sources: list[Source] = field(default_factory=list)  # Kept alive, since `damaged` knows their parts by id.
 
     def digest(self, environment: str = "") -> str:
         return hashlib.sha256(b"".join(self.hashes) + environment.encode()).hexdigest()
@@ -123,16 +121,17 @@ class _Files:
         parsed = parse_file(path)
         self.hashes.append(hashlib.sha256(parsed.content()).digest())
         self.literals |= parsed.literals
+        self.sources.append(parsed.source)
         result = validate(model, parsed.source, salvage=issubclass(model, Lists | Workflow))
-        self.problems += parsed.problems + result.problems
+        self.errors += parsed.problems + result.problems
         self.damaged |= result.damaged
         self.lost |= result.lost
         return result.model
 
     def read_whole(self, path: Path, model: type[M]) -> M:
         document = self.read(path, model)
-        if document is None or self.problems:
-            raise DocumentError(in_order(self.problems))
+        if document is None or self.errors:
+            raise DocumentError(in_order(self.errors))
         return document
 
     def with_lists(self, profile: Profile, path: Path) -> Profile:
@@ -150,7 +149,7 @@ class _Files:
             elif path.resolve() in chain or len(chain) > _MAX_INCLUDE_DEPTH:
                 cycle = " includes ".join(file.name for file in (*chain, path))
                 message = f"a cycle: {cycle}" if path.resolve() in chain else "includes go deeper than 100 files"
-                self.problems.append(part.source.problem(message, "include", index))
+                self.errors.append(part.source.problem(message, "include", index))
             elif path.resolve() not in self.seen:  # Two files may both need a third; its lists count once.
                 self.seen.add(path.resolve())
                 if included := self._read_included(path):
@@ -161,7 +160,7 @@ class _Files:
         try:
             included = self.read(path, Lists)
         except DocumentError as error:
-            self.problems += error.problems
+            self.errors += error.problems
             included = None
         if included is None:
             self.lost.update(_APPENDED)
@@ -173,21 +172,23 @@ class _Files:
             return []
         from e2e_verification.documents.access_table import read_access_table
 
-        table = read_access_table(path, roles)
+        try:
+            table = read_access_table(path, roles)
+        except DocumentError as error:
+            self.errors += error.problems
+            return []
         self.hashes.append(hashlib.sha256(table.content()).digest())
         self.literals |= table.literals
-        self.problems += table.problems
+        self.errors += table.problems
         results = [validate(AccessRow, Source(row.file, row.line, row)) for row in table.value]
-        self.problems += [problem for result in results for problem in result.problems]
+        self.errors += [problem for result in results for problem in result.problems]
         return [result.model for result in results if result.model]
 
     def _find(self, source: Source, name: str, *keys: Key) -> Path | None:
         path = source.locate(name)
         if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long.
             return path
-        self.problems.append(
-            source.problem(f"no file '{name}' beside this document or in the working directory", *keys)
-        )
+        self.errors.append(source.problem(f"no file '{name}' beside this document or in the working directory", *keys))
         return None
 
 
@@ -197,7 +198,7 @@ def _choose(profile: Profile, name: str | None, files: _Files) -> Environment | 
     if name not in profile.environments and "environments" not in files.lost:
         choices = f"choose from {', '.join(profile.environments)}" if profile.environments else "there are none"
         message = f"--env names '{name}', which is not here; {choices}{suggest(name, profile.environments)}"
-        files.problems.append(profile.source.problem(message, "environments"))
+        files.errors.append(profile.source.problem(message, "environments"))
         files.lost.add("vars")
     return profile.environments.get(name)
 

@@ -43,6 +43,11 @@ class Tls(Located):
         if self.client_key and not self.client_cert:
             yield Fault("needs `client_cert`", "client_key")
 
+    def missing_files(self) -> Iterator[Fault]:
+        """Asked only of the settings in use: another environment's certificates need not be on this machine."""
+        for key in ("ca_file", "client_cert", "client_key"):
+            yield from missing_file(self.source, getattr(self, key), key)
+
 
 class Defaults(Located):
     api_base: str | None = None
@@ -73,12 +78,6 @@ class Defaults(Located):
     """The most that a downloaded archive or workbook may unpack to."""
     max_redirects: Count = 10
     """The most redirects to follow."""
-
-    def missing_files(self) -> Iterator[Fault]:
-        """Asked only of the defaults in use: another environment's certificates need not be on this machine."""
-        if self.tls:
-            for key in ("ca_file", "client_cert", "client_key"):
-                yield from missing_file(self.tls.source, getattr(self.tls, key), key)
 
 
 class Environment(Located):
@@ -170,7 +169,7 @@ class Known(Located):
     """A failure that is known: REVIEW while it lasts, FAIL again once expired."""
 
     check: Text
-    """The id of the check; SCENARIO/STEP for a step."""
+    """The id of a check or scenario, or a glob; SCENARIO/STEP for a step."""
     roles: Texts = []
     """Only for these roles."""
     reason: Text

@@ -1,0 +1,97 @@
+"""Write schemas/*.schema.json from the models. With --check, only say whether they are up to date."""
+
+import ast
+import inspect
+import json
+import sys
+from functools import cache
+from importlib import import_module
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from e2e_verification.documents.base import Model
+
+DIRECTORY = Path(__file__).resolve().parent.parent / "schemas"
+# The name of each schema, and its model under e2e_verification.
+SCHEMAS = {
+    "profile-v1": "documents.profile:Profile",
+    "include-v1": "documents.profile:Lists",
+    "workflow-v1": "documents.workflow:Workflow",
+    "run-v2": "evidence.records:RunRecord",
+    "evidence-v2": "evidence.records:StepResult",
+    "run-v1": "evidence.contract_1_1:RunRecordV1",
+    "evidence-v1": "evidence.contract_1_1:StepResultV1",
+}
+
+
+class DocumentSchema(GenerateJsonSchema):
+    """Describes what a person may write, which is more than what the models hold once loaded."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        return {**super().str_schema(schema), "type": ["string", "number"]}
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        model, written = schema["cls"], super().model_schema(schema)
+        if not issubclass(model, Model):
+            return written
+        properties = written["properties"]
+        written["patternProperties"] = {"^x-": {"description": "Free for your own use, such as YAML anchors."}}
+        if "paths" in model.internal:
+            written["patternProperties"]["^\\$"] = properties["paths"]["additionalProperties"]
+        for name, field in model.model_fields.items():
+            key = field.alias or name
+            if name in model.internal:
+                del properties[key]
+            elif description := _descriptions(model).get(name):
+                properties[key]["description"] = description
+        if not model.short_forms:
+            return written
+        heading = {key: written.pop(key) for key in ("title", "description") if key in written}
+        return {**heading, "anyOf": [written, *model.short_forms]}
+
+
+@cache
+def _descriptions(model: type[Model]) -> dict[str, str]:
+    """The string that stands under each field."""
+    found: dict[str, str] = {}
+    for base in reversed(model.__bases__):
+        if issubclass(base, Model):
+            found |= _descriptions(base)
+    definition = ast.parse(inspect.getsource(model)).body[0]
+    for statement, following in pairwise(getattr(definition, "body", [])):
+        match statement, following:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                found[name] = " ".join(text.split())
+    return found
+
+
+def schema_text(name: str) -> str:
+    module, _, class_name = SCHEMAS[name].partition(":")
+    model = getattr(import_module(f"e2e_verification.{module}"), class_name)
+    generator = DocumentSchema if issubclass(model, Model) else GenerateJsonSchema
+    kind, _, version = name.rpartition("-")
+    heading = {"$schema": generator.schema_dialect, "$id": f"urn:e2e-verification:schema:{kind}:{version}"}
+    return json.dumps(heading | model.model_json_schema(schema_generator=generator), indent=2) + "\n"
+
+
+def main(arguments: list[str]) -> int:
+    texts = {DIRECTORY / f"{name}.schema.json": schema_text(name) for name in SCHEMAS}
+    stale = [path for path, text in texts.items() if not path.exists() or path.read_text("utf-8") != text]
+    if arguments == ["--check"]:
+        for path in stale:
+            print(f"{path.name} is stale; run: python scripts/write_schemas.py")
+        return 1 if stale else 0
+    for path in stale:
+        path.write_text(texts[path], "utf-8", newline="\n")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
