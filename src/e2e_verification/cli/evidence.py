@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from e2e_verification.cli import flags
-from e2e_verification.cli.flags import Format
-from e2e_verification.cli.output import emit, plain_errors
+from e2e_verification.cli.flags import FailOn, Format
+from e2e_verification.cli.output import emit, leave, plain_errors, show
 
 
 def report(
@@ -70,3 +70,19 @@ def diff(
         changes = diffing.diff(read_run(old), read_run(new))
         emit(as_json, {**changes.model_dump(), "regressed": changes.regressed}, changes.text())
         raise Exit(2 if changes.regressed else 0)
+
+
+def merge(
+    shards: Annotated[list[Path], Argument(metavar="DIR...", help="The run directory of each shard.")],
+    run_dir: Annotated[Path, Option(metavar="DIR", help="Where the joined run goes.")],
+    reports: flags.Reports = None,
+    fail_on: flags.Strictness = FailOn.FAIL,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Join the shards of a run. BLOCKED unless they make up the whole."""
+    from e2e_verification.app import merging
+
+    with plain_errors(as_json):
+        finished = merging.merge(shards, run_dir, reports or ())
+        show(finished, as_json)
+        leave(finished.stored.run.status, fail_on)
