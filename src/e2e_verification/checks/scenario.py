@@ -38,7 +38,10 @@ class ScenarioJob(Job):
         return [task.planned() for task in self.tasks]
 
     async def run(self, context: StepContext, report: Report) -> None:
-        story = Story(context, self.target, report)
+        await self.tell(Story(context, self.target, report))
+
+    async def tell(self, story: Story) -> None:
+        context, report = story.context, story.report
         try:
             if self.mutates:
                 await self.start_stubs(context)
@@ -144,19 +147,15 @@ class _ScriptedPlay(Play):
         tasks, attempt = self.tasks(), self.diary.attempt
         for task in tasks:
             write, row = attempt.writes.get(task.key), self.story.row_of(task)
-            if (
-                write
-                and write.in_doubt
-                and task.key not in attempt.verdicts
-                and not (row and row.status is Status.FAIL)
-            ):
+            failed = row is not None and row.status is Status.FAIL  # Then cleanup is next, and looks for it.
+            if write and write.in_doubt and not failed:
                 await self._writing(task).settle()
                 if write.in_doubt:
                     raise InDoubt
         sent = [index for index, task in enumerate(tasks) if (write := self.diary.write_of(task)) and write.sent]
         done = tasks[: sent[-1] + 1] if sent else []
-        failed = [task for task in tasks if attempt.verdicts.get(task.key) is Status.FAIL]
-        self._standing = {task.key for task in (*done, *failed)}
+        failures = [task for task in tasks if attempt.verdicts.get(task.key) is Status.FAIL]
+        self._standing = {task.key for task in (*done, *failures)}
         for task in tasks:
             if task.key not in self._standing:
                 self.story.rows.pop((task.id, task.role_name), None)
@@ -167,14 +166,13 @@ class _ScriptedPlay(Play):
         if task.key in self._standing and row and decided:
             return row
         if task.key in self._standing and task.risk.mutates:
-            self._writing(task).restore_captures()
             row = await self._writing(task).conclude()
         elif task.key in self._standing:
             row = self.story.keep(plain_row(task, Status.BLOCKED, "its row is missing from the run directory"))
         elif not task.risk.mutates:
             row = await self.story.read(task)
         elif lost := await self._lost_fixture(task):
-            row = self.story.keep(plain_row(task, Status.BLOCKED, f"`find` no longer sees what {lost.id} made"))
+            row = self.story.keep(plain_row(task, Status.BLOCKED, f"what {lost.id} made is no longer there"))
         else:
             row = await self._writing(task).send()
         self.diary.verdict(task)
@@ -184,7 +182,7 @@ class _ScriptedPlay(Play):
         """An id from an earlier process may be another object's by now, so it is looked up before it is written to."""
         for earlier in self.tasks():
             write, fixture = self.diary.write_of(earlier), Fixture.of(self.story, earlier)
-            if not (write and write.open and fixture and fixture.cleanup.find) or earlier.key in self.diary.own_writes:
+            if not (write and write.open and fixture) or earlier.key in self.diary.own_writes:
                 continue
             used = fixture.identity & task.check.names()
             if used and not await self._still_there(fixture, write.deadline):
@@ -194,7 +192,9 @@ class _ScriptedPlay(Play):
     async def _still_there(self, fixture: Fixture, deadline: float) -> bool:
         captures = self.diary.captures_of(fixture.task)
         with suppress(*TROUBLE):
-            return captures in (await fixture.find(captures, deadline)).items
+            if fixture.cleanup.find and captures not in (await fixture.find(captures, deadline)).items:
+                return False
+            return not await fixture.is_a_strangers(captures)
         return False
 
     def _writing(self, task: Task) -> Writing:
