@@ -1,11 +1,15 @@
 # Every target sets up what it needs: a virtual environment in .venv and, for the tests, a browser.
 PYTHON ?= python3
 VENV ?= .venv
-BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := $(VENV)/$(SCRIPTS)
 READY := $(VENV)/.ready
+TOOLS := .venv-tools/$(SCRIPTS)
+EXTRAS ?= browser,xlsx
 
 .DEFAULT_GOAL := help
 .PHONY: help setup demo test lint test-apps schemas constraints
+.PHONY: install dist secrets secrets-baseline check-install check-ci
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -42,3 +46,41 @@ constraints: $(READY) ## Pin new dependencies in constraints.txt; ARGS=--upgrade
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 --no-annotate \
 		--custom-compile-command 'make constraints' --output-file constraints.txt $(ARGS)
+
+install: ## Install this checkout for PYTHON; CLEAN=1 insists on a clean tree, COMMIT=SHA also on that commit
+	$(PYTHON) scripts/install.py --extras '$(EXTRAS)' --commit '$(COMMIT)' $(if $(CLEAN),--clean)
+
+.venv-tools/.ready: scripts/tools.txt
+	$(PYTHON) -m venv .venv-tools
+	$(TOOLS)/python -m pip install --quiet --requirement $<
+	@touch $@
+
+dist: secrets ## Build and check the wheel and the source archive, a wheelhouse and an SBOM, in dist/
+	rm -rf dist .venv-sbom
+	$(TOOLS)/python -m build --quiet
+	$(TOOLS)/python scripts/check_dist.py dist/*.whl dist/*.tar.gz
+	$(TOOLS)/python -m pip wheel --quiet --constraint constraints.txt --wheel-dir dist/wheelhouse "$$(echo dist/*.whl)[$(EXTRAS)]"
+	$(PYTHON) -m venv --without-pip .venv-sbom
+	$(TOOLS)/python -m pip --isolated --python .venv-sbom install --quiet --no-compile --no-index \
+		--find-links dist/wheelhouse 'e2e-verification[$(EXTRAS)]'
+	$(TOOLS)/cyclonedx-py environment .venv-sbom --output-reproducible --output-file dist/sbom.cdx.json
+	rm -rf .venv-sbom
+
+# --no-verify: by default a finding is sent to its vendor, to see whether it is live.
+secrets: .venv-tools/.ready ## Scan the tracked files for secrets
+	git ls-files -z | xargs -0 $(TOOLS)/detect-secrets-hook --no-verify --baseline .secrets.baseline
+
+secrets-baseline: .venv-tools/.ready ## Accept what `make secrets` finds today as sample data
+	$(TOOLS)/detect-secrets scan --no-verify --slim --disable-plugin KeywordDetector \
+		--exclude-files '^\.secrets\.baseline$$' > .secrets.baseline
+
+check-install: dist setup ## Run the demo from the wheel, a git URL and the wheelhouse
+	$(BIN)/python scripts/check_install.py
+
+check-ci: .venv-tools/.ready ## Check the CI files against their schemas, and with actionlint (on PATH)
+	$(TOOLS)/check-jsonschema --builtin-schema github-actions action.yml
+	$(TOOLS)/check-jsonschema --builtin-schema github-workflows .github/workflows/*.yml examples/ci/github-*.yml
+	$(TOOLS)/check-jsonschema --builtin-schema gitlab-ci examples/ci/gitlab-*.yml
+	$(TOOLS)/check-jsonschema --builtin-schema compose-spec compose.yaml
+	$(TOOLS)/kubernetes-validate --strict examples/ci/kubernetes-*.yaml
+	actionlint .github/workflows/*.yml examples/ci/github-*.yml

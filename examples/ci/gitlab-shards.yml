@@ -1,0 +1,40 @@
+# Include from .gitlab-ci.yml. Set E2E_IMAGE to your build of the Dockerfile, and the passwords as masked variables.
+stages: [verify, verdict]
+
+.e2e:
+  image:
+    name: $E2E_IMAGE
+    entrypoint: [""]
+  interruptible: false  # Let a run remove its test data.
+
+e2e-shard:
+  extends: .e2e
+  stage: verify
+  parallel: 4
+  script:
+    - >-
+      e2e-verify run --workflow e2e/workflow.yaml
+      --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --run-dir "shards/$CI_NODE_INDEX"
+      --approve fixture-write --approved-by "GitLab pipeline $CI_PIPELINE_ID"
+  allow_failure:
+    exit_codes: [2, 3]  # The merge gives the verdict.
+  artifacts:
+    when: always
+    access: developer  # Screenshots and traces are not redacted.
+    expire_in: 1 day
+    paths: [shards/]
+    exclude: ["shards/*/state.*"]  # Unmasked captures.
+
+e2e-merge:
+  extends: .e2e
+  stage: verdict
+  when: always
+  dependencies: [e2e-shard]
+  script:
+    - e2e-verify merge shards/* --run-dir evidence --report junit
+  artifacts:
+    when: always
+    access: developer
+    paths: [evidence/]
+    reports:
+      junit: evidence/report.xml
