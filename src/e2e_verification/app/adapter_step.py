@@ -1,12 +1,14 @@
 """What an adapter's harness is handed: checks that go through the guard and the journal, and a way to record."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from e2e_verification.checks.diary import Diary
-from e2e_verification.checks.rows import plain_row
+from e2e_verification.checks.rows import lower, plain_row
 from e2e_verification.checks.tasks import Expander, Task
-from e2e_verification.checks.writing import Writing
+from e2e_verification.checks.writing import InDoubt, Writing
 from e2e_verification.documents.checks import Check
 from e2e_verification.documents.errors import Source
 from e2e_verification.documents.loading import validate_part
@@ -19,6 +21,14 @@ from e2e_verification.evidence.status import Status
 def literal(text: str) -> str:
     """Text from the target, made safe to put into a check: a `${` in it stays as it is."""
     return text.replace("${", "$${")
+
+
+def _masked(value: Json, mask: Callable[[str], str]) -> Json:
+    if isinstance(value, dict):
+        return {key: _masked(item, mask) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, mask) for item in value]
+    return mask(value) if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,7 @@ class Step:
         self._story = diary.story
         self._source = source
         self._risks = risks
+        self._turn = asyncio.Lock()  # Checks share the step's captures, and the journal keeps their order.
 
     @property
     def marker(self) -> str:
@@ -57,7 +68,10 @@ class Step:
 
     async def check(self, id: str, **keys: Json) -> Answer:
         """Run one check, written with a profile's keys. A write is journaled, and its `cleanup` runs after the step."""
-        written = parse_json(dump_json({"id": id, **keys}))  # Floats become exact, as in a document.
+        async with self._turn:
+            return await self._check(id, parse_json(dump_json({"id": id, **keys})))  # Floats become exact.
+
+    async def _check(self, id: str, written: Json) -> Answer:
         task, story = self._task(written), self._story
         self._claim(id, task.role_name)
         story.last_seen = None
@@ -93,7 +107,7 @@ class Step:
         self._story.target.redactor.add_secret(value)
 
     def _claim(self, id: str, role: str) -> None:
-        if (id, role) in self._story.rows or any(task.id == id for task in self._writes()):
+        if (id, role) in self._story.rows or id in self._story.context.ledger.state.load(self._state_key):
             raise ValueError(f"the id '{id}' is used twice; one verdict would replace the other")
 
     def _task(self, written: Json) -> Task:
@@ -106,18 +120,29 @@ class Step:
         return tasks[0]
 
     async def _write(self, task: Task, written: Json) -> CheckRecord:
-        earlier = {each.id: each for each in self._writes()}
-        cover = task
+        stored, cover = self._story.context.ledger.state.load(self._state_key), task
         while cover.cleanup and cover.cleanup.covered_by:
-            if cover.cleanup.covered_by not in earlier:
+            if cover.cleanup.covered_by not in stored:
                 raise ValueError(f"covered_by: no earlier write is named '{cover.cleanup.covered_by}'")
-            cover = earlier[cover.cleanup.covered_by]
-        # A later process cleans up from this, without running the adapter's code again.
-        state = self._story.context.ledger.state
-        state.save(self._state_key, {**state.load(self._state_key), task.id: written})
-        row = await Writing(self._diary, task, "" if cover is task else cover.key).send()
-        self._diary.verdict(task)
+            cover = self._task(stored[cover.cleanup.covered_by])
+        self._store(task, written)
+        with suppress(InDoubt):
+            row = await Writing(self._diary, task, "" if cover is task else cover.key).send()
+            self._diary.verdict(task)
+            return row
+        # No later process can go on from here, so the fixtures need not wait for the operator.
+        row = self._story.rows[task.id, task.role_name]
+        lower(row, Status.BLOCKED, "nobody can tell whether this was carried out")
         return row
+
+    def _store(self, task: Task, written: Json) -> None:
+        """A later process cleans up from this, without running the adapter's code again."""
+        stored = _masked(written, self._story.target.redactor.scrub_values)
+        assert isinstance(stored, dict) and isinstance(written, dict)
+        if stored.get("cleanup") != written.get("cleanup"):
+            raise ValueError(f"the cleanup of '{task.id}' holds a secret, which is never stored; write ${{env:NAME}}")
+        state = self._story.context.ledger.state
+        state.save(self._state_key, {**state.load(self._state_key), task.id: stored})
 
     @property
     def _state_key(self) -> str:

@@ -3,14 +3,14 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from e2e_verification.app.options import Options
+from e2e_verification.checks.scenario import ScenarioJob
 from e2e_verification.engine.decisions import approval_for
 from e2e_verification.engine.resume import name_of
 from e2e_verification.engine.run import Run
-from e2e_verification.evidence.status import Status
 from e2e_verification.target.endpoints import TargetMode
 
 
@@ -25,45 +25,53 @@ def flags(flag: str, values: Iterable[str]) -> list[str]:
 
 def advise(run: Run, options: Options, run_dir: Path) -> None:
     """Fill in each residue's command and the run's next commands."""
-    record, history = run.record, run.ledger.history
+    record = run.record
     common = ["--run-dir", str(run_dir), *flags("--adapter", options.invocation.adapters)]
     common += flags("--command", options.commands)
-    steps = {planned.step.id: planned.step for planned in run.plan.steps}
-    writes = [write for attempt in history.attempts.values() for write in attempt.open_writes]
-    undoing = [
-        approval_for(steps[w.intent.step], w.intent.risk) for w in writes if w.intent.risk and w.intent.step in steps
-    ]
     for residue in record.residue:
-        residue.command = command_line("cleanup", *common, *flags("--approve", undoing))
-    record.next_commands = []
+        residue.command = command_line("cleanup", *common, *flags("--approve", _approvals_to_undo(run)))
+    resume = ["resume", *common, *_mode_to_add(run), *flags("--approve", _approvals_to_go_on(run, options))]
+    history = run.ledger.history
     if record.status.stands:
-        return
-    unsettled = [result for result in record.steps.values() if not result.status.stands]
-    wanted = [name for result in unsettled for name in result.metadata.missing_approvals]
-    held = [name for result in unsettled if result.step_id in steps for name in steps[result.step_id].approvals]
-    resume = ["resume", *common, *_mode_to_add(run)]
-    resume += flags("--approve", [*(name for name in held if name in options.approve), *wanted])
-    doubts = [name_of(write, history) for write in history.doubts()]
-    if doubts:
-        answers = ([*resume, "--resolve", f"{doubts[0]}={answer}"] for answer in ("done", "not-done"))
-        record.next_commands = [command_line(*words) for words in answers]
-        return
-    # A scenario that has sent something stands as it ended, unless the operator asks for it again.
-    again = [
-        result.step_id
-        for result in unsettled
-        if result.started_at
-        and not any(each.step == result.step_id for each in record.residue)
-        and any(
-            each.sent and _ended_badly(each.interrupted, each.verdicts.values(), result.status)
-            for each in history.of_step(result.step_id).values()
-        )
-    ]
-    record.next_commands = [command_line(*resume, *flags("--rerun", again))]
+        record.next_commands = []
+    elif doubts := history.doubts():
+        answers = (f"{name_of(doubts[0], history)}={answer}" for answer in ("done", "not-done"))
+        record.next_commands = [command_line(*resume, "--resolve", answer) for answer in answers]
+    else:
+        again = [step for step, result in record.steps.items() if not result.status.stands and _needs_rerun(run, step)]
+        record.next_commands = [command_line(*resume, *flags("--rerun", again))]
+        record.warnings = list(dict.fromkeys([*record.warnings, *_repeated_sends(run, again)]))
 
 
-def _ended_badly(interrupted: bool, verdicts: Iterable[Status], step_status: Status) -> bool:
-    return interrupted or step_status is Status.FAIL or not all(status.stands for status in verdicts)
+def _approvals_to_undo(run: Run) -> Iterator[str]:
+    """Those of the open writes, and of any external send in their cleanup."""
+    for planned in run.plan.steps:
+        tasks = {task.key: task for job in planned.work.jobs if isinstance(job, ScenarioJob) for task in job.tasks}
+        for attempt in run.ledger.history.of_step(planned.step.id).values():
+            for intent in (write.intent for write in attempt.open_writes):
+                risks = tasks[intent.check].risks if intent.check in tasks else planned.step.risks
+                yield from filter(None, (approval_for(planned.step, risk) for risk in sorted(risks)))
+
+
+def _approvals_to_go_on(run: Run, options: Options) -> Iterator[str]:
+    for planned in run.plan.steps:
+        result = run.record.steps.get(planned.step.id)
+        if result and not result.status.stands:
+            wanted = {*options.approve, *result.metadata.missing_approvals}
+            yield from (name for name in planned.step.approvals if name in wanted)
+
+
+def _needs_rerun(run: Run, step: str) -> bool:
+    """A scenario that has sent something stands as it ended, unless the operator asks for it again."""
+    attempts = {key: attempt for key, attempt in run.ledger.history.of_step(step).items() if attempt.sent}
+    rows = (row for key in attempts for row in run.directory.read_scenario(step, key))
+    return all(attempt.settled for attempt in attempts.values()) and not all(row.status.stands for row in rows)
+
+
+def _repeated_sends(run: Run, steps: Iterable[str]) -> Iterator[str]:
+    for step in steps:
+        if sends := [key for attempt in run.ledger.history.of_step(step).values() for key in attempt.external_sends]:
+            yield f"--rerun {step} would repeat the external send {', '.join(sends)}"
 
 
 def _mode_to_add(run: Run) -> list[str]:

@@ -6,23 +6,24 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from e2e_verification.app.advice import command_line, flags
+from e2e_verification.app.advice import advise, command_line, flags
 from e2e_verification.app.options import Options
 from e2e_verification.app.running import choices_of, conclude, record_approvals, reopen
 from e2e_verification.app.signals import run_until_done
 from e2e_verification.checks.context import Ledger, StepContext
+from e2e_verification.checks.removal import CLEANUP_ROW
 from e2e_verification.checks.scenario import ScenarioJob
 from e2e_verification.checks.stale import Sweep
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.engine.decisions import granted
 from e2e_verification.engine.plan import Plan
-from e2e_verification.engine.resume import resolve, target_change
+from e2e_verification.engine.resume import name_of, resolve, target_change
 from e2e_verification.engine.run import Progress, Run
 from e2e_verification.evidence.directory import RunDirectory
 from e2e_verification.evidence.records import Residue
 from e2e_verification.evidence.redaction import Redactor
 from e2e_verification.evidence.status import Status, worst
-from e2e_verification.reports.outline import residue_name
+from e2e_verification.reports.outline import residue_name, residue_reason
 from e2e_verification.reports.text import defuse
 from e2e_verification.reports.wording import one_line
 
@@ -42,7 +43,7 @@ class Cleaned:
 
     def text(self) -> str:
         lines = ["Residue: test data remains on the target, or may remain"] if self.left else []
-        lines += [f"{each.status:<8}{residue_name(each)}: {each.reason}" for each in self.left]
+        lines += [f"{each.status:<8}{residue_name(each)}: {residue_reason(each)}" for each in self.left]
         lines += [f"gone    {residue_name(each)}" for each in self.removed]
         lines += [
             *self.notes,
@@ -63,20 +64,38 @@ def clean_run(options: Options, progress: Progress) -> Cleaned:
         if before and (change := target_change(record, plan)):
             raise InvalidInput(f"Nothing was removed, since {change}: the same ids mean other things there.")
         run = Run(plan, record, directory, ledger, choices_of(options), progress)
-        if not before:
-            return Cleaned([], [])
+        if not (options.resolve or (before and options.approve)):  # Listing leaves the evidence and its seal alone.
+            run.take_stock()
+            advise(run, options, path)
+            return Cleaned([], record.residue, _notes_on(run))
+        directory.unseal()
         resolve(ledger, options.resolve)
         record_approvals(record, options)
         run_until_done(run.clean_up, run.interrupted)
         finished = conclude(run, options, path)
+        notes = _notes_on(run)
     still = {(each.step, each.check, each.marker) for each in record.residue}
     removed = [each for each in before if (each.step, each.check, each.marker) not in still]
-    return Cleaned(removed, record.residue, _notes_on(record.residue), finished.seal)
+    return Cleaned(removed, record.residue, notes, finished.seal)
 
 
-def _notes_on(left: list[Residue]) -> list[str]:
-    hint = "Once you have looked at the target, --resolve CHECK=not-done says that nothing is there."
-    return [hint] if any(each.in_doubt or "by hand" in each.reason for each in left) else []
+def _notes_on(run: Run) -> list[str]:
+    """The way out of each cleanup that gave up."""
+    history, notes = run.ledger.history, []
+    jobs = {(planned.step.id, job.key) for planned in run.plan.steps for job in planned.work.jobs}
+    for (step, scenario), attempt in history.attempts.items():
+        if attempt.open_writes and (step, scenario) not in jobs:
+            notes.append(f"The documents no longer have {scenario} in the step {step}; restore it to clean up.")
+        for write in attempt.open_writes:
+            if write.ending:
+                name, rows = name_of(write, history), run.directory.read_scenario(step, scenario)
+                check = write.intent.check.removesuffix(f"@{write.intent.role}")
+                notes += [f"{name}: {row.observed}" for row in rows if row.id == check + CLEANUP_ROW and row.observed]
+                notes.append(
+                    f"If you see on the target that it is gone, add --resolve {name}=not-done; "
+                    f"that it is there and is this run's, --resolve {name}=done."
+                )
+    return notes
 
 
 def clean_stale(options: Options, age: str) -> Cleaned:
@@ -95,8 +114,10 @@ def clean_stale(options: Options, age: str) -> Cleaned:
     steps = {planned.step.id: planned.step for planned in plan.steps}
     given = options.invocation
     words = ["cleanup", "--workflow", given.workflow_file, "--stale", age, *flags("--env-file", given.env_files)]
-    for flag, value in (("--env", given.environment), ("--target-mode", given.target_mode)):
+    address = {"--target-mode": given.target_mode, "--host-alias": given.host_alias, "--env": given.environment}
+    for flag, value in (address | {"--api-base": given.api_base, "--web-base": given.web_base}).items():
         words += flags(flag, filter(None, [value]))
+    words += [*flags("--adapter", given.adapters), *flags("--command", options.commands)]
     words += flags("--approve", (name for each in sweep.left for name in steps[each.step].approvals))
     for residue in sweep.left:
         residue.reason, residue.command = redactor.scrub(residue.reason), command_line(*words)
@@ -110,7 +131,7 @@ async def _sweep(plan: Plan, sweep: Sweep, scratch: RunDirectory, approved: list
     try:
         for planned in reversed(plan.steps):
             step = planned.step
-            context = StepContext(step.id, plan.targets.operator, scratch, ledger, granted(step, approved))
+            context = StepContext(step.id, plan.targets.operator, scratch, ledger, granted(step, approved), stop)
             for job in planned.work.jobs:
                 if isinstance(job, ScenarioJob) and job.mutates and not stop.is_set():
                     await job.start_stubs(context)

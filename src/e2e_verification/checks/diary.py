@@ -62,8 +62,10 @@ class Diary:
 
     def announce(self, event: Event, ticket: Ticket) -> None:
         """The guard's hook: the request goes out only if this returns."""
+        subject = self.story.target.redactor.scrub_values(event.subject)  # An adapter builds it from anything.
+        update = {"subject": subject, "risk": ticket.risk, "deadline": ticket.deadline}
         try:
-            self._ledger.append(event.model_copy(update={"risk": ticket.risk, "deadline": ticket.deadline}))
+            self._ledger.append(event.model_copy(update=update))
         except JournalUnwritable as error:
             raise Stopped(str(error)) from None
 
@@ -73,6 +75,12 @@ class Diary:
         self.save_rows()
         self._ledger.state.save(self.story.marker, self._storable(self.story.captures))
         self.note(Kind.VERDICT, task, row.status)
+
+    def finish(self) -> None:
+        if not self.attempt.finished:
+            self.note(Kind.FINISHED)
+        if self.attempt.settled:
+            self._ledger.state.forget(self.story.marker)
 
     def save_rows(self) -> None:
         self.story.context.directory.write_scenario(self._step, self._key, list(self.story.rows.values()))

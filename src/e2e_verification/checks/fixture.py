@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from e2e_verification.checks.acting import Acting, Performed
 from e2e_verification.checks.finding import is_match, pages_of
@@ -12,13 +13,22 @@ from e2e_verification.checks.story import Captures, Story
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.actions import Action, Until
 from e2e_verification.documents.checks import Cleanup, Find
+from e2e_verification.documents.substitution import names_in, render
 from e2e_verification.documents.values import Json, dump_json
+from e2e_verification.expect.jsonpath import select
+from e2e_verification.expect.matching import same
 from e2e_verification.expect.observation import Observation
 from e2e_verification.target.errors import Blocked
 from e2e_verification.target.guard import Permit
 
 ONCE = Until.model_construct(timeout_seconds=0)
 _USUAL = Until.model_construct()
+
+
+class Whose(Enum):
+    OURS = auto()
+    ANOTHERS = auto()
+    UNKNOWN = auto()
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,36 @@ class Fixture:
 
         return await _answered(self.verify, self.acting(self.verify, captures), until, wanted, "verify")
 
+    def whose(self, seen: Performed, captures: Captures) -> Whose:
+        """By the fields that hold the marker. A record that merely quotes the marker is not ours."""
+        try:
+            document = seen.seen.json
+        except ValueError:
+            return Whose.UNKNOWN
+        scope = self.acting(self.cleanup.find or self.task.check, captures).scope
+        verdicts = [
+            any(same(value, render(wanted, scope)) for value in values)
+            for path, wanted in self._marked_fields().items()
+            if (values := select(path, document, scope).values)
+        ]
+        return Whose.UNKNOWN if not verdicts else Whose.OURS if any(verdicts) else Whose.ANOTHERS
+
+    def _marked_fields(self) -> dict[str, Json]:
+        """Paths at any depth, since an answer may wrap the object, and the values that were written there."""
+        check, fields = self.task.check, dict[str, Json]()
+        if self.cleanup.find:
+            fields = {f"$..{path[1:].lstrip('.') or '*'}": value for path, value in self.cleanup.find.match.items()}
+        elif isinstance(sent := check.form or check.body, dict):
+            fields = {f"$..[{dump_json(name)}]": value for name, value in sent.items()}
+        return {path: value for path, value in fields.items() if "marker" in names_in(value)}
+
+    async def is_a_strangers(self, captures: Captures) -> bool:
+        """Whether `verify` shows that the id in these captures is another object's."""
+        if not self.verify.names() & self.identity or self.lacks(captures, self.verify):
+            return False
+        seen = await self.look(captures)
+        return not seen.holds and self.whose(seen, captures) is Whose.ANOTHERS
+
     async def is_owned(self, captures: Captures) -> bool:
         owned = self.cleanup.owned
         if owned is None:
@@ -78,7 +118,7 @@ class Fixture:
         find = self.cleanup.find
         assert find is not None
         settled_at = None if find.settle_seconds is None else deadline + float(find.settle_seconds)
-        give_up_at = settled_at or time.time() + float((find.until or ONCE).timeout_seconds)
+        give_up_at = max(settled_at or 0, time.time() + float((find.until or ONCE).timeout_seconds))
         pause = 0.1
         while True:
             asked_at = time.time()
@@ -106,6 +146,12 @@ class Fixture:
         if misses:
             raise Blocked(f"`find` found the item, but not {misses[0].expected}")
         return {**captures, **found}
+
+
+def misses_of(performed: Performed) -> str:
+    return "; ".join(
+        f"expected {each.expected}, got {each.observed}" for each in performed.comparisons if not each.holds
+    )
 
 
 def _says_nothing(performed: Performed) -> bool:

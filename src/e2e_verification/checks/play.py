@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from e2e_verification.checks.context import uninterrupted
 from e2e_verification.checks.diary import Diary
-from e2e_verification.checks.removal import clean_up
-from e2e_verification.checks.rows import lower, plain_row
+from e2e_verification.checks.removal import CLEANUP_ROW, clean_up
+from e2e_verification.checks.rows import TROUBLE, lower, plain_row
 from e2e_verification.checks.tasks import Task
 from e2e_verification.checks.writing import InDoubt
-from e2e_verification.documents.risk import Risk
 from e2e_verification.evidence.events import Kind
+from e2e_verification.evidence.journal import JournalUnwritable
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.status import Status
 
@@ -37,26 +37,19 @@ class Play(ABC):
     async def forward(self) -> None: ...
 
     async def run(self) -> None:
-        earlier = self.diary.earlier
+        earlier, context = self.diary.earlier, self._context
         if earlier and earlier.sent:
             self.diary.pick_up()
-            context = self._context
-            if (
-                earlier.cleanup_begun
-                or earlier.interrupted
-                or context.restart
-                or context.cleanup_only
-                or not self.can_go_on()
-            ):
-                await self._wind_up(cut_off=not earlier.cleanup_begun)
-                if not context.restart or earlier.open_writes or earlier.doubts:
-                    return
-                self.diary.begin()
-        elif self._context.cleanup_only:
-            return
-        else:
+            told_to_stop = context.restart or context.cleanup_only
+            if not (earlier.cleanup_begun or earlier.interrupted or told_to_stop) and self.can_go_on():
+                await self._go_forward()
+                return
+            await self._wind_up(cut_off=True)
+            if not (context.restart and earlier.settled):
+                return
+        if not context.cleanup_only:
             self.diary.begin()
-        await self._go_forward()
+            await self._go_forward()
 
     async def _go_forward(self) -> None:
         try:
@@ -70,9 +63,10 @@ class Play(ABC):
                 self._mark_unfinished(status, reason)
             await self._wind_up(cut_off=status is not Status.FAIL)
             raise
-        except Exception as error:
-            # Kept with the scenario's rows, or a later process would take it for finished and well.
-            self._mark_whole(Status.BLOCKED, f"it was cut off by {type(error).__name__}")
+        except (Exception, SystemExit) as error:
+            # Kept with the scenario's rows, where a later process finds it.
+            if not isinstance(error, (*TROUBLE, JournalUnwritable, OSError)):
+                self._mark_whole(Status.FAIL, f"{type(error).__name__}: {error}")
             await self._wind_up(cut_off=True)
             raise
         await self._wind_up(cut_off=False)
@@ -83,44 +77,44 @@ class Play(ABC):
 
     async def _clean(self, *, cut_off: bool) -> None:
         diary, attempt = self.diary, self.diary.attempt
+        if cut_off and attempt.sent and not (attempt.cleanup_begun or attempt.interrupted):
+            diary.note(Kind.INTERRUPTED)
+        if attempt.interrupted:
+            self._mark_unfinished(Status.BLOCKED, self._rolled_back())
+        self._close_resolved()
+        diary.save_rows()
         if not attempt.cleanup_begun:
-            if cut_off and attempt.sent:
-                self._mark_unfinished(Status.BLOCKED, self._rolled_back())
-                diary.save_rows()
-                diary.note(Kind.INTERRUPTED)
-            diary.save_rows()
             diary.note(Kind.CLEANUP)
         by_key = {task.key: task for task in self.tasks()}
         for write in reversed(attempt.open_writes):
             if task := by_key.get(write.intent.check):
                 await clean_up(diary, task, write)
-        self._close_resolved(by_key)
         self._ask_about_doubts()
-        if not attempt.finished:
-            diary.note(Kind.FINISHED)
+        diary.finish()
 
-    def _close_resolved(self, by_key: dict[str, Task]) -> None:
+    def _close_resolved(self) -> None:
         """A cleanup that was BLOCKED is no longer, once the operator has said that nothing is there."""
         for key, write in self.diary.attempt.writes.items():
-            task = by_key.get(key)
-            row = self.story.rows.get((f"{task.id}/cleanup", task.role_name)) if task else None
+            role = write.intent.role
+            row = self.story.rows.get((key.removesuffix(f"@{role}") + CLEANUP_ROW, role))
             if row and row.status is Status.BLOCKED and not write.open:
                 row.status, row.functional_status = Status.REVIEW, Status.PASS
                 row.reason = "the operator says that nothing is left"
-                self.diary.save_rows()
 
     def _rolled_back(self) -> str:
-        sends = [key for key, write in self.diary.attempt.writes.items() if write.intent.risk is Risk.EXTERNAL_SEND]
+        sends = self.diary.attempt.external_sends
         repeats = f"; that repeats the external send {', '.join(sends)}" if sends else ""
         return f"the scenario was cut off and rolled back; start it again with --rerun {self._context.step_id}{repeats}"
 
     def _mark_unfinished(self, status: Status, reason: str) -> None:
         task = next((task for task in self.tasks() if task.key not in self.diary.attempt.verdicts), None)
-        if task is None:
-            self._mark_whole(status, reason)
+        row = self.story.row_of(task) if task else self.story.rows.get((self._whole.id, self._whole.role))
+        if row:
+            lower(row, status, reason)
+        elif task:
+            self.story.keep(plain_row(task, status, reason))
         else:
-            row = self.story.row_of(task)
-            lower(row, status, reason) if row else self.story.keep(plain_row(task, status, reason))
+            self._mark_whole(status, reason)
 
     def _mark_whole(self, status: Status, reason: str) -> None:
         update = {"status": status, "functional_status": status, "reason": reason}

@@ -7,7 +7,7 @@ from functools import partial
 
 from e2e_verification.checks.acting import Performed
 from e2e_verification.checks.diary import Diary
-from e2e_verification.checks.fixture import Fixture
+from e2e_verification.checks.fixture import Fixture, Whose, misses_of
 from e2e_verification.checks.perform import performer
 from e2e_verification.checks.rows import TROUBLE, plain_row
 from e2e_verification.checks.story import Captures
@@ -21,6 +21,8 @@ from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.status import Status, worst
 from e2e_verification.target.guard import Permit
 from e2e_verification.target.session import Liveness
+
+CLEANUP_ROW = "/cleanup"
 
 
 @dataclass(frozen=True)
@@ -42,16 +44,18 @@ async def clean_up(diary: Diary, task: Task, write: Write) -> CheckRecord:
         ending = await _Removal(diary, fixture, write).run() if fixture else _without_cleanup(write)
     except Undecided as why:
         ending = Ending(Status.BLOCKED, str(why))
-    except TROUBLE as trouble:
-        ending = Ending(Status.BLOCKED, "its cleanup could not be completed", str(trouble))
-    row = plain_row(replace(task, id=f"{task.id}/cleanup"), ending.status, ending.reason)
+    except Exception as error:
+        detail = str(error) if isinstance(error, TROUBLE) else f"{type(error).__name__}: {error}"
+        ending = Ending(Status.BLOCKED, "its cleanup could not be completed", detail)
+    row = plain_row(replace(task, id=task.id + CLEANUP_ROW), ending.status, ending.reason)
     row.expected, row.observed = "the test data is gone", ending.detail
     row.elapsed_ms = round((time.perf_counter() - started) * 1000)
     if fixture:
         row.subject, row.source, row.title = fixture.remove.subject, str(fixture.cleanup.source), ""
     earlier = diary.story.rows.get((row.id, row.role))
-    if earlier and earlier.status is Status.FAIL and ending.status.stands:  # The product did fail to remove it.
-        row = earlier.model_copy(update={"notes": [*earlier.notes, "it was removed at a later attempt"]})
+    if earlier and earlier.status is Status.FAIL and ending.status is not Status.FAIL:  # What was seen stands.
+        later = "it was gone at a later attempt" if ending.status.stands else f"at a later attempt, {ending.reason}"
+        row = earlier.model_copy(update={"notes": [later]})
     diary.story.keep(row)
     diary.save_rows()
     diary.note(Kind.CLEAN if ending.status.stands else Kind.RESIDUE, task, ending.status, ending.reason)
@@ -64,7 +68,7 @@ def _without_cleanup(write: Write) -> Ending:
     return Ending(Status.FAIL, "it should have been refused, went through, and has no cleanup: undo it by hand")
 
 
-async def sleep_until(moment: float) -> None:
+async def _sleep_until(moment: float) -> None:
     await asyncio.sleep(max(0, moment - time.time()))
 
 
@@ -74,100 +78,111 @@ class _Removal:
         self._fixture = fixture
         self._write = write
         self._task = fixture.task
+        self._find = fixture.cleanup.find
         self._captures = diary.captures_of(fixture.task)
         self._covered = [each for each in diary.attempt.writes.values() if each.intent.covered_by == fixture.task.key]
+        self._vouched_for = diary.vouched_for(fixture.task)
+        # The deadline of the last request that may have removed it already, and so freed its id for another object.
+        deletions = [each.deadline for each in self._covered if each.intent.risk is Risk.DESTRUCTIVE and each.sent]
+        self._freed_by = max([*deletions, write.removal.deadline if write.removal else 0])
 
     async def run(self) -> Ending:
         # A change that is still on its way would land after the restore.
-        await sleep_until(max((each.deadline for each in self._covered if each.in_doubt), default=0))
-        if gone := await self._gone_already():
+        await _sleep_until(max((each.deadline for each in self._covered if each.in_doubt), default=0))
+        if self._freed_by and (gone := await self._gone_already()):
             return gone
-        endings = [await self._remove(captures) for captures in await self._ours()]
-        worst_status = worst(ending.status for ending in endings)
-        return next((each for each in endings if each.status is worst_status), Ending(Status.PASS, "nothing is left"))
+        removal, answer = self._write.removal, self._write.removal_answer
+        declined = answer is not None and answer.effect in (Effect.REFUSED, Effect.NOT_SENT)
+        if removal and removal.risk is Risk.EXTERNAL_SEND and not declined:
+            raise Undecided("its removal sends something outside and may have been sent, so it is not sent again")
+        ours = await self._ours()
+        return ours if isinstance(ours, Ending) else await self._remove_all(ours)
 
     @property
-    def _removed_until(self) -> float | None:
-        """The deadline of an earlier request that may have removed it, and so freed its id."""
-        deletions = [each.deadline for each in self._covered if each.intent.risk is Risk.DESTRUCTIVE and each.sent]
-        return max([*deletions, *([self._write.removal.deadline] if self._write.removal else [])], default=None)
-
-    @property
-    def _removal_was_refused(self) -> bool:
+    def _removal_failed(self) -> bool:
         answer = self._write.removal_answer
         return answer is not None and answer.status is Status.BLOCKED
 
     async def _gone_already(self) -> Ending | None:
-        fixture, write, find = self._fixture, self._write, self._fixture.cleanup.find
-        removed_until = self._removed_until
-        if removed_until is None or self._removal_was_refused or fixture.lacks(self._captures, fixture.verify):
-            return None
-        if write.removal is None and not (find and write.persisted):
-            return None
-        if write.removal and write.removal_answer is None:  # It may still be on its way.
-            seen = await self._watch(removed_until, for_clean=True)
-        else:
-            seen = await fixture.look(self._captures)
-        if seen.holds:
-            return _clean(seen)
-        if write.removal and write.removal.risk is Risk.EXTERNAL_SEND:
-            raise Undecided("its removal sends something outside and may have been sent, so it is not sent again")
-        if find and not self._bears_marker(seen):  # A search that lags would name an id that is now another's.
-            await sleep_until(removed_until + float(find.settle_seconds or 0))
+        fixture, write = self._fixture, self._write
+        whose = Whose.UNKNOWN
+        if not fixture.lacks(self._captures, fixture.verify):
+            on_its_way = write.removal is not None and write.removal_answer is None
+            seen = await self._watch(self._freed_by if on_its_way else 0, for_clean=True)
+            believed = not self._removal_failed if write.removal else bool(self._find and write.persisted)
+            if seen.holds and believed:
+                return _clean(seen)
+            whose = fixture.whose(seen, self._captures)
+        if self._find and whose is not Whose.OURS:  # A search that lags would name an id that is another's by now.
+            await _sleep_until(self._freed_by + float(self._find.settle_seconds or 0))
         return None
 
     async def _watch(self, moment: float, *, for_clean: bool) -> Performed:
         until = Until.model_construct(timeout_seconds=max(0, moment - time.time()))
         return await self._fixture.look(self._captures, wait_for_clean=for_clean, until=until)
 
-    def _bears_marker(self, seen: Performed) -> bool:
-        return self._diary.story.marker in seen.seen.text
-
-    async def _ours(self) -> list[Captures]:
-        """One set of captures for each object to remove; none when it is proven that there is none."""
+    async def _ours(self) -> list[Captures] | Ending:
+        """One set of captures for each object to remove, or the proof that there is none."""
         fixture, write = self._fixture, self._write
-        unnamed = fixture.lacks(self._captures, fixture.remove, fixture.verify, fixture.cleanup.owned)
-        unsure = write.in_doubt or write.effect in (Effect.PARTIAL, Effect.ADOPTED)
-        fresh = self._task.key in self._diary.own_writes or self._diary.vouched_for(self._task)
-        if fixture.cleanup.find and (unnamed or unsure or not fresh or self._removed_until):
-            return await self._found(unnamed=unnamed)
-        if unnamed:
+        named = not fixture.lacks(self._captures, fixture.remove, fixture.verify, fixture.cleanup.owned)
+        own = self._task.key in self._diary.own_writes
+        if self._find and not (named and own and write.effect is Effect.DONE and not self._freed_by):
+            return await self._searched_for(named=named)
+        if not named:
             raise Undecided("the id of what it made is unknown, and its cleanup has no `find`")
         if write.in_doubt:
             if (await self._watch(write.deadline, for_clean=False)).holds:
                 raise Undecided("its answer was lost or an error; `verify` sees nothing, but it may yet be stored")
             self._diary.outcome(self._task, Effect.ADOPTED)
-        elif not fresh and fixture.remove.names() & fixture.identity and not fixture.cleanup.owned:
-            return await self._by_its_marker("its id may have been given to another object, and there is no `find`")
+        if fixture.remove.names() & fixture.identity and not fixture.cleanup.owned:
+            if not own:
+                return await self._at_its_id("its id may have gone to another object, and its cleanup has no `find`")
+            if self._freed_by:
+                await self._rule_out_a_stranger(self._captures)
         return [self._captures]
 
-    async def _found(self, *, unnamed: bool) -> list[Captures]:
+    async def _searched_for(self, *, named: bool) -> list[Captures] | Ending:
         write = self._write
         found = await self._fixture.find(self._captures, write.deadline)
         if found.items:
-            self._diary.remember(self._task, found.items[0])
+            for item in found.items:
+                await self._rule_out_a_stranger(item)
+            self._diary.remember(self._task, found.items[-1])  # A later process takes its going for that of all.
             if write.in_doubt:
                 self._diary.outcome(self._task, Effect.ADOPTED)
             return found.items
-        if unnamed or write.in_doubt:
-            if not found.conclusive:
-                raise Undecided("`find` sees nothing, which proves nothing without `settle_seconds` and a `whoami`")
-            if unnamed:
-                return []
-        return await self._by_its_marker("`find` does not see it, yet `verify` sees something", gone=found.conclusive)
+        if not found.conclusive and (write.in_doubt or not named):
+            raise Undecided("`find` sees nothing, which proves nothing without `settle_seconds` and a `whoami`")
+        if not named:
+            return Ending(Status.PASS, "`find` proves that nothing is there")
+        return await self._at_its_id("`find` does not see it, yet `verify` sees something", none_found=found.conclusive)
 
-    async def _by_its_marker(self, doubt: str, *, gone: bool = False) -> list[Captures]:
-        """Without a find, only the marker in `verify`'s answer shows that the object at our id is still ours."""
+    async def _rule_out_a_stranger(self, captures: Captures) -> None:
+        if not self._vouched_for and await self._fixture.is_a_strangers(captures):
+            raise Undecided("what `verify` sees at its id does not bear the marker, so it was left alone")
+
+    async def _at_its_id(self, doubt: str, *, none_found: bool = False) -> list[Captures] | Ending:
+        """No search vouches for the id, so only `verify`'s answer can show that what is there is still ours."""
         seen = await self._fixture.look(self._captures)
         if seen.holds:
-            if gone or (self._write.persisted and not self._removal_was_refused):
-                return []
+            if none_found or (self._write.persisted and not self._removal_failed):
+                return _clean(seen)
             raise Undecided("`verify` sees nothing, but nothing confirms that it could")
-        if self._bears_marker(seen) and not (gone and self._removed_until):
+        whose = self._fixture.whose(seen, self._captures)
+        if whose is Whose.OURS or self._vouched_for:
             return [self._captures]
-        if gone and self._removed_until and not self._bears_marker(seen):
-            return []  # Removed, and its id has gone to another object.
+        if whose is Whose.ANOTHERS and none_found and self._freed_by:
+            return Ending(Status.REVIEW, "`find` no longer sees it, and its id has gone to another object")
         raise Undecided(doubt)
+
+    async def _remove_all(self, ours: list[Captures]) -> Ending:
+        endings: list[Ending] = []
+        for captures in ours:
+            endings.append(await self._remove(captures))
+            if not endings[-1].status.stands:
+                self._diary.remember(self._task, captures)
+        gravest = worst(ending.status for ending in endings)
+        return next(ending for ending in endings if ending.status is gravest)
 
     async def _remove(self, captures: Captures) -> Ending:
         fixture = self._fixture
@@ -177,15 +192,11 @@ class _Removal:
         complaint = await self._send(captures)
         seen = await fixture.look(captures, wait_for_clean=True)
         if not seen.holds:
-            misses = "; ".join(
-                f"expected {each.expected}, got {each.observed}" for each in seen.comparisons if not each.holds
-            )
-            detail = "; ".join(filter(None, (complaint, f"`verify` {misses}")))
+            detail = "; ".join(filter(None, (complaint, f"`verify` {misses_of(seen)}", *seen.notes)))
             return Ending(Status.FAIL, "it is still there after `remove`", detail)
         if complaint:
-            return Ending(
-                Status.BLOCKED, "`verify` sees nothing, but `remove` failed, so that is unconfirmed", complaint
-            )
+            unconfirmed = "`verify` sees nothing, but `remove` failed, so that is unconfirmed"
+            return Ending(Status.BLOCKED, unconfirmed, complaint)
         return _clean(seen)
 
     async def _send(self, captures: Captures, *, last_try: bool = False) -> str:
@@ -200,22 +211,24 @@ class _Removal:
         try:
             performed = await performer(remove.kind).perform(remove, acting)
         except TROUBLE:
-            if permit.effect is Effect.NOT_SENT:
-                raise
-            return ""  # The answer was lost; `verify` decides.
-        status = performed.seen.status or 0
+            if permit.effect is not Effect.NOT_SENT:
+                return ""  # The answer was lost; `verify` decides.
+            if permit.tickets:
+                self._answered(permit, failed=True)
+            raise
+        status, session = performed.seen.status or 0, performed.session
         failed = status in (401, 403, 429) or status >= 500 or (performed.refused and status < 400)
-        diary.note(Kind.REMOVED, task, Status.BLOCKED if failed else Status.PASS)
-        session = performed.session
-        if (
-            performed.refused
-            and session
-            and not last_try
-            and await session.confirm(performed.generation) is Liveness.DEAD
-        ):
+        self._answered(permit, failed=failed)
+        may_repeat = performed.refused and not last_try
+        if may_repeat and session and await session.confirm(performed.generation) is Liveness.DEAD:
             await session.renew(performed.generation)
             return await self._send(captures, last_try=True)
         return f"`remove` got status {status}" if failed else performed.blocked
+
+    def _answered(self, permit: Permit, *, failed: bool) -> None:
+        event = self._diary.event(Kind.REMOVED, self._task)
+        event.status, event.effect = Status.BLOCKED if failed else Status.PASS, permit.effect
+        self._diary.story.context.ledger.append(event)
 
 
 def _clean(seen: Performed) -> Ending:

@@ -2,6 +2,8 @@
 
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from e2e_verification.checks.context import StepContext
@@ -37,21 +39,33 @@ class Sweep:
         ]
         fixtures = [each for each in fixtures if each.cleanup.find]
         try:
-            known = await _leading_captures(job, story) if fixtures else {}
-            for marker in await self._markers(fixtures, known):
-                await self._sweep_marker(Diary(story, f"{job.key}/{marker}"), marker, fixtures, known)
-        except TROUBLE as trouble:
-            reason = f"its leftovers could not be looked for: {trouble}"
-            self.left.append(Residue(step=context.step_id, check=job.id, status=Status.BLOCKED, reason=reason))
+            known: Captures = {}
+            markers: list[str] = []
+            with self._noting_trouble(job, context):
+                known = await _leading_captures(job, story) if fixtures else {}
+                markers = await self._markers(fixtures, known)
+            for marker in markers:
+                if not context.interrupted.is_set():
+                    with self._noting_trouble(job, context, marker):
+                        await self._sweep_marker(Diary(story, f"{job.key}/{marker}"), marker, fixtures, known)
         finally:
             await story.resources.close()
 
+    @contextmanager
+    def _noting_trouble(self, job: ScenarioJob, context: StepContext, marker: str = "") -> Iterator[None]:
+        try:
+            yield
+        except TROUBLE as trouble:
+            why = f"its leftovers could not be looked for: {trouble}"
+            self.left.append(
+                Residue(step=context.step_id, check=job.id, marker=marker, status=Status.BLOCKED, reason=why)
+            )
+
     async def _markers(self, fixtures: list[Fixture], known: Captures) -> list[str]:
         markers: set[str] = set()
-        made_later = {name for each in fixtures for name in each.identity}
         for fixture in fixtures:
             find = fixture.cleanup.find
-            if find is None or find.names() & made_later:  # A child: it is looked for under each parent.
+            if find is None or _lacks_a_parent(fixture, fixtures, {}):  # A child: it is looked for under each parent.
                 continue
             fixture.story.marker = PREFIX
             acting = fixture.acting(find, known)
@@ -71,9 +85,7 @@ class Sweep:
         diary.begin(marker)
         captures = dict(known)
         for fixture in fixtures:
-            if fixture.cleanup.find and fixture.cleanup.find.names() & (
-                {n for f in fixtures for n in f.identity} - set(captures)
-            ):
+            if _lacks_a_parent(fixture, fixtures, captures):
                 continue
             for found in (await fixture.find(captures, deadline=0)).items:
                 captures = found
@@ -86,6 +98,12 @@ class Sweep:
                 if fixture.task.risks <= diary.story.context.granted:
                     await clean_up(diary, fixture.task, write)
                 (self.left if write.open else self.removed).append(write.residue(marker))
+
+
+def _lacks_a_parent(fixture: Fixture, fixtures: list[Fixture], captures: Captures) -> bool:
+    """Whether its `find` needs the id of an object that has not been found."""
+    missing = {name for each in fixtures for name in each.identity} - set(captures)
+    return fixture.cleanup.find is not None and bool(fixture.cleanup.find.names() & missing)
 
 
 async def _leading_captures(job: ScenarioJob, story: Story) -> Captures:

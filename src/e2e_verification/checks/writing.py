@@ -8,7 +8,7 @@ from e2e_verification.checks.access import cell_row, cell_verdict
 from e2e_verification.checks.acting import Acting, Performed
 from e2e_verification.checks.context import uninterrupted
 from e2e_verification.checks.diary import Diary
-from e2e_verification.checks.fixture import Fixture
+from e2e_verification.checks.fixture import Fixture, misses_of
 from e2e_verification.checks.perform import UNPROVEN, performer
 from e2e_verification.checks.rows import TROUBLE, judged_row, lower, plain_row, status_of, troubled_row
 from e2e_verification.checks.story import Captures
@@ -27,6 +27,8 @@ NO_CLEANUP = (
     "a write without `cleanup` is never sent; give it `remove` and `verify`, `covered_by`, "
     "or `none: REASON` to accept what it leaves"
 )
+_UNSEEN = (Status.REVIEW, "the write happened, but its answer was never seen")
+_NOT_REFUSED = (Status.FAIL, "it should have been refused, but went through")
 
 
 class InDoubt(Exception):
@@ -66,18 +68,32 @@ class Writing:
         task, fixture = self._task, self._fixture
         if lacks_cleanup(task):
             raise Blocked(NO_CLEANUP)
-        identity = fixture.identity if fixture else set(task.check.capture)
+        if task.cleanup and task.cleanup.covered_by and not self._is_covered():
+            raise Blocked(
+                f"`covered_by` names {task.cleanup.covered_by}, which has no cleanup pending to undo this too"
+            )
+        identity = self._identity
         captures = {name: value for name, value in self._story.captures.items() if name not in identity}
         for action in cleanup_actions(task.cleanup):  # What could not be cleaned up is not written.
             acting = self._story.acting(task, action, captures)
             await performer(action.kind).ready(action, acting)
             for name in action.names() - identity - {"token"}:
                 acting.scope(name)
-        if fixture and not fixture.lacks(captures, fixture.verify) and not (await fixture.look(captures)).holds:
-            raise Blocked("`verify` does not hold before the write: what is there is someone else's, and stays")
+        if fixture and not fixture.lacks(captures, fixture.verify) and not (seen := await fixture.look(captures)).holds:
+            why = f"what is there is someone else's, and stays ({misses_of(seen)})"
+            raise Blocked(f"`verify` does not hold before the write: {why}")
         if task.check.kind is ActionKind.HTTP:
             await refresh_session(self._story.acting(task), task.check.session)
         self._diary.remember(task, captures)
+
+    @property
+    def _identity(self) -> set[str]:
+        return self._fixture.identity if self._fixture else set(self._task.check.capture)
+
+    def _is_covered(self) -> bool:
+        """A cover that `leaves` nothing says `cleanup: none`, which the scenario's verdict already shows."""
+        cover = self._diary.attempt.writes.get(self._covered_by)
+        return cover is not None and (cover.open or (cover.happened and cover.intent.risk is not Risk.EXTERNAL_SEND))
 
     async def _send_as_a_live_session(self) -> None:
         for last_try in (False, True):
@@ -105,7 +121,7 @@ class Writing:
         task, diary = self._task, self._diary
         intent = diary.event(Kind.INTENT, task)
         intent.subject, intent.covered_by = task.check.subject, self._covered_by
-        intent.leaves = task.risk.needs_cleanup and (self._fixture is not None or task.cleanup is None)
+        intent.leaves = self._fixture is not None or (task.risk.needs_cleanup and task.cleanup is None)
         permit = Permit(frozenset({task.risk, *(task.risks & {Risk.DOWNLOAD})}), partial(diary.announce, intent))
         acting = self._story.acting(task, permit=permit)
         diary.own_writes.add(task.key)
@@ -116,9 +132,7 @@ class Writing:
         except TROUBLE as trouble:
             lost = isinstance(trouble, ConnectionLost) and permit.effect is Effect.UNKNOWN
             row = plain_row(task, Status.BLOCKED if lost else status_of(trouble), str(trouble))
-        effect = permit.effect
-        if effect is Effect.PARTIAL and task.expects_refusal and task.cleanup is None and row.status.stands:
-            effect = Effect.REFUSED
+        effect = self._effect_of(permit, row)
         # The row goes first: with an outcome on disk, a later process takes the row beside it as the answer.
         unconfirmed = effect is Effect.REFUSED and performed is not None and performed.session is not None
         self._story.keep(plain_row(task, Status.BLOCKED, "its refusal was never confirmed") if unconfirmed else row)
@@ -126,6 +140,26 @@ class Writing:
         if permit.tickets:
             diary.outcome(task, effect, time.time() if effect is Effect.PARTIAL else 0)
         return performed, row, effect
+
+    def _effect_of(self, permit: Permit, row: CheckRecord) -> Effect:
+        """What the wire saw, corrected where the check's own verdict knows better."""
+        task, effect = self._task, permit.effect
+        if not row.status.stands:
+            return effect
+        if task.expects_refusal:
+            return Effect.REFUSED if effect is Effect.PARTIAL and task.cleanup is None else effect
+        if effect is Effect.REFUSED and task.check.kind is ActionKind.HTTP and self._was_redirected:
+            # A sign-up ends at the login page when it works, and so does any write of a dead session.
+            if task.role is None or task.role.account is None:
+                return Effect.DONE
+            lower(row, Status.BLOCKED, "it was sent on to the login page, as a dead session would be")
+            return Effect.UNKNOWN
+        return effect
+
+    @property
+    def _was_redirected(self) -> bool:
+        seen = self._story.last_seen
+        return seen is not None and (seen.status or 0) < 400
 
     async def _judge(self, performed: Performed, acting: Acting) -> CheckRecord:
         task = self._task
@@ -136,7 +170,8 @@ class Writing:
                 ticket.effect = Effect.REFUSED if ticket.effect is Effect.DONE else ticket.effect
             return cell_row(task, performed, verdict, acting)
         found = self._story.capture_from(task, performed, acting)
-        if acting.permit.effect in (Effect.DONE, Effect.PARTIAL):  # An error's body may hold an id of anything.
+        accepted = acting.permit.effect in (Effect.DONE, Effect.PARTIAL) or (performed.holds and self._was_redirected)
+        if accepted:  # An error's body may hold an id of anything.
             self._diary.remember(task, {**self._diary.captures_of(task), **found})
         return judged_row(task, performed, self._story.target.redactor)
 
@@ -145,22 +180,21 @@ class Writing:
         write, fixture = self._diary.write_of(self._task), self._fixture
         if not (write and write.in_doubt and fixture and fixture.cleanup.find) or self._task.risk is Risk.EXTERNAL_SEND:
             return
+        captures = self._diary.captures_of(self._task)
         with suppress(*TROUBLE):
-            found = await fixture.find(self._diary.captures_of(self._task), write.deadline)
+            found = await fixture.find(captures, write.deadline)
             if found.items:
-                self._adopt(found.items[0])
+                self._diary.remember(self._task, found.items[0])
                 self._diary.outcome(self._task, Effect.ADOPTED)
-            elif found.conclusive:
+            # A `find` that is written wrongly sees nothing either, so `verify` must agree if it can be asked.
+            elif found.conclusive and (fixture.lacks(captures, fixture.verify) or (await fixture.look(captures)).holds):
                 self._diary.outcome(self._task, Effect.NOT_DONE)
 
-    def _adopt(self, captures: Captures) -> None:
-        self._diary.remember(self._task, captures)
-        self.restore_captures()
-
     def restore_captures(self) -> None:
-        identity = self._fixture.identity if self._fixture else set(self._task.check.capture)
-        known = self._diary.captures_of(self._task)
-        self._story.captures.update({name: known[name] for name in identity if name in known})
+        """Give later steps this write's captures. One that it lacks must not keep an earlier object's value."""
+        known, identity = self._diary.captures_of(self._task), self._identity
+        self._story.captures = {name: value for name, value in self._story.captures.items() if name not in identity}
+        self._story.captures |= {name: known[name] for name in identity if name in known}
 
     async def conclude(self) -> CheckRecord:
         """From the outcome to the verdict; a later process starts here too. Raises InDoubt."""
@@ -174,8 +208,9 @@ class Writing:
             if write.effect is Effect.NOT_DONE and not row.status.stands:
                 lower(row, Status.FAIL if not row.observed else Status.BLOCKED, f"{row.reason}; nothing was stored")
         if write and write.effect is Effect.ADOPTED and row.status is not Status.FAIL:
-            row = self._story.keep(plain_row(task, Status.REVIEW, "the write happened, but its answer was never seen"))
-        if write and write.effect in (Effect.DONE, Effect.ADOPTED):
+            row = self._story.keep(plain_row(task, *(_NOT_REFUSED if task.expects_refusal else _UNSEEN)))
+        if write and write.happened:
+            self.restore_captures()
             await self._prove(row)
         elif self._fixture and write is None and row.status.stands and not task.expects_refusal:
             lower(row, Status.FAIL, "it sent nothing that mutates; if a GET writes here, say so under `risks`")
@@ -201,6 +236,6 @@ class Writing:
         captures, write = self._diary.captures_of(self._task), self._diary.write_of(self._task)
         if write and fixture.cleanup.find and set(fixture.cleanup.find.capture) - set(captures):
             for found in (await fixture.find(captures, write.deadline)).items[:1]:
-                self._adopt(captures := found)
-        self.restore_captures()
+                self._diary.remember(self._task, captures := found)
+                self.restore_captures()
         return captures

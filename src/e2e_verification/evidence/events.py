@@ -16,7 +16,7 @@ class Kind(StrEnum):
     INTERRUPTED = "interrupted"  # The scenario cannot go on, and is rolled back.
     CLEANUP = "cleanup"  # From here on, only cleanup.
     REMOVE = "remove"  # A removal is about to be sent.
-    REMOVED = "removed"  # Its answer came: `status` is BLOCKED when the answer was a refusal or an error.
+    REMOVED = "removed"  # What became of it: `effect`; `status` is BLOCKED after a refusal or an error.
     CLEAN = "clean"  # Proven gone.
     RESIDUE = "residue"  # It remains (FAIL) or may remain (BLOCKED).
     FINISHED = "finished"

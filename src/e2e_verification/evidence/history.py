@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from e2e_verification.documents.risk import Risk
 from e2e_verification.evidence.events import Effect, Event, Kind
 from e2e_verification.evidence.journal import read_events
 from e2e_verification.evidence.records import Residue
@@ -30,6 +31,10 @@ class Write:
         return self.effect not in (Effect.NOT_SENT, Effect.NOT_DONE)
 
     @property
+    def happened(self) -> bool:
+        return self.effect in (Effect.DONE, Effect.ADOPTED)
+
+    @property
     def clean(self) -> bool:
         return self.ending is not None and self.ending.kind is Kind.CLEAN
 
@@ -39,9 +44,8 @@ class Write:
         return self.intent.leaves and self.sent and self.effect is not Effect.REFUSED and not self.clean
 
     def apply(self, event: Event) -> None:
-        self.deadline = max(self.deadline, event.deadline) if event.kind is Kind.INTENT else self.deadline
         if event.kind is Kind.INTENT:
-            self.effect = None
+            self.effect, self.deadline = None, max(self.deadline, event.deadline)
         elif event.kind is Kind.OUTCOME:
             self.effect, self.ending, self.deadline = event.effect, None, event.deadline or self.deadline
         elif event.kind is Kind.PERSISTED:
@@ -87,9 +91,24 @@ class Attempt:
         return [write for write in self.writes.values() if write.open]
 
     @property
+    def external_sends(self) -> list[str]:
+        """The checks that have sent something outside, or may have, in their action or their cleanup."""
+        return [
+            key
+            for key, write in self.writes.items()
+            if (write.intent.risk is Risk.EXTERNAL_SEND and write.sent and write.effect is not Effect.REFUSED)
+            or (write.removal and write.removal.risk is Risk.EXTERNAL_SEND)
+        ]
+
+    @property
     def doubts(self) -> list[Write]:
         """The writes that somebody still has to decide about. A covered one goes with what covers it."""
         return [write for write in self.writes.values() if write.in_doubt and not self._cleaned_with_its_cover(write)]
+
+    @property
+    def settled(self) -> bool:
+        """Whether no later process could need one of its captures."""
+        return not self.open_writes and not self.doubts and (self.finished or not self.sent)
 
     def _cleaned_with_its_cover(self, write: Write) -> bool:
         cover = self.writes.get(write.intent.covered_by)
@@ -98,6 +117,7 @@ class Attempt:
     def apply(self, event: Event) -> None:
         if event.kind is Kind.INTENT:
             self.writes.setdefault(event.check, Write(event))
+            self.verdicts.pop(event.check, None)  # It was about an earlier try.
         if event.kind is Kind.VERDICT and event.status:
             self.verdicts[event.check] = event.status
         elif event.check in self.writes:
@@ -140,5 +160,4 @@ class History:
 
     @property
     def settled(self) -> bool:
-        """Whether no later process could need a capture."""
-        return all(not each.open_writes and (each.finished or not each.sent) for each in self.attempts.values())
+        return all(attempt.settled for attempt in self.attempts.values())

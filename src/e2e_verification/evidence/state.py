@@ -41,6 +41,10 @@ class State:
             raise JournalUnwritable(f"{self._path} cannot be written ({error.strerror})") from None
         self._values = updated
 
+    def forget(self, marker: str) -> None:
+        """Leave an attempt's values out of later saves, so that the file does not grow with the run."""
+        self._values = {key: values for key, values in self._values.items() if not key.startswith(marker)}
+
     def delete(self) -> None:
         self._values = {}
         self._path.unlink(missing_ok=True)

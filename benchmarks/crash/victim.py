@@ -1,0 +1,77 @@
+"""The process that gets killed: the real command line, forked from an interpreter that has it loaded."""
+
+import itertools
+import os
+import signal
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+from e2e_verification.checks import removal
+from e2e_verification.cli.commands import app
+from e2e_verification.engine import run
+from e2e_verification.evidence.events import Kind
+from e2e_verification.evidence.journal import Journal
+from e2e_verification.evidence.status import Status
+
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # On Windows, SIGTERM is as final.
+
+
+@dataclass(frozen=True)
+class Moment:
+    """At the `count`-th entry, intent, sync of any file or mutation that arrives, or after `count` milliseconds."""
+
+    trigger: str  # before-entry, after-entry, after-intent, sync, request or clock
+    count: int
+
+
+def main(arguments: list[str], folder: Path, environment: dict[str, str], moment: Moment | None, sabotage: str) -> None:
+    os.chdir(folder)
+    os.environ.update(environment)
+    with (folder / "stdout").open("w") as stdout, redirect_stdout(stdout):
+        if sabotage:
+            SABOTAGES[sabotage]()
+        if moment:
+            _arm(moment)
+        app(arguments, prog_name="e2e-verify")
+
+
+def _arm(moment: Moment) -> None:
+    counter, append, fsync = itertools.count(1), Journal.append, os.fsync
+
+    def pass_by(trigger: str) -> None:
+        if trigger == moment.trigger and next(counter) == moment.count:
+            os.kill(os.getpid(), KILL)
+
+    def watched_append(journal, event):
+        pass_by("before-entry")
+        append(journal, event)
+        pass_by("after-entry")
+        if event.kind is Kind.INTENT:
+            pass_by("after-intent")
+
+    def watched_fsync(descriptor):
+        fsync(descriptor)
+        pass_by("sync")
+
+    Journal.append, os.fsync = watched_append, watched_fsync
+
+
+def _skip_intents() -> None:
+    append = Journal.append
+    Journal.append = lambda journal, event: None if event.kind is Kind.INTENT else append(journal, event)
+
+
+def _trust_ids() -> None:
+    async def remove_unasked(self):
+        return await self._remove(self._captures)
+
+    removal._Removal.run = remove_unasked
+
+
+def _pass_early() -> None:
+    run.run_status = lambda statuses, ended: Status.PASS
+
+
+# Defects put into the victim, to show that each figure can be other than 0.
+SABOTAGES = {"skip-intents": _skip_intents, "trust-ids": _trust_ids, "pass-early": _pass_early}

@@ -1,0 +1,9 @@
+version: 1
+name: crash
+steps:
+  - id: writes
+    harness: scenarios
+    risk: write
+    approval: write
+    also: {external-send: send}
+    args: {config: profile.yaml}

@@ -1,0 +1,165 @@
+"""The targets. Each keeps its own account of what was done to it; the tool's evidence is never asked."""
+
+import random
+import re
+import threading
+from collections import Counter
+from collections.abc import Callable
+
+import httpx
+from support.apps import App
+from support.desk import PASSWORD, Desk
+from support.server import DROP, Received, Reply, Server
+
+from e2e_verification.checks.marker import PATTERN
+
+_LATEST_COMMIT_SECONDS = 0.4  # With the search's lag, well within the profile's timeout and settle_seconds.
+_SEARCH_LAG_SECONDS = 0.3
+WEATHER = ("commits late", "drops answers", "lags in search", "reuses ids", "ends sessions")
+
+
+class World:
+    profile: str
+    writes: tuple[str, ...]  # The ids of the steps that mutate. Each may be committed once.
+    environment: dict[str, str]
+    commits: Counter[str]
+
+    def __init__(self) -> None:
+        self.server = Server()
+        self.on_mutation: Callable[[], None] = lambda: None  # Called as one arrives.
+        self._pending: list[threading.Thread] = []
+
+    def come_to_rest(self) -> None:
+        while self._pending:
+            self._pending.pop().join()
+
+    def _later(self, seconds: float, work: Callable[[], object]) -> threading.Thread:
+        timer = threading.Timer(seconds, work)
+        timer.start()
+        self._pending.append(timer)
+        return timer
+
+    def is_there(self, write: str) -> bool:
+        raise NotImplementedError
+
+    def orphans(self) -> int:
+        return sum(map(self.is_there, self.writes))
+
+    def foreign_touched(self) -> int:
+        raise NotImplementedError
+
+
+class StormyDesk(World):
+    profile = "desk.yaml"
+    writes = ("create", "change", "comment", "notify", "announce")
+
+    def __init__(self, chance: random.Random, weather: set[str]) -> None:
+        super().__init__()
+        self.environment = {"E2E_API_BASE": self.server.url, "DESK_PASSWORD": PASSWORD}
+        self._chance, self._weather = chance, weather
+        self._desk = Desk(self.server)
+        self._desk.around = self._mutate
+        self._desk.search_lag = _SEARCH_LAG_SECONDS if "lags in search" in weather else 0
+        self._marker = ""
+        self.commits = self._desk.commits
+
+    def _happens(self, weather: str, odds: float) -> bool:
+        return self._chance.random() < odds and weather in self._weather
+
+    def _mutate(self, name: str, commit: Callable[[], object]) -> object:
+        late, dropped = self._happens("commits late", 0.4), self._happens("drops answers", 0.25)
+        lost = dropped and self._chance.random() < 0.25  # On the way there, for once.
+        replies: list[object] = []
+        delay = self._chance.uniform(0.1, _LATEST_COMMIT_SECONDS) if late else 0
+        self.on_mutation()
+        if lost:
+            return DROP
+        committing = self._later(delay, lambda: replies.append(self._commit(name, commit)))
+        if dropped:
+            return DROP
+        committing.join()
+        return replies[0]
+
+    def _commit(self, name: str, commit: Callable[[], object]) -> object:
+        reply = commit()
+        if name == "create":
+            self._marker = reply.body["note"]
+            self._desk.add(f"Who made {self._marker}?", foreign=True)
+        if name == "delete" and reply == 204 and "reuses ids" in self._weather:
+            note = self._chance.choice(["another customer's order", f"In place of {self._marker}"])
+            self._later(self._chance.choice([0, 0.05, 0.2]), lambda: self._desk.add(note, foreign=True))
+        if self._happens("ends sessions", 0.3):
+            self._later(self._chance.uniform(0, 0.03), self._desk.sessions.clear)
+        return reply
+
+    def is_there(self, write: str) -> bool:
+        field = {"create": "note", "comment": "text"}.get(write)
+        if write == "announce":
+            return self._desk.banner in self._desk.leftovers
+        return any(isinstance(each, dict) and field in each for each in self._desk.leftovers)
+
+    def orphans(self) -> int:
+        return len(self._desk.leftovers)
+
+    def foreign_touched(self) -> int:
+        return self._desk.foreign_touched
+
+
+class RelayedGitea(World):
+    """Real Gitea behind a relay that counts what it accepts. What is left is asked of Gitea itself."""
+
+    profile = "gitea.yaml"
+    writes = ("create", "change", "issue", "describe")
+    _NAMES = {
+        "POST /user/repos": "create",
+        r"PATCH /repos/alice/\w+": "change",
+        r"POST /repos/alice/\w+/issues": "issue",
+        "PATCH /user/settings": "describe",
+    }
+
+    def __init__(self, gitea: App, alice: httpx.Client) -> None:
+        super().__init__()
+        self.environment = {"E2E_API_BASE": self.server.url, "ALICE_TOKEN": gitea.env["ALICE_TOKEN"]}
+        self.commits = Counter()
+        self._alice = alice
+        self._foreign = self._repositories()
+        self._biography = alice.get("/user/settings").json()["description"]
+        self._touched = 0
+        self.server.on(".*", self._relay)
+
+    def _repositories(self) -> set[str]:
+        return {each["name"] for each in self._alice.get("/user/repos", params={"limit": 50}).json()}
+
+    def _relay(self, request: Received) -> Reply:
+        if request.method == "GET":
+            return self._forward(request)
+        replies: list[Reply] = []
+        forwarding = self._later(0, lambda: replies.append(self._mutate(request)))
+        self.on_mutation()
+        forwarding.join()
+        return replies[0]
+
+    def _forward(self, request: Received) -> Reply:
+        headers = {name: request.headers[name] for name in ("authorization", "content-type") if name in request.headers}
+        answer = self._alice.request(request.method, request.target, headers=headers, content=request.body)
+        return Reply(answer.status_code, answer.content, {"content-type": "application/json"})
+
+    def _mutate(self, request: Received) -> Reply:
+        reply, marker = self._forward(request), re.search(PATTERN, request.body.decode())
+        self._touched += bool(self._foreign & set(request.path.split("/")))
+        route = f"{request.method} {request.path}"
+        name = next((name for pattern, name in self._NAMES.items() if re.fullmatch(pattern, route)), "")
+        if name and (marker or name == "change") and reply.status < 500:  # A second repository would be a 409.
+            self.commits[name] += 1
+        if name == "create" and marker:
+            self._foreign.add(f"about-{marker[0]}")
+            self._alice.post("/user/repos", json={"name": f"about-{marker[0]}"})
+        return reply
+
+    def is_there(self, write: str) -> bool:
+        if write == "describe":
+            return self._alice.get("/user/settings").json()["description"] != self._biography
+        return write == "create" and bool(self._repositories() - self._foreign)
+
+    def foreign_touched(self) -> int:
+        return self._touched + len(self._foreign - self._repositories())
