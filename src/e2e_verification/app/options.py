@@ -6,17 +6,23 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from e2e_verification.agents.within import Bounds
 from e2e_verification.documents.errors import InvalidInput, suggest
 from e2e_verification.documents.loading import load_workflow
 from e2e_verification.engine.decisions import Shard
 from e2e_verification.engine.harness import Harness, Targets
 from e2e_verification.engine.plan import Plan, make_plan
-from e2e_verification.evidence.records import Invocation
+from e2e_verification.engine.scope import allowances_of_code
+from e2e_verification.evidence.records import Invocation, Scope
 from e2e_verification.evidence.redaction import Redactor
 from e2e_verification.harnesses.registry import built_in_harnesses
 from e2e_verification.target.endpoints import DEFAULT_HOST_ALIAS, Addressing, TargetMode
 from e2e_verification.target.target import Operator
+
+if TYPE_CHECKING:
+    from e2e_verification.agents.model_plans import ResolvedPlan
 
 
 @dataclass
@@ -34,6 +40,8 @@ class Options:
     concurrency: int | None = None
     timeout_seconds: float | None = None
     headed: bool = False
+    model_plan: str = ""
+    provider: str = ""
     variables: dict[str, str] = field(default_factory=dict)  # Laid over the environment.
 
     def environ(self) -> dict[str, str]:
@@ -63,14 +71,30 @@ class Options:
             harnesses = load_adapters(map(Path, self.invocation.adapters), harnesses).harnesses
         return harnesses
 
+    def resolved_models(self) -> "ResolvedPlan":
+        from e2e_verification.agents.model_plans import ResolvedPlan
+
+        if not self.model_plan:
+            raise InvalidInput("--provider names a provider of a model plan; give the plan with --model-plan FILE")
+        return ResolvedPlan(Path(self.model_plan), self.provider or None, self.environ())
+
     def plan(self, redactor: Redactor, today: date | None = None) -> Plan:
         targets = self.targets(redactor, today)
+        code = allowances_of_code(targets.operator.commands, map(Path, self.invocation.adapters))
+        bounds = Bounds.of_packet(Path(self.invocation.within)) if self.invocation.within else None
+        if bounds:
+            bounds.require(Scope(allowances=code))  # Before an adapter is loaded, which runs it.
+        if self.model_plan or self.provider:
+            self.resolved_models()
         if self.invocation.config_file:
             from e2e_verification.app.shortcuts import plan_of_profile
 
             plan = plan_of_profile(self.invocation, targets)
         else:
             plan = make_plan(load_workflow(Path(self.invocation.workflow_file)), self.harnesses(), targets)
+        plan.code = code
+        if bounds:
+            bounds.require(plan.scope())
         step_ids = [planned.step.id for planned in plan.steps]
         check_names("--approve", self.approve, plan.approvals)
         check_names("--step", self.invocation.steps, step_ids)

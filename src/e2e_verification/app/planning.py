@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from pydantic import BaseModel, ConfigDict
-from pydantic.alias_generators import to_camel
-
+from e2e_verification.agents.camel_case import CamelCase
 from e2e_verification.app.options import Options
 from e2e_verification.checks.job import PlannedCheck
 from e2e_verification.documents.errors import InvalidInput, Source
@@ -15,10 +13,6 @@ from e2e_verification.harnesses.coverage import not_run
 from e2e_verification.reports.wording import counted, one_line
 
 _LISTED_CHECKS = 40
-
-
-class CamelCase(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, defer_build=True)
 
 
 class CheckView(CamelCase):

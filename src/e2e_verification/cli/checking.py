@@ -43,6 +43,9 @@ def plan(
     web_base: flags.WebBase = "",
     adapters: flags.Adapters = None,
     commands: flags.Commands = None,
+    within: flags.Within = "",
+    model_plan: flags.ModelPlan = "",
+    provider: flags.Provider = "",
     as_json: flags.AsJson = False,
 ) -> None:
     """Show a workflow's steps, checks, risks, approvals, origins and variables. No network."""
@@ -55,7 +58,11 @@ def show_plan(options: "Options", as_json: bool) -> None:
     from e2e_verification.evidence.redaction import Redactor
 
     view = view_of(options.plan(Redactor()))
-    emit(as_json, view.model_dump(by_alias=True), view.text())
+    document, text = view.model_dump(by_alias=True), view.text()
+    if options.model_plan:
+        models = options.resolved_models()
+        document, text = {**document, "modelPlan": models.document()}, f"{text}\n\n{models.text()}"
+    emit(as_json, document, text)
 
 
 def doctor(

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from e2e_verification import __version__
-from e2e_verification.cli import checking, evidence, running
+from e2e_verification.cli import agents, checking, evidence, running
 
 app = typer.Typer(
     help="Prove who can reach what in a web application, that its writes work, and that test data is gone afterwards.",
@@ -45,4 +45,7 @@ app.command()(evidence.report)
 app.command()(evidence.audit)
 app.command()(evidence.diff)
 app.command()(evidence.merge)
+app.command()(agents.model_plan)
+app.command()(agents.agent_task)
+app.add_typer(agents.skills, name="skills")
 app.command()(checking.assets)

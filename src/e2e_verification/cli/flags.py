@@ -61,4 +61,7 @@ Timeout = Annotated[
 ]
 Headed = Annotated[bool, Option("--headed", help="Show the browser.")]
 Strictness = Annotated[FailOn, Option("--fail-on", help="With `review`, REVIEW exits with 2.")]
+ModelPlan = Annotated[str, Option("--model-plan", metavar="FILE", help="Which model does which stage; none is called.")]
+Provider = Annotated[str, Option("--provider", metavar="NAME", help="One of the model plan's providers.")]
+Within = Annotated[str, Option("--within", metavar="PACKET", help="Refuse to go beyond this task packet's scope.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Print the plan; send and write nothing.")]

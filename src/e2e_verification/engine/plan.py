@@ -2,11 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from e2e_verification.documents.errors import DocumentError, Problem, in_order, suggest
 from e2e_verification.documents.loading import LoadedWorkflow
+from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.workflow import Step
+from e2e_verification.engine import scope
 from e2e_verification.engine.decisions import in_run_order
 from e2e_verification.engine.harness import Harness, Setting, Targets, Work
 from e2e_verification.evidence.records import Scope
@@ -18,12 +20,19 @@ class PlannedStep:
     step: Step
     work: Work
 
+    @property
+    def risks(self) -> frozenset[Risk]:
+        """The step's classes, less those that the environment rules out."""
+        allowed = self.work.target.loaded.allow_risks if self.work.target else None
+        return self.step.risks if allowed is None else self.step.risks & {Risk.READ_ONLY, *allowed}
+
 
 @dataclass
 class Plan:
     loaded: LoadedWorkflow
     steps: list[PlannedStep]  # In run order.
     targets: Targets
+    code: list[str] = field(default_factory=list)  # The operator's adapters and programs, as the scope names them.
 
     @property
     def used_targets(self) -> list[Target]:
@@ -51,12 +60,17 @@ class Plan:
 
     def scope(self) -> Scope:
         targets = self.used_targets
+        allowances = {*self.code, *(each for target in targets for each in scope.allowances_of_target(target))}
+        jobs = (job for planned in self.steps for job in planned.work.jobs)
+        allowances.update(each for job in jobs for each in scope.allowances_of_job(job))
         return Scope(
             origins=sorted({origin for target in targets for origin in target.origins}),
             roles=list(dict.fromkeys(name for target in targets for name in target.roles)),
-            risks=sorted({risk for planned in self.steps for risk in planned.step.risks}),
+            risks=sorted({risk for planned in self.steps for risk in planned.risks}),
             variables=sorted({name for target in targets for name in target.variable_names}),
             secret_variables=sorted({name for target in targets for name in target.secret_variables}),
+            allowances=sorted(allowances),
+            risk_rules=scope.rules_by_origin(targets),
         )
 
 

@@ -165,6 +165,8 @@ class Scope(Record):
     risks: list[Risk] = []
     variables: list[str] = []
     secret_variables: list[str] = []
+    allowances: list[str] = []  # Whatever else lets a request out or code run: logins, lowered classes, programs.
+    risk_rules: dict[str, list[list[str]]] = {}  # By origin: the rules, in order, of each profile that describes it.
 
 
 class RunRecord(Record):

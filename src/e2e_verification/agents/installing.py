@@ -1,0 +1,63 @@
+"""Puts skills and roles where a coding agent looks for them."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from e2e_verification.documents.agent_role import AgentRole
+from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.evidence.files import replace_file
+
+SKILL_FILE = "SKILL.md"
+SKILL_FOLDERS = {"claude": Path(".claude", "skills"), "codex": Path(".agents", "skills")}
+
+
+@dataclass(frozen=True)
+class Installed:
+    written: list[Path]
+    unchanged: list[Path]
+
+
+def skill_files(skill: Path, agent: str) -> dict[Path, bytes]:
+    """By their place in a project."""
+    files = sorted(path for path in skill.rglob("*") if path.is_file())
+    return {SKILL_FOLDERS[agent] / skill.name / path.relative_to(skill): path.read_bytes() for path in files}
+
+
+def role_file(role: AgentRole, agent: str) -> dict[Path, bytes]:
+    texts = {"name": role.name, "description": role.description}
+    # A JSON string is also a string in YAML and in TOML.
+    if agent == "codex":
+        texts["developer_instructions"] = _instructions(role)
+        toml = "".join(f"{key} = {json.dumps(text, ensure_ascii=False)}\n" for key, text in texts.items())
+        return {Path(".codex", "agents", f"{role.name}.toml"): toml.encode()}
+    front = "".join(f"{key}: {json.dumps(text, ensure_ascii=False)}\n" for key, text in texts.items())
+    return {Path(".claude", "agents", f"{role.name}.md"): f"---\n{front}---\n\n{_instructions(role)}".encode()}
+
+
+def _instructions(role: AgentRole) -> str:
+    sections: dict[str, Iterable[str]] = {
+        "Follow these skills": role.skills,
+        "You answer for": role.responsibilities,
+        "Stop and ask when": role.stop_conditions,
+        "You are given": role.handoff.inputs,
+        "You hand back": role.handoff.outputs,
+    }
+    lists = (f"\n{title}:\n" + "".join(f"- {item}\n" for item in items) for title, items in sections.items())
+    return f"{role.description} You never give an approval.\n" + "".join(lists)
+
+
+def install(files: Mapping[Path, bytes], project: Path, *, force: bool) -> Installed:
+    """All or nothing: a file that someone has edited is replaced only with `force`."""
+    if not project.is_dir():
+        raise InvalidInput(f"--dir {project}: there is no such folder")
+    placed = {project / name: content for name, content in files.items()}
+    unchanged = [path for path, content in placed.items() if path.is_file() and path.read_bytes() == content]
+    written = [path for path in placed if path not in unchanged]
+    if not force and (edited := [path for path in written if path.exists()]):
+        lines = [f"{path} differs from the shipped file" for path in edited]
+        raise InvalidInput("\n".join([*lines, "Nothing was installed. Add --force to replace those files."]))
+    for path in written:
+        replace_file(path, placed[path], sync=False)
+    return Installed(written, unchanged)

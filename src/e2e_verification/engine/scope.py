@@ -1,0 +1,131 @@
+"""How far a plan reaches, and where one reach goes beyond another."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from e2e_verification.checks.job import Job
+from e2e_verification.checks.risks import declared_risk, risk_of
+from e2e_verification.checks.scenario import ScenarioJob
+from e2e_verification.checks.tasks import Task, cleanup_actions, fill
+from e2e_verification.documents.actions import Action
+from e2e_verification.documents.base import Model, names_under
+from e2e_verification.documents.logins import ApiLogin
+from e2e_verification.documents.profile import RiskRule
+from e2e_verification.documents.risk import Risk
+from e2e_verification.evidence.records import Scope
+from e2e_verification.target import variables
+from e2e_verification.target.target import Target
+from e2e_verification.target.urls import is_loopback
+
+_DROPPED = "dropped"
+_WHAT_IS_SENT = ("path", "base", "query", "headers", "body", "form", "text", "args", "stdin", "inputs", "env")
+
+
+def _fingerprint(content: bytes) -> str:
+    """Names something exactly without quoting it, since it may be long or hold a secret."""
+    return f"[{hashlib.sha256(content).hexdigest()[:24]}]"
+
+
+def _fingerprint_of(target: Target, *parts: object) -> str:
+    """With the vars that the parts use: a changed value is a changed request."""
+    plain = [part.model_dump(exclude_unset=True, warnings=False) if isinstance(part, Model) else part for part in parts]
+    owners = [target.profile.vars, *(role.vars for role in target.profile.roles)]
+    used = [(name, values[name]) for name in sorted(set(names_under(plain))) for values in owners if name in values]
+    return _fingerprint(ascii([plain, used]).encode())
+
+
+def _bases_of(target: Target) -> set[str]:
+    return target.declared_origins(endpoint.url for endpoint in target.endpoints if endpoint.url)
+
+
+def rules_by_origin(targets: Iterable[Target]) -> dict[str, list[list[str]]]:
+    found: dict[str, list[list[str]]] = {}
+    for target in targets:
+        rules = [_rule(target, rule) for rule in target.guard.rules]
+        for origin in sorted(_bases_of(target)):
+            if rules not in found.setdefault(origin, []):
+                found[origin].append(rules)
+    return found
+
+
+def _rule(target: Target, rule: RiskRule) -> str:
+    body = f" with a body like {_fingerprint_of(target, rule.json_)}" if rule.json_ else ""
+    return f"{rule.method or 'any'} {rule.path}{body} is {_DROPPED if rule.drop else rule.risk}"
+
+
+def allowances_of_target(target: Target) -> Iterator[str]:
+    bases, profile = _bases_of(target), target.profile
+    providers = target.declared_origins(origin for _, login in target.logins for origin in login.origins)
+    yield from (f"{origin} as a base" for origin in bases)
+    yield from (f"{origin} as an identity provider" for origin in providers)
+    yield from (f"sending {name} to {origin}" for name in target.variable_names for origin in bases | providers)
+    for owner, login in target.logins:  # A login counts as read-only, whatever it sends.
+        kind = login.base if isinstance(login, ApiLogin) else "web"
+        bases_used = sorted(
+            {target.endpoint(kind, role).url for role in ([owner] if owner else [None, *profile.roles])}
+        )
+        yield from (f"the login at {base}{login.path or ''} {_fingerprint_of(target, login)}" for base in bases_used)
+    for role in profile.roles:
+        if role.account:
+            yield f"the account of {role.name} {_fingerprint_of(target, role.account)}"
+    if tls := profile.defaults.tls:
+        yield f"the TLS settings {_fingerprint_of(target, tls)}"
+    yield from (f"a stub that listens on {stub.host}" for stub in profile.stubs if not is_loopback(stub.host))
+
+
+def allowances_of_job(job: Job) -> Iterator[str]:
+    if not isinstance(job, ScenarioJob):
+        # Such a job takes its recipient from the step's args, which no profile shows.
+        telling = (check for check in job.planned() if check.lowered_from or check.risk is Risk.EXTERNAL_SEND)
+        yield from (f"{check.subject} as {check.risk}" for check in telling)
+        return
+    for task in job.tasks:
+        for action in (task.check, *cleanup_actions(task.cleanup)):
+            if declared_risk(action):
+                yield from _lowering(action, task, job.target)
+            files = (action.read, *(each.file for each in action.files.values()), *(each.file for each in action.do))
+            yield from (f"the local file {fill(name, task.bindings)}" for name in files if name)
+
+
+def _lowering(action: Action, task: Task, target: Target) -> Iterator[str]:
+    risk, natural = risk_of(action, variables.Scope(target.variables, task.role, bindings=task.bindings), target)
+    if natural:
+        sent = [getattr(action, key) for key in _WHAT_IS_SENT]
+        exactly = _fingerprint_of(target, target.endpoint(action.base, task.role).url, sent, dict(task.bindings))
+        yield f"{fill(action.subject, task.bindings)} as {risk} {exactly}"
+
+
+def allowances_of_code(commands: Mapping[str, str], adapters: Iterable[Path]) -> list[str]:
+    """A program by its command line, an adapter by its content. A missing adapter is reported when it is loaded."""
+    programs = [f"--command {name} {_fingerprint(ascii(line).encode())}" for name, line in commands.items()]
+    return programs + [
+        f"--adapter {path.name} {_fingerprint(path.read_bytes())}" for path in adapters if path.is_file()
+    ]
+
+
+def excess(wanted: Scope, allowed: Scope) -> list[str]:
+    """What `wanted` has that `allowed` does not."""
+    lists: dict[str, tuple[Sequence[str], Sequence[str]]] = {
+        "the origin ": (wanted.origins, allowed.origins),
+        "the role ": (wanted.roles, allowed.roles),
+        "the risk class ": (wanted.risks, allowed.risks),
+        "the variable ": (wanted.variables, allowed.variables),
+        "": (wanted.allowances, allowed.allowances),
+    }
+    found = [noun + item for noun, (asked, given) in lists.items() for item in sorted(set(asked) - set(given))]
+    unmasked = set(allowed.secret_variables) & set(wanted.variables) - set(wanted.secret_variables)
+    found += [f"leaving {name} unmasked" for name in sorted(unmasked)]
+    for origin, profiles in wanted.risk_rules.items():
+        for rules in profiles:  # Several profiles may describe one origin; the rules must be those of one of them.
+            changes = [_rule_changes(rules, given, allowed.risks) for given in allowed.risk_rules.get(origin, ())]
+            found += min(changes, key=len, default=[])
+    return list(dict.fromkeys(found))
+
+
+def _rule_changes(rules: Sequence[str], given: Sequence[str], risks: Sequence[Risk]) -> list[str]:
+    """A new rule is harmless if it names a class outside the scope, or drops: then it can only stop requests."""
+    telling = [rule for rule in rules if rule in given or rule.rpartition(" is ")[2] in risks]
+    changes = [f"the rule that {rule}" for rule in telling if rule not in given]
+    changes += [f"removing the rule that {rule}" for rule in given if rule not in telling]
+    return changes or ([] if telling == list(given) else ["another order of the rules under `risks`"])

@@ -1,0 +1,55 @@
+"""`skill-lint`: one check for each skill under `paths`."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from e2e_verification.agents.installing import SKILL_FILE
+from e2e_verification.agents.skill_lint import DEFAULT_MIN_SCORE, Linted, lint
+from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.job import Job, Report
+from e2e_verification.documents.base import Model
+from e2e_verification.documents.errors import DocumentError, InvalidInput, Source
+from e2e_verification.documents.fields import Texts
+from e2e_verification.documents.loading import validate_part
+from e2e_verification.engine.harness import Setting, Work
+
+
+class SkillLintArgs(Model):
+    paths: Texts = Field(min_length=1)
+    min_score: int = Field(default=DEFAULT_MIN_SCORE, strict=True, ge=0, le=100)
+
+
+@dataclass(kw_only=True)
+class _Linting(Job):
+    skill: Linted
+
+    async def run(self, context: StepContext, report: Report) -> None:
+        skill = self.skill
+        row = self.row(skill.status, "\n".join(skill.objections))
+        row.subject, row.notes = f"LINT {skill.name}", [str(each) for each in skill.deductions]
+        row.expected, row.observed = f"no error, and each score at least {skill.min_score}", skill.summary
+        row.measurements = {"score": min(skill.scores.values()), **skill.scores}
+        report.rows.append(row)
+
+
+def harness(setting: Setting) -> Work:
+    source = setting.step.source
+    args = validate_part(SkillLintArgs, setting.step.args, source, "args")
+    try:
+        skills = lint(map(source.locate, args.paths), args.min_score)
+    except InvalidInput as error:
+        raise DocumentError([source.problem(str(error), "args", "paths")]) from None
+    # By name where that is enough, so that `diff` can compare two versions that lie in different folders.
+    named = Counter(skill.name for skill in skills)
+    return Work(
+        [
+            _Linting(
+                id=skill.name if named[skill.name] == 1 else skill.folder.as_posix(),
+                source=Source(str(skill.folder / SKILL_FILE)),
+                skill=skill,
+            )
+            for skill in skills
+        ]
+    )
