@@ -63,7 +63,10 @@ def is_login_page(url: str, login_paths: Collection[str] = ()) -> bool:
 def shows_login_form(html: str, login_paths: Collection[str] = ()) -> bool:
     """A password field is not enough: taking an "add user" page for a refusal would hide a leak."""
     return has_password_field(html) and any(
-        len(form.password_fields) == 1
-        and (is_login_page(form.action, login_paths) or bool(_LOGIN_LABEL.search(form.submit_label)))
+        len(form.password_fields) == 1 and is_login_form(form.action, form.submit_label, login_paths)
         for form in forms_in(html)
     )
+
+
+def is_login_form(action: str, submit_label: str, login_paths: Collection[str] = ()) -> bool:
+    return is_login_page(action, login_paths) or bool(_LOGIN_LABEL.search(submit_label))

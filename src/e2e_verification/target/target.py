@@ -20,6 +20,7 @@ from e2e_verification.target.errors import Blocked
 from e2e_verification.target.guard import Guard
 from e2e_verification.target.http_session import HttpSession, NoLogin
 from e2e_verification.target.resources import Resources
+from e2e_verification.target.session import Session
 from e2e_verification.target.transport import Transports
 from e2e_verification.target.urls import is_absolute, join, origin_of
 from e2e_verification.target.variables import Variables, secret_variables_of, variables_in
@@ -55,6 +56,7 @@ class Target:
         self._endpoints: dict[tuple[BaseKind, str], Endpoint] = {}
         self._down: dict[str, str] = {}
         self._sessions: dict[tuple[str, str], HttpSession] = {}
+        self.browser_sessions: dict[str, Session] = {}  # By role; see browser/session.py.
         for kind in BASE_KINDS:
             self.variables.providers[f"{kind}_base"] = partial(self.base, kind)
         self.warnings = self._teach_redactor()

@@ -89,7 +89,7 @@ class Wire:
         # A mutation gets a new connection: on a stale one, nobody could tell whether it had arrived.
         async with self._transports.borrow(request.url, fresh=bool(ticket) or request.login) as transport:
             try:
-                response = await self._start(transport, outgoing, ticket)
+                response = await self.start(transport, outgoing, ticket)
                 try:
                     credentials.keep_cookies(outgoing, response, permit)
                     return await self._read(request, response)
@@ -113,7 +113,7 @@ class Wire:
         credentials.add_cookies(outgoing, permit)
         return outgoing
 
-    async def _start(
+    async def start(
         self, transport: httpx.AsyncBaseTransport, outgoing: httpx.Request, ticket: Ticket | None
     ) -> httpx.Response:
         if ticket:

@@ -1,0 +1,101 @@
+"""How far a role got on a page: by its content and status, not by its address alone."""
+
+import asyncio
+import time
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+import httpx
+
+from e2e_verification.checks.acting import Reach, shows
+from e2e_verification.documents.checks import AccessRow
+from e2e_verification.documents.substitution import render_text
+from e2e_verification.expect.routes import ends_at
+from e2e_verification.target.browser.observing import Observer, Sight, hop_to_provider, is_logged_out
+from e2e_verification.target.browser.reading import Look, shows_nothing
+from e2e_verification.target.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab
+from e2e_verification.target.browser.visit import DATA_KINDS, Exchange, Visit
+from e2e_verification.target.forms import is_login_page
+from e2e_verification.target.urls import origin_of
+
+_SENT_ON = 302  # Stands for any way in which a page ends somewhere else.
+
+
+def to_the_bases(tab: Tab, visit: Visit) -> list[Exchange]:
+    """What the application itself answered."""
+    bases = tab.window.target.guard.bases
+    return [each for each in visit.exchanges if not each.mocked and origin_of(httpx.URL(each.url)) in bases]
+
+
+async def data_was_refused(tab: Tab, visit: Visit) -> bool:
+    refused = any(each.kind in DATA_KINDS and each.status in (401, 403) for each in to_the_bases(tab, visit))
+    return refused and await shows_nothing(tab)
+
+
+def proof_is_seen(proof: str, look: Look, visit: Visit) -> bool:
+    if visit.text_seen or " ".join(proof.split()) in " ".join(f"{look.title} {look.text}".split()):
+        return True
+    return any(_holds(each.body, proof, each.kind == "Document") for each in visit.exchanges if not each.mocked)
+
+
+@lru_cache(maxsize=64)
+def _holds(body: str, proof: str, is_document: bool) -> bool:
+    if not shows(proof, [body]):
+        return False
+    if not is_document:
+        return True
+    from bs4 import BeautifulSoup
+
+    document = BeautifulSoup(f"<div>{body}</div>", "html.parser")
+    for code in document.select("script:not([type*=json i]), style"):  # A block of JSON is data, not a script.
+        code.decompose()
+    return shows(proof, [str(document)])
+
+
+async def try_row(row: AccessRow, observer: Observer, url: str, *, outsider: bool) -> tuple[Sight, Reach]:
+    tab, visit = observer.tab, observer.tab.visit
+    assert visit is not None
+    proof = render_text(row.proof, observer.scope) if row.proof else None
+    sight = await _watch(row, observer, proof, outsider=outsider)
+    if not outsider and sight.look.status and sight.look.status < 300 and not sight.holds:
+        sight = await observer.wait()
+    look, paths = sight.look, tab.window.target.login_paths
+    reach = Reach(look.status or _SENT_ON, at_login_page=is_login_page(url, paths))
+    reach.proof_seen = proof is not None and proof_is_seen(proof, look, visit)
+    reach.control_visible = _control_is_shown(row, sight) if row.control else None
+    reach.login_form = look.login_form or hop_to_provider(tab) is not None
+    if not (reach.proof_seen or reach.control_visible):
+        reach.data_refused = await data_was_refused(tab, visit)
+    if not ends_at(look.url, url.partition("?")[0].rstrip("/")):
+        reach.redirects = [look.url]
+        told = proof is not None or row.control or row.expect.path or reach.login_form
+        if not told and 200 <= reach.status < 300:
+            reach.status = _SENT_ON
+    elif urlsplit(look.url).fragment and is_logged_out(tab, look):
+        reach.redirects = [look.url]
+    return sight, reach
+
+
+async def _watch(row: AccessRow, observer: Observer, proof: str | None, *, outsider: bool) -> Sight:
+    """Until what the row looks for is there, or its absence can be believed."""
+    tab, visit = observer.tab, observer.tab.visit
+    assert visit is not None
+    deadline = time.monotonic() + tab.timeout_seconds
+    absence_expected = observer.kinds_of_claim()[1]
+    while True:
+        sight = await observer.glance()
+        look = sight.look
+        signs = [proof_is_seen(proof, look, visit)] if proof else []
+        leaked = outsider and any(signs)
+        signs += [_control_is_shown(row, sight)] if row.control else []
+        through = not outsider and bool(signs) and all(signs) and look.loaded and not absence_expected
+        refused = (look.status or 400) >= 400 or is_logged_out(tab, look) or bool(visit.blocked)
+        settled = look.quiet_seconds >= SETTLED_SECONDS and (outsider or refused or all(signs))
+        if (look.status and (leaked or through)) or settled or time.monotonic() >= deadline:
+            return sight
+        await asyncio.sleep(POLL_SECONDS * (2 if outsider else 1))
+
+
+def _control_is_shown(row: AccessRow, sight: Sight) -> bool:
+    element = sight.seen.page.elements.get(row.control or "") if sight.seen.page else None
+    return element is not None and element.visible

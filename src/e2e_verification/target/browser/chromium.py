@@ -1,0 +1,185 @@
+"""The browser's process: started when first needed, started again after a crash, and never left behind."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
+
+from playwright.async_api import Browser, Error, Playwright, async_playwright
+
+from e2e_verification.target.browser.failures import first_line
+from e2e_verification.target.browser.gate import Gate
+from e2e_verification.target.browser.locate import BrowserFacts, describe_browser
+from e2e_verification.target.browser.state import Secrets
+from e2e_verification.target.browser.turns import Turns
+from e2e_verification.target.errors import Blocked
+from e2e_verification.target.target import Target
+
+T = TypeVar("T")
+
+_CLOSE_SECONDS = 4
+_MOST_STARTS = 5
+# Chromium heeds only the last --disable-features, so this repeats those of Playwright that bear on us.
+_FEATURES_OFF = (
+    # Behaviour that automation and interception cannot cope with.
+    "AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose "
+    "HttpsFirstBalancedModeAutoEnable HttpsUpgrades PaintHolding TcpPortRandomizationWin ThirdPartyStoragePartitioning "
+    # Requests that nobody asked for.
+    "AimEnabled AutofillServerCommunication MediaRouter NetworkTimeServiceQuerying OptimizationHints "
+    "PreconnectToSearch Translate msForceBrowserSignIn "
+    # Processes that nobody needs.
+    "LensOverlay PreloadTopChromeWebUI RenderDocument SpareRendererForSitePerProcess WebUIOmniboxAimPopup "
+    "WebUIOmniboxPopup"
+)
+_FLAGS = [
+    "--disable-gpu",
+    f"--disable-features={','.join(_FEATURES_OFF.split())}",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+]
+
+
+class Running:
+    """One life of the browser."""
+
+    def __init__(self, target: Target, driver: Playwright, browser: Browser, gate: Gate, secrets: Secrets) -> None:
+        self.target = target
+        self.browser = browser
+        self.gate = gate
+        self.secrets = secrets
+        self.process_id: int | None = None
+        self._driver = driver
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._lost = False
+        # A port that is ours and takes no connection.
+        self._reserved = socket.socket()
+        self._reserved.bind(("127.0.0.1", 0))
+        self.dead_end = f"http://127.0.0.1:{self._reserved.getsockname()[1]}"
+
+    @property
+    def alive(self) -> bool:
+        return not self._lost and self.browser.is_connected()
+
+    def lose(self) -> None:
+        self._lost = True
+
+    def in_background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def close(self) -> None:
+        closed = False
+        try:
+            with suppress(Exception):  # Also the timeout, and a driver that a signal has ended.
+                async with asyncio.timeout(_CLOSE_SECONDS):
+                    # The pages go first, while the gate still stops what they send at unload.
+                    await asyncio.gather(*(window.close() for window in list(self.gate.owners.windows)))
+                    await self.browser.close()
+                    await self._driver.stop()
+                    closed = True
+        finally:
+            self._lost = True
+            self.gate.abandon()
+            for task in self._tasks:
+                task.cancel()
+            self._reserved.close()
+            if not closed and self.process_id:
+                _kill(self.process_id)
+        if not closed:
+            with suppress(Exception):
+                await asyncio.wait_for(self._driver.stop(), 1)
+
+
+class Chromium:
+    def __init__(self, target: Target) -> None:
+        self.headed = False
+        self.turns = Turns()
+        self._target = target
+        self._secrets = Secrets(target.redactor.add_secret)
+        self._lock = asyncio.Lock()
+        self._running: Running | None = None
+        self._failure = ""
+        self._starts = 0
+
+    async def running(self) -> Running:
+        """The browser, or Blocked with the reason why there is none."""
+        if self._running and self._running.alive:
+            return self._running
+        async with self._lock:
+            if self._running and not self._running.alive:
+                await self.close()
+            if self._running is None and not self._failure:
+                try:
+                    self._running = await self._start()
+                except Blocked as failure:
+                    self._failure = str(failure)
+            if self._running is None:
+                raise Blocked(self._failure)
+            return self._running
+
+    async def _start(self) -> Running:
+        facts = describe_browser(self._target.operator.environ, headed=self.headed)
+        if not facts.usable:
+            raise Blocked(facts.advice)
+        self._starts += 1
+        if self._starts > _MOST_STARTS:
+            raise Blocked(f"the browser has crashed {_MOST_STARTS} times; is the machine short of memory?")
+        driver = await async_playwright().start()
+        try:
+            browser = await self._launch(driver, facts)
+            session = await browser.new_browser_cdp_session()
+            gate = Gate(self._target, session)
+            await gate.open()
+            processes = [] if facts.endpoint else (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
+        except BaseException as error:
+            await driver.stop()
+            if isinstance(error, Error):
+                hint = "; --headed needs a display" if self.headed else ""
+                raise Blocked(f"the browser {facts.chromium} cannot be used: {first_line(error)}{hint}") from None
+            raise
+        running = Running(self._target, driver, browser, gate, self._secrets)
+        running.process_id = next((each["id"] for each in processes if each["type"] == "browser"), None)
+        return running
+
+    async def _launch(self, driver: Playwright, facts: BrowserFacts) -> Browser:
+        if facts.endpoint is None:
+            # Ctrl-C reaches the whole process group, and cleanup may still need a page.
+            return await driver.chromium.launch(
+                executable_path=facts.chromium, headless=not self.headed, args=_FLAGS, handle_sigint=False
+            )
+        self._target.redactor.add_secret(facts.endpoint.partition("?")[2])
+        devtools = facts.endpoint.startswith("http") or "/devtools/" in facts.endpoint
+        connect = driver.chromium.connect_over_cdp if devtools else driver.chromium.connect
+        return await connect(facts.endpoint, timeout=30_000)
+
+    async def close(self) -> None:
+        running, self._running = self._running, None
+        if running:
+            await running.close()
+
+
+async def chromium_of(target: Target) -> Chromium:
+    """The target's one browser. Getting it starts nothing."""
+
+    @asynccontextmanager
+    async def opened() -> AsyncIterator[Chromium]:
+        chromium = Chromium(target)
+        try:
+            yield chromium
+        finally:
+            await chromium.close()
+
+    return await target.resources.get(Chromium, opened)
+
+
+def _kill(process_id: int) -> None:
+    import psutil
+
+    with suppress(psutil.Error):
+        browser = psutil.Process(process_id)
+        if any("--remote-debugging-pipe" in word for word in browser.cmdline()):  # The id may be another's by now.
+            for process in (*browser.children(recursive=True), browser):
+                with suppress(psutil.Error):
+                    process.kill()

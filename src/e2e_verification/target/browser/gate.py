@@ -1,0 +1,219 @@
+"""Puts every request of the browser before the guard.
+
+Interception is at the level of the browser, not of a page or a context: only there does Chromium also hold back
+redirect hops, beacons at unload, popups and shared workers. It is never switched off, as that would release
+whatever it holds.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urljoin
+
+import httpx
+from playwright.async_api import CDPSession, Error
+
+from e2e_verification.documents.risk import Risk
+from e2e_verification.evidence.events import Effect
+from e2e_verification.target.browser.owners import Owner, Owners
+from e2e_verification.target.browser.paused import Paused
+from e2e_verification.target.browser.relay import relay
+from e2e_verification.target.browser.visit import DATA_KINDS, Exchange, Intercept, Stop, Visit
+from e2e_verification.target.browser.window import Window
+from e2e_verification.target.errors import Blocked, Failed, Stopped
+from e2e_verification.target.forms import is_login_page
+from e2e_verification.target.guard import Dropped, Outgoing, Permit, UndeclaredOrigin, effective_method
+from e2e_verification.target.target import Target
+from e2e_verification.target.urls import origin_of
+
+_CONTENT_KINDS = DATA_KINDS | {"Document"}
+_NOT_TEXT = ("event-stream", "image/", "video/", "audio/", "font/", "javascript", "css", "wasm")
+
+
+class Gate:
+    def __init__(self, target: Target, browser: CDPSession) -> None:
+        self.owners = Owners(browser)
+        self._target = target
+        self._browser = browser
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._awaited: dict[str, tuple[Exchange, Visit, Window]] = {}
+
+    async def open(self) -> None:
+        self._browser.on("Fetch.requestPaused", self._on_paused)
+        await self._browser.send("Fetch.enable", {"patterns": [{"urlPattern": "*"}]})
+
+    def abandon(self) -> None:
+        """Once the browser is gone."""
+        for task in self._tasks:
+            task.cancel()
+
+    def _on_paused(self, event: dict[str, Any]) -> None:
+        task = asyncio.create_task(self._handle(Paused(self._browser, event), time.monotonic()))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _handle(self, paused: Paused, arrived: float) -> None:
+        try:
+            await (self._on_answer(paused) if paused.is_answer else self._on_request(paused, arrived))
+        except Exception:  # Mostly a page that has gone. Whatever it was, the request stays in.
+            with suppress(Exception):
+                await paused.fail()
+
+    async def _on_request(self, paused: Paused, arrived: float) -> None:
+        owner = await self.owners.of(paused.frame_id)
+        main = paused.kind == "Document" and owner.tab is not None and owner.tab.frame_id == paused.frame_id
+        if main and owner.tab:
+            owner.tab.awaits_document = False
+        if paused.kind in _CONTENT_KINDS:
+            await self._target.wire.take_turn()
+        visits = owner.visits(arrived)
+        if owner.window is None:
+            await self._on_stray(paused)
+        elif not visits:  # Left over from a check that has ended.
+            await paused.fail()
+        else:
+            exchange = Exchange(paused.method, paused.address, paused.kind, main, paused.body)
+            visit = visits[0] if len(visits) == 1 else Visit()
+            if not await _intercepted(paused, exchange, visit):
+                await self._judge(paused, exchange, owner, visit, visits)
+
+    async def _on_stray(self, paused: Paused) -> None:
+        """The browser's own requests, and those of a frame that vanished before it could be traced."""
+        try:
+            self._target.guard.admit(_outgoing(paused), Permit(), seconds=0)
+        except Stopped as stop:
+            if not isinstance(stop, Dropped | UndeclaredOrigin):
+                visits = [visit for each in self.owners.windows for visit in Owner(each).visits(time.monotonic())]
+                for visit in visits:
+                    visit.stopped(Stop(paused.method, paused.address, str(stop), blocks=len(visits) == 1))
+            await paused.fail()
+        else:
+            await (paused.proceed() if origin_of(paused.url) in self._target.guard.bases else paused.fail())
+
+    async def _judge(
+        self, paused: Paused, exchange: Exchange, owner: Owner, visit: Visit, charged: list[Visit]
+    ) -> None:
+        window, outgoing = owner.window, _outgoing(paused)
+        assert window is not None
+        if visit.is_login and visit.is_login(outgoing, paused.headers.get("origin", "") if exchange.main else ""):
+            outgoing, exchange.login = replace(outgoing, login=True), True
+        try:
+            permit = Permit() if owner.lasting else visit.permit
+            exchange.ticket = window.guard_for(paused.url).admit(outgoing, permit, seconds=self._target.timeout_seconds)
+        except Stopped as stop:
+            asset = isinstance(stop, UndeclaredOrigin) and not (
+                exchange.main or Risk.of_method(outgoing.method).mutates
+            )
+            for each in () if isinstance(stop, Dropped) else charged:
+                each.stopped(Stop(paused.method, paused.address, str(stop), not asset, exchange.main))
+            # An aborted navigation leaves the page as it is, where any other failure shows Chromium's error page.
+            await paused.fail("Aborted" if exchange.main else "BlockedByClient")
+            return
+        visit.exchanges.append(exchange)
+        headers = window.headers_for(paused)
+        if window.is_direct(paused):
+            watched = paused.kind in _CONTENT_KINDS or exchange.ticket is not None
+            if watched:
+                self._awaited[paused.id] = exchange, visit, window
+            await paused.proceed(headers, pause_answer=watched)
+        else:
+            await self._relay(paused, exchange, visit, window, headers or paused.headers)
+
+    async def _relay(
+        self, paused: Paused, exchange: Exchange, visit: Visit, window: Window, headers: dict[str, str]
+    ) -> None:
+        defaults = self._target.profile.defaults
+        limit_mb = defaults.max_download_mb if visit.takes_download else defaults.max_response_mb
+        try:
+            answer = await relay(paused, headers, exchange.ticket, self._target, limit_mb)
+        except (Blocked, Failed) as trouble:
+            exchange.error, exchange.ended = str(trouble), True
+            if exchange.main or exchange.ticket:
+                visit.trouble = trouble
+            await paused.fail("Failed")
+            return
+        window.secrets.learn_cookies(answer.headers.get_list("set-cookie"))
+        if visit.keep_bodies and _is_text(paused.kind, answer.headers.get("content-type", "")):
+            exchange.body = _text(answer.body)
+        self._record(exchange, answer.status, answer.headers.get("location", ""))
+        await paused.fulfil(answer.status, answer.for_the_page, answer.body)
+
+    async def _on_answer(self, paused: Paused) -> None:
+        if paused.id in self._awaited:
+            exchange, visit, window = self._awaited.pop(paused.id)
+            window.secrets.learn_cookies(paused.answer_headers("set-cookie"))
+            if paused.status is None:
+                _record_failure(exchange, paused.error)
+            else:
+                if visit.keep_bodies and _is_text(paused.kind, "".join(paused.answer_headers("content-type"))):
+                    with suppress(Error):  # Chromium keeps no body of a redirect.
+                        exchange.body = _text(await paused.answer_body())
+                self._record(exchange, paused.status, "".join(paused.answer_headers("location")[:1]))
+        await paused.proceed()
+
+    def _record(self, exchange: Exchange, status: int, location: str) -> None:
+        exchange.status, exchange.ended = status, True
+        if location and 300 <= status < 400:
+            with suppress(ValueError):
+                exchange.location = urljoin(exchange.url, location)
+        if exchange.ticket:
+            exchange.ticket.answered(status)
+            if exchange.location and is_login_page(exchange.location, self._target.login_paths):
+                exchange.ticket.effect = Effect.REFUSED
+
+
+def _record_failure(exchange: Exchange, error: str) -> None:
+    exchange.error, exchange.ended = error, True
+    # A refused connection may be Chromium's second try, so only a name that does not resolve proves nothing was sent.
+    if exchange.ticket and error == "NameNotResolved":
+        exchange.ticket.effect = Effect.NOT_SENT
+
+
+def _outgoing(paused: Paused) -> Outgoing:
+    return Outgoing(effective_method(paused.method, httpx.Headers(paused.headers, "utf-8")), paused.url, paused.body)
+
+
+def _is_text(kind: str, content_type: str) -> bool:
+    return kind in _CONTENT_KINDS and not any(word in content_type for word in _NOT_TEXT)
+
+
+def _text(body: bytes) -> str:
+    return body.decode("utf-8-sig", errors="replace")
+
+
+async def _intercepted(paused: Paused, exchange: Exchange, visit: Visit) -> bool:
+    announced = paused.headers.get("access-control-request-method") if paused.method == "OPTIONS" else None
+    intercept = next((each for each in visit.intercepts if each.takes(announced or paused.method, paused.url)), None)
+    if intercept is None:
+        return False
+    if announced:
+        allowed = paused.headers.get("access-control-request-headers", "")
+        asked = [("access-control-allow-methods", announced), ("access-control-allow-headers", allowed)]
+        await paused.fulfil(204, [*_cors(paused), *asked, ("access-control-max-age", "0")])
+        return True
+    intercept.hits += 1
+    exchange.mocked = True
+    visit.exchanges.append(exchange)
+    await _answer(paused, intercept, exchange, visit)
+    return True
+
+
+async def _answer(paused: Paused, intercept: Intercept, exchange: Exchange, visit: Visit) -> None:
+    if intercept.action == "hang":
+        await visit.over.wait()
+    await asyncio.sleep(intercept.delay_ms / 1000)
+    exchange.ended = True
+    if intercept.action != "fulfill":
+        exchange.error = "Failed"
+        await paused.fail("Failed")
+        return
+    exchange.status, exchange.body = intercept.status, _text(intercept.body)
+    headers = [("content-type", intercept.content_type), ("cache-control", "no-store"), *_cors(paused)]
+    await paused.fulfil(intercept.status, headers, intercept.body)
+
+
+def _cors(paused: Paused) -> list[tuple[str, str]]:
+    origin = paused.headers.get("origin")
+    return [("access-control-allow-origin", origin), ("access-control-allow-credentials", "true")] if origin else []

@@ -1,0 +1,117 @@
+"""Watches a page until an expectation holds, cannot come to hold, or has had its time."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import httpx
+
+from e2e_verification.documents.expectations import Expect
+from e2e_verification.documents.substitution import render_text
+from e2e_verification.documents.values import as_text
+from e2e_verification.expect.judge import judge
+from e2e_verification.expect.observation import Comparison, Element, Observation, PageRequest, PageState
+from e2e_verification.expect.statuses import status_matches
+from e2e_verification.target.browser.reading import Look, look_at, route_of
+from e2e_verification.target.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab
+from e2e_verification.target.browser.visit import Stop
+from e2e_verification.target.forms import is_login_page
+from e2e_verification.target.urls import origin_of
+from e2e_verification.target.variables import Scope
+
+_CONTENT_KEYS = {"title", "text", "visible", "hidden", "elements", "requests", "response_url_regex", "console_errors"}
+_SLOWEST_POLL_SECONDS = 0.2
+
+
+@dataclass
+class Sight:
+    look: Look
+    seen: Observation
+    comparisons: list[Comparison]
+
+    @property
+    def holds(self) -> bool:
+        return all(each.holds for each in self.comparisons)
+
+
+def hop_to_provider(tab: Tab) -> Stop | None:
+    """The navigation to the identity provider that a role without a session is sent on."""
+    origins, stops = tab.window.identity.login_origins, tab.visit.stops if tab.visit else ()
+    return next((stop for stop in stops if stop.main and origin_of(httpx.URL(stop.url)) in origins), None)
+
+
+def is_logged_out(tab: Tab, look: Look) -> bool:
+    return look.login_form or is_login_page(look.url, tab.window.target.login_paths) or hop_to_provider(tab) is not None
+
+
+@dataclass
+class Observer:
+    tab: Tab
+    expect: Expect
+    scope: Scope
+    selectors: Iterable[str] = ()  # Further ones to look for, as written.
+    since: int = 0  # The first of the visit's requests that counts.
+    further: Callable[[Look], Sequence[Comparison]] = lambda _: ()  # Must come to hold as well.
+    any_status: bool = False  # Unless the expectation names one.
+    elapsed_ms: int = 0
+    _rendered: dict[str, str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        written = [*self.expect.visible, *self.expect.hidden, *self.expect.elements, *self.selectors]
+        self._rendered = {each: render_text(each, self.scope) for each in written}
+
+    def kinds_of_claim(self) -> tuple[bool, bool]:
+        """Whether something must be present, and whether something must be absent: that holds of an empty page too."""
+        content = {key: getattr(self.expect, key) for key in self.expect.model_fields_set & _CONTENT_KEYS}
+        empty = PageState("", "", dict.fromkeys(self._rendered, Element(0, False)), (), ())
+        claims = judge(Expect.model_construct(**content), Observation(page=empty), self.scope)
+        return any(not each.holds for each in claims), any(each.holds for each in claims)
+
+    async def glance(self) -> Sight:
+        tab, visit = self.tab, self.tab.visit
+        look = await look_at(tab, list(self._rendered.values()))
+        exchanges = visit.exchanges[self.since :] if visit else ()
+        page = PageState(
+            route_of(look.url, as_text(self.scope("web_base"))),
+            look.title,
+            {written: look.elements[each] for written, each in self._rendered.items() if each in look.elements},
+            [PageRequest(each.method, each.url, each.status, each.body) for each in exchanges],
+            list(visit.console_errors) if visit else [],
+        )
+        ignored = self.any_status and self.expect.status is None
+        seen = Observation(look.text, None if ignored else look.status, elapsed_ms=self.elapsed_ms, page=page)
+        comparisons = [*judge(self.expect, seen, self.scope), *self.further(look)]
+        if look.status is None and not self.any_status:
+            comparisons.insert(0, Comparison(False, "a page", "none was loaded"))
+        seen.status = look.status
+        return Sight(look, seen, comparisons)
+
+    async def wait(self, rest_seconds: float | None = None, *, patient: bool = True) -> Sight:
+        """`rest_seconds`: how long the page must have been quiet before a pass counts.
+
+        By default none if the expectation is about what must be present, else until the page has settled. Without
+        `patient`, a miss on a settled page is final.
+        """
+        if rest_seconds is None:
+            present, absent = self.kinds_of_claim()
+            rest_seconds = 0 if present and not absent else SETTLED_SECONDS
+        deadline, pause = time.monotonic() + self.tab.timeout_seconds, POLL_SECONDS / 5
+        while True:
+            sight = await self.glance()
+            quiet = sight.look.quiet_seconds
+            if sight.holds and quiet >= rest_seconds and (sight.look.loaded or quiet >= SETTLED_SECONDS):
+                return sight
+            if not sight.holds and quiet >= SETTLED_SECONDS and (not patient or self._is_hopeless(sight.look)):
+                return sight
+            if time.monotonic() >= deadline:
+                return sight
+            await asyncio.sleep(min(max(rest_seconds - quiet, pause), _SLOWEST_POLL_SECONDS) if sight.holds else pause)
+            pause = min(pause * 2, _SLOWEST_POLL_SECONDS)
+
+    def _is_hopeless(self, look: Look) -> bool:
+        visit = self.tab.visit
+        wrong_status = (look.status or 0) >= 400 and not status_matches(
+            self.expect.status or [], look.status, self.scope
+        )
+        return bool(visit and visit.blocked) or wrong_status or look.status is None or is_logged_out(self.tab, look)

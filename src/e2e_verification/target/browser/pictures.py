@@ -1,0 +1,63 @@
+"""Screenshots, and measurements of how a page sits in its window."""
+
+import asyncio
+import base64
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.async_api import Error
+
+from e2e_verification.target.browser.tab import Tab
+
+_PASSWORDS = "input[type=password], input[autocomplete$=password], input[autocomplete=one-time-code]"
+_SCREENSHOT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Layout:
+    scroll_y: int
+    overflow_x: int  # By how many pixels the document is wider than the window.
+    offscreen: list[str]  # Up to 20 shown elements that stick out to the left or right.
+    clipped: list[str]  # Up to 20 whose text is cut off by `overflow: hidden` or `clip`.
+
+
+async def measure_layout(tab: Tab) -> Layout | None:
+    """None while the page is between two documents."""
+    measured = await tab.evaluate("layout")
+    return Layout(**measured) if measured else None
+
+
+async def is_above_the_fold(tab: Tab, selector: str) -> bool:
+    """Whether some match is visible, and lies at least partly in the first window of the page."""
+    return bool(
+        await tab.page.locator(selector)
+        .filter(visible=True)
+        .evaluate_all(
+            "(all) => all.map((each) => each.getBoundingClientRect())"
+            ".some((box) => box.top + scrollY < innerHeight && box.bottom + scrollY > 0)"
+        )
+    )
+
+
+async def screenshot(tab: Tab, path: Path, *, full_page: bool = False) -> bool:
+    """Save a PNG with password fields painted over. False if the page gives none."""
+    for _ in range(2):  # The first may fall into a navigation.
+        try:
+            async with asyncio.timeout(_SCREENSHOT_SECONDS):
+                path.write_bytes(await _png(tab, full_page=full_page))
+                return True
+        except TimeoutError:
+            break
+        except Error:
+            await asyncio.sleep(0.1)
+    return False
+
+
+async def _png(tab: Tab, *, full_page: bool) -> bytes:
+    frames = tab.page.frames
+    if full_page or len(frames) > 1 or await tab.evaluate("may_hold", _PASSWORDS) is not False:
+        masks = [frame.locator(_PASSWORDS) for frame in frames if frame.url]
+        return await tab.page.screenshot(full_page=full_page, mask=masks, caret="initial")
+    # With nothing to paint over, Chromium's own command takes half the time.
+    taken = await tab.cdp.send("Page.captureScreenshot", {"optimizeForSpeed": True})
+    return base64.b64decode(taken["data"])

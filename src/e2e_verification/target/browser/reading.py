@@ -1,0 +1,116 @@
+"""One look at a page: its address, its text, and what the selectors match in it and in its frames."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from playwright.async_api import Error, Frame
+
+from e2e_verification.expect.observation import Element
+from e2e_verification.target.browser.failures import first_line, is_gone
+from e2e_verification.target.browser.tab import Tab, script
+from e2e_verification.target.errors import Blocked
+from e2e_verification.target.forms import is_login_form, is_login_page
+
+_BAD_SELECTOR = re.compile(r"while parsing|not a valid (selector|XPath)|Unknown engine|Malformed|Unknown attribute")
+_REFUSAL = re.compile(r"\b40[13]\b|forbidden|denied|unauthori[sz]ed|not (allowed|authori[sz]ed)|permission", re.I)
+_NEXT_TO_NOTHING, _A_SHORT_MESSAGE = 40, 200  # In characters.
+
+
+@dataclass
+class Look:
+    """The defaults describe a page that is between two documents."""
+
+    url: str = ""
+    title: str = ""
+    text: str = ""
+    status: int | None = None
+    elements: dict[str, Element] = field(default_factory=dict)
+    loaded: bool = False
+    quiet_seconds: float = 0  # For how long no request has been open and the DOM has not changed.
+    changes: int = 0  # Of the DOM, since the first look at this document.
+    password_fields: int = 0
+    login_form: bool = False
+
+
+async def look_at(tab: Tab, selectors: Sequence[str] = ()) -> Look:
+    status = tab.status
+    read = await tab.run(f"({script('read')}\n)({json.dumps(selectors)}, {script('elements')}, {script('stillness')})")
+    if read is None:
+        return Look(tab.page.url)
+    login_paths = tab.window.target.login_paths
+    # Chromium shows a page of its own for an error status without a body.
+    failed = read["url"].startswith("chrome-error:")
+    documents = [each.url for each in tab.visit.exchanges if each.main] if tab.visit and failed else []
+    url = documents[-1] if documents else read["url"]
+    asks = read["password_fields"] == 1
+    look = Look(
+        url,
+        "" if failed else read["title"],
+        "" if failed else read["text"],
+        loaded=read["loaded"],
+        changes=read["changes"],
+        password_fields=read["password_fields"],
+        login_form=asks
+        and (is_login_page(url, login_paths) or is_login_form(read["form_action"], read["form_buttons"], login_paths)),
+    )
+    try:
+        for selector, by_css in zip(selectors, read["elements"], strict=True):
+            look.elements[selector] = await _element(tab, selector, by_css)
+        for frame in await _shown_frames(tab):
+            look.text += "\n" + await frame.evaluate("document.body?.innerText ?? ''")
+    except Error as error:
+        if is_gone(error):
+            raise
+        return Look(tab.page.url)
+    if tab.status != status:
+        return Look(tab.page.url)
+    look.status, look.quiet_seconds = status, min(read["still_ms"] / 1000, tab.network_quiet_seconds)
+    return look
+
+
+async def _element(tab: Tab, selector: str, by_css: dict[str, Any] | None) -> Element:
+    found = [Element(**by_css) if by_css else await _in_frame(tab.page.main_frame, selector)]
+    found += [await _in_frame(frame, selector) for frame in await _shown_frames(tab)]
+    first = max(found, key=lambda each: (each.visible, each.count > 0))
+    return Element(sum(each.count for each in found), first.visible, first.text, first.value, first.enabled)
+
+
+async def _shown_frames(tab: Tab) -> list[Frame]:
+    # A frame without an address has no document yet, and a question to it would wait for one.
+    inner = [
+        frame for frame in tab.page.frames if frame.parent_frame and frame.url and "chrome-error:" not in frame.url
+    ]
+    return [frame for frame in inner if await (await frame.frame_element()).is_visible()]
+
+
+async def _in_frame(frame: Frame, selector: str) -> Element:
+    try:
+        return Element(**await frame.locator(selector).evaluate_all(script("elements")))
+    except Error as error:
+        raise selector_fault(error, selector) or error from None
+
+
+def selector_fault(error: Error, selector: str) -> Blocked | None:
+    faulty = _BAD_SELECTOR.search(first_line(error))
+    return Blocked(f"{selector} is not a valid selector: {first_line(error)}") if faulty else None
+
+
+async def shows_nothing(tab: Tab) -> bool:
+    """Whether the page's own pane is empty, or holds no more than a refusal."""
+    pane = await tab.evaluate("content")
+    if pane is None or pane["has_data"]:
+        return False
+    return len(pane["text"]) < (_A_SHORT_MESSAGE if _REFUSAL.search(pane["text"]) else _NEXT_TO_NOTHING)
+
+
+def route_of(url: str, web_base: str) -> str:
+    """The URL without the base, query and fragment kept; a URL elsewhere stays whole."""
+    base = web_base.rstrip("/")
+    for spelling in (base, re.sub(r"^(http://[^/]+):80\b|^(https://[^/]+):443\b", r"\1\2", base)):
+        rest = url[len(spelling) :]
+        if url.lower().startswith(spelling.lower()) and rest[:1] in ("", "/", "?", "#"):
+            return rest if rest.startswith("/") else f"/{rest}"
+    return url

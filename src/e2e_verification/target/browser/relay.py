@@ -1,0 +1,59 @@
+"""Sends a page's request with our own HTTP client, where Chromium cannot be told how.
+
+That is so for a private authority, a client certificate, a proxy, and a third party that must not get cookies.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import httpx
+
+from e2e_verification.evidence.events import Effect
+from e2e_verification.target.bodies import read_body
+from e2e_verification.target.browser.paused import Paused
+from e2e_verification.target.errors import Blocked, ConnectionLost, TimedOut
+from e2e_verification.target.guard import Ticket
+from e2e_verification.target.target import Target
+
+_OF_THE_CONNECTION = frozenset({"connection", "content-encoding", "content-length", "keep-alive", "transfer-encoding"})
+
+
+@dataclass(frozen=True)
+class Relayed:
+    status: int
+    headers: httpx.Headers
+    body: bytes
+
+    @property
+    def for_the_page(self) -> list[tuple[str, str]]:
+        return [(name, value) for name, value in self.headers.multi_items() if name not in _OF_THE_CONNECTION]
+
+
+def needs_relay(url: httpx.URL, target: Target) -> bool:
+    tls = target.profile.defaults.tls
+    own_certificates = url.scheme == "https" and tls is not None and bool(tls.ca_file or tls.client_cert)
+    return own_certificates or target.transports.proxy(url) is not None
+
+
+async def relay(
+    paused: Paused, headers: Mapping[str, str], ticket: Ticket | None, target: Target, limit_mb: int
+) -> Relayed:
+    if ticket:
+        ticket.effect = Effect.NOT_SENT
+    if not paused.body_is_whole:
+        raise Blocked(f"the page's upload to {paused.url.path} cannot be sent with defaults.tls or through a proxy")
+    sent = [(name.encode(), value.encode()) for name, value in {**headers, "accept-encoding": "gzip"}.items()]
+    request = httpx.Request(paused.method, paused.url, headers=sent, content=paused.body or None)
+    fresh = paused.method not in ("GET", "HEAD")
+    try:
+        async with asyncio.timeout(target.timeout_seconds), target.transports.borrow(paused.url, fresh=fresh) as wire:
+            response = await target.wire.start(wire, request, ticket)
+            try:
+                return Relayed(response.status_code, response.headers, await read_body(response, limit_mb))
+            finally:
+                await response.aclose()
+    except TimeoutError:
+        raise TimedOut(f"no complete answer within {target.timeout_seconds:g} s") from None
+    except httpx.TransportError as error:
+        raise ConnectionLost(f"the connection broke before the answer was complete: {error}") from None

@@ -1,0 +1,17 @@
+// What an expectation may ask of a selector's matches. Visible means what it means to Playwright.
+(found) => {
+  const shown = (element) => {
+    if (getComputedStyle(element).display === "contents") return [...element.children].some(shown);
+    const box = element.getBoundingClientRect();
+    return box.width > 0 && box.height > 0 && element.checkVisibility({ visibilityProperty: true });
+  };
+  const first = found.find(shown) ?? found[0];
+  if (!first) return { count: 0, visible: false };
+  return {
+    count: found.length,
+    visible: shown(first),
+    text: (first.innerText ?? first.textContent).replace(/\s+/g, " ").trim(),
+    value: first.matches("input, select, textarea, output") ? first.value : null,
+    enabled: !first.matches(":disabled") && !first.closest("[aria-disabled=true]"),
+  };
+};

@@ -1,0 +1,1 @@
+() => ({ origin: location.origin, items: { ...sessionStorage } });

@@ -1,0 +1,124 @@
+"""What a login leaves in the browser, and the secrets in that."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.cookiejar import Cookie, CookieJar
+from pathlib import Path
+from urllib.parse import unquote
+
+from playwright.async_api import StorageState
+
+from e2e_verification.target.credentials import new_jar
+from e2e_verification.target.errors import Blocked
+from e2e_verification.target.http_session import SECRET_NAME
+
+_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.~+/=-]{24,}")
+_IDENTIFIER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|/.*", re.IGNORECASE)
+_COOKIES_LEARNED_IN_PASSING = 500  # An application may set a new one with every answer.
+
+
+@dataclass(frozen=True)
+class LoginState:
+    stored: StorageState = field(default_factory=lambda: StorageState(cookies=[], origins=[]), repr=False)
+    session_origin: str = ""
+    session_storage: dict[str, str] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def read(cls, path: Path) -> "LoginState":
+        try:
+            saved = json.loads(path.read_bytes())
+            state = cls(StorageState(cookies=saved.get("cookies", []), origins=saved.get("origins", [])))
+            state.values()
+        except OSError as error:
+            raise Blocked(f"the saved state {path} cannot be read: {error.strerror}") from None
+        except (ValueError, AttributeError, KeyError, TypeError):
+            raise Blocked(f"{path} is no Playwright storage state; save one with `playwright codegen`") from None
+        return state
+
+    @property
+    def cookies(self) -> set[tuple[str, str]]:
+        return {(each["name"], each["value"]) for each in self.stored["cookies"]}
+
+    @property
+    def local_storage(self) -> dict[str, str]:
+        return {item["name"]: item["value"] for origin in self.stored["origins"] for item in origin["localStorage"]}
+
+    def values(self) -> set[tuple[str, str]]:
+        return {*self.cookies, *self.local_storage.items(), *self.session_storage.items()}
+
+    def jar(self) -> CookieJar:
+        jar = new_jar()
+        for each in self.stored["cookies"]:
+            domain, wide = each["domain"], each["domain"].startswith(".")
+            cookie = Cookie(
+                version=0,
+                name=each["name"],
+                value=each["value"],
+                port=None,
+                port_specified=False,
+                domain=domain if "." in domain else f"{domain}.local",  # As the jar files a host without a dot.
+                domain_specified=wide,
+                domain_initial_dot=wide,
+                path=each.get("path", "/"),
+                path_specified=True,
+                secure=each.get("secure", False),
+                expires=None,
+                discard=True,
+                comment=None,
+                comment_url=None,
+                rest={},
+            )
+            jar.set_cookie(cookie)
+        return jar
+
+
+class Secrets:
+    """Hands cookies and tokens to the redactor, each once."""
+
+    def __init__(self, mask: Callable[[str], object]) -> None:
+        self._mask = mask
+        self._known: set[str] = set()
+
+    def learn(self, state: LoginState) -> None:
+        for _, value in state.cookies:
+            self._add_cookie(value)
+        databases = [origin.get("indexedDB") for origin in state.stored["origins"]]
+        for token in _tokens_in([state.local_storage, state.session_storage, databases]):
+            self._add(token)
+
+    def learn_cookies(self, set_cookie_headers: Iterable[str]) -> None:
+        if len(self._known) < _COOKIES_LEARNED_IN_PASSING:
+            for line in (line for header in set_cookie_headers for line in header.split("\n")):
+                self._add_cookie(line.partition(";")[0].partition("=")[2].strip())
+
+    def learn_authorization(self, header: str) -> None:
+        """A token that the page keeps in memory shows nowhere else."""
+        self._add(header.rpartition(" ")[2])
+
+    def _add_cookie(self, value: str) -> None:
+        if not unquote(value).startswith("/"):  # A cookie that remembers a page is no reason to hide its path.
+            self._add(value.strip('"'))
+            self._add(unquote(value))
+
+    def _add(self, value: str) -> None:
+        if value and value not in self._known:
+            self._known.add(value)
+            self._mask(value)
+
+
+def _tokens_in(value: object, name: str = "") -> Iterator[str]:
+    if isinstance(value, str) and value.startswith(("{", "[", '"')):
+        with suppress(ValueError, RecursionError):
+            yield from _tokens_in(json.loads(value), name)
+    elif isinstance(value, str):
+        if SECRET_NAME.search(name) or (_OPAQUE.fullmatch(value) and not _IDENTIFIER.fullmatch(value)):
+            yield value.removeprefix("Bearer ")
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from _tokens_in(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _tokens_in(item, name)

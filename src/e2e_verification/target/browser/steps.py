@@ -1,0 +1,86 @@
+"""The steps of `do`."""
+
+from collections.abc import Sequence
+
+from playwright.async_api import Error, Locator
+from playwright.async_api import TimeoutError as WaitedInVain
+
+from e2e_verification.documents.page_steps import PageStep
+from e2e_verification.documents.substitution import Lookup, render, render_text
+from e2e_verification.documents.values import as_text
+from e2e_verification.expect.observation import Comparison
+from e2e_verification.target.browser.failures import first_line, is_gone
+from e2e_verification.target.browser.reading import selector_fault
+from e2e_verification.target.browser.tab import Tab
+from e2e_verification.target.errors import Blocked
+
+_ON_AN_ELEMENT = ("click", "fill", "select", "check", "hover", "upload", "wait_for")
+_OBSTACLES = {
+    "intercepts pointer events": "another element covers it",
+    "not enabled": "it is disabled",
+    "not editable": "it is read-only",
+    "not stable": "it keeps moving",
+    "did not find some options": "it has no such option",
+    "navigations to finish": "the page that it leads to does not load",
+}
+
+
+def dialog_answers(steps: Sequence[PageStep]) -> list[str]:
+    """Known beforehand, so that a `dialog` step may stand before or after the step that opens the dialog."""
+    return [step.dialog for step in steps if step.dialog]
+
+
+async def take_step(tab: Tab, step: PageStep, lookup: Lookup) -> Comparison | None:
+    """Do it, or say what stood in the way."""
+    verb = next((verb for verb in _ON_AN_ELEMENT if getattr(step, verb) is not None), "press")
+    selector = render_text((step.on if verb == "press" else getattr(step, verb)) or "", lookup)
+    try:
+        if selector:
+            await _act(_locate(tab, step, selector, lookup), verb, step, lookup)
+        elif step.press:
+            await tab.page.keyboard.press(render_text(step.press, lookup))
+    except Error as error:
+        if is_gone(error):
+            raise
+        if fault := selector_fault(error, selector):
+            raise fault from None
+        return Comparison(False, f"`{verb}` works on {selector or step.press}", _obstacle(error, tab))
+    return None
+
+
+def _locate(tab: Tab, step: PageStep, selector: str, lookup: Lookup) -> Locator:
+    scope = tab.page.locator(render_text(step.frame, lookup)).first.content_frame if step.frame else tab.page
+    matches = scope.locator(selector)
+    # File inputs are mostly hidden behind a button.
+    return matches.first if step.upload else matches.filter(visible=True).first
+
+
+async def _act(element: Locator, verb: str, step: PageStep, lookup: Lookup) -> None:
+    match verb:
+        case "click":
+            await element.click()
+        case "fill":
+            await element.fill(as_text(render(step.value, lookup)))
+        case "select":
+            chosen = render(step.value, lookup)
+            await element.select_option([as_text(each) for each in (chosen if isinstance(chosen, list) else [chosen])])
+        case "check":
+            await element.check()
+        case "hover":
+            await element.hover()
+        case "press":
+            await element.press(render_text(step.press or "", lookup))
+        case "upload":
+            path = step.source.locate(render_text(step.file or "", lookup))
+            if not path.is_file():
+                raise Blocked(f"the upload {path} cannot be read")
+            await element.set_input_files(path)
+        case _:
+            await element.wait_for()
+
+
+def _obstacle(error: Error, tab: Tab) -> str:
+    if not isinstance(error, WaitedInVain):
+        return first_line(error)
+    reason = next((words for sign, words in _OBSTACLES.items() if sign in str(error)), "no such element is visible")
+    return f"{reason} after {tab.timeout_seconds:g} s"

@@ -1,0 +1,278 @@
+"""A guarded page: navigating, knowing when it has settled, and handing what happens to the current visit."""
+
+import asyncio
+import json
+import time
+from contextlib import suppress
+from functools import cache, partial
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any, Self
+
+from playwright.async_api import CDPSession, ConsoleMessage, Dialog, Download, Error, Page, Request, Response, WebSocket
+from playwright.async_api import TimeoutError as WaitedInVain
+
+from e2e_verification.documents.page_steps import Viewport
+from e2e_verification.target.browser.failures import CRASHED, is_gone, navigation_failure
+from e2e_verification.target.browser.owners import Owner
+from e2e_verification.target.browser.sockets import guard_socket, report_unguarded
+from e2e_verification.target.browser.visit import Exchange, Visit
+from e2e_verification.target.errors import Blocked, TimedOut
+
+if TYPE_CHECKING:
+    from e2e_verification.target.browser.window import Window
+
+SETTLED_SECONDS = 0.5
+POLL_SECONDS = 0.05
+_BLANK_SECONDS = 3
+_TEXT_SEEN = "e2e-verify: the text was rendered"
+_MOST_CONSOLE_ERRORS = 200
+
+
+@cache
+def script(name: str) -> str:
+    """A file of scripts/, each of which is one function expression."""
+    return (files("e2e_verification.target.browser") / "scripts" / f"{name}.js").read_text("utf-8").strip().rstrip(";")
+
+
+def call(name: str, argument: object = None) -> str:
+    return f"({script(name)}\n)({json.dumps(argument)})"
+
+
+class Tab:
+    """`page` is Playwright's. Its requests go out only during a visit, and only as that visit's permit allows."""
+
+    def __init__(self, window: "Window", page: Page, cdp: CDPSession, frame_id: str) -> None:
+        self.window = window
+        self.page = page
+        self.cdp = cdp
+        self.frame_id = frame_id
+        self.visit: Visit | None = None
+        self.awaits_document = True  # Until then, a request can only be a leftover of the page before.
+        self.status: int | None = None  # Of the document that is shown.
+        self.crashed = False
+        self.timeout_seconds = window.target.timeout_seconds
+        self._usual_size = page.viewport_size
+        self._open: set[Request] = set()
+        self._last_traffic = time.monotonic()
+        self._popups: list[Page] = []
+        self._watcher: dict[str, str] | None = None
+
+    @classmethod
+    async def open_in(cls, window: "Window") -> Self:
+        page = await window.context.new_page()
+        cdp = await window.context.new_cdp_session(page)
+        info = (await cdp.send("Target.getTargetInfo"))["targetInfo"]
+        window.context_id = info["browserContextId"]
+        tab = cls(window, page, cdp, info["targetId"])
+        tab._listen(page)
+        page.on("crash", lambda _: setattr(tab, "crashed", True))
+        await page.route_web_socket(lambda _: True, partial(guard_socket, Owner(window, tab)))
+        return tab
+
+    def begin_visit(self, visit: Visit) -> Visit:
+        self.end_visit()
+        self.visit = visit
+        return visit
+
+    def end_visit(self) -> None:
+        if self.visit:
+            self.visit.over.set()
+        self.visit = None
+
+    async def resize(self, viewport: Viewport | None) -> None:
+        size = {"width": viewport.width, "height": viewport.height} if viewport else self._usual_size
+        if size != self.page.viewport_size:
+            await self.page.set_viewport_size(size)  # type: ignore[arg-type]
+
+    async def open(self, url: str, *, watch_for: str | None = None) -> None:
+        """Load a page. A navigation that the guard stops, or that turns into a download, is no error here."""
+        visit, state = self.visit, self.window.identity.state
+        assert visit is not None
+        if watch_for:
+            self._watcher = await self._run_early(call("watch", [watch_for, _TEXT_SEEN]))
+        items = state.session_storage
+        restorer = await self._run_early(call("restore", [state.session_origin, items])) if items else None
+        try:
+            await self.page.goto(url, wait_until="domcontentloaded")
+        except WaitedInVain:
+            if self.status is None:
+                self.crashed = True  # Its navigation is still under way.
+                raise TimedOut(f"the page did not load within {self.timeout_seconds:g} s") from None
+        except Error as error:
+            if visit.trouble:
+                raise visit.trouble from None
+            if not self._is_explained(error, visit):
+                raise navigation_failure(error, url) from None
+        if restorer:  # Or a page that logs out would be logged in again.
+            await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", restorer)
+        await asyncio.sleep(self.window.target.profile.defaults.settle_ms / 1000)
+
+    def _is_explained(self, error: Error, visit: Visit) -> bool:
+        documents = [each for each in visit.exchanges if each.main]
+        if "ERR_HTTP_RESPONSE_CODE_FAILURE" in str(error) or "ERR_INVALID_AUTH_CREDENTIALS" in str(error):
+            self.status = documents[-1].status if documents else None  # An error status without a body.
+            return True
+        harmless = ("ERR_ABORTED", "Download is starting", "interrupted by another navigation")
+        return any(each in str(error) for each in harmless) or any(stop.main for stop in visit.stops)
+
+    async def _run_early(self, source: str) -> dict[str, str]:
+        """Have it run in each new document, before the page's own scripts."""
+        await self.cdp.send("Page.enable")
+        return await self.cdp.send("Page.addScriptToEvaluateOnNewDocument", {"source": source})
+
+    async def evaluate(self, name: str, argument: object = None) -> Any:
+        """Call one of our scripts in the page."""
+        return await self.run(call(name, argument))
+
+    async def run(self, expression: str) -> Any:
+        """The expression's value, or None while the page is between two documents."""
+        try:
+            async with asyncio.timeout(self.timeout_seconds):
+                self.check_alive()
+                answer = await self.cdp.send("Runtime.evaluate", {"expression": expression, "returnByValue": True})
+        except TimeoutError:
+            self.check_alive()
+            self.crashed = True  # It is of no further use.
+            raise TimedOut(f"the page has not responded for {self.timeout_seconds:g} s") from None
+        except Error as error:
+            if is_gone(error):
+                raise
+            return None
+        return None if "exceptionDetails" in answer else answer["result"].get("value")
+
+    def check_alive(self) -> None:
+        if self.crashed or self.page.is_closed() or not self.window.running.alive:
+            raise Blocked(CRASHED)
+
+    @property
+    def network_quiet_seconds(self) -> float:
+        """For how long no request has been open. One that an intercept will never answer does not count."""
+        exchanges = self.visit.exchanges if self.visit else ()
+        hanging = any(each.action == "hang" for each in self.visit.intercepts) if self.visit else False
+        never = {each.url for each in exchanges if each.mocked and not each.ended} if hanging else ()
+        busy = any(request.url not in never for request in self._open)
+        return 0 if busy else time.monotonic() - self._last_traffic
+
+    async def settle(self, quiet_seconds: float = SETTLED_SECONDS, timeout_seconds: float | None = None) -> bool:
+        """Wait until no request has been open and the DOM has not changed for that long. False if it never rests."""
+        deadline = time.monotonic() + (timeout_seconds or self.timeout_seconds)
+        while True:
+            still = (await self.evaluate("stillness") or 0) / 1000
+            missing = quiet_seconds - min(still, self.network_quiet_seconds)
+            if missing <= 0 or time.monotonic() >= deadline:
+                return missing <= 0
+            await asyncio.sleep(min(max(missing, 0.01), 0.1))
+
+    async def finish_mutations(self) -> None:
+        deadline = time.monotonic() + self.timeout_seconds
+        while self.visit and self.visit.mutations_in_flight and time.monotonic() < deadline:
+            self.check_alive()
+            await asyncio.sleep(0.01)
+
+    async def blank(self) -> bool:
+        """End the page's scripts and forget it. False if the tab cannot be used again."""
+        self.awaits_document = True
+        try:
+            async with asyncio.timeout(_BLANK_SECONDS):
+                self.check_alive()
+                for popup in self._popups:
+                    await popup.close()
+                if self._watcher:
+                    await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", self._watcher)
+                await self.evaluate("forget")
+                await self.page.goto("about:blank", wait_until="commit")
+        except Exception:
+            return False
+        self._popups, self._watcher, self._open, self.status = [], None, set(), None
+        self.awaits_document = True
+        return True
+
+    def _listen(self, page: Page) -> None:
+        page.on("request", self._on_request)
+        page.on("response", self._on_response)
+        page.on("requestfinished", self._on_request_end)
+        page.on("requestfailed", self._on_request_failed)
+        page.on("console", self._on_console)
+        page.on("pageerror", lambda error: self._console_error(f"Uncaught {error.name}: {error.message}"))
+        page.on("dialog", self._on_dialog)
+        page.on("download", self._on_download)
+        page.on("popup", self._on_popup)
+        page.on("websocket", self._on_socket)
+
+    def _on_request(self, request: Request) -> None:
+        self._last_traffic = time.monotonic()
+        if request.resource_type != "eventsource":
+            self._open.add(request)
+
+    def _on_response(self, response: Response) -> None:
+        request = response.request
+        if self._loads_the_page(request) and not _leaves_the_page_as_it_is(response):
+            self.status = response.status
+            self._open &= {request}  # Chromium does not report the end of what the page before had open.
+        elif "event-stream" in response.headers.get("content-type", ""):
+            self._open.discard(request)
+        if (exchange := self._unanswered(request)) and not exchange.ticket:
+            exchange.status = response.status
+
+    def _loads_the_page(self, request: Request) -> bool:
+        with suppress(Error):  # A popup's first request has no frame yet.
+            return request.is_navigation_request() and request.frame is self.page.main_frame
+        return False
+
+    def _on_request_end(self, request: Request) -> None:
+        self._open.discard(request)
+        self._last_traffic = time.monotonic()
+
+    def _on_request_failed(self, request: Request) -> None:
+        self._on_request_end(request)
+        # A beacon is reported as aborted when its page goes, and is answered all the same.
+        if request.resource_type != "ping" and (exchange := self._unanswered(request)):
+            exchange.ended, exchange.error = True, request.failure or "Failed"
+
+    def _unanswered(self, request: Request) -> Exchange | None:
+        waiting = (each for each in (self.visit.exchanges if self.visit else ()) if each.status is None)
+        url, method = request.url, request.method
+        return next((each for each in waiting if not each.ended and (each.url, each.method) == (url, method)), None)
+
+    def _on_console(self, message: ConsoleMessage) -> None:
+        if message.type == "error":
+            # Neither what the guard stopped nor the browser's own search for an icon is the page's fault.
+            if "ERR_BLOCKED_BY_CLIENT" not in message.text and not message.location["url"].endswith("/favicon.ico"):
+                self._console_error(message.text)
+        elif self.visit and message.text == _TEXT_SEEN:
+            self.visit.text_seen = True
+
+    def _console_error(self, text: str) -> None:
+        if self.visit and not self.awaits_document and len(self.visit.console_errors) < _MOST_CONSOLE_ERRORS:
+            self.visit.console_errors.append(text)
+
+    async def _on_dialog(self, dialog: Dialog) -> None:
+        visit, answer = self.visit, "accept" if dialog.type == "beforeunload" else "dismiss"
+        if visit and dialog.type != "beforeunload":
+            visit.dialogs += 1
+            if visit.dialog_answers:
+                answer = visit.dialog_answers.pop(0)
+            elif visit.dialogs == 1:
+                visit.notes.append(f"a dialog was dismissed, as no `dialog` step answers it: {dialog.message}")
+        with suppress(Error):
+            await (dialog.accept() if answer == "accept" else dialog.dismiss())
+
+    async def _on_download(self, download: Download) -> None:
+        if self.visit:
+            self.visit.downloads.append(download)
+        if not (self.visit and self.visit.takes_download):
+            with suppress(Error):
+                await download.cancel()
+
+    def _on_popup(self, popup: Page) -> None:
+        self._popups.append(popup)
+        self._last_traffic = time.monotonic()
+        self._listen(popup)
+
+    def _on_socket(self, socket: WebSocket) -> None:
+        socket.on("framesent", partial(report_unguarded, Owner(self.window, self), socket.url))
+
+
+def _leaves_the_page_as_it_is(response: Response) -> bool:
+    attachment = response.headers.get("content-disposition", "").startswith("attachment")
+    return attachment or response.status in (204, 205, 301, 302, 303, 307, 308)
