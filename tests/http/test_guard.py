@@ -75,7 +75,7 @@ def test_a_rule_on_the_body_tells_a_graphql_query_from_a_mutation(depot):
         """
         api_probes:
           - {id: query, role: boss, method: POST, path: /graphql, body: {query: "query { a }"}}
-          - {id: mutation, role: boss, method: POST, path: /graphql, body: {query: "mutation { a }"}, cleanup: {none: x}}
+          - {id: mutation, role: boss, method: POST, path: /graphql, body: {query: "mutation { a }"}}
         """,
         risks=[{"path": "/api/graphql", "json": {"$.query": {"matches": "^query"}}, "risk": "read-only"}],
     )

@@ -79,7 +79,11 @@ def form_site(depot):
 def test_a_form_login_keeps_hidden_fields_and_a_secure_cookie_and_copies_csrf(depot, form_site, host):
     url = f"http://{host}:{depot.server.port}"
     result = depot.api(
-        "api_probes: [{id: get, role: boss, path: /me}, {id: post, role: boss, method: POST, path: /me, risk: read-only}]",
+        """
+        api_probes:
+          - {id: get, role: boss, path: /me}
+          - {id: post, role: boss, method: POST, path: /me, risk: read-only}
+        """,
         api_login=form_site,
         defaults={"api_base": f"{url}/api", "web_base": url},
     )

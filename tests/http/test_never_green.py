@@ -124,10 +124,10 @@ def test_landing_on_the_login_page_is_not_access(depot):
     result = depot.api("""
         api_probes:
           - {id: followed, role: clerk, path: /items, follow_redirects: true}
-          - {id: first-answer, role: clerk, path: /items, expect: {status: 302, headers: {location: {contains: /login}}}}
+          - {id: first, role: clerk, path: /items, expect: {status: 302, headers: {location: {contains: /login}}}}
     """)
 
-    assert (result.status("followed"), result.status("first-answer")) == ("FAIL", "PASS")
+    assert (result.status("followed"), result.status("first")) == ("FAIL", "PASS")
 
 
 def test_a_run_killed_half_way_does_not_say_pass(depot):

@@ -55,7 +55,8 @@ def test_an_echoed_secret_is_nowhere_and_plain_data_stays_readable(depot, kind):
             role: boss
             steps:
               - {id: start, path: /start, capture: {code: {json: $.code, secret: true}}}
-              - {id: echo, path: /echo, query: {c: "${code}"}, headers: {X-Api-Key: "${env:API_KEY}"}, expect: {text: ok}}
+              - {id: echo, path: /echo, query: {c: "${code}"}, headers: {X-Api-Key: "${env:API_KEY}"},
+                 expect: {text: ok}}
     """)
     depot.workflow({"id": "token", "harness": "scenarios"})
     result = depot.run(*ALL_REPORTS)

@@ -47,13 +47,26 @@ def test_substitution_is_one_pass_and_text_stays_text(depot):
     )
     sent = send_on(depot, {"a": "${other}"}, "{a: $.a}", keys, vars={"code": "007"})
 
-    assert sent.json == {"a": "${other}", "b": "a$$b${c}\\1", "c": "${a}", "d": "007", "e": "007", "f": "2025-01-31", "g": "12:30", "h": "NO", "on": 1}  # fmt: skip
+    assert sent.json == {
+        "a": "${other}",
+        "b": "a$$b${c}\\1",
+        "c": "${a}",
+        "d": "007",
+        "e": "007",
+        "f": "2025-01-31",
+        "g": "12:30",
+        "h": "NO",
+        "on": 1,
+    }
 
 
 def test_queries_and_paths_arrive_as_meant(depot):
     depot.server.on("GET /api/files/.*", 200)
     depot.api(
-        """api_probes: [{id: q, role: boss, path: "/files/a%2Fb/${odd}?keep=1", query: {q: "${odd}", day: "${today+3}"}}]""",
+        """
+        api_probes:
+          - {id: q, role: boss, path: "/files/a%2Fb/${odd}?keep=1", query: {q: "${odd}", day: "${today+3}"}}
+        """,
         vars={"odd": "a+b #c&d%/?"},
     )
 

@@ -67,8 +67,6 @@ class Step(Located):
             yield Fault("an external send is never retried", "retries")
         elif self.retries and len(self.risks) > 1 and not self.idempotent:
             yield Fault("a step that is not read-only is retried only with `idempotent: true`", "retries")
-        if self.when == "failure" and not self.needs:
-            yield Fault("would never run: `when: failure` waits for one of `needs` to fail")
 
 
 class Workflow(Located):

@@ -8,6 +8,7 @@ import httpx
 
 from e2e_verification.documents.risk import Risk
 from e2e_verification.expect.observation import Download, Observation
+from e2e_verification.target.errors import Failed
 
 BUSY = frozenset({429, 502, 503, 504})
 
@@ -39,7 +40,10 @@ class Reply:
 
     @cached_property
     def text(self) -> str:
-        return self.body.decode(self.encoding, errors="replace").removeprefix("\ufeff")
+        try:
+            return self.body.decode(self.encoding, errors="replace").removeprefix("\ufeff")
+        except (LookupError, UnicodeError):
+            raise Failed(f"the answer's charset, {self.encoding}, is no text encoding") from None
 
     @property
     def location(self) -> str | None:

@@ -96,7 +96,9 @@ class Wire:
                 finally:
                     await response.aclose()
             except httpx.TransportError as error:
-                raise ConnectionLost(f"the connection broke before the answer was complete: {_cause(error)}") from None
+                hint = "; does it ask for a client certificate? See defaults.tls" if "SSL" in str(error) else ""
+                cause = f"the connection broke before the answer was complete: {_cause(error)}{hint}"
+                raise ConnectionLost(cause) from None
 
     def _prepare(self, request: Request, credentials: Credentials, permit: Permit) -> httpx.Request:
         headers = {**_USUAL_HEADERS, **credentials.headers_for(request, permit), **request.headers}
@@ -166,6 +168,8 @@ def _redirected(reply: Reply) -> Request:
         url = before.url.join(reply.location or "").copy_with(userinfo=b"")
     except (httpx.InvalidURL, ValueError):
         raise Failed(f"the redirect's Location is not a URL: {reply.location}") from None
+    if url.scheme not in ("http", "https"):
+        raise Failed(f"the redirect's Location leaves HTTP: {reply.location}")
     # A check's own headers may hold anything, so none of them crosses to another origin.
     headers = before.headers if origin_of(url) == origin_of(before.url) else {}
     if reply.status in (307, 308):
