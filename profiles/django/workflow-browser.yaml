@@ -1,0 +1,7 @@
+version: 1
+name: django-browser
+profile: profile.yaml
+steps:
+  - {id: pages, harness: browser-probes}
+  - {id: page-access, harness: access, args: {kinds: [route, control]}}
+  - {id: page-exports, harness: browser-probes, risk: download, approval: exports}
