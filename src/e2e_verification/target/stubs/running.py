@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import httpx
 
 from e2e_verification.documents.stubs import Stub
-from e2e_verification.documents.substitution import Unresolved, render_text
+from e2e_verification.documents.substitution import Unresolved, names_in, render_text
 from e2e_verification.target.errors import Blocked
 from e2e_verification.target.signing import key_of
 from e2e_verification.target.stubs.script import Script
@@ -33,8 +33,9 @@ async def running_stubs(target: Target) -> AsyncIterator[dict[str, Script]]:
 @asynccontextmanager
 async def _running(stub: Stub, target: Target) -> AsyncIterator[Script]:
     scope = target.variables.scope()
-    for name in stub.names():  # An unset variable blocks now; it is no fault of a later call.
-        if name.startswith("env:"):
+    used = stub.names()
+    for name in sorted(used.union(names_in([target.profile.vars.get(each) for each in used]))):
+        if name.startswith("env:"):  # An unset variable blocks now; it is no fault of a later call.
             scope(name)
     secret = render_text(stub.sign.secret, scope) if stub.sign else ""
     target.redactor.add_secret(secret)

@@ -1,0 +1,186 @@
+"""`file-issue`: one issue on GitHub or Gitea for a run's failures, or a comment on the open one for the same."""
+
+import re
+from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import httpx
+
+from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.finding import pages_of
+from e2e_verification.checks.job import Job, PlannedCheck, Report
+from e2e_verification.checks.rows import TROUBLE, lower
+from e2e_verification.checks.scenario import job_of
+from e2e_verification.checks.story import Story
+from e2e_verification.checks.tasks import Task
+from e2e_verification.documents.base import Fault, Model
+from e2e_verification.documents.checks import Check, Find
+from e2e_verification.documents.errors import DocumentError
+from e2e_verification.documents.fields import Text, Texts, Variable
+from e2e_verification.documents.loading import LoadedProfile, validate_part
+from e2e_verification.documents.profile import Profile
+from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.substitution import Unresolved, names_in, render_text
+from e2e_verification.documents.values import Json, as_text
+from e2e_verification.engine.harness import Setting, Work
+from e2e_verification.evidence.reader import read_run
+from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.status import Status
+from e2e_verification.reports.issue import issue_of
+from e2e_verification.target.endpoints import Addressing, TargetMode
+from e2e_verification.target.errors import Blocked
+from e2e_verification.target.target import Target
+from e2e_verification.target.urls import is_loopback
+
+Object = dict[str, Json]
+_REPOSITORY = re.compile(r"(?!\.+/)[\w.-]+/(?!\.+$)[\w.-]+", re.ASCII)
+_SENDS = frozenset({Risk.EXTERNAL_SEND})
+
+
+class FileIssueArgs(Model):
+    api: Text
+    """The tracker's API: https://api.github.com, or Gitea's, which ends in /api/v1."""
+    repository: Text
+    """OWNER/NAME. It has no default."""
+    token_env: Variable
+    """The environment variable that holds the token."""
+    labels: Texts = []
+    """The labels of a new issue."""
+
+    def faults(self) -> Iterator[Fault]:
+        for key, value in (("api", self.api), ("repository", self.repository), ("labels", [*self.labels])):
+            for name in names_in(value):
+                if not name.startswith("env:"):
+                    yield Fault(f"${{{name}}} has no value here; only ${{env:NAME}} has", key)
+        if "${" not in self.repository and not _REPOSITORY.fullmatch(self.repository):
+            yield Fault("must be OWNER/NAME", "repository")
+
+
+def harness(setting: Setting) -> Work:
+    step = setting.step
+    args = validate_part(FileIssueArgs, step.args, step.source, "args")
+    if step.risk is not Risk.EXTERNAL_SEND:
+        message = "filing an issue reaches other people; write `risk: external-send`, with an `approval`"
+        raise DocumentError([step.source.problem(message, "risk")])
+    target = setting.targets.adopt(f"file-issue:{step.id}", _tracker(args, setting))
+    job = _Filing(id="issue", risks=_SENDS, source=step.source, target=target, args=args)
+    return Work([job], target, endpoints=[target.endpoint("api")])
+
+
+def _tracker(args: FileIssueArgs, setting: Setting) -> Target:
+    """A target of its own, which nothing said of the application's address can move: the token goes to `api` only."""
+    token = f"Bearer ${{env:{args.token_env}}}"
+    headers = {"authorization": token, "accept": "application/vnd.github+json, application/json"}
+    public = [name.removeprefix("env:").partition(":-")[0] for name in names_in([args.repository, *args.labels])]
+    written = {"defaults": {"api_base": args.api, "headers": headers}, "redact": {"public": public}}
+    profile = Profile.model_validate({"version": 1, "name": "tracker", **written})
+    literals = frozenset({token, args.api, args.repository, *args.labels})
+    loaded = LoadedProfile(profile, Path(setting.step.source.file), "", literals=literals)
+    operator, given = setting.targets.operator, setting.targets.addressing
+    environ = {name: value for name, value in operator.environ.items() if name not in ("E2E_API_BASE", "E2E_WEB_BASE")}
+    anywhere = Target(loaded, Addressing(), replace(operator, environ=environ))
+    # --target-mode is about the application. Of the tracker it can only say which machine loopback means.
+    remote_mode = given.mode in (TargetMode.EXTERNAL, TargetMode.SAME_NETWORK)
+    if remote_mode or not is_loopback(httpx.URL(anywhere.endpoint("api").url).host):
+        return anywhere
+    return Target(loaded, Addressing(given.mode, given.host_alias), anywhere.operator)
+
+
+@dataclass(kw_only=True)
+class _Filing(Job):
+    target: Target
+    args: FileIssueArgs
+
+    def planned(self) -> list[PlannedCheck]:
+        return [PlannedCheck(self.id, "", f"POST /repos/{self.args.repository}/issues", Risk.EXTERNAL_SEND)]
+
+    async def run(self, context: StepContext, report: Report) -> None:
+        issue = issue_of(read_run(context.directory.path), self.target.redactor)
+        if issue is None:
+            report.rows.append(self.row(Status.SKIP, "nothing has failed, so there is nothing to file"))
+            return
+        repository = _Repository(self, context, report)
+        number = await repository.open_issue_with(issue.fingerprint)
+        if number is not None:
+            await repository.post(self.id, f"issues/{number}/comments", {"body": issue.body})
+            return
+        names = [render_text(label, self.target.variables.scope()) for label in self.args.labels]
+        labels = await repository.label_ids(names) if names and repository.is_gitea else [*names]
+        body: Object = {"title": issue.title, "body": issue.body, **({"labels": labels} if labels else {})}
+        row, made = await repository.post(self.id, "issues", body)
+        if row.status.stands and isinstance(given := made.get("labels"), list) and len(given) < len(set(names)):
+            lower(row, Status.REVIEW, "the issue was filed without all of its labels; the token may not set them")
+
+
+class _Repository:
+    def __init__(self, job: _Filing, context: StepContext, report: Report) -> None:
+        self._job, self._context, self._report = job, context, report
+        self._name = render_text(job.args.repository, job.target.variables.scope())
+        if not _REPOSITORY.fullmatch(self._name):
+            raise Blocked(f"the repository '{self._name}' is not OWNER/NAME")
+        self.is_gitea = job.target.base("api").endswith("/api/v1")
+
+    async def open_issue_with(self, fingerprint: str) -> int | None:
+        """Matched here: a tracker's search finds a new issue late, and its filters may be ignored."""
+        async for issue in self._listed("issues", {"state": "open", **({"type": "issues"} if self.is_gitea else {})}):
+            number, lines = issue.get("number"), as_text(issue.get("body")).splitlines()
+            is_open_issue = not issue.get("pull_request") and issue.get("state", "open") == "open"
+            if is_open_issue and type(number) is int and fingerprint in lines:
+                return number
+        return None
+
+    async def label_ids(self, names: list[str]) -> list[Json]:
+        """Gitea takes ids, and makes no label by itself. One that cannot be made does not cost the issue."""
+        ids = {as_text(label.get("name")): label.get("id") async for label in self._listed("labels", {})}
+        for name in names:
+            if name not in ids:
+                row, made = await self.post(f"label-{name}", "labels", {"name": name, "color": "#b60205"})
+                ids[name] = made.get("id") if row.status.stands else None
+        return [ids[name] for name in names if ids[name] is not None]
+
+    async def post(self, check_id: str, path: str, body: Object) -> tuple[CheckRecord, Object]:
+        """A scenario of one external send, so it is guarded, journaled and never repeated like any other."""
+        check = Check.model_validate({"method": "POST", "path": self._path(path), "risk": Risk.EXTERNAL_SEND})
+        check = check.model_copy(update={"body": _literal(body), "source": self._job.source})
+        task = Task(check_id, check, None, risk=Risk.EXTERNAL_SEND, risks=_SENDS)
+        story = Story(self._context, self._job.target, Report())
+        try:
+            await job_of(self._job.target, check_id, [task]).tell(story)
+        finally:
+            self._report.rows += story.report.rows
+        row, made = story.report.rows[0], {}
+        with suppress(ValueError):
+            if story.last_seen and isinstance(story.last_seen.json, dict):
+                made = story.last_seen.json
+        if row.status.stands and "html_url" in made:
+            row.notes = [*row.notes, as_text(made["html_url"])]
+        return row, made
+
+    async def _listed(self, what: str, query: Object) -> AsyncIterator[Object]:
+        page_size = {"limit": 50} if self.is_gitea else {"per_page": 100}
+        listing = Find.model_validate({"path": self._path(what), "query": {**query, **page_size}, "match": {}})
+        story = Story(self._context, self._job.target, Report())
+        try:
+            async for items, _ in pages_of(listing, story.acting(Task(what, Check.model_construct(), None))):
+                for item in items:
+                    if isinstance(item, dict):
+                        yield item
+        except Unresolved:
+            raise
+        except TROUBLE as trouble:
+            cause = str(trouble).removeprefix("`find` ")
+            raise Blocked(f"the {what} of {self._name} could not be listed, so nothing was filed: {cause}") from None
+
+    def _path(self, rest: str) -> str:
+        return f"/repos/{self._name}/{rest}"
+
+
+def _literal(value: Json) -> Json:
+    """A `${` in what a target said is text, not a way to have a variable posted."""
+    if isinstance(value, dict):
+        return {key: _literal(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_literal(item) for item in value]
+    return value.replace("${", "$${") if isinstance(value, str) else value
