@@ -63,7 +63,7 @@ class _Table:
         self.problems: list[Problem] = []
         self.columns: dict[str, int] = {}
         self.role_columns: dict[str, int] = {}
-        self.words: dict[str, str] = {}  # Each word in the roles' columns, with the first cell that holds it.
+        self.words: dict[str, str] = {}  # Each word for yes or no in the table, with the first cell that holds it.
 
     def parse(self, rows: list[Row]) -> list[MappingNode]:
         header = next((row for row in rows if {"path", "route"} & set(map(_word, row.cells))), None)
@@ -78,7 +78,8 @@ class _Table:
             raise refusal(self.file, header.number, "has no rows below its header")
         for row in body:
             for column in self.role_columns.values():
-                self.words.setdefault(_word(_cell(row, column)), f"{_letters(column)}{row.number}")
+                if (word := _word(_cell(row, column))) in _YES or word in _NO:
+                    self.words.setdefault(word, f"{_letters(column)}{row.number}")
         return [entry for row in body if (entry := self._entry(row)) is not None]
 
     def _complain(self, row: Row, column: int, message: str) -> None:

@@ -21,7 +21,7 @@ _YEAR_SECONDS = 366 * 24 * 3600
 
 def _exactly(schema: CoreSchema) -> GetPydanticSchema:
     # A ready schema is several times quicker to build than the same constraints as annotations.
-    return GetPydanticSchema(lambda _type, _handler: schema.copy())
+    return GetPydanticSchema(lambda _type, _handler: {**schema})
 
 
 def listed(written: Any) -> Any:
@@ -29,6 +29,8 @@ def listed(written: Any) -> Any:
 
 
 def _statuses(written: Any) -> list[int | str]:
+    if type(written) is int and 100 <= written <= 599:
+        return [written]
     statuses: list[int | str] = []
     for status in written if isinstance(written, list | tuple) and written else [written]:
         text = str(status)

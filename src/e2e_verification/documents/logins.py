@@ -15,7 +15,7 @@ _OF_TYPE = {
     "token": {"path", "base", "method", "headers", "body", "form", "expected_status", "token_path", "send"},
     "basic": set(),
     "headers": {"send"},
-    "form": {"path", "base", "headers", "form", "expected_status", "send"},
+    "form": {"path", "base", "headers", "form", "send"},
     "browser": {"token_from", "send"},
 }
 _NEEDED = {"token": ["path"], "headers": ["send"], "form": ["path", "form"]}

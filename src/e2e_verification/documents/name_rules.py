@@ -11,7 +11,7 @@ from e2e_verification.documents.fields import VARIABLE_NAME
 from e2e_verification.documents.findings import Findings
 from e2e_verification.documents.nodes import Key
 from e2e_verification.documents.placements import Bindings, Placed, cleanup_parts, logins_of, loops_of
-from e2e_verification.documents.profile import Profile
+from e2e_verification.documents.profile import Environment, Profile, Role
 
 _BUILT_IN = frozenset(
     {"account.id", "account.password", "account.mode", "role", "api_base", "web_base", "totp", "today"}
@@ -49,7 +49,8 @@ class _Names:
 
     def check_settings(self) -> None:
         profile = self.profile
-        for part in (profile, *profile.roles, *profile.environments.values()):
+        with_vars: list[Profile | Role | Environment] = [profile, *profile.roles, *profile.environments.values()]
+        for part in with_vars:
             self._check_defined(part, part.vars, "vars")
             written = part.source.at("vars").node  # Without the environment that may have been laid over them.
             for name in sorted(self.unknown(names_under(written), set())):

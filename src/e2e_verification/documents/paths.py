@@ -31,10 +31,11 @@ def plain_segments(path: str) -> tuple[str | int, ...] | None:
     return tuple(segments)
 
 
+@lru_cache(maxsize=4096)
 def path_fault(path: str) -> str | None:
     """What is wrong with a JSONPath, if anything. A `${name}` may stand for a name, an index or a literal."""
     spellings = dict.fromkeys(PLACEHOLDER.sub(stand_in, path) for stand_in in ("0", "a"))
-    if any(plain_segments(spelling.replace("[*]", "")) is not None for spelling in spellings):
+    if any(plain_segments(spelling.replace("[*]", "[0]")) is not None for spelling in spellings):
         return None
     if "${" in path:
         spellings[PLACEHOLDER.sub("0", re.sub(r"(?<=\.)\$\{[^{}]*\}", "a", path))] = None

@@ -85,6 +85,8 @@ def _yaml_tokens(text: str, file: str) -> Iterator[Token]:
     except yaml.MarkedYAMLError as error:
         # The library's own text may quote the line, and the line may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else 0
+        if "nesting depth" in (error.problem or ""):
+            raise refusal(file, line, TOO_DEEP) from None
         start = error.context_mark.line + 1 if error.context_mark else line
         context = f" ({error.context} that starts on line {start})" if error.context and start != line else ""
         raise refusal(file, line, f"not valid YAML: {error.problem}{context}{_hint(text, line)}") from None
@@ -124,6 +126,6 @@ def _hint(text: str, line: int) -> str:
         return "; the line holds a no-break space, so retype its spaces"
     if re.search("[“”‘’]", written):
         return "; the line holds curly quotes, so retype them as straight ones"
-    if re.search(r"[{\[].*(?:[:,] |\[)[^\"'\s]*(?:\$\{|\$[^\"'\s]*\[)", written):
+    if re.search(r"(?:^|[\s\[{])(?:[^\"'\s]*\$\{|\$[^\"'\s]*\[)", written[:300]) and re.search(r"\s[{\[]", written):
         return "; inside { } or [ ], quote any text that holds ${...} or [...]"
     return ""

@@ -126,8 +126,8 @@ def _cut_out(errors: list[ErrorDetails], spots: list[_Spot], reading: Reading, l
         if not spot.steps:
             if error["type"] != "missing" or error["loc"][0] not in ("version", "name"):
                 return False
-            key = error["loc"][0]
-            spot.value[key], spot.value.lines[key] = 1, spot.value.line  # 1 will do as either.
+            absent = error["loc"][0]
+            spot.value[absent], spot.value.lines[absent] = 1, spot.value.line  # 1 will do as either.
             continue
         container, key = spot.steps[-1]
         doomed[id(container), key] = container
