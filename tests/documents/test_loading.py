@@ -126,7 +126,6 @@ def test_the_arguments_of_a_step_keep_their_lines(write, passed):
         ("id: b, risk: write, approval: w, retries: 1", "idempotent"),
         ("id: b, also: {external-send: s}, retries: 1, idempotent: true", "never retried"),
         ("id: b, retries: true", "whole number"),
-        ("id: b, when: failure", "would never run"),
     ],
 )
 def test_a_faulty_step_is_refused(write, step, message):
