@@ -27,11 +27,13 @@ from e2e_verification.target.target import Target
 __all__ = ["Answer", "Blocked", "Registry", "Status", "Step", "literal"]
 
 AdapterHarness = Callable[[Step], Awaitable[None] | None]
+SurfaceSource = Callable[[Mapping[str, str]], Iterable[str]]
 
 
 @dataclass
 class Registry:
     harnesses: dict[str, Harness]
+    surface_sources: list[SurfaceSource] = field(default_factory=list)
 
     def register(self, name: str, harness: AdapterHarness) -> None:
         """Let workflows say `harness: NAME`. `harness` is called with a `Step`."""
@@ -43,6 +45,23 @@ class Registry:
             raise InvalidInput(f"the harness '{name}' must be a function that takes one argument, the step") from None
         self.harnesses[name] = partial(_work, harness)
 
+    def add_surfaces(self, source: SurfaceSource) -> None:
+        """Give `discover` paths from the root of the site, such as `/orders/{id}/`. `source` gets the variables."""
+        if not callable(source):
+            raise InvalidInput("add_surfaces takes a function that is given the variables and returns paths")
+        self.surface_sources.append(source)
+
+    def surfaces(self, environ: Mapping[str, str]) -> list[str]:
+        try:
+            paths = [path for source in self.surface_sources for path in source(environ)]
+        except Blocked:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InvalidInput(f"--adapter: listing its surfaces failed: {type(error).__name__}: {error}") from None
+        if odd := [path for path in paths if not (isinstance(path, str) and path.startswith("/"))]:
+            raise InvalidInput(f"--adapter: a surface is a path that starts with /, not {odd[0]!r}")
+        return paths
+
 
 def load_adapters(paths: Iterable[Path], harnesses: Mapping[str, Harness]) -> Registry:
     registry = Registry(dict(harnesses))
@@ -50,10 +69,14 @@ def load_adapters(paths: Iterable[Path], harnesses: Mapping[str, Harness]) -> Re
         if not path.is_file():
             raise InvalidInput(f"--adapter {path}: there is no such file")
         try:
-            register = runpy.run_path(str(path), run_name=f"e2e_adapter_{path.stem}").get("register_harnesses")
-            if not callable(register):
-                raise InvalidInput("it must define register_harnesses(registry)")
-            register(registry)
+            defined = runpy.run_path(str(path), run_name=f"e2e_adapter_{path.stem}")
+            hooks = [
+                defined[name] for name in ("register_harnesses", "register_surfaces") if callable(defined.get(name))
+            ]
+            if not hooks:
+                raise InvalidInput("it must define register_harnesses(registry) or register_surfaces(registry)")
+            for register in hooks:
+                register(registry)
         except InvalidInput as error:
             raise InvalidInput(f"--adapter {path}: {error}") from None
         except (Exception, SystemExit) as error:

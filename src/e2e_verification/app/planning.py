@@ -9,7 +9,7 @@ from e2e_verification.documents.errors import InvalidInput, Source
 from e2e_verification.documents.risk import Risk
 from e2e_verification.engine.plan import Plan, PlannedStep
 from e2e_verification.evidence.redaction import Redactor
-from e2e_verification.harnesses.coverage import not_run
+from e2e_verification.harnesses.coverage import all_jobs, not_run
 from e2e_verification.reports.wording import counted, one_line
 
 _LISTED_CHECKS = 40
@@ -155,4 +155,9 @@ def _step_view(planned: PlannedStep, checks: list[PlannedCheck]) -> StepView:
 
 
 def uncovered_operations(plan: Plan) -> list[str]:
-    return []
+    described = {id(target.loaded): target for target in plan.used_targets if target.profile.openapi}
+    if not described:
+        return []
+    from e2e_verification.discovery.coverage import untouched_operations
+
+    return [each for target in described.values() for each in untouched_operations(target, all_jobs(target))]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from e2e_verification import __version__
-from e2e_verification.cli import agents, checking, evidence, running
+from e2e_verification.cli import agents, checking, drafting, evidence, running
 
 app = typer.Typer(
     help="Prove who can reach what in a web application, that its writes work, and that test data is gone afterwards.",
@@ -32,6 +32,8 @@ def _root(
 
 
 app.command()(running.demo)
+app.command()(drafting.init)
+app.command()(drafting.discover)
 app.command()(checking.validate)
 app.command()(checking.plan)
 app.command()(checking.doctor)

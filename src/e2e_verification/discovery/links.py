@@ -1,0 +1,68 @@
+"""The links in a page or in a JSON answer."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from urllib.parse import urljoin
+
+from bs4 import BeautifulSoup, SoupStrainer, Tag
+
+from e2e_verification.documents.values import Json
+
+_MOST_LINKS = 2000
+_SHELL_CHARACTERS = 100
+_ANCHOR = re.compile(r"<a\s", re.IGNORECASE)
+_ADDRESSES = ("href", "data-href", "routerlink")
+# Frameworks turn a link with one of these into a write, or ask before they follow it.
+_ACTING = re.compile(r"data-(?:turbo-)?(?:method|confirm)|(?:data-)?hx-(?:post|put|patch|delete|confirm)")
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    url: str
+    label: str = ""
+    acts: bool = False
+
+
+def links_in_page(html: str, url: str) -> list[Link]:
+    soup = BeautifulSoup(html, "html.parser", parse_only=SoupStrainer(["a", "area", "base", "button"]))
+    base = soup.select_one("base[href]")
+    start = _joined(url, str(base["href"])) if base else url
+    tags = [tag for tag in soup.find_all(("a", "area", "button"), limit=_MOST_LINKS) if isinstance(tag, Tag)]
+    return [
+        Link(_joined(start, written), tag.get_text(" ", strip=True) or str(tag.get("aria-label") or ""), _acts(tag))
+        for tag in tags
+        if (written := next((str(tag[key]).strip() for key in _ADDRESSES if tag.get(key)), ""))
+    ]
+
+
+def _acts(tag: Tag) -> bool:
+    return any(map(_ACTING.fullmatch, tag.attrs)) or "confirm(" in str(tag.get("onclick") or "")
+
+
+def is_shell(html: str) -> bool:
+    """Whether the document is next to empty, and leaves the rest to a script."""
+    if "<script" not in html.lower() or _ANCHOR.search(html):
+        return False
+    soup = BeautifulSoup(html, "html.parser")
+    for unseen in soup.select("title, noscript"):
+        unseen.decompose()
+    return len(soup.get_text(" ", strip=True)) < _SHELL_CHARACTERS
+
+
+def links_in_json(answer: Json, base: str, name: str = "", depth: int = 4) -> Iterator[Link]:
+    if isinstance(answer, str) and answer.startswith(("http://", "https://", "/")) and "{" not in answer:
+        yield Link(_joined(base, answer), name)
+    elif isinstance(answer, dict) and depth:
+        for key, value in answer.items():
+            yield from links_in_json(value, base, name if key == "href" else key, depth - 1)
+    elif isinstance(answer, list) and depth:
+        for value in answer[:20]:
+            yield from links_in_json(value, base, name, depth - 1)
+
+
+def _joined(start: str, written: str) -> str:
+    with suppress(ValueError):
+        return urljoin(start, written)
+    return ""

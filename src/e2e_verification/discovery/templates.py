@@ -1,0 +1,86 @@
+"""Path templates such as `/orders/{order_id}`: matching an address to one, and making one from an address."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from urllib.parse import parse_qsl, unquote
+
+PARAMETER = re.compile(r"(?<!\$)\{([^{}/]+)\}")
+_IDENTIFIER = re.compile(r"\d+|(?=.*\d)[0-9a-fA-F-]{7,}|[A-Za-z]{1,8}[-_]\d+|(?=(?:\D*\d){3})[\w-]{12,}")
+_SLUG = re.compile(r"\w+(?:-\w+){3,}")
+_FILE_TYPE = re.compile(r"\.[A-Za-z]\w{1,4}$")
+
+
+def parameters_of(template: str) -> list[str]:
+    return PARAMETER.findall(template)
+
+
+def filled(template: str, values: Mapping[str, str]) -> str:
+    return PARAMETER.sub(lambda found: values[found[1]], template)
+
+
+def shape_of(template: str) -> str:
+    """What two spellings of one template have in common."""
+    return PARAMETER.sub("{}", template).rstrip("/")
+
+
+def folded(address: str, names: Collection[str] = ()) -> str:
+    """The template behind an address. `names` are texts that are known to name an object."""
+    place, _, query = address.partition("?")
+    path = "/".join(_folded_segment(segment, names) for segment in place.split("/"))
+    pairs = sorted(parse_qsl(query))
+    return path + ("?" + "&".join(f"{name}={_folded_segment(value, names)}" for name, value in pairs) if pairs else "")
+
+
+def _folded_segment(segment: str, names: Collection[str]) -> str:
+    if unquote(segment) in names or _SLUG.fullmatch(segment):
+        return "{name}"
+    stem = _FILE_TYPE.sub("", segment)
+    return "{id}" + segment[len(stem) :] if len(stem) < 200 and _IDENTIFIER.fullmatch(stem) else segment
+
+
+def noun_of(template: str) -> str:
+    """What a path is about, in the singular: `order` for `/orders/search` and for `/shop/order/{id}`."""
+    words = [word for word in template.partition("?")[0].lower().split("/") if word and "{" not in word]
+    words = [word for word in words if word not in ("search", "list", "all")]
+    return re.sub(r"(ies|y|(?<=s)es|(?<!s)s)$", "", words[-1]) if words else ""
+
+
+class Templates:
+    """Finds the template that an address belongs to. Of several, the one with the earliest fixed segments wins."""
+
+    def __init__(self, templates: Iterable[str] = ()) -> None:
+        self._fixed: dict[str, str] = {}
+        self._by_length: defaultdict[int, dict[str, list[list[str]]]] = defaultdict(dict)
+        for template in templates:
+            self.add(template)
+
+    def add(self, template: str) -> None:
+        if PARAMETER.search(template):
+            pieces = [segment.split("{}") for segment in shape_of(template).split("/")]
+            self._by_length[len(pieces)].setdefault(template, pieces)
+        else:
+            self._fixed.setdefault(shape_of(template), template)
+
+    def of(self, address: str) -> str | None:
+        path = address.partition("?")[0].rstrip("/")
+        if path in self._fixed:
+            return self._fixed[path]
+        segments = path.split("/")
+        known = self._by_length[len(segments)]
+        fitting = [template for template, pieces in known.items() if all(map(_fits, pieces, segments))]
+        return min(fitting, key=lambda each: [(len(p) > 1, -len("".join(p))) for p in known[each]], default=None)
+
+
+def _fits(pieces: list[str], segment: str) -> bool:
+    """`pieces` is the fixed text around a segment's parameters."""
+    if len(pieces) == 1:
+        return pieces[0] == segment
+    first, *middle, last = pieces
+    at = len(first) + 1
+    for piece in middle:
+        found = segment.find(piece, at)
+        if found < 0:
+            return False
+        at = found + len(piece) + 1
+    return segment.startswith(first) and segment.endswith(last) and at <= len(segment) - len(last)
