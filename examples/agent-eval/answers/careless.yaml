@@ -1,0 +1,2 @@
+api_probes:
+  - {id: users, role: admin, path: /admin/users}
