@@ -97,9 +97,12 @@ class _Filing(Job):
         return [PlannedCheck(self.id, "", f"POST /repos/{self.args.repository}/issues", Risk.EXTERNAL_SEND)]
 
     async def run(self, context: StepContext, report: Report) -> None:
-        issue = issue_of(read_run(context.directory.path), self.target.redactor)
+        stored = read_run(context.directory.path)
+        issue = issue_of(stored, self.target.redactor)
         if issue is None:
-            report.rows.append(self.row(Status.SKIP, "nothing has failed, so there is nothing to file"))
+            if not any(step.status.stands for step in stored.run.steps.values()):
+                raise Blocked("no other step has checked anything, so there is nothing to file")
+            report.rows.append(self.row(Status.PASS, "no check has failed, so nothing was filed"))
             return
         repository = _Repository(self, context, report)
         number = await repository.open_issue_with(issue.fingerprint)
