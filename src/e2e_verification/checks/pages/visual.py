@@ -43,13 +43,7 @@ async def measure(tab: Tab, visual: VisualVerification, acting: Acting, performe
         return
     selector = visual.title_selector
     title = await is_above_the_fold(tab, render_text(selector, acting.scope)) if selector else None
-    performed.measurements.update(
-        scroll_y=layout.scroll_y,
-        title_visible=title,
-        overflow_x=layout.overflow_x > 1,
-        offscreen_candidates=[*layout.offscreen],
-        clipped_candidates=[*layout.clipped],
-    )
+    performed.measurements.update(layout.measurements, title_visible=title)
     performed.usability = [*(performed.usability or ()), *_misses(visual, layout, title_visible=bool(title))]
 
 
@@ -58,9 +52,9 @@ def _misses(visual: VisualVerification, layout: Layout, *, title_visible: bool) 
         yield f"the page is scrolled down by {layout.scroll_y} px"
     if "title-in-first-viewport" in visual.checks and not title_visible:
         yield f"the title {visual.title_selector} is not visible in the first viewport"
-    if "horizontal-overflow" in visual.checks and layout.overflow_x > 1:
-        yield f"the page is {layout.overflow_x} px wider than the window"
+    if "horizontal-overflow" in visual.checks and layout.too_wide:
+        yield layout.too_wide
     if "clipping" in visual.checks and layout.offscreen:
         yield f"sticking out of the window: {', '.join(layout.offscreen)}"
-    if "clipping" in visual.checks and layout.clipped:
-        yield f"cut off by its own box: {', '.join(layout.clipped)}"
+    if "clipping" in visual.checks and layout.cut_off:
+        yield layout.cut_off

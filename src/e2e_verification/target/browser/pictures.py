@@ -7,6 +7,7 @@ from pathlib import Path
 
 from playwright.async_api import Error
 
+from e2e_verification.documents.values import Json
 from e2e_verification.target.browser.tab import Tab
 
 _PASSWORDS = "input[type=password], input[autocomplete$=password], input[autocomplete=one-time-code]"
@@ -19,6 +20,23 @@ class Layout:
     overflow_x: int  # By how many pixels the document is wider than the window.
     offscreen: list[str]  # Up to 20 shown elements that stick out to the left or right.
     clipped: list[str]  # Up to 20 whose text is cut off by `overflow: hidden` or `clip`.
+
+    @property
+    def measurements(self) -> dict[str, Json]:
+        return {
+            "scroll_y": self.scroll_y,
+            "overflow_x": self.overflow_x > 1,
+            "offscreen_candidates": [*self.offscreen],
+            "clipped_candidates": [*self.clipped],
+        }
+
+    @property
+    def too_wide(self) -> str:
+        return f"the page is {self.overflow_x} px wider than the window" if self.overflow_x > 1 else ""
+
+    @property
+    def cut_off(self) -> str:
+        return f"cut off by its own box: {', '.join(self.clipped)}" if self.clipped else ""
 
 
 async def measure_layout(tab: Tab) -> Layout | None:

@@ -29,9 +29,9 @@ _MOST_CONSOLE_ERRORS = 200
 
 
 @cache
-def script(name: str) -> str:
+def script(name: str, package: str = "e2e_verification.target.browser") -> str:
     """A file of scripts/, each of which is one function expression."""
-    return (files("e2e_verification.target.browser") / "scripts" / f"{name}.js").read_text("utf-8").strip().rstrip(";")
+    return (files(package) / "scripts" / f"{name}.js").read_text("utf-8").strip().rstrip(";")
 
 
 def call(name: str, argument: object = None) -> str:
