@@ -64,7 +64,8 @@ def merge(cli, *folders):
 
 
 def verdicts(result):
-    keys = ("id", "role", "subject", "status", "functional_status", "source", "access", "scenario", "risk", "position")
+    """Without `subject`, which holds the ids that the target handed out."""
+    keys = ("id", "role", "status", "functional_status", "reason", "source", "access", "scenario", "risk", "position")
     return [[row.get(key) for key in keys] for row in result.rows]
 
 
