@@ -41,7 +41,7 @@ def _moments(chance: random.Random, kills: int) -> Iterator[Moment]:
 
 
 def seeded(options: argparse.Namespace, make_world: Callable[[random.Random], World], jobs: int) -> list[Trial]:
-    """Rounds of runs, until exactly that many kills have landed: a moment may lie beyond its process's end."""
+    """Rounds of runs, until one is damaged or exactly that many kills have landed: a moment may lie beyond its process's end."""
 
     def trial(number: int, kills: int) -> Trial:
         chance = random.Random(f"{options.seed}/{number}")
@@ -51,6 +51,8 @@ def seeded(options: argparse.Namespace, make_world: Callable[[random.Random], Wo
     trials: list[Trial] = []
     with ThreadPoolExecutor(jobs) as pool:
         while missing := options.kills - sum(each.tally["kills"] for each in trials):
+            if any(each.damaged for each in trials):
+                break
             shares = [min(4, missing - done) for done in range(0, missing, 4)]
             trials += list(pool.map(trial, itertools.count(len(trials)), shares))
     return trials
@@ -70,7 +72,7 @@ def at_every_boundary(options: argparse.Namespace) -> list[Trial]:
     whole = trial(Moment("after-entry", 0))
     moments = [Moment(side, count + 1) for count in range(whole.entries) for side in ("before-entry", "after-entry")]
     with ThreadPoolExecutor(options.jobs) as pool:
-        return list(pool.map(trial, moments))
+        return list(pool.map(trial, moments[: options.kills]))
 
 
 def against_gitea(options: argparse.Namespace) -> list[Trial]:
@@ -85,7 +87,7 @@ def main() -> int:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--gitea", action="store_true", help="against real Gitea, by default with 20 kills")
     form.add_argument("--boundaries", action="store_true", help="the quick form: before and after each journal entry")
-    parser.add_argument("--kills", type=int, help="500 by default")
+    parser.add_argument("--kills", type=int, help="500 by default; with --boundaries, the first so many")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=8, help="runs side by side")
     parser.add_argument("--sabotage", choices=SABOTAGES, default="", help="put a defect into the tool")

@@ -18,7 +18,6 @@ from e2e_verification.evidence.history import History
 from e2e_verification.target.endpoints import in_container
 
 HERE = Path(__file__).parent
-APPROVALS = ["--approve", "write", "--approve", "send"]
 DAMAGE = ("duplicate writes", "orphans", "repeated external sends", "false passes", "foreign objects touched")
 UNENDED = "runs that did not end"
 _MOST_UNKILLED_PROCESSES = 14
@@ -28,9 +27,18 @@ PROCESSES = multiprocessing.get_context(
 )
 
 
-def prepare(folder: Path, profile: str) -> Path:
+def prepare(folder: Path, profile: str) -> None:
     shutil.copy(HERE / profile, folder / "profile.yaml")
-    return Path(shutil.copy(HERE / "workflow.yaml", folder))
+    shutil.copy(HERE / "workflow.yaml", folder)
+
+
+def arguments_of(command: str) -> list[str]:
+    return [command, "--workflow=workflow.yaml", "--run-dir=run", "--json", "--approve=write", "--approve=send"]
+
+
+def environment_of(world: World) -> dict[str, str]:
+    mode = "container-local" if in_container() else "host"
+    return {**world.environment, "E2E_TARGET_MODE": mode, "NO_PROXY": "127.0.0.1"}
 
 
 class Trial:
@@ -70,7 +78,7 @@ class Trial:
             # Residue that is reported gets one more try of the tool's own before a person steps in.
             answers = self._answers(output, tried_again=command != "run" and unkilled > 1)
             if command != "cleanup" and not answers and not output["residue"]:
-                return output["status"]
+                return output["status"] if self._world.was_written_to else ""  # Else nothing was put to the test.
             command, answers = "resume", [] if command == "cleanup" else answers
         return ""
 
@@ -89,9 +97,7 @@ class Trial:
 
     def _process(self, command: str, answers: list[str]) -> dict | None:
         """What it printed, or None if it was killed."""
-        mode = "container-local" if in_container() else "host"
-        arguments = [command, "--workflow=workflow.yaml", "--run-dir=run", "--json", *APPROVALS, *answers]
-        environment = {**self._world.environment, "E2E_TARGET_MODE": mode, "NO_PROXY": "127.0.0.1"}
+        arguments, environment = [*arguments_of(command), *answers], environment_of(self._world)
         moment = next(self._moments, None)
         process = PROCESSES.Process(
             target=victim.main, args=(arguments, self._folder, environment, moment, self._sabotage)

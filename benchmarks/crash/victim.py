@@ -3,9 +3,11 @@
 import itertools
 import os
 import signal
-from contextlib import redirect_stdout
+from contextlib import chdir, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+
+from typer.main import get_command
 
 from e2e_verification.checks import removal
 from e2e_verification.cli.commands import app
@@ -14,6 +16,7 @@ from e2e_verification.evidence.events import Kind
 from e2e_verification.evidence.journal import Journal
 from e2e_verification.evidence.status import Status
 
+_COMMAND = get_command(app)
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # On Windows, SIGTERM is as final.
 
 
@@ -26,14 +29,13 @@ class Moment:
 
 
 def main(arguments: list[str], folder: Path, environment: dict[str, str], moment: Moment | None, sabotage: str) -> None:
-    os.chdir(folder)
     os.environ.update(environment)
-    with (folder / "stdout").open("w") as stdout, redirect_stdout(stdout):
+    with chdir(folder), (folder / "stdout").open("w") as stdout, redirect_stdout(stdout):
         if sabotage:
             SABOTAGES[sabotage]()
         if moment:
             _arm(moment)
-        app(arguments, prog_name="e2e-verify")
+        _COMMAND(arguments, prog_name="e2e-verify")
 
 
 def _arm(moment: Moment) -> None:

@@ -1,23 +1,18 @@
-"""Imported by the fork server: one run against a closed port loads what every victim would load."""
+"""Imported by the fork server: one calm run loads what every victim would otherwise load for itself."""
 
 import gc
-import io
-from contextlib import redirect_stderr, redirect_stdout, suppress
+import random
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.crash.trial import APPROVALS, prepare
-from benchmarks.crash.victim import app
-from e2e_verification.app import cleaning  # noqa: F401
-from e2e_verification.checks.actions import http  # noqa: F401
+from benchmarks.crash import victim
+from benchmarks.crash.trial import arguments_of, environment_of, prepare
+from benchmarks.crash.worlds import StormyDesk
 
-with (
-    TemporaryDirectory() as folder,
-    redirect_stdout(io.StringIO()),
-    redirect_stderr(io.StringIO()),
-    suppress(SystemExit),
-):
-    workflow = prepare(Path(folder), "desk.yaml")
-    app(["run", "--workflow", str(workflow), "--run-dir", f"{folder}/run", *APPROVALS])  # It has no address: BLOCKED.
+_world = StormyDesk(random.Random(0), set())
+with TemporaryDirectory() as _folder, _world.server, suppress(SystemExit):
+    prepare(Path(_folder), _world.profile)
+    victim.main(arguments_of("run"), Path(_folder), environment_of(_world), None, "")
 gc.collect()
 gc.freeze()

@@ -29,6 +29,10 @@ class World:
         self.on_mutation: Callable[[], None] = lambda: None  # Called as one arrives.
         self._pending: list[threading.Thread] = []
 
+    @property
+    def was_written_to(self) -> bool:
+        return bool(self.server.seen("(POST|PUT|PATCH) /(?!login).*"))
+
     def come_to_rest(self) -> None:
         while self._pending:
             self._pending.pop().join()

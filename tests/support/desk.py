@@ -23,6 +23,7 @@ class Desk:
         self.commits = Counter()
         self.foreign_touched = 0
         self.sessions = {}
+        self.locked_out = set()
         self.search_lag = 0
         self.around = lambda name, commit: commit()
         self._lock = threading.RLock()
@@ -63,7 +64,7 @@ class Desk:
             return self.orders[number]
 
     def _log_in(self, request):
-        if request.json["password"] != PASSWORD:
+        if request.json["password"] != PASSWORD or request.json["user"] in self.locked_out:
             return 401
         token = secrets.token_hex(12)
         self.sessions[token] = request.json["user"]

@@ -68,7 +68,8 @@ class Writing:
         task, fixture = self._task, self._fixture
         if lacks_cleanup(task):
             raise Blocked(NO_CLEANUP)
-        if task.cleanup and task.cleanup.covered_by and not self._is_covered():
+        cover = self._diary.attempt.writes.get(self._covered_by)
+        if task.cleanup and task.cleanup.covered_by and not (cover and cover.open):
             raise Blocked(
                 f"`covered_by` names {task.cleanup.covered_by}, which has no cleanup pending to undo this too"
             )
@@ -89,11 +90,6 @@ class Writing:
     @property
     def _identity(self) -> set[str]:
         return self._fixture.identity if self._fixture else set(self._task.check.capture)
-
-    def _is_covered(self) -> bool:
-        """A cover that `leaves` nothing says `cleanup: none`, which the scenario's verdict already shows."""
-        cover = self._diary.attempt.writes.get(self._covered_by)
-        return cover is not None and (cover.open or (cover.happened and cover.intent.risk is not Risk.EXTERNAL_SEND))
 
     async def _send_as_a_live_session(self) -> None:
         for last_try in (False, True):

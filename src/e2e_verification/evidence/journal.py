@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -53,6 +54,8 @@ class Journal:
                 sync_directory(self._path.parent)
                 self._named_on_disk = True
         except OSError as error:
+            with suppress(OSError):  # Else a later process may read an entry that this one did not act on.
+                os.truncate(self._path, self._length)
             raise JournalUnwritable(f"{self._path} cannot be written ({error.strerror}), so nothing is sent") from None
         self._length += len(line)
 

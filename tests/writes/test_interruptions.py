@@ -1,0 +1,110 @@
+"""Signals, deadlines, kills and rivals, with real processes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+from support.cli import ROOT
+from support.server import Reply
+from support.writes import APPROVE, CHANGE, NOTIFY, READ, SEND, at, create
+
+
+class Gate:
+    """Holds a request until the test lets it go."""
+
+    def __init__(self):
+        self.reached, self.opened = threading.Event(), threading.Event()
+
+    def __call__(self, commit):
+        self.reached.set()
+        self.opened.wait(60)
+        return commit()
+
+
+def _stop(process, number):
+    process.send_signal(number)
+    assert any("Stopping" in line for line in process.stderr)
+
+
+def test_ctrl_c_awaits_the_write_in_flight_and_rolls_back(project, desk, cli):
+    desk.around = at("create", gate := Gate())
+    project.describe(create(), CHANGE, timeout=60)
+    process = project.start()
+    assert gate.reached.wait(60)
+    _stop(process, signal.SIGINT)
+    gate.opened.set()
+    result = cli.finish(process)
+    assert (result.exit_code, project.mutations) == (3, ["POST /orders", "DELETE /orders/2"])
+    assert (project.run_dir / "report.html").exists()
+    assert (project.resume().exit_code, desk.commits["create"]) == (3, 1)
+    assert project.follow(result, "--rerun writes").run["status"] == "PASS"
+
+
+def test_sigterm_ends_a_long_wait_cleans_up_and_names_the_send_that_a_rerun_repeats(project, desk, server, cli):
+    waiting = threading.Event()
+    server.on("GET /never", lambda _: waiting.set() or 404)
+    project.describe(create(), NOTIFY, READ | {"path": "/never", "until": {"timeout_seconds": 600}})
+    process = project.start(*SEND)
+    assert waiting.wait(60)
+    process.terminate()
+    result = cli.finish(process)
+    assert (result.exit_code, desk.leftovers, result.status("order/notify")) == (3, [], "PASS")
+    assert "repeats the external send order/notify" in result.row("order/read")["reason"]
+
+
+def test_a_second_ctrl_c_abandons_and_a_rival_resume_is_told_who_holds_the_lock(project, desk, cli):
+    desk.around = at("delete", gate := Gate())
+    project.describe(create(), timeout=60)
+    project.crash("verdict")
+    process = cli.start("resume", "--run-dir", "run", *APPROVE)
+    assert gate.reached.wait(60)
+    _stop(process, signal.SIGINT)
+    rival = project.resume()
+    assert (rival.exit_code, f"pid {process.pid}" in rival.stderr) == (2, True)
+    while process.poll() is None:  # One that comes at once is taken for an echo of the first.
+        process.send_signal(signal.SIGINT)
+        time.sleep(0.2)
+    assert (cli.finish(process).exit_code, len(project.clean("--json").json["residue"])) == (3, 1)
+    gate.opened.set()
+    assert (project.resume().run["status"], project.mutations) == ("PASS", ["POST /orders", "DELETE /orders/2"])
+
+
+def test_a_step_that_runs_out_of_time_fails_and_is_cleaned_up(project, desk, server):
+    def drip():
+        while True:
+            yield b" "
+            time.sleep(0.05)
+
+    server.on("GET /slow", lambda _: Reply(200, drip()))
+    desk.around = at("delete", lambda commit: time.sleep(0.2) or commit())
+    project.describe(create(), READ | {"path": "/slow"}, timeout=600, step={"timeout_seconds": 2})
+    result = project.run()
+    assert (result.exit_code, desk.leftovers, result.status("order/create/cleanup")) == (2, [], "PASS")
+    assert "timeout_seconds" in result.row("order/read")["reason"]
+    assert (project.resume().exit_code, desk.commits["create"]) == (2, 1)
+
+
+def _benchmark(*flags):
+    command = [sys.executable, "-m", "benchmarks.crash", "--json", *flags]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("E2E_")}
+    ran = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False)
+    assert ran.stdout, ran.stderr
+    return ran, json.loads(ran.stdout)
+
+
+def test_a_kill_at_any_journal_boundary_does_no_damage():
+    ran, figures = _benchmark("--boundaries")
+    assert ran.returncode == 0, ran.stderr
+    assert figures["kills"] == figures["runs"] > 30
+    assert figures["kills between intent and outcome"] >= 10
+
+
+@pytest.mark.parametrize(("sabotage", "figure"), [("skip-intents", "duplicate writes"), ("pass-early", "false passes")])
+def test_the_benchmark_reports_a_seeded_defect(sabotage, figure):
+    ran, figures = _benchmark("--boundaries", "--kills", "5", "--sabotage", sabotage)
+    assert (ran.returncode, figures[figure] > 0) == (1, True)
