@@ -21,6 +21,8 @@ SCHEMAS = {
     "profile-v1": "documents.profile:Profile",
     "include-v1": "documents.profile:Lists",
     "workflow-v1": "documents.workflow:Workflow",
+    "ui-audit-v1": "documents.ui_audit:UiAudit",
+    "ui-audit-fixture-v1": "documents.ui_audit:Fixture",
     "model-plan-v1": "documents.model_plan:ModelPlan",
     "agent-v1": "documents.agent_role:AgentRole",
     "run-v2": "evidence.records:RunRecord",

@@ -10,7 +10,7 @@ TABLE = "access_table: m.csv"
         "path,admin,clerk\n/a,yes,no\n/b,yes,yes\n",
         "\ufeffsep=;\r\nPath;ADMIN;Clerk\r\n/a;Y;N\r\n;;\r\n/b; y ;Y\r\n",
         "Who may see what\n\npath\tadmin\tclerk\n/a\tx\n/b\tX\tx\n",
-        "notes|clerk|admin|path\nOrders|||\n|deny|allow|GET /a\n|TRUE|1|/b\n",
+        "Remarks|clerk|admin|path\nOrders|||\n|deny|allow|GET /a\n|TRUE|1|/b\n",
         "path,admin,clerk,\n/a,✔️,✗,\npath,admin,clerk,\n/b,✓,✅,\n",
     ],
 )

@@ -54,6 +54,11 @@ denied: {}
     ]
 
 
+def test_a_required_key_without_a_value_is_named_once(write):
+    with pytest.raises(DocumentError, match=r"^p.yaml:2: name: is required$"):
+        load_profile(write("p.yaml", "version: 1\nname:"))
+
+
 def test_a_password_in_a_document_is_refused_without_being_repeated(errors, write):
     write("r.yaml", "roles: [{name: a, account: {password: hunter2, password_env: hunter2!}}]")
     found = errors("include: r.yaml")

@@ -63,6 +63,8 @@ REFUSED = {
     "quote any text": ("a.yaml", "a: {path: /hunter2/${id}}"),
     "a key must be text": ("a.yaml", "a: {{ x }}"),
     "second YAML document": ("a.yaml", "a: 1\n---\nb: 1"),
+    "line 1 holds a no-break space": ("a.yaml", "a:\xa01\nb: 2"),
+    "Markdown fence": ("a.yaml", "```yaml\na: 1\n```"),
     "is empty": ("a.yaml", "# nothing"),
     "a.yaml:2: holds a control character": ("a.yaml", "a: é\nb: \x1b"),
     "trailing commas": ("a.json", '{"a": "hunter2",}'),

@@ -17,6 +17,7 @@ _CROSSES = frozenset("✗✘✕✖❌")
 _NO = frozenset("no n deny denied false 0 - – — ☐".split()) | _CROSSES  # noqa: SIM905
 _X_RIVALS = _YES | _CROSSES  # Beside these, an x may be a cross and not a tick.
 _COLUMNS = ("path", "route", "method", "id", "proof", "control", "draft", "title", "notes")
+_NOTES = frozenset({"note", "remark", "remarks", "comment", "comments", "description"})
 _ADDRESS = re.compile(r"(?:([A-Za-z]+) +)?((?:/|https?://|\$\{).*)", re.DOTALL)
 _MAX_UNPACKED_MB = 200
 
@@ -63,6 +64,7 @@ class _Table:
         self.problems: list[Problem] = []
         self.columns: dict[str, int] = {}
         self.role_columns: dict[str, int] = {}
+        self.note_columns: set[int] = set()
         self.words: dict[str, str] = {}  # Each word for yes or no in the table, with the first cell that holds it.
 
     def parse(self, rows: list[Row]) -> list[MappingNode]:
@@ -104,7 +106,9 @@ class _Table:
     def _name_column(self, header: Row, column: int, title: str) -> None:
         word = _word(title)
         roles = [title] if title in self.roles else [role for role in self.roles if _word(role) == word]
-        if len(roles) + (word in _COLUMNS) > 1:
+        if not roles and (word == "notes" or word in _NOTES):
+            self.note_columns.add(column)
+        elif len(roles) + (word in _COLUMNS) > 1:
             self._complain(header, column, f"'{title}' could mean two things; rename the role")
         elif not roles and word not in _COLUMNS:
             hint = suggest(title, [*self.roles, *_COLUMNS]) or f"; other columns are {', '.join(_COLUMNS)}"
@@ -116,13 +120,12 @@ class _Table:
 
     def _is_entry(self, row: Row) -> bool:
         """A row with nothing but a title or a note is a heading or a remark."""
-        remarks = (self.columns.get("title"), self.columns.get("notes"))
+        remarks = {self.columns.get("title"), *self.note_columns}
         return any(cell for column, cell in enumerate(row.cells) if column not in remarks)
 
     def _entry(self, row: Row) -> MappingNode | None:
         known = len(self.problems)
         fields: dict[str, Any] = {key: cell for key, column in self.columns.items() if (cell := _cell(row, column))}
-        fields.pop("notes", None)
         self._split_address(row, fields)
         if len(self.problems) > known:
             return None

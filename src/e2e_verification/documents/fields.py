@@ -67,6 +67,12 @@ def _variable(name: str) -> str:
     return name
 
 
+def _version(written: Any) -> Any:
+    if type(written) is not int:
+        raise ValueError("must be the number 1, without quotes")
+    return written
+
+
 def missing_file(source: Source, name: str | None, *keys: Key) -> Iterator[Fault]:
     """A name with a substitution in it is known only when the run starts."""
     if name is not None and "${" not in name and not source.locate(name).is_file():
@@ -95,4 +101,4 @@ Statuses: TypeAlias = Annotated[
     PlainValidator(_statuses),
     one_or_list({"type": ["integer", "string"], "minimum": 100, "maximum": 599, "pattern": f"^(?:{_STATUS_TEXT})$"}),
 ]
-Version: TypeAlias = Annotated[Literal[1], BeforeValidator(lambda written: written if type(written) is int else None)]
+Version: TypeAlias = Annotated[Literal[1], BeforeValidator(_version)]

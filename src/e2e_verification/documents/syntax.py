@@ -122,8 +122,11 @@ def _hint(text: str, line: int) -> str:
     written = "".join(text.split("\n", line)[line - 1 : line])
     if "\t" in written[: len(written) - len(written.lstrip())] and not text.lstrip().startswith("{"):
         return "; indent with spaces, not tabs"
-    if "\N{NO-BREAK SPACE}" in written:
-        return "; the line holds a no-break space, so retype its spaces"
+    if written.startswith("```"):
+        return "; remove the Markdown fence around the document"
+    for number, nearby in enumerate(text.split("\n", line)[:line], 1):
+        if number >= line - 1 and "\N{NO-BREAK SPACE}" in nearby:
+            return f"; line {number} holds a no-break space, so retype its spaces"
     if re.search("[“”‘’]", written):
         return "; the line holds curly quotes, so retype them as straight ones"
     if re.search(r"(?:^|[\s\[{])(?:[^\"'\s]*\$\{|\$[^\"'\s]*\[)", written[:300]) and re.search(r"\s[{\[]", written):

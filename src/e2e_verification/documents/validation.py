@@ -92,7 +92,8 @@ def _follow(value: Any, location: tuple[Key, ...]) -> _Spot:
 def _problem(error: ErrorDetails, spot: _Spot, source: Source, reading: Reading) -> Problem:
     keys = [key for _, key in spot.steps]
     if error["type"] == "missing":
-        return source.problem("is required", *keys, error["loc"][-1])
+        absent = error["loc"][-1]  # It is among the keys already if it was written with no value.
+        return source.problem("is required", *(keys[:-1] if spot.value is None else keys), absent)
     if error["type"] == "extra_forbidden" and spot.steps:
         return source.problem(_unknown_key(spot, reading), *keys)
     return source.problem(_message(error), *keys)
