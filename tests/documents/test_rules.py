@@ -111,6 +111,7 @@ def test_names_and_reads_that_are_in_order_give_no_complaint(load):
     ("text", "message"),
     [
         ("api_login: {type: basic}", "no `whoami`"),
+        ("risks: [{path: /a/export, risk: download}]\n" + steps("method: PUT, path: '/a/${own}'"), "without `cleanup`"),
         ("risks: [{path: /api/exports/*, risk: download}]\n" + steps("method: POST, path: /a"), "without `cleanup`"),
         ("risks: [{path: /api/a, risk: write}]\n" + steps("path: /a, risk: write"), "without `cleanup`"),
         (steps("id: a, path: /") + "known: [{check: s/b, reason: a}]", "names no check"),

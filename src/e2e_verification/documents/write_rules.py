@@ -15,6 +15,7 @@ from e2e_verification.documents.findings import Findings
 from e2e_verification.documents.placements import Placed, cleanup_parts, logins_of
 from e2e_verification.documents.profile import Profile, RiskRule
 from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.substitution import PLACEHOLDER
 from e2e_verification.documents.values import dump_json
 
 
@@ -51,7 +52,7 @@ class _Rules:
         self._warn_about_cleanup(check)
 
     def _warn_about_cleanup(self, check: Check) -> None:
-        risks = self._possible_risks(check)
+        risks = self._possible_risks(check, likely=True)
         if check.cleanup is None and all(risk.needs_cleanup for risk in risks) and not _expects_refusal(check):
             advice = "add one, or `cleanup: {none: REASON}`"
             if check.method == "POST" or check.kind is ActionKind.COMMAND:
@@ -66,7 +67,8 @@ class _Rules:
             advice = "; if this one only reads, say `risk: read-only`" if lowerable else ""
             self.findings.error(action, f"{what} must be a read{advice}", *keys)
 
-    def _possible_risks(self, action: Action) -> set[Risk]:
+    def _possible_risks(self, action: Action, *, likely: bool = False) -> set[Risk]:
+        """With `likely`, as for warnings, `/orders/${id}` is taken not to be `/orders/export`."""
         declared = action.risk or (Risk.DOWNLOAD if action.expect.file else None)
         if action.path is None:
             return {declared or (Risk.WRITE if action.kind is ActionKind.COMMAND else Risk.READ_ONLY)}
@@ -74,11 +76,12 @@ class _Rules:
         if declared and (declared.mutates or action.method == "POST" or not by_method.mutates):
             return {declared}
         risks = set()
+        path = PLACEHOLDER.sub("0", action.path) if likely and action.path[0] == "/" else action.path
         for rule in self.rules:
-            if rule.risk and rule.method in (None, action.method) and _may_match(rule.path, action.path):
+            if rule.risk and rule.method in (None, action.method) and _may_match(rule.path, path):
                 risks.add(rule.risk)
         # A rule that only may match leaves the method's class possible; that matters where it is the milder one.
-        return risks | {by_method} if not risks or not by_method.mutates else risks
+        return risks | {by_method} if not risks or not by_method.mutates or "${" in action.path else risks
 
 
 def _may_match(glob: str, path: str) -> bool:
