@@ -1,0 +1,1 @@
+"""The UI audit: one page in one state at one size."""

@@ -1,0 +1,79 @@
+"""A case of an audit as the engine sees it. Planning one needs no Playwright."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+import httpx
+
+from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.job import Job, PlannedCheck, Report
+from e2e_verification.documents.profile import Role
+from e2e_verification.documents.ui_audit import AuditViewport, Safety
+from e2e_verification.documents.ui_audit_loading import Scene
+from e2e_verification.evidence.names import CHECKS, step_folder
+from e2e_verification.evidence.records import CheckRecord, Finding
+from e2e_verification.evidence.status import Status
+from e2e_verification.target.browser.locate import require_playwright
+from e2e_verification.target.target import Target
+from e2e_verification.target.variables import Scope
+
+
+@dataclass
+class Sitter:
+    """A role whose pages are pictured. Its cases share it, so that its login is proven once."""
+
+    target: Target
+    role: Role
+    authenticated_selector: str | None
+    safety: Safety
+    proving: asyncio.Lock = field(default_factory=asyncio.Lock)
+    proven_generation: int = 0  # The login after which the selector was seen.
+    failure: str = ""
+
+    @property
+    def scope(self) -> Scope:
+        return self.target.variables.scope(self.role)
+
+    def may_read(self, url: httpx.URL) -> bool:
+        return not self.safety.block_external_hosts or url.host in self.safety.allowed_external_hosts
+
+
+@dataclass(kw_only=True)
+class AuditJob(Job):
+    scene: Scene
+    viewport: AuditViewport
+    sitter: Sitter
+    with_accessibility: bool
+    shard: str
+
+    @property
+    def subject(self) -> str:
+        return f"PAGE {self.scene.case.route} ({self.scene.state}, {self.viewport.name})"
+
+    def planned(self) -> list[PlannedCheck]:
+        return [PlannedCheck(self.id, self.role, self.subject)]
+
+    def row(self, status: Status, reason: str = "") -> CheckRecord:
+        row = super().row(status, reason)
+        row.subject = self.subject
+        return row
+
+    async def run(self, context: StepContext, report: Report) -> None:
+        target = self.sitter.target
+        target.base("web", self.sitter.role)
+        require_playwright(target.operator.environ)
+        from e2e_verification.checks.audit.sitting import audit_case
+
+        row = await audit_case(self, context)
+        report.rows.append(row)
+        if self.scene.fixture and self.scene.fixture.known_gap:
+            finding = Finding(
+                id=f"{self.id}-KNOWN-GAP",
+                status=Status.REVIEW,
+                title=f"Known gap: {self.subject} as {self.role}",
+                message=self.scene.fixture.known_gap,
+                evidence=[f"{step_folder(context.step_id)}/{CHECKS}", *(each.path for each in row.artifacts)],
+                category="usability",
+                case_id=self.id,
+            )
+            report.findings.append(finding)

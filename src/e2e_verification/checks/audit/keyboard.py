@@ -1,0 +1,110 @@
+"""The Tab walk: can a person at the keyboard reach the controls, and see where they are?"""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, field
+
+from playwright.async_api import Frame, Page
+
+from e2e_verification.checks.audit.axe import has_document
+from e2e_verification.checks.audit.signs import SCRIPTS
+from e2e_verification.documents.values import Json
+from e2e_verification.target.browser.tab import POLL_SECONDS, script
+
+MOST_PRESSES = 100
+_GLIDE_SECONDS = 1  # For a page that scrolls to the focus smoothly.
+_NAMES_SAID = 5
+_IN_THE_PAGE = "window[Symbol.for('e2e-verify.focus')]"
+_MEANINGS = {
+    "positive-tabindex": "a tabindex above 0 breaks the order of the page",
+    "focus-not-visible-in-viewport": "the focus is on something that cannot be seen",
+    "focus-visible-selector-missing": "the focused element does not match :focus-visible",
+    "focus-indicator-not-detected": "nothing changes its look when it has the focus",
+    "tab-limit-reached": f"{MOST_PRESSES} presses of Tab do not get through the page, and end at",
+}
+
+
+@dataclass(frozen=True)
+class _Stop:
+    frame: Frame
+    number: int
+    name: str = field(compare=False)
+    is_frame: bool = field(compare=False)
+    in_view: bool = field(compare=False)
+    focus_visible: bool = field(compare=False)
+    indicator: bool = field(compare=False)
+
+    def issues(self) -> Iterator[str]:
+        if not self.in_view:
+            yield "focus-not-visible-in-viewport"
+        if not (self.focus_visible or self.is_frame):
+            yield "focus-visible-selector-missing"
+        if self.in_view and not (self.indicator or self.is_frame):
+            yield "focus-indicator-not-detected"
+
+
+@dataclass
+class Walk:
+    order: list[str] = field(default_factory=list)
+    issues: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    @property
+    def measured(self) -> Json:
+        return {"order": [*self.order], "issues": {issue: [*names] for issue, names in self.issues.items()}}
+
+    def concerns(self) -> Iterator[str]:
+        for issue, names in self.issues.items():
+            distinct = list(dict.fromkeys(names))
+            more = f" ({len(names)} in all)" if len(names) > len(distinct[:_NAMES_SAID]) else ""
+            yield f"{issue}: {_MEANINGS[issue]}: {', '.join(distinct[:_NAMES_SAID])}{more}"
+
+
+async def walk_by_tab(page: Page, take_picture: Callable[[], Awaitable[None]]) -> Walk:
+    """The picture is taken at the first stop, and again at the first that has an issue."""
+    walk, troubled = Walk(), False
+    # The page comes last, so that it is left with the focus.
+    for frame in filter(has_document, reversed(page.frames)):
+        for name in await frame.evaluate(script("focus", SCRIPTS)):
+            walk.issues["positive-tabindex"].append(name)
+    met: list[_Stop] = []
+    for _ in range(MOST_PRESSES):
+        await page.keyboard.press("Tab")
+        stop = await _once_in_view(page)
+        # Only leaving the page, or coming round to its start, is an end. Any smaller circle is a trap.
+        if stop is None or (len(met) > 1 and stop == met[0]):
+            break
+        if stop in met:
+            continue
+        met.append(stop)
+        issues = list(stop.issues())
+        for issue in issues:
+            walk.issues[issue].append(stop.name)
+        if len(met) == 1 or (issues and not troubled):
+            await take_picture()
+        troubled = troubled or bool(issues)
+    else:
+        walk.issues["tab-limit-reached"].append(met[-1].name)
+    if not met:
+        await take_picture()
+    walk.order = [stop.name for stop in met]
+    return walk
+
+
+async def _once_in_view(page: Page) -> _Stop | None:
+    deadline = time.monotonic() + _GLIDE_SECONDS
+    while (stop := await _focused(page.main_frame)) and not stop.in_view and time.monotonic() < deadline:
+        await asyncio.sleep(POLL_SECONDS)
+    return stop
+
+
+async def _focused(frame: Frame) -> _Stop | None:
+    # In the page itself the question must fail if the document was replaced; a frame may have loaded meanwhile.
+    found = await frame.evaluate(f"{_IN_THE_PAGE}{'?' if frame.parent_frame else ''}.stop()")
+    stop = _Stop(frame, **found) if found else None
+    if stop and stop.is_frame:
+        element = (await frame.evaluate_handle(f"{_IN_THE_PAGE}.active()")).as_element()
+        inner = await element.content_frame() if element else None
+        return (await _focused(inner) if inner and has_document(inner) else None) or stop
+    return stop

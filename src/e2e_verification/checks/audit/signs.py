@@ -1,0 +1,87 @@
+"""What a page must show for its picture to be of the right page in the right state."""
+
+import asyncio
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from playwright.async_api import Error, Locator, Page
+
+from e2e_verification.documents.substitution import Lookup, render_text
+from e2e_verification.documents.ui_audit import Case, Proof
+from e2e_verification.documents.ui_audit_loading import Scene
+from e2e_verification.target.browser.failures import is_gone
+from e2e_verification.target.browser.reading import selector_fault
+from e2e_verification.target.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab
+
+SCRIPTS = "e2e_verification.checks.audit"  # The package that holds the audit's scripts/.
+REST_SECONDS = 5  # The longest wait for a page to settle; some never do.
+
+
+@dataclass(frozen=True)
+class Sign:
+    label: str
+    matches: Locator
+
+    @property
+    def shown(self) -> Locator:
+        return self.matches.filter(visible=True)
+
+    async def is_shown(self) -> bool:
+        try:
+            return await self.shown.count() > 0
+        except Error as error:
+            if is_gone(error):
+                raise
+            if fault := selector_fault(error, self.label):
+                raise fault from None
+            return False  # The page is between two documents.
+
+
+def by_selector(page: Page, what: str, selector: str, lookup: Lookup) -> Sign:
+    return Sign(f"{what} {selector}", page.locator(render_text(selector, lookup)))
+
+
+def title_of(page: Page, case: Case, lookup: Lookup) -> Sign:
+    if case.title_selector:
+        return by_selector(page, "the title", case.title_selector, lookup)
+    return Sign(f'a heading with "{case.title}"', page.get_by_role("heading", name=render_text(case.title, lookup)))
+
+
+def signs_of_state(page: Page, scene: Scene, lookup: Lookup) -> Iterator[Sign]:
+    if scene.state == "data" and scene.case.data_selector:
+        yield by_selector(page, "the data", scene.case.data_selector, lookup)
+    yield from _proofs(page, scene.proof, lookup)
+
+
+def _proofs(page: Page, proof: Proof, lookup: Lookup) -> Iterator[Sign]:
+    name, text, retry = (each and render_text(each, lookup) for each in (proof.name, proof.text, proof.retry_text))
+    if proof.role:
+        label = f"the role {proof.role}" + f' named "{proof.name}"' * bool(name) + f' with "{proof.text}"' * bool(text)
+        yield Sign(label, page.get_by_role(proof.role, name=name).filter(has_text=text))  # type: ignore[arg-type]
+    elif text:
+        yield Sign(f'the text "{proof.text}"', page.get_by_text(text))
+    if retry:
+        controls = page.get_by_text(retry).or_(page.get_by_role("button", name=retry))
+        yield Sign(f'the retry text "{proof.retry_text}"', controls)
+
+
+async def wait_for(tab: Tab, signs: Sequence[Sign], seconds: float) -> list[Sign]:
+    """Those that are still missing when the time is up, or when a page that is an error has settled."""
+    deadline, pause = time.monotonic() + seconds, POLL_SECONDS
+    while True:
+        over = time.monotonic() >= deadline or _is_hopeless(tab)
+        missing = await missing_of(tab, signs)
+        if over or not missing:
+            return missing
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, SETTLED_SECONDS)
+
+
+async def missing_of(tab: Tab, signs: Sequence[Sign]) -> list[Sign]:
+    await tab.evaluate("stillness")  # Starts the clock of settling, and raises if the page hangs.
+    return [sign for sign in signs if not await sign.is_shown()]
+
+
+def _is_hopeless(tab: Tab) -> bool:
+    return (tab.status is None or tab.status >= 400) and tab.network_quiet_seconds >= 2 * SETTLED_SECONDS

@@ -1,0 +1,225 @@
+"""One case in a fresh context: arrive, take the pictures, measure, and give two verdicts that do not touch."""
+
+import asyncio
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import httpx
+from playwright.async_api import Error
+
+from e2e_verification.checks.audit.axe import scan_page
+from e2e_verification.checks.audit.intercepts import intercepts_of
+from e2e_verification.checks.audit.job import AuditJob
+from e2e_verification.checks.audit.keyboard import walk_by_tab
+from e2e_verification.checks.audit.logins import prove_login, shows_login
+from e2e_verification.checks.audit.scrolling import ScrollReset, try_scroll_reset
+from e2e_verification.checks.audit.signs import REST_SECONDS, SCRIPTS, missing_of, signs_of_state, title_of, wait_for
+from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.pages.reach import to_the_bases
+from e2e_verification.checks.rows import lower
+from e2e_verification.documents.page_steps import Viewport
+from e2e_verification.documents.values import Json
+from e2e_verification.evidence.records import Artifact, CheckRecord
+from e2e_verification.evidence.status import Status
+from e2e_verification.expect.observation import Comparison
+from e2e_verification.target.browser.failures import first_line
+from e2e_verification.target.browser.observing import is_logged_out
+from e2e_verification.target.browser.pictures import measure_layout, screenshot
+from e2e_verification.target.browser.reading import look_at
+from e2e_verification.target.browser.session import ready_session
+from e2e_verification.target.browser.tab import Tab, script
+from e2e_verification.target.browser.visit import Stop, Visit
+from e2e_verification.target.errors import Blocked, Failed
+from e2e_verification.target.forms import is_login_page
+from e2e_verification.target.messages import BUSY
+from e2e_verification.target.requests import build_url
+from e2e_verification.target.session import Liveness
+from e2e_verification.target.urls import origin_of
+
+_FILE_ENDINGS = {"viewport": "viewport", "full_page": "full", "focus": "focus"}
+_ACCESSIBILITY_SECONDS = 120
+
+
+async def audit_case(job: AuditJob, context: StepContext) -> CheckRecord:
+    sitter = job.sitter
+    session = await ready_session(sitter.target, sitter.role, headed=context.headed)
+    size = Viewport.model_construct(width=job.viewport.width, height=job.viewport.height)
+    recovered = False
+    while True:
+        await prove_login(sitter, session)
+        visit = Visit(intercepts=intercepts_of(job.scene.fixture, sitter.scope))  # Its permit is for reads only.
+        async with session.fresh_tab(visit, size, sitter.may_read) as tab:
+            generation, sitting = session.generation, Sitting(job, context, tab, visit)
+            await sitting.arrive()
+            if not sitting.login_doubt or recovered or sitter.role.account is None:
+                await sitting.examine()
+                break
+        await session.renew(generation)
+        recovered = True
+    sitting.measurements["login_recovered"] = recovered
+    if not sitting.login_doubt:
+        session.worked()
+    elif not sitting.misses or await session.confirm(generation) is not Liveness.ALIVE:
+        sitting.blocked = f"{job.role} does not seem to be logged in: {sitting.login_doubt}"
+    return sitting.verdict()
+
+
+@dataclass
+class Sitting:
+    job: AuditJob
+    context: StepContext
+    tab: Tab
+    visit: Visit
+    comparisons: list[Comparison] = field(default_factory=list)
+    concerns: list[str] = field(default_factory=list)  # Of usability.
+    notes: list[str] = field(default_factory=list)
+    measurements: dict[str, Json] = field(default_factory=dict)
+    login_doubt: str = ""
+    blocked: str = ""  # Why the comparisons count for nothing.
+    unassessed: str = ""  # Why usability could not be judged in full.
+    _files: dict[str, tuple[Path, str]] = field(default_factory=dict)
+    _taken: dict[str, bool] = field(default_factory=dict)
+    _began: float = field(default_factory=time.monotonic)
+
+    @property
+    def misses(self) -> list[Comparison]:
+        return [each for each in self.comparisons if not each.holds]
+
+    async def arrive(self) -> None:
+        tab, scene, sitter = self.tab, self.job.scene, self.job.sitter
+        url = str(build_url(scene.case.route, "web", {}, sitter.scope))
+        await tab.open(url)
+        if not await shows_login(tab, sitter):
+            self.login_doubt = f"its authenticated_selector {sitter.authenticated_selector} is not visible on the page"
+        signs = [title_of(tab.page, scene.case, sitter.scope), *signs_of_state(tab.page, scene, sitter.scope)]
+        never = await wait_for(tab, signs, 0 if self.login_doubt else tab.timeout_seconds)
+        await tab.settle(timeout_seconds=REST_SECONDS)
+        # A sign that has gone again, as a spinner does when its request gets through, is not in the picture.
+        missing = await missing_of(tab, signs)
+        if is_logged_out(tab, await look_at(tab)) and not is_login_page(url, sitter.target.login_paths):
+            self.login_doubt = "it is sent to the login page"
+            self.comparisons.append(Comparison(False, "a page other than the login page", "the login page"))
+        for sign in signs:
+            fate = "it never shows" if sign in never else "it shows and is gone again"
+            self.comparisons.append(Comparison(sign not in missing, sign.label, fate + self._likely_cause()))
+        if scene.lacks_proof:
+            self.comparisons.append(Comparison(False, f"a `proof` of the state {scene.state}", "the audit has none"))
+
+    def _likely_cause(self) -> str:
+        if (self.tab.status or 0) >= 400:
+            return f"; the page answers {self.tab.status}"
+        unused = self.visit.intercepts and not any(each.hits for each in self.visit.intercepts)
+        return "; no request matched the fixture's intercepts" if unused else ""
+
+    async def examine(self) -> None:
+        job, case = self.job, self.job.scene.case
+        if cause := self._likely_cause():
+            self.notes.append(cause.removeprefix("; "))
+        await self._measure()
+        await self._take_picture("viewport")
+        await self._take_picture("full_page")
+        if job.with_accessibility:
+            await self._check_accessibility()
+        if foreign := sorted({_origin(stop) for stop in self.visit.stops if self._only_mars_the_picture(stop)}):
+            stopped = f"requests to {', '.join(foreign)} were stopped, so the picture may be wrong"
+            self.concerns.append(f"{stopped}; see safety.allowed_external_hosts")
+        self.measurements["menu_scroll_reset"] = Status.SKIP.value
+        if job.scene.state == "data" and case.navigation and not self.misses:
+            try:
+                reset = await try_scroll_reset(self.tab, case, case.navigation, job.sitter.scope)
+            except Failed as failure:
+                reset = ScrollReset(Status.FAIL, Comparison(False, "a way to the page by its menu", str(failure)))
+            self.measurements["menu_scroll_reset"] = reset.status.value
+            self.comparisons += [reset.comparison] if reset.comparison else []
+        self.blocked = next(self._obstacles(), "")
+
+    async def _measure(self) -> None:
+        title = title_of(self.tab.page, self.job.scene.case, self.job.sitter.scope)
+        layout = await measure_layout(self.tab)
+        if layout is None:
+            self.unassessed = "the page could not be measured: it was still loading"
+            return
+        shown = await title.is_shown()
+        obstacle = await title.shown.evaluate_all(script("title", SCRIPTS)) if shown else ""
+        self.measurements |= {"title_visible": shown and not obstacle, **layout.measurements}
+        self.concerns += filter(None, [obstacle and f"the title {obstacle}", layout.too_wide, layout.cut_off])
+
+    async def _take_picture(self, variant: str) -> None:
+        if variant not in self._files:
+            name = f"screenshots/{self.job.id}-{_FILE_ENDINGS[variant]}.png"
+            self._files[variant] = self.context.directory.new_artifact(self.context.step_id, name)
+        taken = await screenshot(self.tab, self._files[variant][0], full_page=variant == "full_page")
+        self._taken[variant] = taken or self._taken.get(variant, False)
+
+    async def _check_accessibility(self) -> None:
+        page = self.tab.page
+        try:
+            async with asyncio.timeout(_ACCESSIBILITY_SECONDS):
+                scan = await scan_page(page.main_frame)
+                self.measurements["accessibility"] = scan.measured
+                self.concerns += scan.concerns()
+                walk = await walk_by_tab(page, lambda: self._take_picture("focus"))
+                self.measurements["keyboard"] = walk.measured
+                self.concerns += walk.concerns()
+        except TimeoutError:
+            self.unassessed = f"the accessibility checks did not end within {_ACCESSIBILITY_SECONDS} s"
+        except (Error, Blocked) as error:
+            self.unassessed = f"the accessibility checks cannot run: {first_line(error)}"
+
+    def _only_mars_the_picture(self, stop: Stop) -> bool:
+        return not stop.main and _origin(stop) not in self.job.sitter.target.guard.bases
+
+    def _obstacles(self) -> Iterator[str]:
+        """What kept the page from showing itself as it would to a person."""
+        for stop in self.visit.stops:
+            if stop.blocks and not self._only_mars_the_picture(stop) and not self.login_doubt:
+                # The guard's own advice, to give the check a `risk`, is not open to an audit.
+                yield re.sub(r"Give the check `risk: [\w-]+`, or,", "An audit only reads;", stop.reason)
+        if self.visit.trouble:
+            yield str(self.visit.trouble)
+        for exchange in to_the_bases(self.tab, self.visit) if self.misses else ():
+            if exchange.status in BUSY:
+                yield f"{httpx.URL(exchange.url).path} answers {exchange.status}: the target is busy or down"
+
+    def verdict(self) -> CheckRecord:
+        row, misses, fixture = self.job.row(Status.PASS), self.misses, self.job.scene.fixture
+        row.elapsed_ms = round((time.monotonic() - self._began) * 1000)
+        row.expected = "\n".join(each.expected for each in misses or self.comparisons)
+        row.observed = "\n".join(each.observed for each in misses)
+        row.notes, row.measurements = [*self.notes, *self.visit.notes], self.measurements
+        row.artifacts = [self._artifact(variant) for variant, taken in self._taken.items() if taken]
+        if self.blocked:
+            lower(row, Status.BLOCKED, self.blocked)
+        elif misses:
+            lower(row, Status.FAIL, f"expected {misses[0].expected}, observed {misses[0].observed}")
+        absent = [f"the page gave no {variant} screenshot" for variant, taken in self._taken.items() if not taken]
+        for reason in filter(None, [self.unassessed, *absent]):
+            lower(row, Status.BLOCKED, reason)
+        gaps = [f"known gap: {fixture.known_gap}"] if fixture and fixture.known_gap else []
+        row.usability = [*gaps, *self.concerns]
+        row.usability_status = Status.BLOCKED if self.unassessed else Status.REVIEW if row.usability else Status.PASS
+        if row.usability and row.status is Status.PASS:
+            lower(row, Status.REVIEW, f"usability: {row.usability[0]}")
+        return row
+
+    def _artifact(self, variant: str) -> Artifact:
+        job = self.job
+        return Artifact(
+            kind="screenshot",
+            path=self._files[variant][1],
+            redacted=False,
+            case_id=job.id,
+            variant=variant,
+            role=job.role,
+            state=job.scene.state,
+            page=job.scene.case.page,
+            shard=job.shard,
+            viewport=job.viewport.model_dump(),
+        )
+
+
+def _origin(stop: Stop) -> str:
+    return origin_of(httpx.URL(stop.url))

@@ -1,0 +1,113 @@
+"""`ui-audit`: each case of an audit, in each of its states, at each viewport."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from e2e_verification.checks.audit.job import AuditJob, Sitter
+from e2e_verification.documents.base import names_under
+from e2e_verification.documents.errors import DocumentError, Problem, in_order, suggest
+from e2e_verification.documents.fields import Text, missing_file
+from e2e_verification.documents.loading import validate_part
+from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.substitution import Unresolved
+from e2e_verification.documents.ui_audit import UiAudit
+from e2e_verification.documents.ui_audit_loading import Scene, load_audit
+from e2e_verification.engine.harness import Setting, Work
+from e2e_verification.evidence.names import safe_name
+from e2e_verification.harnesses.selection import SelectionArgs, TargetArgs, select, target_of
+from e2e_verification.target.target import Target
+from e2e_verification.target.variables import Scope, variables_in
+
+_OF_AN_ACCOUNT = ("account.id", "account.password", "totp")
+
+
+class AuditArgs(TargetArgs):
+    audit: Text
+    shard: str = ""  # A label on the screenshots; by default the step's id.
+    only: list[str] = []
+    roles: list[str] = []
+
+
+def harness(setting: Setting) -> Work:
+    step = setting.step
+    args = validate_part(AuditArgs, step.args, step.source, "args")
+    target = target_of(setting, args)
+    if fault := next(missing_file(step.source, args.audit, "args", "audit"), None):
+        raise DocumentError([step.source.problem(fault.message, *fault.keys)])
+    audit, scenes = load_audit(step.source.locate(args.audit), target.profile)
+    if problems := [problem for scene in scenes for problem in _unknown_names(scene, audit, target)]:
+        raise DocumentError(in_order(problems))
+    _declare_variables(audit, scenes, target)
+    target.warnings += [
+        str(scene.case.source.problem(f"the state {scene.state} has no `proof`, so it will fail", "states"))
+        for scene in scenes
+        if scene.lacks_proof
+    ]
+    # Whatever the step was approved for, an audit only reads.
+    reading = replace(setting, step=step.model_copy(update={"risk": Risk.READ_ONLY}))
+    chosen = SelectionArgs.model_construct(**{key: value for key, value in args if key in SelectionArgs.model_fields})
+    work = select(_jobs(audit, scenes, target, args.shard or step.id), reading, target, chosen)
+    used = (target.endpoint("web", target.roles[job.role]) for job in work.jobs)
+    work.endpoints = list({id(endpoint): endpoint for endpoint in used}.values())
+    return work
+
+
+def _jobs(audit: UiAudit, scenes: Sequence[Scene], target: Target, shard: str) -> Iterator[AuditJob]:
+    sitters = {
+        name: Sitter(target, target.roles[name], role.authenticated_selector, audit.safety)
+        for name, role in audit.roles.items()
+    }
+    hosts = audit.safety.allowed_external_hosts if audit.safety.block_external_hosts else ["any host"]
+    taken: set[str] = set()
+    for scene in scenes:
+        case = scene.case
+        for viewport in audit.viewports:
+            case_id = safe_name(f"UI-{case.page}-{scene.state}-{case.role}-{viewport.name}", taken).upper()
+            taken.add(case_id.lower())
+            yield AuditJob(
+                id=case_id,
+                role=case.role,
+                source=case.source,
+                scene=scene,
+                viewport=viewport,
+                sitter=sitters[case.role],
+                with_accessibility=scene.state == "data" and viewport is audit.accessibility_viewport,
+                shard=shard,
+                allowances=[f"an audited page's reads from {host}" for host in hosts],
+            )
+
+
+def _unknown_names(scene: Scene, audit: UiAudit, target: Target) -> Iterator[Problem]:
+    role = target.roles[scene.case.role]
+    scope, own = target.variables.scope(role), {*role.vars, *target.profile.vars, *target.variables.providers}
+    contract = audit.state_contract[scene.state]
+    parts = [
+        (scene.case.source, scene.case),
+        (contract.source.at("proof"), contract.proof),
+        (audit.source.at("roles", role.name), audit.roles[role.name]),
+        *([(scene.fixture.source, scene.fixture)] if scene.fixture else []),
+    ]
+    for source, part in parts:
+        for name in sorted(set(names_under(part)) - own):
+            if not _is_built_in(name, scope):
+                hint = suggest(name, own) or "; define it in the profile's `vars`, or write $${ for a literal"
+                yield source.problem(f"unknown name ${{{name}}}{hint}")
+
+
+def _is_built_in(name: str, scope: Scope) -> bool:
+    """Whether its variable is set is a matter for the run."""
+    try:
+        scope(name)
+    except Unresolved:
+        return name.startswith("env:") or name in _OF_AN_ACCOUNT
+    return True
+
+
+def _declare_variables(audit: UiAudit, scenes: Sequence[Scene], target: Target) -> None:
+    """The audit's `${env:...}` are listed by the plan and masked in the evidence, as the profile's are."""
+    names = names_under([audit, *(scene.fixture for scene in scenes)])
+    for variable in variables_in(f"${{{name}}}" for name in names) - target.variable_names:
+        target.variable_names.add(variable)
+        if variable not in target.profile.redact.public:
+            target.secret_variables.add(variable)
+            target.redactor.add_secret(target.operator.environ.get(variable, ""))
