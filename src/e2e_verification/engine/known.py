@@ -18,7 +18,6 @@ def excuse(rows: Iterable[CheckRecord], entries: Sequence[Known], today: date) -
             row.notes = [*row.notes, f"known as {entry.reason}, but that expired on {entry.expires}"]
         else:
             row.status, row.functional_status, row.known = Status.REVIEW, Status.PASS, entry.reason
-            row.reason = f"known ({entry.reason}): {row.reason}"
 
 
 def mended(rows: Sequence[CheckRecord], entries: Sequence[Known]) -> list[str]:

@@ -12,6 +12,7 @@ import httpx
 from e2e_verification.documents.profile import Tls
 from e2e_verification.documents.substitution import Lookup, render_text
 from e2e_verification.target.errors import Blocked
+from e2e_verification.target.reading_transport import ReadingTransport, is_plain_read
 from e2e_verification.target.urls import origin_of, port_of
 
 
@@ -35,15 +36,20 @@ class Transports:
         self._tls = tls
         self._lookup = lookup
         self._environ = environ
-        self._idle: defaultdict[str, list[httpx.AsyncBaseTransport]] = defaultdict(list)
+        self._idle: defaultdict[tuple[str, bool], list[httpx.AsyncBaseTransport]] = defaultdict(list)
+        self._proxies: dict[str, httpx.URL | None] = {}
 
     def proxy(self, url: httpx.URL) -> httpx.URL | None:
-        return proxy_for(url, self._environ)
+        origin = origin_of(url)
+        if origin not in self._proxies:
+            self._proxies[origin] = proxy_for(url, self._environ)
+        return self._proxies[origin]
 
     @asynccontextmanager
-    async def borrow(self, url: httpx.URL, *, fresh: bool) -> AsyncIterator[httpx.AsyncBaseTransport]:
-        idle = self._idle[origin_of(url)]
-        transport = idle.pop() if idle and not fresh else self._open(url)
+    async def borrow(self, request: httpx.Request, *, fresh: bool) -> AsyncIterator[httpx.AsyncBaseTransport]:
+        plain = not fresh and is_plain_read(request)
+        idle = self._idle[origin_of(request.url), plain]
+        transport = idle.pop() if idle and not fresh else self._open(request.url, plain=plain)
         try:
             yield transport
         finally:
@@ -52,11 +58,15 @@ class Transports:
             else:
                 idle.append(transport)
 
-    def _open(self, url: httpx.URL) -> httpx.AsyncBaseTransport:
+    def _open(self, url: httpx.URL, *, plain: bool) -> httpx.AsyncBaseTransport:
         # Loading the certificate store takes longer than a hundred plain requests.
-        context = self._ssl_context if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        tls = self._ssl_context if url.scheme == "https" else None
+        if plain and self.proxy(url) is None:
+            return ReadingTransport(tls)
         try:
-            return httpx.AsyncHTTPTransport(verify=context, proxy=self.proxy(url))
+            return httpx.AsyncHTTPTransport(
+                verify=tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), proxy=self.proxy(url)
+            )
         except (ValueError, ImportError):
             raise Blocked("the proxy variable must name an http:// or https:// proxy") from None
 

@@ -87,7 +87,7 @@ class Wire:
         if ticket:
             ticket.effect = Effect.NOT_SENT  # Until there is a transport to hand it to.
         # A mutation gets a new connection: on a stale one, nobody could tell whether it had arrived.
-        async with self._transports.borrow(request.url, fresh=bool(ticket) or request.login) as transport:
+        async with self._transports.borrow(outgoing, fresh=bool(ticket) or request.login) as transport:
             try:
                 response = await self.start(transport, outgoing, ticket)
                 try:
@@ -96,9 +96,13 @@ class Wire:
                 finally:
                     await response.aclose()
             except httpx.TransportError as error:
-                hint = "; does it ask for a client certificate? See defaults.tls" if "SSL" in str(error) else ""
-                cause = f"the connection broke before the answer was complete: {_cause(error)}{hint}"
-                raise ConnectionLost(cause) from None
+                cause = f"the connection broke before the answer was complete: {_cause(error)}"
+                raise ConnectionLost(cause + self._certificate_hint(request.url)) from None
+
+    def _certificate_hint(self, url: httpx.URL) -> str:
+        """Under TLS 1.3, a server that misses a client certificate just hangs up."""
+        has_one = self._defaults.tls and self._defaults.tls.client_cert
+        return "; if it wants a client certificate, see defaults.tls" if url.scheme == "https" and not has_one else ""
 
     def _prepare(self, request: Request, credentials: Credentials, permit: Permit) -> httpx.Request:
         headers = {**_USUAL_HEADERS, **credentials.headers_for(request, permit), **request.headers}
