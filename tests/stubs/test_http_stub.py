@@ -1,9 +1,10 @@
 import socket
+import threading
 
 import httpx
 import pytest
 from support.apps import free_port
-from support.plays import play
+from support.plays import play, write_play
 
 
 def call(step_id="call", path="/hook", **keys):
@@ -87,13 +88,14 @@ def test_signatures_are_verified_on_the_bytes_that_arrive(cli):
 
 
 def test_credentials_that_reach_a_stub_are_masked_wherever_they_turn_up(cli, server):
-    secrets = ["sk-sample-bearer-1", "sample-api-key-22", "sample-cookie-333", "sample-query-4444"]
+    secrets = ["sk-sample-bearer-1", "sample-api-key-22", "sample-cookie-333", "sample-query-4444", "a sample phrase"]
 
     @server.on("GET /trigger")
     def trigger(request):
         headers = {"authorization": f"Bearer {secrets[0]}", "x-api-key": secrets[1], "cookie": f"a={secrets[2]}"}
         url = f"{request.query['to']}/hook?token={secrets[3]}"
-        return httpx.post(url, headers=headers, content=" and ".join(secrets), trust_env=False).status_code
+        body = {"note": " and ".join(secrets), "client_secret": secrets[4]}
+        return httpx.post(url, headers=headers, json=body, trust_env=False).status_code
 
     steps = [
         {"path": "/trigger", "query": {"to": "${stub.api.url}"}},
@@ -227,3 +229,30 @@ def test_mistakes_in_a_stub_are_document_errors(cli):
         "fit every call",
     ):
         assert message in result.output
+
+
+def test_a_scenario_whose_stub_died_with_its_process_is_rolled_back(cli, server):
+    """The target would call an address that is gone, and the calls so far are lost."""
+    setting, arrived = {"hook": ""}, threading.Event()
+    server.on("PUT /setting", lambda request: setting.update(request.json) or 200)
+    server.on("GET /setting", lambda _: setting)
+    server.on("GET /wait", lambda _: arrived.set() or {"done": False})
+    steps = """
+    - id: point
+      method: PUT
+      path: /setting
+      body: {hook: "${stub.api.url}"}
+      cleanup:
+        remove: {method: PUT, path: /setting, body: {hook: ""}}
+        verify: {path: /setting, expect: {json: {$.hook: ""}}}
+    - {id: wait, path: /wait, until: {timeout_seconds: 60}, expect: {json: {$.done: true}}}
+    """
+    command = write_play(cli, steps, risk="write", stubs=[{"name": "api"}], defaults={"api_base": server.url})
+    process = cli.start(*command)
+    assert arrived.wait(60)
+    process.kill()
+
+    result = cli("resume", "--run-dir", cli.finish(process).run_dir, "--approve=go")
+
+    assert (result.exit_code, setting) == (3, {"hook": ""})
+    assert "rolled back" in result.row("s/wait")["reason"]

@@ -115,7 +115,9 @@ class _ScriptedPlay(Play):
         tasks, verdicts = self.tasks(), self.diary.attempt.verdicts
         waiting = [task.check for task in tasks if task.key not in verdicts]
         in_page = any(check.kind is ActionKind.PAGE and check.route is None for check in waiting)
-        scripted_stubs = any(stub.port and stub.kind == "chat" for stub in self._job.target.profile.stubs)
+        # The target knows a stub by its fixed port, or because a step told it the address.
+        told = any(name.startswith("stub.") for task in tasks for name in task.check.names())
+        scripted_stubs = told or any(stub.port and stub.script for stub in self._job.target.profile.stubs)
         local = any(task.check.kind in (ActionKind.COMMAND, ActionKind.STUB) for task in tasks)
         return not (in_page or scripted_stubs or local)
 
