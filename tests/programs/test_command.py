@@ -163,12 +163,12 @@ def test_endless_output_ends_the_program(cli):
 
 def test_a_hung_program_fails_and_is_ended_with_its_children(cli):
     pids = cli.folder / "pids"
-    step = tool(args=[str(pids), "hang"], timeout_seconds=2, expect={"exit_code": {"not": 0}})
+    step = tool(args=[str(pids), "hang"], timeout_seconds=4, expect={"exit_code": {"not": 0}})
 
     result = play(cli, [step], bind(cli, FAMILY))
 
     assert result.status("s/run") == "FAIL"
-    assert "still running after 2 s" in result.row("s/run")["reason"]
+    assert "still running after 4 s" in result.row("s/run")["reason"]
     eventually(lambda: all_ended(pids))
 
 

@@ -50,8 +50,8 @@ class FileIssueArgs(Model):
     """The labels of a new issue."""
 
     def faults(self) -> Iterator[Fault]:
-        for key, value in (("api", self.api), ("repository", self.repository), ("labels", [*self.labels])):
-            for name in names_in(value):
+        for key in ("api", "repository", "labels"):
+            for name in names_in(getattr(self, key)):
                 if not name.startswith("env:"):
                     yield Fault(f"${{{name}}} has no value here; only ${{env:NAME}} has", key)
         if "${" not in self.repository and not _REPOSITORY.fullmatch(self.repository):
@@ -110,7 +110,7 @@ class _Filing(Job):
             await repository.post(self.id, f"issues/{number}/comments", {"body": issue.body})
             return
         names = [render_text(label, self.target.variables.scope()) for label in self.args.labels]
-        labels = await repository.label_ids(names) if names and repository.is_gitea else [*names]
+        labels: list[Json] = await repository.label_ids(names) if names and repository.is_gitea else [*names]
         body: Object = {"title": issue.title, "body": issue.body, **({"labels": labels} if labels else {})}
         row, made = await repository.post(self.id, "issues", body)
         if row.status.stands and isinstance(given := made.get("labels"), list) and len(given) < len(set(names)):

@@ -1,6 +1,6 @@
 """Ending a program with all that it started.
 
-Run as a module, it does so once its input closes, which happens even when the process that started both is killed.
+Run as a script, it does so once its input closes, which happens even when the process that started both is killed.
 """
 
 import os

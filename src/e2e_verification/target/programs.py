@@ -189,7 +189,7 @@ def _feed(transport: asyncio.SubprocessTransport, stdin: bytes) -> None:
 @contextmanager
 def _ended_if_we_die(pid: int) -> Iterator[None]:
     """A program that outlived a killed run would go on writing behind the back of its cleanup."""
-    command = [sys.executable, "-P", "-m", process_tree.__name__, str(pid)]
+    command = [sys.executable, "-P", process_tree.__file__, str(pid)]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True

@@ -51,12 +51,14 @@ class Call:
 
     def mask_credentials(self, redactor: Redactor) -> None:
         """The target's own keys are in no document, so they are learned here, before any evidence is written."""
-        for name, value in (*self.headers.items(), *self.query.items()):
+        is_form = "x-www-form-urlencoded" in self.headers.get("content-type", "")
+        fields = [(name, value) for name, value in self.fields.items() if isinstance(value, str)]
+        for name, value in (*self.headers.items(), *self.query.items(), *(parse_qsl(self.text) if is_form else fields)):
             if name == "cookie":
                 for cookie in value.split(";"):
                     redactor.add_secret(cookie.partition("=")[2].strip('" '))
             elif redactor.is_secret_field(name, value):
-                scheme, _, credential = value.rpartition(" ")
+                scheme, _, credential = value.rpartition(" ") if name.endswith("authorization") else ("", "", value)
                 redactor.add_secret(credential)
                 if scheme.lower() == "basic":
                     with suppress(ValueError):
