@@ -21,7 +21,7 @@ _WHOAMI = re.compile(
 
 
 def login_in(spec: Spec, base_path: str) -> Node | None:
-    """The way that needs the least from the operator: one that takes the password comes before a key."""
+    """A login that gives a token, else a fixed key. Basic comes last: the server hashes the password every time."""
     return next(chain(_token_logins(spec, base_path), _by_scheme(spec, base_path)), None)
 
 
@@ -46,16 +46,12 @@ def _use_of_token(spec: Spec, operation: Operation) -> Node:
         name for pattern in _TOKEN_FIELDS for name in fields if re.fullmatch(rf"(?i)(?:\w+\.)*(?:{pattern})", name)
     )
     token = next(found, None)
-    bearer = any(
-        as_text(each.get("scheme", each.get("type"))).lower() in ("bearer", "oauth2") for each in spec.security_schemes
-    )
-    header = None if bearer else next(_key_headers(spec, "${token}"), None)
+    header = None if _kinds(spec) & {"bearer", "oauth2"} else next(_key_headers(spec, "${token}"), None)
     keys: Node = {"token_path": token} if token else {}
     return keys | ({"send": header} if token and header else {})
 
 
 def _by_scheme(spec: Spec, base_path: str) -> Iterator[Node]:
-    kinds = {as_text(each.get("scheme", each.get("type"))).lower() for each in spec.security_schemes}
     for scheme in spec.security_schemes:
         flow = scheme if scheme.get("flow") == "password" else mapping(mapping(scheme.get("flows")).get("password"))
         if url := flow.get("tokenUrl"):
@@ -66,11 +62,19 @@ def _by_scheme(spec: Spec, base_path: str) -> Iterator[Node]:
                 "form": form,
                 "token_path": "access_token",
             }
-    if "basic" in kinds:
-        yield {"type": "basic"}
-    if kinds & {"bearer", "oauth2", "openidconnect"}:
+    if _kinds(spec) & {"bearer", "oauth2", "openidconnect"}:
         yield by_key("Authorization", "Bearer ")
     yield from ({"type": "headers", "send": header} for header in _key_headers(spec, KEY))
+    if takes_basic(spec):
+        yield {"type": "basic"}
+
+
+def takes_basic(spec: Spec) -> bool:
+    return "basic" in _kinds(spec)
+
+
+def _kinds(spec: Spec) -> set[str]:
+    return {as_text(each.get("scheme", each.get("type"))).lower() for each in spec.security_schemes}
 
 
 def by_key(header: str, prefix: str = "") -> Node:
@@ -78,7 +82,7 @@ def by_key(header: str, prefix: str = "") -> Node:
 
 
 def _key_headers(spec: Spec, value: str) -> Iterator[Json]:
-    for scheme in spec.security_schemes:
+    for scheme in sorted(spec.security_schemes, key=lambda each: each.get("name") != "Authorization"):
         name = as_text(scheme.get("name") or "")
         if scheme.get("type") == "apiKey" and scheme.get("in") == "header" and re.fullmatch(r"[\w-]+", name):
             # The format has no field for the word before the key, so documents put it in the description.

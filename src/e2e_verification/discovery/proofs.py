@@ -20,7 +20,11 @@ _PERSONAL_KEY = re.compile(r"name|login|owner|author|user|customer|mail|phone|ad
 _SECRET_WORD = re.compile(r"pass(?:word|phrase)|secret|token|api.?key", re.IGNORECASE)
 _GREETING = re.compile(r"\b(?:welcome|hello|hi|dear|signed in|logged in|good \w+)\b", re.IGNORECASE)
 _WORDS = re.compile(r'"\w{4,40}"|[^\W\d_][^\W\d]*(?:[ \'&/-]{1,3}[^\W\d]+)*')
+_PAGING = {"previous", "count", "total", "limit", "offset", "per_page", "page_size"}
 _CAPTIONS = "thead th, th[scope=col], dt, legend, caption, form label"
+_ON_EVERY_PAGE = (
+    "nav, aside, footer, body > header, [role=navigation], [role=banner], template, .visually-hidden, .sr-only"
+)
 
 
 class Proofs:
@@ -59,6 +63,8 @@ class Proofs:
 def _candidates(cell: Cell, *, of_an_object: bool) -> Iterator[str]:
     if "html" in cell.media_type:
         soup = BeautifulSoup(cell.text, "html.parser")
+        for frame in soup.select(_ON_EVERY_PAGE):
+            frame.extract()
         # The heading of one object's page may be a person's name; the captions of its fields are not.
         for selector in (_CAPTIONS,) if of_an_object else (_CAPTIONS, "h1"):
             texts = [text.rstrip(":") for tag in soup.select(selector, limit=200) for text in tag.stripped_strings]
@@ -68,7 +74,7 @@ def _candidates(cell: Cell, *, of_an_object: bool) -> Iterator[str]:
     leaves = list(_leaves(answer))
     if of_an_object and items_in(answer) is None:  # What a list holds today is gone tomorrow.
         yield from (value for key, value in leaves if isinstance(value, str) and _HARMLESS_KEY.search(key))
-    names = {key for key, _ in leaves if re.fullmatch(r"[a-z]+(?:_[a-z]+|[A-Z][a-z]+)*", key)}
+    names = {key for key, _ in leaves if re.fullmatch(r"[a-z]+(?:_[a-z]+|[A-Z][a-z]+)*", key)} - _PAGING
     yield from (f'"{name}"' for name in sorted(names, key=lambda name: (-len(name), name)))
 
 

@@ -105,8 +105,10 @@ class Recogniser:
     async def _find_api(self) -> str | None:
         if spec := self.found.spec:
             return spec.server.removeprefix(urlsplit(self._site).path)
-        answers = {path: reply for path, reply in (await self._answers(_APIS)).items() if _is_json(reply)}
-        return min(answers, key=lambda path: (answers[path].status == 404, len(path))).rstrip("/") if answers else None
+        answers = await self._answers((*_APIS, _NOWHERE))
+        statuses = {path: reply.status for path, reply in answers.items() if _is_json(reply)}
+        telling = [path for path, status in statuses.items() if status != statuses.get(_NOWHERE)]
+        return min(telling, key=lambda path: (statuses[path] == 404, len(path))).rstrip("/") if telling else None
 
     async def _find_api_login(self) -> None:
         found, base_path = self.found, urlsplit(join(self._site, self._in_api(""))).path.rstrip("/")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from e2e_verification.discovery.api_logins import ID, KEY, PASSWORD
+from e2e_verification.discovery.api_logins import ID, KEY, PASSWORD, takes_basic
 from e2e_verification.discovery.draft_files import HEADING
 from e2e_verification.discovery.openapi import Node, mapping
 from e2e_verification.discovery.recognition import Recognised
@@ -84,6 +84,8 @@ class Starter:
             yield "api_login:"
             if found.guessed:
                 yield "  # TODO: these field names and token_path are only the usual ones; `doctor --login` tries them."
+            if self._uses_keys and found.spec and takes_basic(found.spec):
+                yield "  # Without keys, `type: basic` and no `send` works too, but far more slowly."
             yield from _keys(found.api_login)
             yield from _whoami(found.api_whoami, "{path: /me}")
         elif form and form.scripted:

@@ -21,6 +21,7 @@ class Gravity(IntEnum):
     FOREIGN_OBJECT = auto()
     API_OPEN = auto()
     NOT_OFFERED = auto()
+    BELOW_A_CLOSED_PAGE = auto()
     ANONYMOUS = auto()
     DECLARED_PUBLIC = auto()
 
@@ -45,7 +46,17 @@ class Suspicions:
             if surface.public:
                 return [Suspicion(Gravity.DECLARED_PUBLIC, f"open to {_and(strangers)}, as the OpenAPI document says")]
             return [Suspicion(Gravity.ANONYMOUS, f"open to {_and(strangers)}")]
-        return sorted([*_leaky_refusals(sample), *self._uninvited(surface, sample), *self._behind(surface, sample)])
+        rules = (self._uninvited, self._behind, self._below)
+        return sorted([*_leaky_refusals(sample), *(each for rule in rules for each in rule(surface, sample))])
+
+    def _below(self, surface: Surface, sample: Sample) -> Iterator[Suspicion]:
+        """Such as the export of a list that the role may not see."""
+        above = shape_of(surface.template).rpartition("/")[0]
+        for page in self._pages if surface.kind is Kind.PAGE and surface.is_fixed else ():
+            closed = page.tried[0].roles("refused") if shape_of(page.template) == above and _ever_through(page) else []
+            if roles := [role for role in sample.roles("through") if role in closed]:
+                reason = f"open to {_and(roles)}, though the page above it, {page.template}, is closed"
+                yield Suspicion(Gravity.BELOW_A_CLOSED_PAGE, reason)
 
     def _uninvited(self, surface: Surface, sample: Sample) -> Iterator[Suspicion]:
         roles, shown = (

@@ -33,10 +33,10 @@ def folded(address: str, names: Collection[str] = ()) -> str:
 
 
 def _folded_segment(segment: str, names: Collection[str]) -> str:
-    if unquote(segment) in names or _SLUG.fullmatch(segment):
-        return "{name}"
     stem = _FILE_TYPE.sub("", segment)
-    return "{id}" + segment[len(stem) :] if len(stem) < 200 and _IDENTIFIER.fullmatch(stem) else segment
+    if len(stem) < 200 and _IDENTIFIER.fullmatch(stem):
+        return "{id}" + segment[len(stem) :]
+    return "{name}" if unquote(segment) in names or _SLUG.fullmatch(segment) else segment
 
 
 def noun_of(template: str) -> str:

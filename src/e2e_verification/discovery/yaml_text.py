@@ -19,6 +19,8 @@ def flow(value: Json) -> str:
         return dump_json(value)
     if _PLAIN.fullmatch(value) and value.lower() not in _TYPED:
         return value
+    if '"' in value and "'" not in value and value.isprintable():
+        return f"'{value}'"
     return json.dumps(value, ensure_ascii=not value.isprintable())
 
 

@@ -1,0 +1,139 @@
+from pathlib import Path
+
+import pytest
+import yaml
+from support.cli import LOCAL_MODE
+from support.server import Reply
+
+from e2e_verification.app.options import Options
+from e2e_verification.app.starting import start_project
+from e2e_verification.evidence.records import Invocation
+
+FORM = """<form action="/search"><input name="q"><button type="submit">Find</button></form>
+<form method="post"><input name="tenant" type="hidden"><input type="email" id="input-4711" name="user[email]">
+<input type="password" name="user[${pw}]"><button type="submit">Enter</button></form>"""
+ACCOUNT = {"username": "${account.id}", "password": "${account.password}"}
+FIELDS = {"properties": {"email": {}, "password": {}}}
+SWAGGER_LOGIN = {
+    "parameters": [{"in": "body", "name": "body", "schema": FIELDS}],
+    "responses": {"201": {"schema": {"properties": {"refresh": {}, "auth": {"properties": {"token": {}}}}}}},
+}
+
+
+def profile_of(cli):
+    assert cli("validate", "--config", "e2e/profile.yaml").exit_code == 0
+    return yaml.safe_load((cli.folder / "e2e/profile.yaml").read_text("utf-8"))
+
+
+def test_a_login_form_gives_both_logins_with_its_csrf_cookie_and_only_gets_are_sent(cli, server):
+    server.on("GET /", '<a href="/members/sign_in?next=/">Sign in</a>')
+    server.on("GET /members/sign_in", Reply(200, FORM, {"set-cookie": "XSRF-TOKEN=sample-value"}))
+    server.on("GET /profile", Reply(302, headers={"location": "/members/sign_in"}))
+
+    result = cli("init", server.url, "--role", "sales-rep")
+
+    profile = profile_of(cli)
+    shared = {"csrf": {"cookie": "XSRF-TOKEN", "header": "X-XSRF-TOKEN"}, "whoami": {"path": "/profile", "base": "web"}}
+    form = {"user[email]": "${account.id}", "user[$${pw}]": "${account.password}"}
+    assert profile["api_login"] == {"type": "form", "base": "web", "path": "/members/sign_in", "form": form} | shared
+    assert profile["browser_login"] == shared | {
+        "path": "/members/sign_in",
+        "id_selector": 'input[name="user[email]"]',
+        "password_selector": 'input[name="user[$${pw}]"]',
+        "submit_selector": "form:has(input[type=password]) button[type=submit]",
+    }
+    assert [role["name"] for role in profile["roles"]] == ["sales-rep", "anonymous"]
+    assert "E2E_SALES_REP_PASSWORD=\n" in (cli.folder / "e2e/.env.example").read_text()
+    assert {each.method for each in server.requests} == {"GET"}
+    assert result.stdout.splitlines()[-1].startswith("  e2e-verify discover --config")
+    schema = (cli.folder / "e2e/profile.yaml").read_text().splitlines()[0].partition("$schema=")[2]
+    assert (cli.folder / "e2e" / schema).is_file()
+
+
+@pytest.mark.parametrize(
+    ("scheme", "paths", "login"),
+    [
+        ({"type": "http", "scheme": "basic"}, {}, {"type": "basic"}),
+        ({"type": "http", "scheme": "bearer"}, {}, {"type": "headers", "send": {"Authorization": "Bearer ${api_key}"}}),
+        ({"type": "apiKey", "in": "header", "name": "X-Key"}, {}, {"type": "headers", "send": {"X-Key": "${api_key}"}}),
+        (
+            {"type": "oauth2", "flows": {"password": {"tokenUrl": "token"}}},
+            {},
+            {"path": "/token", "form": {"grant_type": "password"} | ACCOUNT, "token_path": "access_token"},
+        ),
+        (
+            {"type": "apiKey", "in": "header", "name": "X-Key"},
+            {"/auth/register": {"post": SWAGGER_LOGIN}, "/sessions": {"post": SWAGGER_LOGIN}},
+            {
+                "path": "/sessions",
+                "body": {"email": "${account.id}", "password": "${account.password}"},
+                "expected_status": [201],
+                "token_path": "auth.token",
+                "send": {"X-Key": "${token}"},
+            },
+        ),
+    ],
+)
+def test_the_apis_login_follows_from_its_document(cli, server, scheme, paths, login):
+    spec = {"openapi": "3.0.0", "servers": [{"url": "/rest"}], "components": {"securitySchemes": {"it": scheme}}}
+    server.on("GET /v3/api-docs", spec | {"paths": paths | {"/users/me": {"get": {}}}})
+    server.on("GET /rest/users/me", 401)
+
+    cli("init", server.url)
+
+    profile = profile_of(cli)
+    assert profile["api_login"] == login | {"whoami": {"path": "/users/me"}}
+    assert (profile["defaults"]["api_base"], profile["openapi"]) == (f"{server.url}/rest", "openapi.json")
+
+
+def test_without_a_terminal_what_was_not_found_is_a_todo_and_a_catch_all_is_no_find(cli, server):
+    server.on("GET /api/.*", Reply(401, {}))
+
+    result = cli("init", server.url)
+
+    assert "api_login" not in profile_of(cli)
+    assert result.stdout.count("profile.yaml:") == (cli.folder / "e2e/profile.yaml").read_text().count("# TODO") == 2
+
+
+def test_on_a_terminal_it_asks_for_what_it_cannot_find(cli, server):
+    server.on("GET /door", FORM)
+    answers = iter(["boss, clerk", "/rest", "/enter", "username", "password", "jwt", "/self", "/door"])
+    options = Options(Invocation(target_mode=LOCAL_MODE))
+
+    started = start_project(options, server.url, [], "", Path("e2e"), lambda *_: next(answers))
+
+    profile = profile_of(cli)
+    assert profile["api_login"] == {"path": "/enter", "body": ACCOUNT, "token_path": "jwt", "whoami": {"path": "/self"}}
+    assert (started.found["Login form"], len(profile["roles"])) == ("/door", 3)
+
+
+def test_nothing_is_overwritten(cli, server):
+    mine = cli.write("e2e/workflow.yaml", "mine")
+
+    result = cli("init", server.url)
+
+    assert (result.exit_code, mine.read_text(), list(mine.parent.iterdir())) == (2, "mine", [mine])
+    assert "choose another --dir" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["shop.example.test"], "the URL must be like"),
+        (["http://me:sample-secret@127.0.0.1"], "without a user name or password"),
+        (["URL", "--role", "a b"], "one --role for each role"),
+        (["URL", "--role", "a-b", "--role", "a_b"], "would be those of a-b"),
+        (["URL", "--openapi", "gone.yaml"], "gone.yaml: cannot be read"),
+    ],
+)
+def test_bad_input_writes_nothing(cli, server, args, message):
+    result = cli("init", *(server.url if each == "URL" else each for each in args))
+
+    assert (result.exit_code, list(cli.folder.iterdir()), server.requests) == (2, [], [])
+    assert message in result.stderr and "sample-secret" not in result.output
+
+
+def test_a_target_that_is_down_is_blocked(cli, server):
+    server.close()
+
+    assert (cli("init", server.url).exit_code, list(cli.folder.iterdir())) == (3, [])
