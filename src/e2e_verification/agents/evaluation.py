@@ -180,8 +180,10 @@ class _Trial(Play):
     async def _run(self, task: Task) -> CheckRecord:
         """The row is ours to weigh: a lost point is no failure of the step."""
         self.story.last_seen, task = None, self._placed(task)
-        ran = await (Writing(self.diary, task).send() if task.risk.mutates else self.story.read(task))
-        del self.story.rows[task.id, ""]
+        try:
+            ran = await (Writing(self.diary, task).send() if task.risk.mutates else self.story.read(task))
+        finally:
+            self.story.rows.pop((task.id, ""), None)
         self.diary.save_rows()
         ran.reason = ran.reason.replace(f"{self._workspace.path}/", "")
         return ran

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from e2e_verification.agents.skill_format import VENDOR_KEYS, Skill
 
@@ -43,9 +44,10 @@ def deductions(skill: Skill, others: Sequence[Skill]) -> list[Deduction]:
     return [Deduction(area, *cost) for area, costs in areas.items() for cost in costs]
 
 
-def _words(text: str) -> set[str]:
+@cache  # Each description is compared with every other.
+def _words(text: str) -> frozenset[str]:
     """Cut to five letters, so that `verify` and `verifies` are one word."""
-    return {word[:5] for word in _WORD.findall(text.lower()) if word not in _COMMON}
+    return frozenset(word[:5] for word in _WORD.findall(text.lower()) if word not in _COMMON)
 
 
 def _description(skill: Skill) -> Iterator[Cost]:

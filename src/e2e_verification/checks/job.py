@@ -49,6 +49,7 @@ class Job(ABC):
     risks: frozenset[Risk] = frozenset()  # Its classes other than read-only.
     source: Source = field(default_factory=Source)
     alone: bool = False  # Whether it needs the target to itself; a mutating job always does.
+    allowances: Sequence[str] = ()  # What it lets out that its target's profile does not show, for `--within`.
 
     @property
     def key(self) -> str:

@@ -62,7 +62,7 @@ class Case(Located):
         known = {*bound, "workspace", "marker"}
         yield from _unknown_names(self.prompt, bound, "prompt")
         yield from _unknown_names(self.inputs, known, "inputs")
-        seen = set()
+        seen: set[str] = set()
         for index, criterion in enumerate(self.rubric):
             yield from _unknown_names(criterion, known, "rubric", index)
             known |= set(criterion.capture)

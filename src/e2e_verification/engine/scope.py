@@ -75,6 +75,7 @@ def allowances_of_target(target: Target) -> Iterator[str]:
 
 
 def allowances_of_job(job: Job) -> Iterator[str]:
+    yield from job.allowances
     if not isinstance(job, ScenarioJob):
         # Such a job takes its recipient from the step's args, which no profile shows.
         telling = (check for check in job.planned() if check.lowered_from or check.risk is Risk.EXTERNAL_SEND)
@@ -119,7 +120,7 @@ def excess(wanted: Scope, allowed: Scope) -> list[str]:
     for origin, profiles in wanted.risk_rules.items():
         for rules in profiles:  # Several profiles may describe one origin; the rules must be those of one of them.
             changes = [_rule_changes(rules, given, allowed.risks) for given in allowed.risk_rules.get(origin, ())]
-            found += min(changes, key=len, default=[])
+            found += min(changes, key=len) if changes else []
     return list(dict.fromkeys(found))
 
 

@@ -16,7 +16,6 @@ from e2e_verification.documents.errors import DocumentError
 from e2e_verification.documents.loading import validate_part
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.substitution import Unresolved, render_text
-from e2e_verification.documents.values import Json
 from e2e_verification.engine.harness import Setting, Work
 from e2e_verification.evidence.names import safe_name
 from e2e_verification.harnesses.own_target import own_target
@@ -53,9 +52,9 @@ def _placeholders(parts: object) -> set[str]:
 
 
 def _judge_target(setting: Setting, judge: Judge) -> Target:
-    headers: dict[str, Json] = {"authorization": f"Bearer ${{env:{judge.key_env}}}"} if judge.key_env else {}
-    defaults: Json = {"api_base": judge.url, "headers": headers, "request_timeout_seconds": judge.timeout_seconds}
-    public: Json = [*sorted(variables_in([judge.model]))]
+    headers = {"authorization": f"Bearer ${{env:{judge.key_env}}}"} if judge.key_env else {}
+    defaults = {"api_base": judge.url, "headers": headers, "request_timeout_seconds": judge.timeout_seconds}
+    public = sorted(variables_in([judge.model]))
     written = {"defaults": defaults, "redact": {"public": public}}
     return own_target(setting, "judge", written, _placeholders([judge.url, judge.model, headers]))
 
