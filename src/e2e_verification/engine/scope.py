@@ -120,7 +120,8 @@ def excess(wanted: Scope, allowed: Scope) -> list[str]:
     for origin, profiles in wanted.risk_rules.items():
         for rules in profiles:  # Several profiles may describe one origin; the rules must be those of one of them.
             changes = [_rule_changes(rules, given, allowed.risks) for given in allowed.risk_rules.get(origin, ())]
-            found += min(changes, key=len) if changes else []
+            fewest: list[str] = min(changes, key=len, default=[])
+            found += fewest
     return list(dict.fromkeys(found))
 
 
