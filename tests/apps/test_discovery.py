@@ -1,11 +1,13 @@
 """`init`, `doctor --login`, `discover` and `all` on real applications, with no line of the profile edited."""
 
 import os
-import re
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
 from support.cli import ROOT
+from support.server import Reply
 
 pytestmark = [pytest.mark.apps, pytest.mark.timeout(900)]
 
@@ -51,20 +53,31 @@ DJANGO = {
 }
 
 
-def drafted(cli, app, logins, *args, **variables):
+def in_front_of(app, server):
+    """Lets `server` pass every request on, so that it records what the application receives."""
+
+    @server.on(".*")
+    def forward(request):
+        with closing(HTTPConnection(app.url.removeprefix("http://"))) as connection:
+            connection.request(request.method, request.target, request.body or None, request.headers)
+            answer = connection.getresponse()
+            kept = [name for name in answer.headers if name.lower() not in ("transfer-encoding", "connection")]
+            return Reply(answer.status, answer.read(), {name: answer.headers.get_all(name) for name in kept})
+
+
+def drafted(cli, server, app, logins, *args, **variables):
     """Who gets through and what is suspicious, by address. `logins` are the only requests that may be no GET."""
     env = variables | {f"E2E_{user.upper()}_ID": user for user in USERS}
     env |= {f"E2E_{name.replace('TOKEN', 'API_KEY')}": value for name, value in app.env.items()}
-    log, profile = app.data / "server.log", ("--config", "e2e/profile.yaml")
-    seeded = len(log.read_text("utf-8"))
+    profile = ("--config", "e2e/profile.yaml")
+    in_front_of(app, server)
 
-    assert cli("init", app.url, *(word for user in USERS for word in ("--role", user))).exit_code == 0
+    assert cli("init", server.url, *(word for user in USERS for word in ("--role", user))).exit_code == 0
     assert cli("doctor", "--login", *profile, env=env).exit_code == 0
     rows = cli("discover", *profile, "--json", "--max-seconds", "700", *args, env=env).json["rows"]
     assert {row["status"] for row in cli("all", *profile, "--run-dir", "run", env=env).rows} == {"REVIEW"}
 
-    received = set(re.findall(r'"([A-Z]+) (/[^ ?]*)\S* HTTP/', log.read_text("utf-8")[seeded:]))
-    assert {path for method, path in received if method not in ("GET", "HEAD")} == logins
+    assert {each.path for each in server.requests if each.method not in ("GET", "HEAD")} == logins
     written = (cli.folder / "e2e/access.yaml").read_text("utf-8")
     assert not any(
         text in written for text in ("@example.test", "Carol", *(app.env[f"{u.upper()}_TOKEN"] for u in USERS))
@@ -76,14 +89,14 @@ def drafted(cli, app, logins, *args, **variables):
     return through, [name for name, row in named.items() if row["suspicious"]]
 
 
-def test_giteas_draft_agrees_with_what_it_really_answers(cli, gitea):
-    through, suspicious = drafted(cli, gitea, {"/user/login"})
+def test_giteas_draft_agrees_with_what_it_really_answers(cli, server, gitea):
+    through, suspicious = drafted(cli, server, gitea, {"/user/login"})
 
     assert {name: through.get(name) for name in GITEA} == GITEA
     assert len(through) > 150 and "GET /orgs/acme/members" in suspicious
 
 
-def test_djangos_draft_agrees_with_what_it_really_answers_and_its_export_leak_is_suspicious(cli, django):
+def test_djangos_draft_agrees_with_what_it_really_answers_and_its_export_leak_is_suspicious(cli, server, django):
     cache = Path(os.environ.get("E2E_APPS_CACHE") or Path.home() / ".cache" / "e2e-apps")
     project = {
         "E2E_DJANGO_MANAGE": django.data / "app/manage.py",

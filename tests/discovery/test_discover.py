@@ -271,12 +271,13 @@ async function draw() {
     app.innerHTML = `<form><input name="who"><input type="password"><button>Sign in</button></form>`;
     app.firstChild.onsubmit = async (event) => {
       event.preventDefault();
-      await fetch("/api/session", {method: "POST", body: [...event.target.querySelectorAll("input")].map(e => e.value)});
+      const body = [...event.target.querySelectorAll("input")].map((each) => each.value);
+      await fetch("/api/session", {method: "POST", body});
       draw();
     };
   } else if (location.hash == "#/reports") {
     const answer = await fetch("/api/reports");
-    app.innerHTML = answer.ok ? "<h1>Quarterly reports</h1><p>All the figures of the year, by quarter and region.</p>" : "";
+    app.innerHTML = answer.ok ? "<h1>Quarterly reports</h1><p>All the figures of the year, by quarter.</p>" : "";
   } else {
     app.innerHTML = `<nav><button onclick="go('/reports')">Reports</button>
       <button onclick="fetch('/api/logout')">Exit</button><button onclick="fetch('/api/x')">Delete all</button>

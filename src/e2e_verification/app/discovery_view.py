@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from e2e_verification.app.planning import CamelCase
+from e2e_verification.agents.camel_case import CamelCase
 from e2e_verification.discovery.drafts import Drafted
 from e2e_verification.discovery.exploring import Explorer
 from e2e_verification.reports.text import defuse

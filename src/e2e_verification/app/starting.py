@@ -7,16 +7,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from e2e_verification.agents.camel_case import CamelCase
 from e2e_verification.app.advice import command_line
 from e2e_verification.app.assets import asset_root
 from e2e_verification.app.options import Options
-from e2e_verification.app.planning import CamelCase
 from e2e_verification.app.target_flags import target_flags
 from e2e_verification.discovery import starter
 from e2e_verification.discovery.api_logins import ID, PASSWORD, by_key
 from e2e_verification.discovery.looking import fetch_spec
 from e2e_verification.discovery.openapi import Node, read_spec
-from e2e_verification.discovery.recognition import Recognised, Recogniser
+from e2e_verification.discovery.recognition import API_PATH, Recognised, Recogniser
 from e2e_verification.discovery.starter import Starter, variable_of
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.evidence.files import encode
@@ -33,7 +33,6 @@ Ask = Callable[[str, str], str]  # Given the question and the default answer.
 _USUAL_ROLES = "admin user"
 _ROLE = re.compile(r"[A-Za-z][A-Za-z0-9_.-]*")
 _URL = re.compile(r"(?P<origin>https?://[^/?#@\s]+)(?P<path>/[^?#\s]*)?(?:[?#].*)?", re.IGNORECASE)
-_API = re.compile(r"/api(?:/v\d+)?$")
 
 
 class Started(CamelCase):
@@ -91,7 +90,7 @@ def _taken_apart(url: str) -> tuple[Recognised, str]:
     origin, path = parts["origin"], parts["path"] or ""
     if is_login_page(path):
         return Recognised(origin), path
-    api = _API.search(path := path.rstrip("/"))
+    api = API_PATH.search(path := path.rstrip("/"))
     return Recognised(origin + path[: api.start()], api[0]) if api else Recognised(origin + path), ""
 
 

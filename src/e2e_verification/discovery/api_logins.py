@@ -95,7 +95,7 @@ def whoamis_in(spec: Spec, base_path: str) -> list[Node]:
     """The likeliest first."""
     reads = [each for each in spec.operations if each.method == "GET" and not each.public]
     likely = sorted((each for each in reads if _WHOAMI.fullmatch(each.path)), key=lambda each: len(each.path))
-    return [{"path": each.under(base_path)} | _names_the_account(spec, each) for each in likely]
+    return [{"path": each.under(base_path), **_names_the_account(spec, each)} for each in likely]
 
 
 def _names_the_account(spec: Spec, operation: Operation) -> Node:

@@ -95,6 +95,7 @@ class XlsxFile(_Table):
     def _with(self, drafts: Sequence[Draft]) -> bytes:
         from openpyxl import Workbook, load_workbook
         from openpyxl.styles import Font
+        from openpyxl.utils import get_column_letter
 
         header, body, _ = self._layout()
         book = load_workbook(self.path, rich_text=True) if self.path.exists() else Workbook()
@@ -108,9 +109,9 @@ class XlsxFile(_Table):
         if not self.path.exists():
             write(1, header.cells)
             sheet.title, sheet.freeze_panes = "Access", "B2"
-            for cell in sheet[1]:
-                cell.font = Font(bold=True)
-                sheet.column_dimensions[cell.column_letter].width = _WIDTHS.get(str(cell.value), 12)
+            for column, title in enumerate(header.cells, 1):
+                sheet.cell(1, column).font = Font(bold=True)
+                sheet.column_dimensions[get_column_letter(column)].width = _WIDTHS.get(title, 12)
         for number, texts in enumerate(self._cells(drafts), (body or [header])[-1].number + 1):
             write(number, texts)
         content = io.BytesIO()

@@ -22,7 +22,7 @@ from e2e_verification.documents.values import Json
 from e2e_verification.target.urls import join
 
 MOST_REQUESTS = 5000  # Addresses in the API.
-RENDERED_DOCUMENTS = 20
+RENDERED_DOCUMENTS = 10
 _NEEDS_BROWSER = Cell("unknown", detail="a script draws this page, so it needs a browser")
 
 Spot = tuple[Surface, Sample]

@@ -22,6 +22,8 @@ from e2e_verification.target.messages import Reply
 from e2e_verification.target.target import Target
 from e2e_verification.target.urls import join
 
+API_PATH = re.compile(r"/api(?:/v\d+)?(?=/|$)")
+
 _SPECS = (
     *("/openapi.json", "/api/openapi.json", "/swagger.json", "/api/swagger.json", "/swagger.v1.json", "/v3/api-docs"),
     *("/v2/api-docs", "/api/v1/openapi.json", "/swagger/v1/swagger.json", "/api-json", "/api/docs-json"),
@@ -114,9 +116,8 @@ class Recogniser:
         found, base_path = self.found, urlsplit(join(self._site, self._in_api(""))).path.rstrip("/")
         described = whoamis_in(found.spec, base_path) if found.spec else []
         guesses: list[Node] = [] if found.spec else [{"path": path} for path in _WHOAMIS]
-        answers = await self._answers(
-            self._in_api(as_text(each["path"])) for each in (*described, *guesses, {"path": _NOWHERE})
-        )
+        paths = [as_text(each["path"]) for each in (*described, *guesses)]
+        answers = await self._answers(map(self._in_api, (*paths, _NOWHERE)))
         refusals = {address: reply for address, reply in answers.items() if reply.status in (401, 403)}
         usable = described if self._in_api(_NOWHERE) in refusals else described + guesses
         found.api_whoami = next((each for each in usable if self._in_api(as_text(each["path"])) in refusals), None)
@@ -182,7 +183,15 @@ class Recogniser:
                 page = await render(self._target, None, join(self._site, address))
                 if form := login_form_in(page.html, self._under_site(page.url), scripted=True):
                     self.found.form, self.found.page_whoami = form, {"route": "/"} if address == "/" else None
+                    await self._learn_api_from(page.requests)
                     return
+
+    async def _learn_api_from(self, requests: list[str]) -> None:
+        """A single-page application shows where its API is by asking it who is logged in."""
+        bases = (API_PATH.match(self._under_site(url)) for url in requests if url.startswith(self._site + "/"))
+        if self.found.api is None and (base := next(filter(None, bases), None)):
+            self.found.api = base[0]
+            await self._find_api_login()
 
 
 def _is_json(reply: Reply) -> bool:
