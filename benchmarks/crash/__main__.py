@@ -41,7 +41,7 @@ def _moments(chance: random.Random, kills: int) -> Iterator[Moment]:
 
 
 def seeded(options: argparse.Namespace, make_world: Callable[[random.Random], World], jobs: int) -> list[Trial]:
-    """Rounds of runs, until one is damaged or exactly that many kills have landed: a moment may lie beyond its process's end."""
+    """A moment may lie beyond its process's end, so runs are added until that many kills have landed."""
 
     def trial(number: int, kills: int) -> Trial:
         chance = random.Random(f"{options.seed}/{number}")

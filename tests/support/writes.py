@@ -1,7 +1,9 @@
 """Scenarios against the order desk, and an operator who runs them."""
 
 import json
+import re
 import shlex
+import time
 
 import pytest
 from support.desk import PASSWORD
@@ -9,6 +11,7 @@ from support.server import DROP
 
 from e2e_verification.evidence.journal import Journal
 
+_DEADLINE = re.compile(r'(?<="deadline":)[\d.]+')
 APPROVE = ("--approve", "write")
 SEND = ("--approve", "send")
 ORDER = "/orders/${id}"
@@ -111,9 +114,10 @@ class Crash(BaseException):
 class Project:
     def __init__(self, cli, desk, monkeypatch):
         self.cli, self.desk, self.run_dir = cli, desk, cli.folder / "run"
+        self.hurried = True
         monkeypatch.setenv("DESK_PASSWORD", PASSWORD)
 
-    def describe(self, *steps, scenario=None, step=None, timeout=5, **profile):
+    def describe(self, *steps, scenario=None, step=None, timeout=20, **profile):
         """Write a profile with the scenario `order`, and a workflow whose step `writes` runs it."""
         account = {"password_env": "DESK_PASSWORD"}
         self.profile = {
@@ -147,15 +151,26 @@ class Project:
         return self.cli.start("run", "--workflow", "workflow.json", "--run-dir", "run", *APPROVE, *flags)
 
     def resume(self, *flags):
+        self._come_back_later()
         return self.cli("resume", "--run-dir", "run", *APPROVE, *flags)
 
     def clean(self, *flags):
+        self._come_back_later()
         return self.cli("cleanup", "--run-dir", "run", *flags)
 
     def follow(self, result, choice=""):
         """Type the command that was printed after `Next:`; of several, the one that holds `choice`."""
         offered = [line.strip() for line in result.stdout.partition("Next:")[2].splitlines() if "e2e-verify" in line]
+        self._come_back_later()
         return self.cli(*shlex.split(next(line for line in offered if choice in line))[1:])
+
+    def _come_back_later(self):
+        """Move the journal's deadlines to now, in place of waiting for each request's timeout to pass."""
+        journal, now = self.run_dir / "journal.jsonl", time.time()
+        if not (self.hurried and journal.exists()):
+            return
+        text = journal.read_bytes().decode()
+        journal.write_bytes(_DEADLINE.sub(lambda found: str(min(float(found[0]), now)), text).encode())
 
     def crash(self, kind, check="", *, before=False, then=None, flags=()):
         """Run, or do `then`, until just after (or `before`) the journal gets an entry of that kind for that step."""

@@ -18,7 +18,7 @@ def adapt(project):
         body = textwrap.indent("\n".join(lines), "    ")
         register = "def register_harnesses(registry):\n    registry.register('mine', harness)\n"
         project.cli.write("adapter.py", f"import asyncio, sys\nasync def harness(step):\n{body}\n{register}")
-        project.describe(step={"harness": "mine", **step}, timeout=0.5)
+        project.describe(step={"harness": "mine", **step})
 
     return write
 

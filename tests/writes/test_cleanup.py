@@ -54,7 +54,7 @@ def test_one_cleanup_that_fails_does_not_stop_the_others(project, desk):
 @pytest.mark.parametrize("status", [403, 500])
 def test_clean_after_a_failed_remove_is_unconfirmed_until_find_proves_it(project, desk, status):
     desk.around = at("delete", lambda commit: commit() and status)
-    project.describe(create(), timeout=0.5)
+    project.describe(create())
     result = project.run()
     assert (result.exit_code, len(result.run["residue"])) == (3, 1)
     assert (project.follow(result).run["status"], project.mutations.count("DELETE /orders/2")) == ("PASS", 1)
@@ -93,7 +93,7 @@ def test_find_pages_through_an_ignored_filter_and_spares_what_quotes_the_marker(
 @pytest.mark.parametrize("mistake", [{"items": "$.rows[*]"}, {"match": {"$.nose": "${marker}"}}, {"path": "/odrers"}])
 def test_a_mistyped_find_never_proves_that_nothing_was_stored(project, desk, mistake):
     desk.around = at("create", stored_unanswered)
-    project.describe(create(find=FIND | mistake), timeout=0.5)
+    project.describe(create(find=FIND | mistake))
     assert (project.run().exit_code, project.resume().exit_code, project.mutations) == (3, 3, ["POST /orders"])
 
 
@@ -117,7 +117,7 @@ def test_a_reused_id_is_left_alone_though_the_search_lags_and_the_newcomer_quote
         return answer
 
     desk.around = at("delete", replaced)
-    project.describe(create(find=find and find | {"settle_seconds": 0.4}), timeout=0.5)
+    project.describe(create(find=find and find | {"settle_seconds": 0.4}))
     project.crash("removed")
     assert project.resume().run["status"] == ("REVIEW" if find else "BLOCKED")
     assert project.mutations == ["POST /orders", "DELETE /orders/2"]
@@ -125,7 +125,7 @@ def test_a_reused_id_is_left_alone_though_the_search_lags_and_the_newcomer_quote
 
 @pytest.mark.parametrize("find", [FIND, None], ids=["find", "no find"])
 def test_a_later_process_does_not_write_to_an_id_that_has_changed_hands(project, desk, find):
-    project.describe(create(find=find), CHANGE, timeout=0.5)
+    project.describe(create(find=find), CHANGE)
     project.crash("verdict", "create")
     desk.orders[2] = {"id": 2, "note": "a newcomer", "foreign": True}  # The search still shows the old one.
     assert (project.resume().status("order/change"), project.mutations) == ("BLOCKED", ["POST /orders"])
@@ -149,7 +149,7 @@ def test_where_nothing_shows_whose_it_is_the_operator_is_asked(project, desk, se
 @pytest.mark.parametrize("behaviour", [lost, lambda _: 500], ids=["lost", "500"])
 def test_a_removal_that_sends_something_outside_is_never_repeated(project, desk, behaviour):
     desk.around = at("notify", behaviour)
-    project.describe(create(remove=without(NOTIFY, "id")), timeout=0.5)
+    project.describe(create(remove=without(NOTIFY, "id")))
     assert "--approve send" in project.run(*SEND).run["residue"][0]["command"]
     assert project.clean(*APPROVE, *SEND).exit_code == 3
     assert project.mutations == ["POST /orders", "POST /orders/2/notify"]

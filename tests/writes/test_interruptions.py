@@ -60,6 +60,7 @@ def test_sigterm_ends_a_long_wait_cleans_up_and_names_the_send_that_a_rerun_repe
 def test_a_second_ctrl_c_abandons_and_a_rival_resume_is_told_who_holds_the_lock(project, desk, cli):
     desk.around = at("delete", gate := Gate())
     project.describe(create(), timeout=60)
+    project.hurried = False  # Another process is writing to the journal.
     project.crash("verdict")
     process = cli.start("resume", "--run-dir", "run", *APPROVE)
     assert gate.reached.wait(60)

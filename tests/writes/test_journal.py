@@ -58,7 +58,7 @@ def test_on_a_full_disk_nothing_is_sent_without_its_intent_and_resume_ends_the_r
         fsync(descriptor)
         durable[:] = read_events(project.run_dir)
 
-    project.describe(create(), CHANGE, timeout=0.5)
+    project.describe(create(), CHANGE)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(os, "fsync", filling_up)
         full = project.run()
@@ -72,7 +72,7 @@ def test_on_a_full_disk_nothing_is_sent_without_its_intent_and_resume_ends_the_r
 
 def test_a_write_whose_answer_never_ends_is_looked_for(project, desk):
     desk.around = at("create", lambda commit: commit() and Reply(201, _drip()))
-    project.describe(create(), timeout=0.5)
+    project.describe(create(), timeout=2)
     assert (project.run().status("order/create"), desk.commits) == ("FAIL", {"create": 1, "delete": 1})
 
 

@@ -79,7 +79,7 @@ def test_find_adopts_a_write_whose_answer_was_never_seen(project, desk):
 
 
 def test_a_write_is_sent_once_find_proves_that_it_was_not(project, desk):
-    project.describe(create(), CHANGE, timeout=0.5)
+    project.describe(create(), CHANGE)
     project.crash("intent", "create")
     assert (project.resume().run["status"], desk.commits) == ("PASS", ONCE_EACH)
 
@@ -144,6 +144,7 @@ def test_a_verdict_on_an_earlier_try_does_not_vouch_for_a_later_one(project, des
 )
 def test_a_wrong_resolve_changes_nothing(project, answer, message):
     project.describe(create(find=None))
+    project.hurried = False
     project.crash("intent")
     journal = (project.run_dir / "journal.jsonl").read_bytes()
     result = project.resume("--resolve", "order/create=not-done", "--resolve", answer)
