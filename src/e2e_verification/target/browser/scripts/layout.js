@@ -25,7 +25,9 @@
     const sticksOut = !parked && (left < -1 || right > page.clientWidth + 1);
     if (sticksOut && !contained(element) && !offscreen.some((outer) => outer.contains(element))) offscreen.push(element);
     const wide = cuts(style.overflowX) && element.scrollWidth > element.clientWidth + 1 && style.textOverflow !== "ellipsis";
-    const tall = cuts(style.overflowY) && element.scrollHeight > element.clientHeight + 1 && style.webkitLineClamp === "none";
+    // A tight line height makes a font's empty margin overflow, with every letter whole.
+    const slack = Math.max(1, parseFloat(style.fontSize) / 4);
+    const tall = cuts(style.overflowY) && element.scrollHeight > element.clientHeight + slack && style.webkitLineClamp === "none";
     if ((wide || tall) && !parked && element.innerText?.trim()) clipped.push(element);
   }
   return {
