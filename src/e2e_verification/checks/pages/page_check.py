@@ -124,9 +124,9 @@ class PageCheck:
         """Steps that are meant for one page are not tried on the login page in its place."""
         paths = self.acting.target.login_paths
         has_account = self.acting.role is not None and self.acting.role.account is not None
-        if self.url and has_account and not is_login_page(self.url, paths):
-            if is_login_page(self.tab.page.url, paths) or hop_to_provider(self.tab):
-                return Comparison(False, "a page to act in", "the login page")
+        logged_out = is_login_page(self.tab.page.url, paths) or hop_to_provider(self.tab)
+        if self.url and has_account and logged_out and not is_login_page(self.url, paths):
+            return Comparison(False, "a page to act in", "the login page")
         if self.url and self.acting.outsider and (self.tab.status or 0) >= 400:
             return Comparison(False, "a page to act in", f"status {self.tab.status}")
         return None

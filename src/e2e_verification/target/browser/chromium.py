@@ -42,26 +42,20 @@ _FLAGS = [
 class Running:
     """One life of the browser."""
 
-    def __init__(self, target: Target, driver: Playwright, browser: Browser, gate: Gate, secrets: Secrets) -> None:
-        self.target = target
+    def __init__(self, owner: "Chromium", driver: Playwright, browser: Browser, gate: Gate) -> None:
+        self.target = owner.target
+        self.dead_end = owner.dead_end
         self.browser = browser
         self.gate = gate
-        self.secrets = secrets
+        self.secrets = owner.secrets
         self.process_id: int | None = None
         self._driver = driver
         self._tasks: set[asyncio.Task[Any]] = set()
         self._lost = False
-        # A port that is ours and takes no connection.
-        self._reserved = socket.socket()
-        self._reserved.bind(("127.0.0.1", 0))
-        self.dead_end = f"http://127.0.0.1:{self._reserved.getsockname()[1]}"
 
     @property
     def alive(self) -> bool:
         return not self._lost and self.browser.is_connected()
-
-    def lose(self) -> None:
-        self._lost = True
 
     def in_background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
@@ -84,7 +78,6 @@ class Running:
             self.gate.abandon()
             for task in self._tasks:
                 task.cancel()
-            self._reserved.close()
             if not closed and self.process_id:
                 _kill(self.process_id)
         if not closed:
@@ -93,11 +86,12 @@ class Running:
 
 
 class Chromium:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, dead_end: str) -> None:
+        self.dead_end = dead_end  # A proxy that takes no connection.
         self.headed = False
         self.turns = Turns()
-        self._target = target
-        self._secrets = Secrets(target.redactor.add_secret)
+        self.target = target
+        self.secrets = Secrets(target.redactor.add_secret)
         self._lock = asyncio.Lock()
         self._running: Running | None = None
         self._failure = ""
@@ -120,7 +114,7 @@ class Chromium:
             return self._running
 
     async def _start(self) -> Running:
-        facts = describe_browser(self._target.operator.environ, headed=self.headed)
+        facts = describe_browser(self.target.operator.environ, headed=self.headed)
         if not facts.usable:
             raise Blocked(facts.advice)
         self._starts += 1
@@ -130,7 +124,7 @@ class Chromium:
         try:
             browser = await self._launch(driver, facts)
             session = await browser.new_browser_cdp_session()
-            gate = Gate(self._target, session)
+            gate = Gate(self.target, session)
             await gate.open()
             processes = [] if facts.endpoint else (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
         except BaseException as error:
@@ -139,17 +133,20 @@ class Chromium:
                 hint = "; --headed needs a display" if self.headed else ""
                 raise Blocked(f"the browser {facts.chromium} cannot be used: {first_line(error)}{hint}") from None
             raise
-        running = Running(self._target, driver, browser, gate, self._secrets)
+        running = Running(self, driver, browser, gate)
         running.process_id = next((each["id"] for each in processes if each["type"] == "browser"), None)
         return running
 
     async def _launch(self, driver: Playwright, facts: BrowserFacts) -> Browser:
         if facts.endpoint is None:
-            # Ctrl-C reaches the whole process group, and cleanup may still need a page.
             return await driver.chromium.launch(
-                executable_path=facts.chromium, headless=not self.headed, args=_FLAGS, handle_sigint=False
+                executable_path=facts.chromium,
+                headless=not self.headed,
+                args=_FLAGS,
+                proxy={"server": self.dead_end},  # For the browser's own requests, such as for updates.
+                handle_sigint=False,  # Ctrl-C reaches the whole process group, and cleanup may still need a page.
             )
-        self._target.redactor.add_secret(facts.endpoint.partition("?")[2])
+        self.target.redactor.add_secret(facts.endpoint.partition("?")[2])
         devtools = facts.endpoint.startswith("http") or "/devtools/" in facts.endpoint
         connect = driver.chromium.connect_over_cdp if devtools else driver.chromium.connect
         return await connect(facts.endpoint, timeout=30_000)
@@ -165,11 +162,13 @@ async def chromium_of(target: Target) -> Chromium:
 
     @asynccontextmanager
     async def opened() -> AsyncIterator[Chromium]:
-        chromium = Chromium(target)
-        try:
-            yield chromium
-        finally:
-            await chromium.close()
+        with socket.socket() as reserved:
+            reserved.bind(("127.0.0.1", 0))
+            chromium = Chromium(target, f"http://127.0.0.1:{reserved.getsockname()[1]}")
+            try:
+                yield chromium
+            finally:
+                await chromium.close()
 
     return await target.resources.get(Chromium, opened)
 

@@ -63,6 +63,7 @@ class Gate:
 
     async def _on_request(self, paused: Paused, arrived: float) -> None:
         owner = await self.owners.of(paused.frame_id)
+        owner.find_starter(paused.headers.get("referer", ""))
         main = paused.kind == "Document" and owner.tab is not None and owner.tab.frame_id == paused.frame_id
         if main and owner.tab:
             owner.tab.awaits_document = False
@@ -71,7 +72,7 @@ class Gate:
         visits = owner.visits(arrived)
         if owner.window is None:
             await self._on_stray(paused)
-        elif not visits:  # Left over from a check that has ended.
+        elif not visits or (owner.tab and owner.tab.is_leftover(paused)):  # Of a check that has ended.
             await paused.fail()
         else:
             exchange = Exchange(paused.method, paused.address, paused.kind, main, paused.body)
@@ -106,14 +107,16 @@ class Gate:
             asset = isinstance(stop, UndeclaredOrigin) and not (
                 exchange.main or Risk.of_method(outgoing.method).mutates
             )
+            outlived = owner.lasting and owner.starter is not None and owner.starter is not visit
             for each in () if isinstance(stop, Dropped) else charged:
-                each.stopped(Stop(paused.method, paused.address, str(stop), not asset, exchange.main))
+                each.stopped(Stop(paused.method, paused.address, str(stop), not (asset or outlived), exchange.main))
             # An aborted navigation leaves the page as it is, where any other failure shows Chromium's error page.
             await paused.fail("Aborted" if exchange.main else "BlockedByClient")
             return
         visit.exchanges.append(exchange)
         headers = window.headers_for(paused)
-        if window.is_direct(paused):
+        # Chromium sends a request again when a kept-alive connection breaks under it, even one that writes.
+        if window.is_direct(paused) and not (exchange.ticket and paused.body_is_whole):
             watched = paused.kind in _CONTENT_KINDS or exchange.ticket is not None
             if watched:
                 self._awaited[paused.id] = exchange, visit, window
@@ -124,6 +127,7 @@ class Gate:
     async def _relay(
         self, paused: Paused, exchange: Exchange, visit: Visit, window: Window, headers: dict[str, str]
     ) -> None:
+        exchange.relayed = True
         defaults = self._target.profile.defaults
         limit_mb = defaults.max_download_mb if visit.takes_download else defaults.max_response_mb
         try:

@@ -17,14 +17,23 @@ if TYPE_CHECKING:
 _SEARCH_SECONDS = 3
 
 
-@dataclass(frozen=True)
+@dataclass
 class Owner:
     window: "Window | None" = None
     tab: "Tab | None" = None
     lasting: bool = False  # A service worker outlives the check that started it, so it never gets a check's permit.
+    starter: Visit | None = None  # Of a worker that pages can share: the visit whose page loaded it.
+
+    def find_starter(self, referrer: str) -> None:
+        if self.window and not self.tab and not self.starter:
+            visits = (tab.visit for tab in self.window.tabs if tab.visit)
+            loaders = [visit for visit in visits if visit.has_loaded(referrer)]
+            self.starter = loaders[0] if len(loaders) == 1 else None
 
     def visits(self, at: float) -> list[Visit]:
         """Those that a request made at that time can belong to. Several only for a worker that pages share."""
+        if self.starter and not self.starter.over.is_set():
+            return [self.starter]
         tabs = [self.tab] if self.tab else self.window.tabs if self.window else []
         visits = (tab.visit for tab in tabs if not tab.awaits_document)
         return [visit for visit in visits if visit and visit.began <= at]
@@ -38,9 +47,6 @@ class Owners:
 
     def add(self, tab: "Tab") -> None:
         self._known[tab.frame_id] = Owner(tab.window, tab)
-
-    def forget(self, tab: "Tab") -> None:
-        self._known = {key: owner for key, owner in self._known.items() if owner.tab is not tab}
 
     async def of(self, frame_id: str) -> Owner:
         if frame_id and frame_id not in self._known:

@@ -1,6 +1,7 @@
 """Sends a page's request with our own HTTP client, where Chromium cannot be told how.
 
-That is so for a private authority, a client certificate, a proxy, and a third party that must not get cookies.
+That is so for a private authority, a client certificate, a proxy, a third party that must not get cookies, and a
+mutation, which must not be sent twice.
 """
 
 import asyncio
@@ -47,7 +48,7 @@ async def relay(
     request = httpx.Request(paused.method, paused.url, headers=sent, content=paused.body or None)
     fresh = paused.method not in ("GET", "HEAD")
     try:
-        async with asyncio.timeout(target.timeout_seconds), target.transports.borrow(paused.url, fresh=fresh) as wire:
+        async with asyncio.timeout(target.timeout_seconds), target.transports.borrow(request, fresh=fresh) as wire:
             response = await target.wire.start(wire, request, ticket)
             try:
                 return Relayed(response.status_code, response.headers, await read_body(response, limit_mb))

@@ -14,9 +14,11 @@ from playwright.async_api import TimeoutError as WaitedInVain
 from e2e_verification.documents.page_steps import Viewport
 from e2e_verification.target.browser.failures import CRASHED, is_gone, navigation_failure
 from e2e_verification.target.browser.owners import Owner
+from e2e_verification.target.browser.paused import Paused
 from e2e_verification.target.browser.sockets import guard_socket, report_unguarded
 from e2e_verification.target.browser.visit import Exchange, Visit
 from e2e_verification.target.errors import Blocked, TimedOut
+from e2e_verification.target.guard import Permit
 
 if TYPE_CHECKING:
     from e2e_verification.target.browser.window import Window
@@ -55,6 +57,7 @@ class Tab:
         self._open: set[Request] = set()
         self._last_traffic = time.monotonic()
         self._popups: list[Page] = []
+        self._left: str | None = None
         self._watcher: dict[str, str] | None = None
 
     @classmethod
@@ -164,14 +167,24 @@ class Tab:
             await asyncio.sleep(min(max(missing, 0.01), 0.1))
 
     async def finish_mutations(self) -> None:
+        """Await those in flight, and allow no further one."""
         deadline = time.monotonic() + self.timeout_seconds
         while self.visit and self.visit.mutations_in_flight and time.monotonic() < deadline:
             self.check_alive()
             await asyncio.sleep(0.01)
+        if self.visit:
+            self.visit.permit = Permit()
+
+    def is_leftover(self, paused: Paused) -> bool:
+        """Whether it comes from the page before, which can send as it is unloaded, and be late."""
+        referrer = paused.headers.get("referer", "")
+        if paused.method == "GET" or referrer != self._left or referrer == self.page.url.partition("#")[0]:
+            return False
+        return not (self.visit and self.visit.has_loaded(referrer))
 
     async def blank(self) -> bool:
         """End the page's scripts and forget it. False if the tab cannot be used again."""
-        self.awaits_document = True
+        self.awaits_document, self._left = True, self.page.url.partition("#")[0]
         try:
             async with asyncio.timeout(_BLANK_SECONDS):
                 self.check_alive()
@@ -186,6 +199,11 @@ class Tab:
         self._popups, self._watcher, self._open, self.status = [], None, set(), None
         self.awaits_document = True
         return True
+
+    async def close(self) -> None:
+        for page in (*self._popups, self.page):
+            with suppress(Exception):  # The browser may have gone.
+                await page.close()
 
     def _listen(self, page: Page) -> None:
         page.on("request", self._on_request)
@@ -226,7 +244,7 @@ class Tab:
     def _on_request_failed(self, request: Request) -> None:
         self._on_request_end(request)
         # A beacon is reported as aborted when its page goes, and is answered all the same.
-        if request.resource_type != "ping" and (exchange := self._unanswered(request)):
+        if request.resource_type != "ping" and (exchange := self._unanswered(request)) and not exchange.relayed:
             exchange.ended, exchange.error = True, request.failure or "Failed"
 
     def _unanswered(self, request: Request) -> Exchange | None:

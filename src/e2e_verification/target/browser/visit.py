@@ -48,6 +48,7 @@ class Exchange:
     error: str = ""
     ended: bool = False
     mocked: bool = False
+    relayed: bool = False  # Then it goes on to its end, even if the page gives up on it.
     login: bool = False
     ticket: Ticket | None = None
 
@@ -90,6 +91,9 @@ class Visit:
     @property
     def mutations_in_flight(self) -> list[Exchange]:
         return [each for each in self.exchanges if each.ticket and not each.ended]
+
+    def has_loaded(self, url: str) -> bool:
+        return any(each.url == url for each in self.exchanges)
 
     def stopped(self, stop: Stop) -> None:
         if stop not in self.stops:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from e2e_verification.target.browser.chromium import Running
 
 USUAL_VIEWPORT = Viewport.model_construct(width=1440, height=960)
+_MOST_IDLE_TABS = 8
 _THE_PAGES_OWN = ("accept", "content-type")
 
 
@@ -124,16 +125,21 @@ class Window:
 
     def give_back(self, tab: Tab) -> None:
         tab.end_visit()
-        self._idle.append(self.running.in_background(self._blanked(tab)))
+        if len(self._idle) < _MOST_IDLE_TABS:
+            self._idle.append(self.running.in_background(self._blanked(tab)))
+        else:
+            self.running.in_background(self._discard(tab))
 
     async def _blanked(self, tab: Tab) -> Tab | None:
         if await tab.blank():
             return tab
-        self.tabs.remove(tab)
-        self.running.gate.owners.forget(tab)
-        with suppress(Error):
-            await tab.page.close()
+        await self._discard(tab)
         return None
+
+    async def _discard(self, tab: Tab) -> None:
+        """The gate goes on knowing it, so that what it sends as it closes is not taken for another page's."""
+        self.tabs.remove(tab)
+        await tab.close()
 
     async def close(self) -> None:
         for tab in self.tabs:
@@ -141,7 +147,5 @@ class Window:
         with suppress(Error):
             await self.context.close()
         owners = self.running.gate.owners
-        for tab in self.tabs:
-            owners.forget(tab)
         if self in owners.windows:
             owners.windows.remove(self)

@@ -1,0 +1,179 @@
+"""A browser that is missing, remote, killed or interrupted; and what it is told of TLS and proxies."""
+
+import os
+import signal
+import ssl
+import subprocess
+import threading
+import zipfile
+
+import psutil
+import pytest
+import trustme
+from support.browsing import FORM_LOGIN, PASSWORD, CookieLogin, account, page, probes, profile, run_steps, verdict
+from support.server import Reply, Server
+
+from e2e_verification.target.browser.locate import describe_browser
+
+HELLO = {"route": "/hello", "expect": {"text": {"contains": "Hello"}}}
+
+
+def browsers_under(process):
+    return [each for each in process.children(recursive=True) if "chrom" in each.name() or "headless" in each.name()]
+
+
+def test_without_a_browser_a_page_check_is_blocked_with_the_command_that_installs_one(cli, server):
+    result = run_steps(
+        cli, profile(server, browser_probes=probes(hello=HELLO)), env={"E2E_BROWSER_PATH": "no-such-file"}
+    )
+
+    assert result.exit_code == 3
+    assert "playwright install" in verdict(result, "hello")[1]
+    assert server.requests == []
+
+
+def test_an_endpoints_key_is_not_shown():
+    facts = describe_browser({"E2E_BROWSER_ENDPOINT": "wss://me:secret@grid.example.test/chromium?token=secret"})
+
+    assert facts.chromium == "wss://grid.example.test/chromium"
+
+
+def test_a_remote_browser_is_guarded_too(cli, server, tmp_path):
+    server.on("GET /hello", page("Hello", "fetch('/write', {method: 'POST'})"))
+    flags = [
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--disable-background-networking",
+        "--remote-debugging-port=0",
+    ]
+    # Started without Playwright's flags, it would call home; this gives it nowhere to call.
+    flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", f"--user-data-dir={tmp_path / 'data'}"]
+    with subprocess.Popen([describe_browser(os.environ).chromium, *flags], stderr=subprocess.PIPE, text=True) as remote:
+        try:
+            endpoint = next(line.split()[-1] for line in remote.stderr if "ws://" in line)
+            document = profile(server, browser_probes=probes(hello={"route": "/hello", "expect": {"visible": ["#x"]}}))
+            result = run_steps(cli, document, env={"E2E_BROWSER_ENDPOINT": endpoint})
+        finally:
+            remote.terminate()
+
+    assert "the guard stopped POST /write" in verdict(result, "hello")[1]
+    assert server.seen("POST .*") == []
+
+
+def test_a_crash_blocks_one_check_and_the_next_goes_on_with_the_same_login(cli, server):
+    login = CookieLogin(server)
+    server.on("GET /(home|hello)", login.only(lambda user: page(f"Hello {user}")))
+
+    @server.on("GET /fatal")
+    def _(request):
+        browsers_under(psutil.Process())[0].kill()
+        return page("Hello")
+
+    checks = probes("ann", fatal=HELLO | {"route": "/fatal"}, hello=HELLO)
+    document = profile(
+        server, {"concurrency": 1}, browser_login=FORM_LOGIN, roles=[account("ann")], browser_probes=checks
+    )
+    result = run_steps(cli, document)
+
+    assert (result.status("fatal"), "crashed" in verdict(result, "fatal")[1]) == ("BLOCKED", True)
+    assert verdict(result, "hello") == ("PASS", "")
+    assert len(server.seen("POST /login")) == 1
+    assert browsers_under(psutil.Process()) == []
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_process_group_while_a_page_loads_still_cleans_up(cli, server, stop):
+    notes, loading, over = [], threading.Event(), threading.Event()
+    server.on("POST /notes", lambda _: notes.append(1) or 201)
+    server.on("DELETE /notes/1", lambda _: notes.clear() or 204)
+    server.on("GET /notes/1", lambda _: 200 if notes else 404)
+    server.on("GET /slow", lambda _: (loading.set(), over.wait(60), 200)[-1])
+    cleanup = {
+        "remove": {"method": "DELETE", "path": "/notes/1"},
+        "verify": {"path": "/notes/1", "expected_status": [404]},
+    }
+    steps = [{"id": "create", "method": "POST", "path": "/notes", "cleanup": cleanup}, {"id": "look", "route": "/slow"}]
+    cli.write("profile.yaml", profile(server, scenarios=[{"id": "note", "role": "guest", "steps": steps}]))
+    step = {"id": "writes", "harness": "scenarios", "risk": "write", "approval": "writes"}
+    cli.write("workflow.yaml", {"version": 1, "name": "sample", "profile": "profile.yaml", "steps": [step]})
+
+    process = cli.start("run", "--workflow", "workflow.yaml", "--run-dir", "run", "--approve", "writes")
+    assert loading.wait(90)
+    started = psutil.Process(process.pid).children(recursive=True)
+    os.killpg(process.pid, stop)
+    result = cli.finish(process)
+    over.set()
+
+    assert (result.exit_code, notes) == (3, [])
+    assert "Traceback" not in result.output
+    assert (result.run_dir / "report.html").exists()
+    assert [each for each in psutil.wait_procs(started, timeout=5)[1] if each.status() != "zombie"] == []
+
+
+@pytest.fixture
+def private(cli):
+    """A server with a private authority, and the settings that it takes."""
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.configure_trust(context)
+    authority.cert_pem.write_to_path("ca.pem")
+    authority.issue_cert("client.example.test").private_key_and_cert_chain_pem.write_to_path("client.pem")
+    with Server(context) as server:
+        yield server, context
+
+
+def test_a_private_authority_and_a_client_certificate_serve_the_login_and_its_pages(cli, private):
+    server, context = private
+    context.verify_mode = ssl.CERT_REQUIRED
+    login = CookieLogin(server)
+    server.on("GET /(home|hello)", login.only(lambda user: page(f"Hello {user}")))
+    tls = {"tls": {"ca_file": "ca.pem", "client_cert": "client.pem"}}
+    sections = {"browser_login": FORM_LOGIN, "roles": [account("ann")], "browser_probes": probes("ann", hello=HELLO)}
+
+    assert verdict(run_steps(cli, profile(server, tls, **sections)), "hello") == ("PASS", "")
+
+
+def test_an_unknown_authority_is_not_trusted(cli, private):
+    server, _ = private
+
+    status, reason = verdict(run_steps(cli, profile(server, browser_probes=probes(hello=HELLO))), "hello")
+
+    assert (status, "see defaults.tls" in reason, server.requests) == ("BLOCKED", True, [])
+
+
+def test_pages_follow_the_proxy_variables(cli, server, other_server):
+    other_server.on("GET /hello", page("Hello"))
+
+    result = run_steps(cli, profile(server, browser_probes=probes(hello=HELLO)), env={"HTTP_PROXY": other_server.url})
+
+    assert verdict(result, "hello") == ("PASS", "")
+    assert ([request.target for request in other_server.requests], server.requests) == ([f"{server.url}/hello"], [])
+
+
+def test_the_visual_pilot_measures_each_page_and_traces_a_failure_after_its_retry(cli, server):
+    login = CookieLogin(server)
+    untidy = "<div style='height: 2000px; width: 3000px' id=wide></div><h1>Low</h1>"
+    server.on("GET /home", login.only(lambda user: page("<h1>Home</h1>")))
+    server.on("GET /untidy", page(untidy, "scrollTo(0, 50)"))
+    server.on("GET /broken", Reply(500, page("<h1>Broken</h1>")))
+    visual = {
+        "viewport": {"width": 1366, "height": 768},
+        "capture": ["viewport", "full-page"],
+        "checks": ["scroll-top", "title-in-first-viewport", "horizontal-overflow", "clipping"],
+        "title_selector": "h1",
+    }
+    role = account("ann", routes=[{"path": "/home"}, {"path": "/untidy"}, {"path": "/broken"}])
+    document = profile(server, browser_login=FORM_LOGIN, roles=[role], visual_verification=visual)
+
+    result = run_steps(cli, document, {"harness": "browser-probes", "retries": 1, "args": {"trace_on_failure": True}})
+
+    tidy, untidy, broken = (result.row(f"route:/{name}") for name in ("home", "untidy", "broken"))
+    assert (tidy["status"], tidy["usability_status"]) == ("PASS", "PASS")
+    assert [each["variant"] for each in tidy["artifacts"]] == ["viewport", "full_page"]
+    assert (untidy["status"], untidy["functional_status"], len(untidy["usability"])) == ("REVIEW", "PASS", 4)
+    assert untidy["measurements"]["offscreen_candidates"] == ["div#wide"]
+    [trace] = [each for each in broken["artifacts"] if each["kind"] == "trace"]
+    assert (broken["status"], trace["redacted"], len(server.seen("GET /broken"))) == ("FAIL", False, 2)
+    with zipfile.ZipFile(result.run_dir / trace["path"]) as archive:
+        assert not any(PASSWORD[-6:].encode() in archive.read(name) for name in archive.namelist())

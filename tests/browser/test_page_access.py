@@ -1,0 +1,58 @@
+"""Rows of the access matrix for pages: each way to refuse, and each way to leak."""
+
+import pytest
+from support.browsing import module_cli, page, profile, run_steps
+from support.server import Reply, Server
+
+SECRET = "Salary of 90"
+CONTENT = page(f"<main><h1>Payroll</h1><table><tr><td>{SECRET}</table><button id=pay>Pay</button></main>")
+SPELLED = "'Salary ' + 'of 90'"
+PANE = "<nav>Home Payroll Reports Settings Account and more of the menu</nav><main><h1>Payroll</h1></main>"
+# By name: what the outsider is shown, the row's further keys, and the outsider's verdict.
+ROWS = {
+    "status": (Reply(403, page("Forbidden")), {}, "PASS"),
+    "open": (CONTENT, {}, "FAIL"),
+    "hash-hop": (page("", "setTimeout(() => location.hash = '#/login', 300)"), {}, "PASS"),
+    "blank-pane": (page(PANE, "fetch('/api/403')"), {}, "PASS"),
+    "refused-widget": (CONTENT + "<script>fetch('/api/403')</script>", {}, "FAIL"),
+    "sent-home": (Reply(302, headers={"location": "/start"}), {}, "BLOCKED"),
+    "sent-home-as-declared": (Reply(302, headers={"location": "/start"}), {"denied": {"redirect": ["/start"]}}, "PASS"),
+    "in-a-script": (page(PANE, f"const label = '{SECRET}'"), {"proof": SECRET}, "PASS"),
+    "in-the-document": (page(f"<p hidden>{SECRET}</p>", "location = '/start'"), {"proof": SECRET}, "FAIL"),
+    "in-the-data": (page(PANE, "fetch('/api/pay').then(() => location = '/start')"), {"proof": SECRET}, "FAIL"),
+    "for-a-moment": (
+        page("<p id=p></p>", f"p.textContent = {SPELLED}; setTimeout(() => p.remove())"),
+        {"proof": SECRET},
+        "FAIL",
+    ),
+    "broken-data": (page(PANE, "fetch('/api/500')"), {"proof": SECRET}, "FAIL"),
+    "no-control": (page(PANE), {"control": "#pay"}, "PASS"),
+    "late-control": (
+        page("", "setTimeout(() => document.body.innerHTML = '<a id=pay>Pay</a>', 300)"),
+        {"control": "#pay"},
+        "FAIL",
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    with module_cli(tmp_path_factory) as cli, Server() as app:
+        app.on("GET /(.+)", lambda request: CONTENT if "x-boss" in request.headers else ROWS[request.groups[0]][0])
+        app.on(r"GET /api/(\d+)", lambda request: int(request.groups[0]))
+        app.on("GET /api/pay", {"pay": SECRET})
+        app.on("GET /start", page("<h1>Start</h1>"))
+        rows = [{"id": name, "route": f"/{name}", "allow": ["boss"]} | keys for name, (_, keys, _) in ROWS.items()]
+        roles = [{"name": "boss", "headers": {"X-Boss": "yes"}}, {"name": "guest"}]
+        return run_steps(cli, profile(app, roles=roles, access=rows), {"harness": "access"})
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_cell(result, name):
+    assert (result.status(name, "boss"), result.status(name, "guest")) == ("PASS", ROWS[name][2]), result.row(
+        name, "guest"
+    )
+
+
+def test_what_leaked_is_not_quoted(result):
+    assert not any(SECRET in row.get("excerpt", "") for row in result.rows)
