@@ -98,4 +98,5 @@ def main(arguments: list[str]) -> int:
 
 
 if __name__ == "__main__":
+    Model.built_on_use = False
     sys.exit(main(sys.argv[1:]))

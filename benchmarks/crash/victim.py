@@ -10,13 +10,13 @@ from pathlib import Path
 from typer.main import get_command
 
 from e2e_verification.checks import removal
-from e2e_verification.cli.commands import app
+from e2e_verification.cli.commands import build_app
 from e2e_verification.engine import run
 from e2e_verification.evidence.events import Kind
 from e2e_verification.evidence.journal import Journal
 from e2e_verification.evidence.status import Status
 
-_COMMAND = get_command(app)
+_COMMAND = get_command(build_app())
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # On Windows, SIGTERM is as final.
 
 

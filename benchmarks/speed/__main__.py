@@ -1,6 +1,7 @@
 """Time e2e-verify beside its peers, turn by turn in one run. Usage: python -m benchmarks.speed [--help]"""
 
 import argparse
+import compileall
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import e2e_verification
 from benchmarks.speed.workloads import CHECKS, Timing, run_ours
 
 HERE = Path(__file__).parent
@@ -72,6 +74,8 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", choices=[*PEERS, *FOR_REFERENCE], default=[*PEERS, *FOR_REFERENCE])
     parser.add_argument("--repeats", type=int, default=2, help="the fastest counts; C gets three times as many")
     args = parser.parse_args()
+    # As pip does on install; an editable checkout may have no bytecode.
+    compileall.compile_dir(Path(e2e_verification.__file__).parent, quiet=1)
     held = [
         scale(args.repeats) if each == "scale" else compare(each, args.peers, args.repeats) for each in args.workloads
     ]

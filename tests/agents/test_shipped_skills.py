@@ -11,12 +11,12 @@ from markdown_it import MarkdownIt
 from support.cli import ROOT
 
 from e2e_verification.agents.packet import load_role
-from e2e_verification.cli.commands import app
+from e2e_verification.cli.commands import build_app
 
 SKILLS = sorted(path.parent for path in ROOT.glob("skills/*/SKILL.md"))
 NAMES = [skill.name for skill in SKILLS]
 REFERENCE = ROOT / "skills/discover-project/references/profile.md"
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = typer.main.get_command(build_app()).commands
 each_skill = pytest.mark.parametrize("skill", SKILLS, ids=NAMES)
 
 

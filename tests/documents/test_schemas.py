@@ -1,6 +1,7 @@
 import json
 import re
-import runpy
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def faults(name, parsed):
 
 
 def test_the_published_schemas_are_those_of_the_models():
-    assert runpy.run_path(str(ROOT / "scripts" / "write_schemas.py"))["main"](["--check"]) == 0
+    assert subprocess.run([sys.executable, ROOT / "scripts" / "write_schemas.py", "--check"]).returncode == 0
 
 
 @pytest.mark.parametrize("name", ["profile-v1", "workflow-v1"])

@@ -10,7 +10,7 @@ import pytest
 import yaml
 from support.cli import ROOT
 
-from e2e_verification.cli.commands import app
+from e2e_verification.cli.commands import build_app
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_bytes())
 STEPS = {step.get("id"): step for step in ACTION["runs"]["steps"]}
@@ -19,7 +19,7 @@ STEPS = {step.get("id"): step for step in ACTION["runs"]["steps"]}
 @pytest.fixture
 def action(cli, script, documents, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["action.py"])
-    monkeypatch.setattr("e2e_verification.cli.main", app)  # The real one also tunes the process, which is pytest's.
+    monkeypatch.setattr("e2e_verification.cli.main", build_app())  # The real one also tunes the process.
     runner = {"GITHUB_OUTPUT": "output", "GITHUB_STEP_SUMMARY": "summary", "RUNNER_TEMP": str(cli.folder)}
     for name, value in (runner | {"GITHUB_RUN_ID": "7", "GITHUB_ACTOR": "sample-user"}).items():
         monkeypatch.setenv(name, value)

@@ -11,7 +11,7 @@ from pathlib import Path
 import yaml
 from typer.testing import CliRunner
 
-from e2e_verification.cli.commands import app
+from e2e_verification.cli.commands import build_app
 from e2e_verification.target.endpoints import in_container
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -68,7 +68,9 @@ class Cli:
 
     def __call__(self, *args, env=None):
         args = [str(arg) for arg in args]
-        ran = CliRunner().invoke(app, args, env=env, catch_exceptions=False, prog_name="e2e-verify")
+        ran = CliRunner().invoke(
+            build_app(only=args[0] if args else None), args, env=env, catch_exceptions=False, prog_name="e2e-verify"
+        )
         return Result(ran.exit_code, ran.stdout, ran.stderr, self._run_dir(args))
 
     def start(self, *args, env=None):

@@ -6,15 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.diary import Diary
-from e2e_verification.checks.fixture import Fixture
 from e2e_verification.checks.job import Job, PlannedCheck, Report
-from e2e_verification.checks.perform import performer
-from e2e_verification.checks.play import Play
-from e2e_verification.checks.rows import TROUBLE, plain_row, troubled_row
+from e2e_verification.checks.rows import plain_row, troubled_row
 from e2e_verification.checks.story import Story
 from e2e_verification.checks.tasks import Task
-from e2e_verification.checks.writing import NO_CLEANUP, InDoubt, Writing, lacks_cleanup
 from e2e_verification.documents.actions import ActionKind
 from e2e_verification.documents.checks import Check
 from e2e_verification.documents.risk import Risk
@@ -44,8 +39,10 @@ class ScenarioJob(Job):
         context, report = story.context, story.report
         try:
             if self.mutates:
+                from e2e_verification.checks.scripted_play import ScriptedPlay
+
                 await self.start_stubs(context)
-                await _ScriptedPlay(self, Diary(story, self.key)).run()
+                await ScriptedPlay(self, story).run()
             else:
                 await self.walk(story, story.read)
         except asyncio.CancelledError:
@@ -99,119 +96,6 @@ class ScenarioJob(Job):
         )
         rows = {(task.id, task.role_name): story.row_of(task) or plain_row(task, status, reason) for task in self.tasks}
         return list((rows | story.rows).values())
-
-
-class _ScriptedPlay(Play):
-    def __init__(self, job: ScenarioJob, diary: Diary) -> None:
-        super().__init__(diary, job.row(Status.PASS))
-        self._job = job
-        self._standing: set[str] = set()
-
-    def tasks(self) -> Sequence[Task]:
-        return self._job.tasks
-
-    def can_go_on(self) -> bool:
-        """An open page, a program's working directory and a stub's calls died with their process."""
-        tasks, verdicts = self.tasks(), self.diary.attempt.verdicts
-        waiting = [task.check for task in tasks if task.key not in verdicts]
-        in_page = any(check.kind is ActionKind.PAGE and check.route is None for check in waiting)
-        # The target knows a stub by its fixed port, or because a step told it the address.
-        told = any(name.startswith("stub.") for task in tasks for name in task.check.names())
-        scripted_stubs = told or any(stub.port and stub.script for stub in self._job.target.profile.stubs)
-        local = any(task.check.kind in (ActionKind.COMMAND, ActionKind.STUB) for task in tasks)
-        return not (in_page or scripted_stubs or local)
-
-    async def forward(self) -> None:
-        if self.diary.attempt.sent:
-            await self._pick_up_the_thread()
-        if self.diary.attempt.sent or await self._is_ready():
-            await self._job.walk(self.story, self._run_task)
-
-    async def _is_ready(self) -> bool:
-        """What would block a later step blocks the scenario before its first write."""
-        captured = {name for task in self.tasks() for name in _captured_by(task)} | {"token"}
-        for task in self.tasks():
-            acting = self.story.acting(task)
-            try:
-                if lacks_cleanup(task):
-                    raise Blocked(NO_CLEANUP)
-                await performer(task.check.kind).ready(task.check, acting)
-                for name in task.check.names() - captured:
-                    if not name.startswith("stub."):
-                        acting.scope(name)
-            except TROUBLE as trouble:
-                self.story.keep(troubled_row(task, trouble))
-                return False
-        return True
-
-    async def _pick_up_the_thread(self) -> None:
-        """Whatever came before the last mutation stands. The reads after it are made again, for their secrets."""
-        tasks, attempt = self.tasks(), self.diary.attempt
-        for task in tasks:
-            write, row = attempt.writes.get(task.key), self.story.row_of(task)
-            failed = row is not None and row.status is Status.FAIL  # Then cleanup is next, and looks for it.
-            if write and write.in_doubt and not failed:
-                await self._writing(task).settle()
-                if write.in_doubt:
-                    raise InDoubt
-        sent = [index for index, task in enumerate(tasks) if (write := self.diary.write_of(task)) and write.sent]
-        done = tasks[: sent[-1] + 1] if sent else []
-        failures = [task for task in tasks if attempt.verdicts.get(task.key) is Status.FAIL]
-        self._standing = {task.key for task in (*done, *failures)}
-        for task in tasks:
-            if task.key not in self._standing:
-                self.story.rows.pop((task.id, task.role_name), None)
-                attempt.verdicts.pop(task.key, None)
-
-    async def _run_task(self, task: Task) -> CheckRecord:
-        row, decided = self.story.row_of(task), task.key in self.diary.attempt.verdicts
-        if task.key in self._standing and row and decided:
-            return row
-        if task.key in self._standing and task.risk.mutates:
-            row = await self._writing(task).conclude()
-        elif task.key in self._standing:
-            row = self.story.keep(plain_row(task, Status.BLOCKED, "its row is missing from the run directory"))
-        elif not task.risk.mutates:
-            row = await self.story.read(task)
-        elif lost := await self._lost_fixture(task):
-            row = self.story.keep(plain_row(task, Status.BLOCKED, f"what {lost.id} made is no longer there"))
-        else:
-            row = await self._writing(task).send()
-        self.diary.verdict(task)
-        return row
-
-    async def _lost_fixture(self, task: Task) -> Task | None:
-        """An id from an earlier process may be another object's by now, so it is looked up before it is written to."""
-        for earlier in self.tasks():
-            write, fixture = self.diary.write_of(earlier), Fixture.of(self.story, earlier)
-            if not (write and write.open and fixture) or earlier.key in self.diary.own_writes:
-                continue
-            used = fixture.identity & task.check.names()
-            if used and not await self._still_there(fixture, write.deadline):
-                return earlier
-        return None
-
-    async def _still_there(self, fixture: Fixture, deadline: float) -> bool:
-        captures = self.diary.captures_of(fixture.task)
-        with suppress(*TROUBLE):
-            if fixture.cleanup.find and captures not in (await fixture.find(captures, deadline)).items:
-                return False
-            return not await fixture.is_a_strangers(captures)
-        return False
-
-    def _writing(self, task: Task) -> Writing:
-        return Writing(self.diary, task, self._cover_of(task))
-
-    def _cover_of(self, task: Task) -> str:
-        name = task.cleanup.covered_by if task.cleanup else None
-        earlier = self.tasks()[: self.tasks().index(task)]
-        cover = next((each for each in reversed(earlier) if each.group == name and each.forgery is None), None)
-        return "" if cover is None else self._cover_of(cover) or cover.key
-
-
-def _captured_by(task: Task) -> set[str]:
-    find = task.cleanup.find if task.cleanup else None
-    return {*task.check.capture, *(find.capture if find else ())}
 
 
 def job_of(target: Target, job_id: str, steps: Sequence[Task], requires: Sequence[Task] = ()) -> ScenarioJob:

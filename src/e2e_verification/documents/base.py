@@ -12,12 +12,14 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    GetCoreSchemaHandler,
     ModelWrapValidatorHandler,
     PlainValidator,
     ValidationError,
     ValidationInfo,
     model_validator,
 )
+from pydantic_core import CoreSchema, core_schema
 
 from e2e_verification.documents.errors import Problem, Source
 from e2e_verification.documents.nodes import Key, MappingNode, plain
@@ -57,6 +59,20 @@ class Model(BaseModel):
     refused: ClassVar[dict[str, str]] = {}  # Keys that people try, and what to write instead.
     short_forms: ClassVar[list[dict[str, Any]]] = []  # JSON Schemas of what `expand` takes in place of a mapping.
     unknown_key_advice: ClassVar[str] = ""  # Said when no key is close to the one that was written.
+
+    # Building the validators of every model takes longer than a small run, and most documents use few of them.
+    # So a nested model is built when a document first has one. JSON Schemas need the whole tree, and switch this off.
+    built_on_use: ClassVar[bool] = True
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: type[BaseModel], handler: GetCoreSchemaHandler) -> CoreSchema:
+        if handler.field_name is None or not Model.built_on_use:
+            return handler(source)
+        return core_schema.with_info_plain_validator_function(cls._read_nested)
+
+    @classmethod
+    def _read_nested(cls, written: Any, info: ValidationInfo) -> Any:
+        return cls.__pydantic_validator__.validate_python(written, context=info.context)
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
