@@ -5,3 +5,4 @@ steps:
   - {id: pages, harness: browser-probes}
   - {id: page-access, harness: access, args: {kinds: [route, control]}}
   - {id: page-exports, harness: browser-probes, risk: download, approval: exports}
+  - {id: audit, harness: ui-audit, args: {audit: ui-audit.yaml}}
