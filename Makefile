@@ -84,3 +84,17 @@ check-ci: .venv-tools/.ready ## Check the CI files against their schemas, and wi
 	$(TOOLS)/check-jsonschema --builtin-schema compose-spec compose.yaml
 	$(TOOLS)/kubernetes-validate --strict examples/ci/kubernetes-*.yaml
 	actionlint .github/workflows/*.yml examples/ci/github-*.yml
+
+.PHONY: bench crash detection sabotage
+
+bench: setup ## Time e2e-verify beside its peers (needs npm and micromamba, and an idle machine)
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+crash: $(READY) ## Kill runs at 500 seeded moments, and count duplicates and orphans
+	$(BIN)/python -m benchmarks.crash $(ARGS)
+
+detection: setup ## Run every seeded fault and healthy target, and print caught, missed and false alarms
+	$(BIN)/python -m benchmarks.detection
+
+sabotage: $(READY) ## Break the guard, the journal and the redactor a line at a time, and list what no test notices
+	$(BIN)/python -m benchmarks.sabotage $(ARGS)
