@@ -25,7 +25,7 @@ _OPTIONS = {
 }
 _MOST_TARGETS, _TARGETS_SAID = 10, 3
 # axe tells elements apart by any short attribute, a password's `value` among them.
-_ATTRIBUTE_VALUE = re.compile(r'\[(?!(?:type|role|name|for)=)([^\]="]+?)[$^*]?="(?:[^"\\]|\\.)*"\]')
+_ATTRIBUTE_VALUE = re.compile(r'\[(value|data-[^\]="]+?)[$^*]?="(?:[^"\\]|\\.)*"\]')
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ async def _partials(frame: Frame, context: str, scan: Scan) -> list[str]:
             partials += await _partials(child, json.dumps(inner["context"]), scan)
         else:
             partials.append("null")
-            scan.frames_not_scanned.append(_without_values(inner["label"]))
+            scan.frames_not_scanned.append(inner["label"])
     return partials
 
 

@@ -69,13 +69,16 @@ async def walk_by_tab(page: Page, take_picture: Callable[[], Awaitable[None]]) -
         for name in await frame.evaluate(script("focus", SCRIPTS)):
             walk.issues["positive-tabindex"].append(name)
     met: list[_Stop] = []
+    nowhere = False
     for _ in range(MOST_PRESSES):
         await page.keyboard.press("Tab")
-        stop = await _once_in_view(page)
-        # Only leaving the page, or coming round to its start, is an end. Any smaller circle is a trap.
-        if stop is None or (len(met) > 1 and stop == met[0]):
+        stop, was_nowhere = await _once_in_view(page), nowhere
+        # The focus is nowhere past the page's end, but also when a menu that held it closes; the next press tells.
+        # Coming round to the start is an end too. Any smaller circle is a trap.
+        nowhere = stop is None
+        if (was_nowhere and (nowhere or stop in met)) or (len(met) > 1 and stop == met[0]):
             break
-        if stop in met:
+        if stop is None or stop in met:
             continue
         met.append(stop)
         issues = list(stop.issues())
@@ -85,7 +88,8 @@ async def walk_by_tab(page: Page, take_picture: Callable[[], Awaitable[None]]) -
             await take_picture()
         troubled = troubled or bool(issues)
     else:
-        walk.issues["tab-limit-reached"].append(met[-1].name)
+        if not nowhere:
+            walk.issues["tab-limit-reached"].append(met[-1].name)
     if not met:
         await take_picture()
     walk.order = [stop.name for stop in met]

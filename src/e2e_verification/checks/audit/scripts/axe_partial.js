@@ -6,7 +6,7 @@ async ([written, options]) => {
     const frame = axe.utils.shadowSelect(frameSelector);
     return {
       selector: frameSelector,
-      label: [frameSelector].flat().join(" >> "),
+      label: frame?.id ? `#${frame.id}` : [frameSelector].flat().join(" >> "),
       context: frameContext,
       // Without scripts no timer fires, and axe would never finish.
       runs_scripts: !frame?.hasAttribute("sandbox") || frame.sandbox.contains("allow-scripts"),
