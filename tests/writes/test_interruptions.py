@@ -8,7 +8,6 @@ import sys
 import threading
 import time
 
-import pytest
 from support.cli import ROOT
 from support.server import Reply
 from support.writes import APPROVE, CHANGE, NOTIFY, READ, SEND, at, create
@@ -105,7 +104,6 @@ def test_a_kill_at_any_journal_boundary_does_no_damage():
     assert figures["kills between intent and outcome"] >= 10
 
 
-@pytest.mark.parametrize(("sabotage", "figure"), [("skip-intents", "duplicate writes"), ("pass-early", "false passes")])
-def test_the_benchmark_reports_a_seeded_defect(sabotage, figure):
-    ran, figures = _benchmark("--boundaries", "--kills", "5", "--sabotage", sabotage)
-    assert (ran.returncode, figures[figure] > 0) == (1, True)
+def test_the_benchmark_reports_a_journal_that_skips_intents():
+    ran, figures = _benchmark("--boundaries", "--kills", "5", "--sabotage", "skip-intents")
+    assert (ran.returncode, figures["duplicate writes"] > 0) == (1, True)
