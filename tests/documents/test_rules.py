@@ -43,6 +43,8 @@ def steps(*written):
         ("path: /, expect: {json: {'$.a[': 1}}", "not a JSONPath"),
         ("path: /, expect: {text: {matches: '('}}", "not a regular expression"),
         ("path: /, expect: {assert: 'a = 1'}", "not an expression"),
+        ("path: /, expect: {assert: 'len({a for a in json}) == 1'}", "no sets; write a list, or distinct"),
+        ("path: /, expect: {assert: 'lenn(json) == 1'}", "did you mean 'len'"),
         ("path: /, expect: {schema: no.json}", "no file 'no.json'"),
         ("path: /, until: {interval_ms: 0}", "at least 1"),
         ("path: /, for_each: []", "nothing would run"),

@@ -1,7 +1,8 @@
 import pytest
 from support.judging import failures
 
-from e2e_verification.expect import assertions
+from e2e_verification.documents.expressions import FUNCTION_NAMES, OPERATOR_NODES
+from e2e_verification.expect import assertions, operations
 from e2e_verification.expect.observation import Observation
 
 ORDER = """{"total": 59.98, "price": 29.99, "quantity": 2, "paid": true, "note": null, "fee": "1.50",
@@ -25,6 +26,7 @@ def outcome(expression, body=ORDER):
         "json.paid == true and json.note is null and json.paid != 1 and 1 not in [true, '1']",
         "date(json.due) - date(json['from']) == days(3) and days(today, json.due) == 3",
         "date(today) + days(3) == date(json.due) and date(json.due) > today",
+        "distinct([1, 1.0, true, '1', [1], [1]]) == [1, true, '1', [1]] and len(distinct(json.items)) == 2",
         "number(json.fee) == 1.5 and round(2.675, 2) == 2.68 and abs(-1) == min(sorted([2, 1]))",
         "status == 200 and number(headers['X-Total']) == before - 3 and 'paid' in text",
         "${before} == 5 and 'n-${before}' == 'n-5' and account.id == '${account.id}'",
@@ -38,6 +40,7 @@ def test_true_expressions_hold(expression):
     ("expression", "observed"),
     [
         ("json.total == json.price * 3", "json.total: 59.98; json.price: 29.99; json.price * 3: 89.97"),
+        ("json.total == 3 * 29.99", "3 * 29.99: 89.97"),
         ("json.quantity", "not true or false"),
         ("json.totl != 1", "json.totl is missing"),
         ("nobody != 1", "`nobody` is not defined"),
@@ -53,13 +56,18 @@ def test_true_expressions_hold(expression):
         ("text.__class__ != 1", "is missing"),
         ("json.items.pop() != 1", "no function"),
         ("(lambda: true)()", "no function"),
-        ("9 ** 9 ** 9 > 1", "no Pow"),
+        ("9 ** 9 ** 9 > 1", "no powers"),
         ("len('a' * 999999999) > 1", "does not apply"),
-        ("f'{text}' != ''", "no JoinedStr"),
+        ("f'{text}' != ''", "no f-strings"),
     ],
 )
 def test_anything_else_fails_and_says_why(expression, observed):
     assert observed in outcome(expression)[0]
+
+
+def test_all_that_a_document_may_say_can_be_worked_out():
+    assert set(FUNCTION_NAMES) == set(operations.FUNCTIONS)
+    assert set(OPERATOR_NODES) == set(operations.OPERATORS)
 
 
 def test_time_and_size_are_bounded(monkeypatch):

@@ -1,6 +1,5 @@
 """The `expect` of a check: one language for every observation."""
 
-import ast
 import codecs
 from collections.abc import Iterator
 from typing import Any, ClassVar, Literal
@@ -8,11 +7,11 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from e2e_verification.documents.base import Fault, Located, Model
+from e2e_verification.documents.expressions import parse_expression
 from e2e_verification.documents.fields import Flag, JsonPath, Method, Regex, Text, Texts, missing_file
 from e2e_verification.documents.fields import Statuses as Statuses
 from e2e_verification.documents.matchers import Matcher, blank_keys, spell_out_nulls
 from e2e_verification.documents.page_steps import PageStep
-from e2e_verification.documents.substitution import PLACEHOLDER
 
 
 class Expectation(Model):
@@ -173,9 +172,9 @@ class Expect(Expectation, Located):
             yield from missing_file(self.source, self.schema_, "schema")
         for index, expression in enumerate(self.assert_):
             try:
-                ast.parse(PLACEHOLDER.sub("_", expression).strip(), mode="eval")
-            except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-                yield Fault(f"not an expression: {getattr(error, 'msg', 'it is too complex')}", "assert", index)
+                parse_expression(expression)
+            except ValueError as error:
+                yield Fault(str(error), "assert", index)
 
 
 class Capture(Model):

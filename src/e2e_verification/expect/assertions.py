@@ -1,15 +1,12 @@
 """`assert`: an expression in Python's syntax over JSON values. Imported only by checks that have one."""
 
 import ast
-import re
 import time
-from decimal import Decimal
-from functools import lru_cache
 from typing import Any
 
 import simpleeval
 
-from e2e_verification.documents.errors import suggest
+from e2e_verification.documents.expressions import SLOT, as_written, parse_expression
 from e2e_verification.documents.substitution import PLACEHOLDER, Lookup, Unresolved
 from e2e_verification.documents.values import Json, as_text
 from e2e_verification.expect.observation import CannotJudge, Comparison, Observation
@@ -22,13 +19,6 @@ MAX_BUILT = 20_000_000  # Characters and items that `+`, slices and sorting may 
 _MAX_OPERANDS = 8
 
 _CONSTANTS: dict[str, Json] = {"true": True, "false": False, "null": None}
-_SLOT = re.compile(r"_slot_([0-9]+)_")  # Stands for a `${name}`, whose value is never parsed.
-_SYNTAX = (
-    *OPERATORS,
-    *(ast.Constant, ast.Name, ast.Attribute, ast.Subscript, ast.Slice, ast.List, ast.Tuple, ast.Call),
-    *(ast.UnaryOp, ast.BinOp, ast.BoolOp, ast.boolop, ast.Compare, ast.IfExp),
-    *(ast.ListComp, ast.GeneratorExp, ast.comprehension, ast.expr_context),
-)
 
 
 def judge_assertion(expression: str, seen: Observation, lookup: Lookup) -> Comparison:
@@ -50,31 +40,11 @@ def judge_assertion(expression: str, seen: Observation, lookup: Lookup) -> Compa
     return Comparison(False, expression, observed or "false")
 
 
-@lru_cache(maxsize=1024)
 def _parse(expression: str) -> ast.expr:
-    numbers = iter(range(len(expression)))
-    source = PLACEHOLDER.sub(lambda found: "${" if found[1] is None else f"_slot_{next(numbers)}_", expression.strip())
-    source = f"({source}\n)"  # So that it may run over several lines.
     try:
-        tree = ast.parse(source, mode="eval").body
-    except (SyntaxError, ValueError, MemoryError) as error:
-        raise CannotJudge(f"the expression is not valid ({getattr(error, 'msg', error)})") from None
-    for node in ast.walk(tree):
-        _check_syntax(node)
-        if isinstance(node, ast.Constant) and isinstance(node.value, float):
-            node.value = Decimal(ast.get_source_segment(source, node) or "")  # type: ignore[assignment]
-    return tree
-
-
-def _check_syntax(node: ast.AST) -> None:
-    if not isinstance(node, _SYNTAX):
-        raise CannotJudge(f"`assert` has no {type(node).__name__}")
-    if isinstance(node, ast.Constant) and not isinstance(node.value, str | int | float | None):
-        raise CannotJudge(f"`assert` has no {type(node.value).__name__}")
-    if isinstance(node, ast.comprehension) and not isinstance(node.target, ast.Name):
-        raise CannotJudge("`for` takes one name")
-    if isinstance(node, ast.Call) and (name := ast.unparse(node.func)) not in FUNCTIONS:
-        raise CannotJudge(f"there is no function {name}{suggest(name, FUNCTIONS)}")
+        return parse_expression(expression)
+    except ValueError as error:
+        raise CannotJudge(str(error)) from None
 
 
 class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
@@ -95,7 +65,7 @@ class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
         written = [found[0] for found in PLACEHOLDER.finditer(expression) if found[1] is not None]
         inner = {node.value for node in self._values if isinstance(node, ast.Attribute | ast.Subscript)}
         shown = {
-            _SLOT.sub(lambda slot: written[int(slot[1])] if written else slot[0], ast.unparse(node)): value
+            SLOT.sub(lambda slot: written[int(slot[1])] if written else slot[0], as_written(node)): value
             for node, value in self._values.items()
             if node not in inner and _is_worth_showing(node, value)
         }
@@ -118,14 +88,14 @@ class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
 
     def _eval_constant(self, node: ast.Constant) -> object:
         if isinstance(node.value, str) and self._slots:
-            return _SLOT.sub(lambda slot: as_text(self._slots[int(slot[1])]), node.value)
+            return SLOT.sub(lambda slot: as_text(self._slots[int(slot[1])]), node.value)
         return node.value
 
     def _eval_name(self, node: ast.Name) -> object:
         name = node.id
         if name in self._loop_names:
             return self._loop_names[name]
-        if self._slots and (slot := _SLOT.fullmatch(name)):
+        if self._slots and (slot := SLOT.fullmatch(name)):
             return self._slots[int(slot[1])]
         if name not in self.names:
             self.names[name] = _CONSTANTS[name] if name in _CONSTANTS else self._observed(name)
@@ -204,7 +174,7 @@ def _member(value: object, key: object, node: ast.AST) -> object:
         return value[key]
     if isinstance(value, list | str) and kind_of(key) == "number" and -len(value) <= whole(key) < len(value):
         return value[whole(key)]
-    raise CannotJudge(f"{ast.unparse(node)} is missing")
+    raise CannotJudge(f"{as_written(node)} is missing")
 
 
 def _makes_a_copy(node: ast.AST) -> bool:

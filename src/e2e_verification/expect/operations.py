@@ -9,7 +9,17 @@ from functools import cmp_to_key
 from typing import Any
 
 from e2e_verification.expect.observation import CannotJudge
-from e2e_verification.expect.values import EXACT, Number, comparable, exact_sum, is_number, kind_of, read_number, same
+from e2e_verification.expect.values import (
+    EXACT,
+    Number,
+    comparable,
+    exact_sum,
+    identity,
+    is_number,
+    kind_of,
+    read_number,
+    same,
+)
 
 MAX_LENGTH = 1_000_000
 _DIVISION = Context(prec=50)  # A third has no exact decimal.
@@ -173,6 +183,7 @@ FUNCTIONS: dict[str, Callable[..., object]] = {
     "min": lambda *values: min(_items("min", values), key=cmp_to_key(_order)),
     "max": lambda *values: max(_items("max", values), key=cmp_to_key(_order)),
     "sorted": lambda *values: sorted(_items("sorted", values), key=cmp_to_key(_order)),
+    "distinct": lambda *values: list({identity(item): item for item in _items("distinct", values)}.values()),
     "all": lambda *values: all(_truths("all", values)),
     "any": lambda *values: any(_truths("any", values)),
     "abs": lambda value: EXACT.abs(_number(value)),
