@@ -102,6 +102,7 @@ def test_deep_json_fails_without_an_exception(matcher):
         ("{each: {$.o: a}}", '[{"o": "a"}, {"o": "b"}]', '$.v: each $.o equals "a"', '$.v[1].o: "b"'),
         ("{length: 1}", "[1, 2]", "$.v length equals 1", "length 2 in $.v: [1, 2]"),
         ("{unique: {by: $.t}}", '[{"t": 7}, {"t": 7}]', "$.v is unique by $.t", "$.v[1].t: 7 (repeats item 0)"),
+        ("{not: {any: {gt: 2}}}", "[1, 3, 2]", "$.v not (any is greater than 2)", "$.v[1]: 3"),
         ("{sorted: true}", "[1, 3, 2]", "$.v is sorted", "$.v[2]: 2 (comes after 3)"),
         ("{sum: 4}", "[1.50, 3]", "$.v sum equals 4", "sum 4.50 in $.v: [1.50, 3]"),
         (

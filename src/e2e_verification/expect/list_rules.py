@@ -71,7 +71,11 @@ def some(inner: Rule) -> Rule:
         undecided = [miss for miss in misses if miss.undecided]
         return Miss(value, undecided=bool(undecided), offenders=undecided or misses)
 
-    return Rule(f"any {inner.words}", test, joint=": ")
+    def witnesses(value: Found) -> list[Miss]:
+        items = value if isinstance(value, list) else []
+        return [Miss(item, at=f"[{index}]") for index, item in enumerate(items) if inner.test(item) is None]
+
+    return Rule(f"any {inner.words}", test, joint=": ", witnesses=witnesses)
 
 
 def total(key: Key, inner: Rule) -> Rule:

@@ -45,6 +45,7 @@ class Rule:
     test: Test
     at: str = ""  # The path that it descends, without the `$`.
     joint: str = " "
+    witnesses: Callable[[Found], list[Miss]] | None = None  # The parts that make it hold, which offend under `not`.
 
     def phrase(self, subject: str) -> str:
         return f"{subject}{self.at}{self.joint}{self.words}"
@@ -77,7 +78,7 @@ def all_of(rules: Sequence[Rule]) -> Rule:
     """Several rules as one, worded to stand inside another."""
     words = " and ".join(rule.phrase("$") if rule.at else rule.words for rule in rules)
     if len(rules) == 1:
-        return Rule(words, rules[0].test)
+        return Rule(words, rules[0].test, witnesses=rules[0].witnesses)
 
     def test(value: Found) -> Miss | None:
         undecided = None

@@ -132,7 +132,7 @@ def negated(inner: Rule) -> Rule:
     def test(value: Found) -> Miss | None:
         miss = None if value is NOTHING else inner.test(value)
         if miss is None:
-            return Miss(value, undecided=value is NOTHING)
+            return Miss(value, undecided=value is NOTHING, offenders=inner.witnesses(value) if inner.witnesses else ())
         return miss if miss.undecided else None
 
     verb, _, rest = inner.words.partition(" ")
