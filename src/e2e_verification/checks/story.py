@@ -1,5 +1,6 @@
 """One scenario while it runs: its marker, captures, open resources and rows, and its reads."""
 
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -102,14 +103,16 @@ class Story:
             return self.keep(row)
 
     async def _read_check(self, task: Task) -> CheckRecord:
-        acting = self.acting(task)
+        acting, started = self.acting(task), time.perf_counter()
         if task.check.until:
             performed = await poll(task.check, acting, task.check.until)
         else:
             performed = await live(task.check, acting, self._doubt(lambda each: each.holds, is_in_doubt))
         self.capture_from(task, performed, acting)
         row = judged_row(task, performed, self.target.redactor)
-        if performed.refused and not task.check.until:
+        if task.check.until:  # What a reader wants to know is how long the wait was, not its last try.
+            row.elapsed_ms = round((time.perf_counter() - started) * 1000)
+        elif performed.refused:
             self._confirm_later(performed, row)
         return row
 
