@@ -23,6 +23,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
 import yaml
 from dotenv import dotenv_values
 from support.apps import free_port
@@ -90,6 +91,10 @@ class Aimed:
         """The flags that approve the steps and bind the programs."""
         approvals = [f"--approve={name}" for name in self.example.description.get("approve", [])]
         return [*approvals, *(f"--command={name}={program}" for name, program in self.commands.items())]
+
+    def get(self, path):
+        """What the target itself says, as JSON."""
+        return httpx.get(self.url + path, timeout=30, trust_env=False).json()
 
     def run(self, cli, *args):
         run_dir = cli.folder / f"run-{next(_runs)}"
