@@ -18,6 +18,7 @@ from e2e_verification.target.errors import Stopped
 from e2e_verification.target.urls import normalised, origin_of, readings_of
 
 READ_ONLY = frozenset({Risk.READ_ONLY})
+_GRAVITY = {risk: rank for rank, risk in enumerate(Risk)}
 _METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
 
 
@@ -114,16 +115,15 @@ class Guard:
         return ticket
 
     def rule_for(self, method: str, path: str, body: bytes) -> RiskRule | None:
-        if not self.rules:
-            return None
-        readings = readings_of(path)
+        readings = readings_of(path) if self.rules else set()
         return next((rule for rule in self.rules if self._applies(rule, method, readings, body)), None)
 
     def _applies(self, rule: RiskRule, method: str, readings: set[str], body: bytes) -> bool:
         if rule.method and rule.method != method:
             return False
         glob = normalised(rule.path) if rule.path.startswith("/") else rule.path
-        if rule.risk and rule.risk.mutates:  # Doubt about a path counts against the request.
+        raises = rule.risk is not None and _GRAVITY[rule.risk] >= max(1, _GRAVITY[Risk.of_method(method)])
+        if raises:  # Doubt about a path counts against the request.
             fits = any(path_matches(glob.lower(), reading.lower()) for reading in readings)
         else:
             fits = all(path_matches(glob, reading) for reading in readings)
