@@ -106,6 +106,7 @@ def test_djangos_draft_agrees_with_what_it_really_answers_and_its_export_leak_is
 
     through, suspicious = drafted(
         cli,
+        server,
         django,
         {"/api/token/", "/api-auth/login/"},
         *adapter,

@@ -18,15 +18,14 @@ def page(*hrefs, text=""):
 
 
 @pytest.mark.parametrize(
-    ("fault", "surface", "reason"),
+    ("fault", "surfaces", "reason"),
     [
-        ("foreign-order", "GET /orders/{order_id}", "the same private object is open to"),
-        ("admin-route-open", "GET /admin/users", "open to clerk"),
-        ("admin-route-open", "PAGE /admin/users", "linked only for admin"),
-        ("leaky-redirect", "PAGE /customers", "the refusal of alice and bob still holds"),
+        ("foreign-order", ["GET /orders/{order_id}", "PAGE /orders/{id}/receipt"], "the same private object is open"),
+        ("admin-route-open", ["GET /admin/users", "PAGE /admin/users"], "open to clerk"),
+        ("leaky-redirect", ["PAGE /customers"], "the refusal of alice and bob still holds"),
     ],
 )
-def test_an_access_fault_of_the_shop_comes_first(cli, no_browser, fault, surface, reason):
+def test_an_access_fault_of_the_shop_comes_first(cli, no_browser, fault, surfaces, reason):
     with serve(faults=[fault]) as shop:
         roles = ("admin", "clerk", "alice", "bob")
         cli("init", shop.url, *(word for role in roles for word in ("--role", role)))
@@ -37,7 +36,7 @@ def test_an_access_fault_of_the_shop_comes_first(cli, no_browser, fault, surface
         row["id"]: " ".join(row["suspicious"])
         for row in itertools.takewhile(lambda row: row["suspicious"], found["rows"])
     }
-    assert reason in first[surface]
+    assert all(reason in first[surface] for surface in surfaces)
     assert "no browser was used" in found["notes"][0]
 
 

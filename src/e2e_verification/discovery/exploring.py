@@ -186,14 +186,14 @@ class Explorer:
         cell = next((sample.cells[role] for role in sample.roles("through")), None)
         if cell is None or "html" not in cell.media_type or "<script" not in cell.text.lower():
             return False
-        return self._documents.setdefault(cell.text, surface.template) != surface.template or is_shell(cell.text)
+        return is_shell(cell.text, shared=self._documents.setdefault(cell.text, surface.template) != surface.template)
 
     def _read_document(self, surface: Surface, sample: Sample) -> None:
         url = self.places.url(surface.kind, sample.address)
         cells = {role: sample.cells[role] for role in sample.roles("through")}
         pages = {role: cell.text for role, cell in cells.items() if "html" in cell.media_type}
         parsed = {text: links_in_page(text, url) for text in set(pages.values())}
-        self._follow_all(url, {role: parsed[text] for role, text in pages.items()})
+        self._follow_all(url, {role: parsed[text] for role, text in pages.items()}, surface, sample)
         self._follow_redirects(surface, sample)
 
     def _read_data(self, surface: Surface, sample: Sample) -> None:
@@ -213,13 +213,16 @@ class Explorer:
         for url in dict.fromkeys(cell.redirect for cell in sample.cells.values() if cell.outcome == "unknown"):
             self._follow(Link(url), Offer(), surface.kind)
 
-    def _follow_all(self, page: str, links: dict[str, list[Link]]) -> None:
+    def _follow_all(self, page: str, links: dict[str, list[Link]], surface: Surface, offer: Offer) -> None:
         """Each role's links on one page. A role that lacks one which another has was passed over."""
         shown: defaultdict[Link, set[str]] = defaultdict(set)
         for role, own in links.items():
             for link in own:
                 shown[link].add(role)
+        is_object = not surface.is_fixed
         for link, roles in shown.items():
+            if is_object and link.url.startswith(page.rstrip("/") + "/"):  # Its parts are offered as it is.
+                roles = roles - (offer.passed_over - offer.shown_to)
             itself = link.url.partition("?")[0] == page
             self._follow(link, Offer() if itself else Offer(shown_to=roles, passed_over=set(links)))
 
@@ -281,7 +284,7 @@ class Explorer:
             for request in page.requests:
                 if loaded := self._follow(Link(request), Offer(), Kind.API):
                     loaded.requested_by.add(surface.template)
-        self._follow_all(url, links)
+        self._follow_all(url, links, surface, sample)
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -13,6 +13,7 @@ from e2e_verification.documents.values import Json
 
 _MOST_LINKS = 2000
 _SHELL_CHARACTERS = 100
+_MENU_LINKS, _MENU_CHARACTERS = 15, 400
 _ANCHOR = re.compile(r"<a\s", re.IGNORECASE)
 _ADDRESSES = ("href", "data-href", "routerlink")
 # Frameworks turn a link with one of these into a write, or ask before they follow it.
@@ -42,14 +43,17 @@ def _acts(tag: Tag) -> bool:
     return any(map(_ACTING.fullmatch, tag.attrs)) or "confirm(" in str(tag.get("onclick") or "")
 
 
-def is_shell(html: str) -> bool:
-    """Whether the document is next to empty, and leaves the rest to a script."""
-    if "<script" not in html.lower() or _ANCHOR.search(html):
+def is_shell(html: str, *, shared: bool = False) -> bool:
+    """Whether the document is next to empty, and leaves the rest to a script.
+
+    One that is `shared` by several addresses may have a menu. With more than that, they are one page's aliases.
+    """
+    if "<script" not in html.lower() or len(_ANCHOR.findall(html)) > (_MENU_LINKS if shared else 0):
         return False
     soup = BeautifulSoup(html, "html.parser")
     for unseen in soup.select("title, noscript"):
         unseen.decompose()
-    return len(soup.get_text(" ", strip=True)) < _SHELL_CHARACTERS
+    return len(soup.get_text(" ", strip=True)) < (_MENU_CHARACTERS if shared else _SHELL_CHARACTERS)
 
 
 def links_in_json(answer: Json, base: str, name: str = "", depth: int = 4) -> Iterator[Link]:

@@ -51,7 +51,7 @@ class Prober:
         grid: list[dict[str, Cell]] = []
         while len(grid) < len(rows) and go_on():
             self.progress(stage, len(grid), len(rows))
-            batch = rows[len(grid) : len(grid) + _BATCH]
+            batch = rows[len(grid) : len(grid) + (_BATCH if rows[len(grid)].route is None else _OPEN_PAGES)]
             places = [(row, role) for row in batch for role in self.target.profile.roles if role.name not in row.skip]
             cells = iter(await self._cells(places))
             for row in batch:
