@@ -62,7 +62,7 @@ class Evaluation(Job):
         return [self.agent, *self.rubric, *([self.judging.task] if self.judging else [])]
 
     def planned(self) -> list[PlannedCheck]:
-        agent, *others = (task.planned() for task in self.tasks)
+        agent, *others = (check for task in self.tasks for check in task.planned())
         return [replace(agent, subject=self.subject), *others]
 
     async def run(self, context: StepContext, report: Report) -> None:

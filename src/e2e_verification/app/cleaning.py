@@ -11,7 +11,6 @@ from e2e_verification.app.options import Options
 from e2e_verification.app.running import choices_of, conclude, record_approvals, reopen
 from e2e_verification.app.signals import run_until_done
 from e2e_verification.checks.context import Ledger, StepContext
-from e2e_verification.checks.removal import CLEANUP_ROW
 from e2e_verification.checks.scenario import ScenarioJob
 from e2e_verification.checks.stale import Sweep
 from e2e_verification.documents.errors import InvalidInput
@@ -20,7 +19,7 @@ from e2e_verification.engine.plan import Plan
 from e2e_verification.engine.resume import name_of, resolve, target_change
 from e2e_verification.engine.run import Progress, Run
 from e2e_verification.evidence.directory import RunDirectory
-from e2e_verification.evidence.records import Residue
+from e2e_verification.evidence.records import CLEANUP_ROW, Residue
 from e2e_verification.evidence.redaction import Redactor
 from e2e_verification.evidence.status import Status, worst
 from e2e_verification.reports.outline import residue_name, residue_reason

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from e2e_verification.checks.context import uninterrupted
 from e2e_verification.checks.diary import Diary
-from e2e_verification.checks.removal import CLEANUP_ROW, clean_up
+from e2e_verification.checks.removal import clean_up
 from e2e_verification.checks.rows import TROUBLE, lower, plain_row
 from e2e_verification.checks.tasks import Task
 from e2e_verification.checks.writing import InDoubt
 from e2e_verification.evidence.events import Kind
 from e2e_verification.evidence.journal import JournalUnwritable
-from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.records import CLEANUP_ROW, CheckRecord
 from e2e_verification.evidence.status import Status
 
 

@@ -17,12 +17,10 @@ from e2e_verification.documents.actions import ActionKind, Until
 from e2e_verification.documents.risk import Risk
 from e2e_verification.evidence.events import Effect, Kind
 from e2e_verification.evidence.history import Write
-from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.records import CLEANUP_ROW, CheckRecord
 from e2e_verification.evidence.status import Status, worst
 from e2e_verification.target.guard import Permit
 from e2e_verification.target.session import Liveness
-
-CLEANUP_ROW = "/cleanup"
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ class ScenarioJob(Job):
         return [*self.requires, *self.steps]
 
     def planned(self) -> list[PlannedCheck]:
-        return [task.planned() for task in self.tasks]
+        return [check for task in self.tasks for check in task.planned()]
 
     async def run(self, context: StepContext, report: Report) -> None:
         await self.tell(Story(context, self.target, report))

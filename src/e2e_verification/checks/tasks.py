@@ -12,6 +12,7 @@ from e2e_verification.documents.profile import Role
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.substitution import PLACEHOLDER
 from e2e_verification.documents.values import Json, as_text
+from e2e_verification.evidence.records import CLEANUP_ROW
 from e2e_verification.expect.matching import match
 from e2e_verification.target.target import Target
 from e2e_verification.target.variables import Scope
@@ -62,8 +63,14 @@ class Task:
             return not all(each.holds for each in match(expect.exit_code, 0, str))
         return bool(expect.status) and all(str(status).startswith("4") for status in expect.status or ())
 
-    def planned(self) -> PlannedCheck:
-        return PlannedCheck(self.id, self.role_name, self.subject, self.risk, self.lowered_from)
+    def planned(self) -> Iterator[PlannedCheck]:
+        """With its removal, which the same approval lets out."""
+        yield PlannedCheck(self.id, self.role_name, self.subject, self.risk, self.lowered_from)
+        if self.cleanup and (remove := self.cleanup.remove) and self.forgery is None:
+            role = fill(remove.role or self.role_name, self.bindings)
+            yield PlannedCheck(
+                self.id + CLEANUP_ROW, role, fill(remove.subject, self.bindings), remove.risk or self.risk
+            )
 
 
 def fill(text: str, bindings: Bindings) -> str:

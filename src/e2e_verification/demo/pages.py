@@ -20,7 +20,9 @@ def page_context() -> dict[str, object]:
         "viewer": viewer,
         "menu": _menu(viewer) if viewer else {},
         "csrf_token": auth.csrf_token(),
-        "faults": sorted(shop().faults),
+        "faults": sorted(
+            fault for fault in shop().faults if fault.needs_browser
+        ),  # Its styles and scripts enact these.
     }
 
 

@@ -5,7 +5,7 @@ from datetime import date
 from fnmatch import fnmatchcase
 
 from e2e_verification.documents.profile import Known
-from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.records import CLEANUP_ROW, CheckRecord
 from e2e_verification.evidence.status import Status
 
 
@@ -32,7 +32,7 @@ def mended(rows: Sequence[CheckRecord], entries: Sequence[Known]) -> list[str]:
 
 def _entry_for(row: CheckRecord, entries: Sequence[Known]) -> Known | None:
     # Test data that is left behind is never excused.
-    return None if row.id.endswith("/cleanup") else next((entry for entry in entries if _names(entry, row)), None)
+    return None if row.id.endswith(CLEANUP_ROW) else next((entry for entry in entries if _names(entry, row)), None)
 
 
 def _names(entry: Known, row: CheckRecord) -> bool:

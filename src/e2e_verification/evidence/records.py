@@ -10,6 +10,7 @@ from e2e_verification.documents.risk import Risk
 from e2e_verification.evidence.status import Status
 
 CONTRACT_VERSION = "2.0"
+CLEANUP_ROW = "/cleanup"  # After a write's id, the id of its cleanup's row.
 
 
 def now() -> str:

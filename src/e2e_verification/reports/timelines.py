@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 
 from e2e_verification.evidence.events import Effect, Event, Kind
-from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.records import CLEANUP_ROW, CheckRecord
 from e2e_verification.evidence.status import Status, worst
 from e2e_verification.reports.outline import Outline
 
-_CLEANUP = "/cleanup"
 _UNANSWERED = "Its answer was never seen."
 _REMOVALS = {False: "The target answered.", True: "The target refused it, or failed."}
 _EFFECTS = {
@@ -51,7 +50,7 @@ def timelines(outline: Outline) -> list[Timeline]:
     rows: dict[tuple[str, str], list[CheckRecord]] = {}
     for step, check in outline.entries:
         # A probe that writes is a scenario of one step.
-        name = check.scenario or check.id.removesuffix(_CLEANUP)
+        name = check.scenario or check.id.removesuffix(CLEANUP_ROW)
         own = [key for key in _journal_keys(name, check.role) if (step, key) in events]
         for key in own or (played_as.get((step, name), [name]) if check.scenario else []):
             rows.setdefault((step, key), []).append(check)
@@ -78,8 +77,8 @@ def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRec
     told = {moment.check for moment in timeline.moments}
     ended = {moment.check for moment in timeline.moments if moment.stage in ("Clean", "Residue")}
     for row in rows:
-        seen = ended if row.id.endswith(_CLEANUP) else told
-        if seen.isdisjoint(_journal_keys(row.id.removesuffix(_CLEANUP), row.role)):
+        seen = ended if row.id.endswith(CLEANUP_ROW) else told
+        if seen.isdisjoint(_journal_keys(row.id.removesuffix(CLEANUP_ROW), row.role)):
             timeline.moments.append(_from_row(row))
     if rows:
         unfinished = events and not any(event.kind is Kind.FINISHED for event in events)
@@ -128,5 +127,5 @@ _BEGINNINGS = {
 
 
 def _from_row(row: CheckRecord) -> Moment:
-    stage = "Cleanup" if row.id.endswith(_CLEANUP) else "Write" if row.risk.mutates else "Check"
+    stage = "Cleanup" if row.id.endswith(CLEANUP_ROW) else "Write" if row.risk.mutates else "Check"
     return Moment(stage, row.id, row.status, row.reason, row.subject, row.role)
