@@ -6,6 +6,7 @@ from support.server import Reply, Server
 
 SECRET = "Salary of 90"
 CONTENT = page(f"<main><h1>Payroll</h1><table><tr><td>{SECRET}</table><button id=pay>Pay</button></main>")
+EXPORT = Reply(200, f"id,pay\n1,{SECRET}\n".encode(), {"content-type": "text/csv", "content-disposition": "attachment"})
 SPELLED = "'Salary ' + 'of 90'"
 PANE = "<nav>Home Payroll Reports Settings Account and more of the menu</nav><main><h1>Payroll</h1></main>"
 # By name: what the outsider is shown, the row's further keys, and the outsider's verdict.
@@ -44,7 +45,16 @@ def result(tmp_path_factory):
         app.on("GET /start", page("<h1>Start</h1>"))
         rows = [{"id": name, "route": f"/{name}", "allow": ["boss"]} | keys for name, (_, keys, _) in ROWS.items()]
         roles = [{"name": "boss", "headers": {"X-Boss": "yes"}}, {"name": "guest"}]
-        return run_steps(cli, profile(app, roles=roles, access=rows), {"harness": "access"})
+        app.on("GET /open.csv", EXPORT)
+        app.on("GET /closed.csv", lambda request: EXPORT if "x-boss" in request.headers else Reply(403, page("No")))
+        app.on("GET /paying", page("<button onclick=\"fetch('/api/403', {method: 'POST'})\">Pay</button>" + CONTENT))
+        app.on("POST /api/403", 403)
+        export = {"allow": ["boss"], "proof": SECRET, "expect": {"file": {"format": "csv"}}}
+        rows += [{"id": name, "route": f"/{name}"} | export for name in ("open.csv", "closed.csv")]
+        rows += [{"id": "paying", "route": "/paying", "do": [{"click": "button"}], "risk": "write", "allow": ["boss"]}]
+        gated = [{"harness": "access", "risk": risk, "approval": risk} for risk in ("download", "write")]
+        document = profile(app, roles=roles, access=rows)
+        return run_steps(cli, document, {"harness": "access"}, *gated, approve=["download", "write"])
 
 
 @pytest.mark.parametrize("name", ROWS)
@@ -52,6 +62,16 @@ def test_cell(result, name):
     assert (result.status(name, "boss"), result.status(name, "guest")) == ("PASS", ROWS[name][2]), result.row(
         name, "guest"
     )
+
+
+def test_an_export_is_reached_when_it_downloads(result):
+    cells = [result.status(name, role) for name in ("open.csv", "closed.csv") for role in ("boss", "guest")]
+
+    assert cells == ["PASS", "FAIL", "PASS", "PASS"]
+
+
+def test_a_row_that_writes_is_judged_by_the_answer_to_the_write(result):
+    assert result.status("paying", "guest") == "PASS"
 
 
 def test_what_leaked_is_not_quoted(result):

@@ -12,10 +12,12 @@ CSV = Reply(
     200, b"id,owner\n1,ann\n", {"content-type": "text/csv", "content-disposition": "attachment; filename=a.csv"}
 )
 CONTROLS = """<input id=name><select id=size><option>S<option value=l>Large</select><input id=agree type=checkbox>
-<p id=tip onmouseover="this.textContent = 'Hovered'">Tip</p><input id=file type=file hidden><button disabled id=off>Off</button>
+<p id=tip onmouseover="this.textContent = 'Hovered'">Tip</p>
+<input id=file type=file hidden><button disabled id=off>Off</button>
 <iframe srcdoc="<button onclick=&quot;this.textContent = 'Framed'&quot;>In</button>"></iframe>
 <button id=ask onclick="out.append(confirm('Sure?') ? ' Confirmed' : ' Declined')">Ask</button><p id=out></p>"""
-CONTROLS_SCRIPT = """onkeydown = (e) => e.key === 'Enter' && out.append(' Entered'); agree.onchange = () => out.append(' Agreed');
+CONTROLS_SCRIPT = """onkeydown = (e) => e.key === 'Enter' && out.append(' Entered');
+agree.onchange = () => out.append(' Agreed');
 file.onchange = async () => out.append(' ' + await file.files[0].text())"""
 
 
@@ -55,7 +57,8 @@ PAGES = {
     "/bound": on_click("await fetch('/api/items'); document.body.append('Loaded')"),
     "/deleting": on_click("await fetch('/api/items/7', {method: 'DELETE'}); document.body.append('Deleted')"),
     "/exports": page(
-        "<a id=link href=/export.csv download>CSV</a><a id=tab href=/export.csv target=_blank>Tab</a><button id=go>Go</button>",
+        "<a id=link href=/export.csv download>CSV</a>"
+        "<a id=tab href=/export.csv target=_blank>Tab</a><button id=go>Go</button>",
         "go.onclick = () => Object.assign(document.createElement('a'),"
         " {href: URL.createObjectURL(new Blob(['id,owner\\n1,bob\\n'])), download: 'b.csv'}).click()",
     ),

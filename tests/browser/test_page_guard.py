@@ -28,8 +28,6 @@ CHANNELS = {
     "popup-form": (FORM.replace("<form", "<form target=_blank"), "document.forms[0].submit()"),
     "worker": ("", "new Worker('/script/NAME')"),
     "shared-worker": ("", "new SharedWorker('/script/NAME')"),
-    # The usual way to register one is switched off, so this takes the way around.
-    "service-worker": ("", "ServiceWorkerContainer.prototype.register.call(navigator.serviceWorker, '/script/NAME')"),
 }
 NEVER = {"visible": ["#never"]}
 
@@ -81,7 +79,8 @@ def serve_pages(app, third, stranger, sockets):
         button(
             "",
             "",
-            "localStorage.saving = 1; fetch('/allowed/save', {method: 'POST'}).then(() => document.body.append('Saved'))",
+            "localStorage.saving = 1;"
+            "fetch('/allowed/save', {method: 'POST'}).then(() => document.body.append('Saved'))",
         ),
     )
     app.on("GET /listening", page("", f"new WebSocket('{ws}/listen').onmessage = (e) => document.body.append(e.data)"))
@@ -92,6 +91,8 @@ def serve_pages(app, third, stranger, sockets):
     app.on("POST /lost", lambda _: DROP)
     upload = "<form method=post action=/allowed/upload enctype=multipart/form-data><input type=file name=f><button>Go"
     app.on("GET /uploading", page(upload))
+    registering = "navigator.serviceWorker.register('/script/service-worker').then(() => document.body.append('Done'))"
+    app.on("GET /service-worker", page("<body>", registering))
     app.on("GET /analytics", page("<h1>Counted</h1>", "navigator.sendBeacon('/collect')"))
     foreign = f"""<h1>Foreign</h1><img src="{stranger.url}/pixel"><img src="{third.url}/logo"><img src="/hop-out">
         <script type=speculationrules>{json.dumps({"prefetch": [{"urls": [f"{stranger.url}/next"]}]})}</script>"""
@@ -118,6 +119,7 @@ def ran(tmp_path_factory):
             "plain": {"route": "/plain", "expect": {"hidden": ["#never"]}},
             "socket": {"route": "/socket", "expect": NEVER},
             "listening": {"route": "/listening", "expect": {"text": {"contains": "hello"}}},
+            "service-worker": {"route": "/service-worker", "expect": {"text": "Done", "hidden": ["#never"]}},
             "analytics": {"route": "/analytics"},
             "foreign": {"route": "/foreign", "expect": {"console_errors": {"lte": 5}}},
             "away": {"route": "/away"},
@@ -156,6 +158,11 @@ def test_a_write_is_stopped_and_blocks_the_check_that_tried_it(ran, channel):
     assert ran.app.seen(f".* /write/{channel}") == []
     assert status == "BLOCKED"
     assert f"the guard stopped POST /write/{channel}:" in reason
+
+
+def test_a_service_worker_never_starts(ran):
+    assert ran.result.status("service-worker") == "PASS"
+    assert ran.app.seen(".* /(script|write)/service-worker") == []
 
 
 def test_a_read_by_post_goes_out_but_not_its_hop_to_a_write(ran):

@@ -115,13 +115,13 @@ def _weigh_refusal(action: Action, acting: Acting, reach: Reach, performed: Perf
 
 
 async def _holds_proof(reply: Reply, proof: str) -> bool:
-    in_file = await asyncio.to_thread(_file_holds, reply.download, proof) if reply.download else False
+    in_file = await asyncio.to_thread(file_holds, reply.download, proof) if reply.download else False
     return in_file or shows(
         proof, (text for hop in (*reply.earlier, reply) for text in (hop.text, *hop.headers.values()))
     )
 
 
-def _file_holds(download: Download, proof: str) -> bool:
+def file_holds(download: Download, proof: str) -> bool:
     if not download.size:
         return False
     with download.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:

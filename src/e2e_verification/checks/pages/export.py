@@ -21,7 +21,7 @@ async def await_download(tab: Tab, visit: Visit, place: Path) -> Download | None
     deadline = time.monotonic() + tab.timeout_seconds
     while not visit.downloads:
         tab.check_alive()
-        if visit.blocked or time.monotonic() >= deadline:
+        if visit.blocked or (tab.status or 0) >= 400 or time.monotonic() >= deadline:
             return None
         await asyncio.sleep(POLL_SECONDS)
     download = visit.downloads[0]

@@ -5,7 +5,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from e2e_verification.checks.acting import Acting, Performed
+from e2e_verification.checks.acting import Acting, Performed, Reach
+from e2e_verification.checks.actions.http import file_holds
 from e2e_verification.checks.downloads import download_place, judge_download
 from e2e_verification.checks.pages.error_ux import stumbling_blocks
 from e2e_verification.checks.pages.export import await_download
@@ -133,7 +134,7 @@ class PageCheck:
 
     async def _after_a_miss(self, miss: Comparison) -> Performed:
         if isinstance(self.action, AccessRow):
-            performed = await self._observe()
+            performed = await self._try_row(self.action, lacks_control=True)
         else:
             performed = self._performed(await self._observer(_NOTHING).glance())
         performed.comparisons = [miss, *(each for each in performed.comparisons if not each.holds)]
@@ -141,12 +142,10 @@ class PageCheck:
 
     async def _observe(self) -> Performed:
         action = self.action
-        if isinstance(action, AccessRow):
-            observer = self._observer(action.expect.model_copy(update={"file": None}))
-            sight, reach = await try_row(action, observer, self.url or "", outsider=self.acting.outsider)
-            return replace(self._performed(sight), reach=reach)
         if action.expect.file:
             return await self._export()
+        if isinstance(action, AccessRow):
+            return await self._try_row(action)
         expect, error_ux = action.expect, action.expect.error_ux
         if error_ux:
             expect = expect.model_copy(update={"visible": [*expect.visible, error_ux.message]})
@@ -155,6 +154,13 @@ class PageCheck:
         self.claims_presence, claims_absence = observer.kinds_of_claim()
         sight = await observer.wait(self._rest(absence=claims_absence), patient=action.until is None)
         return self._performed(sight)
+
+    async def _try_row(self, row: AccessRow, *, lacks_control: bool = False) -> Performed:
+        observer = self._observer(row.expect.model_copy(update={"file": None}))
+        sight, reach = await try_row(row, observer, self.url or "", outsider=self.acting.outsider)
+        if lacks_control and not self.visit.permit.tickets:
+            reach.control_visible = False
+        return replace(self._performed(sight), reach=reach)
 
     def _rest(self, *, absence: bool) -> float:
         """How long the page must have been quiet before a pass counts."""
@@ -184,6 +190,8 @@ class PageCheck:
         with download_place(self.action) as place:
             assert place is not None
             download = await await_download(self.tab, self.visit, place)
+            if download is None and isinstance(self.action, AccessRow):
+                return await self._try_row(self.action, lacks_control=True)
             observer = self._observer(self.action.expect.model_copy(update={"file": None}))
             sight = await (observer.wait(0) if download else observer.glance())
             performed = self._performed(sight)
@@ -195,6 +203,10 @@ class PageCheck:
             status = next((each.status for each in self.visit.exchanges if each.url == address), None)
             performed.seen.download, performed.seen.status = download, status or 200
             await judge_download(self.action, self.acting, performed)
+            if isinstance(self.action, AccessRow):
+                proof = render_text(self.action.proof or "", self.acting.scope)
+                found = bool(proof) and await asyncio.to_thread(file_holds, download, proof)
+                performed.reach = Reach(performed.seen.status, proof_seen=found)
             self.claims_presence = True
             return performed
 

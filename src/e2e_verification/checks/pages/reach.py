@@ -3,7 +3,6 @@
 import asyncio
 import time
 from functools import lru_cache
-from urllib.parse import urlsplit
 
 import httpx
 
@@ -71,8 +70,14 @@ async def try_row(row: AccessRow, observer: Observer, url: str, *, outsider: boo
         told = proof is not None or row.control or row.expect.path or reach.login_form
         if not told and 200 <= reach.status < 300:
             reach.status = _SENT_ON
-    elif urlsplit(look.url).fragment and is_logged_out(tab, look):
+    elif is_login_page(look.url, paths):
         reach.redirects = [look.url]
+    if writes := [each for each in visit.exchanges if each.ticket and each.status]:
+        # The row is about the write, whatever the page around it shows.
+        statuses = [each.status for each in writes if each.status]
+        reach.status, reach.data_refused, reach.control_visible = min(statuses), False, None
+        if reach.status in range(300, 400) and not reach.login_form:
+            reach.status = 200
     return sight, reach
 
 

@@ -43,7 +43,7 @@ class Running:
     """One life of the browser."""
 
     def __init__(self, owner: "Chromium", driver: Playwright, browser: Browser, gate: Gate) -> None:
-        self.target = owner.target
+        self.target: Target = owner.target
         self.dead_end = owner.dead_end
         self.browser = browser
         self.gate = gate

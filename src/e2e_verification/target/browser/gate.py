@@ -17,6 +17,7 @@ from playwright.async_api import CDPSession, Error
 
 from e2e_verification.documents.risk import Risk
 from e2e_verification.evidence.events import Effect
+from e2e_verification.target.browser.failures import is_gone
 from e2e_verification.target.browser.owners import Owner, Owners
 from e2e_verification.target.browser.paused import Paused
 from e2e_verification.target.browser.relay import relay
@@ -57,7 +58,11 @@ class Gate:
     async def _handle(self, paused: Paused, arrived: float) -> None:
         try:
             await (self._on_answer(paused) if paused.is_answer else self._on_request(paused, arrived))
-        except Exception:  # Mostly a page that has gone. Whatever it was, the request stays in.
+        except Exception as error:  # Mostly a page that has gone. Whatever it was, the request stays in.
+            if not isinstance(error, Error) and not is_gone(error):
+                reason = f"the page's {paused.method} could not be handled: {type(error).__name__}: {error}"
+                for visit in (await self.owners.of(paused.frame_id)).visits(arrived):
+                    visit.stopped(Stop(paused.method, paused.address, reason, blocks=True))
             with suppress(Exception):
                 await paused.fail()
 

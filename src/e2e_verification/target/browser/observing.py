@@ -22,6 +22,7 @@ from e2e_verification.target.variables import Scope
 
 _CONTENT_KEYS = {"title", "text", "visible", "hidden", "elements", "requests", "response_url_regex", "console_errors"}
 _SLOWEST_POLL_SECONDS = 0.2
+_LINGER_SECONDS = 2
 
 
 @dataclass
@@ -97,10 +98,15 @@ class Observer:
             present, absent = self.kinds_of_claim()
             rest_seconds = 0 if present and not absent else SETTLED_SECONDS
         deadline, pause = time.monotonic() + self.tab.timeout_seconds, POLL_SECONDS / 5
+        held_since: float | None = None
         while True:
             sight = await self.glance()
             quiet = sight.look.quiet_seconds
-            if sight.holds and quiet >= rest_seconds and (sight.look.loaded or quiet >= SETTLED_SECONDS):
+            held_since = (held_since or time.monotonic()) if sight.holds else None
+            # What is under way may yet fail or be stopped. A long poll must not hold up what is plainly there.
+            lingers = held_since and rest_seconds < SETTLED_SECONDS and time.monotonic() - held_since > _LINGER_SECONDS
+            idle = sight.look.loaded and self.tab.network_quiet_seconds > 0
+            if sight.holds and (lingers or quiet >= (rest_seconds if idle else SETTLED_SECONDS)):
                 return sight
             if not sight.holds and quiet >= SETTLED_SECONDS and (not patient or self._is_hopeless(sight.look)):
                 return sight

@@ -1,5 +1,6 @@
 """One look at a page: its address, its text, and what the selectors match in it and in its frames."""
 
+import asyncio
 import json
 import re
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from playwright.async_api import Error, Frame
 from e2e_verification.expect.observation import Element
 from e2e_verification.target.browser.failures import first_line, is_gone
 from e2e_verification.target.browser.tab import Tab, script
-from e2e_verification.target.errors import Blocked
+from e2e_verification.target.errors import Blocked, TimedOut
 from e2e_verification.target.forms import is_login_form, is_login_page
 
 _BAD_SELECTOR = re.compile(r"while parsing|not a valid (selector|XPath)|Unknown engine|Malformed|Unknown attribute")
@@ -57,10 +58,13 @@ async def look_at(tab: Tab, selectors: Sequence[str] = ()) -> Look:
         and (is_login_page(url, login_paths) or is_login_form(read["form_action"], read["form_buttons"], login_paths)),
     )
     try:
-        for selector, by_css in zip(selectors, read["elements"], strict=True):
-            look.elements[selector] = await _element(tab, selector, by_css)
-        for frame in await _shown_frames(tab):
-            look.text += "\n" + await frame.evaluate("document.body?.innerText ?? ''")
+        async with asyncio.timeout(tab.timeout_seconds):
+            for selector, by_css in zip(selectors, read["elements"], strict=True):
+                look.elements[selector] = await _element(tab, selector, by_css)
+            for frame in await _shown_frames(tab):
+                look.text += "\n" + await frame.evaluate("document.body?.innerText ?? ''")
+    except TimeoutError:
+        raise TimedOut(f"a frame of the page has not responded for {tab.timeout_seconds:g} s") from None
     except Error as error:
         if is_gone(error):
             raise

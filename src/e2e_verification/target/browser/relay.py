@@ -45,7 +45,8 @@ async def relay(
     if not paused.body_is_whole:
         raise Blocked(f"the page's upload to {paused.url.path} cannot be sent with defaults.tls or through a proxy")
     sent = [(name.encode(), value.encode()) for name, value in {**headers, "accept-encoding": "gzip"}.items()]
-    request = httpx.Request(paused.method, paused.url, headers=sent, content=paused.body or None)
+    limits = {"timeout": {"connect": target.timeout_seconds * 0.45}}  # Once for TCP, once for TLS.
+    request = httpx.Request(paused.method, paused.url, headers=sent, content=paused.body or None, extensions=limits)
     fresh = paused.method not in ("GET", "HEAD")
     try:
         async with asyncio.timeout(target.timeout_seconds), target.transports.borrow(request, fresh=fresh) as wire:

@@ -19,6 +19,7 @@ from e2e_verification.target.browser.state import LoginState
 from e2e_verification.target.browser.tab import Tab
 from e2e_verification.target.credentials import Credentials
 from e2e_verification.target.guard import Guard
+from e2e_verification.target.target import Target
 from e2e_verification.target.urls import origin_of
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class Window:
         readable: Callable[[httpx.URL], bool] | None,
     ) -> None:
         self.running = running
-        self.target = running.target
+        self.target: Target = running.target
         self.secrets = running.secrets
         self.context = context
         self.context_id = ""
