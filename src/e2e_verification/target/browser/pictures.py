@@ -61,7 +61,7 @@ async def screenshot(tab: Tab, path: Path, *, full_page: bool = False) -> bool:
     """Save a PNG with password fields painted over. False if the page gives none."""
     for _ in range(2):  # The first may fall into a navigation.
         try:
-            async with asyncio.timeout(_SCREENSHOT_SECONDS):
+            async with asyncio.timeout(max(_SCREENSHOT_SECONDS, tab.timeout_seconds)):
                 path.write_bytes(await _png(tab, full_page=full_page))
                 return True
         except TimeoutError:
