@@ -3,10 +3,7 @@
 import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
-
-import httpx
+from dataclasses import dataclass
 
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.finding import pages_of
@@ -19,8 +16,7 @@ from e2e_verification.documents.base import Fault, Model
 from e2e_verification.documents.checks import Check, Find
 from e2e_verification.documents.errors import DocumentError
 from e2e_verification.documents.fields import Text, Texts, Variable
-from e2e_verification.documents.loading import LoadedProfile, validate_part
-from e2e_verification.documents.profile import Profile
+from e2e_verification.documents.loading import validate_part
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.substitution import Unresolved, names_in, render_text
 from e2e_verification.documents.values import Json, as_text
@@ -28,11 +24,10 @@ from e2e_verification.engine.harness import Setting, Work
 from e2e_verification.evidence.reader import read_run
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.status import Status
+from e2e_verification.harnesses.own_target import own_target
 from e2e_verification.reports.issue import issue_of
-from e2e_verification.target.endpoints import Addressing, TargetMode
 from e2e_verification.target.errors import Blocked
 from e2e_verification.target.target import Target
-from e2e_verification.target.urls import is_loopback
 
 Object = dict[str, Json]
 _REPOSITORY = re.compile(r"(?!\.+/)[\w.-]+/(?!\.+$)[\w.-]+", re.ASCII)
@@ -64,7 +59,7 @@ def harness(setting: Setting) -> Work:
     if step.risk is not Risk.EXTERNAL_SEND:
         message = "filing an issue reaches other people; write `risk: external-send`, with an `approval`"
         raise DocumentError([step.source.problem(message, "risk")])
-    target = setting.targets.adopt(f"file-issue:{step.id}", _tracker(args, setting))
+    target = _tracker(args, setting)
     job = _Filing(id="issue", risks=_SENDS, source=step.source, target=target, args=args)
     return Work([job], target, endpoints=[target.endpoint("api")])
 
@@ -75,17 +70,7 @@ def _tracker(args: FileIssueArgs, setting: Setting) -> Target:
     headers = {"authorization": token, "accept": "application/vnd.github+json, application/json"}
     public = [name.removeprefix("env:").partition(":-")[0] for name in names_in([args.repository, *args.labels])]
     written = {"defaults": {"api_base": args.api, "headers": headers}, "redact": {"public": public}}
-    profile = Profile.model_validate({"version": 1, "name": "tracker", **written})
-    literals = frozenset({token, args.api, args.repository, *args.labels})
-    loaded = LoadedProfile(profile, Path(setting.step.source.file), "", literals=literals)
-    operator, given = setting.targets.operator, setting.targets.addressing
-    environ = {name: value for name, value in operator.environ.items() if name not in ("E2E_API_BASE", "E2E_WEB_BASE")}
-    anywhere = Target(loaded, Addressing(), replace(operator, environ=environ))
-    # --target-mode is about the application. Of the tracker it can only say which machine loopback means.
-    remote_mode = given.mode in (TargetMode.EXTERNAL, TargetMode.SAME_NETWORK)
-    if remote_mode or not is_loopback(httpx.URL(anywhere.endpoint("api").url).host):
-        return anywhere
-    return Target(loaded, Addressing(given.mode, given.host_alias), anywhere.operator)
+    return own_target(setting, "tracker", written, {token, args.api, args.repository, *args.labels})
 
 
 @dataclass(kw_only=True)
