@@ -121,7 +121,7 @@ def serve_site(site, third_party):
 def write_documents(cli, site):
     accounts = [{"name": name, "account": {"id": name, "password_env": "PW"}} for name in ("clerk", "stranger", "temp")]
     login = {"path": "/login", "id_selector": "#user", "password_selector": "#pw", "submit_selector": "button"}
-    defaults = {"web_base": site.url, "request_timeout_seconds": 12}
+    defaults = {"web_base": site.url, "request_timeout_seconds": 12, "concurrency": 3}
     roles = [{"name": "guest"}, *accounts]
     cli.write("p.yaml", {"version": 1, "name": "depot", "defaults": defaults, "browser_login": login, "roles": roles})
     for name, fixture in FIXTURES.items():
