@@ -63,10 +63,10 @@ def stormy_desk(chance: random.Random) -> World:
 
 
 def at_every_boundary(options: argparse.Namespace) -> list[Trial]:
-    """One run for each side of each journal entry. The search lags and ids are reused; nothing is left to chance."""
+    """One run for each side of each journal entry. The search lags, and ids are reused."""
 
     def trial(moment: Moment) -> Trial:
-        world = StormyDesk(random.Random(str(moment)), {"lags in search", "reuses ids"})
+        world = StormyDesk(random.Random(str(moment)), {"lags in search", "reuses ids"}, timeout_seconds=4)
         return Trial(world, iter([moment]), sabotage=options.sabotage).run()
 
     whole = trial(Moment("after-entry", 0))

@@ -32,8 +32,17 @@ def prepare(folder: Path, profile: str) -> None:
     shutil.copy(HERE / "workflow.yaml", folder)
 
 
-def arguments_of(command: str) -> list[str]:
-    return [command, "--workflow=workflow.yaml", "--run-dir=run", "--json", "--approve=write", "--approve=send"]
+def arguments_of(command: str, world: World) -> list[str]:
+    timeout = [] if command == "cleanup" else [f"--timeout-seconds={world.timeout_seconds}"]
+    return [
+        command,
+        "--workflow=workflow.yaml",
+        "--run-dir=run",
+        "--json",
+        "--approve=write",
+        "--approve=send",
+        *timeout,
+    ]
 
 
 def environment_of(world: World) -> dict[str, str]:
@@ -97,7 +106,7 @@ class Trial:
 
     def _process(self, command: str, answers: list[str]) -> dict | None:
         """What it printed, or None if it was killed."""
-        arguments, environment = [*arguments_of(command), *answers], environment_of(self._world)
+        arguments, environment = [*arguments_of(command, self._world), *answers], environment_of(self._world)
         moment = next(self._moments, None)
         process = PROCESSES.Process(
             target=victim.main, args=(arguments, self._folder, environment, moment, self._sabotage)

@@ -13,6 +13,6 @@ from benchmarks.crash.worlds import StormyDesk
 _world = StormyDesk(random.Random(0), set())
 with TemporaryDirectory() as _folder, _world.server, suppress(SystemExit):
     prepare(Path(_folder), _world.profile)
-    victim.main(arguments_of("run"), Path(_folder), environment_of(_world), None, "")
+    victim.main(arguments_of("run", _world), Path(_folder), environment_of(_world), None, "")
 gc.collect()
 gc.freeze()

@@ -23,6 +23,7 @@ class World:
     writes: tuple[str, ...]  # The ids of the steps that mutate. Each may be committed once.
     environment: dict[str, str]
     commits: Counter[str]
+    timeout_seconds: float = 5  # Of a request; also how long a resume waits for one that may be on its way.
 
     def __init__(self) -> None:
         self.server = Server()
@@ -57,9 +58,10 @@ class StormyDesk(World):
     profile = "desk.yaml"
     writes = ("create", "change", "comment", "notify", "announce")
 
-    def __init__(self, chance: random.Random, weather: set[str]) -> None:
+    def __init__(self, chance: random.Random, weather: set[str], timeout_seconds: float = 1.5) -> None:
         super().__init__()
         self.environment = {"E2E_API_BASE": self.server.url, "DESK_PASSWORD": PASSWORD}
+        self.timeout_seconds = timeout_seconds
         self._chance, self._weather = chance, weather
         self._desk = Desk(self.server)
         self._desk.around = self._mutate
@@ -127,7 +129,7 @@ class RelayedGitea(World):
         self.commits = Counter()
         self._alice = alice
         self._foreign = self._repositories()
-        self._biography = alice.get("/user/settings").json()["description"]
+        self._biography = alice.patch("/user/settings", json={"description": "Sample text"}).json()["description"]
         self._touched = 0
         self.server.on(".*", self._relay)
 
