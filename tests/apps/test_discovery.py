@@ -21,7 +21,7 @@ GITEA = {
     "GET /admin/users": "boss",
     "GET /admin/emails": "boss",
     "GET /repos/search": ALL,
-    "GET /repos/acme/roadmap": "boss alice",
+    "GET /repos/alice/alice-private": "boss alice",
     "GET /orgs/acme": "boss alice",
     "GET /orgs/acme/members": MEMBERS,
     "PAGE /": ALL,
