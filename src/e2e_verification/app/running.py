@@ -86,6 +86,10 @@ def recall(options: Options) -> tuple[RunRecord, Options]:
             f"{options.run_dir} holds a run of contract {record.contract_version}, which has no journal: nobody can "
             "tell what it sent, so it cannot go on. `report` still reads it; start a new run."
         )
+    if record.invocation.command == "merge":
+        raise InvalidInput(
+            f"{options.run_dir} is a merge of shards; go on in the shards' own directories, and merge again"
+        )
     options = replace(options, invocation=_laid_over(record.invocation, options.invocation))
     if not (options.invocation.workflow_file or options.invocation.config_file):
         raise InvalidInput(f"{options.run_dir} does not say which workflow it ran; name it with --workflow")
