@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from e2e_verification.documents.agent_eval import Judge
 from e2e_verification.documents.checks import Check
 from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.substitution import literal
 from e2e_verification.documents.values import Json, dump_json, parse_json
 from e2e_verification.evidence.redaction import Redactor
 from e2e_verification.expect.routes import path_matches
@@ -60,7 +61,7 @@ def question(judge: Judge, task: str, files: dict[str, str]) -> Check:
     messages = [
         {"role": "system", "content": _INSTRUCTIONS},
         # A `${` that the agent wrote is text, not a way to have a variable sent.
-        {"role": "user", "content": message.replace("${", "$${")},
+        {"role": "user", "content": literal(message)},
     ]
     body = {"model": judge.model, "messages": messages, "response_format": {"type": "json_object"}}
     check = Check.model_validate({"method": "POST", "path": JUDGE_PATH, "risk": Risk.EXTERNAL_SEND, "body": body})

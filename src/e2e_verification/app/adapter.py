@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from e2e_verification.app.adapter_step import Answer, Step, literal
+from e2e_verification.app.adapter_step import Answer, Step
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.diary import Diary
 from e2e_verification.checks.job import Job, Report
@@ -17,6 +17,7 @@ from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.loading import validate_part
 from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.substitution import literal
 from e2e_verification.documents.values import Json
 from e2e_verification.engine.harness import Harness, Setting, Work
 from e2e_verification.evidence.status import Status

@@ -18,11 +18,6 @@ from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.status import Status
 
 
-def literal(text: str) -> str:
-    """Text from the target, made safe to put into a check: a `${` in it stays as it is."""
-    return text.replace("${", "$${")
-
-
 def _masked(value: Json, mask: Callable[[str], str]) -> Json:
     if isinstance(value, dict):
         return {key: _masked(item, mask) for key, item in value.items()}

@@ -9,7 +9,7 @@ import httpx
 from e2e_verification.checks.acting import Acting, Performed
 from e2e_verification.checks.perform import live
 from e2e_verification.documents.checks import Find
-from e2e_verification.documents.substitution import Lookup, render
+from e2e_verification.documents.substitution import Lookup, literal, render
 from e2e_verification.documents.values import Json
 from e2e_verification.expect.jsonpath import select
 from e2e_verification.expect.matching import same
@@ -33,7 +33,7 @@ async def pages_of(find: Find, acting: Acting) -> AsyncIterator[tuple[list[Json]
         if following in visited:
             break
         visited.add(following)
-        page = find.model_copy(update={"path": following.replace("${", "$${"), "query": {}})
+        page = find.model_copy(update={"path": literal(following), "query": {}})
     raise Blocked("`find` does not come to a last page")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from e2e_verification.discovery.openapi import Node, Operation, Spec, mapping
-from e2e_verification.discovery.yaml_text import literal
+from e2e_verification.documents.substitution import literal
 from e2e_verification.documents.values import Json, as_text
 
 ID, PASSWORD, KEY = "${account.id}", "${account.password}", "${api_key}"

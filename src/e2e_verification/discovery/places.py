@@ -9,8 +9,7 @@ import httpx
 
 from e2e_verification.checks.risks import sketching
 from e2e_verification.discovery.surfaces import Kind
-from e2e_verification.discovery.yaml_text import literal
-from e2e_verification.documents.substitution import render_url
+from e2e_verification.documents.substitution import literal, render_url
 from e2e_verification.target.forms import is_login_page
 from e2e_verification.target.target import Target
 from e2e_verification.target.urls import origin_of

@@ -9,7 +9,8 @@ from e2e_verification.discovery.api_logins import ID, KEY, PASSWORD, takes_basic
 from e2e_verification.discovery.draft_files import HEADING
 from e2e_verification.discovery.openapi import Node, mapping
 from e2e_verification.discovery.recognition import Recognised
-from e2e_verification.discovery.yaml_text import flow, literal
+from e2e_verification.discovery.yaml_text import flow
+from e2e_verification.documents.substitution import literal
 from e2e_verification.documents.values import Json, as_text, dump_json
 from e2e_verification.target.urls import join
 

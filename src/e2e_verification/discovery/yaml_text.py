@@ -26,8 +26,3 @@ def flow(value: Json) -> str:
 
 def comment(text: str) -> str:
     return f"# {one_line(text)}"
-
-
-def literal(text: str) -> str:
-    """Text from the target, in which a `${` must not become a substitution."""
-    return text.replace("${", "$${")

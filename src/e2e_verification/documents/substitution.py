@@ -50,6 +50,11 @@ def _url_part(value: str) -> str:
     return quote(value, safe="")
 
 
+def literal(text: str) -> str:
+    """Text from elsewhere, made safe to put into a document: a `${` in it stays as it is."""
+    return text.replace("${", "$${")
+
+
 def names_in(value: Json) -> Iterator[str]:
     """Every name that a value refers to, in keys too."""
     if isinstance(value, str):

@@ -18,7 +18,7 @@ from e2e_verification.documents.errors import DocumentError
 from e2e_verification.documents.fields import Text, Texts, Variable
 from e2e_verification.documents.loading import validate_part
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.substitution import Unresolved, names_in, render_text
+from e2e_verification.documents.substitution import Unresolved, literal, names_in, render_text
 from e2e_verification.documents.values import Json, as_text
 from e2e_verification.engine.harness import Setting, Work
 from e2e_verification.evidence.reader import read_run
@@ -171,4 +171,4 @@ def _literal(value: Json) -> Json:
         return {key: _literal(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_literal(item) for item in value]
-    return value.replace("${", "$${") if isinstance(value, str) else value
+    return literal(value) if isinstance(value, str) else value

@@ -13,7 +13,7 @@ from playwright.async_api import Error
 
 from e2e_verification.documents.logins import BrowserLogin
 from e2e_verification.documents.page_steps import PageStep
-from e2e_verification.documents.substitution import names_in, render, render_text
+from e2e_verification.documents.substitution import literal, names_in, render, render_text
 from e2e_verification.documents.values import as_text
 from e2e_verification.target.browser.reading import Look, look_at
 from e2e_verification.target.browser.state import LoginState
@@ -109,7 +109,7 @@ async def log_in(tab: Tab, login: BrowserLogin, steps: Sequence[PageStep], scope
         if step.fill:  # Rendered once, so that the one-time code that is typed is the one that is looked for.
             text = as_text(render(step.value, scope))
             own.typed(step, text)
-            step = step.model_copy(update={"value": text.replace("${", "$${")})
+            step = step.model_copy(update={"value": literal(text)})
         if miss := await take_step(tab, step, scope):
             raise LoginRefused(_why(visit, f"expected {miss.expected}, observed {miss.observed}"))
     await asyncio.sleep(login.settle_ms / 1000)
