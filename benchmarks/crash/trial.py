@@ -118,17 +118,20 @@ class Trial:
                 process.kill()
 
         self._world.on_mutation = on_mutation
+        (self._folder / "stdout").write_text("")
         process.start()
         started.set()
         process.join(moment.count / 1000 if moment and moment.trigger == "clock" else None)
         process.kill()
         process.join()
         self._world.on_mutation = lambda: None
-        if process.exitcode not in (0, 1, 2, 3):
+        # Not by its exit code alone, which multiprocessing loses when threads start processes side by side.
+        printed = (self._folder / "stdout").read_text()
+        if moment and process.exitcode != 1 and not printed.endswith("}\n"):
             self.story.append(f"{command} {answers}: killed at {moment}")
             self._count_kill(command)
             return None
-        output = json.loads((self._folder / "stdout").read_text() or '{"error": "it crashed"}')
+        output = json.loads(printed or '{"error": "it crashed"}')
         self.story.append(f"{command} {answers}: {output}")
         return output
 

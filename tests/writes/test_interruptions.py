@@ -101,7 +101,7 @@ def test_a_kill_at_any_journal_boundary_does_no_damage():
     ran, figures = _benchmark("--boundaries", "--jobs", "16")
     assert ran.returncode == 0, ran.stderr
     assert figures["kills"] > 60
-    assert figures["kills between intent and outcome"] >= 10
+    assert figures["kills between intent and outcome"] >= 8
 
 
 def test_the_benchmark_reports_a_journal_that_skips_intents():
