@@ -1,22 +1,20 @@
-import os
-
 import pytest
-from support.cli import LOCAL_MODE, Cli
+from support.cli import isolated
 from support.depot import Depot
 from support.server import Server
 
-_KEPT = ("E2E_BROWSER_PATH", "E2E_APPS_CACHE")
-
 
 @pytest.fixture
-def cli(tmp_path, monkeypatch):
-    """The command line, in an empty folder, with loopback targets allowed and none of the developer's settings."""
-    for name in list(os.environ):
-        if name.lower().endswith("_proxy") or (name.startswith("E2E_") and name not in _KEPT):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("E2E_TARGET_MODE", LOCAL_MODE)
-    monkeypatch.chdir(tmp_path)
-    return Cli(tmp_path)
+def cli(tmp_path):
+    with isolated(tmp_path) as command_line:
+        yield command_line
+
+
+@pytest.fixture(scope="module")
+def module_cli(tmp_path_factory):
+    """For a run that several tests read, since starting a browser is most of their cost."""
+    with isolated(tmp_path_factory.mktemp("module")) as command_line:
+        yield command_line
 
 
 @pytest.fixture

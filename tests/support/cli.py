@@ -5,9 +5,11 @@ import os
 import subprocess
 import sys
 import textwrap
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 import yaml
 from typer.testing import CliRunner
 
@@ -16,6 +18,7 @@ from e2e_verification.target.endpoints import in_container
 
 ROOT = Path(__file__).resolve().parents[2]
 LOCAL_MODE = "container-local" if in_container() else "host"
+_KEPT = ("E2E_BROWSER_PATH", "E2E_APPS_CACHE")
 
 
 @dataclass
@@ -58,6 +61,18 @@ class Result:
         """The terminal's output and every file of the run directory, as text."""
         files = [path for path in self.run_dir.rglob("*") if path.is_file()]
         return "\n".join([self.output, *(path.read_bytes().decode(errors="replace") for path in files)])
+
+
+@contextmanager
+def isolated(folder):
+    """The command line in `folder`, with loopback targets allowed and none of the developer's settings."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.lower().endswith("_proxy") or (name.startswith("E2E_") and name not in _KEPT):
+                patch.delenv(name)
+        patch.setenv("E2E_TARGET_MODE", LOCAL_MODE)
+        patch.chdir(folder)
+        yield Cli(folder)
 
 
 class Cli:

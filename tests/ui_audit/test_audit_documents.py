@@ -133,3 +133,11 @@ def test_the_example_of_the_manual_is_valid(cli):
         cli.write(name, text)
     cli.write("profile.yaml", PROFILE | {"roles": [{"name": "clerk"}]})
     assert len(ids(cli("plan", "--workflow", "workflow.yaml", "--json"))) == 4
+
+
+def test_a_changed_fixture_counts_as_a_changed_profile(cli, plan):
+    plan()
+    cli("run", "--workflow", "project/workflow.yaml", "--run-dir", "run", "--target-mode", "external")
+    plan(fixture=FIXTURE.replace('"body": {}', '"body": []'))
+
+    assert "since the profile has changed" in cli("resume", "--run-dir", "run").stdout

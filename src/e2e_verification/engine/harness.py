@@ -9,6 +9,7 @@ from e2e_verification.checks.job import Job
 from e2e_verification.documents.errors import DocumentError, Source
 from e2e_verification.documents.loading import LoadedProfile, load_profile
 from e2e_verification.documents.profile import Profile
+from e2e_verification.documents.values import Json
 from e2e_verification.documents.workflow import Step, Workflow
 from e2e_verification.target.endpoints import Addressing, Endpoint
 from e2e_verification.target.target import Operator, Target
@@ -70,6 +71,7 @@ class Work:
     preflight_connect: bool = True
     headed: bool = False
     trace_on_failure: bool = False
+    documents: Sequence[Json] = ()  # Further files that the checks come from; a change to one is a changed profile.
 
 
 Harness: TypeAlias = Callable[[Setting], Work]

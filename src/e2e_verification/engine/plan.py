@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from e2e_verification.documents.errors import DocumentError, Problem, in_order, suggest
 from e2e_verification.documents.loading import LoadedWorkflow
 from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.values import dump_json
 from e2e_verification.documents.workflow import Step
 from e2e_verification.engine import scope
 from e2e_verification.engine.decisions import in_run_order
@@ -49,7 +50,8 @@ class Plan:
     @property
     def profile_digest(self) -> str:
         digests = sorted(loaded.digest for loaded in self.targets.profiles.values())
-        return hashlib.sha256("".join(digests).encode()).hexdigest()
+        further = [dump_json(document) for planned in self.steps for document in planned.work.documents]
+        return hashlib.sha256("".join([*digests, *further]).encode(errors="replace")).hexdigest()
 
     @property
     def warnings(self) -> list[str]:

@@ -49,6 +49,7 @@ def harness(setting: Setting) -> Work:
     work = select(_jobs(audit, scenes, target, args.shard or step.id), reading, target, chosen)
     used = (target.endpoint("web", target.roles[job.role]) for job in work.jobs)
     work.endpoints = list({id(endpoint): endpoint for endpoint in used}.values())
+    work.documents = [audit.source.node, *(scene.fixture.source.node for scene in scenes if scene.fixture)]
     return work
 
 
