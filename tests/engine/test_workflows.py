@@ -257,3 +257,13 @@ def test_diff_exits_2_on_a_regression_only(depot):
 
     assert depot.cli("diff", before.run_dir, after.run_dir).exit_code == 2
     assert depot.cli("diff", after.run_dir, before.run_dir).exit_code == 0
+
+
+def test_while_a_run_goes_on_no_report_shows_its_earlier_verdict(depot):
+    depot.workflow(step("a"))
+    depot.run("--report", "junit")
+    run_dir, reports = depot.cli.folder / "run", []
+    depot.server.on("GET /api/good", lambda _: reports.extend(run_dir.glob("report.*")) or 200)
+
+    assert (depot.resume("--rerun", "a").exit_code, reports) == (0, [])
+    assert sorted(path.name for path in run_dir.glob("report.*")) == ["report.html", "report.xml"]

@@ -142,3 +142,10 @@ def test_the_curl_line_repeats_the_request(depot):
     repeated = depot.server.seen("POST /api/sink")[1]
     assert "k3y" not in curl
     assert (repeated.body, repeated.headers["x-key"], depot.who(repeated)) == (original.body, "k3y", "boss")
+
+
+def test_an_empty_value_can_be_captured_on_request_and_sent_back_as_it_was(depot):
+    captures = "{a: {json: $.a, may_be_empty: true}, b: {json: $.b, may_be_empty: true}}"
+    sent = send_on(depot, {"a": "", "b": None}, captures, 'body: ["${a}", "${b}"]')
+
+    assert sent.json == ["", None]

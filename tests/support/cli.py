@@ -7,6 +7,7 @@ import sys
 import textwrap
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,7 @@ from e2e_verification.target.endpoints import in_container
 ROOT = Path(__file__).resolve().parents[2]
 LOCAL_MODE = "container-local" if in_container() else "host"
 _KEPT = ("E2E_BROWSER_PATH", "E2E_APPS_CACHE")
+_app = cache(build_app)
 
 
 @dataclass
@@ -84,7 +86,7 @@ class Cli:
     def __call__(self, *args, env=None):
         args = [str(arg) for arg in args]
         ran = CliRunner().invoke(
-            build_app(only=args[0] if args else None), args, env=env, catch_exceptions=False, prog_name="e2e-verify"
+            _app(args[0] if args else None), args, env=env, catch_exceptions=False, prog_name="e2e-verify"
         )
         return Result(ran.exit_code, ran.stdout, ran.stderr, self._run_dir(args))
 

@@ -1,11 +1,6 @@
-from functools import cache
-
 import pytest
 from support.desk import Desk
 from support.writes import Project
-from typer.main import get_command
-
-_built_once = cache(get_command)
 
 
 @pytest.fixture
@@ -17,5 +12,4 @@ def desk(server):
 
 @pytest.fixture
 def project(cli, desk, monkeypatch):
-    monkeypatch.setattr("typer.testing._get_command", _built_once)  # Else a third of the time of each call.
     return Project(cli, desk, monkeypatch)

@@ -68,8 +68,17 @@ def resume(options: Options, progress: Progress) -> Finished:
             record.warnings.append(f"every step ran afresh, since {change}")
             record.steps = {}
         resolve(ledger, options.resolve)
+        options.reports += _withdraw_reports(directory.path)
         assert options.run_dir is not None
         return _carry_out(Run(plan, record, directory, ledger, choices_of(options), progress), options, options.run_dir)
+
+
+def _withdraw_reports(path: Path) -> list[str]:
+    """If this process is killed, no report of the earlier verdict may be left beside a run that has gone on."""
+    there = [each for each in ReportFormat if (path / each.file_name).exists()]
+    for each in there:
+        (path / each.file_name).unlink()
+    return [*there]
 
 
 def reopen(options: Options, directory: RunDirectory) -> tuple[RunRecord, Options, Plan]:

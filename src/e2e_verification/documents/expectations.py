@@ -192,11 +192,13 @@ class Capture(Model):
     """An element of the page."""
     secret: Flag = False
     """Mask the value in evidence, and never store it."""
+    may_be_empty: Flag = False
+    """Take empty text or null too, as for a setting that is to be restored. Never for an id."""
 
     @classmethod
     def expand(cls, written: Any) -> Any:
         return {"json": written} if isinstance(written, str) else written
 
     def faults(self) -> Iterator[Fault]:
-        if len(self.written() - {"secret"}) != 1:
+        if len(self.written() - {"secret", "may_be_empty"}) != 1:
             yield Fault("a capture needs exactly one of json, header, regex and selector")

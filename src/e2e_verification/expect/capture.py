@@ -22,7 +22,8 @@ def capture(source: Capture, seen: Observation, lookup: Lookup) -> Json:
     if len(values) > 1:
         raise NothingCaptured(f"{where} found {len(values)} values, and a capture takes one; narrow it")
     # An empty id would turn `/orders/${id}` into the whole collection.
-    if values[0] is None or (isinstance(values[0], str) and not values[0].strip()):
+    empty = values[0] is None or (isinstance(values[0], str) and not values[0].strip())
+    if empty and not source.may_be_empty:
         raise NothingCaptured(f"{where} found {'null' if values[0] is None else 'empty text'}")
     return values[0]
 
