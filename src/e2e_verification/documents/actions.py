@@ -249,7 +249,7 @@ class Action(Located):
             own = ", ".join(sorted(_EXPECT_KEYS[kind]))
             yield Fault(f"cannot be expected of {_NOUNS[kind]}, which has {own}", "expect", key)
         for name, capture in self.capture.items():
-            for key in capture.written() - {"secret"} - _CAPTURE_KEYS[kind]:
+            for key in capture.written() - {"secret", "may_be_empty"} - _CAPTURE_KEYS[kind]:
                 own = " or ".join(sorted(_CAPTURE_KEYS[kind]))
                 yield Fault(f"`{key}` cannot be captured from {_NOUNS[kind]}; use {own}", "capture", name)
         recovered = self.expect.error_ux and self.expect.error_ux.recovered
