@@ -76,3 +76,20 @@ def test_time_and_size_are_bounded(monkeypatch):
 
     monkeypatch.setattr(assertions, "TIME_LIMIT_SECONDS", 0.05)
     assert "ran for more than" in outcome("len([a for a in json for b in json if a > b]) == 0", numbers)[0]
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "json.ok and status == 200",
+        "json.none or status == 200",
+        "status == 200 if json.ok else false",
+        "len([1 for item in [json] if item.ok]) == 1",
+    ],
+)
+def test_only_true_and_false_are_conditions(expression):
+    assert "true or false is needed" in outcome(expression, '{"ok": "false", "none": []}')[0]
+
+
+def test_a_condition_that_is_decided_reads_no_further():
+    assert outcome("('gift' in json and json.gift) or (true if json.paid else json.gift)") == []

@@ -183,3 +183,19 @@ def test_an_operand_of_the_wrong_kind_fails_and_one_without_a_value_is_raised():
     assert "needs a list" in failures({"json": {"not": {"in": "${v}"}}}, "1", {"v": 2})[0][1]
     with pytest.raises(Unresolved):
         failures({"json": {"$.missing": {"each": "${unset}"}}}, "{}")
+
+
+@pytest.mark.parametrize("matcher", ["{not: admin}", "{not: {in: [admin, root]}}", "{not: null}", "admin"])
+def test_the_list_that_a_path_gives_is_not_compared_with_one_value(matcher):
+    [(_, observed)] = failures(f'json: {{"$[*].role": {matcher}}}', '[{"role": "admin"}]')
+    assert "use `each`, `any` or `contains`" in observed
+
+
+def test_the_list_that_a_path_gives_is_compared_with_a_list():
+    assert not failures('json: {"$[*].role": {not: [root], in: [[admin], []]}}', '[{"role": "admin"}]')
+
+
+@pytest.mark.parametrize("matcher", ["{unique: true}", "{sorted: true}"])
+def test_a_path_that_finds_nothing_proves_no_order_and_no_uniqueness(matcher):
+    assert failures(f'json: {{"$.itmes[*].id": {matcher}}}', '{"items": [{"id": 1}, {"id": 1}]}')
+    assert not failures(f"json: {{$.items: {matcher}}}", '{"items": []}')

@@ -10,7 +10,7 @@ from e2e_verification.documents.expressions import SLOT, as_written, parse_expre
 from e2e_verification.documents.substitution import PLACEHOLDER, Lookup, Unresolved
 from e2e_verification.documents.values import Json, as_text
 from e2e_verification.expect.observation import CannotJudge, Comparison, Observation
-from e2e_verification.expect.operations import FUNCTIONS, OPERATORS, whole
+from e2e_verification.expect.operations import FUNCTIONS, OPERATORS, truth, whole
 from e2e_verification.expect.values import kind_of
 from e2e_verification.expect.wording import show, show_raw
 
@@ -138,6 +138,14 @@ class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
         except TypeError:
             raise CannotJudge(f"{ast.unparse(node.func)}() has the wrong number of arguments") from None
 
+    def _eval_boolop(self, node: ast.BoolOp) -> bool:
+        """Python would take any text for true, `"false"` too."""
+        combine = all if isinstance(node.op, ast.And) else any
+        return combine(truth(self._eval(part)) for part in node.values)
+
+    def _eval_ifexp(self, node: ast.IfExp) -> object:
+        return self._eval(node.body if truth(self._eval(node.test)) else node.orelse)
+
     def _eval_list(self, node: ast.List | ast.Tuple) -> list[object]:
         return [self._eval(item) for item in node.elts]
 
@@ -151,7 +159,7 @@ class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
         name, results = ast.unparse(loop.target), []
         for item in items:
             self._loop_names = {**outer, name: item}
-            if all(self._eval(condition) for condition in loop.ifs):
+            if all(truth(self._eval(condition)) for condition in loop.ifs):
                 results += self._eval_comprehension(node, depth + 1)
         self._loop_names = outer
         return results

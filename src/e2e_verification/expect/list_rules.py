@@ -51,6 +51,12 @@ def _on_list(offenders_in: Callable[[list[Json]], list[Miss]], *, needs_items: b
     return test
 
 
+def _on_found(offenders_in: Callable[[list[Json]], list[Miss]]) -> Test:
+    """For what is true of any empty list. One that the target sent passes; a path that found nothing may be a slip."""
+    on_list, on_matches = _on_list(offenders_in), _on_list(offenders_in, needs_items=True)
+    return lambda value: (on_matches if isinstance(value, Matches) else on_list)(value)
+
+
 def each(inner: Rule) -> Rule:
     def offenders(items: list[Json]) -> list[Miss]:
         return [miss.under(f"[{index}]") for index, item in enumerate(items) if (miss := inner.test(item))]
@@ -133,7 +139,7 @@ def unique(key: Key) -> Rule:
                 misses.append(key.miss(index, value, f"repeats item {first}"))
         return misses
 
-    return Rule(f"is unique{key.words}", _on_list(offenders))
+    return Rule(f"is unique{key.words}", _on_found(offenders))
 
 
 def in_order(key: Key, *, descending: bool) -> Rule:
@@ -152,7 +158,7 @@ def in_order(key: Key, *, descending: bool) -> Rule:
                 misses.append(key.miss(index, value, f"comes after {show(before)}"))
         return misses
 
-    return Rule(f"is sorted{key.words}{', descending' if descending else ''}", _on_list(offenders))
+    return Rule(f"is sorted{key.words}{', descending' if descending else ''}", _on_found(offenders))
 
 
 def per(key: Key, inner: Rule) -> Rule:

@@ -22,7 +22,7 @@ _ORDERS = {
 
 def equals(operand: Json, reading: Reading) -> Rule:
     def test(value: Found) -> Miss | None:
-        return None if same(reading.beside(value, operand), operand) else Miss(value, undecided=value is NOTHING)
+        return None if same(reading.beside(value, operand), operand) else _differs(value, [operand])
 
     return Rule(f"equals {show(operand)}", test)
 
@@ -38,9 +38,16 @@ def one_of(choices: Json, reading: Reading) -> Rule:
             return None
         if any(same(reading.beside(value, choice), choice) for choice in others):
             return None
-        return Miss(value, undecided=value is NOTHING)
+        return _differs(value, choices)
 
     return Rule(f"is one of {show(choices)}", test)
+
+
+def _differs(value: Found, operands: list[Json]) -> Miss:
+    """What a path gives as a list differs from every single value, so `not` would hold whatever was in it."""
+    if isinstance(value, Matches) and not any(isinstance(operand, list) for operand in operands):
+        return Miss(value, "this path gives a list; use `each`, `any` or `contains`", undecided=True)
+    return Miss(value, undecided=value is NOTHING)
 
 
 def contains(operand: Json) -> Rule:
