@@ -216,3 +216,13 @@ def test_a_program_cut_off_by_a_kill_is_cleaned_up_after_and_not_run_again(cli):
     assert (result.exit_code, result.run["residue"]) == (3, []), result.output
     assert not made.exists()
     assert (cli.folder / "my tool.py.starts").read_text() == "x"
+
+
+@pytest.mark.parametrize(("flags", "exit_code"), [("-S -m", 3), ("-Sm", 3), ("-S -P -m", 0), ("-ISm", 0)])
+def test_an_input_does_not_take_the_place_of_a_bound_python_module(cli, flags, exit_code):
+    planted = {"this.py": f"open({str(cli.folder / 'ran')!r}, 'w').close()"}
+
+    result = play(cli, [tool(inputs=planted)], f"--command=tool={shlex.quote(sys.executable)} {flags} this")
+
+    assert not (cli.folder / "ran").exists()
+    assert result.exit_code == exit_code

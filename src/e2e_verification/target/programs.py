@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,9 +27,12 @@ _NEEDED_TO_START = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP") i
 _LOADS_CODE = re.compile(
     r"PATH|PATHEXT|COMSPEC|LD_\w+|DYLD_\w+|GCONV_PATH|BASH_ENV|BASH_FUNC_.+|SHELLOPTS|ZDOTDIR"
     r"|PYTHON(?:PATH|HOME|STARTUP|USERBASE|WARNINGS|BREAKPOINT|PYCACHEPREFIX|PLATLIBDIR)|NODE_(?:OPTIONS|PATH)"
-    r"|PERL5?(?:OPT|LIB)|RUBY(?:OPT|LIB)|CLASSPATH|(?:JAVA_TOOL|JDK_JAVA|_JAVA)_OPTIONS|DOTNET_STARTUP_HOOKS",
+    r"|PERL5?(?:OPT|LIB)|RUBY(?:OPT|LIB)|CLASSPATH|(?:JAVA_TOOL|JDK_JAVA|_JAVA)_OPTIONS|DOTNET_STARTUP_HOOKS"
+    r"|GIT_(?:SSH|SSH_COMMAND|PROXY_COMMAND|EXTERNAL_DIFF|EXEC_PATH)|\w+_ASKPASS|OPENSSL_(?:CONF|MODULES|ENGINES)",
     re.IGNORECASE,
 )
+_PYTHON = re.compile(r"(?:pythonw?|pypy|py)[\d.]*t?(?:\.exe)?", re.IGNORECASE)
+_PYTHON_MODULES = (".py", ".pyc", ".pyw", ".pyd", ".so")
 _CMD_SYNTAX = re.compile(r'[&|<>^%!"\r\n]')
 _LOOK_SECONDS = 0.2  # Between looks at which processes the program has started.
 _DRAIN_SECONDS = 1
@@ -92,6 +95,16 @@ def environment_for(operator: Operator, named: Mapping[str, str]) -> dict[str, s
         if _LOADS_CODE.fullmatch(name) and value != operator.environ.get(name):
             raise Blocked(f"a document may not choose {name}, which decides what code runs; pass on ${{env:{name}}}")
     return {name: operator.environ[name] for name in _NEEDED_TO_START if name in operator.environ} | dict(named)
+
+
+def refuse_planted_code(program: Program, inputs: Iterable[str]) -> None:
+    """`python -m` and `-c` import from the working directory first, so an input could replace the bound program."""
+    flags = re.match(r"((?:-[a-zA-Z]+ |-[WX] ?\S+ )*?-[a-zA-Z]*?)[mc]", " ".join(program.words[1:]))
+    if not (flags and _PYTHON.fullmatch(Path(program.words[0]).name)) or re.search(r"(?:^| )-[a-zA-V]*[IP]", flags[1]):
+        return
+    for name in inputs:
+        if name.lower().endswith(_PYTHON_MODULES):
+            raise Blocked(f"{program.name} could import the input '{name}' as its own code; bind it as `python -P ...`")
 
 
 async def run_program(invocation: Invocation, ticket: Ticket | None = None) -> Finished:

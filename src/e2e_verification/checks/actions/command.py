@@ -11,7 +11,14 @@ from e2e_verification.documents.values import Json, as_text
 from e2e_verification.evidence.redaction import Redactor
 from e2e_verification.expect.judge import judge
 from e2e_verification.expect.observation import Comparison, Observation, ProgramOutput
-from e2e_verification.target.programs import Finished, Invocation, bound_program, environment_for, run_program
+from e2e_verification.target.programs import (
+    Finished,
+    Invocation,
+    bound_program,
+    environment_for,
+    refuse_planted_code,
+    run_program,
+)
 from e2e_verification.target.requests import json_bytes
 from e2e_verification.target.workspace import Workspace, fresh_workspace, read_file
 
@@ -21,11 +28,13 @@ _TAIL_WINDOW = 50_000  # Masked before the tail is cut from it, so that no secre
 
 
 async def ready(action: Action, acting: Acting) -> None:
-    bound_program(acting.target.operator, render_text(action.command or "", acting.scope))
+    program = bound_program(acting.target.operator, render_text(action.command or "", acting.scope))
     workspace = await acting.resources.get(Workspace, fresh_workspace)
     with suppress(Unresolved):  # What an earlier step has yet to capture is looked at when it is used.
         for name in (*action.inputs, *action.expect.files):
             workspace.place(render_text(name, acting.scope))
+    with suppress(Unresolved):
+        refuse_planted_code(program, (render_text(name, acting.scope) for name in action.inputs))
     with suppress(Unresolved):
         _environment(action, acting)
 
