@@ -181,3 +181,25 @@ def test_calling_a_file_withheld_does_not_excuse_its_removal(run, name):
 def test_a_bundle_is_not_written_into_the_run(run):
     with pytest.raises(InvalidInput, match="inside the run directory"):
         bundle(run, run / "run.zip")
+
+
+def test_an_artifact_that_was_withheld_is_said_aloud(run):
+    (run / SHOT).unlink()
+    (run / "withheld.json").write_text(json.dumps([SHOT]))
+    assert any(SHOT in note for note in audit(run, seal=None, environ=ENVIRON).notes)
+
+
+def test_a_workbook_is_searched_since_a_bundle_takes_it(run):
+    workbook = write_report(read_run(run), ReportFormat.XLSX)
+    assert not problems(run)
+    with zipfile.ZipFile(workbook, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/comments1.xml", f"<t>{SECRET}</t>")
+    assert problems(run) == "report.xlsx: holds the value of E2E_PASSWORD"
+
+
+def test_a_bundle_takes_no_stray_file_for_a_report(run, tmp_path):
+    (run / "report.png").write_bytes(b"\x89PNG")
+    write_report(read_run(run), ReportFormat.HTML)
+    bundle(run, tmp_path / "run.zip")
+    with zipfile.ZipFile(tmp_path / "run.zip") as archive:
+        assert [name for name in archive.namelist() if name.startswith("report.")] == ["report.html"]

@@ -135,6 +135,11 @@ def test_a_secret_learnt_later_is_masked_in_a_text_seen_before():
         ('<meta name="csrf-token" content="x">', '<meta name="csrf-token" content="#">'),
         ('{"IBAN": "DE02"}', '{"IBAN": "#"}'),
         (f"got {JWT} back", "got # back"),
+        (
+            f"bad key sk-proj-{'a1' * 16} for sk-warehouse-2031-spring-sale",
+            "bad key # for sk-warehouse-2031-spring-sale",
+        ),
+        (f"AKIA{'Q7' * 8} or xoxb-{'12' * 5}-sample-1", "# or #"),
         ("sent Bearer abc123def", "sent Bearer #"),
         ("postgres://app:pw@db/x", "postgres://app:#@db/x"),
         ("-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY----- ok", "# ok"),

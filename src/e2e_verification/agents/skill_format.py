@@ -27,7 +27,6 @@ _NOT_SEARCHED = {".git", "node_modules", ".venv", "__pycache__"}
 _FRONT_MATTER = re.compile(r"---[ \t]*\n.*?^(?=---[ \t]*$)", re.DOTALL | re.MULTILINE)
 _ELSEWHERE = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+:|//|#|$", re.IGNORECASE)
 _ROOTED = re.compile(r"file:|[a-z]:|[/~]", re.IGNORECASE)
-_VENDOR_SECRET = re.compile(r"\b(?:AKIA[0-9A-Z]{16}|sk-(?=[\w-]{0,99}\d)[\w-]{24,}|xox[abprs]-\d[\w-]{16,})")
 # Prose and code often follow a word such as `password:`, so only what looks made up for the purpose counts.
 _LIKE_A_SECRET = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])[^\s<>{}()$\[\]`]{8,}")
 _PLACEHOLDER = re.compile(r"example|your[_-]|xxxx|\.\.\.|placeholder|<|\{\{", re.IGNORECASE)
@@ -145,7 +144,7 @@ def _inside(skill: Skill, path: Path) -> bool:
 def _secrets(path: Path) -> Iterator[Problem]:
     text = path.read_text(encoding="utf-8", errors="replace")
     named = SecretNames(written=lambda _: True).find(text)
-    spans = [mask[:2] for mask in find_credentials(text)] + [found.span() for found in _VENDOR_SECRET.finditer(text)]
+    spans = [mask[:2] for mask in find_credentials(text)]
     spans += [(start, end) for start, end, _ in named if _LIKE_A_SECRET.fullmatch(text[start:end])]
     line, counted = 1, 0
     for start, end in sorted(spans):

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.evidence.history import History
 from e2e_verification.evidence.journal import JOURNAL
-from e2e_verification.evidence.names import CHECKS, RESULT, RUN, SEAL, WITHHELD, step_folder
+from e2e_verification.evidence.names import CHECKS, REPORTS, RESULT, RUN, SEAL, WITHHELD, step_folder
 from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import CONTRACT_VERSION, Artifact, Record, StepResult
 from e2e_verification.evidence.seal import Seal, hash_file, is_evidence, is_plain_file, is_report, list_files
@@ -53,6 +53,8 @@ def audit(path: Path, *, seal: str | None = None, environ: Mapping[str, str]) ->
         notes.append(f"Not searched for by value, being unset or too short: {', '.join(unknown)}.")
     if present := unredacted.intersection(names):
         notes.append(f"Unredacted artifacts, not searched: {len(present)}. `audit --bundle` leaves them out.")
+    if withheld:
+        notes.append(f"Sealed, but withheld from this copy and so not checked: {', '.join(sorted(withheld))}.")
     if seal is None:
         notes.append("Whoever edits the evidence can seal it again; --seal DIGEST rules that out.")
     return AuditResult(
@@ -79,7 +81,7 @@ def bundle(path: Path, target: Path) -> list[str]:
         target.parent.mkdir(parents=True, exist_ok=True)
         with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             for name in sorted(set(names).difference(withheld)):
-                if is_evidence(name) or is_report(name) or name == SEAL:
+                if is_evidence(name) or name in (SEAL, *REPORTS.values()):
                     archive.write(path / name, name)
             archive.writestr(WITHHELD, json.dumps(withheld, indent=2) + "\n")
     except OSError as error:
@@ -191,7 +193,7 @@ def _secrets(path: Path, names: list[str], scan: SecretScan) -> Iterator[str]:
     for name in names:
         if not is_plain_file(path / name):
             continue
-        if is_report(name) and not name.endswith(".xlsx"):
+        if is_report(name):
             found = scan.rendered(path / name)
         elif not is_evidence(name):
             continue

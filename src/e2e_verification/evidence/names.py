@@ -11,6 +11,13 @@ LOCK = ".lock"
 WITHHELD = "withheld.json"
 RESULT = "result.json"
 CHECKS = "checks.jsonl"
+REPORTS = {
+    "html": "report.html",
+    "xlsx": "report.xlsx",
+    "junit": "report.xml",
+    "markdown": "report.md",
+    "text": "report.txt",
+}
 
 _LONGEST = 80
 _RESERVED_ON_WINDOWS = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)

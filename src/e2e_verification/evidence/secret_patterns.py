@@ -17,6 +17,10 @@ _CREDENTIALS = [
         ("earer", r"\b[Bb]earer(?: |%20)(?!(?:realm|error|scope)=|[a-z]{1,15}\.?(?![\w.~+/=-]))([\w.~+/=-]{6,}+)"),
         ("@", r"://[^\s/:@\"']{0,256}+:([^\s/@\"'<>\\]{1,256}+)@"),
         ("_", r"\b(gh[pousr]_\w{30,}+|github_pat_\w{30,}+|[sr]k_live_\w{16,}+|whsec_[\w+/=]{20,}+)"),
+        ("AKIA", r"\b(AKIA[0-9A-Z]{16})\b"),
+        ("xox", r"(?<![\w-])(xox[abprs]-\d[\w-]{16,}+)"),
+        # Keys of model APIs. A long unbroken run tells them from an id such as `sk-warehouse-2031-spring-sale`.
+        ("sk-", r"(?<![\w-])(sk-(?=[\w-]{0,99}\d)(?=[\w-]{0,99}[A-Za-z0-9]{20})[\w-]{24,}+)"),
     ]
 ]
 _EMAIL = re.compile(

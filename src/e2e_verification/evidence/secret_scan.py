@@ -1,8 +1,11 @@
 """Look for secrets in stored files. A finding names the place and the kind, never the secret."""
 
+import io
 import json
+import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import IO
 
 from e2e_verification.evidence.redaction import CUT
 from e2e_verification.evidence.secret_names import SecretNames, holds_value
@@ -39,15 +42,26 @@ class SecretScan:
                 yield from self._text(document)
 
     def file(self, path: Path) -> Iterator[str]:
-        with path.open(encoding="utf-8", errors="replace") as file:
-            before = ""
-            while chunk := file.read(_CHUNK) + file.readline(_CHUNK):
-                yield from self._text(before + chunk)
-                before = chunk[-_OVERLAP:]
+        yield from self._stream(path.open("rb"), by_name=True)
 
     def rendered(self, path: Path) -> Iterator[str]:
         """A report, where markup stands between names and values."""
-        yield from self._text(path.read_text(encoding="utf-8", errors="replace"), by_name=False)
+        if path.suffix != ".xlsx":
+            yield from self._stream(path.open("rb"), by_name=False)
+            return
+        try:
+            with zipfile.ZipFile(path) as workbook:
+                for part in workbook.infolist():
+                    yield from self._stream(workbook.open(part), by_name=False)
+        except Exception:  # Each compression method raises errors of its own.
+            yield "something that cannot be searched; render it again"
+
+    def _stream(self, content: IO[bytes], *, by_name: bool) -> Iterator[str]:
+        with io.TextIOWrapper(content, encoding="utf-8", errors="replace") as file:
+            before = ""
+            while chunk := file.read(_CHUNK) + file.readline(_CHUNK):
+                yield from self._text(before + chunk, by_name=by_name)
+                before = chunk[-_OVERLAP:]
 
     def _record(self, value: object, name: str) -> Iterator[str]:
         if isinstance(value, dict):

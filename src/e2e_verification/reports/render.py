@@ -5,6 +5,7 @@ from pathlib import Path
 
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.evidence.files import encode, replace_file
+from e2e_verification.evidence.names import REPORTS
 from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.seal import is_report
 from e2e_verification.reports.html import render_html
@@ -21,7 +22,7 @@ class ReportFormat(StrEnum):
 
     @property
     def file_name(self) -> str:
-        return "report." + {"junit": "xml", "markdown": "md", "text": "txt"}.get(self, self)
+        return REPORTS[self]
 
 
 def write_report(stored: StoredRun, format: ReportFormat, output: Path | None = None) -> Path:
