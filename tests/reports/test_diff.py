@@ -63,3 +63,11 @@ def test_new_residue_is_a_regression(compare):
 def test_scores_are_compared(compare):
     old, new = ({"eval": [row("case", measurements={"score": score})]} for score in (70, 85))
     assert "eval: case as admin: 70 -> 85" in compare(old, new).text()
+
+
+def test_a_step_that_ran_at_last_is_fixed_and_has_not_vanished(tmp_path):
+    gated = store(tmp_path / "gated", {}, results=[step("mail", status="BLOCKED")])
+    sent = store(tmp_path / "sent", {"mail": [row("b")]})
+    forward, back = diff(gated, sent), diff(sent, gated)
+    assert ([str(each) for each in forward.fixed], forward.vanished) == (["mail: step mail: BLOCKED -> PASS"], [])
+    assert ([str(each) for each in back.newly_failing], back.added) == (["mail: step mail: PASS -> BLOCKED"], [])

@@ -171,3 +171,12 @@ def test_the_workbook_holds_text_and_no_formula(hostile):
     assert checks["F3"].value.endswith("[cut]")
     with zipfile.ZipFile(path) as archive:
         assert not any(b"<f>" in archive.read(name) for name in archive.namelist())
+
+
+@pytest.mark.parametrize("rest", ["", " at length" * 20, "\non two lines"])
+def test_the_summary_says_once_why_a_step_is_blocked(tmp_path, rest):
+    metadata = {"reason": f"it waits{rest}", "missing_approvals": ["go"]}
+    gated = step("mail", status="BLOCKED", metadata=metadata, recommended_next_steps=["resume with --approve go"])
+    text = summary(store(tmp_path, {}, results=[gated]))
+    assert text.count("it waits") == 1
+    assert rest.strip() in text

@@ -11,7 +11,7 @@ from e2e_verification.checks.fixture import Fixture, Whose, misses_of
 from e2e_verification.checks.perform import performer
 from e2e_verification.checks.rows import TROUBLE, plain_row
 from e2e_verification.checks.story import Captures
-from e2e_verification.checks.tasks import Task
+from e2e_verification.checks.tasks import Task, fill
 from e2e_verification.checks.writing import refresh_session
 from e2e_verification.documents.actions import ActionKind, Until
 from e2e_verification.documents.risk import Risk
@@ -37,9 +37,10 @@ class Undecided(Exception):
 async def clean_up(diary: Diary, task: Task, write: Write) -> CheckRecord:
     """Journal how the write ends, and give its cleanup's row. One that fails never stops the others."""
     fixture = Fixture.of(diary.story, task)
-    started = time.perf_counter()
+    started, removal = time.perf_counter(), None
     try:
-        ending = await _Removal(diary, fixture, write).run() if fixture else _without_cleanup(write)
+        removal = _Removal(diary, fixture, write) if fixture else None
+        ending = await removal.run() if removal else _without_cleanup(write)
     except Undecided as why:
         ending = Ending(Status.BLOCKED, str(why))
     except Exception as error:
@@ -49,7 +50,8 @@ async def clean_up(diary: Diary, task: Task, write: Write) -> CheckRecord:
     row.expected, row.observed = "the test data is gone", ending.detail
     row.elapsed_ms = round((time.perf_counter() - started) * 1000)
     if fixture:
-        row.subject, row.source, row.title = fixture.remove.subject, str(fixture.cleanup.source), ""
+        written = fill(fixture.remove.subject, {**task.bindings, "marker": diary.story.marker})
+        row.subject, row.source, row.title = (removal and removal.sent) or written, str(fixture.cleanup.source), ""
     earlier = diary.story.rows.get((row.id, row.role))
     if earlier and earlier.status is Status.FAIL and ending.status is not Status.FAIL:  # What was seen stands.
         later = "it was gone at a later attempt" if ending.status.stands else f"at a later attempt, {ending.reason}"
@@ -72,6 +74,7 @@ async def _sleep_until(moment: float) -> None:
 
 class _Removal:
     def __init__(self, diary: Diary, fixture: Fixture, write: Write) -> None:
+        self.sent = ""  # The subject of the last `remove` that was answered.
         self._diary = diary
         self._fixture = fixture
         self._write = write
@@ -201,7 +204,7 @@ class _Removal:
         """Send `remove`. Gives what was wrong with its answer, if that casts doubt on a clean `verify`."""
         task, diary, remove = self._task, self._diary, self._fixture.remove
         event = diary.event(Kind.REMOVE, task)
-        event.subject = remove.subject
+        event.subject, event.role = remove.subject, fill(remove.role or event.role, task.bindings)
         permit = Permit(task.risks, partial(diary.announce, event), undoing=True)
         acting = self._fixture.acting(remove, captures, permit)
         if remove.kind is ActionKind.HTTP:
@@ -214,7 +217,7 @@ class _Removal:
             if permit.tickets:
                 self._answered(permit, failed=True)
             raise
-        status, session = performed.seen.status or 0, performed.session
+        self.sent, status, session = performed.subject, performed.seen.status or 0, performed.session
         failed = status in (401, 403, 429) or status >= 500 or (performed.refused and status < 400)
         self._answered(permit, failed=failed)
         may_repeat = performed.refused and not last_try

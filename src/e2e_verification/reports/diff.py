@@ -69,7 +69,9 @@ class RunDiff(BaseModel):
 
 def diff(old: StoredRun, new: StoredRun) -> RunDiff:
     result = RunDiff(old_status=old.run.status, new_status=new.run.status)
-    for before, after in _pairs(Outline(old).entries, Outline(new).entries):
+    was, now = Outline(old), Outline(new)
+    for before, after in _pairs(was.entries, now.entries):
+        before, after = before or _step_in(was, after), after or _step_in(now, before)
         if before and after:
             _compare(result, before, after)
         elif after:
@@ -85,6 +87,12 @@ def diff(old: StoredRun, new: StoredRun) -> RunDiff:
     ]
     result.regressed = bool(result.newly_failing or result.new_residue) or _worsened(old.run.status, new.run.status)
     return result
+
+
+def _step_in(outline: Outline, entry: Entry | None) -> Entry | None:
+    """A step that has no checks in one run is neither new nor gone: it compares with its status in the other."""
+    step = outline.run.steps.get(entry.step) if entry and entry.is_whole_step else None
+    return outline.whole_step(entry.step) if entry and step and step.status is not entry.check.status else None
 
 
 def _pairs(old: list[Entry], new: list[Entry]) -> Iterator[tuple[Entry | None, Entry | None]]:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,8 +9,8 @@ from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.redaction import Redactor
 from e2e_verification.evidence.status import Status
-from e2e_verification.reports.outline import residue_name
-from e2e_verification.reports.wording import counted, name_of, one_line
+from e2e_verification.reports.outline import residue_name, step_reason
+from e2e_verification.reports.wording import code_block, counted, name_of, one_line
 
 # GitHub refuses a body of over 65,536 characters and a title of over 256.
 _MOST_BODY_BYTES = 60_000
@@ -54,7 +53,7 @@ def issue_of(stored: StoredRun, redactor: Redactor) -> Issue | None:
 def _failures(stored: StoredRun) -> Iterator[tuple[str, CheckRecord]]:
     for name, step in stored.run.steps.items():
         if step.status is Status.FAIL and step.harness != "file-issue":
-            whole = CheckRecord(id=name, status=step.status, functional_status=step.status, reason=step.metadata.reason)
+            whole = CheckRecord(id=name, status=step.status, functional_status=step.status, reason=step_reason(step))
             yield from (
                 (name, row) for row in [row for row in stored.checks(name) if row.status is Status.FAIL] or [whole]
             )
@@ -88,5 +87,4 @@ def _block(pairs: list[tuple[str, str]], redactor: Redactor) -> str:
     text = "\n".join(
         f"{label + ':':<13}{one_line(redactor.scrub_values(value), 500)}" for label, value in pairs if value
     )
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}"
+    return code_block(text)

@@ -16,7 +16,16 @@ from e2e_verification.reports.outline import (
     step_reason,
     tally,
 )
-from e2e_verification.reports.wording import assessed, details, duration, measured, name_of, shorten, visible
+from e2e_verification.reports.wording import (
+    assessed,
+    code_block,
+    details,
+    duration,
+    measured,
+    name_of,
+    shorten,
+    visible,
+)
 
 _MOST_BYTES = 1_000_000  # GitHub drops a summary of over 1 MiB whole.
 _MOST_CONCERNS = 50
@@ -121,6 +130,4 @@ def _text(text: str) -> str:
 
 
 def _block(text: str) -> str:
-    """The fence is longer than any in the text, which therefore cannot close it."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"\n{fence}text\n{visible(text)}\n{fence}"
+    return "\n" + code_block(text)

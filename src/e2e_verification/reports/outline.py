@@ -29,6 +29,10 @@ class Entry(NamedTuple):
     step: str
     check: CheckRecord
 
+    @property
+    def is_whole_step(self) -> bool:
+        return self.check.id == _step_name(self.step)
+
 
 @dataclass
 class Concern:
@@ -68,6 +72,9 @@ class Outline:
         return sorted(
             concerns.values(), key=lambda each: (_GRAVITY.index(each.first.check.status), not is_leak(each.first.check))
         )
+
+    def whole_step(self, step_id: str) -> Entry:
+        return Entry(step_id, _step_as_check(self.run.steps[step_id]))
 
     def step_counts(self, step_id: str) -> Counter[Status]:
         if checks := self.stored.checks(step_id):
@@ -157,7 +164,7 @@ class Outline:
         found = {artifact.path: (entry, artifact) for entry in self.entries for artifact in entry.check.artifacts}
         for step_id, step in self.run.steps.items():
             for artifact in step.artifacts:
-                found.setdefault(artifact.path, (Entry(step_id, _step_as_check(step)), artifact))
+                found.setdefault(artifact.path, (self.whole_step(step_id), artifact))
         return list(found.values())
 
     @cached_property
@@ -192,7 +199,12 @@ def step_elapsed_ms(step: StepResult) -> float:
 
 def residue_name(residue: Residue) -> str:
     name = residue.check + (f" as {residue.role}" if residue.role else "")
-    return name + (f" ({residue.subject})" if residue.subject else "")
+    return name + (f" ({with_marker(residue.subject, residue.marker)})" if residue.subject else "")
+
+
+def with_marker(subject: str, marker: str) -> str:
+    """The journal holds a request as the document wrote it."""
+    return subject.replace("${marker}", marker) if marker else subject
 
 
 def residue_reason(residue: Residue) -> str:
@@ -221,9 +233,13 @@ def _finding_as_check(finding: Finding) -> CheckRecord:
     )
 
 
+def _step_name(step_id: str) -> str:
+    return f"step {step_id}"
+
+
 def _step_as_check(step: StepResult) -> CheckRecord:
     return CheckRecord(
-        id=f"step {step.step_id}",
+        id=_step_name(step.step_id),
         status=step.status,
         functional_status=step.functional_status,
         usability_status=step.usability_status,

@@ -22,6 +22,7 @@ _COLOURS = {Status.PASS: "32", Status.FAIL: "1;31", Status.BLOCKED: "1;33", Stat
 _MOST_CONCERNS = 25
 _MOST_ITEMS = 10
 _MOST_LINES = 8
+_LONGEST_IN_LINE = 120
 _INDENT = " " * 8
 # GitHub Actions, Azure Pipelines and TeamCity obey these when they meet them in a log.
 _LOG_COMMAND = re.compile(r"(?m)^[^\S\n]*+:(?=:)|##(?=\w{0,10}\[)")
@@ -34,17 +35,29 @@ def defuse(text: str) -> str:
 def summary(stored: StoredRun, *, colour: bool = False) -> str:
     outline = Outline(stored)
     writer = _Summary(outline, colour)
+    concerns = [each for each in outline.concerns if not _fits_its_steps_line(outline, each)]
+    shown = concerns[:_MOST_CONCERNS]
     blocks = [
         writer.residue(),
-        writer.steps(),
-        *map(writer.concern, outline.concerns[:_MOST_CONCERNS]),
-        _more(len(outline.concerns) - _MOST_CONCERNS, ""),
+        writer.steps(told_below={each.first.step for each in shown if each.first.is_whole_step}),
+        *map(writer.concern, shown),
+        _more(len(concerns) - len(shown), ""),
         _listed("Warnings:", outline.warnings),
         _listed("Checks that no step ran:", stored.run.not_run),
         _listed("Operations that no check touches:", stored.run.uncovered_operations),
         writer.verdict(),
     ]
     return defuse("\n\n".join(filter(None, map("\n".join, blocks))))
+
+
+def _fits_its_steps_line(outline: Outline, concern: Concern) -> bool:
+    """Advice about a missing approval needs no block either: the summary ends with the command."""
+    step_id, check = concern.first
+    if concern.others or not concern.first.is_whole_step or outline.step_counts(step_id):
+        return False
+    step = outline.run.steps[step_id]
+    advises = check.notes and not step.metadata.missing_approvals
+    return not advises and check.reason == one_line(step_reason(step), _LONGEST_IN_LINE)
 
 
 class _Summary:
@@ -66,13 +79,14 @@ class _Summary:
         for command in dict.fromkeys(map(self._outline.removal, residue)):
             yield f"  {one_line(command, 4000)}"
 
-    def steps(self) -> Iterator[str]:
+    def steps(self, told_below: set[str]) -> Iterator[str]:
         steps = self._outline.run.steps
         width = min(40, max(map(len, steps), default=0))
         for step_id, step in steps.items():
             told = tally(self._outline.step_counts(step_id))
             elapsed = step_elapsed_ms(step)
-            said = told + (f" ({duration(elapsed)})" if elapsed else "") if told else one_line(step_reason(step), 120)
+            reason = "see below" if step_id in told_below else one_line(step_reason(step), _LONGEST_IN_LINE)
+            said = told + (f" ({duration(elapsed)})" if elapsed else "") if told else reason
             yield f"{self._status(step.status)} {one_line(step_id):<{width}}  {said}".rstrip()
 
     def concern(self, concern: Concern) -> Iterator[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from e2e_verification.evidence.events import Effect, Event, Kind
 from e2e_verification.evidence.records import CLEANUP_ROW, CheckRecord
 from e2e_verification.evidence.status import Status, worst
-from e2e_verification.reports.outline import Outline
+from e2e_verification.reports.outline import Outline, with_marker
 
 _UNANSWERED = "Its answer was never seen."
 _REMOVALS = {False: "The target answered.", True: "The target refused it, or failed."}
@@ -71,9 +71,10 @@ def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRec
             timeline.marker = event.marker
             latest.clear()
         elif moment := _tell(event, latest, by_id):
-            moment.at = event.at
+            moment.at, moment.subject = event.at, with_marker(moment.subject, timeline.marker)
             latest[moment.stage, event.check] = moment
             timeline.moments.append(moment)
+    _show_what_was_sent(latest, rows)
     told = {moment.check for moment in timeline.moments}
     ended = {moment.check for moment in timeline.moments if moment.stage in ("Clean", "Residue")}
     for row in rows:
@@ -84,6 +85,15 @@ def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRec
         unfinished = events and not any(event.kind is Kind.FINISHED for event in events)
         timeline.status = worst([*(row.status for row in rows), Status.BLOCKED if unfinished else Status.SKIP])
     return timeline
+
+
+def _show_what_was_sent(latest: dict[tuple[str, str], Moment], rows: list[CheckRecord]) -> None:
+    """The journal holds no values, but the rows of the latest attempt do."""
+    for row in rows:
+        stage = "Remove" if row.id.endswith(CLEANUP_ROW) else "Write"
+        for key in _journal_keys(row.id.removesuffix(CLEANUP_ROW), row.role):
+            if (moment := latest.get((stage, key))) and "${" in moment.subject and row.subject:
+                moment.subject = row.subject
 
 
 def _journal_keys(check: str, role: str) -> tuple[str, str]:

@@ -27,6 +27,12 @@ def one_line(text: str, limit: int = 300) -> str:
     return shorten(visible(text).replace("\n", "\\n"), limit)
 
 
+def code_block(text: str) -> str:
+    """For Markdown. The fence is longer than any in the text, which therefore cannot close it."""
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}text\n{visible(text)}\n{fence}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
