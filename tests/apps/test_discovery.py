@@ -67,8 +67,7 @@ def in_front_of(app, server):
 
 def drafted(cli, server, app, logins, *args, **variables):
     """Who gets through and what is suspicious, by address. `logins` are the only requests that may be no GET."""
-    env = variables | {f"E2E_{user.upper()}_ID": user for user in USERS}
-    env |= {f"E2E_{name.replace('TOKEN', 'API_KEY')}": value for name, value in app.env.items()}
+    env = variables | {f"E2E_{name.replace('TOKEN', 'API_KEY')}": value for name, value in app.env.items()}
     profile = ("--config", "e2e/profile.yaml")
     in_front_of(app, server)
 

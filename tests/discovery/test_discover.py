@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 import yaml
-from support.server import Reply
+from support.server import DROP, Reply
 
 from e2e_verification.demo.server import serve
 
@@ -20,7 +20,11 @@ def page(*hrefs, text=""):
 @pytest.mark.parametrize(
     ("fault", "surfaces", "reason"),
     [
-        ("foreign-order", ["GET /orders/{order_id}", "PAGE /orders/{id}/receipt"], "the same private object is open"),
+        (
+            "foreign-order",
+            ["GET /orders/{order_id}", "PAGE /orders/{id}", "PAGE /orders/{id}/receipt"],
+            "private object",
+        ),
         ("admin-route-open", ["GET /admin/users", "PAGE /admin/users"], "open to clerk"),
         ("leaky-redirect", ["PAGE /customers"], "the refusal of alice and bob still holds"),
     ],
@@ -29,8 +33,7 @@ def test_an_access_fault_of_the_shop_comes_first(cli, no_browser, fault, surface
     with serve(faults=[fault]) as shop:
         roles = ("admin", "clerk", "alice", "bob")
         cli("init", shop.url, *(word for role in roles for word in ("--role", role)))
-        env = shop.environment | {f"E2E_{role.upper()}_ID": role for role in roles}
-        found = cli("discover", "--config", "e2e/profile.yaml", "--json", env=env).json
+        found = cli("discover", "--config", "e2e/profile.yaml", "--json", env=shop.environment).json
 
     first = {
         row["id"]: " ".join(row["suspicious"])
@@ -170,6 +173,33 @@ def test_a_proof_is_no_personal_data_no_secret_and_not_in_a_refusal_or_the_reque
     assert site.found()["rows"]["GET /things/{id}"]["proof"] == proof
 
 
+def test_a_pages_proof_is_its_objects_title_or_its_own_heading_and_never_a_label(site):
+    labels = "<dl><dt>Status</dt></dl><form><label>Quantity wanted</label></form><table><thead><th>Amount</th></table>"
+    site.describe("/things/{id}")
+    site.only("GET /api/things/1", "boss", {"id": 1, "title": "Blue kettle"})
+    site.only("GET /things/1", "boss", f"{labels}<p>Blue kettle</p>")
+    site.only("GET /bills/1", "boss", f"<h1>Carol Stone</h1>{labels}")
+    site.only("GET /payroll", "boss", f"<h1>Monthly salaries</h1>{labels}")
+    site.only("GET /plain", "boss", f"<h1>Back office</h1>{labels}")
+    site.only("GET /", MEMBERS, page("/things/1", "/bills/1", "/payroll", "/plain", text="<p>Back office</p>"))
+
+    rows = site.found()["rows"]
+
+    proofs = [rows[f"PAGE {path}"]["proof"] for path in ("/things/{id}", "/bills/{id}", "/payroll", "/plain")]
+    assert proofs == ["Blue kettle", None, "Monthly salaries", None]
+
+
+def test_the_reason_for_a_skip_holds_no_secret(site):
+    site.describe("/bills/{bill}")
+    site.profile["vars"] = {"bill": "${env:BILL}"}
+    site.only("GET /api/bills/.*", "boss alice", lambda request: DROP if request.headers["x-user"] == "alice" else {})
+
+    site.found(env={"BILL": "secret-bill-9"})
+
+    written = (site.cli.folder / "access.yaml").read_text()
+    assert "alice is skipped" in written and "secret-bill-9" not in written
+
+
 def test_a_proof_that_changes_between_two_reads_is_dropped(site):
     site.describe("/things/{id}")
     titles = iter(["First title"])
@@ -179,7 +209,11 @@ def test_a_proof_that_changes_between_two_reads_is_dropped(site):
 
 
 def test_an_address_with_a_secret_or_a_substitution_is_not_written_as_it_stands(site):
-    site.only("GET /.*", MEMBERS, page("/people/carol@example.test", "/a${env:HOME}", "/b#/${role}"))
+    site.only(
+        "GET /.*",
+        MEMBERS,
+        page("/people/carol@example.test", "/to/carol%40example.test", "/a${env:HOME}", "/b#/${role}"),
+    )
 
     site.found()
 

@@ -107,6 +107,54 @@ def test_on_a_terminal_it_asks_for_what_it_cannot_find(cli, server):
     assert (started.found["Login form"], len(profile["roles"])) == ("/door", 3)
 
 
+def test_a_role_logs_in_under_its_name_unless_a_variable_gives_another(cli, server):
+    server.on("GET /login", FORM)
+    cli("init", server.url, "--role", "boss")
+    env = {"E2E_BOSS_PASSWORD": "sample-password-1"}
+
+    def said_of_the_id(**more):
+        lines = cli("doctor", "--config", "e2e/profile.yaml", env=env | more).stdout.splitlines()
+        return next(line for line in lines if "credential:boss:id" in line)
+
+    assert profile_of(cli)["roles"][0]["account"]["id"] == "boss"
+    assert "in the profile" in said_of_the_id() and "E2E_BOSS_ID is set" in said_of_the_id(E2E_BOSS_ID="carol")
+    plan = cli("plan", "--workflow", "e2e/workflow.yaml", env=env).stdout
+    assert "E2E_BOSS_ID (optional)" in plan and "not set" not in plan
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "used", "variables", "to_do"),
+    [
+        (".env", "BOSS_USER=carol\nBOSS_PASS=sample-value", ".env", "BOSS_USER BOSS_PASS", "set E2E_BOB_PASSWORD in"),
+        ("e2e/.env", "OTHER=sample-value", "e2e/.env", "E2E_BOSS_ID E2E_BOSS_PASSWORD", "set E2E_BOSS_PASSWORD, "),
+        (".env", "DB_BOSS_PASSWORD=sample-value\nBOSS_USER=db", "e2e/.env", "E2E_BOSS_ID E2E_BOSS_PASSWORD", "copy "),
+        (".env", "BOSS_PASS='sample-value", "e2e/.env", "E2E_BOSS_ID E2E_BOSS_PASSWORD", ".env:1: is not NAME=value"),
+    ],
+)
+def test_an_env_file_that_is_there_is_used_if_it_is_for_the_roles(cli, server, file, text, used, variables, to_do):
+    server.on("GET /login", FORM)
+    mine = cli.write(file, text)
+
+    result = cli("init", server.url, "--role", "boss", "--role", "bob", "--json")
+
+    account = profile_of(cli)["roles"][0]["account"]
+    assert (Path(result.json["envFile"]), f"{account['id_env']} {account['password_env']}") == (Path(used), variables)
+    assert to_do in " ".join(result.json["toDo"]) and mine.read_text() == text
+    written = "".join(Path(name).read_text("utf-8") for name in result.json["files"])
+    assert "sample-value" not in result.output + written
+
+
+def test_a_document_cannot_make_the_profile_send_a_variable(cli, server):
+    me = {"get": {"servers": [{"url": "/api/${env:HOME}"}]}}
+    server.on("GET /openapi.json", {"openapi": "3.0.0", "servers": [{"url": "/api"}], "paths": {"/me": me}})
+    server.on("GET /api/.*/me", 401)
+    server.on("GET /login", FORM)
+
+    cli("init", server.url)
+
+    assert profile_of(cli)["api_login"]["whoami"] == {"path": "/$${env:HOME}/me"}
+
+
 def test_nothing_is_overwritten(cli, server):
     mine = cli.write("e2e/workflow.yaml", "mine")
 

@@ -12,10 +12,12 @@ from typing import Literal
 import httpx
 from pydantic import BaseModel
 
+from e2e_verification.agents.camel_case import CamelCase
 from e2e_verification.app.options import Options
-from e2e_verification.app.planning import CamelCase
 from e2e_verification.checks.rows import TROUBLE
+from e2e_verification.documents.actions import Action
 from e2e_verification.documents.errors import Source
+from e2e_verification.documents.placements import placed_in, standing_alone
 from e2e_verification.documents.profile import Profile, Role
 from e2e_verification.evidence.redaction import Redactor
 from e2e_verification.reports.wording import one_line
@@ -93,12 +95,16 @@ def _is_given(endpoint: Endpoint, target: Target) -> bool:
         return False
     if endpoint.kind == "web":
         return _needs_browser(profile)
-    return any(check.path and check.base == "api" for check in (*profile.api_probes, *profile.access))
+    return any(check.path and check.base == "api" for check in _checks_of(profile))
+
+
+def _checks_of(profile: Profile) -> list[Action]:
+    in_scenarios = (each for scenario in profile.scenarios for each in placed_in(scenario))
+    return [each.check for each in (*standing_alone(profile), *in_scenarios)]
 
 
 def _needs_browser(profile: Profile) -> bool:
-    steps = [step for scenario in profile.scenarios for step in scenario.steps]
-    pages = any(check.route for check in (*profile.access, *steps))
+    pages = any(check.route for check in _checks_of(profile))
     return pages or bool(profile.browser_probes) or any(role.menus or role.routes for role in profile.roles)
 
 
@@ -169,7 +175,8 @@ def _credentials(role: Role, target: Target) -> Iterator[Examined]:
     for part, (variable, literal) in parts.items():
         if variable or literal:
             there = bool(environ.get(variable or "") or literal)
-            detail = f"{variable} is {'set' if there else 'not set'}" if variable and not literal else "in the profile"
+            written = literal and not environ.get(variable or "")
+            detail = "in the profile" if written else f"{variable} is {'set' if there else 'not set'}"
             yield Examined(status="PASS" if there else "BLOCKED", check=f"credential:{role.name}:{part}", detail=detail)
 
 

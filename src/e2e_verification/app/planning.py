@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from e2e_verification.agents.camel_case import CamelCase
 from e2e_verification.app.options import Options
 from e2e_verification.checks.job import PlannedCheck
+from e2e_verification.checks.suite import scenario_jobs
 from e2e_verification.documents.errors import InvalidInput, Source
 from e2e_verification.documents.risk import Risk
 from e2e_verification.engine.plan import Plan, PlannedStep
@@ -48,14 +49,18 @@ class PlanView(CamelCase):
     approvals: list[str]
     origins: list[str]
     variables: list[str]
-    unset_variables: list[str]
+    optional_variables: list[str]
+    unset_variables: list[str]  # But for the optional ones.
     lowerings: list[str]
     not_run: list[str]
     uncovered_operations: list[str]
     warnings: list[str]
 
     def text(self) -> str:
-        variables = [name + (" (not set)" if name in self.unset_variables else "") for name in self.variables]
+        marks = dict.fromkeys(self.optional_variables, " (optional)") | dict.fromkeys(
+            self.unset_variables, " (not set)"
+        )
+        variables = [name + marks.get(name, "") for name in self.variables]
         sections = {
             "Origins": self.origins,
             "Variables": variables,
@@ -96,9 +101,18 @@ def _check_line(check_id: str, subject: str, risk: Risk, roles: list[str]) -> st
     return line + (f" as {', '.join(roles)}" if any(roles) else "") + ("" if risk is Risk.READ_ONLY else f" [{risk}]")
 
 
+def _optional_variables(plan: Plan) -> list[str]:
+    """An account with an `id` does without its `id_env`."""
+    accounts = [role.account for target in plan.used_targets for role in target.profile.roles if role.account]
+    needed = {name for target in plan.used_targets for name in target.secret_variables}
+    needed |= {account.id_env for account in accounts if account.id_env and not account.id}
+    return sorted({account.id_env for account in accounts if account.id_env} - needed)
+
+
 def view_of(plan: Plan) -> PlanView:
     workflow, scope, addressing = plan.loaded.workflow, plan.scope(), plan.targets.addressing
     checks = {each.step.id: [check for job in each.work.jobs for check in job.planned()] for each in plan.steps}
+    environ, optional = plan.targets.operator.environ, _optional_variables(plan)
     return PlanView(
         workflow=workflow.name,
         profile=workflow.profile,
@@ -109,7 +123,8 @@ def view_of(plan: Plan) -> PlanView:
         approvals=plan.approvals,
         origins=scope.origins,
         variables=scope.variables,
-        unset_variables=[name for name in scope.variables if not plan.targets.operator.environ.get(name)],
+        optional_variables=optional,
+        unset_variables=[name for name in scope.variables if name not in optional and not environ.get(name)],
         lowerings=list(
             dict.fromkeys(_lowering(each) for listed in checks.values() for each in listed if each.lowered_from)
         ),
@@ -132,6 +147,7 @@ def validated(options: Options) -> tuple[str, list[str]]:
         return plan.loaded.workflow.name, [*plan.warnings, *blocked]
     targets = options.targets(Redactor())
     target = targets.get(given.config_file, Source(), targets.addressing)
+    list(scenario_jobs(target, target.profile.scenarios))  # Some ids are known only once they are filled in.
     return target.profile.name, [*map(str, target.loaded.warnings), *target.warnings]
 
 

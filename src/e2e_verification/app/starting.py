@@ -18,7 +18,8 @@ from e2e_verification.discovery.looking import fetch_spec
 from e2e_verification.discovery.openapi import Node, read_spec
 from e2e_verification.discovery.recognition import API_PATH, Recognised, Recogniser
 from e2e_verification.discovery.starter import Starter, variable_of
-from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.documents.env_files import read_env_file
+from e2e_verification.documents.errors import DocumentError, InvalidInput
 from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.redaction import Redactor
 from e2e_verification.reports.text import defuse
@@ -45,7 +46,6 @@ class Started(CamelCase):
     def text(self) -> str:
         lines = [f"{name + ':':<16}{value or 'not found'}" for name, value in self.found.items()]
         lines += ["", f"Wrote {', '.join(self.files)}", "", *(f"To do: {each}" for each in self.to_do)]
-        lines += [f"To do: copy {self.env_file}.example to {self.env_file}, and fill in each role's account"]
         lines += ["", "Next:", *(f"  {command}" for command in self.next_commands)]
         return defuse("\n".join(one_line(line, 1000) for line in lines))
 
@@ -64,9 +64,10 @@ def start_project(
         _ask_about_the_api(found, ask)
         if found.form is None and (page := ask("No login form was found. The login page's path, if there is one", "")):
             asyncio.run(_look_at_page(_target(options, found), found, page))
-    files = Starter(found, names).files()
+    made, env_file, advice = _with_accounts(found, names, folder)
+    files = made.files()
     written = _write(folder, files)
-    profile, env_file = folder / starter.PROFILE, folder / ".env"
+    profile = folder / starter.PROFILE
     lines = enumerate(files[starter.PROFILE].split("\n"), 1)
     to_do = [f"{profile}:{number}: {line.partition('# TODO: ')[2]}" for number, line in lines if "# TODO: " in line]
     flags = [
@@ -77,9 +78,24 @@ def start_project(
         *target_flags(options.invocation.model_copy(update={"api_base": ""})),
     ]
     commands = [command_line("doctor", "--login", *flags), command_line("discover", *flags)]
-    return Started(
-        files=written, found=_summary(found), to_do=found.notes + to_do, next_commands=commands, env_file=str(env_file)
-    )
+    to_do = [*found.notes, *to_do, *advice]
+    return Started(files=written, found=_summary(found), to_do=to_do, next_commands=commands, env_file=str(env_file))
+
+
+def _with_accounts(found: Recognised, roles: list[str], folder: Path) -> tuple[Starter, Path, list[str]]:
+    """The starter, its env file, and what is left to do there. One that has a role's secret already is used."""
+    own, advice = folder / ".env", []
+    for file in filter(Path.is_file, dict.fromkeys((own, Path(".env")))):
+        try:
+            known = {name for name, value in read_env_file(file).items() if value}
+        except DocumentError as error:
+            advice.append(f"{file} cannot be used as it is: {error.problems[0]}")
+            known = set()
+        made = Starter(found, roles, known)
+        missing = [name for name in made.secrets if name not in known]
+        if file == own or missing != made.secrets:
+            return made, file, advice + [f"set {', '.join(missing)} in {file}"] * bool(missing)
+    return Starter(found, roles), own, [*advice, f"copy {own}.example to {own}, and fill in each role's account"]
 
 
 def _taken_apart(url: str) -> tuple[Recognised, str]:

@@ -54,8 +54,7 @@ async def draft(explorer: Explorer, wanted: Iterable[Surface], proofs: Proofs) -
     surfaces, result = list(explorer.catalogue), Drafted()
     suspicions = Suspicions(surfaces, [role.name for role in explorer.target.profile.roles if role.account is None])
     for sample in (sample for surface in surfaces for sample in surface.tried):
-        for role in sample.roles("through")[:1]:
-            proofs.learn(sample.cells[role])
+        proofs.learn(sample)
     drafts = []
     for surface in wanted:
         if samples := [sample for sample in surface.tried if _is_decided(sample, surface)]:
@@ -66,7 +65,7 @@ async def draft(explorer: Explorer, wanted: Iterable[Surface], proofs: Proofs) -
                 Draft(surface.id, explorer.action(surface, sample), cells, proof, suspicions.of(surface, sample))
             )
         else:
-            result.left_out[_why_undecided(surface, explorer)].append(surface.id)
+            result.left_out[_why_undecided(surface)].append(surface.id)
     result.drafts, unsteady = await _read_again(drafts, explorer)
     steady, unsteady = await _read_again([replace(each, proof=None) for each in unsteady], explorer)
     result.drafts = sorted(result.drafts + steady, key=lambda each: (_gravity(each.suspicions), each.id))
@@ -104,11 +103,11 @@ def _gravity(suspicions: list[Suspicion]) -> int:
     return suspicions[0].gravity if suspicions else len(Gravity) + 1
 
 
-def _why_undecided(surface: Surface, explorer: Explorer) -> str:
+def _why_undecided(surface: Surface) -> str:
     if not surface.tried:
         return "a bound was reached first" if surface.samples else "no value for its parameters; give them in `vars`"
     cells = [cell for sample in surface.tried for cell in sample.cells.values()]
     telling = max(cells, key=lambda cell: (cell.outcome != "refused", cell.status))
     if telling.status // 100 == 3:
         return "it only redirects"
-    return f"nobody got through ({explorer.target.redactor.scrub(telling.detail)})"
+    return f"nobody got through ({telling.detail})"

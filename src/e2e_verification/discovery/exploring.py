@@ -1,6 +1,7 @@
 """Collects surfaces and tries them, wave by wave: what one wave's answers name, the next wave tries."""
 
 import asyncio
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,7 +17,7 @@ from e2e_verification.discovery.openapi import Parameter, Spec
 from e2e_verification.discovery.places import Places
 from e2e_verification.discovery.probing import Prober
 from e2e_verification.discovery.surfaces import Catalogue, Cell, Kind, Offer, Sample, Surface
-from e2e_verification.discovery.templates import PARAMETER, filled
+from e2e_verification.discovery.templates import PARAMETER, filled, object_of
 from e2e_verification.documents.checks import AccessRow
 from e2e_verification.documents.values import Json
 from e2e_verification.target.urls import join
@@ -213,16 +214,17 @@ class Explorer:
         for url in dict.fromkeys(cell.redirect for cell in sample.cells.values() if cell.outcome == "unknown"):
             self._follow(Link(url), Offer(), surface.kind)
 
-    def _follow_all(self, page: str, links: dict[str, list[Link]], surface: Surface, offer: Offer) -> None:
+    def _follow_all(self, page: str, links: dict[str, list[Link]], surface: Surface, sample: Sample) -> None:
         """Each role's links on one page. A role that lacks one which another has was passed over."""
         shown: defaultdict[Link, set[str]] = defaultdict(set)
         for role, own in links.items():
             for link in own:
                 shown[link].add(role)
-        is_object = not surface.is_fixed
+        whole = "" if surface.is_fixed else object_of(surface.template, sample.address) or sample.address
+        own_pages = re.compile(re.escape(self.places.url(surface.kind, whole)) + "(?:[/?#&]|$)")
         for link, roles in shown.items():
-            if is_object and link.url.startswith(page.rstrip("/") + "/"):  # Its parts are offered as it is.
-                roles = roles - (offer.passed_over - offer.shown_to)
+            if whole and own_pages.match(link.url):  # An object's pages link to each other, for an intruder too.
+                roles = roles - (sample.passed_over - sample.shown_to)
             itself = link.url.partition("?")[0] == page
             self._follow(link, Offer() if itself else Offer(shown_to=roles, passed_over=set(links)))
 
@@ -276,7 +278,11 @@ class Explorer:
         for role in roles:
             try:
                 menus = self._clicked[role] if sample.in_browser else None
-                page = await render(self.target, self.target.roles[role], url, menus)
+                async with asyncio.timeout(self._deadline - time.monotonic()):  # A page's script can hang for good.
+                    page = await render(self.target, self.target.roles[role], url, menus)
+            except TimeoutError:
+                self._in_time()
+                break
             except TROUBLE as trouble:
                 self.note(f"{sample.address} could not be watched in the browser: {trouble}")
                 continue

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from html import unescape
 from urllib.parse import urljoin
 
 from bs4 import BeautifulSoup, Tag
@@ -15,6 +16,7 @@ _MOST_LINKS = 2000
 _SHELL_CHARACTERS = 100
 _MENU_LINKS, _MENU_CHARACTERS = 15, 400
 _ANCHOR = re.compile(r"<a\s", re.IGNORECASE)
+_TEXT_BETWEEN_TAGS = re.compile(r">([^<>]{4,200})<")
 _ADDRESSES = ("href", "data-href", "routerlink")
 # Frameworks turn a link with one of these into a write, or ask before they follow it.
 _ACTING = re.compile(r"data-(?:turbo-)?(?:method|confirm)|(?:data-)?hx-(?:post|put|patch|delete|confirm)")
@@ -54,6 +56,11 @@ def is_shell(html: str, *, shared: bool = False) -> bool:
     for unseen in soup.select("title, noscript"):
         unseen.decompose()
     return len(soup.get_text(" ", strip=True)) < (_MENU_CHARACTERS if shared else _SHELL_CHARACTERS)
+
+
+def texts_in(html: str) -> set[str]:
+    """Roughly, and many times quicker than a parser."""
+    return {unescape(text).strip() for text in _TEXT_BETWEEN_TAGS.findall(html)} - {""}
 
 
 def links_in_json(answer: Json, base: str, name: str = "", depth: int = 4) -> Iterator[Link]:

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 import httpx
 
@@ -52,7 +52,7 @@ class Places:
 
     def may_be_written(self, address: str) -> bool:
         """An address with a secret or an e-mail address in it has no place in a file that is committed."""
-        written = re.sub(r"\$\{[^}]*\}", "0", address)
+        written = unquote(re.sub(r"(?<!\$)\$\{[^}]*\}", "0", address))
         return len(address) <= _LONGEST_ADDRESS and self.target.redactor.scrub(written) == written
 
 

@@ -85,7 +85,8 @@ class Prober:
             try:
                 performed = await live(row, acting, lambda each: confirm and is_refused(each))
             except TROUBLE as trouble:
-                return _Tried(Cell("unknown", detail=NOT_READ_ONLY if isinstance(trouble, Stopped) else str(trouble)))
+                detail = NOT_READ_ONLY if isinstance(trouble, Stopped) else self.target.redactor.scrub(str(trouble))
+                return _Tried(Cell("unknown", detail=detail))
             finally:
                 await acting.resources.close()
         cell = _cell_of(row, performed, acting)
@@ -108,7 +109,7 @@ async def _not_alive(logins: Collection[tuple[Session, int]]) -> set[tuple[Sessi
 def _cell_of(row: AccessRow, performed: Performed, acting: Acting) -> Cell:
     reach, seen = performed.reach, performed.seen
     if reach is None or performed.blocked:
-        return Cell("unknown", seen.status or 0, performed.blocked)
+        return Cell("unknown", seen.status or 0, acting.target.redactor.scrub(performed.blocked))
     if performed.review == UNPROVEN:
         return Cell("unknown", reach.status, "nothing shows that the session was alive; give the login a `whoami`")
     outcome = cell_verdict(row, performed, acting, exists=bool(row.allow)).outcome

@@ -1,7 +1,7 @@
 """The files that `init` writes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -18,6 +18,11 @@ PROFILE, WORKFLOW, ACCESS, ENV_EXAMPLE = "profile.yaml", "workflow.yaml", "acces
 SCHEMAS = {PROFILE: "schemas/profile-v1.schema.json", WORKFLOW: "schemas/workflow-v1.schema.json"}
 ANONYMOUS = "anonymous"
 
+_SPELLINGS = {
+    "ID": ("ID", "USERNAME", "LOGIN", "USER"),
+    "PASSWORD": ("PASSWORD", "PASS"),
+    "API_KEY": ("API_KEY", "TOKEN"),
+}
 _API_LOGIN_TO_DO = f"""\
 # TODO: no way to log in to an API was found. If there is one, fill in one of these; see docs/profile.md.
 # api_login: {{path: /login, body: {{username: "{ID}", password: "{PASSWORD}"}}, token_path: token}}
@@ -36,6 +41,20 @@ def variable_of(role: str, part: str) -> str:
 class Starter:
     found: Recognised
     roles: Sequence[str]  # Those that log in.
+    known: Collection[str] = ()  # The names in an env file that is already there.
+
+    @property
+    def secrets(self) -> list[str]:
+        """The variables that must be set."""
+        parts = ["PASSWORD"] * self._uses_passwords + ["API_KEY"] * self._uses_keys
+        return [self._variable(role, part) for role in self.roles for part in parts]
+
+    def _variable(self, role: str, part: str) -> str:
+        """No other prefix will do: DB_ADMIN_PASSWORD is not for the application's login."""
+        stem = variable_of(role, "").removeprefix("E2E_")
+        names = (prefix + stem + end for prefix in ("E2E_", "TEST_", "") for end in _SPELLINGS[part])
+        usable = (name for name in names if name != f"{stem}ID")  # A bare USER_ID is a number, and no user name.
+        return next((name for name in usable if name in self.known), variable_of(role, part))
 
     def files(self) -> dict[str, str]:
         texts = {PROFILE: self._profile(), WORKFLOW: self._workflow(), ENV_EXAMPLE: self._variables()}
@@ -116,11 +135,12 @@ class Starter:
     def _roles(self) -> Iterator[str]:
         yield "roles:  # Two accounts of one kind show whether one can read the other's data."
         for role in self.roles:
-            account: Node = {"id_env": variable_of(role, "ID"), "password_env": variable_of(role, "PASSWORD")}
+            account: Node = {"id": role, "id_env": self._variable(role, "ID")}
+            account |= {"password_env": self._variable(role, "PASSWORD")} if self._uses_passwords else {}
             yield f"  - name: {flow(role)}"
-            yield f"    account: {flow(account if self._uses_passwords else {'id': role})}"
+            yield f"    account: {flow(account)}"
             if self._uses_keys:
-                yield f"    vars: {flow({'api_key': '${env:' + variable_of(role, 'API_KEY') + '}'})}"
+                yield f"    vars: {flow({'api_key': '${env:' + self._variable(role, 'API_KEY') + '}'})}"
         yield f"  - name: {ANONYMOUS}  # No account: it never logs in."
 
     @property
@@ -136,11 +156,9 @@ class Starter:
 
     def _variables(self) -> Iterator[str]:
         yield "# Copy this to .env and fill it in. Never commit that file; in CI, set the same variables as secrets."
-        for role in self.roles:
-            if self._uses_passwords:
-                yield from (f"{variable_of(role, 'ID')}={role}", f"{variable_of(role, 'PASSWORD')}=")
-            if self._uses_keys:
-                yield f"{variable_of(role, 'API_KEY')}="
+        yield from (f"{name}=" for name in self.secrets)
+        yield from ("", "# Only for an account whose user name is not that of its role:")
+        yield from (f"# {self._variable(role, 'ID')}=" for role in self.roles)
 
 
 def _keys(keys: dict[str, Json]) -> Iterator[str]:
@@ -150,6 +168,6 @@ def _keys(keys: dict[str, Json]) -> Iterator[str]:
 def _whoami(read: Node | None, example: str) -> Iterator[str]:
     if read:
         yield "  # It holds only while the role is logged in, which tells a refusal from a dead session."
-        yield f"  whoami: {flow(read)}"
+        yield f"  whoami: {flow(read | {key: literal(as_text(read[key])) for key in read.keys() & {'path', 'route'}})}"
     else:
         yield f"  # TODO: name a read that every role gets only while it is logged in, as in whoami: {example}"

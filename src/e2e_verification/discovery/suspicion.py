@@ -1,16 +1,15 @@
 """What in the observed access is likely not intended. These are hints for a reviewer, never verdicts."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from e2e_verification.discovery.filling import items_in, json_of
+from e2e_verification.discovery.links import texts_in
 from e2e_verification.discovery.surfaces import Kind, Sample, Surface
 from e2e_verification.discovery.templates import noun_of, shape_of
 
-_TEXT_BETWEEN_TAGS = re.compile(r">([^<>]{4,200})<")
 _TELLING_TEXTS = 8
 
 
@@ -106,19 +105,15 @@ def _leaky_refusals(sample: Sample) -> Iterator[Suspicion]:
     """A refusal's body should be a short apology, not the page."""
     refused = {role: sample.cells[role] for role in sample.roles("refused")}
     allowed = [sample.cells[role].text for role in sample.roles("through")[:1]]
-    texts = _texts(allowed[0]) if allowed and refused else set()
+    texts = texts_in(allowed[0]) if allowed and refused else set()
     roles = [
         role
         for role, cell in refused.items()
         if (len(cell.text) > 40 and cell.text in allowed and not sample.in_browser)
-        or (cell.redirect and not sample.in_browser and len(texts & _texts(cell.text)) >= _TELLING_TEXTS)
+        or (cell.redirect and not sample.in_browser and len(texts & texts_in(cell.text)) >= _TELLING_TEXTS)
     ]
     if roles:
         yield Suspicion(Gravity.LEAKY_REFUSAL, f"the refusal of {_and(roles)} still holds the content in its body")
-
-
-def _texts(html: str) -> set[str]:
-    return {text.strip() for text in _TEXT_BETWEEN_TAGS.findall(html)} - {""}
 
 
 def _ever_through(surface: Surface) -> set[str]:

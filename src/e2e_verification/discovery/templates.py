@@ -24,6 +24,12 @@ def shape_of(template: str) -> str:
     return PARAMETER.sub("{}", template).rstrip("/")
 
 
+def object_of(template: str, address: str) -> str:
+    """The address as far as its last parameter: `/orders/7` for `/orders/7/receipt`. Empty if its path has none."""
+    places = [at for at, segment in enumerate(template.partition("?")[0].split("/")) if PARAMETER.search(segment)]
+    return "/".join(address.partition("?")[0].split("/")[: places[-1] + 1]) if places else ""
+
+
 def folded(address: str, names: Collection[str] = ()) -> str:
     """The template behind an address. `names` are texts that are known to name an object."""
     place, _, query = address.partition("?")
