@@ -1,8 +1,8 @@
 """`${marker}`: the name that a scenario's test data bears, so that it can be found again and never mistaken."""
 
-import hashlib
-import secrets
+import os
 import time
+import zlib
 
 PREFIX = "e2ev"
 PATTERN = PREFIX + "[0-9a-z]{16}"
@@ -10,16 +10,20 @@ _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
 def _base36(number: int, width: int) -> str:
-    return "".join(_DIGITS[number // 36**place % 36] for place in reversed(range(width)))
+    digits = ""
+    for _ in range(width):
+        number, digit = divmod(number, 36)
+        digits = _DIGITS[digit] + digits
+    return digits
 
 
 def _checksum(body: str) -> str:
-    return _base36(int.from_bytes(hashlib.sha256(body.encode()).digest()[:4]), 3)
+    return _base36(zlib.crc32(body.encode()), 3)
 
 
 def new_marker(at: float | None = None) -> str:
     """The prefix, 7 digits of Unix time, 6 of chance and 3 of checksum, in base 36."""
-    body = PREFIX + _base36(int(time.time() if at is None else at), 7) + _base36(secrets.randbits(48), 6)
+    body = PREFIX + _base36(int(time.time() if at is None else at), 7) + _base36(int.from_bytes(os.urandom(6)), 6)
     return body + _checksum(body)
 
 

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from e2e_verification.documents.base import Value
 from e2e_verification.documents.risk import Risk
@@ -55,15 +55,15 @@ class CheckRecord(Record):
     observed: str = ""
     elapsed_ms: int = 0
     source: str = ""
-    artifacts: list[Artifact] = []
+    artifacts: list[Artifact] = Field(default_factory=list)
     title: str = ""
     scenario: str = ""
     risk: Risk = Risk.READ_ONLY
     excerpt: str = ""
     curl: str = ""
-    notes: list[str] = []
-    usability: list[str] = []  # Why the usability status is REVIEW.
-    measurements: dict[str, Value] = {}
+    notes: list[str] = Field(default_factory=list)
+    usability: list[str] = Field(default_factory=list)  # Why the usability status is REVIEW.
+    measurements: dict[str, Value] = Field(default_factory=dict)
     access: AccessCell | None = None
     known: str = ""
     flaky: bool = False

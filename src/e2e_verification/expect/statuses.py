@@ -27,6 +27,6 @@ def compare_status(statuses: Iterable[int | str], status: int | None, lookup: Lo
 def spelled_statuses(statuses: Iterable[int | str], lookup: Lookup = _no_names) -> list[str]:
     spelled: list[str] = []
     for written in statuses:
-        value = render(written, lookup)
+        value = written if isinstance(written, int) else render(written, lookup)
         spelled += map(as_text, value) if isinstance(value, list) else [str(value)]
     return spelled
