@@ -32,7 +32,8 @@ def curl_line(action: Action, scope: Scope, session: HttpSession) -> str:
     scope = replace(scope, disguise=_disguise)
     request = build_request(action.model_copy(update={"files": {}, "form": None}) if action.files else action, scope)
     trusted = origin_of(request.url) in session.credentials.origins
-    headers = {**(render_headers(session.sent_headers, scope) if trusted else {}), **request.headers}
+    carried = render_headers(session.sent_headers, replace(session.scope, disguise=_disguise)) if trusted else {}
+    headers = {**carried, **request.headers}
     words = ["curl", "-i", *(["-L"] if request.follow_redirects else [])]
     words += {"GET": [], "HEAD": ["--head"]}.get(request.method, ["-X", request.method])
     words += ["--globoff"] if re.search(r"[\[\]{}]", str(request.url)) else []

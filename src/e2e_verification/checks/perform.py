@@ -89,4 +89,5 @@ async def poll(
             elif now >= deadline:
                 performed.notes.append(f"tried {attempts} times in {until.timeout_seconds:g} s")
                 return performed
-        await asyncio.sleep(until.interval_ms / 1000)
+        end = deadline if since is None else since + float(until.stable_seconds)
+        await asyncio.sleep(min(until.interval_ms / 1000, end - time.monotonic()))

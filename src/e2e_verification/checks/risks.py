@@ -11,16 +11,9 @@ from e2e_verification.target.target import Target
 from e2e_verification.target.variables import Scope
 
 
-def declared_risk(action: Action) -> Risk | None:
-    """An export is a download whatever its method, unless it says that it is worse."""
-    if action.expect.file and not (action.risk and action.risk.mutates):
-        return Risk.DOWNLOAD
-    return action.risk
-
-
 def risk_of(action: Action, scope: Scope, target: Target) -> tuple[Risk, Risk | None]:
     """The action's class and, where the check lowers it, the class that it would have had."""
-    declared = declared_risk(action)
+    declared = action.declared_risk
     if action.kind is not ActionKind.HTTP:
         natural = Risk.WRITE if action.kind is ActionKind.COMMAND else Risk.READ_ONLY
         risk = declared or natural

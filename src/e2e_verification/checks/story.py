@@ -1,7 +1,7 @@
 """One scenario while it runs: its marker, captures, open resources and rows, and its reads."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -28,6 +28,15 @@ from e2e_verification.target.target import Target
 from e2e_verification.target.variables import Scope
 
 Captures = dict[str, Json]
+
+
+def _parts_of(secret: Json) -> Iterator[str]:
+    """A list of recovery codes comes back one code at a time."""
+    if isinstance(secret, dict | list):
+        for item in secret.values() if isinstance(secret, dict) else secret:
+            yield from _parts_of(item)
+    else:
+        yield as_text(secret)
 
 
 class Story:
@@ -75,7 +84,8 @@ class Story:
                 continue
             if source.secret:
                 self.secret_names |= {name}
-                self.target.redactor.add_secret(as_text(found[name]))
+                for part in _parts_of(found[name]):
+                    self.target.redactor.add_secret(part)
         return found, misses
 
     def capture_from(self, task: Task, performed: Performed, acting: Acting) -> Captures:
@@ -118,7 +128,7 @@ class Story:
 
     async def _read_cell(self, task: Task, check: AccessRow) -> CheckRecord:
         acting = self.acting(task)
-        insiders = [row for row in self.rows.values() if row.id == task.id and row.access and row.access.allowed]
+        insiders = [row for name in check.allow if (row := self.rows.get((task.id, name)))]
         in_vain = bool(insiders) and not any(row.access and row.access.outcome == "through" for row in insiders)
         exists = bool(insiders) or not task.outsider
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from e2e_verification.checks.scenario import ScenarioJob, job_of
 from e2e_verification.checks.tasks import Expander, Task, fill, variants
 from e2e_verification.documents.checks import AccessRow, Check, Scenario
+from e2e_verification.documents.errors import DocumentError
 from e2e_verification.target.target import Target
 
 
@@ -38,9 +39,20 @@ def scenario_jobs(target: Target, scenarios: Iterable[Scenario]) -> Iterator[Sce
                 if not steps:
                     continue
                 job = job_of(target, name, steps, _tasks(expander, scenario.requires, "requires"))
+                _refuse_twins(job.tasks)
                 job.role, job.tags, job.source = fill(role or "", bindings), scenario.tags, scenario.source
                 job.alone = bool(target.profile.stubs)
                 yield job
+
+
+def _refuse_twins(tasks: Iterable[Task]) -> None:
+    """Ids that are numbered or filled in can meet those that are written, and one verdict would replace the other."""
+    first: dict[object, Task] = {}
+    for task in tasks:
+        for name in (task.key, (task.id, task.role_name)):
+            if (earlier := first.setdefault(name, task)) is not task:
+                message = f"'{task.id}' is also the id of the check at {earlier.check.source}; give each its own"
+                raise DocumentError([task.check.source.problem(message)])
 
 
 def _tasks(expander: Expander, checks: Iterable[Check], kind: str) -> list[Task]:

@@ -8,6 +8,7 @@ from e2e_verification.checks.risks import risk_of
 from e2e_verification.documents.actions import Action, ActionKind
 from e2e_verification.documents.checks import AccessRow, Check, Cleanup
 from e2e_verification.documents.expectations import Expect
+from e2e_verification.documents.placements import cleanup_of
 from e2e_verification.documents.profile import Role
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.substitution import PLACEHOLDER
@@ -44,7 +45,7 @@ class Task:
 
     @property
     def cleanup(self) -> Cleanup | None:
-        return self.check.cleanup if isinstance(self.check, Check) else None
+        return cleanup_of(self.check)
 
     @property
     def subject(self) -> str:
@@ -61,7 +62,7 @@ class Task:
         expect = self.check.expect
         if expect.exit_code is not None and not expect.exit_code.names():
             return not all(each.holds for each in match(expect.exit_code, 0, str))
-        return bool(expect.status) and all(str(status).startswith("4") for status in expect.status or ())
+        return self.check.expects_only_4xx
 
     def planned(self) -> Iterator[PlannedCheck]:
         """With its removal, which the same approval lets out."""
@@ -151,7 +152,7 @@ class Expander:
     def _further_risks(self, check: Check | AccessRow, scope: Scope) -> Iterator[Risk]:
         if check.expect.file:
             yield Risk.DOWNLOAD
-        for action in cleanup_actions(check.cleanup if isinstance(check, Check) else None):
+        for action in cleanup_actions(cleanup_of(check)):
             risk = risk_of(action, scope, self.target)[0]
             if not risk.needs_cleanup:  # A removal runs under the write's own approval.
                 yield risk

@@ -57,7 +57,8 @@ Resolve = Annotated[
 Reports = Annotated[list[Format] | None, Option("--report", help="Write this report too. Repeatable.")]
 Concurrency = Annotated[int | None, Option("--concurrency", min=1, max=1024, metavar="N", help="Reads in flight.")]
 Timeout = Annotated[
-    float | None, Option("--timeout-seconds", min=0.01, metavar="S", help="In place of request_timeout_seconds.")
+    float | None,
+    Option("--timeout-seconds", min=0.01, max=86400, metavar="S", help="In place of request_timeout_seconds."),
 ]
 Headed = Annotated[bool, Option("--headed", help="Show the browser.")]
 Strictness = Annotated[FailOn, Option("--fail-on", help="With `review`, REVIEW exits with 2.")]

@@ -64,7 +64,7 @@ def run(
 
 def resume(
     context: Context,
-    run_dir: flags.StoredRunDir,
+    run_dir: Annotated[Path | None, Option(metavar="DIR", help="The run's directory.")] = None,
     workflow_file: flags.Workflow = "",
     approve: flags.Approve = None,
     approved_by: flags.ApprovedBy = "",
@@ -96,8 +96,10 @@ def resume(
     from e2e_verification.app import running
 
     with plain_errors(as_json):
+        if not (run_dir or (dry_run and workflow_file)):
+            raise InvalidInput("give --run-dir DIR, the directory of the run to go on with")
         if dry_run:
-            show_plan(running.recall(options_of(context))[1], as_json)
+            show_plan(running.recall(options_of(context))[1] if run_dir else options_of(context), as_json)
         else:
             _end(running.resume(options_of(context), Progress(silent=as_json)), as_json, fail_on)
 

@@ -206,6 +206,15 @@ class Action(Located):
         return ActionKind.READ if self.read is not None else ActionKind.PAGE
 
     @property
+    def declared_risk(self) -> Risk | None:
+        """An export is a download whatever its method, unless it says that it is worse."""
+        return Risk.DOWNLOAD if self.expect.file and not (self.risk and self.risk.mutates) else self.risk
+
+    @property
+    def expects_only_4xx(self) -> bool:
+        return bool(self.expect.status) and all(str(status)[0] == "4" for status in self.expect.status or ())
+
+    @property
     def subject(self) -> str:
         """What is done, in a few words and as the document wrote it: `GET /admin/users`."""
         if self.path is not None:
@@ -231,6 +240,7 @@ class Action(Located):
             yield Fault(f"a check has one action, and `{chosen[0]}` is another; make it two steps", chosen[1])
         else:
             yield from self._foreign_keys(written)
+            yield from self._unseen_body()
         if "expected_status" in written:
             yield Fault("`expect.status` says the same; keep one of them", "expected_status")
         bodies = [key for key in ("body", "form", "text") if key in written]
@@ -240,6 +250,14 @@ class Action(Located):
             yield Fault("`files` are sent as a form; put the other fields in `form`", bodies[0])
         for field, upload in self.files.items():
             yield from missing_file(self.source, upload.file, "files", field)
+
+    def _unseen_body(self) -> Iterator[Fault]:
+        """`text: {not: ...}` would hold of a body that nobody looked at."""
+        if self.path is None or not (self.expect.file or self.method == "HEAD"):
+            return
+        why = "an export is not read as text; use `cells` under `file`" if self.expect.file else "HEAD gets no body"
+        for key in sorted(self.expect.written() & {"text", "json", "schema"}):
+            yield Fault(f"has nothing to look at: {why}", "expect", key)
 
     def _foreign_keys(self, written: set[str]) -> Iterator[Fault]:
         kind = self.kind

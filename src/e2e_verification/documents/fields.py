@@ -1,7 +1,8 @@
 """Kinds of value that many keys share. None of them takes "yes" for true, or true for 1."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, PlainValidator, WithJsonSchema
@@ -75,8 +76,15 @@ def _version(written: Any) -> Any:
 
 def missing_file(source: Source, name: str | None, *keys: Key) -> Iterator[Fault]:
     """A name with a substitution in it is known only when the run starts."""
-    if name is not None and "${" not in name and not source.locate(name).is_file():
+    # Unlike Path.is_file, this does not raise for a name that is too long.
+    if name is not None and "${" not in name and not os.path.isfile(source.locate(name)):  # noqa: PTH113
         yield Fault(f"no file '{name}' beside this document or in the working directory", *keys)
+
+
+def origin_faults(origins: Iterable[str], key: str) -> Iterator[Fault]:
+    for index, origin in enumerate(origins):
+        if not origin.lower().startswith(("http://", "https://", "ws://", "wss://", "${")):
+            yield Fault("must be an origin with its scheme, such as https://cdn.example.test", key, index)
 
 
 def one_or_list(schema: dict[str, Any]) -> WithJsonSchema:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from e2e_verification.documents.actions import Action
 from e2e_verification.documents.base import Fault, Located, Model, Value
-from e2e_verification.documents.fields import Count, Method, Statuses, Text, Texts, Variable
+from e2e_verification.documents.fields import Count, Method, Statuses, Text, Texts, Variable, origin_faults
 from e2e_verification.documents.page_steps import PageStep
 
 _OF_EVERY_TYPE = {"type", "whoami", "origins", "refresh", "csrf"}
@@ -80,6 +80,9 @@ class Login(Located):
     refresh: Text | None = None
     """The path of the application's token refresh, which counts as read-only."""
 
+    def faults(self) -> Iterator[Fault]:
+        return origin_faults(self.origins, "origins")
+
 
 class ApiLogin(Login):
     """How a role logs in for HTTP checks."""
@@ -110,6 +113,9 @@ class ApiLogin(Login):
     """Copy a cookie to a header on unsafe requests, the login's too."""
 
     def faults(self) -> Iterator[Fault]:
+        yield from super().faults()
+        if self.whoami and self.whoami.path is None and self.type != "browser":
+            yield Fault("must be an HTTP request, with `path`; a `route` belongs under browser_login", "whoami")
         written = self.written()
         for key in sorted(written - _OF_EVERY_TYPE - _OF_TYPE[self.type]):
             yield Fault(f"does not apply to a login of type '{self.type}'", key)
@@ -141,6 +147,7 @@ class BrowserLogin(Login):
     """For HTTP checks with `session: browser`: copy a cookie to a header on unsafe requests."""
 
     def faults(self) -> Iterator[Fault]:
+        yield from super().faults()
         written = self.written()
         given = [key for key in _SELECTORS if key in written]
         if self.do and given:

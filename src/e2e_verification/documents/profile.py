@@ -21,6 +21,7 @@ from e2e_verification.documents.fields import (
     listed,
     missing_file,
     one_or_list,
+    origin_faults,
 )
 from e2e_verification.documents.logins import Account, ApiLogin, BrowserLogin
 from e2e_verification.documents.matchers import Matcher, blank_keys
@@ -78,6 +79,11 @@ class Defaults(Located):
     """The most that a downloaded archive or workbook may unpack to."""
     max_redirects: Count = 10
     """The most redirects to follow."""
+
+    def faults(self) -> Iterator[Fault]:
+        yield from origin_faults(self.allowed_origins, "allowed_origins")
+        if not self.evidence_dir.isprintable():
+            yield Fault("holds a control character; in double quotes, write a backslash twice", "evidence_dir")
 
 
 class Environment(Located):
@@ -156,6 +162,8 @@ class RiskRule(Located):
             yield Fault("a rule needs `risk` or `drop: true`")
         if not self.path.startswith(("/", "*", "${")):
             yield Fault("would never match; write the path from the root of the site, such as /api/search", "path")
+        elif "?" in self.path:
+            yield Fault("would never match: a rule sees the path without its query, and only * is a wildcard", "path")
 
 
 def _iso_date(written: Any) -> Any:

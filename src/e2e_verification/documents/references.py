@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from fnmatch import filter as matching
+from math import prod
 
 from e2e_verification.documents.actions import Action, ActionKind
 from e2e_verification.documents.base import Located
@@ -22,9 +23,14 @@ from e2e_verification.documents.placements import (
 from e2e_verification.documents.profile import Profile
 from e2e_verification.documents.write_rules import check_writes
 
+_MOST_CHECKS = 1_000_000
+
 
 def check_references(profile: Profile, literals: set[str], findings: Findings) -> None:
     placed = standing_alone(profile) + [each for scenario in profile.scenarios for each in placed_in(scenario)]
+    if crowded := _past_the_limit(placed, profile):
+        findings.error(crowded.check, "with this, `for_each` and roles make more than the limit of 1 million checks")
+        return
     references = _References(profile, findings)
     references.check_ids(placed)
     for each in placed:
@@ -40,6 +46,18 @@ def check_references(profile: Profile, literals: set[str], findings: Findings) -
     if tls := profile.defaults.tls:
         for fault in tls.missing_files():
             findings.error(tls, fault.message, *fault.keys)
+
+
+def _past_the_limit(placed: Sequence[Placed], profile: Profile) -> Placed | None:
+    """Loops within loops multiply, so a small document can ask for more checks than any memory holds."""
+    checks = 0
+    for each in placed:
+        roles = profile.roles if isinstance(each.check, AccessRow) else each.check.roles
+        passes = each.scenario.roles if each.scenario else ()
+        checks += prod(map(len, each.loops)) * (len(roles) or 1) * (len(passes) or 1)
+        if checks > _MOST_CHECKS:
+            return each
+    return None
 
 
 class _References:

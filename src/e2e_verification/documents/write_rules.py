@@ -69,7 +69,7 @@ class _Rules:
 
     def _possible_risks(self, action: Action, *, likely: bool = False) -> set[Risk]:
         """With `likely`, as for warnings, `/orders/${id}` is taken not to be `/orders/export`."""
-        declared = action.risk or (Risk.DOWNLOAD if action.expect.file else None)
+        declared = action.declared_risk
         if action.path is None:
             return {declared or (Risk.WRITE if action.kind is ActionKind.COMMAND else Risk.READ_ONLY)}
         by_method = Risk.of_method(action.method)
@@ -102,7 +102,7 @@ def _may_match(glob: str, path: str) -> bool:
 def _expects_refusal(check: Check) -> bool:
     if code := check.expect.exit_code:
         return code.model_fields_set != {"equals"} or code.equals != 0
-    return bool(check.expect.status) and all(str(status)[0] == "4" for status in check.expect.status or ())
+    return check.expects_only_4xx
 
 
 def _check_covers(scenario: Scenario, findings: Findings) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from heapq import heappop, heappush
 
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.workflow import Step
@@ -28,11 +30,17 @@ class Halt:
 
 def in_run_order(steps: Sequence[Step]) -> list[Step]:
     """File order, as far as `needs` allows. The workflow has no cycle."""
-    ordered: dict[str, Step] = {}
-    while len(ordered) < len(steps):
-        step = next(each for each in steps if each.id not in ordered and all(need in ordered for need in each.needs))
-        ordered[step.id] = step
-    return list(ordered.values())
+    places = {step.id: place for place, step in enumerate(steps)}
+    graph = TopologicalSorter({place: [places[need] for need in step.needs] for place, step in enumerate(steps)})
+    graph.prepare()
+    ready: list[int] = []
+    ordered = []
+    while graph.is_active():
+        for place in graph.get_ready():
+            heappush(ready, place)
+        graph.done(first := heappop(ready))
+        ordered.append(steps[first])
+    return ordered
 
 
 def with_needs(steps: Sequence[Step], chosen: Iterable[str]) -> set[str]:

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from e2e_verification.checks.job import Job
 from e2e_verification.documents.errors import DocumentError, Source
+from e2e_verification.documents.fields import missing_file
 from e2e_verification.documents.loading import LoadedProfile, load_profile
 from e2e_verification.documents.profile import Profile
 from e2e_verification.documents.values import Json
@@ -54,10 +55,9 @@ class Setting:
         source, name = self.step.source, config or self.workflow.profile
         if not name:
             raise DocumentError([source.problem("no profile: set the workflow's `profile`, or args.config")])
-        if not source.locate(name).is_file():
-            place = source.problem if config else self.workflow.source.problem
-            keys = ("args", "config") if config else ("profile",)
-            raise DocumentError([place(f"no file '{name}' beside this document or in the working directory", *keys)])
+        place, keys = (source, ("args", "config")) if config else (self.workflow.source, ("profile",))
+        if problems := [place.problem(fault.message, *keys) for fault in missing_file(source, name)]:
+            raise DocumentError(problems)
         return self.targets.get(name, source, addressing)
 
 

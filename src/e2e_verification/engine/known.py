@@ -11,8 +11,8 @@ from e2e_verification.evidence.status import Status
 
 def excuse(rows: Iterable[CheckRecord], entries: Sequence[Known], today: date) -> None:
     for row in rows if entries else ():
-        entry = _entry_for(row, entries)
-        if entry is None or row.status is not Status.FAIL:
+        entry = _entry_for(row, entries) if row.status is Status.FAIL else None
+        if entry is None:
             continue
         if entry.expires and entry.expires < today:
             row.notes = [*row.notes, f"known as {entry.reason}, but that expired on {entry.expires}"]

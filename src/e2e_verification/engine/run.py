@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 from e2e_verification.checks.context import Ledger, StepContext
 from e2e_verification.documents.workflow import Step
@@ -85,8 +85,8 @@ class Run:
         return Outcome(result.status)
 
     def _halt(self, planned: PlannedStep, slots: list[Slot], outcomes: dict[str, Outcome]) -> Halt | None:
-        step, work, chosen = planned.step, planned.work, self.choices.steps
-        if chosen and step.id not in with_needs(self.plan.loaded.workflow.steps, chosen):
+        step, work = planned.step, planned.work
+        if self.choices.steps and step.id not in self._chosen:
             return Halt(Status.SKIP, "--step did not name it")
         if self.interrupted.is_set():
             return Halt(Status.BLOCKED, "the run was interrupted before this step")
@@ -95,6 +95,10 @@ class Run:
         if halt is None and (work.blocked or not work.jobs):
             return Halt(Status.BLOCKED, work.blocked or "nothing was checked: the step selects no check")
         return halt or (None if slots else Halt(Status.SKIP, "its checks belong to other shards"))
+
+    @cached_property
+    def _chosen(self) -> set[str]:
+        return with_needs(self.plan.loaded.workflow.steps, self.choices.steps)
 
     def context(self, step: Step) -> StepContext:
         operator, classes = self.plan.targets.operator, granted(step, self.choices.approved)

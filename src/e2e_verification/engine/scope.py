@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from e2e_verification.checks.job import Job
-from e2e_verification.checks.risks import declared_risk, risk_of
+from e2e_verification.checks.risks import risk_of
 from e2e_verification.checks.scenario import ScenarioJob
 from e2e_verification.checks.tasks import Task, cleanup_actions, fill
 from e2e_verification.documents.actions import Action
@@ -83,7 +83,7 @@ def allowances_of_job(job: Job) -> Iterator[str]:
         return
     for task in job.tasks:
         for action in (task.check, *cleanup_actions(task.cleanup)):
-            if declared_risk(action):
+            if action.declared_risk:
                 yield from _lowering(action, task, job.target)
             files = (action.read, *(each.file for each in action.files.values()), *(each.file for each in action.do))
             yield from (f"the local file {fill(name, task.bindings)}" for name in files if name)

@@ -14,7 +14,7 @@ from e2e_verification.documents.values import Json, as_text, parse_json
 from e2e_verification.expect.statuses import status_matches
 from e2e_verification.target.credentials import new_jar
 from e2e_verification.target.errors import Blocked
-from e2e_verification.target.forms import forms_in, has_password_field
+from e2e_verification.target.forms import forms_in, has_password_field, login_form_among
 from e2e_verification.target.guard import Permit
 from e2e_verification.target.http_session import SECRET_NAME, HttpSession
 from e2e_verification.target.messages import BUSY, Reply, Request
@@ -83,14 +83,13 @@ class ApiSession(HttpSession):
         given = fields_of(login.form or {}, self.scope)  # First, so that an unset password sends nothing at all.
         start = self._request()
         page = await self._send(replace(start, method="GET", headers=_HTML | start.headers, follow_redirects=True))
-        forms = forms_in(page.text)
-        form = next((each for each in forms if each.password_fields), forms[0] if forms else None)
+        form = login_form_among(forms_in(page.text), dict(given).keys(), self.target.login_paths)
         hidden = [(name, value) for name, value in (form.hidden if form else []) if name not in dict(given)]
         before = self._cookies()
         reply = await self._send(
             replace(
                 start,
-                url=parse_url(str(page.request.url.join(form.action))) if form else start.url,
+                url=parse_url(form.action, relative_to=page.request.url) if form else start.url,
                 headers={**_HTML, "content-type": FORM, "referer": str(page.request.url), **start.headers},
                 body=urlencode([*hidden, *given]).encode(),
                 follow_redirects=True,

@@ -102,6 +102,8 @@ def _parse(text: str, kind: BaseKind) -> httpx.URL:
         raise ValueError(f"the {kind} base is not an absolute http(s) URL; {fix}")
     if url.userinfo:
         raise ValueError(f"the {kind} base URL carries credentials; give them to a role's account instead")
+    if "?" in text.partition("#")[0]:
+        raise ValueError(f"the {kind} base URL has a query, which would swallow every path; give it to each check")
     return url
 
 

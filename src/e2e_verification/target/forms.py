@@ -1,7 +1,7 @@
 """Recognising login pages and reading their forms."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -48,6 +48,20 @@ def _read(form: "Tag") -> Form:
         text_fields=[str(field["name"]) for field in named("input:is([type=text i], [type=email i], :not([type]))")],
         submit_label=" ".join(f"{button.get_text()} {button.get('value') or ''}" for button in buttons),
     )
+
+
+def login_form_among(forms: Sequence[Form], names: Collection[str], login_paths: Collection[str]) -> Form | None:
+    """The form that a login with these fields is meant for. A sign-up beside it must not get them: that is a write."""
+
+    def likeness(form: Form) -> tuple[bool, bool, bool, int]:
+        strangers = len({*form.text_fields, *form.password_fields}.symmetric_difference(names))
+        asks = any(name in names for name in form.password_fields)
+        return asks, bool(form.password_fields), is_login_form(form.action, form.submit_label, login_paths), -strangers
+
+    best = max(forms, key=likeness, default=None)
+    # Where a script draws the login, the page's only form may be a search or a newsletter.
+    related = best and (any(likeness(best)[:3]) or not best.text_fields or set(best.text_fields) <= set(names))
+    return best if related else None
 
 
 def is_login_page(url: str, login_paths: Collection[str] = ()) -> bool:

@@ -2,23 +2,21 @@
 
 import time
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import httpx
 
 from e2e_verification.documents.profile import RiskRule
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.substitution import Lookup
-from e2e_verification.documents.values import dump_json, parse_json
+from e2e_verification.documents.values import dump_json
 from e2e_verification.evidence.events import Effect
-from e2e_verification.expect.matching import match
-from e2e_verification.expect.routes import path_matches
 from e2e_verification.target.errors import Stopped
-from e2e_verification.target.urls import normalised, origin_of, readings_of
+from e2e_verification.target.risk_rules import ReadyRule
+from e2e_verification.target.urls import origin_of, readings_of
 
 READ_ONLY = frozenset({Risk.READ_ONLY})
-_GRAVITY = {risk: rank for rank, risk in enumerate(Risk)}
 _METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
 
 
@@ -85,11 +83,15 @@ class Guard:
     bases: set[str]  # Origins that may get mutations.
     readable: set[str]  # Further origins, for reads without credentials.
     allow_risks: frozenset[Risk] | None = None
+    role_lookups: Sequence[Lookup] = ()
 
     def admit(self, request: Outgoing, permit: Permit, *, seconds: float) -> Ticket | None:
         """Raise Stopped, or let the request out for `seconds`; a mutation is journaled and gets a ticket."""
         path = request.url.raw_path.partition(b"?")[0].decode("ascii")
-        rule = self.rule_for(request.method, path, request.body)
+        ready = self._first_rule(request.method, path, request.body)
+        rule = ready.written if ready else None
+        if ready and ready.lacks and not request.login:
+            raise Stopped(f"the rule at {ready.written.source} may apply to {request.method} {path}, but {ready.lacks}")
         if rule and rule.drop:
             raise Dropped(f"{request.method} {path} was not sent: the rule at {rule.source} drops it")
         risk = Risk.READ_ONLY if request.login else classify(request.method, rule, request.declared)
@@ -115,23 +117,16 @@ class Guard:
         return ticket
 
     def rule_for(self, method: str, path: str, body: bytes) -> RiskRule | None:
-        readings = readings_of(path) if self.rules else set()
-        return next((rule for rule in self.rules if self._applies(rule, method, readings, body)), None)
+        ready = self._first_rule(method, path, body)
+        return ready.written if ready else None
 
-    def _applies(self, rule: RiskRule, method: str, readings: set[str], body: bytes) -> bool:
-        if rule.method and rule.method != method:
-            return False
-        glob = normalised(rule.path) if rule.path.startswith("/") else rule.path
-        raises = rule.risk is not None and _GRAVITY[rule.risk] >= max(1, _GRAVITY[Risk.of_method(method)])
-        if raises:  # Doubt about a path counts against the request.
-            fits = any(path_matches(glob.lower(), reading.lower()) for reading in readings)
-        else:
-            fits = all(path_matches(glob, reading) for reading in readings)
-        if not fits or rule.json_ is None:
-            return fits
-        with suppress(ValueError):
-            return all(each.holds for each in match(rule.json_, parse_json(body.decode()), self.lookup))
-        return False
+    def _first_rule(self, method: str, path: str, body: bytes) -> ReadyRule | None:
+        readings = readings_of(path) if self.rules else set()
+        return next((rule for rule in self._ready_rules if rule.takes(method, readings, body)), None)
+
+    @cached_property
+    def _ready_rules(self) -> list[ReadyRule]:
+        return [ReadyRule.of(rule, self.lookup, self.role_lookups) for rule in self.rules]
 
     def _check_origin(self, request: Outgoing, risk: Risk, permit: Permit) -> None:
         origin = origin_of(request.url)

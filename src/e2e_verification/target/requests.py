@@ -35,16 +35,17 @@ def build_request(action: Action, lookup: Lookup) -> Request:
 def build_url(path: str, base: str, query: Mapping[str, Json], lookup: Lookup) -> httpx.URL:
     text = render_url(path, lookup)
     if not is_absolute(text):
-        text = join(as_text(lookup(f"{base}_base")), text)
+        # A web base may end in the `#` of hash routes, which would swallow the path.
+        text = join(as_text(lookup(f"{base}_base")).partition("#")[0], text)
     if query:
         text = text.partition("#")[0]
         text += ("&" if "?" in text else "?") + urlencode(fields_of(query, lookup), quote_via=quote, errors="replace")
     return parse_url(text)
 
 
-def parse_url(text: str) -> httpx.URL:
+def parse_url(text: str, relative_to: httpx.URL | None = None) -> httpx.URL:
     try:
-        url = httpx.URL(text)
+        url = relative_to.join(text) if relative_to else httpx.URL(text)
     except (httpx.InvalidURL, ValueError) as error:
         raise Blocked(f"the request has no valid URL: {error}") from None
     if url.userinfo:

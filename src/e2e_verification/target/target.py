@@ -145,6 +145,7 @@ class Target:
             bases=_usable_origins(self.endpoints),
             readable=self.declared_origins(self.profile.defaults.allowed_origins),
             allow_risks=self.loaded.allow_risks,
+            role_lookups=[self.variables.scope(role) for role in self.profile.roles],
         )
 
     @cached_property

@@ -57,6 +57,12 @@ class Scope:
     def with_values(self, values: Mapping[str, Json]) -> "Scope":
         return replace(self, values={**self.values, **values})
 
+    def with_fallback(self, values: Mapping[str, Json]) -> "Scope":
+        """The login's `token` must not take the place of a capture or a var of that name."""
+        own = (self.values, self.bindings, self.role.vars if self.role else {}, self.variables.profile.vars)
+        missing = {name: value for name, value in values.items() if not any(name in names for names in own)}
+        return self.with_values(missing) if missing else self
+
     def __call__(self, name: str) -> Json:
         if name in self.values:
             secret = name == "token" or name in self.secret_names

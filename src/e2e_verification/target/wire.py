@@ -145,7 +145,9 @@ class Wire:
         return unreachable(url, _cause(error) + (f", through the proxy {proxy.host}:{port_of(proxy)}" if proxy else ""))
 
     async def _read(self, request: Request, response: httpx.Response) -> Reply:
-        reply = Reply(request, response.status_code, response.headers, encoding=response.encoding or "utf-8")
+        reply = Reply(request, response.status_code, response.headers)
+        if "charset" in response.headers.get("content-type", "").lower():  # Parsing it takes as long as a check.
+            reply.encoding = response.encoding or reply.encoding
         if request.save_to and reply.ok:
             reply.download = await save_body(response, request.url, request.save_to, self._defaults.max_download_mb)
         else:
@@ -161,7 +163,7 @@ def _retry_after(reply: Reply, default: float) -> float:
     written = reply.headers.get("retry-after", "").strip()
     if written.isdecimal():
         return float(written)
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         return max(0.0, parsedate_to_datetime(written).timestamp() - time.time())
     return default
 

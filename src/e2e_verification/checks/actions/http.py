@@ -9,20 +9,26 @@ from urllib.parse import urljoin
 from e2e_verification.checks.acting import Acting, Performed, Reach, shows
 from e2e_verification.checks.curl import curl_line
 from e2e_verification.checks.downloads import download_place, judge_download
-from e2e_verification.checks.risks import declared_risk
 from e2e_verification.documents.actions import Action
 from e2e_verification.documents.checks import AccessRow
 from e2e_verification.documents.substitution import render_text
 from e2e_verification.evidence.events import Effect
 from e2e_verification.expect.judge import judge
 from e2e_verification.expect.observation import Comparison, Download
-from e2e_verification.expect.statuses import status_matches
+from e2e_verification.expect.statuses import spelled_statuses
 from e2e_verification.target.forms import is_login_page, shows_login_form
 from e2e_verification.target.http_session import HttpSession
 from e2e_verification.target.messages import BUSY, Reply, Request
 from e2e_verification.target.requests import build_request
-from e2e_verification.target.urls import is_absolute
+from e2e_verification.target.urls import is_absolute, origin_of
 from e2e_verification.target.variables import Scope
+
+_BUSY_MEANS = {429: "rate-limiting this role; set defaults.rate_per_second"}
+_AS_NOBODY = (
+    "{origin} is no base of {role}, so the request went without credentials and anyone would be refused; "
+    "use a role that has this base, or one without an account"
+)
+_LOGIN_PAGE_BYTES = 500_000
 
 
 async def ready(action: Action, acting: Acting) -> None:
@@ -35,7 +41,7 @@ async def perform(action: Action, acting: Acting) -> Performed:
     await ready(action, acting)
     session = acting.target.http_session(acting.role, action.session)
     generation = session.generation
-    scope = acting.scope.with_values(session.scope.values)
+    scope = acting.scope.with_fallback(session.scope.values)
     request = _request(action, acting, scope)
     with download_place(action) as place:
         reply = await session.send(replace(request, save_to=place) if place else request, acting.permit)
@@ -51,22 +57,29 @@ async def perform(action: Action, acting: Acting) -> Performed:
     performed.url, performed.session, performed.generation = str(reply.request.url), session, generation
     performed.explain = partial(_explain, action, scope, session, reply)
     _weigh_refusal(action, acting, reach, performed)
-    if reply.status in BUSY and request.patient:
+    if (performed.refused or acting.outsider) and not _carried_credentials(request, session):
+        performed.review = _AS_NOBODY.format(origin=origin_of(request.url), role=session.role_name)
+    if reply.status in BUSY and reply.status not in _busy_expected(action, scope):
         performed.blocked = f"the target answers {reply.status}: it is {_BUSY_MEANS.get(reply.status, 'down')}"
     return performed
 
 
-_BUSY_MEANS = {429: "rate-limiting this role; set defaults.rate_per_second"}
+def _carried_credentials(request: Request, session: HttpSession) -> bool:
+    return session.role.account is None or origin_of(request.url) in session.credentials.origins
+
+
+def _busy_expected(action: Action, scope: Scope) -> set[int]:
+    """A 429 must be named: it never passes for a refusal, as `4xx` would let it."""
+    wanted = [each.lower() for each in spelled_statuses(action.expect.status or (), scope)]
+    return {status for status in BUSY if str(status) in wanted or (status >= 500 and "5xx" in wanted)}
 
 
 def _request(action: Action, acting: Acting, scope: Scope) -> Request:
     request = build_request(action, scope)
-    statuses = action.expect.status
-    expects_busy = statuses is not None and any(status_matches(statuses, status, scope) for status in BUSY)
-    if expects_busy and statuses != ["4xx"]:  # A 429 never passes for a refusal.
+    if _busy_expected(action, scope):
         request = replace(request, patient=False)
     if action.expect.file:
-        request = replace(request, declared=declared_risk(action))
+        request = replace(request, declared=action.declared_risk)
     if action.sign:
         from e2e_verification.target.signing import signed
 
@@ -86,10 +99,21 @@ def _subject(request: Request, action: Action, acting: Acting) -> str:
 def _reach(reply: Reply, acting: Acting) -> Reach:
     hops = [*reply.earlier, reply]
     login_paths = acting.target.login_paths
-    login_form = "html" in reply.headers.get("content-type", "html") and shows_login_form(reply.text, login_paths)
+    may_be_html = "html" in reply.headers.get("content-type", "html")
+    login_form = may_be_html and shows_login_form(_page_of(reply), login_paths)
     redirects = [_location(hop) for hop in hops if hop.location]
+    if reply.earlier and reply.ok and reply.request.url == hops[0].request.url:
+        redirects = []  # The way led through a login, and back to what was asked for.
     at_login_page = bool(login_form or redirects) and is_login_page(hops[0].request.url.path, login_paths)
     return Reach(reply.status, redirects, login_form, at_login_page=at_login_page)
+
+
+def _page_of(reply: Reply) -> str:
+    """What was saved as an export may be the login page."""
+    if reply.download is None:
+        return reply.text
+    with reply.download.path.open("rb") as file:
+        return file.read(_LOGIN_PAGE_BYTES).decode(errors="replace")
 
 
 def _location(hop: Reply) -> str:

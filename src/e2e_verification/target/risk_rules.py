@@ -1,0 +1,62 @@
+"""A `risks` rule with its substitutions made, and whether a request falls under it."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from e2e_verification.documents.profile import RiskRule
+from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.substitution import Lookup, Unresolved, render_text
+from e2e_verification.documents.values import parse_json
+from e2e_verification.expect.matching import match
+from e2e_verification.expect.routes import path_matches
+from e2e_verification.target.errors import Blocked
+from e2e_verification.target.urls import is_absolute, normalised
+
+_GRAVITY = {risk: rank for rank, risk in enumerate(Risk)}
+
+
+@dataclass(frozen=True, slots=True)
+class ReadyRule:
+    written: RiskRule
+    lookup: Lookup
+    globs: Collection[str]
+    lacks: str  # Why one of its names has no value. It then takes every request that it might have taken.
+
+    @classmethod
+    def of(cls, rule: RiskRule, lookup: Lookup, role_lookups: Sequence[Lookup]) -> "ReadyRule":
+        """Roles may have their own vars and bases, so one path may stand for several."""
+        paths, lacks = [], ""
+        for each in (lookup, *role_lookups) if "${" in rule.path else (lookup,):
+            with suppress(Unresolved, Blocked):
+                paths.append(render_text(rule.path, each))
+        try:
+            paths = paths or [render_text(rule.path, lookup)]
+            for name in rule.json_.names() if rule.json_ else ():
+                lookup(name)
+        except (Unresolved, Blocked) as trouble:
+            paths, lacks = paths or [render_text(rule.path, lambda _: "**")], str(trouble)
+        return cls(rule, lookup, {_glob(each) for path in paths for each in (path, unquote(path))}, lacks)
+
+    def takes(self, method: str, readings: Collection[str], body: bytes) -> bool:
+        rule = self.written
+        raises = rule.risk is not None and _GRAVITY[rule.risk] >= max(1, _GRAVITY[Risk.of_method(method)])
+        # Servers answer a HEAD by running what answers the GET.
+        if rule.method not in (None, method) and not (raises and (rule.method, method) == ("GET", "HEAD")):
+            return False
+        if raises:  # Doubt about a path counts against the request.
+            fits = any(path_matches(glob.lower(), reading.lower()) for glob in self.globs for reading in readings)
+        else:
+            fits = all(any(path_matches(glob, reading) for glob in self.globs) for reading in readings)
+        if not fits or rule.json_ is None or self.lacks:
+            return fits
+        with suppress(ValueError):
+            return all(each.holds for each in match(rule.json_, parse_json(body.decode()), self.lookup))
+        return False
+
+
+def _glob(path: str) -> str:
+    if is_absolute(path):  # It starts with a base.
+        path = "/" + "".join(path.split("/", 3)[3:])
+    return path if path.startswith("*") else normalised(path)
