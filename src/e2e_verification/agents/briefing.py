@@ -98,6 +98,7 @@ class Briefing:
             "runId": self._text(run.run_id),
             "workflow": self._text(run.workflow),
             "status": run.status,
+            "finished": self.stored.finished,
             "contractVersion": run.contract_version,
             "runPath": str(self.stored.path.absolute()),
             "seal": self.stored.seal_digest or None,
