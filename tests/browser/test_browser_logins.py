@@ -49,7 +49,7 @@ def serve(app, provider):
     def _(request):
         if len(app.seen("GET /expiring")) == 1:
             login.sessions = {cookie: user for cookie, user in login.sessions.items() if user != "eve"}
-        return login.only(lambda user: page("<h1>Still here</h1>"))(request)
+        return page("<h1>Still here</h1>" if login.user(request) else "Welcome, stranger")
 
     @app.on("POST /api/session")
     def _(request):
@@ -81,7 +81,8 @@ def roles(provider):
         api_login={"type": "browser", "token_from": {"session_storage": "jwt"}},
     )
     spa["account"] |= {"totp_env": "SAMPLE_SEED", "mode_selector": "#staff"}
-    routes = [{"path": "/home"}, {"path": "/admin"}, {"path": "/leave", "outcome": "FORBID_REDIRECT"}]
+    routes = [{"path": "/home"}, {"path": "/admin"}]
+    routes += [{"path": path, "outcome": "FORBID_REDIRECT"} for path in ("/leave", "/file")]
     return [
         account("ann", home_path="/home", menus=[{"label": "Home of ann"}], routes=routes),
         account("eve", home_path="/elsewhere"),
@@ -99,11 +100,13 @@ def ran(tmp_path_factory):
     with module_cli(tmp_path_factory) as cli, Server() as app, Server() as provider:
         login = serve(app, provider)
         app.on("GET /leave", page("", "setTimeout(() => location = '/home', 100)"))
+        app.on("GET /file", Reply(200, b"id\n1\n", {"content-disposition": "attachment"}))
         login.cookie_for("saved")
         cookie = {"name": "sid", "value": login.issued[0], "domain": "127.0.0.1", "path": "/"}
         cli.write("state.json", json.dumps({"cookies": [cookie], "origins": []}))
         at_home = {"route": "/home", "expect": {"text": {"contains": "Home of ${role}"}}}
         refused = {"route": "/admin", "expect": {"status": 403}}
+        no_heading = {"elements": {"h1": {"count": 0}}}
         once = {"until": {"timeout_seconds": 0.1}}
         document = profile(
             app,
@@ -113,7 +116,7 @@ def ran(tmp_path_factory):
                 {"id": "at-home", "roles": ["ann", "sue", "saved", "undeclared"]} | at_home,
                 {"id": "refused", "roles": ["ann", "wrong", "unset"]} | refused,
                 {"id": "refused-again", "role": "wrong"} | refused,
-                {"id": "expiring", "role": "eve", "route": "/expiring", "expect": {"hidden": ["h1"]}} | once,
+                {"id": "expiring", "role": "eve", "route": "/expiring", "expect": no_heading} | once,
                 {"id": "spa", "role": "sam", "route": "/spa", "expect": {"text": {"contains": "echo"}}},
                 {"id": "spa-echo", "role": "sam", "route": "/spa", "expect": {"text": "other"}} | once,
                 {"id": "echo", "role": "ann", "route": "/echo", "expect": {"text": "other"}} | once,
@@ -176,11 +179,18 @@ def test_an_identity_provider_must_be_declared(ran):
 
 def test_an_absence_seen_by_a_dead_session_is_looked_at_again_by_a_live_one(ran):
     assert len(logins_of(ran, "eve")) == 2
-    assert verdict(ran.result, "expiring") == ("FAIL", "expected h1 is hidden, observed h1 is visible")
+    status, reason = verdict(ran.result, "expiring")
+    assert (status, "h1" in reason) == ("FAIL", True)
 
 
 def test_a_route_that_is_refused_is_not_reached_whatever_its_address(ran):
     assert ran.result.status("route:/admin") == "FAIL"
+
+
+def test_a_forbidden_route_that_answers_with_a_file_has_not_refused(ran):
+    status, reason = verdict(ran.result, "route:/file")
+
+    assert (status, "no page was loaded" in reason) == ("FAIL", True)
 
 
 def test_the_login_must_end_at_the_home_path(ran):

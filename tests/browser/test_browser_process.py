@@ -142,6 +142,29 @@ def test_an_unknown_authority_is_not_trusted(cli, private):
     assert (status, "see defaults.tls" in reason, server.requests) == ("BLOCKED", True, [])
 
 
+def test_a_page_that_hangs_or_never_rests_gets_a_status_and_the_run_goes_on_without_verifying_tls(cli, private):
+    server, context = private
+    context.verify_mode = ssl.CERT_NONE
+    server.on("GET /hello", page("Hello"))
+    server.on("GET /restless", page("<p id=clock>0</p>", "setInterval(() => clock.textContent++, 100)"))
+    server.on("GET /frozen", page("Hello", "onkeydown = () => { for (;;); }"))
+    server.on("GET /writing", page("Hello", "fetch('/write', {method: 'POST'})"))
+    troubled = probes(
+        restless={"route": "/restless", "expect": {"hidden": ["#delete"]}},
+        frozen=HELLO | {"route": "/frozen", "do": [{"press": "Enter"}]},
+    )
+    checks = [*troubled, *probes(hello=HELLO, writing={"route": "/writing"})]
+    defaults = {"tls": {"verify": False}, "request_timeout_seconds": 6, "concurrency": 1}
+
+    result = run_steps(cli, profile(server, defaults, browser_probes=checks))
+
+    assert verdict(result, "frozen") == ("FAIL", "the page has not responded for 6 s")
+    assert (result.status("restless"), "never settled" in result.row("restless")["notes"][0]) == ("PASS", True)
+    assert verdict(result, "hello") == ("PASS", "")
+    assert (result.status("writing"), server.seen("POST .*")) == ("BLOCKED", [])
+    assert browsers_under(psutil.Process()) == []
+
+
 def test_pages_follow_the_proxy_variables(cli, server, other_server):
     other_server.on("GET /hello", page("Hello"))
 

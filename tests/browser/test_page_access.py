@@ -2,7 +2,7 @@
 
 import pytest
 from support.browsing import module_cli, page, profile, run_steps
-from support.server import Reply, Server
+from support.server import DROP, Reply, Server
 
 SECRET = "Salary of 90"
 CONTENT = page(f"<main><h1>Payroll</h1><table><tr><td>{SECRET}</table><button id=pay>Pay</button></main>")
@@ -27,6 +27,9 @@ ROWS = {
         "FAIL",
     ),
     "broken-data": (page(PANE, "fetch('/api/500')"), {"proof": SECRET}, "FAIL"),
+    "lost-data": (page(PANE, "fetch('/api/lost')"), {"proof": SECRET}, "BLOCKED"),
+    "lost-on-the-way": (page(PANE, "location = '/api/lost'"), {"proof": SECRET}, "BLOCKED"),
+    "error-without-control": (Reply(400, page("Bad request")), {"control": "#pay"}, "BLOCKED"),
     "no-control": (page(PANE), {"control": "#pay"}, "PASS"),
     "late-control": (
         page("", "setTimeout(() => document.body.innerHTML = '<a id=pay>Pay</a>', 300)"),
@@ -42,6 +45,7 @@ def result(tmp_path_factory):
         app.on("GET /(.+)", lambda request: CONTENT if "x-boss" in request.headers else ROWS[request.groups[0]][0])
         app.on(r"GET /api/(\d+)", lambda request: int(request.groups[0]))
         app.on("GET /api/pay", {"pay": SECRET})
+        app.on("GET /api/lost", lambda _: DROP)
         app.on("GET /start", page("<h1>Start</h1>"))
         rows = [{"id": name, "route": f"/{name}", "allow": ["boss"]} | keys for name, (_, keys, _) in ROWS.items()]
         roles = [{"name": "boss", "headers": {"X-Boss": "yes"}}, {"name": "guest"}]

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from support.browsing import module_cli, page, probes, profile, run_steps, verdict
-from support.server import Reply, Server
+from support.server import DROP, Reply, Server
 
 ONCE = {"timeout_seconds": 0.1}  # A miss on the settled page is then final, which spares the wait.
 GO = [{"click": "#go"}]
@@ -30,6 +30,11 @@ def failing_form(show, markup="<p id=problem role=alert hidden></p>"):
     return on_click(script, f"<input id=note oninput='problem.hidden = true'>{markup}")
 
 
+def busy_at_first(status, then, **headers):
+    answers = iter([Reply(status, page("Busy"), headers)])
+    return lambda _: next(answers, then)
+
+
 def error_check(route):
     recovery = {
         "recover": [{"fill": "#note", "value": "again"}],
@@ -53,6 +58,16 @@ PAGES = {
     "/api/broken": 500,
     "/api/items": {"total": 2},
     "/empty-403": 403,
+    "/blank": page("<app-root></app-root>", "undefinedFunction()"),
+    "/drawn": page("<canvas></canvas>"),
+    "/cut-off": page("<h1>Cut off</h1>", "fetch('/api/lost')"),
+    "/api/lost": lambda _: DROP,
+    "/busy": busy_at_first(503, Reply(302, headers={"location": "/busy-data", "set-cookie": "turn=yours"})),
+    "/busy-data": page("<body>", "fetch('/api/busy').then((r) => r.text()).then((text) => document.body.append(text))"),
+    "/api/busy": busy_at_first(429, "Served", **{"retry-after": "1"}),
+    "/down": Reply(503, page("Down")),
+    "/down-for-long": Reply(429, page("Slow down"), {"retry-after": "86400"}),
+    "/down-as-expected": Reply(503, page("Down")),
     "/dead": page("<h1>Dead</h1><button id=go>Go</button>", "fetch('/api/items')"),
     "/bound": on_click("await fetch('/api/items'); document.body.append('Loaded')"),
     "/deleting": on_click("await fetch('/api/items/7', {method: 'DELETE'}); document.body.append('Deleted')"),
@@ -107,6 +122,13 @@ CHECKS = {
     "broken-data": ({"route": "/broken-data"}, "FAIL", "GET /api/broken answers 500"),
     "forbidden": ({"route": "/empty-403", "expect": {"path": "/empty-403"}}, "FAIL", "403"),
     "forbidden-as-expected": ({"route": "/empty-403", "expect": {"status": 403}}, "PASS", ""),
+    "blank": ({"route": "/blank", "expect": {"hidden": ["#delete"]}, "until": ONCE}, "FAIL", "a blank page"),
+    "drawn": ({"route": "/drawn", "expect": {"hidden": ["#delete"]}}, "PASS", ""),
+    "cut-off": ({"route": "/cut-off", "expect": {"hidden": ["#delete"]}}, "BLOCKED", "GET /api/lost got no answer"),
+    "busy": ({"route": "/busy", "expect": {"path": "/busy-data", "text": "Served"}}, "PASS", ""),
+    "down": ({"route": "/down"}, "BLOCKED", "GET /down answers 503"),
+    "down-for-long": ({"route": "/down-for-long"}, "BLOCKED", "answers 429"),
+    "down-as-expected": ({"route": "/down-as-expected", "expect": {"status": 503}}, "PASS", ""),
     "bad-selector": ({"route": "/dead", "expect": {"hidden": ["div[="]}}, "BLOCKED", "not a valid selector"),
     "bound": ({"route": "/bound", "selector": "#go", "expect": ITEMS}, "PASS", ""),
     "unbound": ({"route": "/dead", "do": GO, "expect": ITEMS, "until": ONCE}, "FAIL", "no such request"),
@@ -164,6 +186,14 @@ def test_verdict(ran, name):
 def test_neither_a_mocked_write_nor_an_unapproved_export_reaches_the_server(ran):
     assert ran.app.seen("(POST|DELETE) .*") == []
     assert ran.app.seen("GET /exports/all") == []
+
+
+def test_a_busy_target_is_waited_for_and_asked_three_times_at_most(ran):
+    tries = {path: len(ran.app.seen(f"GET /{path}")) for path in ("busy", "down", "down-for-long", "down-as-expected")}
+
+    assert tries == {"busy": 2, "down": 3, "down-for-long": 1, "down-as-expected": 1}
+    assert ran.result.row("busy")["notes"] == ["waited 0.2 s after status 503", "waited 1.0 s after status 429"]
+    assert ran.app.seen("GET /api/busy")[-1].headers["cookie"] == "turn=yours"
 
 
 def test_each_stumbling_block_of_an_error_is_named_and_none_is_a_functional_failure(ran):

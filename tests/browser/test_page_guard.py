@@ -96,7 +96,10 @@ def serve_pages(app, third, stranger, sockets):
     app.on("GET /analytics", page("<h1>Counted</h1>", "navigator.sendBeacon('/collect')"))
     foreign = f"""<h1>Foreign</h1><img src="{stranger.url}/pixel"><img src="{third.url}/logo"><img src="/hop-out">
         <script type=speculationrules>{json.dumps({"prefetch": [{"urls": [f"{stranger.url}/next"]}]})}</script>"""
-    opening = f"new WebSocket('{stranger.url.replace('http', 'ws')}/socket')"
+    opening = ";".join(f"new WebSocket('{each.url.replace('http', 'ws')}/socket')" for each in (stranger, third))
+    opening += f";fetch('{third.url}/data', {{headers: {{authorization: 'Bearer the-roles-own-token'}}}})"
+    cors = {"access-control-allow-origin": "*", "access-control-allow-headers": "authorization"}
+    third.on("(OPTIONS|GET) /data", Reply(204, headers=cors))
     app.on("GET /foreign", Reply(200, page(foreign, opening), {"set-cookie": "sid=the-roles-own-cookie"}))
     app.on("GET /hop-out", Reply(302, headers={"location": f"{third.url}/hopped"}))
     app.on("GET /away", Reply(302, headers={"location": f"{stranger.url}/elsewhere"}))
@@ -186,6 +189,7 @@ def test_a_write_whose_connection_breaks_is_sent_once_and_left_in_doubt(ran):
 
 
 def test_an_approved_form_arrives_with_its_file(ran):
+    assert verdict(ran.result, "upload/do") == ("REVIEW", "not cleaned up: a sample")
     [received] = ran.app.seen("POST /allowed/upload")
 
     assert b"A delivery note" in received.body
@@ -213,12 +217,13 @@ def test_a_dropped_request_is_neither_sent_nor_mentioned(ran):
 def test_an_undeclared_origin_hears_nothing(ran):
     assert ran.stranger.requests == []
     assert ran.result.status("foreign") == "PASS"
-    assert "an undeclared origin" in ran.result.row("foreign")["notes"][0]
+    assert "an undeclared origin" in " ".join(ran.result.row("foreign")["notes"])
     assert ran.result.status("away") == "BLOCKED"
 
 
 def test_a_third_party_gets_neither_cookies_nor_the_roles_headers(ran):
-    assert {request.path for request in ran.third.requests} == {"/logo", "/hopped"}
-    assert not any({"cookie", "x-tenant-key"} & set(request.headers) for request in ran.third.requests)
+    assert {request.path for request in ran.third.requests} == {"/logo", "/hopped", "/data"}
+    assert len(ran.third.seen("GET /data")) == 1
+    assert not any({"authorization", "cookie", "x-tenant-key"} & set(request.headers) for request in ran.third.requests)
     [own] = ran.app.seen("GET /hop-out")
     assert (own.headers["x-tenant-key"], own.headers["cookie"]) == ("tenant-key-0123", "sid=the-roles-own-cookie")

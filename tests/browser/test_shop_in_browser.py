@@ -1,10 +1,13 @@
 """The sample shop's profile against the healthy shop, and against one with every fault that a page check can see."""
 
+import json
+import zipfile
 from types import SimpleNamespace
 
 import pytest
+from PIL import Image
 from support.browsing import module_cli
-from support.cli import ROOT
+from support.cli import LOCAL_MODE, ROOT
 
 from e2e_verification.demo.server import serve
 
@@ -52,3 +55,42 @@ def test_fault(faulty, fault):
 
 def test_the_link_that_writes_does_not_get_to(faulty):
     assert {(each.method, each.path) for each in faulty.requests if each.method != "GET"} == {("POST", "/login")}
+
+
+def test_the_workflow_fails_a_link_that_writes_and_reviews_an_endless_spinner(cli):
+    """They need another shop: there, a silent 500 hides the spinner."""
+    workflow = ROOT / "profiles/shop/workflow-browser.yaml"
+    steps = ["--step", "pages", "--step", "page-writes", "--approve", "fixture-write"]
+    with serve(faults=["link-writes", "endless-spinner"]) as shop:
+        result = cli("run", "--workflow", workflow, "--run-dir", "run", *steps, env=shop.environment)
+
+    spinning = result.row("orders-fail-to-load")
+    assert (spinning["status"], spinning["usability"]) == ("REVIEW", ["a spinner stays after the error"])
+    assert (result.steps["page-writes"], result.exit_code, result.run["residue"]) == ("FAIL", 2, [])
+
+
+def test_the_shipped_visual_pilot_pictures_and_measures_each_page_and_traces_a_failure_after_one_retry(cli):
+    workflow = json.loads((ROOT / "workflows/pilot-visual.json").read_bytes())
+    workflow["steps"][1]["args"]["target_mode"] = LOCAL_MODE
+    workflow["steps"][1]["timeout_seconds"] = 180  # The machine may be busy.
+    cli.write("workflows/pilot-visual.json", json.dumps(workflow))
+    with serve() as shop:
+        profile = (ROOT / "examples/docker.project.json").read_text("utf-8").replace("http://target:8080", shop.url)
+        profile = json.loads(profile)
+        profile["roles"][0]["routes"].append({"path": "/missing"})
+        cli.write("examples/docker.project.json", json.dumps(profile))
+        result = cli("run", "--workflow", "workflows/pilot-visual.json", "--run-dir", "run", env=shop.environment)
+        tries = [each for each in shop.requests if each.path == "/missing"]
+
+    missing = result.row("route:/missing")
+    others = [row for row in result.rows if row["role"] == "ADMIN" and row != missing]
+    assert [(row["status"], row["usability_status"]) for row in others] == [("PASS", "PASS")] * 6
+    for row in others:
+        assert [each["variant"] for each in row["artifacts"]] == ["viewport", "full_page"]
+        with Image.open(result.run_dir / row["artifacts"][0]["path"]) as picture:
+            assert picture.size == (1366, 768)
+        assert [row["measurements"][key] for key in ("scroll_y", "title_visible", "overflow_x")] == [0, True, False]
+    [trace] = [each for each in missing["artifacts"] if each["kind"] == "trace"]
+    assert (missing["status"], len(tries), trace["redacted"]) == ("FAIL", 2, False)
+    assert zipfile.is_zipfile(result.run_dir / trace["path"])
+    assert cli("audit", "--run-dir", "run").exit_code == 0

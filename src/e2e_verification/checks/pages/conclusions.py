@@ -13,11 +13,12 @@ from e2e_verification.expect.observation import Comparison
 from e2e_verification.expect.routes import path_matches
 from e2e_verification.expect.statuses import status_matches
 from e2e_verification.target.browser.observing import hop_to_provider, is_logged_out
-from e2e_verification.target.browser.visit import Exchange
+from e2e_verification.target.browser.visit import DATA_KINDS, Exchange
 from e2e_verification.target.forms import is_login_page
 from e2e_verification.target.messages import BUSY
 
 _MOST_NOTES = 10
+_NEEDED_KINDS = DATA_KINDS | {"Document", "Script"}
 PROVES_NOTHING = "an action with no `expect` proves nothing; say where it must lead"
 
 
@@ -26,6 +27,7 @@ async def conclude(check: PageCheck, performed: Performed) -> None:
     performed.comparisons = list(dict.fromkeys(performed.comparisons))
     await _weigh_refusal(check, performed)
     _weigh_server_errors(check, performed)
+    _weigh_lost_answers(check, performed)
     stops = [stop for stop in visit.stops if stop is not hop_to_provider(check.tab)]
     reasons = (stop.reason for stop in stops if stop.blocks)
     performed.blocked = next(reasons, "") or performed.blocked or str(visit.trouble or "")
@@ -43,7 +45,7 @@ async def _weigh_refusal(check: PageCheck, performed: Performed) -> None:
     reach, forbidden = performed.reach, isinstance(action, ForbiddenRoute)
     no_data = reach.data_refused if reach else await data_was_refused(tab, check.visit)
     # A dead session is shown no controls either.
-    absent = bool(expect.hidden) if reach is None else reach.control_visible is False
+    absent = check.claims_unseen if reach is None else reach.control_visible is False
     performed.refused = logged_out or no_data or absent or forbidden or 400 <= (check.look.status or 0) < 500
     if reach or forbidden or check.claims_presence or expect.error_ux:
         return
@@ -63,6 +65,17 @@ def _weigh_server_errors(check: PageCheck, performed: Performed) -> None:
             performed.reach.status = exchange.status or 500  # Then a missing proof is no refusal.
         else:
             performed.comparisons.append(Comparison(False, "no server error", f"{request} answers {exchange.status}"))
+
+
+def _weigh_lost_answers(check: PageCheck, performed: Performed) -> None:
+    """What is missing from a page may be what a broken connection did not bring."""
+    if not (check.acting.outsider or check.claims_unseen or isinstance(check.action, ForbiddenRoute)):
+        return
+    for each in to_the_bases(check.tab, check.visit):
+        lost = each.status is None and each.error and "abort" not in each.error.lower()  # The page's own doing.
+        if lost and each.kind in _NEEDED_KINDS and not each.ticket and not check.action.expect.error_ux:
+            request = f"{each.method} {urlsplit(each.url).path}"
+            performed.blocked = performed.blocked or f"{request} got no answer, so what the page lacks proves nothing"
 
 
 def _unexpected_errors(check: PageCheck) -> Iterator[Exchange]:

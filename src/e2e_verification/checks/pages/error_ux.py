@@ -38,7 +38,9 @@ async def stumbling_blocks(tab: Tab, message: str, steps: Sequence[PageStep], lo
         if emptied and not await _is_password(tab, selector):  # Emptying that one is good manners.
             found.append(f"what was typed into {selector} is lost")
     messages = tab.page.locator(message).filter(visible=True)
-    if await messages.evaluate_all(script("announced")) is False:
+    async with tab.responding():
+        announced = await messages.evaluate_all(script("announced"))
+    if announced is False:
         found.append("screen readers are not told of the message; give it role=alert, or move the focus to it")
     return found
 
@@ -53,4 +55,5 @@ def _in_the_text(page: str, message: str) -> Iterator[str]:
 
 
 async def _is_password(tab: Tab, selector: str) -> bool:
-    return await tab.page.locator(selector).and_(tab.page.locator("input[type=password]")).count() > 0
+    async with tab.responding():
+        return await tab.page.locator(selector).and_(tab.page.locator("input[type=password]")).count() > 0

@@ -11,7 +11,7 @@ from e2e_verification.checks.downloads import download_place, judge_download
 from e2e_verification.checks.pages.error_ux import stumbling_blocks
 from e2e_verification.checks.pages.export import await_download
 from e2e_verification.checks.pages.mocks import were_hit
-from e2e_verification.checks.pages.reach import try_row
+from e2e_verification.checks.pages.reach import is_a_page, try_row
 from e2e_verification.checks.pages.roles import ForbiddenRoute
 from e2e_verification.checks.pages.visual import measure, take_pictures
 from e2e_verification.documents.actions import Action
@@ -21,7 +21,7 @@ from e2e_verification.documents.page_steps import PageStep
 from e2e_verification.documents.substitution import render_text
 from e2e_verification.expect.observation import Comparison
 from e2e_verification.expect.routes import ends_at
-from e2e_verification.target.browser.observing import Observer, Sight, hop_to_provider
+from e2e_verification.target.browser.observing import SHOWN_KEYS, Observer, Sight, hop_to_provider
 from e2e_verification.target.browser.reading import Look, look_at, route_of
 from e2e_verification.target.browser.steps import take_step
 from e2e_verification.target.browser.tab import SETTLED_SECONDS, Tab
@@ -42,6 +42,7 @@ class PageCheck:
     url: str | None  # None: go on in the open page.
     look: Look = field(default_factory=Look)  # The one that was judged.
     claims_presence: bool = False
+    claims_unseen: bool = False  # Something must not be shown.
     _since: int = 0
     _began: float = field(default_factory=time.monotonic)
 
@@ -152,13 +153,16 @@ class PageCheck:
         observer = self._observer(expect)
         observer.further = self._further
         self.claims_presence, claims_absence = observer.kinds_of_claim()
+        self.claims_unseen = claims_absence and observer.kinds_of_claim(SHOWN_KEYS)[1]
         sight = await observer.wait(self._rest(absence=claims_absence), patient=action.until is None)
         return self._performed(sight)
 
     async def _try_row(self, row: AccessRow, *, lacks_control: bool = False) -> Performed:
         observer = self._observer(row.expect.model_copy(update={"file": None}))
+        if not (self.acting.outsider or row.proof or row.control or observer.kinds_of_claim()[0]):
+            observer.further = _shows_something
         sight, reach = await try_row(row, observer, self.url or "", outsider=self.acting.outsider)
-        if lacks_control and not self.visit.permit.tickets:
+        if lacks_control and is_a_page(sight.look) and not self.visit.permit.tickets:
             reach.control_visible = False
         return replace(self._performed(sight), reach=reach)
 
@@ -178,8 +182,12 @@ class PageCheck:
             implied.append(Comparison(bool(found and found.count), f"{selector} to capture", "it is not on the page"))
         if isinstance(action, ForbiddenRoute):
             path, forbidden = route_of(look.url, str(scope("web_base"))), render_text(action.route or "", scope)
-            away = not ends_at(path, forbidden) or hop_to_provider(self.tab) is not None
-            implied.append(Comparison(away, f"page ends anywhere but at {forbidden}", f"page ended at {path}"))
+            # A route that answers with a file leaves the tab at its empty page, and has refused nothing.
+            away = (look.status is not None and not ends_at(path, forbidden)) or hop_to_provider(self.tab) is not None
+            ended = f"page ended at {path}" if look.status else "no page was loaded"
+            implied.append(Comparison(away, f"page ends anywhere but at {forbidden}", ended))
+        elif not self.claims_presence:
+            implied += _shows_something(look)
         return implied
 
     def _what_was_announced(self) -> list[Comparison]:
@@ -238,3 +246,8 @@ class PageCheck:
         if isinstance(self.action, AccessRow) and self.action.control:
             subject += f" {self.action.control}"
         return Performed(subject, sight.seen, sight.comparisons, url=sight.look.url)
+
+
+def _shows_something(look: Look) -> list[Comparison]:
+    """A page whose script has failed has the right address and status, and lacks whatever must be absent."""
+    return [Comparison(False, "a page with content", "a blank page")] if look.blank and is_a_page(look) else []

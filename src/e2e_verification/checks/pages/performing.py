@@ -16,8 +16,10 @@ from e2e_verification.documents.actions import Action
 from e2e_verification.documents.checks import AccessRow
 from e2e_verification.documents.expectations import Expect
 from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.substitution import Lookup
 from e2e_verification.evidence.records import Artifact
 from e2e_verification.expect.observation import Comparison, Observation
+from e2e_verification.expect.statuses import status_matches
 from e2e_verification.target.browser.chromium import chromium_of
 from e2e_verification.target.browser.failures import translated
 from e2e_verification.target.browser.login import state_of
@@ -26,6 +28,7 @@ from e2e_verification.target.browser.steps import dialog_answers
 from e2e_verification.target.browser.tab import Tab
 from e2e_verification.target.browser.visit import Visit
 from e2e_verification.target.errors import Failed
+from e2e_verification.target.messages import BUSY
 from e2e_verification.target.requests import build_url
 
 
@@ -59,6 +62,7 @@ async def _in_tab(action: Action, acting: Acting, tab: Tab, url: str | None) -> 
         [intercept_of(mock, acting.scope) for mock in action.mock],
         keep_bodies=(isinstance(action, AccessRow) and action.proof is not None) or _reads_bodies(action.expect),
         takes_download=action.expect.file is not None,
+        patient=not _expects_busy(action.expect, acting.scope),
         dialog_answers=dialog_answers([*action.do, *(error_ux.recover if error_ux else ())]),
     )
     if between_steps and between_steps.blocked:
@@ -74,6 +78,12 @@ async def _in_tab(action: Action, acting: Acting, tab: Tab, url: str | None) -> 
         with suppress(Error):
             tab.window.secrets.learn(await state_of(tab, thorough=False))
     return performed
+
+
+def _expects_busy(expect: Expect, lookup: Lookup) -> bool:
+    named = [each for each in (expect.status, *(request.status for request in expect.requests)) if each]
+    wanted = any(status_matches(each, status, lookup) for each in named if each != ["4xx"] for status in BUSY)
+    return wanted or expect.error_ux is not None
 
 
 def _reads_bodies(expect: Expect) -> bool:

@@ -10,7 +10,7 @@ from e2e_verification.checks.acting import Reach, shows
 from e2e_verification.documents.checks import AccessRow
 from e2e_verification.documents.substitution import render_text
 from e2e_verification.expect.routes import ends_at
-from e2e_verification.target.browser.observing import Observer, Sight, hop_to_provider, is_logged_out
+from e2e_verification.target.browser.observing import Observer, Sight, hop_to_provider, is_logged_out, note_unrest
 from e2e_verification.target.browser.reading import Look, shows_nothing
 from e2e_verification.target.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab
 from e2e_verification.target.browser.visit import DATA_KINDS, Exchange, Visit
@@ -24,6 +24,11 @@ def to_the_bases(tab: Tab, visit: Visit) -> list[Exchange]:
     """What the application itself answered."""
     bases = tab.window.target.guard.bases
     return [each for each in visit.exchanges if not each.mocked and origin_of(httpx.URL(each.url)) in bases]
+
+
+def is_a_page(look: Look) -> bool:
+    """An error page, or none at all, lacks every control, so that says nothing about the role."""
+    return look.status is not None and look.status < 400
 
 
 async def data_was_refused(tab: Tab, visit: Visit) -> bool:
@@ -61,7 +66,7 @@ async def try_row(row: AccessRow, observer: Observer, url: str, *, outsider: boo
     look, paths = sight.look, tab.window.target.login_paths
     reach = Reach(look.status or _SENT_ON, at_login_page=is_login_page(url, paths))
     reach.proof_seen = proof is not None and proof_is_seen(proof, look, visit)
-    reach.control_visible = _control_is_shown(row, sight) if row.control else None
+    reach.control_visible = _control_is_shown(row, sight) if row.control and is_a_page(look) else None
     reach.login_form = look.login_form or hop_to_provider(tab) is not None
     if not (reach.proof_seen or reach.control_visible):
         reach.data_refused = await data_was_refused(tab, visit)
@@ -96,7 +101,10 @@ async def _watch(row: AccessRow, observer: Observer, proof: str | None, *, outsi
         through = not outsider and bool(signs) and all(signs) and look.loaded and not absence_expected
         refused = (look.status or 400) >= 400 or is_logged_out(tab, look) or bool(visit.blocked)
         settled = look.quiet_seconds >= SETTLED_SECONDS and (outsider or refused or all(signs))
-        if (look.status and (leaked or through)) or settled or time.monotonic() >= deadline:
+        if (look.status and (leaked or through)) or settled:
+            return sight
+        if time.monotonic() >= deadline:
+            note_unrest(tab, look)
             return sight
         await asyncio.sleep(POLL_SECONDS * (2 if outsider else 1))
 

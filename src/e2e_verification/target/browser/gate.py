@@ -19,6 +19,7 @@ from e2e_verification.documents.risk import Risk
 from e2e_verification.evidence.events import Effect
 from e2e_verification.target.browser.failures import is_gone
 from e2e_verification.target.browser.owners import Owner, Owners
+from e2e_verification.target.browser.patience import waited
 from e2e_verification.target.browser.paused import Paused
 from e2e_verification.target.browser.relay import relay
 from e2e_verification.target.browser.visit import DATA_KINDS, Exchange, Intercept, Stop, Visit
@@ -39,7 +40,7 @@ class Gate:
         self._target = target
         self._browser = browser
         self._tasks: set[asyncio.Task[None]] = set()
-        self._awaited: dict[str, tuple[Exchange, Visit, Window]] = {}
+        self._awaited: dict[str, tuple[Exchange, Visit, Window, dict[str, str]]] = {}
 
     async def open(self) -> None:
         self._browser.on("Fetch.requestPaused", self._on_paused)
@@ -124,7 +125,7 @@ class Gate:
         if window.is_direct(paused) and not (exchange.ticket and paused.body_is_whole):
             watched = paused.kind in _CONTENT_KINDS or exchange.ticket is not None
             if watched:
-                self._awaited[paused.id] = exchange, visit, window
+                self._awaited[paused.id] = exchange, visit, window, headers or paused.headers
             await paused.proceed(headers, pause_answer=watched)
         else:
             await self._relay(paused, exchange, visit, window, headers or paused.headers)
@@ -144,6 +145,9 @@ class Gate:
             await paused.fail("Failed")
             return
         window.secrets.learn_cookies(answer.headers.get_list("set-cookie"))
+        if await waited(self._target, exchange, visit, answer.status, answer.headers.get("retry-after", "")):
+            await self._relay(paused, exchange, visit, window, headers)
+            return
         if visit.keep_bodies and _is_text(paused.kind, answer.headers.get("content-type", "")):
             exchange.body = _text(answer.body)
         self._record(exchange, answer.status, answer.headers.get("location", ""))
@@ -151,15 +155,20 @@ class Gate:
 
     async def _on_answer(self, paused: Paused) -> None:
         if paused.id in self._awaited:
-            exchange, visit, window = self._awaited.pop(paused.id)
+            exchange, visit, window, headers = self._awaited.pop(paused.id)
             window.secrets.learn_cookies(paused.answer_headers("set-cookie"))
             if paused.status is None:
                 _record_failure(exchange, paused.error)
+            elif paused.body_is_whole and await waited(
+                self._target, exchange, visit, paused.status, paused.answer_header("retry-after")
+            ):
+                await self._relay(paused, exchange, visit, window, headers)  # Chromium cannot be told to ask again.
+                return
             else:
-                if visit.keep_bodies and _is_text(paused.kind, "".join(paused.answer_headers("content-type"))):
+                if visit.keep_bodies and _is_text(paused.kind, paused.answer_header("content-type")):
                     with suppress(Error):  # Chromium keeps no body of a redirect.
                         exchange.body = _text(await paused.answer_body())
-                self._record(exchange, paused.status, "".join(paused.answer_headers("location")[:1]))
+                self._record(exchange, paused.status, paused.answer_header("location"))
         await paused.proceed()
 
     def _record(self, exchange: Exchange, status: int, location: str) -> None:

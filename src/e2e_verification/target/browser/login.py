@@ -169,6 +169,7 @@ async def state_of(tab: Tab, *, thorough: bool = True) -> LoginState:
     """Cookies and storage as they are now."""
     context, session = tab.window.context, await tab.evaluate("session_storage") or {"origin": "", "items": {}}
     stored = None
-    with suppress(Error):  # Not all that IndexedDB can hold can be saved.
-        stored = await context.storage_state(indexed_db=thorough)
-    return LoginState(stored or await context.storage_state(), session["origin"], session["items"])
+    async with tab.responding():
+        with suppress(Error):  # Not all that IndexedDB can hold can be saved.
+            stored = await context.storage_state(indexed_db=thorough)
+        return LoginState(stored or await context.storage_state(), session["origin"], session["items"])

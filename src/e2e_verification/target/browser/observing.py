@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, field
 
 import httpx
@@ -20,7 +20,8 @@ from e2e_verification.target.forms import is_login_page
 from e2e_verification.target.urls import origin_of
 from e2e_verification.target.variables import Scope
 
-_CONTENT_KEYS = {"title", "text", "visible", "hidden", "elements", "requests", "response_url_regex", "console_errors"}
+SHOWN_KEYS = frozenset({"title", "text", "visible", "hidden", "elements"})
+_CONTENT_KEYS = SHOWN_KEYS | {"requests", "response_url_regex", "console_errors"}
 _SLOWEST_POLL_SECONDS = 0.2
 _LINGER_SECONDS = 2
 
@@ -46,6 +47,12 @@ def is_logged_out(tab: Tab, look: Look) -> bool:
     return look.login_form or is_login_page(look.url, tab.window.target.login_paths) or hop_to_provider(tab) is not None
 
 
+def note_unrest(tab: Tab, look: Look) -> None:
+    """For a look that is judged because its time is up."""
+    if tab.visit and look.quiet_seconds < SETTLED_SECONDS:
+        tab.visit.notes.append(f"the page never settled, and was judged as it stood after {tab.timeout_seconds:g} s")
+
+
 @dataclass
 class Observer:
     tab: Tab
@@ -62,9 +69,9 @@ class Observer:
         written = [*self.expect.visible, *self.expect.hidden, *self.expect.elements, *self.selectors]
         self._rendered = {each: render_text(each, self.scope) for each in written}
 
-    def kinds_of_claim(self) -> tuple[bool, bool]:
+    def kinds_of_claim(self, keys: Set[str] = _CONTENT_KEYS) -> tuple[bool, bool]:
         """Whether something must be present, and whether something must be absent: that holds of an empty page too."""
-        content = {key: getattr(self.expect, key) for key in self.expect.model_fields_set & _CONTENT_KEYS}
+        content = {key: getattr(self.expect, key) for key in self.expect.model_fields_set & keys}
         empty = PageState("", "", dict.fromkeys(self._rendered, Element(0, False)), (), ())
         claims = judge(Expect.model_construct(**content), Observation(page=empty), self.scope)
         return any(not each.holds for each in claims), any(each.holds for each in claims)
@@ -111,6 +118,7 @@ class Observer:
             if not sight.holds and quiet >= SETTLED_SECONDS and (not patient or self._is_hopeless(sight.look)):
                 return sight
             if time.monotonic() >= deadline:
+                note_unrest(self.tab, sight.look)
                 return sight
             await asyncio.sleep(min(max(rest_seconds - quiet, pause), _SLOWEST_POLL_SECONDS) if sight.holds else pause)
             pause = min(pause * 2, _SLOWEST_POLL_SECONDS)

@@ -47,6 +47,9 @@ class Paused:
     def answer_headers(self, name: str) -> list[str]:
         return [each["value"] for each in self._event.get("responseHeaders", ()) if each["name"].lower() == name]
 
+    def answer_header(self, name: str) -> str:
+        return next(iter(self.answer_headers(name)), "")
+
     async def answer_body(self) -> bytes:
         answer = await self._browser.send("Fetch.getResponseBody", {"requestId": self.id})
         return base64.b64decode(answer["body"]) if answer["base64Encoded"] else str(answer["body"]).encode()

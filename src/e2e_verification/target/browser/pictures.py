@@ -47,14 +47,12 @@ async def measure_layout(tab: Tab) -> Layout | None:
 
 async def is_above_the_fold(tab: Tab, selector: str) -> bool:
     """Whether some match is visible, and lies at least partly in the first window of the page."""
-    return bool(
-        await tab.page.locator(selector)
-        .filter(visible=True)
-        .evaluate_all(
-            "(all) => all.map((each) => each.getBoundingClientRect())"
-            ".some((box) => box.top + scrollY < innerHeight && box.bottom + scrollY > 0)"
-        )
+    some_is = (
+        "(all) => all.map((each) => each.getBoundingClientRect())"
+        ".some((box) => box.top + scrollY < innerHeight && box.bottom + scrollY > 0)"
     )
+    async with tab.responding():
+        return bool(await tab.page.locator(selector).filter(visible=True).evaluate_all(some_is))
 
 
 async def screenshot(tab: Tab, path: Path, *, full_page: bool = False) -> bool:

@@ -30,6 +30,7 @@ class Look:
     status: int | None = None
     elements: dict[str, Element] = field(default_factory=dict)
     loaded: bool = False
+    blank: bool = False  # It shows no text, picture, frame or control.
     quiet_seconds: float = 0  # For how long no request has been open and the DOM has not changed.
     changes: int = 0  # Of the DOM, since the first look at this document.
     password_fields: int = 0
@@ -37,7 +38,8 @@ class Look:
 
 
 async def look_at(tab: Tab, selectors: Sequence[str] = ()) -> Look:
-    status = tab.status
+    # A look takes time, and what it read at its start says nothing of an answer that has come since.
+    status, quiet_before = tab.status, tab.network_quiet_seconds
     read = await tab.run(f"({script('read')}\n)({json.dumps(selectors)}, {script('elements')}, {script('stillness')})")
     if read is None:
         return Look(tab.page.url)
@@ -52,6 +54,7 @@ async def look_at(tab: Tab, selectors: Sequence[str] = ()) -> Look:
         "" if failed else read["title"],
         "" if failed else read["text"],
         loaded=read["loaded"],
+        blank=read["blank"],
         changes=read["changes"],
         password_fields=read["password_fields"],
         login_form=asks
@@ -71,7 +74,8 @@ async def look_at(tab: Tab, selectors: Sequence[str] = ()) -> Look:
         return Look(tab.page.url)
     if tab.status != status:
         return Look(tab.page.url)
-    look.status, look.quiet_seconds = status, min(read["still_ms"] / 1000, tab.network_quiet_seconds)
+    look.status = None if failed and (status or 0) < 400 else status  # That was the status of the page before.
+    look.quiet_seconds = min(read["still_ms"] / 1000, quiet_before, tab.network_quiet_seconds)
     return look
 
 

@@ -11,6 +11,7 @@ from e2e_verification.target.browser.owners import Owner
 from e2e_verification.target.browser.visit import Exchange, Stop
 from e2e_verification.target.errors import Stopped
 from e2e_verification.target.guard import Dropped, Outgoing, Permit, Ticket, UndeclaredOrigin
+from e2e_verification.target.urls import origin_of
 
 FRAME = "WS"
 
@@ -18,7 +19,8 @@ FRAME = "WS"
 async def guard_socket(owner: Owner, route: WebSocketRoute) -> None:
     try:
         _admit(owner, "GET", route.url, b"")
-    except Stopped:
+        await _keep_cookies_in(owner, route.url)
+    except (Stopped, Error):
         with suppress(Error):
             await route.close(code=1008)
         return
@@ -34,6 +36,15 @@ async def guard_socket(owner: Owner, route: WebSocketRoute) -> None:
                 ticket.effect = Effect.DONE  # A frame has no answer that could say otherwise.
 
     route.on_message(forward)
+
+
+async def _keep_cookies_in(owner: Owner, address: str) -> None:
+    url = httpx.URL(address)
+    if owner.window and await owner.window.would_leak_cookies(url):
+        reason = f"the guard stopped a WebSocket to {origin_of(url)}, which would have got the role's cookies"
+        for visit in owner.visits(time.monotonic()):
+            visit.stopped(Stop("GET", address, reason, blocks=False))
+        raise Stopped(reason)
 
 
 def report_unguarded(owner: Owner, url: str, message: str | bytes) -> None:

@@ -38,7 +38,8 @@ async def take_step(tab: Tab, step: PageStep, lookup: Lookup) -> Comparison | No
         if selector:
             await _act(_locate(tab, step, selector, lookup), verb, step, lookup)
         elif step.press:
-            await tab.page.keyboard.press(render_text(step.press, lookup))
+            async with tab.responding():
+                await tab.page.keyboard.press(render_text(step.press, lookup))
     except Error as error:
         if is_gone(error):
             raise

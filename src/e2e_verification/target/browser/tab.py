@@ -3,7 +3,8 @@
 import asyncio
 import json
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from functools import cache, partial
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, Self
@@ -85,7 +86,8 @@ class Tab:
     async def resize(self, viewport: Viewport | None) -> None:
         size = {"width": viewport.width, "height": viewport.height} if viewport else self._usual_size
         if size != self.page.viewport_size:
-            await self.page.set_viewport_size(size)  # type: ignore[arg-type]
+            async with self.responding():
+                await self.page.set_viewport_size(size)  # type: ignore[arg-type]
 
     async def open(self, url: str, *, watch_for: str | None = None) -> None:
         """Load a page. A navigation that the guard stops, or that turns into a download, is no error here."""
@@ -107,7 +109,8 @@ class Tab:
             if not self._is_explained(error, visit):
                 raise navigation_failure(error, url) from None
         if restorer:  # Or a page that logs out would be logged in again.
-            await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", restorer)
+            async with self.responding():
+                await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", restorer)
         await asyncio.sleep(self.window.target.profile.defaults.settle_ms / 1000)
 
     def _is_explained(self, error: Error, visit: Visit) -> bool:
@@ -130,18 +133,25 @@ class Tab:
     async def run(self, expression: str) -> Any:
         """The expression's value, or None while the page is between two documents."""
         try:
-            async with asyncio.timeout(self.timeout_seconds):
-                self.check_alive()
+            async with self.responding():
                 answer = await self.cdp.send("Runtime.evaluate", {"expression": expression, "returnByValue": True})
-        except TimeoutError:
-            self.check_alive()
-            self.crashed = True  # It is of no further use.
-            raise TimedOut(f"the page has not responded for {self.timeout_seconds:g} s") from None
         except Error as error:
             if is_gone(error):
                 raise
             return None
         return None if "exceptionDetails" in answer else answer["result"].get("value")
+
+    @asynccontextmanager
+    async def responding(self) -> AsyncIterator[None]:
+        """For calls that have no timeout of their own: a page whose script never ends would hold them for ever."""
+        self.check_alive()
+        try:
+            async with asyncio.timeout(self.timeout_seconds):
+                yield
+        except TimeoutError:
+            self.check_alive()
+            self.crashed = True  # It is of no further use.
+            raise TimedOut(f"the page has not responded for {self.timeout_seconds:g} s") from None
 
     def check_alive(self) -> None:
         if self.crashed or self.page.is_closed() or not self.window.running.alive:
@@ -160,8 +170,9 @@ class Tab:
         """Wait until no request has been open and the DOM has not changed for that long. False if it never rests."""
         deadline = time.monotonic() + (timeout_seconds or self.timeout_seconds)
         while True:
+            quiet_before = self.network_quiet_seconds
             still = (await self.evaluate("stillness") or 0) / 1000
-            missing = quiet_seconds - min(still, self.network_quiet_seconds)
+            missing = quiet_seconds - min(still, quiet_before, self.network_quiet_seconds)
             if missing <= 0 or time.monotonic() >= deadline:
                 return missing <= 0
             await asyncio.sleep(min(max(missing, 0.01), 0.1))

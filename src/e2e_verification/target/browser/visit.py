@@ -51,6 +51,7 @@ class Exchange:
     relayed: bool = False  # Then it goes on to its end, even if the page gives up on it.
     login: bool = False
     ticket: Ticket | None = None
+    waits: list[float] = field(default_factory=list)  # In seconds, before each further try at a busy target.
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,7 @@ class Visit:
     intercepts: Sequence[Intercept] = ()
     keep_bodies: bool = False
     takes_download: bool = False
+    patient: bool = True  # A read that finds the target busy is tried again.
     is_login: Callable[[Outgoing, str], bool] | None = None  # Given also the origin that submitted it as a form.
     dialog_answers: list[str] = field(default_factory=list)  # Used up in order; any further dialog is dismissed.
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 USUAL_VIEWPORT = Viewport.model_construct(width=1440, height=960)
 _MOST_IDLE_TABS = 8
+_CREDENTIALS = frozenset({"authorization", "cookie"})
 _THE_PAGES_OWN = ("accept", "content-type")
 
 
@@ -95,7 +96,12 @@ class Window:
     def is_direct(self, paused: Paused) -> bool:
         """Cookies know no ports, and a domain's go to all its hosts; Chromium would hand them to a third party."""
         origin = origin_of(paused.url)
-        return origin in self._direct and ("cookie" not in paused.headers or self._may_get_cookies(origin))
+        return origin in self._direct and (_CREDENTIALS.isdisjoint(paused.headers) or self._may_get_cookies(origin))
+
+    async def would_leak_cookies(self, url: httpx.URL) -> bool:
+        """For a WebSocket, whose handshake cannot be changed."""
+        origin = origin_of(url)
+        return not self._may_get_cookies(origin) and bool(await self.context.cookies(origin + url.path))
 
     def _may_get_cookies(self, origin: str) -> bool:
         return origin in self.target.guard.bases or origin in self.identity.login_origins
@@ -106,7 +112,8 @@ class Window:
         if "authorization" in own:
             self.secrets.learn_authorization(own["authorization"])
         if not self._may_get_cookies(origin):
-            return {name: value for name, value in own.items() if name != "cookie"} if "cookie" in own else None
+            bare = {name: value for name, value in own.items() if name not in _CREDENTIALS}
+            return None if bare == own else bare
         if origin not in credentials.origins or not credentials.headers:
             return None
         return {**own, **credentials.headers, **{name: own[name] for name in _THE_PAGES_OWN if name in own}}

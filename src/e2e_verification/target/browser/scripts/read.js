@@ -22,10 +22,16 @@
   const asked = passwords.filter(shown);
   const form = asked[0]?.form ?? document.body;
   const buttons = asked.length === 1 ? [...form.querySelectorAll("button, input[type=submit]")] : [];
+  const text = [document.body?.innerText ?? "", ...inShadows.filter(Boolean)].join("\n");
+  // A custom element may draw into a shadow root that is closed to us.
+  const draws = (element) =>
+    /^(img|svg|canvas|video|audio|iframe|frame|embed|object|input|select|textarea|button)$|-/.test(element.localName) &&
+    describe([element]).visible;
   return {
     url: location.href,
     title: document.title,
-    text: [document.body?.innerText ?? "", ...inShadows.filter(Boolean)].join("\n"),
+    text,
+    blank: !text.trim() && ![document, ...roots].some((root) => [...root.querySelectorAll("*")].some(draws)),
     loaded: document.readyState === "complete",
     still_ms: stillness(),
     changes: window[Symbol.for("e2e-verify.changes")].count,
