@@ -61,6 +61,8 @@ def in_front_of(app, server):
         with closing(HTTPConnection(app.url.removeprefix("http://"))) as connection:
             connection.request(request.method, request.target, request.body or None, request.headers)
             answer = connection.getresponse()
+            if "event-stream" in answer.headers.get("content-type", ""):  # It never ends.
+                return Reply(204)
             kept = [name for name in answer.headers if name.lower() not in ("transfer-encoding", "connection")]
             return Reply(answer.status, answer.read(), {name: answer.headers.get_all(name) for name in kept})
 

@@ -106,6 +106,7 @@ def test_logouts_actions_forms_writes_and_other_origins_get_no_request(site, oth
     )
     site.profile["risks"] = [{"path": "/rebuild", "risk": "write"}]
     links = ["/logout", "/index.php?action=logoff", "/orders/7/delete", "/invoices/send/7", "/x?_wpnonce=1", "/rebuild"]
+    links += ["/two_factor/enroll"]
     links += ['<a href="/leave-now">Sign out</a>', '<a href="/orders/7" data-method="delete">X</a>', other_server.url]
     site.only(
         "GET /", MEMBERS, page(*links, "/bounce", "/plain", text='<form action="/search"><button>Go</button></form>')
@@ -235,6 +236,14 @@ def test_objects_fold_into_one_surface_and_a_role_is_not_suspected_for_outrankin
 
     assert [name for name in rows if "orders" in name] == ["PAGE /orders/{id}"]
     assert not any(row["suspicious"] for row in rows.values())
+
+
+def test_a_listed_name_folds_with_a_file_type_too(site):
+    site.describe("/teams", "/teams/{team}")
+    site.only("GET /api/teams", MEMBERS, [{"slug": "red"}, {"slug": "blue"}])
+    site.only("GET /(red.rss|blue.rss)?", MEMBERS, page("/red.rss", "/blue.rss"))
+
+    assert [name for name in site.found()["rows"] if "rss" in name] == ["PAGE /{name}.rss"]
 
 
 def test_a_page_below_a_closed_one_and_what_is_open_to_anyone_are_suspicious(site):

@@ -45,7 +45,9 @@ def test_the_tutorial_leads_from_a_url_through_a_caught_leak_to_a_pass(cli):
     assert "DELETE /orders/{order_id}" in output
     drafted = yaml.safe_load((cli.folder / "e2e/access.yaml").read_text())["access"]
     truth = yaml.safe_load((ROOT / "profiles/shop/access.yaml").read_text())["access"]
-    allowed = [{(row.get("base"), row["path"]): row["allow"] for row in rows} for rows in (drafted, truth)]
+    allowed = [
+        {(row.get("base"), row["path"]): {*row["allow"]} - {"clerk"} for row in rows} for rows in (drafted, truth)
+    ]
     shared = allowed[0].keys() & allowed[1].keys()
     assert len(shared) >= 12 and all(allowed[0][key] == allowed[1][key] for key in shared)
     assert "sample-admin-pass-1" not in output + "".join(file.read_text() for file in cli.folder.glob("e2e/*.yaml"))

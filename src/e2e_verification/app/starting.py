@@ -45,7 +45,8 @@ class Started(CamelCase):
 
     def text(self) -> str:
         lines = [f"{name + ':':<16}{value or 'not found'}" for name, value in self.found.items()]
-        lines += ["", f"Wrote {', '.join(self.files)}", "", *(f"To do: {each}" for each in self.to_do)]
+        lines += ["", f"Wrote {', '.join(self.files)}"]
+        lines += ["", *(f"To do: {each}" for each in self.to_do)] if self.to_do else []
         lines += ["", "Next:", *(f"  {command}" for command in self.next_commands)]
         return defuse("\n".join(one_line(line, 1000) for line in lines))
 

@@ -11,10 +11,10 @@ _VERBS = """delete remove destroy erase purge wipe truncate revoke reset cancel 
     activate deactivate enable disable toggle impersonate suspend ban unban restart reboot shutdown regenerate
     resend refund terminate uninstall"""
 # These are nouns too, or common in names, so they count only where a verb would stand.
-_LEADING_VERBS = """accept archive unarchive block unblock clear clone close reopen confirm del drop duplicate execute
-    flush follow unfollow generate install join kill leave like lock unlock mark merge migrate move pay publish
-    unpublish refresh renew restore retry revert rotate run send set star unstar start stop submit subscribe
-    switch sync trash trigger verify vote watch unwatch"""
+_LEADING_VERBS = """accept archive unarchive block unblock clear clone close reopen confirm del drop duplicate enroll
+    execute flush follow unfollow generate install join kill leave like lock unlock mark merge migrate move pay
+    publish unpublish refresh renew restore retry revert rotate run send set star unstar start stop submit
+    subscribe switch sync trash trigger verify vote watch unwatch"""
 _ANYWHERE, _LEADING = frozenset(_VERBS.split()), frozenset(_LEADING_VERBS.split())
 _GUARDED_LINK = re.compile(r"csrf|xsrf|nonce|token|sesskey|signature", re.IGNORECASE)
 

@@ -278,7 +278,7 @@ class Explorer:
         for role in roles:
             try:
                 menus = self._clicked[role] if sample.in_browser else None
-                async with asyncio.timeout(self._deadline - time.monotonic()):  # A page's script can hang for good.
+                async with asyncio.timeout(self._deadline - time.monotonic()):  # Its menus can take minutes.
                     page = await render(self.target, self.target.roles[role], url, menus)
             except TimeoutError:
                 self._in_time()

@@ -42,7 +42,9 @@ def _folded_segment(segment: str, names: Collection[str]) -> str:
     stem = _FILE_TYPE.sub("", segment)
     if len(stem) < 200 and _IDENTIFIER.fullmatch(stem):
         return "{id}" + segment[len(stem) :]
-    return "{name}" if unquote(segment) in names or _SLUG.fullmatch(segment) else segment
+    if unquote(segment) in names or _SLUG.fullmatch(segment):
+        return "{name}"
+    return "{name}" + segment[len(stem) :] if unquote(stem) in names else segment
 
 
 def noun_of(template: str) -> str:
