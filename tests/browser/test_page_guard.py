@@ -94,8 +94,9 @@ def serve_pages(app, third, stranger, sockets):
     registering = "navigator.serviceWorker.register('/script/service-worker').then(() => document.body.append('Done'))"
     app.on("GET /service-worker", page("<body>", registering))
     app.on("GET /analytics", page("<h1>Counted</h1>", "navigator.sendBeacon('/collect')"))
+    ahead = [{"urls": [f"{stranger.url}/next", f"{third.url}/next", "/write/ahead"]}]
     foreign = f"""<h1>Foreign</h1><img src="{stranger.url}/pixel"><img src="{third.url}/logo"><img src="/hop-out">
-        <script type=speculationrules>{json.dumps({"prefetch": [{"urls": [f"{stranger.url}/next"]}]})}</script>"""
+        <script type=speculationrules>{json.dumps({"prefetch": ahead, "prerender": ahead})}</script>"""
     opening = ";".join(f"new WebSocket('{each.url.replace('http', 'ws')}/socket')" for each in (stranger, third))
     opening += f";fetch('{third.url}/data', {{headers: {{authorization: 'Bearer the-roles-own-token'}}}})"
     cors = {"access-control-allow-origin": "*", "access-control-allow-headers": "authorization"}
@@ -212,6 +213,10 @@ def test_a_websocket_may_listen_but_sends_only_with_approval(ran):
 def test_a_dropped_request_is_neither_sent_nor_mentioned(ran):
     assert ran.app.seen("POST /collect") == []
     assert (ran.result.status("analytics"), ran.result.row("analytics").get("notes", [])) == ("PASS", [])
+
+
+def test_nothing_is_fetched_ahead_behind_the_guards_back(ran):
+    assert ran.app.seen("GET /write/ahead") == ran.third.seen("GET /next") == []
 
 
 def test_an_undeclared_origin_hears_nothing(ran):

@@ -16,7 +16,7 @@ from e2e_verification.target.browser.paused import Paused
 from e2e_verification.target.browser.relay import needs_relay
 from e2e_verification.target.browser.sockets import guard_socket
 from e2e_verification.target.browser.state import LoginState
-from e2e_verification.target.browser.tab import Tab
+from e2e_verification.target.browser.tab import Tab, call
 from e2e_verification.target.credentials import Credentials
 from e2e_verification.target.guard import Guard
 from e2e_verification.target.target import Target
@@ -82,6 +82,7 @@ class Window:
         context.set_default_timeout(target.timeout_seconds * 1000)
         window = cls(running, context, identity, direct, readable)
         running.gate.owners.windows.append(window)
+        await context.add_init_script(call("no_speculation"))
         await context.route_web_socket(lambda _: True, partial(guard_socket, Owner(window)))
         return window
 
