@@ -28,7 +28,6 @@ WHOLES = [
     *((model, "") for model in (Profile, Workflow, UiAudit, Fixture, ModelPlan, Step, Check, Cleanup, Expect, Matcher)),
     (Profile, HEAD),
     (Workflow, HEAD),
-    (Step, "id: x\nharness: x\n"),
     (Check, "path: /x\n"),
     (Check, "route: /x\n"),
     (Check, "command: x\n"),
@@ -57,6 +56,8 @@ def test_each_yaml_example_is_a_valid_part_of_a_document(block):
     if re.search(r"^\s*(?:- )?(?:uses|runs-on):", block, re.MULTILINE):
         assert parse_text(block, "github.yaml").problems == []
         return
+    if block.startswith("judge:"):  # Part of a step's args; tests/agents puts it into its step.
+        block = "id: x\nharness: x\nargs:\n" + textwrap.indent(block, "  ")
     attempts = [problems(model, head + block) for model, head in (LISTS if block.startswith("- ") else WHOLES)]
 
     assert min(attempts, key=len) == []

@@ -65,8 +65,7 @@ def _failures(stored: StoredRun, step_id: str, result: StepResult) -> Iterator[F
     rows = [row for row in stored.checks(step_id) if row.status not in (Status.PASS, Status.SKIP)]
     for row in rows:
         files = [f"{step_folder(step_id)}/{CHECKS}", *(artifact.path for artifact in row.artifacts)]
-        leak = row.access is not None and not row.access.allowed and row.access.outcome == "through"
-        yield Failure(step_id, row.status, row.reason, files, row.id, row.role, row.source, row.observed, leak)
+        yield Failure(step_id, row.status, row.reason, files, row.id, row.role, row.source, row.observed, row.is_leak)
     findings = [] if rows else [each for each in result.findings if each.status not in (Status.PASS, Status.SKIP)]
     yield from (Failure(step_id, each.status, each.message or each.title, each.evidence, each.id) for each in findings)
     if not rows and not findings:

@@ -58,6 +58,9 @@ def _follow_ups(stored: StoredRun, within: list[str]) -> Iterator[FollowUp]:
             narrowed = [*flags("--only", run.invocation.only), *flags("--role", run.invocation.roles)]
             again = [run.invocation.command, *_same_target(run.invocation), *narrowed]
         yield FollowUp(command_line(*again, *within), f"See whether {step.step_id} ends the same way in a new run.")
+    if not run.finished_at:
+        command = command_line("resume", *run_dir, *_adapters(run.invocation), *within)
+        yield FollowUp(command, "The run was cut off: go on with it. A step that needs an approval waits for it.")
     if wanted := [name for step in unsettled for name in step.metadata.missing_approvals]:
         command = command_line("resume", *run_dir, *_adapters(run.invocation), *within, *flags("--approve", wanted))
         yield FollowUp(command, "For the operator: run the steps that wait for an approval.", requires_approval=True)

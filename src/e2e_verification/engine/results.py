@@ -65,8 +65,7 @@ def _result(step: Step, status: Status, functional: Status, rows: Sequence[Check
 
 
 def _severity(row: CheckRecord) -> str:
-    leak = row.access is not None and not row.access.allowed and row.access.outcome == "through"
-    return "P0" if leak and row.status is Status.FAIL else _SEVERITY[row.status]
+    return "P0" if row.is_leak and row.status is Status.FAIL else _SEVERITY[row.status]
 
 
 def _finding(step: Step, row: CheckRecord) -> Finding:

@@ -69,6 +69,10 @@ class CheckRecord(Record):
     flaky: bool = False
     position: int = 0  # Of its job among the step's, so that shards can be put back in order.
 
+    @property
+    def is_leak(self) -> bool:
+        return self.access is not None and not self.access.allowed and self.access.outcome == "through"
+
 
 class Finding(Record):
     id: str

@@ -14,7 +14,7 @@ from urllib.parse import quote
 from e2e_verification.evidence.records import Artifact
 from e2e_verification.evidence.status import Status
 from e2e_verification.reports.markup import Content, Html, badge, definitions, section, tag
-from e2e_verification.reports.outline import Concern, Entry, Outline, is_leak
+from e2e_verification.reports.outline import Concern, Entry, Outline
 from e2e_verification.reports.wording import counted, details, duration, name_of, shorten, visible
 
 _PAGE = 50
@@ -157,7 +157,7 @@ def _gist(entry: Entry) -> str:
     if check.status is Status.PASS:
         return check.title[:200] or ("" if check.subject == check.id else check.subject[:200])
     said = check.reason or next(iter(check.usability), "") or check.title
-    return ("Access leak: " if is_leak(check) else "") + said[:200].partition("\n")[0]
+    return ("Access leak: " if check.is_leak else "") + said[:200].partition("\n")[0]
 
 
 def _time(entry: Entry) -> str:

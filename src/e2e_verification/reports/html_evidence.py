@@ -6,7 +6,7 @@ from e2e_verification.evidence.status import Status
 from e2e_verification.reports.html_checks import CheckList
 from e2e_verification.reports.markup import Content, Html, badge, section, table, tag
 from e2e_verification.reports.matrix import Matrix, Surface, cell_word
-from e2e_verification.reports.outline import Entry, Outline, is_leak
+from e2e_verification.reports.outline import Entry, Outline
 from e2e_verification.reports.timelines import Moment, Timeline, timelines
 from e2e_verification.reports.wording import counted, duration, shorten
 
@@ -53,7 +53,7 @@ def _row(surface: Surface, roles: list[str], checks: CheckList) -> Html:
 def _cell(entry: Entry | None, checks: CheckList) -> Html:
     if entry is None or entry.check.status is Status.PASS:
         return _quiet_cell(cell_word(entry.check) if entry else "not tried")
-    leak = ".leak" if is_leak(entry.check) else ""
+    leak = ".leak" if entry.check.is_leak else ""
     return tag(f"td.{entry.check.status.lower()}{leak}", tag("a", cell_word(entry.check), href=checks.link(entry)))
 
 

@@ -9,7 +9,6 @@ from e2e_verification.reports.outline import (
     UNFINISHED,
     Concern,
     Outline,
-    is_leak,
     residue_name,
     residue_reason,
     step_elapsed_ms,
@@ -82,7 +81,7 @@ def _steps(outline: Outline) -> Iterator[list[str]]:
 def _concern(concern: Concern) -> str:
     step, check = concern.first
     others = f" and {len(concern.others):,} more" if concern.others else ""
-    leak = " (access leak)" if is_leak(check) else ""
+    leak = " (access leak)" if check.is_leak else ""
     said = [f"{label + ':':<11}" + shorten(text, 1500).replace("\n", "\n" + " " * 11) for label, text in details(check)]
     heading = f"\n### {check.status}: {_text(name_of(check))}{others}{leak}, in {_text(step)}"
     return heading + ("\n" + _block("\n".join(said)) if said else "")

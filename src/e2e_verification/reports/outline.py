@@ -70,7 +70,7 @@ class Outline:
             else:
                 concerns[key] = Concern(entry)
         return sorted(
-            concerns.values(), key=lambda each: (_GRAVITY.index(each.first.check.status), not is_leak(each.first.check))
+            concerns.values(), key=lambda each: (_GRAVITY.index(each.first.check.status), not each.first.check.is_leak)
         )
 
     def whole_step(self, step_id: str) -> Entry:
@@ -88,7 +88,7 @@ class Outline:
 
     @cached_property
     def leaks(self) -> int:
-        return sum(is_leak(entry.check) for entry in self.entries)
+        return sum(entry.check.is_leak for entry in self.entries)
 
     @property
     def headline(self) -> str:
@@ -177,10 +177,6 @@ class Outline:
     def warnings(self) -> list[str]:
         missing = [artifact.path for _, artifact in self.artifacts if artifact.path not in self.located]
         return self.run.warnings + [f"Artifact missing, or outside the run directory: {path}" for path in missing]
-
-
-def is_leak(check: CheckRecord) -> bool:
-    return check.access is not None and not check.access.allowed and check.access.outcome == "through"
 
 
 def tally(counts: Counter[Status]) -> str:

@@ -9,7 +9,6 @@ from e2e_verification.reports.outline import (
     UNFINISHED,
     Concern,
     Outline,
-    is_leak,
     residue_name,
     residue_reason,
     step_elapsed_ms,
@@ -97,7 +96,7 @@ class _Summary:
             heading = counted(len(concern.others) + 1, "check")
             pairs = [("Reason", check.reason), ("Checks", ", ".join(names) + (f" and {rest:,} more" if rest else ""))]
         else:
-            heading = name_of(check) + (" (access leak)" if is_leak(check) else "")
+            heading = name_of(check) + (" (access leak)" if check.is_leak else "")
             pairs = [pair for pair in details(check) if pair[0] not in ("Excerpt", "Measured")]
         place = "" if heading == f"step {step}" else f"{step}: "
         yield f"{self._status(check.status)} {one_line(place + heading)}"

@@ -16,7 +16,6 @@ from e2e_verification.reports.outline import (
     UNFINISHED,
     Entry,
     Outline,
-    is_leak,
     residue_name,
     residue_reason,
     step_reason,
@@ -116,7 +115,7 @@ def _reach(entry: Entry | None) -> Cell:
     if entry is None:
         return "not tried"
     word = cell_word(entry.check)
-    return word, "leak" if is_leak(entry.check) else "SKIP" if word == Reach.REFUSED else entry.check.status
+    return word, "leak" if entry.check.is_leak else "SKIP" if word == Reach.REFUSED else entry.check.status
 
 
 _CHECK_COLUMNS = [
@@ -157,5 +156,5 @@ _FINDING_COLUMNS = [("Status", 11), ("Step", 16), ("Check", 34), ("Role", 14), (
 def _findings(outline: Outline) -> Iterator[list[Cell]]:
     for concern in outline.concerns:
         for step, check in [concern.first, *concern.others]:
-            said = [*["Access leak"] * is_leak(check), check.title, check.reason, *check.usability, *check.notes]
+            said = [*["Access leak"] * check.is_leak, check.title, check.reason, *check.usability, *check.notes]
             yield [check.status, step, check.id, check.role, "\n".join(filter(None, said)), check.curl]
