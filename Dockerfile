@@ -1,10 +1,11 @@
 # Any Debian whose python3 is 3.11 or newer.
 ARG BASE_IMAGE=debian:bookworm-slim
 
+# libatomic1 is for the Node.js inside Playwright.
 FROM ${BASE_IMAGE} AS system
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-        ca-certificates chromium fonts-liberation fonts-noto-cjk python3 python3-venv tini \
+        ca-certificates chromium fonts-liberation fonts-noto-cjk libatomic1 python3 python3-venv tini \
     && rm -rf /var/lib/apt/lists/*
 
 FROM system AS build

@@ -120,7 +120,10 @@ class Chromium:
         self._starts += 1
         if self._starts > _MOST_STARTS:
             raise Blocked(f"the browser has crashed {_MOST_STARTS} times; is the machine short of memory?")
-        driver = await async_playwright().start()
+        try:
+            driver = await async_playwright().start()
+        except Exception as error:  # It raises a plain Exception when its Node.js does not run.
+            raise Blocked(f"Playwright's driver does not start ({error}); on Debian it needs libatomic1") from None
         try:
             browser = await self._launch(driver, facts)
             session = await browser.new_browser_cdp_session()
