@@ -11,12 +11,12 @@ from support.browsing import (
     PASSWORD,
     CookieLogin,
     account,
-    module_cli,
     page,
     profile,
     run_steps,
     verdict,
 )
+from support.cli import isolated
 from support.server import Reply, Server
 
 SEED = "JBSWY3DPEHPK3PXP" * 2
@@ -97,7 +97,7 @@ def roles(provider):
 
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
-    with module_cli(tmp_path_factory) as cli, Server() as app, Server() as provider:
+    with isolated(tmp_path_factory.mktemp("run")) as cli, Server() as app, Server() as provider:
         login = serve(app, provider)
         app.on("GET /leave", page("", "setTimeout(() => location = '/home', 100)"))
         app.on("GET /file", Reply(200, b"id\n1\n", {"content-disposition": "attachment"}))

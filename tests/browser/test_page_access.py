@@ -1,7 +1,8 @@
 """Rows of the access matrix for pages: each way to refuse, and each way to leak."""
 
 import pytest
-from support.browsing import module_cli, page, profile, run_steps
+from support.browsing import page, profile, run_steps
+from support.cli import isolated
 from support.server import DROP, Reply, Server
 
 SECRET = "Salary of 90"
@@ -41,7 +42,7 @@ ROWS = {
 
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
-    with module_cli(tmp_path_factory) as cli, Server() as app:
+    with isolated(tmp_path_factory.mktemp("run")) as cli, Server() as app:
         app.on("GET /(.+)", lambda request: CONTENT if "x-boss" in request.headers else ROWS[request.groups[0]][0])
         app.on(r"GET /api/(\d+)", lambda request: int(request.groups[0]))
         app.on("GET /api/pay", {"pay": SECRET})

@@ -3,7 +3,8 @@
 from types import SimpleNamespace
 
 import pytest
-from support.browsing import module_cli, page, probes, profile, run_steps, verdict
+from support.browsing import page, probes, profile, run_steps, verdict
+from support.cli import isolated
 from support.server import DROP, Reply, Server
 
 ONCE = {"timeout_seconds": 0.1}  # A miss on the settled page is then final, which spares the wait.
@@ -160,7 +161,7 @@ WALK = [
 
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
-    with module_cli(tmp_path_factory) as cli, Server() as app:
+    with isolated(tmp_path_factory.mktemp("run")) as cli, Server() as app:
         for path, answer in PAGES.items():
             app.on(f"GET {path}", answer)
         cli.write("note.txt", "Uploaded")

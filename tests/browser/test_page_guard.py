@@ -9,7 +9,8 @@ import threading
 from types import SimpleNamespace
 
 import pytest
-from support.browsing import module_cli, page, probes, profile, run_steps, verdict
+from support.browsing import page, probes, profile, run_steps, verdict
+from support.cli import isolated
 from support.server import DROP, Reply, Server
 
 POST = "fetch('/write/NAME', {method: 'POST'})"
@@ -113,7 +114,7 @@ def write(name, route, expect, **more):
 
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
-    with module_cli(tmp_path_factory) as cli, Server() as app, Server() as third, Server() as stranger:
+    with isolated(tmp_path_factory.mktemp("run")) as cli, Server() as app, Server() as third, Server() as stranger:
         sockets = SocketServer()
         serve_pages(app, third, stranger, sockets)
         click = [{"click": "button"}]

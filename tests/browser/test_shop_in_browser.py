@@ -6,8 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from PIL import Image
-from support.browsing import module_cli
-from support.cli import LOCAL_MODE, ROOT
+from support.cli import LOCAL_MODE, ROOT, isolated
 
 from e2e_verification.demo.server import serve
 
@@ -24,7 +23,7 @@ CAUGHT_BY = {
 
 
 def run(tmp_path_factory, faults, *args):
-    with module_cli(tmp_path_factory) as cli, serve(faults=faults) as shop:
+    with isolated(tmp_path_factory.mktemp("run")) as cli, serve(faults=faults) as shop:
         profile = ROOT / "profiles/shop/profile.yaml"
         result = cli("browser", "--config", profile, "--run-dir", "run", *args, env=shop.environment)
         return SimpleNamespace(result=result, requests=list(shop.requests))

@@ -1,29 +1,11 @@
 """For browser tests, which share one run among many assertions: starting Chromium is what costs."""
 
-import os
-from contextlib import contextmanager
-
-import pytest
-from support.cli import LOCAL_MODE, Cli
 from support.server import Reply
 
 PASSWORD = 'p@ss w+rd/"&9-long'
 LOGIN_FORM = """<form method=post action="{action}"><input name=user id=user><input name=pass id=pass type=password>
 <button>Sign in</button></form>"""
 FORM_LOGIN = {"path": "/login", "id_selector": "#user", "password_selector": "#pass", "submit_selector": "button"}
-
-
-@contextmanager
-def module_cli(tmp_path_factory):
-    """What the `cli` fixture is to one test."""
-    folder = tmp_path_factory.mktemp("browser")
-    with pytest.MonkeyPatch.context() as patch:
-        for name in list(os.environ):
-            if name.lower().endswith("_proxy") or (name.startswith("E2E_") and name != "E2E_BROWSER_PATH"):
-                patch.delenv(name)
-        patch.setenv("E2E_TARGET_MODE", LOCAL_MODE)
-        patch.chdir(folder)
-        yield Cli(folder)
 
 
 def page(body, script=""):

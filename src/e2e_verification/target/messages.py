@@ -1,6 +1,9 @@
 """A request that is ready to be sent, and the reply to it."""
 
+import time
+from contextlib import suppress
 from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +14,15 @@ from e2e_verification.expect.observation import Download, Observation
 from e2e_verification.target.errors import Failed
 
 BUSY = frozenset({429, 502, 503, 504})
+PAUSES_SECONDS = (0.2, 0.6)  # Before the second and third try of a read, where the target names no time.
+
+
+def seconds_to_wait(retry_after: str, default: float) -> float:
+    if retry_after.strip().isdecimal():
+        return float(retry_after)
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    return default
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,9 +2,7 @@
 
 import asyncio
 import time
-from contextlib import suppress
 from dataclasses import replace
-from email.utils import parsedate_to_datetime
 
 import httpx
 
@@ -15,12 +13,11 @@ from e2e_verification.target.credentials import Credentials
 from e2e_verification.target.endpoints import unreachable
 from e2e_verification.target.errors import Blocked, ConnectionLost, Failed, TimedOut, Unreachable
 from e2e_verification.target.guard import Guard, Outgoing, Permit, Ticket, effective_method
-from e2e_verification.target.messages import BUSY, Reply, Request
+from e2e_verification.target.messages import BUSY, PAUSES_SECONDS, Reply, Request, seconds_to_wait
 from e2e_verification.target.transport import Transports
 from e2e_verification.target.urls import origin_of, port_of
 
 _USUAL_HEADERS = {"accept": "application/json, */*", "accept-encoding": "gzip", "user-agent": "e2e-verify"}
-_PAUSES_SECONDS = (0.2, 0.6)  # Before the second and third try of a read, where the target names no time.
 
 
 class Wire:
@@ -34,7 +31,7 @@ class Wire:
     async def send(self, request: Request, credentials: Credentials, permit: Permit) -> Reply:
         notes: list[str] = []
         mutations = len(permit.tickets)
-        for pause in (*_PAUSES_SECONDS, None):
+        for pause in (*PAUSES_SECONDS, None):
             try:
                 reply = await self._exchange(request, credentials, permit)
             except ConnectionLost:
@@ -44,7 +41,7 @@ class Wire:
                 continue
             if reply.status not in BUSY or not request.patient or pause is None or len(permit.tickets) > mutations:
                 break
-            wait = _retry_after(reply, pause)
+            wait = seconds_to_wait(reply.headers.get("retry-after", ""), pause)
             if wait > self.timeout_seconds:
                 notes.append(f"asked to wait {wait:.0f} s, which is beyond the request timeout")
                 break
@@ -157,15 +154,6 @@ class Wire:
 
 def _cause(error: Exception) -> str:
     return str(error) or type(error).__name__
-
-
-def _retry_after(reply: Reply, default: float) -> float:
-    written = reply.headers.get("retry-after", "").strip()
-    if written.isdecimal():
-        return float(written)
-    with suppress(ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(written).timestamp() - time.time())
-    return default
 
 
 def _redirected(reply: Reply) -> Request:
