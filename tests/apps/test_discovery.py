@@ -91,7 +91,7 @@ def drafted(cli, server, app, logins, *args, **variables):
 
 
 def test_giteas_draft_agrees_with_what_it_really_answers(cli, server, gitea):
-    through, suspicious = drafted(cli, server, gitea, {"/user/login"})
+    through, suspicious = drafted(cli, server, gitea, {"/user/login"}, "--max-pages", "200")
 
     assert {name: through.get(name) for name in GITEA} == GITEA
     assert len(through) > 150 and "GET /orgs/acme/members" in suspicious
