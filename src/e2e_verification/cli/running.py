@@ -193,7 +193,11 @@ def demo(
                     time.sleep(3600)
         else:
             say, tell = (_silence, _silence) if as_json else (_say, show)
-            _end(tell_story(faults or [], run_dir, Progress(silent=as_json), say, tell), as_json, fail_on)
+            finished = tell_story(faults or [], run_dir, Progress(silent=as_json), say, tell)
+            show(finished, as_json)
+            if finished.stored.run.next_commands:
+                say("The shop has stopped with the demo. To try such commands, keep one running with `demo --serve`.")
+            leave(finished.stored.run.status, fail_on)
 
 
 def _say(text: str) -> None:
