@@ -56,6 +56,7 @@ class Tab:
         self.timeout_seconds = window.target.timeout_seconds
         self._usual_size = page.viewport_size
         self._open: set[Request] = set()
+        self._workers: set[str] = set()  # No page is told that a shared worker's script has loaded.
         self._last_traffic = time.monotonic()
         self._popups: list[Page] = []
         self._left: str | None = None
@@ -69,6 +70,8 @@ class Tab:
         window.context_id = info["browserContextId"]
         tab = cls(window, page, cdp, info["targetId"])
         tab._listen(page)
+        cdp.on("Target.targetCreated", lambda event: tab._workers.add(event["targetInfo"]["url"]))
+        await cdp.send("Target.setDiscoverTargets", {"discover": True, "filter": [{"type": "shared_worker"}]})
         page.on("crash", lambda _: setattr(tab, "crashed", True))
         await page.route_web_socket(lambda _: True, partial(guard_socket, Owner(window, tab)))
         return tab
@@ -163,7 +166,7 @@ class Tab:
         exchanges = self.visit.exchanges if self.visit else ()
         hanging = any(each.action == "hang" for each in self.visit.intercepts) if self.visit else False
         never = {each.url for each in exchanges if each.mocked and not each.ended} if hanging else ()
-        busy = any(request.url not in never for request in self._open)
+        busy = any(request.url not in never and request.url not in self._workers for request in self._open)
         return 0 if busy else time.monotonic() - self._last_traffic
 
     async def settle(self, quiet_seconds: float = SETTLED_SECONDS, timeout_seconds: float | None = None) -> bool:
