@@ -38,12 +38,18 @@ def run_peer(workload: str, peer: str, port: int) -> Timing:
     return Timing(float(wall), float(cpu.split()[1]))
 
 
+def contenders(timings: dict[str, list[Timing]]) -> list[str]:
+    """Only what decides the ratio is run again: we, and the peers within 40% of the fastest."""
+    walls = {tool: min(timing.wall for timing in runs) for tool, runs in timings.items() if tool in PEERS}
+    return [OURS, *(tool for tool, wall in walls.items() if wall < 1.4 * min(walls.values()))]
+
+
 def compare(workload: str, peers: list[str], repeats: int) -> bool:
     tools = [OURS, *(peer for peer in peers if workload != "D" or peer == "playwright")]
     timings: dict[str, list[Timing]] = {tool: [] for tool in tools}
     with server(20 if workload == "B" else 0) as port:
-        for _ in range(repeats * (3 if workload == "C" else 1)):
-            for tool in tools:
+        for turn in range(repeats * (3 if workload == "C" else 1)):
+            for tool in contenders(timings) if turn else tools:
                 timings[tool].append(run_ours(workload, port) if tool == OURS else run_peer(workload, tool, port))
     best = {tool: min(runs, key=lambda timing: timing.wall) for tool, runs in timings.items()}
     for tool, timing in best.items():
@@ -57,12 +63,9 @@ def compare(workload: str, peers: list[str], repeats: int) -> bool:
     return ratio >= GOALS[workload]
 
 
-def scale(repeats: int) -> bool:
+def scale() -> bool:
     with server(0) as port:
-        small, large = (
-            min((run_ours("A", port, checks) for _ in range(repeats)), key=lambda timing: timing.wall)
-            for checks in (CHECKS["A"], CHECKS["A"] * 10)
-        )
+        small, large = (run_ours("A", port, checks) for checks in (CHECKS["A"], CHECKS["A"] * 10))
     growth = large.wall / small.wall
     print(f"20,000 checks: {large.wall:.2f} s, {growth:.1f} times the time of 2,000; peak {large.peak_mb:.0f} MB")
     return growth <= 11 and large.peak_mb < 300
@@ -76,9 +79,7 @@ def main() -> None:
     args = parser.parse_args()
     # As pip does on install; an editable checkout may have no bytecode.
     compileall.compile_dir(Path(e2e_verification.__file__).parent, quiet=1)
-    held = [
-        scale(args.repeats) if each == "scale" else compare(each, args.peers, args.repeats) for each in args.workloads
-    ]
+    held = [scale() if each == "scale" else compare(each, args.peers, args.repeats) for each in args.workloads]
     sys.exit(0 if all(held) else "A goal was missed.")
 
 

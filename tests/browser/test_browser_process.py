@@ -149,7 +149,10 @@ def test_a_page_that_hangs_or_never_rests_gets_a_status_and_the_run_goes_on_with
     server.on("GET /restless", page("<p id=clock>0</p>", "setInterval(() => clock.textContent++, 100)"))
     server.on("GET /frozen", page("Hello", "onkeydown = () => { for (;;); }"))
     server.on("GET /writing", page("Hello", "fetch('/write', {method: 'POST'})"))
+    server.on("GET /shared", page("Hello", "window.worker = new SharedWorker('/worker.js')"))
+    server.on("GET /worker.js", Reply(200, b"onconnect = () => {}", {"content-type": "text/javascript"}))
     troubled = probes(
+        shared={"route": "/shared", "expect": {"hidden": ["#delete"]}},
         restless={"route": "/restless", "expect": {"hidden": ["#delete"]}},
         frozen=HELLO | {"route": "/frozen", "do": [{"press": "Enter"}]},
     )
@@ -161,6 +164,7 @@ def test_a_page_that_hangs_or_never_rests_gets_a_status_and_the_run_goes_on_with
     assert verdict(result, "frozen") == ("FAIL", "the page has not responded for 6 s")
     assert (result.status("restless"), "never settled" in result.row("restless")["notes"][0]) == ("PASS", True)
     assert verdict(result, "hello") == ("PASS", "")
+    assert (result.status("shared"), result.row("shared").get("notes")) == ("PASS", None)
     assert (result.status("writing"), server.seen("POST .*")) == ("BLOCKED", [])
     assert browsers_under(psutil.Process()) == []
 

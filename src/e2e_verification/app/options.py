@@ -8,7 +8,6 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from e2e_verification.agents.within import Bounds
 from e2e_verification.documents.errors import InvalidInput, suggest
 from e2e_verification.documents.loading import load_workflow
 from e2e_verification.engine.decisions import Shard
@@ -81,7 +80,11 @@ class Options:
     def plan(self, redactor: Redactor, today: date | None = None) -> Plan:
         targets = self.targets(redactor, today)
         code = allowances_of_code(targets.operator.commands, map(Path, self.invocation.adapters))
-        bounds = Bounds.of_packet(Path(self.invocation.within)) if self.invocation.within else None
+        bounds = None
+        if self.invocation.within:
+            from e2e_verification.agents.within import Bounds
+
+            bounds = Bounds.of_packet(Path(self.invocation.within))
         if bounds:
             bounds.require(Scope(allowances=code))  # Before an adapter is loaded, which runs it.
         if self.model_plan or self.provider:

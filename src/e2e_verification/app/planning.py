@@ -10,7 +10,7 @@ from e2e_verification.documents.errors import InvalidInput, Source
 from e2e_verification.documents.risk import Risk
 from e2e_verification.engine.plan import Plan, PlannedStep
 from e2e_verification.evidence.redaction import Redactor
-from e2e_verification.harnesses.coverage import all_jobs, not_run
+from e2e_verification.harnesses.coverage import not_run, uncovered_operations
 from e2e_verification.reports.wording import counted, one_line
 
 _LISTED_CHECKS = 40
@@ -168,12 +168,3 @@ def _step_view(planned: PlannedStep, checks: list[PlannedCheck]) -> StepView:
         blocked=planned.work.blocked or next(blockers, None),
         checks=[CheckView(id=each.id, role=each.role, subject=each.subject, risk=each.risk) for each in checks],
     )
-
-
-def uncovered_operations(plan: Plan) -> list[str]:
-    described = {id(target.loaded): target for target in plan.used_targets if target.profile.openapi}
-    if not described:
-        return []
-    from e2e_verification.discovery.coverage import untouched_operations
-
-    return [each for target in described.values() for each in untouched_operations(target, all_jobs(target))]

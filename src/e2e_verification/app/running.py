@@ -12,7 +12,6 @@ from pathlib import Path
 from e2e_verification import __version__
 from e2e_verification.app.advice import advise
 from e2e_verification.app.options import Options
-from e2e_verification.app.planning import uncovered_operations
 from e2e_verification.app.signals import run_until_done
 from e2e_verification.checks.context import Ledger
 from e2e_verification.documents.errors import InvalidInput
@@ -25,7 +24,7 @@ from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import CONTRACT_VERSION, Approval, Invocation, RunRecord, now
 from e2e_verification.evidence.redaction import Redactor
 from e2e_verification.evidence.status import Status
-from e2e_verification.harnesses.coverage import not_run
+from e2e_verification.harnesses.coverage import not_run, uncovered_operations
 from e2e_verification.reports.render import ReportFormat, write_report
 
 

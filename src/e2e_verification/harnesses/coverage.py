@@ -1,10 +1,11 @@
-"""The checks of a profile that no step runs."""
+"""The checks of a profile that no step runs, and the operations that no check touches."""
 
 from collections.abc import Iterable, Iterator
 
 from e2e_verification.checks.job import Job
 from e2e_verification.checks.suite import access_jobs, api_probe_jobs, scenario_jobs
 from e2e_verification.engine.harness import Work
+from e2e_verification.engine.plan import Plan
 from e2e_verification.target.target import Target
 
 
@@ -31,3 +32,12 @@ def _name(job: Job) -> str:
     return (
         job.id + (f" as {job.role}" if job.role else "") + (f" ({', '.join(sorted(job.risks))})" if job.risks else "")
     )
+
+
+def uncovered_operations(plan: Plan) -> list[str]:
+    described = {id(target.loaded): target for target in plan.used_targets if target.profile.openapi}
+    if not described:
+        return []
+    from e2e_verification.discovery.coverage import untouched_operations
+
+    return [each for target in described.values() for each in untouched_operations(target, all_jobs(target))]

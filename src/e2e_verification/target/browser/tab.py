@@ -60,6 +60,7 @@ class Tab:
         self._last_traffic = time.monotonic()
         self._popups: list[Page] = []
         self._left: str | None = None
+        self._lingers = False  # The page of an earlier check, which has no script, is still shown.
         self._watcher: dict[str, str] | None = None
 
     @classmethod
@@ -96,6 +97,8 @@ class Tab:
         """Load a page. A navigation that the guard stops, or that turns into a download, is no error here."""
         visit, state = self.visit, self.window.identity.state
         assert visit is not None
+        if self._lingers and "#" in url:  # That might only scroll the page that is there.
+            await self._go_blank()
         if watch_for:
             self._watcher = await self._run_early(call("watch", [watch_for, _TEXT_SEEN]))
         items = state.session_storage
@@ -111,6 +114,9 @@ class Tab:
                 raise visit.trouble from None
             if not self._is_explained(error, visit):
                 raise navigation_failure(error, url) from None
+        if self._lingers and self.status is None:
+            await self._go_blank()  # No document came, and the old one must not be judged in its place.
+        self._lingers = False
         if restorer:  # Or a page that logs out would be logged in again.
             async with self.responding():
                 await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", restorer)
@@ -206,13 +212,18 @@ class Tab:
                     await popup.close()
                 if self._watcher:
                     await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", self._watcher)
-                await self.evaluate("forget")
-                await self.page.goto("about:blank", wait_until="commit")
+                self._lingers = await self.evaluate("forget") is True and not self._open
+                if not self._lingers:  # Going blank costs as much as loading a small page.
+                    await self._go_blank()
         except Exception:
             return False
         self._popups, self._watcher, self._open, self.status = [], None, set(), None
         self.awaits_document = True
         return True
+
+    async def _go_blank(self) -> None:
+        self._lingers = False
+        await self.page.goto("about:blank", wait_until="commit")
 
     async def close(self) -> None:
         for page in (*self._popups, self.page):
