@@ -258,3 +258,56 @@ def test_text_made_to_slow_patterns_down_is_got_through(unit):
 def test_a_bad_pattern_is_named():
     with pytest.raises(InvalidInput, match=r"redact\.patterns: '\('"):
         Redactor(patterns=["("])
+
+
+def test_a_field_named_later_is_masked_in_a_text_seen_before():
+    redactor, text = Redactor(), '{"iban": "DE02120300000000202051"}'
+    redactor.scrub(text)
+    redactor.configure(fields=["iban"])
+
+    assert redactor.scrub(text) == f'{{"iban": "{MASK}"}}'
+
+
+def test_in_what_the_documents_wrote_only_secret_values_are_masked():
+    assert knowing("hunter2-hunter2").scrub_values("token=abc hunter2-hunter2") == f"token=abc {MASK}"
+
+
+def test_a_flag_or_a_variable_under_a_secret_name_is_no_secret():
+    written = {"token": True, "password": "${account.password}"}
+
+    assert Redactor().scrub_json(written) == written
+
+
+def test_an_excerpt_is_cut_and_marked_only_when_it_is_too_long():
+    assert [Redactor().excerpt("word " * 2, limit) for limit in (10, 4)] == ["word word ", f"word{CUT}"]
+
+
+def test_an_excerpt_that_ends_in_a_secret_field_keeps_its_mark_when_it_is_stored():
+    assert Redactor().scrub(f'{{"password": "abc{CUT}').endswith(f"{MASK}{CUT}")
+
+
+def test_a_written_address_stays_readable_when_it_is_sent_in_a_query():
+    redactor = Redactor(literals=["ann+shop@example.test"])
+
+    for text in ("to ann+shop@example.test", "/users?email=ann%2Bshop%40example.test"):
+        assert redactor.scrub(text) == text
+
+
+def test_an_address_that_runs_into_a_secret_is_masked_whole():
+    assert knowing("example.test/key-1").scrub("ann@example.test/key-1") == MASK
+
+
+def test_text_that_only_begins_like_a_secret_is_not_taken_for_a_shortened_one():
+    assert knowing("abcdefghijklmnop").scrub("abcdefgh-other...") == "abcdefgh-other..."
+
+
+@pytest.mark.parametrize(
+    "encoded",
+    [
+        "".join(f"%{byte:02X}" for byte in "東京 pass/word".encode()),
+        "\\u6771\\u4eac\\040pass\\057word",
+        base64.b64encode(quote("東京 pass/word", safe="").encode()).decode(),
+    ],
+)
+def test_multibyte_octal_and_doubly_encoded_forms_are_masked(encoded):
+    assert knowing("東京 pass/word").scrub(encoded) == MASK
