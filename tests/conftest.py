@@ -3,6 +3,14 @@ from support.cli import isolated
 from support.depot import Depot
 from support.server import Server
 
+from e2e_verification.documents.base import SHARED_EMPTY
+
+
+@pytest.fixture(autouse=True)
+def nothing_changes_a_documents_defaults():
+    yield
+    assert not any(SHARED_EMPTY.values())
+
 
 @pytest.fixture
 def cli(tmp_path):

@@ -3,7 +3,7 @@
 The string under a field is its description. Only the schema writer reads it, so it costs nothing at start-up.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeAlias
@@ -34,6 +34,12 @@ else:
     # The parser yields nothing but JSON values, so there is nothing to validate again.
     Value = Annotated[Any, PlainValidator(plain)]
     Place = Any
+
+SHARED_EMPTY: dict[type, object] = {list: [], dict: {}}
+
+
+def _shared_empty(kind: type) -> Callable[[], object]:
+    return lambda: SHARED_EMPTY[kind]
 
 
 class Fault:
@@ -77,9 +83,10 @@ class Model(BaseModel):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         # pydantic would deep-copy each empty default for each instance, which triples the time of a large profile.
+        # Models are never changed, so they all share one.
         for name, default in list(vars(cls).items()):
             if type(default) in (list, dict) and not default and not name.startswith("_") and name not in vars(Model):
-                setattr(cls, name, Field(default_factory=type(default)))
+                setattr(cls, name, Field(default_factory=_shared_empty(type(default))))
 
     @classmethod
     def expand(cls, written: Any) -> Any:

@@ -1,6 +1,7 @@
 """A file as a tree of located values, within the limits on size."""
 
 import json
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -81,7 +82,7 @@ class _Builder:
                 if type(value) is str:
                     literals.add(value)
                 if top.key is None and type(top.node) is MappingNode:
-                    top.key, top.key_line = (MERGE if value is MERGE else written), line
+                    top.key, top.key_line = (MERGE if value is MERGE else sys.intern(written)), line
                 else:
                     self._add(top, written if value is MERGE else value, line)
             elif kind == END:

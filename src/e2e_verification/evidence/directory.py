@@ -136,4 +136,4 @@ class RunDirectory:
 
     def _write_rows(self, path: Path, rows: Sequence[CheckRecord]) -> None:
         dump = simplejson.JSONEncoder(ensure_ascii=False).encode
-        replace_file(path, encode("".join(dump(storable(row, self.redactor)) + "\n" for row in rows)))
+        replace_file(path, (encode(dump(storable(row, self.redactor)) + "\n") for row in rows))

@@ -4,6 +4,7 @@ import getpass
 import os
 import socket
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from e2e_verification.documents.errors import InvalidInput
@@ -17,13 +18,13 @@ def encode(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def replace_file(path: Path, content: bytes, *, sync: bool = True) -> None:
+def replace_file(path: Path, content: bytes | Iterable[bytes], *, sync: bool = True) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}{PARTIAL}")
     try:
         partial.unlink(missing_ok=True)
         with partial.open("xb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             if sync:
                 file.flush()
                 os.fsync(file.fileno())

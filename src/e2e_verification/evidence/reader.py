@@ -90,18 +90,15 @@ def read_run(path: Path) -> StoredRun:
 def read_rows(file: Path) -> list[CheckRecord]:
     if not file.exists():
         return []
-    with _reading(str(file)):
-        lines = file.read_text(encoding="utf-8-sig").split("\n")
-    rows = []
-    for number, line in enumerate(lines, start=1):
-        try:
-            if line.strip():
-                # Pydantic would deep-copy these defaults, which takes longer than the rest of the row.
-                empty: dict[str, object] = {"notes": [], "usability": [], "measurements": {}}
-                rows.append(CheckRecord.model_validate(empty | _current_statuses(_parse(line))))
-        except _DAMAGE as error:
-            raise _damaged(f"{file}:{number}", error) from None
-    return rows
+    with _reading(str(file)), file.open(encoding="utf-8-sig", newline="\n") as lines:
+        return [_row(line, file, number) for number, line in enumerate(lines, start=1) if line.strip()]
+
+
+def _row(line: str, file: Path, number: int) -> CheckRecord:
+    try:
+        return CheckRecord.model_validate(_current_statuses(_parse(line)))
+    except _DAMAGE as error:
+        raise _damaged(f"{file}:{number}", error) from None
 
 
 _DAMAGE = (OSError, ValueError, RecursionError)

@@ -8,7 +8,7 @@ import re
 import ssl
 from collections import deque
 from collections.abc import AsyncIterator
-from typing import cast
+from typing import Any, cast
 
 import httptools
 import httpx
@@ -105,7 +105,7 @@ class _Answer(httpx.AsyncByteStream):
         self.headers: list[tuple[bytes, bytes]] = []
         self.complete = False
         self._socket = socket
-        self._parser = httptools.HttpResponseParser(self)
+        self._parser: Any = httptools.HttpResponseParser(self)
         self._parser.set_dangerous_leniencies(lenient_optional_cr_before_lf=True, lenient_data_after_close=True)
         self._pieces: deque[bytes] = deque()
         self._unread = 0
@@ -128,6 +128,7 @@ class _Answer(httpx.AsyncByteStream):
     async def aclose(self) -> None:
         if not self.complete or self._unread > _MOST_BUFFERED:
             self._socket.abort()
+        self._parser = None  # It refers back to us, and would keep every answer until the next collection.
 
     async def _more(self) -> None:
         if self._error:
