@@ -77,8 +77,8 @@ class Owners:
         ]
         try:
             with suppress(TimeoutError):
-                for search in asyncio.as_completed(searches, timeout=_SEARCH_SECONDS):
-                    if root := await search:
+                for finding in asyncio.as_completed(searches, timeout=_SEARCH_SECONDS):
+                    if root := await finding:
                         return await self.of(root)
             return None
         finally:
