@@ -286,15 +286,15 @@ def test_an_excerpt_that_ends_in_a_secret_field_keeps_its_mark_when_it_is_stored
     assert Redactor().scrub(f'{{"password": "abc{CUT}').endswith(f"{MASK}{CUT}")
 
 
-def test_a_written_address_stays_readable_when_it_is_sent_in_a_query():
-    redactor = Redactor(literals=["ann+shop@example.test"])
+def test_what_the_documents_wrote_stays_readable_with_a_plus_in_it_or_in_a_query():
+    redactor = Redactor(literals=["ann+shop@example.test", "Ann Sample"])
 
-    for text in ("to ann+shop@example.test", "/users?email=ann%2Bshop%40example.test"):
+    for text in ("to ann+shop@example.test", "/users?name=Ann+Sample"):
         assert redactor.scrub(text) == text
 
 
-def test_an_address_that_runs_into_a_secret_is_masked_whole():
-    assert knowing("example.test/key-1").scrub("ann@example.test/key-1") == MASK
+def test_an_address_that_runs_into_a_secret_shows_none_of_the_secret():
+    assert knowing("example.test/key-1").scrub("ann@example.test/key-1") == f"a***@{MASK}"
 
 
 def test_text_that_only_begins_like_a_secret_is_not_taken_for_a_shortened_one():

@@ -95,3 +95,12 @@ def test_doctor_misses_the_base_that_only_a_scenario_needs(depot):
 
     assert result.exit_code == 3
     assert "there is no api base URL" in result.stdout
+
+
+def test_an_assertion_on_the_text_of_an_export_does_not_hold_for_want_of_it(depot):
+    depot.server.on("GET /api/export", Reply(200, b"name\nsalary\n", {"content-type": "text/csv"}))
+    expect = {"file": {"rows": 1}, "assert": ["'salary' not in text"]}
+    depot.profile(api_probes=[{"id": "export", "role": "boss", "path": "/export", "expect": expect}])
+    depot.workflow({"id": "exports", "harness": "api-probes", "risk": "download", "approval": "exports"})
+
+    assert "`text` is not defined" in depot.run("--approve", "exports").row("export")["reason"]

@@ -108,7 +108,9 @@ class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
                 return seen.json
             except ValueError as error:
                 raise CannotJudge(f"the answer is not JSON ({error})") from None
-        names: dict[str, object] = {"text": seen.text, "elapsed_ms": seen.elapsed_ms, "headers": _Headers(seen.headers)}
+        names: dict[str, object] = {"elapsed_ms": seen.elapsed_ms, "headers": _Headers(seen.headers)}
+        if seen.download is None:  # A file's text is never read, and `"x" not in text` must not hold for that reason.
+            names["text"] = seen.text
         if seen.status is not None:
             names["status"] = seen.status
         if seen.program is not None:
