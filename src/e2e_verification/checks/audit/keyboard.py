@@ -72,7 +72,7 @@ async def walk_by_tab(page: Page, take_picture: Callable[[], Awaitable[None]]) -
     nowhere = False
     for _ in range(MOST_PRESSES):
         await page.keyboard.press("Tab")
-        stop, was_nowhere = await _once_in_view(page), nowhere
+        stop, was_nowhere = await _once_arrived(page, met[-1] if met else None), nowhere
         # The focus is nowhere past the page's end, but also when a menu that held it closes; the next press tells.
         # Coming round to the start is an end too. Any smaller circle is a trap.
         nowhere = stop is None
@@ -96,11 +96,15 @@ async def walk_by_tab(page: Page, take_picture: Callable[[], Awaitable[None]]) -
     return walk
 
 
-async def _once_in_view(page: Page) -> _Stop | None:
+async def _once_arrived(page: Page, before: _Stop | None) -> _Stop | None:
     deadline = time.monotonic() + _GLIDE_SECONDS
-    while (stop := await _focused(page.main_frame)) and not stop.in_view and time.monotonic() < deadline:
+    while True:
+        stop = await _focused(page.main_frame)
+        # On its way to a frame in another process, the focus is nowhere, on the frame, or still where it was.
+        crossing = len(page.frames) > 1 and (stop is None or stop.is_frame or stop == before)
+        if not (crossing or (stop and not stop.in_view)) or time.monotonic() >= deadline:
+            return stop
         await asyncio.sleep(POLL_SECONDS)
-    return stop
 
 
 async def _focused(frame: Frame) -> _Stop | None:
