@@ -85,7 +85,7 @@ check-ci: .venv-tools/.ready ## Check the CI files against their schemas, and wi
 	$(TOOLS)/kubernetes-validate --strict examples/ci/kubernetes-*.yaml
 	actionlint .github/workflows/*.yml examples/ci/github-*.yml
 
-.PHONY: bench crash detection sabotage
+.PHONY: bench crash detection steadiness sabotage
 
 bench: setup ## Time e2e-verify beside its peers (needs npm and micromamba, and an idle machine)
 	$(BIN)/python -m benchmarks.speed $(ARGS)
@@ -95,6 +95,9 @@ crash: $(READY) ## Kill runs at 500 seeded moments, and count duplicates and orp
 
 detection: setup ## Run every seeded fault and healthy target, and print caught, missed and false alarms
 	$(BIN)/python -m benchmarks.detection
+
+steadiness: setup ## Run the healthy shop's pages 20 times in a row, and list each check that does not pass
+	$(BIN)/python -m benchmarks.steadiness $(ARGS)
 
 sabotage: $(READY) ## Break the guard, the journal and the redactor a line at a time, and list what no test notices
 	$(BIN)/python -m benchmarks.sabotage $(ARGS)
