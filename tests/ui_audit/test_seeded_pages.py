@@ -1,6 +1,7 @@
 """One run over a site that has a page for each rule. Accessibility is checked at `wide` only."""
 
 import itertools
+import struct
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +13,13 @@ LONG = "<p style='height: 3000px'>Crates</p>"
 LIST = """<h1>Page</h1><p role=status>Loading</p><script>
 fetch('/api/crates').then(r => r.json()).then(v => v.length + ' crates', () => 'No connection')
   .then(words => document.querySelector('p').textContent = words)</script>"""
+UNSEEN_ALERTS = """<h1>Page</h1><p role=alert style='height: 1em'></p><p role=alert style='opacity: 0'>Faded</p>
+<p role=alert style='position: absolute; width: 1px; height: 1px; overflow: hidden'>Announced</p>
+<div style='position: fixed; top: 100%'><p role=alert>Parked</p></div>"""
+DIALOG = """<style>a, button {outline: none} #first:focus, a:focus b {background: yellow}</style><dialog id=box>
+<h1>Page</h1><button id=first>First</button> <a href=#here><i>Marked</i> <span><b>deep inside</b></span></a>
+<button id=drawn onfocus="setTimeout(() => this.style.outline = 'solid', 50)">Drawn by a script</button>
+</dialog><button>Behind</button><script>box.showModal()</script>"""
 LOGIN = "<form method=post><input id=user name=user><input id=pw name=pw type=password><button>Sign in</button></form>"
 
 
@@ -19,29 +27,39 @@ def html(body):
     return f"<!doctype html><html lang=en><title>Depot</title><body>{body}"
 
 
-def menu(script):
-    return f"""<nav><button onclick="{script}">Go</button></nav><h1>Page</h1>{LONG}"""
+def shell(spare_pixels):
+    """Its pane scrolls by 1000 pixels. Its menu is folded away, and changes nothing but the address."""
+    return (
+        f"<style>body {{margin: 0; height: calc(100vh + {spare_pixels}px)}} h1 {{margin: 0}}</style>"
+        """<nav><button hidden onclick="history.pushState(null, '', '/shell')">Go</button></nav>"""
+        "<main style='height: 100vh; overflow: auto'><h1 style='height: calc(100vh + 1000px)'>Page</h1></main>"
+    )
 
 
 def pages(third_party):
     port = third_party.rpartition(":")[2]
     return {
-        "bare": "<p>Nothing here</p>",
         "plain": "<h1>Page</h1><p style='overflow: hidden; line-height: 0.9'>Tight, but whole</p>",
         "list": LIST,
-        "covered": "<h1>Page</h1><div id=banner style='position: fixed; inset: 0'></div>",
+        "covered": "<h1>Page</h1><div id=banner style='position: fixed; inset: 0; height: 36px'></div>"
+        "<script>fetch('/api/private')</script>",
         "low": f"{LONG}<h1>Page</h1><img alt='' src='{third_party}/stopped'>"
         f"<img alt='' src='http://localhost:{port}/allowed'>",
         "writes": "<h1>Page</h1><script>fetch('/api/seen', {method: 'POST'})</script>",
-        "sticky": menu("history.pushState(null, '', '/plain')"),
+        "sticky": shell(200),
+        "shell": shell(0),
+        "dialog": DIALOG,
         "framed": f"<h1>Page</h1><input type=password value={TYPED}><input type=password value=x>"
         f"<iframe title=Inner src='http://localhost:{port}/inner'></iframe>"
-        "<iframe title=Sealed id=sealed sandbox srcdoc='<p>Sealed</p>'></iframe>",
+        f"<a href='/reset/{TYPED}'></a><a href=/plain>Plain</a>"
+        "<iframe title=Sealed id=sealed sandbox srcdoc='<p>Sealed</p>'></iframe>"
+        f"{LONG * 4}<iframe title=Lazy loading=lazy src=/plain></iframe>",
         "keys": "<h1>Page</h1><button id=early tabindex=1>Early</button>"
-        "<button onfocus='this.blur()'>Drops the focus</button>"
+        "<button onfocus='this.blur()'>Drops the focus</button><button onfocus='this.blur()'>So does this</button>"
         "<button id=away style='position: fixed; left: -999px'>Away</button>"
         "<button id=mute onfocus='if (!this.done) this.done = 1, this.blur(), this.focus({focusVisible: false})'>Mute"
-        "</button><button id=trap onkeydown='event.preventDefault()'>Trap</button>",
+        "</button><button id=trap onkeydown='event.preventDefault(); early.focus()'>Back to the start</button>"
+        "<button>Never reached</button>",
         "hostile": "<h1>Page</h1><script>Object.defineProperty(window, 'axe', {value: null})</script>",
         "unpictured": "<style>@font-face {font-family: late; src: url(/late.woff)}</style>"
         "<h1>Page</h1><p style='font-family: late'>Loading</p>",
@@ -49,14 +67,13 @@ def pages(third_party):
 
 
 CASES = {  # By label: the state, and what differs from a guest's look at the page of that name.
-    "bare": ("data", {"data_selector": "table"}),
-    "gone": ("data", {}),
-    "busy": ("data", {}),
-    "covered": ("data", {}),
-    "low": ("data", {}),
+    "broken": ("data", {}),
+    "silent": ("error", {}),
+    "busy": ("data", {"data_selector": "table"}),
+    "covered": ("data", {"route": "/moved"}),
+    "low": ("data", {"navigation": {"source_route": "/plain", "menu": "Go"}}),
     "writes": ("data", {}),
-    "kept": ("data", {"route": "/plain", "navigation": {"source_route": "/sticky", "menu": "Go"}}),
-    "short": ("data", {"route": "/plain", "navigation": {"source_route": "/bare", "menu": "Go"}}),
+    "kept": ("data", {"route": "/shell", "navigation": {"source_route": "/sticky", "menu": "Go"}}),
     "unpictured": ("loading", {}),
     "offline": ("error", {"route": "/list"}),
     "unmatched": ("loading", {"route": "/list"}),
@@ -66,9 +83,10 @@ CASES = {  # By label: the state, and what differs from a guest's look at the pa
     "unrecognised": ("data", {"route": "/plain", "role": "temp"}),
     "framed": ("data", {}),
     "keys": ("data", {}),
+    "dialog": ("data", {}),
     "hostile": ("data", {}),
 }
-AT_WIDE = ("framed", "keys", "hostile")
+AT_WIDE = ("framed", "keys", "dialog", "hostile")
 FIXTURES = {
     "offline": {
         "state": "error",
@@ -79,8 +97,9 @@ FIXTURES = {
     "unmatched": {
         "state": "loading",
         "intercepts": [{"url": "**/crates", "action": "passthrough"}, {"url": "**/api/*", "action": "delay"}],
-        "proof": {"role": "status", "text": "Loading"},
+        "proof": {"role": "status"},
     },
+    "silent": {"state": "error", "intercepts": [{"url": "**/api/*", "action": "abort"}], "proof": {"role": "alert"}},
     "unpictured": {  # A screenshot waits for the page's fonts.
         "state": "loading",
         "intercepts": [{"url": "**/late.woff", "action": "delay"}],
@@ -110,6 +129,10 @@ def serve_site(site, third_party):
     for name, body in pages(third_party.url).items():
         site.on(f"GET /{name}", Reply(200, html(body), STRICT if name == "framed" else {}))
     site.on("GET /busy", Reply(503, html("Back soon")))
+    site.on("GET /broken", Reply(500, html("<h1>Page failed</h1>")))
+    site.on("GET /silent", Reply(404, html(UNSEEN_ALERTS)))  # An error page is not waited for.
+    site.on("GET /moved", Reply(302, headers={"location": f"/covered#grant={TYPED}"}))
+    site.on("GET /api/private", 403)
     site.on("GET /api/crates", [1, 2])
     site.on("GET /login", html(LOGIN))
     site.on("POST /login", log_in)
@@ -121,7 +144,7 @@ def serve_site(site, third_party):
 def write_documents(cli, site):
     accounts = [{"name": name, "account": {"id": name, "password_env": "PW"}} for name in ("clerk", "stranger", "temp")]
     login = {"path": "/login", "id_selector": "#user", "password_selector": "#pw", "submit_selector": "button"}
-    defaults = {"web_base": site.url, "request_timeout_seconds": 12, "concurrency": 3}
+    defaults = {"web_base": site.url, "request_timeout_seconds": 12, "concurrency": 4}
     roles = [{"name": "guest"}, *accounts]
     cli.write("p.yaml", {"version": 1, "name": "depot", "defaults": defaults, "browser_login": login, "roles": roles})
     for name, fixture in FIXTURES.items():
@@ -162,18 +185,18 @@ def run(module_cli):
 @pytest.mark.parametrize(
     ("case", "functional", "usability", "reason"),
     [
-        ("bare", "FAIL", "PASS", 'expected a heading with "Page", observed it never shows'),
-        ("gone", "FAIL", "PASS", "the page answers 404"),
-        ("unmatched", "FAIL", "PASS", "no request matched the fixture's intercepts"),
+        ("broken", "FAIL", "PASS", "expected a page that is no error, observed status 500"),
+        ("silent", "FAIL", "PASS", "expected the role alert, observed it never shows; the page answers 404"),
+        ("unmatched", "FAIL", "PASS", "none matches its intercepts"),
         ("unproven", "FAIL", "PASS", "a `proof` of the state empty"),
-        ("kept", "FAIL", "PASS", "the page stays scrolled down"),
+        ("kept", "FAIL", "PASS", "the page stays scrolled down by 1200 px"),
         ("busy", "BLOCKED", "PASS", "/busy answers 503"),
         ("writes", "BLOCKED", "PASS", "the guard stopped POST /api/seen"),
         ("refused", "BLOCKED", "SKIP", "stranger cannot log in"),
         ("unrecognised", "BLOCKED", "SKIP", "#nobody is not visible after the login"),
         ("unpictured", "BLOCKED", "PASS", "the page gave no full_page screenshot"),
         ("hostile", "BLOCKED", "BLOCKED", "the accessibility checks cannot run"),
-        ("covered", "PASS", "REVIEW", "the title is covered by div#banner"),
+        ("covered", "PASS", "REVIEW", "the pictures are of /covered; if that is right"),
         ("low", "PASS", "REVIEW", "the title is not wholly in the first viewport"),
         ("offline", "PASS", "REVIEW", "known gap: there is no way to try again"),
     ],
@@ -185,14 +208,34 @@ def test_each_seeded_fault_gets_its_two_verdicts(run, case, functional, usabilit
 
 
 def test_a_page_that_lacks_its_title_and_data_is_still_pictured(run):
-    row = run.rows["bare"]
+    row = run.rows["busy"]
     assert row["expected"].splitlines() == ['a heading with "Page"', "the data table"]
     assert [(run.result.run_dir / each["path"]).is_file() for each in row["artifacts"]] == [True, True]
 
 
 def test_with_nothing_to_scroll_the_reset_is_skipped(run):
-    row = run.rows["short"]
-    assert (row["status"], row["measurements"]["menu_scroll_reset"]) == ("PASS", "SKIP")
+    row = run.rows["low"]
+    assert (row["functional_status"], row["measurements"]["menu_scroll_reset"]) == ("PASS", "SKIP")
+
+
+def test_the_full_page_of_an_app_shell_shows_all_of_its_pane(run):
+    pictures = [(run.result.run_dir / each["path"]).read_bytes() for each in run.rows["kept"]["artifacts"]]
+    assert [struct.unpack(">II", each[16:24]) for each in pictures] == [(320, 320), (320, 1320)]
+
+
+def test_a_title_that_is_half_covered_is_review(run):
+    assert run.rows["covered"]["usability"] == ["the title is covered by div#banner"]
+
+
+def test_a_title_alone_does_not_outweigh_a_server_error_or_refused_data(run):
+    assert "/broken answers 500" in run.rows["broken"]["observed"]
+    assert "/api/private answers 403, and no `data_selector` proves the data" in run.rows["covered"]["notes"]
+
+
+def test_a_dialog_that_keeps_the_focus_and_marks_it_in_its_own_ways_passes(run):
+    row = run.rows["dialog"]
+    assert (row["status"], row["reason"]) == ("PASS", "")
+    assert sorted(row["measurements"]["keyboard"]["order"]) == ["a", "button#drawn", "button#first"]
 
 
 def test_a_session_that_has_ended_is_renewed_once(run):
@@ -223,6 +266,8 @@ def test_axe_and_tab_reach_into_a_foreign_frame_under_a_strict_policy(run):
     found = {rule["id"]: rule["targets"] for rule in measured["accessibility"]["violations"]}
     assert len(found["label"]) == 2
     assert found["button-name"][0].endswith(">> #nameless")
+    assert found["link-name"] == ["a[href]"]
+    assert "iframe" not in measured["keyboard"]["issues"].get("focus-not-visible-in-viewport", [])
     assert measured["accessibility"]["frames_not_scanned"] == ["#sealed"]
     assert "button#nameless" in measured["keyboard"]["order"]
 

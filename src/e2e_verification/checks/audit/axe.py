@@ -13,9 +13,9 @@ from importlib.resources import files
 
 from playwright.async_api import Frame
 
-from e2e_verification.checks.audit.signs import SCRIPTS
+from e2e_verification.checks.audit.signs import REST_SECONDS, SCRIPTS
 from e2e_verification.documents.values import Json
-from e2e_verification.target.browser.tab import script
+from e2e_verification.target.browser.tab import Tab, script
 from e2e_verification.target.errors import Blocked
 
 _OPTIONS = {
@@ -24,8 +24,9 @@ _OPTIONS = {
     "preload": {"assets": ["media"], "timeout": 2000},  # By default it would fetch other origins' style sheets.
 }
 _MOST_TARGETS, _TARGETS_SAID = 10, 3
-# axe tells elements apart by any short attribute, a password's `value` among them.
-_ATTRIBUTE_VALUE = re.compile(r'\[(value|data-[^\]="]+?)[$^*]?="(?:[^"\\]|\\.)*"\]')
+# axe tells elements apart by any attribute: a password's `value`, or the token at the end of an `href`.
+_ATTRIBUTE_VALUE = re.compile(r'\[(?!(?:name|type|role|for)=)([^\]="]+?)[$^*]?="(?:[^"\\]|\\.)*"\]', re.DOTALL)
+_LOAD_LAZY_FRAMES = "(frames) => frames.map((each) => (each.loading = 'eager')).length"
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,12 @@ class Scan:
             yield f"axe cannot look into the frames {', '.join(self.frames_not_scanned)}"
 
 
+async def load_lazy_frames(tab: Tab) -> None:
+    """Those far down the page have no document until a person scrolls there."""
+    if await tab.page.locator("iframe[loading=lazy]").evaluate_all(_LOAD_LAZY_FRAMES):
+        await tab.settle(timeout_seconds=REST_SECONDS)
+
+
 async def scan_page(main: Frame) -> Scan:
     scan = Scan()
     partials = await _partials(main, "null", scan)
@@ -85,7 +92,7 @@ async def _partials(frame: Frame, context: str, scan: Scan) -> list[str]:
             partials += await _partials(child, json.dumps(inner["context"]), scan)
         else:
             partials.append("null")
-            scan.frames_not_scanned.append(inner["label"])
+            scan.frames_not_scanned.append(_without_values(inner["label"]))
     return partials
 
 

@@ -7,6 +7,7 @@ import httpx
 
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.job import Job, PlannedCheck, Report
+from e2e_verification.documents.page_steps import Viewport
 from e2e_verification.documents.profile import Role
 from e2e_verification.documents.ui_audit import AuditViewport, Safety
 from e2e_verification.documents.ui_audit_loading import Scene
@@ -49,6 +50,10 @@ class AuditJob(Job):
     @property
     def subject(self) -> str:
         return f"PAGE {self.scene.case.route} ({self.scene.state}, {self.viewport.name})"
+
+    @property
+    def size(self) -> Viewport:
+        return Viewport.model_construct(width=self.viewport.width, height=self.viewport.height)
 
     def planned(self) -> list[PlannedCheck]:
         return [PlannedCheck(self.id, self.role, self.subject)]

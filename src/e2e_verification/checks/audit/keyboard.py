@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -14,7 +14,8 @@ from e2e_verification.documents.values import Json
 from e2e_verification.target.browser.tab import POLL_SECONDS, script
 
 MOST_PRESSES = 100
-_GLIDE_SECONDS = 1  # For a page that scrolls to the focus smoothly.
+_WAIT_SECONDS = {"crossing": 1, "smooth scrolling": 1, "an indicator that a script draws": 0.2}
+_MOST_WAITS_IN_VAIN = 12  # Of each kind. In a trap every wait is, and the walk would outlast its time.
 _NAMES_SAID = 5
 _IN_THE_PAGE = "window[Symbol.for('e2e-verify.focus')]"
 _MEANINGS = {
@@ -69,14 +70,16 @@ async def walk_by_tab(page: Page, take_picture: Callable[[], Awaitable[None]]) -
         for name in await frame.evaluate(script("focus", SCRIPTS)):
             walk.issues["positive-tabindex"].append(name)
     met: list[_Stop] = []
-    nowhere = False
+    follower, nowhere = _Follower(page), False
     for _ in range(MOST_PRESSES):
         await page.keyboard.press("Tab")
-        stop, was_nowhere = await _once_arrived(page, met[-1] if met else None), nowhere
+        stop, was_nowhere = await follower.once_arrived(), nowhere
         # The focus is nowhere past the page's end, but also when a menu that held it closes; the next press tells.
-        # Coming round to the start is an end too. Any smaller circle is a trap.
+        # Staying there is an end, and so is coming round to the start, unless that leaves the rest of the page out.
         nowhere = stop is None
-        if (was_nowhere and (nowhere or stop in met)) or (len(met) > 1 and stop == met[0]):
+        at_the_start = stop in met[:1]
+        seems_over = (was_nowhere and (nowhere or stop in met)) or (len(met) > 1 and at_the_start)
+        if (was_nowhere and at_the_start) or (seems_over and not await _has_more_ahead(page)):
             break
         if stop is None or stop in met:
             continue
@@ -88,23 +91,41 @@ async def walk_by_tab(page: Page, take_picture: Callable[[], Awaitable[None]]) -
             await take_picture()
         troubled = troubled or bool(issues)
     else:
-        if not nowhere:
-            walk.issues["tab-limit-reached"].append(met[-1].name)
+        if not nowhere or await _has_more_ahead(page):
+            walk.issues["tab-limit-reached"].append(met[-1].name if met else "body")
     if not met:
         await take_picture()
     walk.order = [stop.name for stop in met]
     return walk
 
 
-async def _once_arrived(page: Page, before: _Stop | None) -> _Stop | None:
-    deadline = time.monotonic() + _GLIDE_SECONDS
-    while True:
-        stop = await _focused(page.main_frame)
+async def _has_more_ahead(page: Page) -> bool:
+    return bool(await page.evaluate(f"{_IN_THE_PAGE}.hasMoreAhead()"))
+
+
+@dataclass
+class _Follower:
+    page: Page
+    before: _Stop | None = None
+    in_vain: Counter[str] = field(default_factory=Counter)
+
+    async def once_arrived(self) -> _Stop | None:
+        began = time.monotonic()
+        while (awaited := self._awaited(stop := await _focused(self.page.main_frame))) is not None:
+            if time.monotonic() - began >= _WAIT_SECONDS[awaited] or self.in_vain[awaited] >= _MOST_WAITS_IN_VAIN:
+                self.in_vain[awaited] += 1
+                break
+            await asyncio.sleep(POLL_SECONDS)
+        self.before = stop
+        return stop
+
+    def _awaited(self, stop: _Stop | None) -> str | None:
         # On its way to a frame in another process, the focus is nowhere, on the frame, or still where it was.
-        crossing = len(page.frames) > 1 and (stop is None or stop.is_frame or stop == before)
-        if not (crossing or (stop and not stop.in_view)) or time.monotonic() >= deadline:
-            return stop
-        await asyncio.sleep(POLL_SECONDS)
+        if len(self.page.frames) > 1 and (stop is None or stop.is_frame or stop == self.before):
+            return "crossing"
+        if stop and not stop.in_view:
+            return "smooth scrolling"
+        return "an indicator that a script draws" if stop and not stop.indicator else None
 
 
 async def _focused(frame: Frame) -> _Stop | None:

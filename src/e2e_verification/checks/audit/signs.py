@@ -1,9 +1,10 @@
 """What a page must show for its picture to be of the right page in the right state."""
 
 import asyncio
+import re
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from playwright.async_api import Error, Locator, Page
 
@@ -12,16 +13,18 @@ from e2e_verification.documents.ui_audit import Case, Proof
 from e2e_verification.documents.ui_audit_loading import Scene
 from e2e_verification.target.browser.failures import is_gone
 from e2e_verification.target.browser.reading import selector_fault
-from e2e_verification.target.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab
+from e2e_verification.target.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab, script
 
 SCRIPTS = "e2e_verification.checks.audit"  # The package that holds the audit's scripts/.
 REST_SECONDS = 5  # The longest wait for a page to settle; some never do.
+_ANY_WORD = re.compile(r"\S")
 
 
 @dataclass(frozen=True)
 class Sign:
     label: str
     matches: Locator
+    for_the_eye: bool = False  # Then it is not enough that it has a box.
 
     @property
     def shown(self) -> Locator:
@@ -29,6 +32,8 @@ class Sign:
 
     async def is_shown(self) -> bool:
         try:
+            if self.for_the_eye:
+                return bool(await self.shown.evaluate_all(script("seen", SCRIPTS)))
             return await self.shown.count() > 0
         except Error as error:
             if is_gone(error):
@@ -48,17 +53,20 @@ def title_of(page: Page, case: Case, lookup: Lookup) -> Sign:
     return Sign(f'a heading with "{case.title}"', page.get_by_role("heading", name=render_text(case.title, lookup)))
 
 
-def signs_of_state(page: Page, scene: Scene, lookup: Lookup) -> Iterator[Sign]:
+def signs_of_state(page: Page, scene: Scene, lookup: Lookup) -> list[Sign]:
+    signs = list(_proofs(page, scene.proof, lookup))
     if scene.state == "data" and scene.case.data_selector:
-        yield by_selector(page, "the data", scene.case.data_selector, lookup)
-    yield from _proofs(page, scene.proof, lookup)
+        signs.insert(0, by_selector(page, "the data", scene.case.data_selector, lookup))
+    return [replace(sign, for_the_eye=True) for sign in signs]
 
 
 def _proofs(page: Page, proof: Proof, lookup: Lookup) -> Iterator[Sign]:
     name, text, retry = (each and render_text(each, lookup) for each in (proof.name, proof.text, proof.retry_text))
     if proof.role:
         label = f"the role {proof.role}" + f' named "{proof.name}"' * bool(name) + f' with "{proof.text}"' * bool(text)
-        yield Sign(label, page.get_by_role(proof.role, name=name).filter(has_text=text))  # type: ignore[arg-type]
+        # Pages keep an empty alert at hand, to fill it when there is something to say.
+        words = text or (_ANY_WORD if proof.role.lower() == "alert" and not name else None)
+        yield Sign(label, page.get_by_role(proof.role, name=name).filter(has_text=words))  # type: ignore[arg-type]
     elif text:
         yield Sign(f'the text "{proof.text}"', page.get_by_text(text))
     if retry:
@@ -81,6 +89,13 @@ async def wait_for(tab: Tab, signs: Sequence[Sign], seconds: float) -> list[Sign
 async def missing_of(tab: Tab, signs: Sequence[Sign]) -> list[Sign]:
     await tab.evaluate("stillness")  # Starts the clock of settling, and raises if the page hangs.
     return [sign for sign in signs if not await sign.is_shown()]
+
+
+async def comes_true(tab: Tab, condition: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + tab.timeout_seconds
+    while not condition() and time.monotonic() < deadline:
+        await asyncio.sleep(POLL_SECONDS)
+    return condition()
 
 
 def _is_hopeless(tab: Tab) -> bool:

@@ -6,32 +6,32 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 
 import httpx
 from playwright.async_api import Error
 
-from e2e_verification.checks.audit.axe import scan_page
+from e2e_verification.checks.audit.axe import load_lazy_frames, scan_page
 from e2e_verification.checks.audit.intercepts import intercepts_of
 from e2e_verification.checks.audit.job import AuditJob
 from e2e_verification.checks.audit.keyboard import walk_by_tab
 from e2e_verification.checks.audit.logins import prove_login, shows_login
-from e2e_verification.checks.audit.scrolling import ScrollReset, try_scroll_reset
-from e2e_verification.checks.audit.signs import REST_SECONDS, SCRIPTS, missing_of, signs_of_state, title_of, wait_for
+from e2e_verification.checks.audit.scrolling import ScrollReset, try_scroll_reset, unrolled
+from e2e_verification.checks.audit.signs import REST_SECONDS, SCRIPTS, comes_true, signs_of_state, title_of, wait_for
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.pages.reach import to_the_bases
 from e2e_verification.checks.rows import lower
-from e2e_verification.documents.page_steps import Viewport
-from e2e_verification.documents.values import Json
+from e2e_verification.documents.values import Json, as_text
 from e2e_verification.evidence.records import Artifact, CheckRecord
 from e2e_verification.evidence.status import Status
 from e2e_verification.expect.observation import Comparison
 from e2e_verification.target.browser.failures import first_line
 from e2e_verification.target.browser.observing import is_logged_out
 from e2e_verification.target.browser.pictures import measure_layout, screenshot
-from e2e_verification.target.browser.reading import look_at
+from e2e_verification.target.browser.reading import look_at, route_of
 from e2e_verification.target.browser.session import ready_session
-from e2e_verification.target.browser.tab import Tab, script
-from e2e_verification.target.browser.visit import Stop, Visit
+from e2e_verification.target.browser.tab import SETTLED_SECONDS, Tab, script
+from e2e_verification.target.browser.visit import DATA_KINDS, Stop, Visit
 from e2e_verification.target.errors import Blocked, Failed
 from e2e_verification.target.forms import is_login_page
 from e2e_verification.target.messages import BUSY
@@ -41,17 +41,17 @@ from e2e_verification.target.urls import origin_of
 
 _FILE_ENDINGS = {"viewport": "viewport", "full_page": "full", "focus": "focus"}
 _ACCESSIBILITY_SECONDS = 120
+_PARAMETERS = re.compile(r"([?;]|#(?![/!])).*")  # They may hold a token.
 
 
 async def audit_case(job: AuditJob, context: StepContext) -> CheckRecord:
     sitter = job.sitter
     session = await ready_session(sitter.target, sitter.role, headed=context.headed)
-    size = Viewport.model_construct(width=job.viewport.width, height=job.viewport.height)
     recovered = False
     while True:
         await prove_login(sitter, session)
         visit = Visit(intercepts=intercepts_of(job.scene.fixture, sitter.scope))  # Its permit is for reads only.
-        async with session.fresh_tab(visit, size, sitter.may_read) as tab:
+        async with session.fresh_tab(visit, job.size, sitter.may_read) as tab:
             generation, sitting = session.generation, Sitting(job, context, tab, visit)
             await sitting.arrive()
             if not sitting.login_doubt or recovered or sitter.role.account is None:
@@ -75,6 +75,7 @@ class Sitting:
     visit: Visit
     comparisons: list[Comparison] = field(default_factory=list)
     concerns: list[str] = field(default_factory=list)  # Of usability.
+    doubts: list[str] = field(default_factory=list)  # That the pictures are of what the case names.
     notes: list[str] = field(default_factory=list)
     measurements: dict[str, Json] = field(default_factory=dict)
     login_doubt: str = ""
@@ -96,9 +97,11 @@ class Sitting:
             self.login_doubt = f"its authenticated_selector {sitter.authenticated_selector} is not visible on the page"
         signs = [title_of(tab.page, scene.case, sitter.scope), *signs_of_state(tab.page, scene, sitter.scope)]
         never = await wait_for(tab, signs, 0 if self.login_doubt else tab.timeout_seconds)
+        if not (never or self.login_doubt):
+            await comes_true(tab, lambda: not self._fixture_is_unused)
         await tab.settle(timeout_seconds=REST_SECONDS)
         # A sign that has gone again, as a spinner does when its request gets through, is not in the picture.
-        missing = await missing_of(tab, signs)
+        missing = await wait_for(tab, signs, 0 if never else SETTLED_SECONDS)
         if is_logged_out(tab, await look_at(tab)) and not is_login_page(url, sitter.target.login_paths):
             self.login_doubt = "it is sent to the login page"
             self.comparisons.append(Comparison(False, "a page other than the login page", "the login page"))
@@ -107,12 +110,43 @@ class Sitting:
             self.comparisons.append(Comparison(sign not in missing, sign.label, fate + self._likely_cause()))
         if scene.lacks_proof:
             self.comparisons.append(Comparison(False, f"a `proof` of the state {scene.state}", "the audit has none"))
+        if not self.misses:
+            self.comparisons += self._contradictions()
+            self.doubts += self._doubts(url)
+
+    @property
+    def _fixture_is_unused(self) -> bool:
+        return bool(self.visit.intercepts) and not any(each.hits for each in self.visit.intercepts)
+
+    def _contradictions(self) -> Iterator[Comparison]:
+        """What tells that the signs hold for another reason than the state: an error page may have the title too."""
+        state = self.job.scene.state
+        if self._fixture_is_unused and state != "data":
+            yield Comparison(False, f"a request for the fixture of the state {state}", "none matches its intercepts")
+        if state == "data" and (self.tab.status or 0) >= 400:
+            yield Comparison(False, "a page that is no error", f"status {self.tab.status}")
+        for each in to_the_bases(self.tab, self.visit) if state != "error" else ():
+            if (each.status or 0) >= 500:
+                yield Comparison(False, "no server error", f"{httpx.URL(each.url).path} answers {each.status}")
+
+    def _doubts(self, url: str) -> Iterator[str]:
+        scene, scope = self.job.scene, self.job.sitter.scope
+        wanted, reached = (route_of(each, as_text(scope("web_base"))) for each in (url, self.tab.page.url))
+        # An application may well add to a route: a language before it, a tab after it.
+        if unquote(wanted.partition("?")[0]).rstrip("/").lower() not in unquote(reached).lower():
+            yield f"the pictures are of {_PARAMETERS.sub('', reached)}; if that is right, make it the case's `route`"
+        if scene.state != "data":
+            return
+        if self._fixture_is_unused:
+            yield "the pictures are of live data: no request matches the fixture's intercepts"
+        for each in () if signs_of_state(self.tab.page, scene, scope) else to_the_bases(self.tab, self.visit):
+            if each.kind in DATA_KINDS and each.status in (401, 403):
+                yield f"{httpx.URL(each.url).path} answers {each.status}, and no `data_selector` proves the data"
 
     def _likely_cause(self) -> str:
         if (self.tab.status or 0) >= 400:
             return f"; the page answers {self.tab.status}"
-        unused = self.visit.intercepts and not any(each.hits for each in self.visit.intercepts)
-        return "; no request matched the fixture's intercepts" if unused else ""
+        return "; no request matched the fixture's intercepts" if self._fixture_is_unused else ""
 
     async def examine(self) -> None:
         job, case = self.job, self.job.scene.case
@@ -120,7 +154,8 @@ class Sitting:
             self.notes.append(cause.removeprefix("; "))
         await self._measure()
         await self._take_picture("viewport")
-        await self._take_picture("full_page")
+        async with unrolled(self.tab, job.size):
+            await self._take_picture("full_page")
         if job.with_accessibility:
             await self._check_accessibility()
         if foreign := sorted({_origin(stop) for stop in self.visit.stops if self._only_mars_the_picture(stop)}):
@@ -158,6 +193,7 @@ class Sitting:
         page = self.tab.page
         try:
             async with asyncio.timeout(_ACCESSIBILITY_SECONDS):
+                await load_lazy_frames(self.tab)
                 scan = await scan_page(page.main_frame)
                 self.measurements["accessibility"] = scan.measured
                 self.concerns += scan.concerns()
@@ -198,6 +234,8 @@ class Sitting:
         absent = [f"the page gave no {variant} screenshot" for variant, taken in self._taken.items() if not taken]
         for reason in filter(None, [self.unassessed, *absent]):
             lower(row, Status.BLOCKED, reason)
+        for doubt in self.doubts:
+            lower(row, Status.REVIEW, doubt)
         gaps = [f"known gap: {fixture.known_gap}"] if fixture and fixture.known_gap else []
         row.usability = [*gaps, *self.concerns]
         row.usability_status = Status.BLOCKED if self.unassessed else Status.REVIEW if row.usability else Status.PASS

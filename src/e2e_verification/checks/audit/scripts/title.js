@@ -14,8 +14,8 @@
     if (top < -1 || left < -1 || bottom > innerHeight + 1 || right > innerWidth + 1) {
       return "is not wholly in the first viewport";
     }
-    for (const share of [0.1, 0.5, 0.9]) {
-      const above = title.getRootNode().elementFromPoint(left + (right - left) * share, (top + bottom) / 2);
+    for (const [across, down] of [[0.1, 0.5], [0.5, 0.5], [0.9, 0.5], [0.5, 0.3], [0.5, 0.7]]) {
+      const above = title.getRootNode().elementFromPoint(left + (right - left) * across, top + (bottom - top) * down);
       if (above && !title.contains(above) && !above.contains(title)) {
         return `is covered by ${above.localName}${above.id ? `#${above.id}` : ""}`;
       }
