@@ -79,6 +79,8 @@ def test_labels_that_differ_only_in_case_or_script_get_ids_of_their_own(plan):
         ("cases:", "safety: {allowed_external_hosts: ['https://cdn.test']}\ncases:", "must be a bare host name"),
         ("cases:", "cases:\n  - {page: crates, role: guest, route: /, title: T, states: [data]}", "another case has"),
         (" route: /crates", " route: '/crates/${crate}'", "audit.yaml:13: cases[0]: unknown name ${crate}"),
+        ("title: Crates", "title: ' '", "audit.yaml:13: cases[0].title: must not be blank"),
+        ("{role: alert}", "{text: ' '}", "state_contract.error.proof.text: must not be blank"),
         ("title:", "titel:", "did you mean 'title'?"),
     ],
 )
@@ -117,6 +119,12 @@ def test_the_plan_names_the_variables_of_the_audit_and_warns_of_a_state_without_
     result = plan(AUDIT.replace(" route: /crates", " route: '/${env:SITE}'").replace(", proof: {role: alert}", ""))
     assert result.json["unsetVariables"] == ["SITE"]
     assert "the state error has no `proof`" in result.output
+
+
+def test_a_misspelt_proof_of_the_login_is_warned_of(plan):
+    assert "has no effect" not in plan().output
+    result = plan(AUDIT.replace("first_route", "authenticatedSelector"))
+    assert "roles.guest.authenticatedSelector: has no effect; did you mean 'authenticated_selector'?" in result.output
 
 
 def test_the_shipped_audits_and_fixtures_fit_their_schemas():

@@ -20,6 +20,12 @@ def _bare_host(host: str) -> str:
     return host.lower()
 
 
+def _not_blank(words: str) -> str:
+    if words.isspace():
+        raise ValueError("must not be blank, which would match any text")
+    return words
+
+
 def _upper(written: Any) -> Any:
     return written.upper() if isinstance(written, str) else written
 
@@ -33,6 +39,7 @@ def _repeats(values: Iterable[Hashable]) -> Iterator[int]:
         seen.add(value)
 
 
+Words: TypeAlias = Annotated[Text, AfterValidator(_not_blank)]
 Pixels: TypeAlias = Annotated[int, Field(strict=True, ge=320, le=10_000)]
 
 
@@ -77,11 +84,11 @@ class Proof(Model):
 
     role: Text | None = None
     """An ARIA role, such as alert or status."""
-    name: Text | None = None
+    name: Words | None = None
     """Narrows `role` by the accessible name."""
-    text: Text | None = None
+    text: Words | None = None
     """Narrows `role` by its text; alone, any visible text."""
-    retry_text: Text | None = None
+    retry_text: Words | None = None
     """The text of a control to try again, which must be visible too."""
 
 
@@ -120,7 +127,7 @@ class Case(Located):
     """One of the audit's `roles`."""
     route: Text
     """Appended to web_base."""
-    title: Text
+    title: Words
     """Part of a heading's accessible name."""
     states: Annotated[list[State], Field(min_length=1)]
     """Each needs an entry in `state_contract`."""

@@ -10,7 +10,7 @@ from e2e_verification.documents.fields import Text, missing_file
 from e2e_verification.documents.loading import validate_part
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.substitution import Unresolved
-from e2e_verification.documents.ui_audit import UiAudit
+from e2e_verification.documents.ui_audit import AuditRole, UiAudit
 from e2e_verification.documents.ui_audit_loading import Scene, load_audit
 from e2e_verification.engine.harness import Setting, Work
 from e2e_verification.evidence.names import safe_name
@@ -38,11 +38,7 @@ def harness(setting: Setting) -> Work:
     if problems := [problem for scene in scenes for problem in _unknown_names(scene, audit, target)]:
         raise DocumentError(in_order(problems))
     _declare_variables(audit, scenes, target)
-    target.warnings += [
-        str(scene.case.source.problem(f"the state {scene.state} has no `proof`, so it will fail", "states"))
-        for scene in scenes
-        if scene.lacks_proof
-    ]
+    target.warnings += map(str, _warnings(audit, scenes))
     # Whatever the step was approved for, an audit only reads.
     reading = replace(setting, step=step.model_copy(update={"risk": Risk.READ_ONLY}))
     chosen = SelectionArgs.model_construct(**{key: value for key, value in args if key in SelectionArgs.model_fields})
@@ -51,6 +47,17 @@ def harness(setting: Setting) -> Work:
     work.endpoints = list({id(endpoint): endpoint for endpoint in used}.values())
     work.documents = [audit.source.node, *(scene.fixture.source.node for scene in scenes if scene.fixture)]
     return work
+
+
+def _warnings(audit: UiAudit, scenes: Sequence[Scene]) -> Iterator[Problem]:
+    for scene in scenes:
+        if scene.lacks_proof:
+            yield scene.case.source.problem(f"the state {scene.state} has no `proof`, so it will fail", "states")
+    # A role may have any other key, so a misspelt one would silently drop the proof of its login.
+    for name, role in audit.roles.items():
+        for key in () if role.authenticated_selector else audit.source.node["roles"][name] or ():
+            if key not in AuditRole.model_fields and (hint := suggest(key, AuditRole.model_fields)):
+                yield audit.source.problem(f"has no effect{hint}", "roles", name, key)
 
 
 def _jobs(audit: UiAudit, scenes: Sequence[Scene], target: Target, shard: str) -> Iterator[AuditJob]:
