@@ -47,6 +47,7 @@ def test_each_case_leaves_labelled_screenshots_of_its_size(healthy):
     labels = [picture[key] for key in ("page", "state", "role", "shard", "redacted", "viewport")]
     assert labels == ["orders", "empty", "clerk", "ui", False, {"name": "phone", "width": 390, "height": 844}]
     assert struct.unpack(">II", (healthy.run_dir / picture["path"]).read_bytes()[16:24]) == (390, 844)
+    assert (healthy.run_dir / "report.html").read_text("utf-8").count('<figure class="upright"') == 8
 
 
 @pytest.mark.parametrize(

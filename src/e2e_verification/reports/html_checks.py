@@ -184,8 +184,10 @@ def _figure(entry: Entry, artifact: Artifact, address: str, *, lazy: bool) -> Ht
     name = artifact.page or artifact.case_id or check.id
     about = ", ".join(filter(None, [role, artifact.state, _viewport(artifact), artifact.variant.replace("_", " ")]))
     picture = tag("img", src=address, alt=f"Screenshot of {name}: {about}", loading="lazy" if lazy else None)
+    width, height = (artifact.viewport.get(side) for side in ("width", "height"))
+    upright = isinstance(width, int) and isinstance(height, int) and height > width
     return tag(
-        "figure",
+        "figure.upright" if upright else "figure",
         tag("a", picture, href=address),
         tag("figcaption", badge(check.status), " ", tag("strong", name), tag("div.note", about)),
         data_status=check.status.value,
