@@ -13,6 +13,7 @@ import trustme
 from support.browsing import FORM_LOGIN, PASSWORD, CookieLogin, account, page, probes, profile, run_steps, verdict
 from support.server import Reply, Server
 
+from e2e_verification.target.browser import chromium
 from e2e_verification.target.browser.locate import describe_browser
 
 HELLO = {"route": "/hello", "expect": {"text": {"contains": "Hello"}}}
@@ -61,13 +62,15 @@ def test_a_remote_browser_is_guarded_too(cli, server, tmp_path):
     assert server.seen("POST .*") == []
 
 
-def test_a_crash_blocks_one_check_and_the_next_goes_on_with_the_same_login(cli, server):
+@pytest.mark.parametrize("blow", ["kill", "suspend"])
+def test_a_crash_or_a_freeze_blocks_one_check_and_the_next_goes_on_with_the_same_login(cli, server, monkeypatch, blow):
+    monkeypatch.setattr(chromium, "_FROZEN_SECONDS", 4)
     login = CookieLogin(server)
     server.on("GET /(home|hello)", login.only(lambda user: page(f"Hello {user}")))
 
     @server.on("GET /fatal")
     def _(request):
-        browsers_under(psutil.Process())[0].kill()
+        getattr(browsers_under(psutil.Process())[0], blow)()
         return page("Hello")
 
     checks = probes("ann", fatal=HELLO | {"route": "/fatal"}, hello=HELLO)

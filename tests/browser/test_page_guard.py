@@ -88,6 +88,9 @@ def serve_pages(app, third, stranger, sockets):
     for name in ("socket", "approved-socket"):
         talk = "s.onopen = () => { s.send('x'); document.body.append('Sent') }"
         app.on(f"GET /{name}", page("", f"const s = new WebSocket('{ws}/{name}'); {talk}"))
+    streaming = f"new WebSocketStream('{ws}/stream').opened.then(({{writable}}) => writable.getWriter().write('x'))"
+    app.on("GET /stream", page("<h1>Stream</h1>", streaming))
+    app.on("GET /popup-socket", page("<h1>Opener</h1>", "open('/socket')"))
     app.on("GET /losing", button("", "", "fetch('/lost', {method: 'POST'}).catch(() => document.body.append('Lost'))"))
     app.on("POST /lost", lambda _: DROP)
     upload = "<form method=post action=/allowed/upload enctype=multipart/form-data><input type=file name=f><button>Go"
@@ -100,6 +103,12 @@ def serve_pages(app, third, stranger, sockets):
         <script type=speculationrules>{json.dumps({"prefetch": ahead, "prerender": ahead})}</script>"""
     opening = ";".join(f"new WebSocket('{each.url.replace('http', 'ws')}/socket')" for each in (stranger, third))
     opening += f";fetch('{third.url}/data', {{headers: {{authorization: 'Bearer the-roles-own-token'}}}})"
+    rules = json.dumps({"prefetch": ahead, "prerender": ahead})
+    app.on("GET /rules", Reply(200, rules.encode(), {"content-type": "application/speculationrules+json"}))
+    in_a_shadow = f"""const rules = Object.assign(document.createElement('script'), {{type: 'speculationrules'}});
+        rules.text = `{rules}`; const root = host.attachShadow({{mode: 'closed'}});
+        root.innerHTML = '<p>Ahead</p>'; root.append(rules)"""
+    app.on("GET /ahead", Reply(200, page("<h1>Ahead</h1><p id=host>", in_a_shadow), {"speculation-rules": '"/rules"'}))
     cors = {"access-control-allow-origin": "*", "access-control-allow-headers": "authorization"}
     third.on("(OPTIONS|GET) /data", Reply(204, headers=cors))
     app.on("GET /foreign", Reply(200, page(foreign, opening), {"set-cookie": "sid=the-roles-own-cookie"}))
@@ -123,6 +132,10 @@ def ran(tmp_path_factory):
             "leaving": {"route": "/leaving", "expect": {"text": {"contains": "Leaving"}}},
             "plain": {"route": "/plain", "expect": {"hidden": ["#never"]}},
             "socket": {"route": "/socket", "expect": NEVER},
+            "stream": {"route": "/stream", "expect": {"hidden": ["#never"]}},
+            "beside-a-popup": {"route": "/plain", "after_ms": 1500},
+            "popup-socket": {"route": "/popup-socket", "expect": NEVER},
+            "ahead": {"route": "/ahead", "expect": {"hidden": ["#never"]}},
             "listening": {"route": "/listening", "expect": {"text": {"contains": "hello"}}},
             "service-worker": {"route": "/service-worker", "expect": {"text": "Done", "hidden": ["#never"]}},
             "analytics": {"route": "/analytics"},
@@ -211,12 +224,18 @@ def test_a_websocket_may_listen_but_sends_only_with_approval(ran):
     assert "the guard stopped WS /socket" in verdict(ran.result, "socket")[1]
 
 
+def test_a_popups_websocket_blocks_only_the_check_that_opened_it(ran):
+    assert "the guard stopped WS /socket" in verdict(ran.result, "popup-socket")[1]
+    assert verdict(ran.result, "beside-a-popup") == ("PASS", "")
+
+
 def test_a_dropped_request_is_neither_sent_nor_mentioned(ran):
     assert ran.app.seen("POST /collect") == []
     assert (ran.result.status("analytics"), ran.result.row("analytics").get("notes", [])) == ("PASS", [])
 
 
 def test_nothing_is_fetched_ahead_behind_the_guards_back(ran):
+    assert verdict(ran.result, "ahead") == ("PASS", "")
     assert ran.app.seen("GET /write/ahead") == ran.third.seen("GET /next") == []
 
 

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
-from playwright.async_api import Browser, Error, Playwright, async_playwright
+from playwright.async_api import Browser, CDPSession, Error, Playwright, async_playwright
 
 from e2e_verification.target.browser.failures import first_line
 from e2e_verification.target.browser.gate import Gate
@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 _CLOSE_SECONDS = 4
 _MOST_STARTS = 5
+_FROZEN_SECONDS = 20
 # Chromium heeds only the last --disable-features, so this repeats those of Playwright that bear on us.
 _FEATURES_OFF = (
     # Behaviour that automation and interception cannot cope with.
@@ -62,6 +63,22 @@ class Running:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
+
+    async def end_if_frozen(self, session: CDPSession) -> None:
+        """Most calls to a browser have no timeout. Once it is gone they fail, and later checks get a new one."""
+        while self.alive:
+            answer = self.in_background(_ask_for_a_sign(session))
+            # Counted, not timed: while this process is suspended, so is the count.
+            for _ in range(_FROZEN_SECONDS):
+                await asyncio.sleep(1)
+                if answer.done():
+                    break
+            else:
+                self._lost = True
+                if self.process_id:
+                    _kill(self.process_id)
+                else:
+                    await self._driver.stop()
 
     async def close(self) -> None:
         closed = False
@@ -138,6 +155,7 @@ class Chromium:
             raise
         running = Running(self, driver, browser, gate)
         running.process_id = next((each["id"] for each in processes if each["type"] == "browser"), None)
+        running.in_background(running.end_if_frozen(session))
         return running
 
     async def _launch(self, driver: Playwright, facts: BrowserFacts) -> Browser:
@@ -174,6 +192,11 @@ async def chromium_of(target: Target) -> Chromium:
                 await chromium.close()
 
     return await target.resources.get(Chromium, opened)
+
+
+async def _ask_for_a_sign(session: CDPSession) -> None:
+    with suppress(Exception):  # A browser that has gone is noticed by other means.
+        await session.send("Browser.getVersion")
 
 
 def _kill(process_id: int) -> None:

@@ -13,7 +13,7 @@ from e2e_verification.target.urls import port_of
 
 _NO_CONNECTION = re.compile(r"REFUSED|NAME_|ADDRESS_|DISCONNECTED|CONNECTION_TIMED_OUT|UNSAFE_PORT")
 _GONE = re.compile(r"crashed|has been closed|Connection closed", re.IGNORECASE)
-CRASHED = "the browser or its page crashed, or was closed; later checks get a new one"
+CRASHED = "the browser or its page crashed, froze or was closed; later checks get a new one"
 
 
 def first_line(error: Exception) -> str:

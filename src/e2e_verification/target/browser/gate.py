@@ -169,7 +169,7 @@ class Gate:
                     with suppress(Error):  # Chromium keeps no body of a redirect.
                         exchange.body = _text(await paused.answer_body())
                 self._record(exchange, paused.status, paused.answer_header("location"))
-        await paused.proceed()
+        await paused.hand_over()
 
     def _record(self, exchange: Exchange, status: int, location: str) -> None:
         exchange.status, exchange.ended = status, True

@@ -22,6 +22,7 @@ class Owner:
     window: "Window | None" = None
     tab: "Tab | None" = None
     lasting: bool = False  # A service worker outlives the check that started it, so it never gets a check's permit.
+    in_popup: bool = False  # Of which tab is not known.
     starter: Visit | None = None  # Of a worker that pages can share: the visit whose page loaded it.
 
     def find_starter(self, referrer: str) -> None:
@@ -35,6 +36,8 @@ class Owner:
         if self.starter and not self.starter.over.is_set():
             return [self.starter]
         tabs = [self.tab] if self.tab else self.window.tabs if self.window else []
+        if self.in_popup:
+            tabs = [tab for tab in tabs if tab.events.popups] or tabs
         visits = (tab.visit for tab in tabs if not tab.awaits_document)
         return [visit for visit in visits if visit and visit.began <= at]
 

@@ -8,6 +8,8 @@ from typing import Any
 import httpx
 from playwright.async_api import CDPSession
 
+_WITHHELD = "speculation-rules"  # What this header has a page prefetch would not be held back.
+
 
 class Paused:
     def __init__(self, browser: CDPSession, event: dict[str, Any]) -> None:
@@ -61,13 +63,30 @@ class Paused:
             options["headers"] = _entries(headers.items())
         await self._browser.send("Fetch.continueRequest", {"requestId": self.id, **options})
 
+    async def hand_over(self) -> None:
+        """Let the page have the target's answer."""
+        if not self.answer_headers(_WITHHELD):
+            await self.proceed()
+            return
+        headers = _for_the_page((each["name"], each["value"]) for each in self._event["responseHeaders"])
+        answer = {"responseCode": self.status, "responsePhrase": _phrase(self.status or 0), "responseHeaders": headers}
+        await self._browser.send("Fetch.continueResponse", {"requestId": self.id, **answer})
+
     async def fail(self, reason: str = "BlockedByClient") -> None:
         await self._browser.send("Fetch.failRequest", {"requestId": self.id, "errorReason": reason})
 
     async def fulfil(self, status: int, headers: Iterable[tuple[str, str]], body: bytes = b"") -> None:
-        answer = {"responseCode": status, "responseHeaders": _entries(headers), "body": base64.b64encode(body).decode()}
-        phrase = httpx.codes.get_reason_phrase(status) or "Unknown"
-        await self._browser.send("Fetch.fulfillRequest", {"requestId": self.id, "responsePhrase": phrase, **answer})
+        answer = {"responseCode": status, "responsePhrase": _phrase(status), "responseHeaders": _for_the_page(headers)}
+        content = base64.b64encode(body).decode()
+        await self._browser.send("Fetch.fulfillRequest", {"requestId": self.id, "body": content, **answer})
+
+
+def _phrase(status: int) -> str:
+    return httpx.codes.get_reason_phrase(status) or "Unknown"
+
+
+def _for_the_page(headers: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
+    return _entries((name, value) for name, value in headers if name.lower() != _WITHHELD)
 
 
 def _entries(headers: Iterable[tuple[str, str]]) -> list[dict[str, str]]:

@@ -1,4 +1,4 @@
-"""A guarded page: navigating, knowing when it has settled, and handing what happens to the current visit."""
+"""A guarded page: navigating, knowing when it has settled, and being made ready for the next check."""
 
 import asyncio
 import json
@@ -9,15 +9,16 @@ from functools import cache, partial
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, Self
 
-from playwright.async_api import CDPSession, ConsoleMessage, Dialog, Download, Error, Page, Request, Response, WebSocket
+from playwright.async_api import CDPSession, Error, Page
 from playwright.async_api import TimeoutError as WaitedInVain
 
 from e2e_verification.documents.page_steps import Viewport
+from e2e_verification.target.browser.events import TEXT_SEEN, PageEvents
 from e2e_verification.target.browser.failures import CRASHED, is_gone, navigation_failure
 from e2e_verification.target.browser.owners import Owner
 from e2e_verification.target.browser.paused import Paused
-from e2e_verification.target.browser.sockets import guard_socket, report_unguarded
-from e2e_verification.target.browser.visit import Exchange, Visit
+from e2e_verification.target.browser.sockets import guard_socket
+from e2e_verification.target.browser.visit import Visit
 from e2e_verification.target.errors import Blocked, TimedOut
 from e2e_verification.target.guard import Permit
 
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
 SETTLED_SECONDS = 0.5
 POLL_SECONDS = 0.05
 _BLANK_SECONDS = 3
-_TEXT_SEEN = "e2e-verify: the text was rendered"
-_MOST_CONSOLE_ERRORS = 200
 
 
 @cache
@@ -54,11 +53,8 @@ class Tab:
         self.status: int | None = None  # Of the document that is shown.
         self.crashed = False
         self.timeout_seconds = window.target.timeout_seconds
+        self.events = PageEvents(self)
         self._usual_size = page.viewport_size
-        self._open: set[Request] = set()
-        self._workers: set[str] = set()  # No page is told that a shared worker's script has loaded.
-        self._last_traffic = time.monotonic()
-        self._popups: list[Page] = []
         self._left: str | None = None
         self._lingers = False  # The page of an earlier check, which has no script, is still shown.
         self._watcher: dict[str, str] | None = None
@@ -70,8 +66,8 @@ class Tab:
         info = (await cdp.send("Target.getTargetInfo"))["targetInfo"]
         window.context_id = info["browserContextId"]
         tab = cls(window, page, cdp, info["targetId"])
-        tab._listen(page)
-        cdp.on("Target.targetCreated", lambda event: tab._workers.add(event["targetInfo"]["url"]))
+        tab.events.listen(page)
+        cdp.on("Target.targetCreated", lambda event: tab.events.shared_workers.add(event["targetInfo"]["url"]))
         await cdp.send("Target.setDiscoverTargets", {"discover": True, "filter": [{"type": "shared_worker"}]})
         page.on("crash", lambda _: setattr(tab, "crashed", True))
         await page.route_web_socket(lambda _: True, partial(guard_socket, Owner(window, tab)))
@@ -100,7 +96,7 @@ class Tab:
         if self._lingers and "#" in url:  # That might only scroll the page that is there.
             await self._go_blank()
         if watch_for:
-            self._watcher = await self._run_early(call("watch", [watch_for, _TEXT_SEEN]))
+            self._watcher = await self._run_early(call("watch", [watch_for, TEXT_SEEN]))
         items = state.session_storage
         restorer = await self._run_early(call("restore", [state.session_origin, items])) if items else None
         try:
@@ -169,11 +165,7 @@ class Tab:
     @property
     def network_quiet_seconds(self) -> float:
         """For how long no request has been open. One that an intercept will never answer does not count."""
-        exchanges = self.visit.exchanges if self.visit else ()
-        hanging = any(each.action == "hang" for each in self.visit.intercepts) if self.visit else False
-        never = {each.url for each in exchanges if each.mocked and not each.ended} if hanging else ()
-        busy = any(request.url not in never and request.url not in self._workers for request in self._open)
-        return 0 if busy else time.monotonic() - self._last_traffic
+        return self.events.quiet_seconds
 
     async def settle(self, quiet_seconds: float = SETTLED_SECONDS, timeout_seconds: float | None = None) -> bool:
         """Wait until no request has been open and the DOM has not changed for that long. False if it never rests."""
@@ -208,16 +200,17 @@ class Tab:
         try:
             async with asyncio.timeout(_BLANK_SECONDS):
                 self.check_alive()
-                for popup in self._popups:
+                for popup in self.events.popups:
                     await popup.close()
                 if self._watcher:
                     await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", self._watcher)
-                self._lingers = await self.evaluate("forget") is True and not self._open
+                self._lingers = await self.evaluate("forget") is True and not self.events.any_open
                 if not self._lingers:  # Going blank costs as much as loading a small page.
                     await self._go_blank()
         except Exception:
             return False
-        self._popups, self._watcher, self._open, self.status = [], None, set(), None
+        self.events.forget()
+        self._watcher, self.status = None, None
         self.awaits_document = True
         return True
 
@@ -226,96 +219,6 @@ class Tab:
         await self.page.goto("about:blank", wait_until="commit")
 
     async def close(self) -> None:
-        for page in (*self._popups, self.page):
+        for page in (*self.events.popups, self.page):
             with suppress(Exception):  # The browser may have gone.
                 await page.close()
-
-    def _listen(self, page: Page) -> None:
-        page.on("request", self._on_request)
-        page.on("response", self._on_response)
-        page.on("requestfinished", self._on_request_end)
-        page.on("requestfailed", self._on_request_failed)
-        page.on("console", self._on_console)
-        page.on("pageerror", lambda error: self._console_error(f"Uncaught {error.name}: {error.message}"))
-        page.on("dialog", self._on_dialog)
-        page.on("download", self._on_download)
-        page.on("popup", self._on_popup)
-        page.on("websocket", self._on_socket)
-
-    def _on_request(self, request: Request) -> None:
-        self._last_traffic = time.monotonic()
-        if request.resource_type != "eventsource":
-            self._open.add(request)
-
-    def _on_response(self, response: Response) -> None:
-        request = response.request
-        if self._loads_the_page(request) and not _leaves_the_page_as_it_is(response):
-            self.status = response.status
-            self._open &= {request}  # Chromium does not report the end of what the page before had open.
-        elif "event-stream" in response.headers.get("content-type", ""):
-            self._open.discard(request)
-        if (exchange := self._unanswered(request)) and not exchange.ticket:
-            exchange.status = response.status
-
-    def _loads_the_page(self, request: Request) -> bool:
-        with suppress(Error):  # A popup's first request has no frame yet.
-            return request.is_navigation_request() and request.frame is self.page.main_frame
-        return False
-
-    def _on_request_end(self, request: Request) -> None:
-        self._open.discard(request)
-        self._last_traffic = time.monotonic()
-
-    def _on_request_failed(self, request: Request) -> None:
-        self._on_request_end(request)
-        # A beacon is reported as aborted when its page goes, and is answered all the same.
-        if request.resource_type != "ping" and (exchange := self._unanswered(request)) and not exchange.relayed:
-            exchange.ended, exchange.error = True, request.failure or "Failed"
-
-    def _unanswered(self, request: Request) -> Exchange | None:
-        waiting = (each for each in (self.visit.exchanges if self.visit else ()) if each.status is None)
-        url, method = request.url, request.method
-        return next((each for each in waiting if not each.ended and (each.url, each.method) == (url, method)), None)
-
-    def _on_console(self, message: ConsoleMessage) -> None:
-        if message.type == "error":
-            # Neither what the guard stopped nor the browser's own search for an icon is the page's fault.
-            if "ERR_BLOCKED_BY_CLIENT" not in message.text and not message.location["url"].endswith("/favicon.ico"):
-                self._console_error(message.text)
-        elif self.visit and message.text == _TEXT_SEEN:
-            self.visit.text_seen = True
-
-    def _console_error(self, text: str) -> None:
-        if self.visit and not self.awaits_document and len(self.visit.console_errors) < _MOST_CONSOLE_ERRORS:
-            self.visit.console_errors.append(text)
-
-    async def _on_dialog(self, dialog: Dialog) -> None:
-        visit, answer = self.visit, "accept" if dialog.type == "beforeunload" else "dismiss"
-        if visit and dialog.type != "beforeunload":
-            visit.dialogs += 1
-            if visit.dialog_answers:
-                answer = visit.dialog_answers.pop(0)
-            elif visit.dialogs == 1:
-                visit.notes.append(f"a dialog was dismissed, as no `dialog` step answers it: {dialog.message}")
-        with suppress(Error):
-            await (dialog.accept() if answer == "accept" else dialog.dismiss())
-
-    async def _on_download(self, download: Download) -> None:
-        if self.visit:
-            self.visit.downloads.append(download)
-        if not (self.visit and self.visit.takes_download):
-            with suppress(Error):
-                await download.cancel()
-
-    def _on_popup(self, popup: Page) -> None:
-        self._popups.append(popup)
-        self._last_traffic = time.monotonic()
-        self._listen(popup)
-
-    def _on_socket(self, socket: WebSocket) -> None:
-        socket.on("framesent", partial(report_unguarded, Owner(self.window, self), socket.url))
-
-
-def _leaves_the_page_as_it_is(response: Response) -> bool:
-    attachment = response.headers.get("content-disposition", "").startswith("attachment")
-    return attachment or response.status in (204, 205, 301, 302, 303, 307, 308)

@@ -82,8 +82,8 @@ class Window:
         context.set_default_timeout(target.timeout_seconds * 1000)
         window = cls(running, context, identity, direct, readable)
         running.gate.owners.windows.append(window)
-        await context.add_init_script(call("no_speculation"))
-        await context.route_web_socket(lambda _: True, partial(guard_socket, Owner(window)))
+        await context.add_init_script(call("withhold"))
+        await context.route_web_socket(lambda _: True, partial(guard_socket, Owner(window, in_popup=True)))
         return window
 
     @property
