@@ -117,6 +117,7 @@ def test_names_and_reads_that_are_in_order_give_no_complaint(load):
         ("risks: [{path: /api/exports/*, risk: download}]\n" + steps("method: POST, path: /a"), "without `cleanup`"),
         ("risks: [{path: /api/a, risk: write}]\n" + steps("path: /a, risk: write"), "without `cleanup`"),
         (steps("id: a, path: /") + "known: [{check: s/b, reason: a}]", "names no check"),
+        ("access: [{method: DELETE, path: /a, allow: [admin, clerk]}]", "leaves no role to try"),
         ("include: r.yaml", "no api_login or browser_login"),
     ],
 )

@@ -19,6 +19,18 @@ def test_an_unapproved_step_sends_nothing_at_all(depot):
     assert "resume --run-dir run --approve exports" in result.stdout
 
 
+@pytest.mark.parametrize(
+    ("path", "advice"),
+    [("/orders/*/notify", ["/api/orders/*/notify?"]), ("/api/orders/*/notify", []), ("/**/notify", []), ("/other", [])],
+)
+def test_a_rule_that_lacks_the_bases_own_path_is_warned_of(depot, path, advice):
+    depot.server.on("GET /api/orders/7/notify", 200)
+    probe = "api_probes: [{id: notify, role: boss, path: /orders/7/notify}]"
+    result = depot.api(probe, risks=[{"path": path, "risk": "read-only"}])
+
+    assert [warning.rpartition(" ")[2] for warning in result.run["warnings"]] == advice
+
+
 def test_a_read_only_step_leaves_writes_out_and_names_them(depot):
     depot.server.on("GET /api/stock", 200)
     result = depot.api("""

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 from e2e_verification.documents.actions import Action, ActionKind
 from e2e_verification.documents.base import names_under
-from e2e_verification.documents.checks import Check, Scenario
+from e2e_verification.documents.checks import AccessRow, Check, Scenario
 from e2e_verification.documents.errors import suggest
 from e2e_verification.documents.findings import Findings
 from e2e_verification.documents.placements import Placed, cleanup_parts, logins_of
@@ -27,6 +27,8 @@ def check_writes(profile: Profile, placed: Sequence[Placed], findings: Findings)
     for each in placed:
         if isinstance(each.check, Check) and not each.check.access:
             rules.check(each.check, each)
+        elif isinstance(each.check, AccessRow):
+            rules.warn_if_never_tried(each.check, set(each.roles(profile)))
     for scenario in profile.scenarios:
         _check_covers(scenario, findings)
         _check_matches_differ(scenario, findings)
@@ -60,6 +62,11 @@ class _Rules:
             self.findings.warn(check, f"a write without `cleanup` is never sent (BLOCKED); {advice}")
         elif check.cleanup and not any(risk.mutates for risk in risks):
             self.findings.warn(check, "this check counts as a read; if it writes, give it `risk: write`", "cleanup")
+
+    def warn_if_never_tried(self, row: AccessRow, roles: set[str]) -> None:
+        all_allowed = roles and roles <= set(row.allow) and not row.denied_only  # The other cases have their warning.
+        if all_allowed and all(risk.mutates for risk in self._possible_risks(row, likely=True)):
+            self.findings.warn(row, "leaves no role to try: a row that writes is tried only as the others", "allow")
 
     def demand_read(self, action: Action, what: str, *keys: str) -> None:
         if all(risk.mutates for risk in self._possible_risks(action)) and self.findings.complete("risk", "risks"):

@@ -20,6 +20,7 @@ from e2e_verification.target.errors import Blocked
 from e2e_verification.target.guard import Guard
 from e2e_verification.target.http_session import HttpSession, NoLogin
 from e2e_verification.target.resources import Resources
+from e2e_verification.target.rule_warnings import rules_that_lack_the_base
 from e2e_verification.target.session import Session
 from e2e_verification.target.transport import Transports
 from e2e_verification.target.urls import is_absolute, join, origin_of
@@ -59,7 +60,7 @@ class Target:
         self.browser_sessions: dict[str, Session] = {}  # By role; see browser/session.py.
         for kind in BASE_KINDS:
             self.variables.providers[f"{kind}_base"] = partial(self.base, kind)
-        self.warnings = self._teach_redactor()
+        self.warnings = [*self._teach_redactor(), *rules_that_lack_the_base(self)]
 
     def endpoint(self, kind: BaseKind, role: Role | None = None) -> Endpoint:
         owner = role if getattr(role, f"{kind}_base", None) else None
