@@ -207,3 +207,15 @@ def test_the_visual_pilot_measures_each_page_and_traces_a_failure_after_its_retr
     assert (broken["status"], trace["redacted"], len(server.seen("GET /broken"))) == ("FAIL", False, 2)
     with zipfile.ZipFile(result.run_dir / trace["path"]) as archive:
         assert not any(PASSWORD[-6:].encode() in archive.read(name) for name in archive.namelist())
+
+
+def test_a_page_that_is_left_in_its_tab_is_never_judged_in_place_of_the_next(cli, server):
+    server.on("GET /hello", "<h1>Hello</h1>")  # With no script, it may stay until the next page replaces it.
+    server.on("GET /nothing", 204)
+    checks = probes(first=HELLO, part=HELLO | {"route": "/hello#part"}, nothing=HELLO | {"route": "/nothing"})
+
+    result = run_steps(cli, profile(server, {"concurrency": 1}, browser_probes=checks))
+
+    assert [row["status"] for row in result.rows] == ["PASS", "PASS", "FAIL"]
+    assert "none was loaded" in verdict(result, "nothing")[1]
+    assert len(server.seen("GET /hello")) == 2
