@@ -1,7 +1,7 @@
 """Rows of the access matrix for pages: each way to refuse, and each way to leak."""
 
 import pytest
-from support.browsing import page, profile, run_steps
+from support.browsing import LOGIN_FORM, page, profile, run_steps
 from support.cli import isolated
 from support.server import DROP, Reply, Server
 
@@ -10,6 +10,9 @@ CONTENT = page(f"<main><h1>Payroll</h1><table><tr><td>{SECRET}</table><button id
 EXPORT = Reply(200, f"id,pay\n1,{SECRET}\n".encode(), {"content-type": "text/csv", "content-disposition": "attachment"})
 SPELLED = "'Salary ' + 'of 90'"
 PANE = "<nav>Home Payroll Reports Settings Account and more of the menu</nav><main><h1>Payroll</h1></main>"
+TABLE = f"<table><tr><td>{SECRET}</table>"
+WIDGET = "fetch('/api/403');"
+SHADOW = "const root = host.attachShadow({mode: 'open'});"
 # By name: what the outsider is shown, the row's further keys, and the outsider's verdict.
 ROWS = {
     "status": (Reply(403, page("Forbidden")), {}, "PASS"),
@@ -17,6 +20,12 @@ ROWS = {
     "hash-hop": (page("", "setTimeout(() => location.hash = '#/login', 300)"), {}, "PASS"),
     "blank-pane": (page(PANE, "fetch('/api/403')"), {}, "PASS"),
     "refused-widget": (CONTENT + "<script>fetch('/api/403')</script>", {}, "FAIL"),
+    "refused-widget-beside-shadow": (page("<p id=host>", f"{WIDGET}{SHADOW}root.innerHTML = '{TABLE}'"), {}, "FAIL"),
+    "refused-widget-beside-frame": (page(f"<iframe srcdoc='{TABLE}'></iframe>", WIDGET), {}, "REVIEW"),
+    "refused-widget-beside-a-line": (page(f"<main><p>{SECRET}</main>", WIDGET), {}, "REVIEW"),
+    "pane-with-an-excuse": (page("<main><p>Could not load this.</main>", WIDGET), {}, "PASS"),
+    "login-box-beside-data": (page(LOGIN_FORM.format(action="/login") + TABLE), {}, "REVIEW"),
+    "mail-password": (page("<nav><button>Log in</button></nav><input type=password><button>Save</button>"), {}, "FAIL"),
     "sent-home": (Reply(302, headers={"location": "/start"}), {}, "BLOCKED"),
     "sent-home-as-declared": (Reply(302, headers={"location": "/start"}), {"denied": {"redirect": ["/start"]}}, "PASS"),
     "in-a-script": (page(PANE, f"const label = '{SECRET}'"), {"proof": SECRET}, "PASS"),
@@ -27,13 +36,24 @@ ROWS = {
         {"proof": SECRET},
         "FAIL",
     ),
+    "for-a-moment-in-a-shadow": (
+        page(
+            f"{PANE}<p id=host>", f"{SHADOW}root.innerHTML = '<p>' + {SPELLED}; setTimeout(() => root.innerHTML = '')"
+        ),
+        {"proof": SECRET},
+        "FAIL",
+    ),
+    "in-a-field": (page("<input id=pay>", f"pay.value = {SPELLED}"), {"proof": SECRET}, "FAIL"),
+    "parted-by-tags": (page(f"{PANE}<p hidden>Salary of\n<b>90</b>"), {"proof": SECRET}, "FAIL"),
+    "control-without-proof": (page("<button id=pay>Pay</button>"), {"proof": SECRET, "control": "#pay"}, "REVIEW"),
+    "missing-script": (page("<nav>Home</nav><script src=/api/404></script>"), {"control": "#pay"}, "BLOCKED"),
     "broken-data": (page(PANE, "fetch('/api/500')"), {"proof": SECRET}, "FAIL"),
     "lost-data": (page(PANE, "fetch('/api/lost')"), {"proof": SECRET}, "BLOCKED"),
     "lost-on-the-way": (page(PANE, "location = '/api/lost'"), {"proof": SECRET}, "BLOCKED"),
     "error-without-control": (Reply(400, page("Bad request")), {"control": "#pay"}, "BLOCKED"),
     "no-control": (page(PANE), {"control": "#pay"}, "PASS"),
     "late-control": (
-        page("", "setTimeout(() => document.body.innerHTML = '<a id=pay>Pay</a>', 300)"),
+        page("Loading...", "setTimeout(() => document.body.innerHTML = '<a id=pay>Pay</a>', 1200)"),
         {"control": "#pay"},
         "FAIL",
     ),

@@ -21,6 +21,16 @@ CONTROLS_SCRIPT = """onkeydown = (e) => e.key === 'Enter' && out.append(' Entere
 agree.onchange = () => out.append(' Agreed');
 file.onchange = async () => out.append(' ' + await file.files[0].text())"""
 
+SHADOW = "const root = host.attachShadow({mode: 'open'});"
+MENU = "<nav>Home Orders</nav>"
+# Each stage comes before the page has settled, and the last well after its first 500 ms.
+STAGES = """let stage = 0; const timer = setInterval(() => {
+    root.innerHTML = ++stage < 8 ? `Stage ${stage}` : (clearInterval(timer), '<button>Delete</button>') }, 150)"""
+TOAST = """problem.hidden = false; const timer = setInterval(() => problem.dataset.left = Date.now(), 50);
+setTimeout(() => { problem.hidden = true; clearInterval(timer) }, 1900)"""
+SAVE_ANSWER = """const href = URL.createObjectURL(await (await fetch('/api/refused')).blob());
+Object.assign(document.createElement('a'), {href, download: 'a.csv'}).click()"""
+
 
 def on_click(script, markup=""):
     return page(f"<button id=go>Go</button>{markup}", f"go.onclick = async () => {{{script}}}")
@@ -34,6 +44,24 @@ def failing_form(show, markup="<p id=problem role=alert hidden></p>"):
 def busy_at_first(status, then, **headers):
     answers = iter([Reply(status, page("Busy"), headers)])
     return lambda _: next(answers, then)
+
+
+def once(route, **expect):
+    return {"route": route, "expect": expect, "until": ONCE}
+
+
+def after(milliseconds, script):
+    return f"setTimeout(async () => {{{script}}}, {milliseconds})"
+
+
+def failing_load(on_retry="", show="problem.hidden = false", words="No orders to be had"):
+    markup = f"<h1>Orders</h1><p id=problem role=alert style='padding: 9px' hidden>{words}</p>"
+    return on_click(on_retry, markup) + f"<script>fetch('/api/broken').then(() => {{{show}}})</script>"
+
+
+def load_error(route, **recovery):
+    mock = [{"path": "/api/broken", "status": 500, "times": 1}]
+    return {"route": route, "mock": mock, "expect": {"error_ux": {"message": "#problem"} | recovery}, "until": ONCE}
 
 
 def error_check(route):
@@ -80,6 +108,37 @@ PAGES = {
     ),
     "/export.csv": CSV,
     "/guarded-export": page("<a id=go href=/exports/all download>All</a>"),
+    "/exports-refusal": on_click(SAVE_ANSWER),
+    "/api/refused": Reply(403, b"Forbidden"),
+    "/late-dead": page(
+        "<h1>Dead</h1>", after(400, "await fetch('/api/items'); document.body.innerHTML += '<button id=go>Go</button>'")
+    ),
+    "/rippling": page("<h1>Dead</h1><input id=name><button id=go onfocus=\"this.className = 'focused'\">Go</button>"),
+    "/polling": page(
+        "<button id=go>Go</button>",
+        "fetch('/api/items'); go.onclick = () => " + after(1500, "fetch('/api/items')"),
+    ),
+    "/clearing": on_click("note.value = ''", "<input id=note value=old>"),
+    "/validating": page("<form><input required><button id=go>Go</button></form>"),
+    "/complaining": page(
+        "<input id=name><p id=bad hidden>No</p>", "document.body.oninput = () => " + after(200, "bad.hidden = false")
+    ),
+    "/enabling": page("<button id=go disabled>Delete</button>", after(300, "go.disabled = false")),
+    "/shadow-stages": page("<h1>Late</h1><div id=host></div>", SHADOW + STAGES),
+    "/framed-stages": page(f'<iframe srcdoc="<p id=root></p><script>{STAGES}</script>"></iframe>'),
+    "/shadow-text": page(
+        "<div id=host></div><div id=unseen hidden></div>",
+        SHADOW + "root.innerHTML = '<div style=display:contents><p>Shown</div>';"
+        "unseen.attachShadow({mode: 'open'}).append('Unseen')",
+    ),
+    "/no-bundle": page("<div id=root>Loading...</div><script src=/missing.js></script>"),
+    "/no-chunk": page(MENU + "<main></main><script src=/missing.js></script>"),
+    "/crashed": page(MENU, "undefinedFunction()"),
+    "/soft-refusal": page(MENU + "<h1>Access denied</h1>"),
+    "/wordless": failing_load(words=""),
+    "/toast": failing_load(show=TOAST),
+    "/retry-fails": failing_load("problem.hidden = true; fetch('/api/broken')"),
+    "/retry-crashes": failing_load("document.body.innerHTML = ''"),
     "/polite": failing_form("problem.textContent = 'Please try again.'"),
     "/rude": failing_form(
         """problem.textContent = 'undefined {"error": 1} at save (http://app.test/app.js:3:14)'; note.value = ''""",
@@ -113,6 +172,8 @@ AFTER_THE_STEPS = {
 ITEMS = {"requests": [{"path": "/api/items", "status": 200, "json": {"$.total": 2}}]}
 DELETED = {"route": "/deleting", "do": GO, "expect": {"text": {"contains": "Deleted"}}}
 ANNS = {"file": {"format": "csv", "name": "a.csv", "cells": {"owner": "ann"}}}
+HEADING = {"visible": ["h1"]}
+TYPE = [{"fill": "#name", "value": "kettle"}]
 # By id: the check, its status, and words of its reason.
 CHECKS = {
     "steps": ({"route": "/controls", "do": STEPS, "expect": AFTER_THE_STEPS}, "PASS", ""),
@@ -142,6 +203,31 @@ CHECKS = {
         "mock of any /api/other",
     ),
     "unapproved-export": ({"route": "/guarded-export", "do": GO, "expect": {"visible": ["#x"]}}, "BLOCKED", "download"),
+    "late-unbound": ({"route": "/late-dead", "do": GO, "expect": ITEMS, "until": ONCE}, "FAIL", "no such request"),
+    "late-dead": ({"route": "/late-dead", "do": GO, "expect": HEADING}, "FAIL", "does something"),
+    "rippling": ({"route": "/rippling", "do": GO, "expect": HEADING}, "REVIEW", "held before #go"),
+    "dead-after-typing": ({"route": "/rippling", "do": [*TYPE, *GO], "expect": HEADING}, "REVIEW", "held before #go"),
+    "polling": ({"route": "/polling", "do": GO, "expect": ITEMS}, "REVIEW", "may poll"),
+    "clearing": ({"route": "/clearing", "do": GO, "expect": {"elements": {"#note": {"value": ""}}}}, "PASS", ""),
+    "validating": ({"route": "/validating", "do": GO, "expect": {"path": "/validating"}}, "PASS", ""),
+    "enabling": (once("/enabling", elements={"#go": {"enabled": False}}), "FAIL", "is enabled"),
+    "shadow-stages": (once("/shadow-stages", hidden=["button"]), "FAIL", "button is visible"),
+    "framed-stages": (once("/framed-stages", hidden=["button"]), "FAIL", "button is visible"),
+    "shadow-text": (once("/shadow-text", text={"contains": "Shown", "not": {"contains": "Unseen"}}), "PASS", ""),
+    "within-is": (once("/dead", hidden=[":is(a, button:text('Go'))"]), "FAIL", "is visible"),
+    "no-bundle": (once("/no-bundle", path="/no-bundle"), "FAIL", "still loading"),
+    "no-chunk": ({"route": "/no-chunk"}, "FAIL", "/missing.js answers 404"),
+    "crashed": (once("/crashed", hidden=["#delete"]), "FAIL", "an empty pane"),
+    "soft-refusal": ({"route": "/soft-refusal"}, "FAIL", 'the text "Access denied"'),
+    "wordless": (load_error("/wordless"), "FAIL", "holds no text"),
+    "toast": (load_error("/toast"), "PASS", ""),
+    "retry-fails": (load_error("/retry-fails", recover=GO), "FAIL", "/api/broken answers 500"),
+    "retry-crashes": (load_error("/retry-crashes", recover=GO), "FAIL", "a blank page"),
+    "blob-of-a-refusal": (
+        {"route": "/exports-refusal", "do": GO, "expect": {"file": {"name": "a.csv"}}},
+        "FAIL",
+        "403",
+    ),
     "polite": (error_check("/polite"), "PASS", ""),
     "rude": (error_check("/rude"), "REVIEW", "usability"),
     "by-link": ({"route": "/exports", "selector": "#link", "expect": ANNS}, "PASS", ""),
@@ -158,6 +244,11 @@ WALK = [
     },
 ]
 
+COMPLAINT = [
+    {"id": "open", "route": "/complaining"},
+    {"id": "type", "do": TYPE, "expect": {"hidden": ["#bad"]}, "until": ONCE},
+]
+
 
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
@@ -170,7 +261,9 @@ def ran(tmp_path_factory):
             risks=[{"path": "/exports/*", "risk": "download"}],
             browser_probes=probes(**{name: check for name, (check, _, _) in CHECKS.items()}),
             scenarios=[{"id": f"walk-{number}", "role": "guest", "steps": WALK} for number in (1, 2)],
+            denied={"text": ["Access denied"]},
         )
+        document["scenarios"].append({"id": "complaint", "role": "guest", "steps": COMPLAINT})
         exports = {"harness": "browser-probes", "risk": "download", "approval": "exports"}
         steps = [{"harness": "browser-probes"}, exports, {"harness": "scenarios"}]
         return SimpleNamespace(result=run_steps(cli, document, *steps, approve=["exports"]), app=app)
@@ -207,6 +300,10 @@ def test_each_stumbling_block_of_an_error_is_named_and_none_is_a_functional_fail
 
 def test_a_step_goes_on_in_its_own_scenarios_page_with_what_it_captured_there(ran):
     assert [ran.result.status(f"walk-{number}/go-on") for number in (1, 2)] == ["PASS", "PASS"]
+
+
+def test_the_quiet_before_a_step_does_not_settle_the_page_after_it(ran):
+    assert verdict(ran.result, "complaint/type") == ("FAIL", "expected #bad is hidden, observed #bad is visible")
 
 
 def test_a_check_leaves_one_screenshot_that_is_marked_unredacted(ran):

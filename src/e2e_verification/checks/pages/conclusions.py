@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from urllib.parse import unquote, urlsplit
 
 from e2e_verification.checks.acting import Performed
+from e2e_verification.checks.pages.error_ux import shows_a_spinner
 from e2e_verification.checks.pages.page_check import PageCheck
-from e2e_verification.checks.pages.reach import data_was_refused, to_the_bases
+from e2e_verification.checks.pages.reach import data_was_refused, is_a_page, to_the_bases, words_of_refusal
 from e2e_verification.checks.pages.roles import ForbiddenRoute
 from e2e_verification.documents.expectations import Expect
 from e2e_verification.documents.substitution import Lookup, render_text
 from e2e_verification.expect.observation import Comparison
-from e2e_verification.expect.routes import path_matches
+from e2e_verification.expect.routes import ends_at, path_matches
 from e2e_verification.expect.statuses import status_matches
 from e2e_verification.target.browser.observing import hop_to_provider, is_logged_out
+from e2e_verification.target.browser.reading import pane_of
 from e2e_verification.target.browser.visit import DATA_KINDS, Exchange
 from e2e_verification.target.forms import is_login_page
 from e2e_verification.target.messages import BUSY
@@ -27,7 +29,8 @@ async def conclude(check: PageCheck, performed: Performed) -> None:
     performed.comparisons = list(dict.fromkeys(performed.comparisons))
     await _weigh_refusal(check, performed)
     _weigh_server_errors(check, performed)
-    _weigh_lost_answers(check, performed)
+    await _weigh_lost_answers(check, performed)
+    await _weigh_failed_scripts(check, performed)
     stops = [stop for stop in visit.stops if stop is not hop_to_provider(check.tab)]
     reasons = (stop.reason for stop in stops if stop.blocks)
     performed.blocked = next(reasons, "") or performed.blocked or str(visit.trouble or "")
@@ -54,6 +57,35 @@ async def _weigh_refusal(check: PageCheck, performed: Performed) -> None:
         performed.comparisons.insert(0, Comparison(False, "a page other than the login page", "the login page"))
     elif no_data and not logged_out:
         performed.comparisons.append(Comparison(False, "a page with content", "an empty page whose data was refused"))
+    elif phrase := _declared_refusal(check):
+        performed.refused = True
+        performed.comparisons.append(Comparison(False, "a page that is no refusal", f'the text "{phrase}"'))
+
+
+def _declared_refusal(check: PageCheck) -> str | None:
+    """Words of `denied.text`, on a page that need only be there."""
+    look, scope = check.look, check.acting.scope
+    if check.action.do or check.claims_unseen or not (is_a_page(look) and ends_at(look.url, check.url or "")):
+        return None
+    return words_of_refusal(check.acting.target.profile.denied, look, scope)
+
+
+async def _weigh_failed_scripts(check: PageCheck, performed: Performed) -> None:
+    """The menus around a pane that was never drawn have the right address, and lack whatever must be absent."""
+    action, reach, outsider = check.action, performed.reach, check.acting.outsider
+    shown = check.claims_presence or (reach is not None and (reach.proof_seen or reach.control_visible))
+    if shown or isinstance(action, ForbiddenRoute) or not is_a_page(check.look):
+        return
+    scripts = (each for each in to_the_bases(check.tab, check.visit) if each.kind == "Script")
+    faults = [f"{urlsplit(each.url).path} answers {each.status}" for each in scripts if each.status in (404, 410)]
+    if not outsider:  # An application may well refuse by throwing.
+        faults += [each for each in check.visit.console_errors if not each.startswith("Failed to load resource")]
+    if not (faults and (pane := await pane_of(check.tab)) and pane.is_bare):
+        return
+    if outsider:
+        performed.blocked = performed.blocked or f"{faults[0]}, so what the page lacks proves nothing"
+    else:
+        performed.comparisons.append(Comparison(False, "a page with content", f"an empty pane, after: {faults[0]}"))
 
 
 def _weigh_server_errors(check: PageCheck, performed: Performed) -> None:
@@ -67,22 +99,30 @@ def _weigh_server_errors(check: PageCheck, performed: Performed) -> None:
             performed.comparisons.append(Comparison(False, "no server error", f"{request} answers {exchange.status}"))
 
 
-def _weigh_lost_answers(check: PageCheck, performed: Performed) -> None:
-    """What is missing from a page may be what a broken connection did not bring."""
+async def _weigh_lost_answers(check: PageCheck, performed: Performed) -> None:
+    """What is missing from a page may be what a broken or hanging connection did not bring."""
     if not (check.acting.outsider or check.claims_unseen or isinstance(check.action, ForbiddenRoute)):
         return
     for each in to_the_bases(check.tab, check.visit):
         lost = each.status is None and each.error and "abort" not in each.error.lower()  # The page's own doing.
+        if each.status is None and not each.ended and each.kind in DATA_KINDS:  # Else it is a long poll.
+            lost = check.look.blank or check.look.loading or await shows_a_spinner(check.tab)
         if lost and each.kind in _NEEDED_KINDS and not each.ticket and not check.action.expect.error_ux:
             request = f"{each.method} {urlsplit(each.url).path}"
             performed.blocked = performed.blocked or f"{request} got no answer, so what the page lacks proves nothing"
 
 
 def _unexpected_errors(check: PageCheck) -> Iterator[Exchange]:
-    expect = check.action.expect
-    for exchange in to_the_bases(check.tab, check.visit):
+    expect, visit = check.action.expect, check.visit
+    exchanges = to_the_bases(check.tab, visit)
+    # With `error_ux` an error is what the check is about, unless a mock gives it. It must be over after the recovery.
+    if expect.error_ux and not any(each.abort or each.status >= 400 for each in check.action.mock):
+        later = () if check.recovery_since is None else visit.exchanges[check.recovery_since :]
+        exchanges = [each for each in exchanges if any(each is other for other in later)]
+    expects = [expect, expect.error_ux.recovered] if expect.error_ux and expect.error_ux.recovered else [expect]
+    for exchange in exchanges:
         failed = (exchange.status or 0) >= 500 or exchange.status in BUSY
-        if failed and not expect.error_ux and not _is_expected(exchange, expect, check.acting.scope):
+        if failed and not any(_is_expected(exchange, each, check.acting.scope) for each in expects):
             yield exchange
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from e2e_verification.documents.page_steps import PageStep
 from e2e_verification.documents.substitution import Lookup, render, render_text
 from e2e_verification.documents.values import as_text
-from e2e_verification.target.browser.reading import look_at
+from e2e_verification.expect.observation import Comparison
+from e2e_verification.target.browser.reading import Look, look_at
 from e2e_verification.target.browser.tab import Tab, script
 
 _STACK_TRACE = re.compile(
@@ -20,16 +21,37 @@ _PLACEHOLDER = re.compile(r"\bundefined\b|\[object Object\]|\bNaN\b|(?:^|: )null
 _SPINNERS = (
     "[role=progressbar]:not([aria-valuenow]), progress:not([value]), [aria-busy=true], [class*=spinner i], .loader"
 )
+_ALL_TRANSPARENT = "(all) => all.length && !all.some((each) => each.checkVisibility({ opacityProperty: true }))"
 
 
-async def stumbling_blocks(tab: Tab, message: str, steps: Sequence[PageStep], lookup: Lookup) -> list[str]:
-    """Of a settled page that shows the message."""
+async def shows_a_spinner(tab: Tab) -> bool:
+    spinner = (await look_at(tab, [_SPINNERS])).elements.get(_SPINNERS)
+    return spinner is not None and spinner.visible
+
+
+def words_of(message: str) -> str:
+    """A selector for the text within the message."""
+    return f"{message} >> text=/\\S/"
+
+
+def has_words(message: str, look: Look) -> list[Comparison]:
+    """Many pages hold an empty live region at all times."""
+    box, words = look.elements.get(message), look.elements.get(words_of(message))
+    empty = box is not None and box.visible and box.value is None and not (words and words.visible)
+    return [Comparison(False, f"a message in {message}", f"{message} holds no text")] if empty else []
+
+
+async def stumbling_blocks(
+    tab: Tab, message: str, steps: Sequence[PageStep], lookup: Lookup, judged: Look | None = None
+) -> list[str]:
+    """Of a settled page that shows the message, or that did in the look that was `judged`."""
     typed = {
         render_text(step.fill, lookup): as_text(render(step.value, lookup)) for step in steps if step.fill is not None
     }
     look = await look_at(tab, [message, _SPINNERS, *typed])
-    shown = look.elements.get(message)
-    found = list(_in_the_text(look.text, (shown.text or "") if shown else ""))
+    shown = judged or look
+    texts = (element.text for each in (message, words_of(message)) if (element := shown.elements.get(each)))
+    found = list(_in_the_text(shown.text, next(filter(None, texts), "")))
     if (spinner := look.elements.get(_SPINNERS)) and spinner.visible:
         found.append("a spinner stays after the error")
     for selector, value in typed.items():
@@ -38,8 +60,12 @@ async def stumbling_blocks(tab: Tab, message: str, steps: Sequence[PageStep], lo
         if emptied and not await _is_password(tab, selector):  # Emptying that one is good manners.
             found.append(f"what was typed into {selector} is lost")
     messages = tab.page.locator(message).filter(visible=True)
+    if (box := look.elements.get(message)) and box.value is None:
+        messages = messages.filter(has_text=re.compile(r"\S"))
     async with tab.responding():
         announced = await messages.evaluate_all(script("announced"))
+        if await messages.evaluate_all(_ALL_TRANSPARENT):
+            found.append("the message is on the page, but wholly transparent")
     if announced is False:
         found.append("screen readers are not told of the message; give it role=alert, or move the focus to it")
     return found

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from e2e_verification.expect.observation import Download
 from e2e_verification.target.bodies import MEGABYTE
 from e2e_verification.target.browser.failures import first_line, is_gone
 from e2e_verification.target.browser.tab import POLL_SECONDS, Tab
-from e2e_verification.target.browser.visit import Visit
+from e2e_verification.target.browser.visit import DATA_KINDS, Exchange, Visit
 from e2e_verification.target.errors import Failed, TimedOut
 
 
@@ -43,6 +44,14 @@ async def await_download(tab: Tab, visit: Visit, place: Path) -> Download | None
     if size > limit_mb * MEGABYTE:
         raise Failed(f"the download is larger than the limit of {limit_mb} MB (defaults.max_download_mb)")
     return Download(place, download.suggested_filename, size, await asyncio.to_thread(_sha256, place))
+
+
+def status_of_download(visit: Visit, sources: Sequence[Exchange]) -> int:
+    """A file that the page has made has none, unless all that it can be made of is an error's answer."""
+    address = visit.downloads[0].url
+    own = next((each.status for each in visit.exchanges if each.url == address), None)
+    answers = [each.status for each in sources if each.kind in DATA_KINDS and each.status]
+    return own or (answers[-1] if answers and min(answers) >= 400 else 200)
 
 
 def _sha256(path: Path) -> str:

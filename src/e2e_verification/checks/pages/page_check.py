@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 from e2e_verification.checks.acting import Acting, Performed, Reach
 from e2e_verification.checks.actions.http import file_holds
 from e2e_verification.checks.downloads import download_place, judge_download
-from e2e_verification.checks.pages.error_ux import stumbling_blocks
-from e2e_verification.checks.pages.export import await_download
+from e2e_verification.checks.pages.binding import LastClick, expects_traffic, must_prove_its_click
+from e2e_verification.checks.pages.error_ux import has_words, stumbling_blocks, words_of
+from e2e_verification.checks.pages.export import await_download, status_of_download
 from e2e_verification.checks.pages.mocks import were_hit
-from e2e_verification.checks.pages.reach import is_a_page, try_row
-from e2e_verification.checks.pages.roles import ForbiddenRoute
+from e2e_verification.checks.pages.reach import doubt_about, is_a_page, try_row
+from e2e_verification.checks.pages.roles import ForbiddenRoute, is_still_at
 from e2e_verification.checks.pages.visual import measure, take_pictures
 from e2e_verification.documents.actions import Action
 from e2e_verification.documents.checks import AccessRow
@@ -20,16 +21,14 @@ from e2e_verification.documents.expectations import ErrorUx, Expect
 from e2e_verification.documents.page_steps import PageStep
 from e2e_verification.documents.substitution import render_text
 from e2e_verification.expect.observation import Comparison
-from e2e_verification.expect.routes import ends_at
 from e2e_verification.target.browser.observing import SHOWN_KEYS, Observer, Sight, hop_to_provider
-from e2e_verification.target.browser.reading import Look, look_at, route_of
-from e2e_verification.target.browser.steps import take_step
+from e2e_verification.target.browser.reading import Look, route_of
+from e2e_verification.target.browser.steps import aim_of, await_scripts, is_withheld, take_step
 from e2e_verification.target.browser.tab import SETTLED_SECONDS, Tab
 from e2e_verification.target.browser.visit import Visit
 from e2e_verification.target.forms import is_login_page
 
 _BREATH_SECONDS = 0.1  # Enough for what a click sets off to begin.
-_BEFORE_ACTING_SECONDS = 2  # The longest that a page's own first requests are waited for.
 _NOTHING = Expect.model_construct()
 
 
@@ -43,7 +42,10 @@ class PageCheck:
     look: Look = field(default_factory=Look)  # The one that was judged.
     claims_presence: bool = False
     claims_unseen: bool = False  # Something must not be shown.
+    recovery_since: int | None = None  # The first of the visit's requests that `error_ux` does not excuse.
     _since: int = 0
+    _acted_at: float | None = None
+    _last_click: LastClick | None = None
     _began: float = field(default_factory=time.monotonic)
 
     @property
@@ -53,13 +55,11 @@ class PageCheck:
     async def run(self) -> Performed:
         action, tab = self.action, self.tab
         await self._arrive()
-        before = await self._before_a_lone_click()
         miss = await self._take_steps(action.do)
         await asyncio.sleep(action.after_ms / 1000)
         performed = await (self._after_a_miss(miss) if miss else self._observe())
-        if before and performed.holds and self._nothing_happened(before):
-            why = "no request, no navigation and no change in the page"
-            performed.comparisons.append(Comparison(False, f"clicking {action.do[-1].click} does something", why))
+        if self._last_click and performed.holds:
+            self._last_click.weigh(self.look, performed)
         if (visual := self.acting.target.profile.visual_verification) and not isinstance(action, AccessRow):
             await measure(tab, visual, self.acting, performed)
         await take_pictures(tab, self.acting, performed)
@@ -78,12 +78,12 @@ class PageCheck:
             proof = action.proof if isinstance(action, AccessRow) else None
             await tab.open(self.url, watch_for=render_text(proof, self.acting.scope) if proof else None)
         await asyncio.sleep(action.settle_ms / 1000)
-        if self.url and action.do:  # A control is bound only once the page's scripts have run.
-            await tab.settle(_BREATH_SECONDS / 2, _BEFORE_ACTING_SECONDS)
+        if self.url and action.do:
+            await await_scripts(tab)
 
-    def _observer(self, expect: Expect) -> Observer:
+    def _observer(self, expect: Expect, *also: str) -> Observer:
         action = self.action
-        selectors = [each.selector for each in action.capture.values() if each.selector]
+        selectors = [*filter(None, also), *(each.selector for each in action.capture.values() if each.selector)]
         selectors += [action.control] if isinstance(action, AccessRow) and action.control else []
         shows_an_error = action.expect.error_ux is not None or action.expect.file is not None
         return Observer(
@@ -94,33 +94,53 @@ class PageCheck:
             self._since,
             any_status=shows_an_error or isinstance(action, ForbiddenRoute),
             elapsed_ms=round((time.monotonic() - self._began) * 1000),
+            acted_at=self._acted_at,
         )
 
-    async def _before_a_lone_click(self) -> Sight | None:
-        """An expectation that held all along says nothing about the control, unless the control did something."""
-        steps = [step for step in self.action.do if step.wait_for is None]
-        if len(steps) != 1 or self.action.do[-1].click is None or isinstance(self.action, AccessRow):
-            return None
-        expects = self.action.expect.model_fields_set - {"source"}
-        return await self._observer(_NOTHING).glance() if expects and "file" not in expects else None
-
-    def _nothing_happened(self, before: Sight) -> bool:
-        then, now, visit = before.look, self.look, self.visit
-        same = (then.url, then.text, then.changes) == (now.url, now.text, now.changes)
-        return same and not (visit.exchanges[self._since :] or visit.dialogs or visit.downloads or visit.stops)
-
     async def _take_steps(self, steps: Sequence[PageStep]) -> Comparison | None:
-        acted = False
         if steps and (miss := await self._wrong_page()):
             return miss
-        for step in steps:
-            if not acted and step.wait_for is None:
-                acted, self._since = True, len(self.visit.exchanges)
+        first = next((index for index, step in enumerate(steps) if step.wait_for is None), None)
+        last_click = len(steps) - 1 if must_prove_its_click(self.action) else None
+        traffic = expects_traffic(self.action.expect)
+        held: Look | None = None  # The page, for as long as the expectation holds without the last click.
+        for index, step in enumerate(steps):
             if self.visit.blocked:
                 break
-            if miss := await take_step(self.tab, step, self.acting.scope):
+            if (index == first and (traffic or last_click is not None)) or (index == last_click and held):
+                sight = await self._just_before(step, after_waiting=index == first != 0)
+                if isinstance(sight, Comparison):
+                    return sight
+                held = sight.look if sight.holds and not (traffic or self.action.expect.error_ux) else None
+            if index == first:
+                self._since = len(self.visit.exchanges)
+            if index == last_click:
+                self._last_click = LastClick(self.action, self.visit, held, len(self.visit.exchanges))
+            if miss := await self._take(step):
                 return miss
+        if self._last_click:
+            self._last_click.taken()
         return None
+
+    async def _just_before(self, step: PageStep, *, after_waiting: bool) -> Sight | Comparison:
+        """The page once the step's element is there: what it did until then is no answer to the step."""
+        tab, scope, selector = self.tab, self.acting.scope, aim_of(step)[1]
+        observer = self._observer(self.action.expect.model_copy(update={"file": None}), selector)
+        sight = await observer.glance()
+        element = sight.look.elements.get(render_text(selector, scope))
+        there = not selector or (element is not None and bool(element.count if step.upload else element.visible))
+        if there and not after_waiting:
+            return sight
+        if not there and (miss := await take_step(tab, step, scope, only_wait=True)):
+            return miss
+        await await_scripts(tab)
+        return await observer.glance()
+
+    async def _take(self, step: PageStep) -> Comparison | None:
+        miss = await take_step(self.tab, step, self.acting.scope)
+        if step.wait_for is None:
+            self._acted_at = time.monotonic()
+        return miss
 
     async def _wrong_page(self) -> Comparison | None:
         """Steps that are meant for one page are not tried on the login page in its place."""
@@ -136,6 +156,10 @@ class PageCheck:
     async def _after_a_miss(self, miss: Comparison) -> Performed:
         if isinstance(self.action, AccessRow):
             performed = await self._try_row(self.action, lacks_control=True)
+            if self.acting.outsider and not (
+                is_withheld(miss) or self.visit.permit.tickets or await self._wrong_page()
+            ):
+                performed.blocked = f"expected {miss.expected}, observed {miss.observed}, which is no refusal"
         else:
             performed = self._performed(await self._observer(_NOTHING).glance())
         performed.comparisons = [miss, *(each for each in performed.comparisons if not each.holds)]
@@ -150,11 +174,14 @@ class PageCheck:
         expect, error_ux = action.expect, action.expect.error_ux
         if error_ux:
             expect = expect.model_copy(update={"visible": [*expect.visible, error_ux.message]})
-        observer = self._observer(expect)
+        observer = self._observer(expect, words_of(error_ux.message) if error_ux else "")
         observer.further = self._further
         self.claims_presence, claims_absence = observer.kinds_of_claim()
         self.claims_unseen = claims_absence and observer.kinds_of_claim(SHOWN_KEYS)[1]
-        sight = await observer.wait(self._rest(absence=claims_absence), patient=action.until is None)
+        held_before = self._last_click is not None and self._last_click.before is not None
+        early = held_before or observer.holds_of_the_unfinished()
+        observer.fleeting = self.claims_presence and not early and bool(action.do or error_ux)
+        sight = await observer.wait(self._rest(absence=early), patient=action.until is None)
         return self._performed(sight)
 
     async def _try_row(self, row: AccessRow, *, lacks_control: bool = False) -> Performed:
@@ -164,7 +191,8 @@ class PageCheck:
         sight, reach = await try_row(row, observer, self.url or "", outsider=self.acting.outsider)
         if lacks_control and is_a_page(sight.look) and not self.visit.permit.tickets:
             reach.control_visible = False
-        return replace(self._performed(sight), reach=reach)
+        doubt = await doubt_about(row, reach, observer, sight.look) if self.acting.outsider else ""
+        return replace(self._performed(sight), reach=reach, review=doubt)
 
     def _rest(self, *, absence: bool) -> float:
         """How long the page must have been quiet before a pass counts."""
@@ -176,14 +204,17 @@ class PageCheck:
     def _further(self, look: Look) -> list[Comparison]:
         """What the action implies beside its `expect`."""
         action, scope = self.action, self.acting.scope
-        implied = [] if action.expect.error_ux else self._what_was_announced()
+        error_ux = action.expect.error_ux
+        implied = has_words(render_text(error_ux.message, scope), look) if error_ux else self._what_was_announced()
         for selector in (each.selector for each in action.capture.values() if each.selector):
             found = look.elements.get(render_text(selector, scope))
             implied.append(Comparison(bool(found and found.count), f"{selector} to capture", "it is not on the page"))
         if isinstance(action, ForbiddenRoute):
             path, forbidden = route_of(look.url, str(scope("web_base"))), render_text(action.route or "", scope)
             # A route that answers with a file leaves the tab at its empty page, and has refused nothing.
-            away = (look.status is not None and not ends_at(path, forbidden)) or hop_to_provider(self.tab) is not None
+            away = (look.status is not None and not is_still_at(path, forbidden)) or hop_to_provider(
+                self.tab
+            ) is not None
             ended = f"page ended at {path}" if look.status else "no page was loaded"
             implied.append(Comparison(away, f"page ends anywhere but at {forbidden}", ended))
         elif not self.claims_presence:
@@ -207,9 +238,8 @@ class PageCheck:
                 performed.comparisons = [Comparison(False, "a download", "none began")]
                 return performed
             # The file's own status counts; the page around it may be none at all.
-            address = self.visit.downloads[0].url
-            status = next((each.status for each in self.visit.exchanges if each.url == address), None)
-            performed.seen.download, performed.seen.status = download, status or 200
+            sources = () if self.acting.outsider else self.visit.exchanges[self._since :]
+            performed.seen.download, performed.seen.status = download, status_of_download(self.visit, sources)
             await judge_download(self.action, self.acting, performed)
             if isinstance(self.action, AccessRow):
                 proof = render_text(self.action.proof or "", self.acting.scope)
@@ -220,24 +250,21 @@ class PageCheck:
 
     async def _recover(self, error_ux: ErrorUx, performed: Performed) -> None:
         scope = self.acting.scope
-        found = await stumbling_blocks(self.tab, render_text(error_ux.message, scope), self.action.do, scope)
+        message = render_text(error_ux.message, scope)
+        found = await stumbling_blocks(self.tab, message, self.action.do, scope, self.look)
         performed.usability = [*found, *(performed.usability or ())]
-        self._since = len(self.visit.exchanges)
+        if not (error_ux.recover or error_ux.recovered):
+            return
+        self._since = self.recovery_since = len(self.visit.exchanges)
         for step in error_ux.recover:
-            if miss := await take_step(self.tab, step, scope):
+            if miss := await self._take(step):
                 performed.comparisons.append(replace(miss, expected=f"to recover, {miss.expected}"))
                 return
-        if error_ux.recovered:
-            sight = await self._observer(error_ux.recovered).wait(SETTLED_SECONDS if self.may_mutate else None)
-            performed.comparisons += [
-                replace(each, expected=f"recovered: {each.expected}") for each in sight.comparisons
-            ]
-        elif error_ux.recover:
-            await self.tab.settle()
-            message = render_text(error_ux.message, scope)
-            shown = (await look_at(self.tab, [message])).elements.get(message)
-            gone = shown is not None and not shown.visible
-            performed.comparisons.append(Comparison(gone, f"recovered: {message} is hidden", f"{message} is visible"))
+        observer = self._observer(error_ux.recovered or Expect.model_construct(hidden=[error_ux.message]))
+        if not observer.kinds_of_claim()[0]:
+            observer.further = _shows_something
+        sight = await observer.wait(SETTLED_SECONDS if self.may_mutate else None, patient=self.action.until is None)
+        performed.comparisons += [replace(each, expected=f"recovered: {each.expected}") for each in sight.comparisons]
 
     def _performed(self, sight: Sight) -> Performed:
         self.look = sight.look
@@ -250,4 +277,5 @@ class PageCheck:
 
 def _shows_something(look: Look) -> list[Comparison]:
     """A page whose script has failed has the right address and status, and lacks whatever must be absent."""
-    return [Comparison(False, "a page with content", "a blank page")] if look.blank and is_a_page(look) else []
+    lack = "a blank page" if look.blank else "a page that is still loading" if look.loading else ""
+    return [Comparison(False, "a page with content", lack)] if lack and is_a_page(look) else []

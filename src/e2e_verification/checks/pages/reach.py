@@ -1,23 +1,26 @@
 """How far a role got on a page: by its content and status, not by its address alone."""
 
 import asyncio
+import re
 import time
 from functools import lru_cache
 
 import httpx
 
 from e2e_verification.checks.acting import Reach, shows
-from e2e_verification.documents.checks import AccessRow
-from e2e_verification.documents.substitution import render_text
+from e2e_verification.documents.checks import AccessRow, Denied
+from e2e_verification.documents.substitution import Lookup, render_text
 from e2e_verification.expect.routes import ends_at
 from e2e_verification.target.browser.observing import Observer, Sight, hop_to_provider, is_logged_out, note_unrest
-from e2e_verification.target.browser.reading import Look, shows_nothing
+from e2e_verification.target.browser.reading import Look, pane_of, shows_nothing
 from e2e_verification.target.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab
 from e2e_verification.target.browser.visit import DATA_KINDS, Exchange, Visit
 from e2e_verification.target.forms import is_login_page
 from e2e_verification.target.urls import origin_of
 
 _SENT_ON = 302  # Stands for any way in which a page ends somewhere else.
+_UNDRAWN_SECONDS = 2  # How long a page that shows nothing yet, and was refused nothing, must rest.
+_TAG = re.compile(r"<[^<>]*>")
 
 
 def to_the_bases(tab: Tab, visit: Visit) -> list[Exchange]:
@@ -36,15 +39,37 @@ async def data_was_refused(tab: Tab, visit: Visit) -> bool:
     return refused and await shows_nothing(tab)
 
 
+def words_of_refusal(denied: Denied, look: Look, lookup: Lookup) -> str | None:
+    return next((each for each in denied.text if shows(render_text(each, lookup), [look.text])), None)
+
+
+async def doubt_about(row: AccessRow, reach: Reach, observer: Observer, look: Look) -> str:
+    """Why what counts as a refusal may be none."""
+    tab = observer.tab
+    declared = (each for each in (row.denied, tab.window.target.profile.denied) if each)
+    if reach.status >= 300 or reach.redirects or any(words_of_refusal(each, look, observer.scope) for each in declared):
+        return ""
+    if reach.control_visible:
+        return f"this role was not shown the proof, but was shown {row.control}"
+    if row.proof or reach.control_visible is False or not (reach.data_refused or reach.login_form):
+        return ""
+    pane, advice = await pane_of(tab), "give the row a `proof`, or name the refusal's words in `denied.text`"
+    if pane and reach.login_form:
+        return f"the page has a login form, but a table as well; {advice}" if pane.has_rows else ""
+    return (
+        f"a request of the page was refused, but its pane is not empty; {advice}" if pane and pane.may_show_data else ""
+    )
+
+
 def proof_is_seen(proof: str, look: Look, visit: Visit) -> bool:
-    if visit.text_seen or " ".join(proof.split()) in " ".join(f"{look.title} {look.text}".split()):
+    if visit.text_seen or _plain(proof) in _plain(" ".join([look.title, look.text, *look.values])):
         return True
     return any(_holds(each.body, proof, each.kind == "Document") for each in visit.exchanges if not each.mocked)
 
 
 @lru_cache(maxsize=64)
 def _holds(body: str, proof: str, is_document: bool) -> bool:
-    if not shows(proof, [body]):
+    if not _spells(proof, body):
         return False
     if not is_document:
         return True
@@ -53,7 +78,16 @@ def _holds(body: str, proof: str, is_document: bool) -> bool:
     document = BeautifulSoup(f"<div>{body}</div>", "html.parser")
     for code in document.select("script:not([type*=json i]), style"):  # A block of JSON is data, not a script.
         code.decompose()
-    return shows(proof, [str(document)])
+    return _spells(proof, str(document))
+
+
+def _spells(proof: str, markup: str) -> bool:
+    """Also where tags or line breaks part its words."""
+    return shows(proof, [markup]) or shows(_plain(proof), [_plain(_TAG.sub("", markup))])
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.split())
 
 
 async def try_row(row: AccessRow, observer: Observer, url: str, *, outsider: bool) -> tuple[Sight, Reach]:
@@ -91,7 +125,7 @@ async def _watch(row: AccessRow, observer: Observer, proof: str | None, *, outsi
     tab, visit = observer.tab, observer.tab.visit
     assert visit is not None
     deadline = time.monotonic() + tab.timeout_seconds
-    absence_expected = observer.kinds_of_claim()[1]
+    absence_expected = observer.holds_of_the_unfinished()
     while True:
         sight = await observer.glance()
         look = sight.look
@@ -100,7 +134,9 @@ async def _watch(row: AccessRow, observer: Observer, proof: str | None, *, outsi
         signs += [_control_is_shown(row, sight)] if row.control else []
         through = not outsider and bool(signs) and all(signs) and look.loaded and not absence_expected
         refused = (look.status or 400) >= 400 or is_logged_out(tab, look) or bool(visit.blocked)
-        settled = look.quiet_seconds >= SETTLED_SECONDS and (outsider or refused or all(signs))
+        undrawn = (look.blank or look.loading) and not any(each.status in (401, 403) for each in visit.exchanges)
+        rest = _UNDRAWN_SECONDS if outsider and undrawn and not refused else SETTLED_SECONDS
+        settled = look.quiet_seconds >= rest and (outsider or refused or all(signs))
         if (look.status and (leaked or through)) or settled:
             return sight
         if time.monotonic() >= deadline:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from e2e_verification.documents.checks import Check
 from e2e_verification.documents.expectations import Expect
 from e2e_verification.documents.profile import Role, Route
+from e2e_verification.expect.routes import ends_at
 
 
 class OnLandingPage(Check):
@@ -14,6 +15,13 @@ class OnLandingPage(Check):
 
 class ForbiddenRoute(Check):
     """Must end anywhere but at its `route`."""
+
+
+def is_still_at(path: str, forbidden: str) -> bool:
+    """To tidy the address, by its case, its last slash or a further parameter, is not to refuse."""
+    path, forbidden = path.lower(), forbidden.lower()
+    tidied = path.partition("?")[0] == forbidden.rstrip("/") or path.startswith(f"{forbidden}&")
+    return tidied or ends_at(path, forbidden)
 
 
 def checks_of(role: Role) -> Iterator[Check]:

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import re
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -17,10 +18,11 @@ from e2e_verification.documents.substitution import literal, names_in, render, r
 from e2e_verification.documents.values import as_text
 from e2e_verification.target.browser.reading import Look, look_at
 from e2e_verification.target.browser.state import LoginState
-from e2e_verification.target.browser.steps import dialog_answers, take_step
+from e2e_verification.target.browser.steps import await_scripts, dialog_answers, take_step
 from e2e_verification.target.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab
 from e2e_verification.target.browser.visit import Visit
 from e2e_verification.target.errors import Blocked
+from e2e_verification.target.forms import is_login_page
 from e2e_verification.target.guard import Outgoing, Permit
 from e2e_verification.target.messages import BUSY
 from e2e_verification.target.requests import build_url
@@ -29,6 +31,8 @@ from e2e_verification.target.urls import origin_of
 from e2e_verification.target.variables import Scope
 
 _PATIENCE_SECONDS = 1.5  # How long a page that still asks for the password may rest before that is its answer.
+_REJECTION = re.compile(r"\b(wrong|invalid|incorrect|failed|locked|disabled)\b", re.IGNORECASE)
+_A_SHORT_PAGE = 300  # In characters.
 
 
 class LoginRequests:
@@ -104,6 +108,8 @@ async def log_in(tab: Tab, login: BrowserLogin, steps: Sequence[PageStep], scope
         raise LoginRefused(stop.reason.replace("defaults.allowed_origins", "the login's `origins`"))
     if tab.status in BUSY or (tab.status or 0) >= 500:
         raise Blocked(f"the login page answers {tab.status}")
+    if not tab.network_quiet_seconds:  # A form may be there before the script that sends it.
+        await await_scripts(tab)
     before = set() if login.whoami else await _values(tab)
     for step in steps:
         if step.fill:  # Rendered once, so that the one-time code that is typed is the one that is looked for.
@@ -116,8 +122,18 @@ async def log_in(tab: Tab, login: BrowserLogin, steps: Sequence[PageStep], scope
     look = await _outcome(tab, visit, login)
     state = await state_of(tab)
     tab.window.secrets.learn(state)
+    tab.window.secrets.learn_addresses([look.url, *(each.url for each in visit.exchanges if each.main)])
     _judge(visit, look, login, gained=bool(state.values() - before))
+    if not login.whoami and not has_led_on(tab) and len(look.text) < _A_SHORT_PAGE and _REJECTION.search(look.text):
+        raise LoginRefused(f'the page says "{" ".join(look.text.split())}"; if that is no refusal, give a `whoami`')
     return state, look.url
+
+
+def has_led_on(tab: Tab) -> bool:
+    """Whether the login has ended at a page of the application that can be opened again."""
+    documents = [each for each in tab.visit.exchanges if each.main] if tab.visit else []
+    posted = bool(documents) and documents[-1].method != "GET"
+    return not (posted or (tab.status or 0) >= 400 or is_login_page(tab.page.url, tab.window.target.login_paths))
 
 
 async def _outcome(tab: Tab, visit: Visit, login: BrowserLogin) -> Look:
@@ -150,6 +166,8 @@ def _judge(visit: Visit, look: Look, login: BrowserLogin, *, gained: bool) -> No
         raise LoginRefused(_why(visit, f"the page still asks for a password{answer}; are the id and password right?"))
     if not login.whoami and last and (last.status or 0) >= 400:
         raise LoginRefused(f"{last.method} {httpx.URL(last.url).path} answers {last.status}")
+    if not login.whoami and look.asks_for_code:
+        raise LoginRefused("the page asks for a one-time code; fill in ${totp} under `do`, or give a `whoami`")
     if not login.whoami and not gained:
         raise LoginRefused(_why(visit, "the login left neither a new cookie nor a token; give it a `whoami`"))
 

@@ -63,6 +63,8 @@ class Observer:
     further: Callable[[Look], Sequence[Comparison]] = lambda _: ()  # Must come to hold as well.
     any_status: bool = False  # Unless the expectation names one.
     elapsed_ms: int = 0
+    acted_at: float | None = None  # When the last step was taken. The page's quiet before that says nothing.
+    fleeting: bool = False  # What is expected may go again by itself, as a toast does.
     _rendered: dict[str, str] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -76,9 +78,21 @@ class Observer:
         claims = judge(Expect.model_construct(**content), Observation(page=empty), self.scope)
         return any(not each.holds for each in claims), any(each.holds for each in claims)
 
+    def holds_of_the_unfinished(self) -> bool:
+        """Whether some part holds of a page that is still filling in: a missing, empty or disabled element."""
+        if self.expect.assert_ or self.kinds_of_claim()[1]:
+            return True
+        states = {each: state.model_copy(update={"count": None}) for each, state in self.expect.elements.items()}
+        unfilled = PageState("", "", dict.fromkeys(states, Element(1, True, "", "", False)), (), ())
+        claims = judge(Expect.model_construct(elements=states), Observation(page=unfilled), self.scope)
+        return any(each.holds for each in claims)
+
     async def glance(self) -> Sight:
         tab, visit = self.tab, self.tab.visit
+        began = time.monotonic()
         look = await look_at(tab, list(self._rendered.values()))
+        if self.acted_at is not None:
+            look.quiet_seconds = min(look.quiet_seconds, began - self.acted_at)
         exchanges = visit.exchanges[self.since :] if visit else ()
         page = PageState(
             route_of(look.url, as_text(self.scope("web_base"))),
@@ -102,17 +116,23 @@ class Observer:
         `patient`, a miss on a settled page is final.
         """
         if rest_seconds is None:
-            present, absent = self.kinds_of_claim()
-            rest_seconds = 0 if present and not absent else SETTLED_SECONDS
+            rest_seconds = 0 if self.kinds_of_claim()[0] and not self.holds_of_the_unfinished() else SETTLED_SECONDS
         deadline, pause = time.monotonic() + self.tab.timeout_seconds, POLL_SECONDS / 5
         held_since: float | None = None
+        shown: Sight | None = None  # The last of a time in which it held for long enough to be read.
+        failures = 0  # Until then.
         while True:
             sight = await self.glance()
             quiet = sight.look.quiet_seconds
             held_since = (held_since or time.monotonic()) if sight.holds else None
-            # What is under way may yet fail or be stopped. A long poll must not hold up what is plainly there.
-            lingers = held_since and rest_seconds < SETTLED_SECONDS and time.monotonic() - held_since > _LINGER_SECONDS
+            held_for = time.monotonic() - held_since if held_since else 0
+            if self.fleeting and held_for >= SETTLED_SECONDS:
+                shown, failures = sight, self._failures()
+            elif shown and not sight.holds and self._failures() == failures and self._is_calm(shown, sight):
+                return shown
             idle = sight.look.loaded and self.tab.network_quiet_seconds > 0
+            # What is under way may yet fail or be stopped. A long poll must not hold up what is plainly there.
+            lingers = held_for > _LINGER_SECONDS and (rest_seconds < SETTLED_SECONDS or (self.fleeting and idle))
             if sight.holds and (lingers or quiet >= (rest_seconds if idle else SETTLED_SECONDS)):
                 return sight
             if not sight.holds and quiet >= SETTLED_SECONDS and (not patient or self._is_hopeless(sight.look)):
@@ -122,6 +142,18 @@ class Observer:
                 return sight
             await asyncio.sleep(min(max(rest_seconds - quiet, pause), _SLOWEST_POLL_SECONDS) if sight.holds else pause)
             pause = min(pause * 2, _SLOWEST_POLL_SECONDS)
+
+    def _failures(self) -> int:
+        """Any of which may make the page take back what it has shown."""
+        visit = self.tab.visit
+        if visit is None:
+            return 0
+        failed = sum((each.status or 0) >= 400 or bool(each.error) for each in visit.exchanges)
+        return failed + len(visit.stops) + len(visit.console_errors)
+
+    def _is_calm(self, then: Sight, now: Sight) -> bool:
+        writing = self.tab.visit is not None and bool(self.tab.visit.mutations_in_flight)
+        return then.look.url == now.look.url and not (now.look.blank or now.look.login_form or writing)
 
     def _is_hopeless(self, look: Look) -> bool:
         visit = self.tab.visit

@@ -15,13 +15,13 @@ from e2e_verification.documents.profile import Role
 from e2e_verification.expect.judge import judge
 from e2e_verification.target.browser.chromium import chromium_of
 from e2e_verification.target.browser.failures import translated
-from e2e_verification.target.browser.login import log_in, login_steps
+from e2e_verification.target.browser.login import has_led_on, log_in, login_steps
 from e2e_verification.target.browser.observing import Observer, is_logged_out
 from e2e_verification.target.browser.reading import look_at
 from e2e_verification.target.browser.state import LoginState
-from e2e_verification.target.browser.steps import take_step
+from e2e_verification.target.browser.steps import await_scripts, take_step
 from e2e_verification.target.browser.tab import Tab
-from e2e_verification.target.browser.visit import Visit
+from e2e_verification.target.browser.visit import DATA_KINDS, Visit
 from e2e_verification.target.browser.window import Identity, Window
 from e2e_verification.target.errors import Blocked
 from e2e_verification.target.guard import Permit
@@ -67,6 +67,8 @@ class BrowserSession(Session):
         self._window: Window | None = None
         self._opening = asyncio.Lock()
         self._stand_ins: list[str] = []
+        self._landing_stands_in = False
+        self._whoami_data: set[str] = set()  # The paths from which the page of `whoami` has got data.
 
     @property
     def identity(self) -> Identity:
@@ -158,6 +160,8 @@ class BrowserSession(Session):
         try:
             tab = await window.new_tab()
             state, self.landing = await log_in(tab, login, steps, self._scope)
+            # Any other would look like a dead session for ever, and the password would be tried again and again.
+            self._landing_stands_in = has_led_on(tab)
         except Exception:
             await window.close()
             raise
@@ -174,7 +178,7 @@ class BrowserSession(Session):
                 return Liveness.DEAD if await self._ask_whoami(self.login.whoami) else Liveness.ALIVE
             stranger = browser_session(self.target, None)
             await stranger.ensure()
-            for url in filter(None, [self.landing, *self._stand_ins]):
+            for url in filter(None, [self.landing if self._landing_stands_in else None, *self._stand_ins]):
                 # A page that anyone may open would show for a dead session too.
                 if not await stranger._gets_through(url):
                     return Liveness.ALIVE if await self._gets_through(url) else Liveness.DEAD
@@ -198,7 +202,7 @@ class BrowserSession(Session):
         async with self._reading(url) as tab:
             await tab.settle()
             look = await look_at(tab)
-            refused = tab.visit is not None and any(each.status == 401 for each in tab.visit.exchanges)
+            refused = 401 in _last_answers(tab).values()
             return 200 <= (look.status or 0) < 300 and not refused and not is_logged_out(tab, look)
 
     async def _ask_whoami(self, whoami: Action) -> str:
@@ -211,13 +215,26 @@ class BrowserSession(Session):
             comparisons = judge(whoami.expect, reply.observation(), self._scope)
         else:
             async with self._reading(str(build_url(whoami.route or "/", "web", {}, self._scope))) as tab:
+                if whoami.do:
+                    await await_scripts(tab)
                 for step in whoami.do:
                     if miss := await take_step(tab, step, self._scope):
                         return f"expected {miss.expected}, observed {miss.observed}"
                 sight = await Observer(tab, whoami.expect, self._scope).wait()
                 if is_logged_out(tab, sight.look):
                     return "it leads to the login page"
+                # The page may go on showing a name that it has stored, long after the token has expired.
+                answers = _last_answers(tab)
+                if lost := next((path for path in self._whoami_data if answers.get(path) == 401), None):
+                    return f"its request for {lost} answers 401"
+                self._whoami_data |= {path for path, status in answers.items() if status == 200}
                 comparisons = sight.comparisons
         return next(
             (f"expected {each.expected}, observed {each.observed}" for each in comparisons if not each.holds), ""
         )
+
+
+def _last_answers(tab: Tab) -> dict[str, int | None]:
+    """To the page's data requests, by path: one that is refused may be sent again with a fresh token."""
+    exchanges = tab.visit.exchanges if tab.visit else ()
+    return {httpx.URL(each.url).path: each.status for each in exchanges if each.kind in DATA_KINDS}

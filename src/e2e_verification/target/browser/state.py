@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.cookiejar import Cookie, CookieJar
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from playwright.async_api import StorageState
 
@@ -17,6 +17,9 @@ from e2e_verification.target.http_session import SECRET_NAME
 
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.~+/=-]{24,}")
 _IDENTIFIER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|/.*", re.IGNORECASE)
+_CREDENTIAL_NAME = re.compile(r"auth(?!or)|bearer|credential|csrf|xsrf|(?<![a-z])sid$", re.IGNORECASE)
+_WRAPPERS = ("value", "data", "v")  # Under which storage libraries keep a value beside its expiry.
+_GRANT_NAME = re.compile(r"code|ticket|SAMLart|sid|session|.*token", re.IGNORECASE)
 _COOKIES_LEARNED_IN_PASSING = 500  # An application may set a new one with every answer.
 
 
@@ -46,8 +49,14 @@ class LoginState:
     def local_storage(self) -> dict[str, str]:
         return {item["name"]: item["value"] for origin in self.stored["origins"] for item in origin["localStorage"]}
 
+    @property
+    def databases(self) -> list[object]:
+        """Those of IndexedDB, origin by origin."""
+        return [saved for origin in self.stored["origins"] if (saved := origin.get("indexedDB"))]
+
     def values(self) -> set[tuple[str, str]]:
-        return {*self.cookies, *self.local_storage.items(), *self.session_storage.items()}
+        databases = {("indexedDB", json.dumps(each)) for each in self.databases}
+        return {*self.cookies, *self.local_storage.items(), *self.session_storage.items(), *databases}
 
     def jar(self) -> CookieJar:
         jar = new_jar()
@@ -85,9 +94,15 @@ class Secrets:
     def learn(self, state: LoginState) -> None:
         for _, value in state.cookies:
             self._add_cookie(value)
-        databases = [origin.get("indexedDB") for origin in state.stored["origins"]]
-        for token in _tokens_in([state.local_storage, state.session_storage, databases]):
+        for token in _tokens_in([state.local_storage, state.session_storage, state.databases]):
             self._add(token)
+
+    def learn_addresses(self, urls: Iterable[str]) -> None:
+        """Those of a login, in which an identity provider hands over a code or a ticket."""
+        for parts in map(urlsplit, urls):
+            for name, value in parse_qsl(f"{parts.query}&{parts.fragment.rpartition('?')[2]}"):
+                if _GRANT_NAME.fullmatch(name):
+                    self._add(value)
 
     def learn_cookies(self, set_cookie_headers: Iterable[str]) -> None:
         if len(self._known) < _COOKIES_LEARNED_IN_PASSING:
@@ -114,11 +129,12 @@ def _tokens_in(value: object, name: str = "") -> Iterator[str]:
         with suppress(ValueError, RecursionError):
             yield from _tokens_in(json.loads(value), name)
     elif isinstance(value, str):
-        if SECRET_NAME.search(name) or (_OPAQUE.fullmatch(value) and not _IDENTIFIER.fullmatch(value)):
+        named = SECRET_NAME.search(name) or _CREDENTIAL_NAME.search(name)
+        if named or (_OPAQUE.fullmatch(value) and not _IDENTIFIER.fullmatch(value)):
             yield value.removeprefix("Bearer ")
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield from _tokens_in(item, key)
+            yield from _tokens_in(item, name if key in _WRAPPERS else key)
     elif isinstance(value, list):
         for item in value:
             yield from _tokens_in(item, name)

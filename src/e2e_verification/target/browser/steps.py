@@ -23,6 +23,25 @@ _OBSTACLES = {
     "did not find some options": "it has no such option",
     "navigations to finish": "the page that it leads to does not load",
 }
+_ABSENT = "no such element is visible"
+_WITHHELD = (_ABSENT, *(_OBSTACLES[sign] for sign in ("not enabled", "not editable", "did not find some options")))
+_SCRIPTS_QUIET_SECONDS, _SCRIPTS_MOST_SECONDS = 0.05, 2
+
+
+async def await_scripts(tab: Tab) -> None:
+    """A control is bound only once the page's scripts have run, and its own first requests are no answer to a step."""
+    await tab.settle(_SCRIPTS_QUIET_SECONDS, _SCRIPTS_MOST_SECONDS)
+
+
+def is_withheld(miss: Comparison) -> bool:
+    """Whether a step failed because the page does not offer it, and not because something was in the way."""
+    return miss.observed.startswith(_WITHHELD)
+
+
+def aim_of(step: PageStep) -> tuple[str, str]:
+    """Its verb, and its selector as written, if it has one."""
+    verb = next((verb for verb in _ON_AN_ELEMENT if getattr(step, verb) is not None), "press")
+    return verb, (step.on if verb == "press" else getattr(step, verb)) or ""
 
 
 def dialog_answers(steps: Sequence[PageStep]) -> list[str]:
@@ -30,13 +49,13 @@ def dialog_answers(steps: Sequence[PageStep]) -> list[str]:
     return [step.dialog for step in steps if step.dialog]
 
 
-async def take_step(tab: Tab, step: PageStep, lookup: Lookup) -> Comparison | None:
-    """Do it, or say what stood in the way."""
-    verb = next((verb for verb in _ON_AN_ELEMENT if getattr(step, verb) is not None), "press")
-    selector = render_text((step.on if verb == "press" else getattr(step, verb)) or "", lookup)
+async def take_step(tab: Tab, step: PageStep, lookup: Lookup, *, only_wait: bool = False) -> Comparison | None:
+    """Do it, or say what stood in the way. With `only_wait`, stop once its element is there."""
+    verb, written = aim_of(step)
+    selector = render_text(written, lookup)
     try:
         if selector:
-            await _act(_locate(tab, step, selector, lookup), verb, step, lookup)
+            await _act(_locate(tab, step, selector, lookup), "wait_for" if only_wait else verb, step, lookup)
         elif step.press:
             async with tab.responding():
                 await tab.page.keyboard.press(render_text(step.press, lookup))
@@ -77,11 +96,11 @@ async def _act(element: Locator, verb: str, step: PageStep, lookup: Lookup) -> N
                 raise Blocked(f"the upload {path} cannot be read")
             await element.set_input_files(path)
         case _:
-            await element.wait_for()
+            await element.wait_for(state="attached")
 
 
 def _obstacle(error: Error, tab: Tab) -> str:
     if not isinstance(error, WaitedInVain):
         return first_line(error)
-    reason = next((words for sign, words in _OBSTACLES.items() if sign in str(error)), "no such element is visible")
+    reason = next((words for sign, words in _OBSTACLES.items() if sign in str(error)), _ABSENT)
     return f"{reason} after {tab.timeout_seconds:g} s"

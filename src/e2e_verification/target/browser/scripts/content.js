@@ -1,17 +1,27 @@
-// The text of the page's own pane: without its frame of menus, headings, controls and messages.
+// What the page's own pane holds: without its frame of menus, and its text without headings, controls and messages.
 () => {
-  const around = "nav, header, footer, aside, h1, h2, h3, th, label, button, option, script, style, template, " +
-    "[role=navigation], [role=banner], [role=contentinfo], [role=alert], [role=status]";
-  const pane = document.querySelector("main, [role=main]") ?? document.body;
-  const walker = document.createTreeWalker(pane, NodeFilter.SHOW_TEXT);
-  const words = [];
-  while (walker.nextNode()) {
-    const parent = walker.currentNode.parentElement;
-    if (!parent.closest(around) && parent.checkVisibility()) words.push(walker.currentNode.data);
-  }
-  const filled = [...pane.querySelectorAll("td, input, textarea")].filter((each) => each.checkVisibility());
-  return {
-    text: words.join(" ").replace(/\s+/g, " ").trim(),
-    has_data: filled.some((each) => (each.value ?? (each.colSpan > 1 ? "" : each.innerText)).trim()),
+  const frame = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]";
+  const around = `${frame}, h1, h2, h3, th, label, button, option, [role=alert], [role=status]`;
+  const main = document.querySelector("main, [role=main]");
+  const pane = { text: "", has_data: false, has_rows: false, has_picture: false, is_bare: true };
+  const visit = (node, beside) => {
+    if (node.nodeType === Node.TEXT_NODE && node.data.trim()) {
+      pane.is_bare = false;
+      if (!beside) pane.text += ` ${node.data}`;
+    }
+    if (node.nodeType !== Node.ELEMENT_NODE || (!main && node.matches(frame))) return;
+    if (!node.checkVisibility() && getComputedStyle(node).display !== "contents") return;
+    if (node.matches("input, textarea, select, button, img, svg, canvas, video, iframe, embed, object")) {
+      const box = node.getBoundingClientRect();
+      pane.is_bare = false;
+      pane.has_data ||= node.matches("input, textarea") && node.value.trim() !== "";
+      pane.has_picture ||= !node.matches("input, textarea, select, button") && box.width >= 100 && box.height >= 100;
+    } else if (node.matches("td") && node.colSpan === 1 && node.innerText.trim()) {
+      pane.has_data = true;
+      pane.has_rows ||= !node.closest("form") && !node.querySelector("form, input");
+    }
+    for (const child of [...(node.shadowRoot?.childNodes ?? []), ...node.childNodes]) visit(child, beside || node.matches(around));
   };
+  visit(main ?? document.body, false);
+  return { ...pane, text: pane.text.replace(/\s+/g, " ").trim() };
 };

@@ -8,21 +8,29 @@
   };
   findRoots(document);
   const shown = (element) => element.checkVisibility({ visibilityProperty: true });
-  const inShadows = roots.flatMap((root) =>
-    [...root.childNodes].map((node) => (node.nodeType === Node.TEXT_NODE ? node.data : node.checkVisibility?.() ? node.innerText : "")),
-  );
+  const hasNoBox = (element) => getComputedStyle(element).display === "contents";
+  const isRendered = (element) =>
+    element.checkVisibility() || (hasNoBox(element) && isRendered(element.parentElement ?? element.parentNode.host));
+  const textOf = (node) => (node instanceof Text ? node.data : node instanceof Element && isRendered(node) ? node.innerText : "");
+  const inShadows = roots.filter((root) => isRendered(root.host)).flatMap((root) => [...root.childNodes].map(textOf));
+  const everywhere = (selector) => [document, ...roots].flatMap((root) => [...root.querySelectorAll(selector)]);
   const byCss = (selector) => {
     try {
-      return roots.length ? null : describe([...document.querySelectorAll(selector)]);
+      // Within :is() and :where() the browser passes over Playwright's own pseudo-classes without a word.
+      return roots.length || /:(is|where)\(/i.test(selector) ? null : describe([...document.querySelectorAll(selector)]);
     } catch {
       return null;
     }
   };
-  const passwords = [document, ...roots].flatMap((root) => [...root.querySelectorAll("input[type=password]")]);
-  const asked = passwords.filter(shown);
-  const form = asked[0]?.form ?? document.body;
-  const buttons = asked.length === 1 ? [...form.querySelectorAll("button, input[type=submit]")] : [];
+  const asked = everywhere("input[type=password]").filter(shown);
+  const form = asked[0]?.form ?? asked[0]?.closest("dialog, [role=dialog], main, [role=main]") ?? document.body;
+  // Without a form, the "Log in" of the page's menu does not make a login of just any password field.
+  const buttons = (asked.length === 1 ? [...form.querySelectorAll("button, input[type=submit]")] : []).filter(
+    (button) => asked[0].form || button.closest("nav, header") === asked[0].closest("nav, header"),
+  );
   const text = [document.body?.innerText ?? "", ...inShadows.filter(Boolean)].join("\n");
+  const main = document.querySelector("main, [role=main]");
+  const paneText = main && main.textContent.length < 500 ? main.innerText : text;
   // A custom element may draw into a shadow root that is closed to us.
   const draws = (element) =>
     /^(img|svg|canvas|video|audio|iframe|frame|embed|object|input|select|textarea|button)$|-/.test(element.localName) &&
@@ -31,10 +39,14 @@
     url: location.href,
     title: document.title,
     text,
-    blank: !text.trim() && ![document, ...roots].some((root) => [...root.querySelectorAll("*")].some(draws)),
+    blank: !text.trim() && !everywhere("*").some(draws),
+    loading: /^\s*(loading|please wait)( [\w ]{1,30}(\.\.\.|…)| ?[.…]*)\s*$/i.test(paneText),
     loaded: document.readyState === "complete",
-    still_ms: stillness(),
+    still_ms: stillness(roots),
     changes: window[Symbol.for("e2e-verify.changes")].count,
+    values: everywhere("input:not([type=password]), textarea").filter((each) => each.value && shown(each)).map((each) => each.value),
+    focus_is_invalid: document.activeElement?.matches(":is(input, select, textarea):invalid") ?? false,
+    asks_for_code: everywhere("input[autocomplete=one-time-code], input[name$=otp i]").some(shown),
     password_fields: asked.length,
     form_action: asked[0]?.form?.getAttribute("action") ?? "",
     form_buttons: buttons.map((button) => button.innerText || button.value).join(" "),
