@@ -21,3 +21,40 @@ browser_probes:
     route: /alice/alice-private
     do: [{click: .js-btn-clone-panel}, {click: "a.archive-link[href$='.zip']"}]
     expect: {file: {format: zip, members: {contains: alice-private/README.md}}}
+
+scenarios:
+  - id: repository-by-form
+    title: A repository is made through its form, takes an uploaded file, and is shown to no stranger
+    role: alice
+    tags: [browser]
+    steps:
+      - id: create
+        route: /repo/create
+        risk: write
+        do:
+          - {fill: "#repo_name", value: "${marker}"}
+          - {check: "input[name=private]"}
+          - {check: "input[name=auto_init]"}
+          - {click: form button.primary}
+        expect: {path: "/alice/${marker}", text: {contains: README.md}}
+        cleanup:
+          find:
+            path: /repos/search
+            query: {q: "${marker}"}
+            items: $.data[*]
+            match: {$.name: "${marker}"}
+            settle_seconds: 1
+          remove: {method: DELETE, path: "/repos/alice/${marker}"}
+          verify: {path: "/repos/alice/${marker}", expect: {status: 404}}
+      - id: upload
+        route: /alice/${marker}/_upload/main/
+        risk: write
+        do:
+          - {upload: input.dz-hidden-input, file: fixtures/delivery-note.txt}
+          - {wait_for: .dz-success}
+          - {click: "#commit-button"}
+        expect: {text: {contains: delivery-note.txt}, hidden: ["#commit-button"]}
+        cleanup: {covered_by: create}
+      - id: others
+        access:
+          - {id: file, route: "/alice/${marker}/src/branch/main/delivery-note.txt", allow: [boss, alice], proof: Two blue kettles}

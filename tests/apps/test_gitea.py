@@ -38,8 +38,10 @@ def test_it_fails_once_bob_is_granted_more(cli, gitea):
 
 def test_pages_menus_bindings_an_export_by_click_and_the_audit(cli, gitea):
     workflow = PROFILES / "workflow-browser.yaml"
-    result = cli("run", "--workflow", workflow, "--run-dir", "run", "--approve", "exports", env=gitea.env)
+    approvals = ["--approve", "exports", "--approve", "fixture-write"]
+    result = cli("run", "--workflow", workflow, "--run-dir", "run", *approvals, env=gitea.env)
 
+    assert api(gitea, "boss", "GET", "/repos/search?q=e2ev").json()["data"] == []
     assert {step["functional_status"] for step in result.run["steps"].values()} == {"PASS"}, result.stdout
     assert api(gitea, "bob", "GET", "/user/starred").json() == []
 
