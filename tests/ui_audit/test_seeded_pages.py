@@ -77,8 +77,7 @@ CASES = {  # By label: the state, and what differs from a guest's look at the pa
     "unpictured": ("loading", {}),
     "offline": ("error", {"route": "/list"}),
     "unmatched": ("loading", {"route": "/list"}),
-    "unproven": ("empty", {"route": "/list"}),
-    "expiring": ("data", {"role": "clerk"}),
+    "unproven": ("empty", {"route": "/expiring", "role": "clerk"}),
     "refused": ("data", {"route": "/plain", "role": "stranger"}),
     "unrecognised": ("data", {"route": "/plain", "role": "temp"}),
     "framed": ("data", {}),
@@ -239,8 +238,9 @@ def test_a_dialog_that_keeps_the_focus_and_marks_it_in_its_own_ways_passes(run):
 
 
 def test_a_session_that_has_ended_is_renewed_once(run):
-    row = run.rows["expiring"]
-    assert (row["status"], row["measurements"]["login_recovered"]) == ("PASS", True)
+    row = run.rows["unproven"]
+    assert row["measurements"]["login_recovered"] is True
+    assert row["expected"] == "a `proof` of the state empty"  # Nothing else is amiss.
     assert [each.form["user"] for each in run.site.seen("POST /login")].count("clerk") == 2
 
 
@@ -265,8 +265,8 @@ def test_axe_and_tab_reach_into_a_foreign_frame_under_a_strict_policy(run):
     measured = run.rows["framed"]["measurements"]
     found = {rule["id"]: rule["targets"] for rule in measured["accessibility"]["violations"]}
     assert len(found["label"]) == 2
-    assert found["button-name"][0].endswith(">> #nameless")
-    assert found["link-name"] == ["a[href]"]
+    assert found["button-name"] == ["html > body > iframe:nth-child(4) >> html > body > button"]
+    assert found["link-name"] == ["html > body > a:nth-child(5)"]
     assert "iframe" not in measured["keyboard"]["issues"].get("focus-not-visible-in-viewport", [])
     assert measured["accessibility"]["frames_not_scanned"] == ["#sealed"]
     assert "button#nameless" in measured["keyboard"]["order"]

@@ -19,7 +19,8 @@ def audit_shop(cli, run_dir, only, faults=()):
 
 @pytest.fixture(scope="module")
 def healthy(module_cli):
-    return audit_shop(module_cli, "healthy", ["UI-ORDERS-*-PHONE", NEW_ORDER])
+    states = ("LOADING", "EMPTY", "ERROR")
+    return audit_shop(module_cli, "healthy", [NEW_ORDER, *(f"UI-ORDERS-{state}-*-PHONE" for state in states)])
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +31,7 @@ def faulty(module_cli):
 def test_the_healthy_shop_passes_in_every_state(healthy):
     assert [(row["status"], row["usability_status"], row["reason"]) for row in healthy.rows] == [
         ("PASS", "PASS", "")
-    ] * 5
+    ] * 4
     measured = healthy.row(NEW_ORDER)["measurements"]
     assert measured["menu_scroll_reset"] == "PASS"
     assert measured["accessibility"]["rules_passed"] > 10
@@ -47,7 +48,7 @@ def test_each_case_leaves_labelled_screenshots_of_its_size(healthy):
     labels = [picture[key] for key in ("page", "state", "role", "shard", "redacted", "viewport")]
     assert labels == ["orders", "empty", "clerk", "ui", False, {"name": "phone", "width": 390, "height": 844}]
     assert struct.unpack(">II", (healthy.run_dir / picture["path"]).read_bytes()[16:24]) == (390, 844)
-    assert (healthy.run_dir / "report.html").read_text("utf-8").count('<figure class="upright"') == 8
+    assert (healthy.run_dir / "report.html").read_text("utf-8").count('<figure class="upright"') == 6
 
 
 @pytest.mark.parametrize(

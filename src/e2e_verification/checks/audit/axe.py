@@ -21,11 +21,12 @@ from e2e_verification.target.errors import Blocked
 _OPTIONS = {
     "runOnly": {"type": "tag", "values": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]},
     "resultTypes": ["violations", "incomplete"],
+    "ancestry": True,
     "preload": {"assets": ["media"], "timeout": 2000},  # By default it would fetch other origins' style sheets.
 }
 _MOST_TARGETS, _TARGETS_SAID = 10, 3
 # axe tells elements apart by any attribute: a password's `value`, or the token at the end of an `href`.
-_ATTRIBUTE_VALUE = re.compile(r'\[(?!(?:name|type|role|for)=)([^\]="]+?)[$^*]?="(?:[^"\\]|\\.)*"\]', re.DOTALL)
+_ATTRIBUTE_VALUE = re.compile(r'\[(?!(?:name|type|role|for)=)[^\]="]+="')
 _LOAD_LAZY_FRAMES = "(frames) => frames.map((each) => (each.loading = 'eager')).length"
 
 
@@ -74,7 +75,7 @@ async def scan_page(main: Frame) -> Scan:
     scan.engine, scan.rules_passed = f"axe-core {found['version']}", found["passed"]
     for kind, rules in (("violations", scan.violations), ("incomplete", scan.incomplete)):
         for rule in found[kind]:
-            targets = [_without_values(each) for each in rule["targets"][:_MOST_TARGETS]]
+            targets = [_without_values(**each) for each in rule["targets"][:_MOST_TARGETS]]
             rules.append(Rule(rule["id"], rule["impact"], rule["help"], len(rule["targets"]), targets))
     return scan
 
@@ -92,7 +93,7 @@ async def _partials(frame: Frame, context: str, scan: Scan) -> list[str]:
             partials += await _partials(child, json.dumps(inner["context"]), scan)
         else:
             partials.append("null")
-            scan.frames_not_scanned.append(_without_values(inner["label"]))
+            scan.frames_not_scanned.append(inner["label"])
     return partials
 
 
@@ -101,8 +102,8 @@ def has_document(frame: Frame) -> bool:
     return bool(frame.url) and not frame.url.startswith("chrome-error:")
 
 
-def _without_values(selector: str) -> str:
-    return _ATTRIBUTE_VALUE.sub(r"[\1]", selector)
+def _without_values(short: str, by_position: str) -> str:
+    return by_position if _ATTRIBUTE_VALUE.search(short) else short
 
 
 @cache

@@ -3,13 +3,14 @@ async ([partials, options]) => {
   const results = await axe.finishRun(JSON.parse(partials), options);
   const isPartlyObscured = (node) =>
     [...node.any, ...node.all, ...node.none].some((check) => check.data?.messageKey === "elmPartiallyObscured");
+  const joined = (selectors) => selectors.flat().join(" >> ");
   const brief = (rules, counts) =>
     rules
       .map(({ id, impact, help, nodes }) => ({
         id,
         help,
         impact: impact ?? "unknown",
-        targets: nodes.filter(counts).map((node) => node.target.flat().join(" >> ")),
+        targets: nodes.filter(counts).map((node) => ({ short: joined(node.target), by_position: joined(node.ancestry) })),
       }))
       .filter((rule) => rule.targets.length);
   return {
