@@ -137,12 +137,13 @@ PAGES = {
     "/soft-refusal": page(MENU + "<h1>Access denied</h1>"),
     "/wordless": failing_load(words=""),
     "/toast": failing_load(show=TOAST),
+    "/fails-twice": failing_load(show="problem.hidden = false; fetch('/api/broken')"),
     "/retry-fails": failing_load("problem.hidden = true; fetch('/api/broken')"),
     "/retry-crashes": failing_load("document.body.innerHTML = ''"),
     "/polite": failing_form("problem.textContent = 'Please try again.'"),
     "/rude": failing_form(
         """problem.textContent = 'undefined {"error": 1} at save (http://app.test/app.js:3:14)'; note.value = ''""",
-        "<p id=problem hidden></p><p class=spinner>...</p>",
+        "<p id=problem style=opacity:0 hidden></p><p class=spinner>...</p>",
     ),
 }
 STEPS = [
@@ -221,6 +222,7 @@ CHECKS = {
     "soft-refusal": ({"route": "/soft-refusal"}, "FAIL", 'the text "Access denied"'),
     "wordless": (load_error("/wordless"), "FAIL", "holds no text"),
     "toast": (load_error("/toast"), "PASS", ""),
+    "fails-beside-the-mock": (load_error("/fails-twice"), "FAIL", "/api/broken answers 500"),
     "retry-fails": (load_error("/retry-fails", recover=GO), "FAIL", "/api/broken answers 500"),
     "retry-crashes": (load_error("/retry-crashes", recover=GO), "FAIL", "a blank page"),
     "blob-of-a-refusal": (
@@ -292,7 +294,7 @@ def test_a_busy_target_is_waited_for_and_asked_three_times_at_most(ran):
 
 def test_each_stumbling_block_of_an_error_is_named_and_none_is_a_functional_failure(ran):
     row = ran.result.row("rude")
-    signs = ["stack trace", "raw JSON", "`undefined`", "spinner", "#note is lost", "screen readers"]
+    signs = ["stack trace", "raw JSON", "`undefined`", "spinner", "#note is lost", "transparent", "screen readers"]
 
     assert [sign for sign in signs if sign not in " ".join(row["usability"])] == []
     assert row["functional_status"] == "PASS"
