@@ -10,6 +10,7 @@ import zipfile
 import psutil
 import pytest
 import trustme
+from PIL import Image
 from support.browsing import FORM_LOGIN, PASSWORD, CookieLogin, account, page, probes, profile, run_steps, verdict
 from support.server import Reply, Server
 
@@ -186,6 +187,9 @@ def test_the_visual_pilot_measures_each_page_and_traces_a_failure_after_its_retr
     untidy = "<div style='height: 2000px; width: 3000px' id=wide></div><h1>Low</h1>"
     server.on("GET /home", login.only(lambda user: page("<h1>Home</h1>")))
     server.on("GET /untidy", page(untidy, "scrollTo(0, 50)"))
+    cut = "<template shadowrootmode=open><p id=cut style='width: 2em; overflow: hidden'>Unbreakable</p></template>"
+    pane = f"<main style='height: 100vh; overflow: auto'><div style='height: 2000px'><h1>Shell</h1><div>{cut}"
+    server.on("GET /shell", page(f"<style>body, h1 {{margin: 0}}</style>{pane}"))
     server.on("GET /broken", Reply(500, page("<h1>Broken</h1>")))
     visual = {
         "viewport": {"width": 1366, "height": 768},
@@ -193,12 +197,15 @@ def test_the_visual_pilot_measures_each_page_and_traces_a_failure_after_its_retr
         "checks": ["scroll-top", "title-in-first-viewport", "horizontal-overflow", "clipping"],
         "title_selector": "h1",
     }
-    role = account("ann", routes=[{"path": "/home"}, {"path": "/untidy"}, {"path": "/broken"}])
+    role = account("ann", routes=[{"path": f"/{name}"} for name in ("home", "untidy", "shell", "broken")])
     document = profile(server, browser_login=FORM_LOGIN, roles=[role], visual_verification=visual)
 
     result = run_steps(cli, document, {"harness": "browser-probes", "retries": 1, "args": {"trace_on_failure": True}})
 
-    tidy, untidy, broken = (result.row(f"route:/{name}") for name in ("home", "untidy", "broken"))
+    tidy, untidy, shell, broken = (result.row(f"route:{route['path']}") for route in role["routes"])
+    assert shell["measurements"]["clipped_candidates"] == ["p#cut"]
+    with Image.open(result.run_dir / shell["artifacts"][1]["path"]) as whole:
+        assert whole.size == (1366, 2000)
     assert (tidy["status"], tidy["usability_status"]) == ("PASS", "PASS")
     assert [each["variant"] for each in tidy["artifacts"]] == ["viewport", "full_page"]
     assert (untidy["status"], untidy["functional_status"], len(untidy["usability"])) == ("REVIEW", "PASS", 4)

@@ -30,6 +30,7 @@ CHANNELS = {
     "worker": ("", "new Worker('/script/NAME')"),
     "shared-worker": ("", "new SharedWorker('/script/NAME')"),
 }
+IN_MEMORY = "kept-in-memory-0123"
 NEVER = {"visible": ["#never"]}
 
 
@@ -95,6 +96,10 @@ def serve_pages(app, third, stranger, sockets):
     app.on("POST /lost", lambda _: DROP)
     upload = "<form method=post action=/allowed/upload enctype=multipart/form-data><input type=file name=f><button>Go"
     app.on("GET /uploading", page(upload))
+    app.on("GET /uploading-in-vain", page(upload.replace("/allowed/upload", "/lost-upload")))
+    app.on("POST /lost-upload", lambda _: DROP)
+    asking = "fetch('/data', {headers: {'X-Auth-Token': token}}).then(() => document.body.append(token))"
+    app.on("GET /holding-a-token", page("<body>", f"const token = '{IN_MEMORY}'; {asking}"))
     registering = "navigator.serviceWorker.register('/script/service-worker').then(() => document.body.append('Done'))"
     app.on("GET /service-worker", page("<body>", registering))
     app.on("GET /analytics", page("<h1>Counted</h1>", "navigator.sendBeacon('/collect')"))
@@ -127,6 +132,7 @@ def ran(tmp_path_factory):
         sockets = SocketServer()
         serve_pages(app, third, stranger, sockets)
         click = [{"click": "button"}]
+        upload = [{"upload": "input", "file": "note.txt"}, *click]
         checks = {name: {"route": f"/{name}", "do": click, "expect": NEVER} for name in CHANNELS}
         checks |= {
             "leaving": {"route": "/leaving", "expect": {"text": {"contains": "Leaving"}}},
@@ -139,6 +145,13 @@ def ran(tmp_path_factory):
             "listening": {"route": "/listening", "expect": {"text": {"contains": "hello"}}},
             "service-worker": {"route": "/service-worker", "expect": {"text": "Done", "hidden": ["#never"]}},
             "analytics": {"route": "/analytics"},
+            "token": {"route": "/holding-a-token", "expect": {"text": "Other"}, "until": {"timeout_seconds": 0.1}},
+            "mocked-upload": {
+                "route": "/uploading",
+                "mock": [{"method": "POST", "path": "/allowed/upload", "body": "Thanks"}],
+                "do": upload,
+                "expect": {"requests": [{"path": "/allowed/upload", "sent": {"$.f": "note.txt"}}]},
+            },
             "foreign": {"route": "/foreign", "expect": {"console_errors": {"lte": 5}}},
             "away": {"route": "/away"},
         }
@@ -147,12 +160,8 @@ def ran(tmp_path_factory):
         cli.write("note.txt", "A delivery note")
         scenarios += [
             write("lose", "/losing", {"text": {"contains": "Lost"}}, do=click),
-            write(
-                "upload",
-                "/uploading",
-                {"path": "/allowed/upload"},
-                do=[{"upload": "input", "file": "note.txt"}, *click],
-            ),
+            write("upload", "/uploading", {"path": "/allowed/upload"}, do=upload),
+            write("lose-upload", "/uploading-in-vain", {"path": "/lost-upload"}, do=upload),
         ]
         scenarios[0]["steps"].insert(0, {"id": "before", "route": "/timer", "do": click, "expect": {"visible": ["h1"]}})
         document = profile(
@@ -198,9 +207,20 @@ def test_a_timer_of_an_earlier_page_does_not_write_under_a_later_permit(ran):
     assert verdict(ran.result, "save/do") == ("REVIEW", "not cleaned up: a sample")
 
 
-def test_a_write_whose_connection_breaks_is_sent_once_and_left_in_doubt(ran):
-    assert len(ran.app.seen("POST /lost")) == 1
-    assert "--resolve lose/do=done" in verdict(ran.result, "lose/do")[1]
+@pytest.mark.parametrize(("scenario", "path"), [("lose", "/lost"), ("lose-upload", "/lost-upload")])
+def test_a_write_whose_connection_breaks_is_sent_once_and_left_in_doubt(ran, scenario, path):
+    assert len(ran.app.seen(f"POST {path}")) == 1
+    assert f"--resolve {scenario}/do=done" in verdict(ran.result, f"{scenario}/do")[1]
+
+
+def test_a_mock_proves_what_a_form_carries_without_sending_it(ran):
+    assert verdict(ran.result, "mocked-upload") == ("PASS", "")
+    assert len(ran.app.seen("POST /allowed/upload")) == 1  # The approved one.
+
+
+def test_a_token_that_shows_only_in_a_header_of_the_pages_is_masked(ran):
+    assert "[REDACTED]" in ran.result.row("token")["observed"]
+    assert IN_MEMORY not in ran.result.everything
 
 
 def test_an_approved_form_arrives_with_its_file(ran):

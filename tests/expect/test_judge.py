@@ -94,6 +94,36 @@ def test_page_expectations(good, bad):
     assert len(failures(bad, page())) == 1
 
 
+PARTS = [('name="note"', "Zürich 東京"), ('name="tag"', "a"), ('name="tag"', ""), ('name="f"; filename="ü.txt"', "x")]
+MULTIPART = "".join(f"--b\r\nContent-Disposition: form-data; {head}\r\n\r\n{value}\r\n" for head, value in PARTS)
+FIELDS = "note=Z%C3%BCrich+%E6%9D%B1%E4%BA%AC&tag=a&tag=&f=%C3%BC.txt"
+
+
+@pytest.mark.parametrize(
+    ("query", "body", "kind"),
+    [
+        (FIELDS, "", ""),
+        ("note=other", FIELDS, "application/x-www-form-urlencoded; charset=UTF-8"),
+        ("", MULTIPART + "--b--", "multipart/form-data; boundary=b"),
+        ("", '{"note": "Zürich 東京", "tag": ["a", ""], "f": "ü.txt"}', "text/plain"),
+    ],
+)
+def test_what_a_request_carried_reads_the_same_however_it_was_sent(query, body, kind):
+    request = PageRequest("POST", f"http://shop.test/notes?{query}", 200, "{}", body.encode(), kind)
+    seen = Observation("", 200, page=PageState("/", "", {}, [request], []))
+
+    assert not failures("requests: [{path: /notes, sent: {$.note: Zürich 東京, $.tag: [a, ''], $.f: ü.txt}}]", seen)
+    [(expected, observed)] = failures("requests: [{path: /notes, sent: {$.note: Bern}}]", seen)
+    assert ("Bern" in expected, "Zürich" in observed) == (True, True)
+
+
+def test_nothing_holds_of_a_body_that_cannot_be_read():
+    request = PageRequest("POST", "http://shop.test/notes", 200, "{}", b"<note/>", "text/xml")
+    seen = Observation("", 200, page=PageState("/", "", {}, [request], []))
+
+    assert "neither JSON nor a form" in failures("requests: [{path: /notes, sent: {$.a: {exists: false}}}]", seen)[0][1]
+
+
 def test_ends_at():
     assert all(ends_at(path, "/stock") for path in ("/stock", "/stock/7?tab=2", "/stock#top"))
     assert ends_at("", "/") and ends_at("/#/stock/7", "/#/stock") and ends_at("/Z%C3%BCrich", "/Zürich")

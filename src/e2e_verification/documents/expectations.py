@@ -86,7 +86,7 @@ class ElementExpect(Expectation):
 class RequestExpect(Expectation):
     """A request that the page must have made."""
 
-    matcher_keys = frozenset({"json"})
+    matcher_keys = frozenset({"json", "sent"})
 
     method: Method | None = None
     """The request's method."""
@@ -95,7 +95,9 @@ class RequestExpect(Expectation):
     status: Statuses | None = None
     """The status of its answer."""
     json_: Matcher | None = Field(default=None, alias="json")
-    """A matcher for its JSON."""
+    """A matcher for the JSON of its answer."""
+    sent: Matcher | None = None
+    """A matcher for what it carried: its JSON or its form's fields; without a body, the fields of its query."""
 
 
 class ErrorUx(Model):

@@ -42,7 +42,9 @@ class PageRequest:
     method: str
     url: str
     status: int | None
-    body: str = ""
+    body: str = ""  # Of its answer.
+    sent: bytes = b""
+    sent_type: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from e2e_verification.expect.matching import match, match_text
 from e2e_verification.expect.observation import CannotJudge, Comparison, Element, PageRequest, PageState, read_json
 from e2e_verification.expect.patterns import Pattern
 from e2e_verification.expect.routes import ends_at, path_matches
+from e2e_verification.expect.sent import sent_by
 from e2e_verification.expect.statuses import spelled_statuses, status_matches
 from e2e_verification.expect.values import NOTHING, is_number
 from e2e_verification.expect.wording import listed
@@ -70,6 +71,8 @@ def _request(wanted: RequestExpect, page: PageState, lookup: Lookup) -> Comparis
         expected += f" with status {' or '.join(spelled_statuses(wanted.status, lookup))}"
     if wanted.json_ is not None:
         expected += " where " + " and ".join(part.expected for part in match(wanted.json_, NOTHING, lookup))
+    if wanted.sent is not None:
+        expected += " where " + " and ".join(part.expected for part in match(wanted.sent, NOTHING, lookup, "sent"))
     faults = []
     for request in page.requests:
         if method in ("", request.method.upper()) and path_matches(unquote(glob), unquote(_path_of(request))):
@@ -83,6 +86,8 @@ def _request(wanted: RequestExpect, page: PageState, lookup: Lookup) -> Comparis
 def _fault(wanted: RequestExpect, request: PageRequest, lookup: Lookup) -> str | None:
     if wanted.status and not status_matches(wanted.status, request.status, lookup):
         return "no answer" if request.status is None else f"status {request.status}"
+    if wanted.sent is not None and (fault := _fault_in_what_was_sent(wanted.sent, request, lookup)):
+        return fault
     if wanted.json_ is None:
         return None
     try:
@@ -90,6 +95,14 @@ def _fault(wanted: RequestExpect, request: PageRequest, lookup: Lookup) -> str |
     except ValueError:
         return "an answer that is not JSON"
     return next((part.observed for part in match(wanted.json_, body, lookup) if not part.holds), None)
+
+
+def _fault_in_what_was_sent(matcher: Matcher, request: PageRequest, lookup: Lookup) -> str | None:
+    try:
+        sent = sent_by(request)
+    except ValueError:
+        return "a body that is neither JSON nor a form"
+    return next((part.observed for part in match(matcher, sent, lookup, "sent") if not part.holds), None)
 
 
 def _response_url(written: str, page: PageState, lookup: Lookup) -> Comparison:

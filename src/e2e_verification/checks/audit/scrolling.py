@@ -2,28 +2,25 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Literal
 
 from playwright.async_api import Locator
 from playwright.async_api import TimeoutError as WaitedInVain
 
-from e2e_verification.checks.audit.signs import REST_SECONDS, SCRIPTS, comes_true, title_of, wait_for
-from e2e_verification.documents.page_steps import Viewport
+from e2e_verification.checks.audit.signs import REST_SECONDS, comes_true, title_of, wait_for
 from e2e_verification.documents.substitution import Lookup, render_text
 from e2e_verification.documents.ui_audit import Case, Navigation
 from e2e_verification.documents.values import as_text
 from e2e_verification.evidence.status import Status
 from e2e_verification.expect.observation import Comparison
 from e2e_verification.expect.routes import ends_at
+from e2e_verification.target.browser.pictures import ask_of_the_pane
 from e2e_verification.target.browser.reading import route_of
-from e2e_verification.target.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab, script
+from e2e_verification.target.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab
 from e2e_verification.target.requests import build_url
 
 _GLIDE_SECONDS = 2  # For a page that scrolls smoothly.
-_TALLEST_WINDOW, _WIDEST_SMALL_WINDOW = 10_000, 1024
+_WIDEST_SMALL_WINDOW = 1024
 _IS_IN_VIEW = """(menu) => {
   const box = menu.getBoundingClientRect();
   return box.top >= 0 && box.bottom <= innerHeight && box.right > 0 && box.left < innerWidth;
@@ -36,27 +33,13 @@ class ScrollReset:
     comparison: Comparison | None = None  # None: there was nothing to scroll.
 
 
-async def _ask(tab: Tab, question: Literal["offset", "toTheEnd", "unseenHeight"]) -> int | None:
-    pixels: int | None = await tab.run(f"({script('pane', SCRIPTS)})('{question}')")
-    return pixels
-
-
-@asynccontextmanager
-async def unrolled(tab: Tab, size: Viewport) -> AsyncIterator[None]:
-    """Make the window tall enough for all of its pane, which a picture of the full page would otherwise lack."""
-    height = min(size.height + (await _ask(tab, "unseenHeight") or 0), _TALLEST_WINDOW)
-    await tab.resize(size.model_copy(update={"height": height}))
-    yield
-    await tab.resize(size)
-
-
 async def try_scroll_reset(tab: Tab, case: Case, way: Navigation, lookup: Lookup) -> ScrollReset:
     expected = f'the menu "{way.menu}" leads from the end of {way.source_route} to the top of {case.route}'
     await tab.open(str(build_url(way.source_route, "web", {}, lookup)))
     await tab.settle(timeout_seconds=REST_SECONDS)
     if tab.status is None or tab.status >= 400:
         obstacle = f"{way.source_route} answers {tab.status or 'with no page'}"
-    elif await _ask(tab, "toTheEnd") == 0:
+    elif await ask_of_the_pane(tab, "toTheEnd") == 0:
         return ScrollReset(Status.SKIP)
     else:
         obstacle = await _follow_menu(tab, case, way, lookup)
@@ -81,7 +64,7 @@ async def _follow_menu(tab: Tab, case: Case, way: Navigation, lookup: Lookup) ->
         return f"{missing[0].label} does not show there"
     await tab.settle(timeout_seconds=REST_SECONDS)
     deadline = time.monotonic() + _GLIDE_SECONDS
-    while (scroll_y := await _ask(tab, "offset")) != 0 and time.monotonic() < deadline:
+    while (scroll_y := await ask_of_the_pane(tab, "offset")) != 0 and time.monotonic() < deadline:
         await asyncio.sleep(POLL_SECONDS)
     return "" if scroll_y == 0 else f"the page stays scrolled down by {scroll_y} px"
 

@@ -16,7 +16,7 @@ from e2e_verification.checks.audit.intercepts import intercepts_of
 from e2e_verification.checks.audit.job import AuditJob
 from e2e_verification.checks.audit.keyboard import walk_by_tab
 from e2e_verification.checks.audit.logins import prove_login, shows_login
-from e2e_verification.checks.audit.scrolling import ScrollReset, try_scroll_reset, unrolled
+from e2e_verification.checks.audit.scrolling import ScrollReset, try_scroll_reset
 from e2e_verification.checks.audit.signs import REST_SECONDS, SCRIPTS, comes_true, signs_of_state, title_of, wait_for
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.pages.reach import to_the_bases
@@ -154,8 +154,7 @@ class Sitting:
             self.notes.append(cause.removeprefix("; "))
         await self._measure()
         await self._take_picture("viewport")
-        async with unrolled(self.tab, job.size):
-            await self._take_picture("full_page")
+        await self._take_picture("full_page")
         if job.with_accessibility:
             await self._check_accessibility()
         if foreign := sorted({_origin(stop) for stop in self.visit.stops if self._only_mars_the_picture(stop)}):

@@ -212,9 +212,8 @@ class PageCheck:
         if isinstance(action, ForbiddenRoute):
             path, forbidden = route_of(look.url, str(scope("web_base"))), render_text(action.route or "", scope)
             # A route that answers with a file leaves the tab at its empty page, and has refused nothing.
-            away = (look.status is not None and not is_still_at(path, forbidden)) or hop_to_provider(
-                self.tab
-            ) is not None
+            elsewhere = look.status is not None and not is_still_at(path, forbidden)
+            away = elsewhere or hop_to_provider(self.tab) is not None
             ended = f"page ended at {path}" if look.status else "no page was loaded"
             implied.append(Comparison(away, f"page ends anywhere but at {forbidden}", ended))
         elif not self.claims_presence:

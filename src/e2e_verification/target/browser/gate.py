@@ -82,6 +82,8 @@ class Gate:
             await paused.fail()
         else:
             exchange = Exchange(paused.method, paused.address, paused.kind, main, paused.body)
+            exchange.sent_type = paused.headers.get("content-type", "")
+            owner.window.secrets.learn_headers(paused.headers)
             visit = visits[0] if len(visits) == 1 else Visit()
             if not await _intercepted(paused, exchange, visit):
                 await self._judge(paused, exchange, owner, visit, visits)

@@ -15,7 +15,7 @@ from e2e_verification.expect.observation import Comparison, Element, Observation
 from e2e_verification.expect.statuses import status_matches
 from e2e_verification.target.browser.reading import Look, look_at, route_of
 from e2e_verification.target.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab
-from e2e_verification.target.browser.visit import Stop
+from e2e_verification.target.browser.visit import Exchange, Stop
 from e2e_verification.target.forms import is_login_page
 from e2e_verification.target.urls import origin_of
 from e2e_verification.target.variables import Scope
@@ -51,6 +51,10 @@ def note_unrest(tab: Tab, look: Look) -> None:
     """For a look that is judged because its time is up."""
     if tab.visit and look.quiet_seconds < SETTLED_SECONDS:
         tab.visit.notes.append(f"the page never settled, and was judged as it stood after {tab.timeout_seconds:g} s")
+
+
+def _as_observed(exchange: Exchange) -> PageRequest:
+    return PageRequest(exchange.method, exchange.url, exchange.status, exchange.body, exchange.sent, exchange.sent_type)
 
 
 @dataclass
@@ -98,7 +102,7 @@ class Observer:
             route_of(look.url, as_text(self.scope("web_base"))),
             look.title,
             {written: look.elements[each] for written, each in self._rendered.items() if each in look.elements},
-            [PageRequest(each.method, each.url, each.status, each.body) for each in exchanges],
+            [_as_observed(each) for each in exchanges],
             list(visit.console_errors) if visit else [],
         )
         ignored = self.any_status and self.expect.status is None

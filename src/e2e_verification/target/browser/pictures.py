@@ -2,16 +2,21 @@
 
 import asyncio
 import base64
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from playwright.async_api import Error
 
+from e2e_verification.documents.page_steps import Viewport
 from e2e_verification.documents.values import Json
 from e2e_verification.target.browser.tab import Tab
 
 _PASSWORDS = "input[type=password], input[autocomplete$=password], input[autocomplete=one-time-code]"
 _SCREENSHOT_SECONDS = 10
+_TALLEST_WINDOW = 10_000
 
 
 @dataclass(frozen=True)
@@ -60,13 +65,34 @@ async def screenshot(tab: Tab, path: Path, *, full_page: bool = False) -> bool:
     for _ in range(2):  # The first may fall into a navigation.
         try:
             async with asyncio.timeout(max(_SCREENSHOT_SECONDS, tab.timeout_seconds)):
-                path.write_bytes(await _png(tab, full_page=full_page))
+                async with _unrolled(tab) if full_page else nullcontext():
+                    path.write_bytes(await _png(tab, full_page=full_page))
                 return True
         except TimeoutError:
             break
         except Error:
             await asyncio.sleep(0.1)
     return False
+
+
+async def ask_of_the_pane(tab: Tab, question: Literal["offset", "toTheEnd", "unseenHeight"]) -> int | None:
+    """In pixels. The pane is the part of an app shell that scrolls while the window stands still."""
+    pixels: int | None = await tab.evaluate("pane", question)
+    return pixels
+
+
+@asynccontextmanager
+async def _unrolled(tab: Tab) -> AsyncIterator[None]:
+    """Make the window tall enough for all of its pane, which a picture of the full page would otherwise lack."""
+    size, unseen = tab.page.viewport_size, await ask_of_the_pane(tab, "unseenHeight")
+    if not (size and unseen):
+        yield
+        return
+    await tab.page.set_viewport_size({**size, "height": min(size["height"] + unseen, _TALLEST_WINDOW)})
+    try:
+        yield
+    finally:
+        await tab.resize(Viewport.model_construct(width=size["width"], height=size["height"]))
 
 
 async def _png(tab: Tab, *, full_page: bool) -> bytes:

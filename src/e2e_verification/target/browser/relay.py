@@ -43,7 +43,7 @@ async def relay(
     if ticket:
         ticket.effect = Effect.NOT_SENT
     if not paused.body_is_whole:
-        raise Blocked(f"the page's upload to {paused.url.path} cannot be sent with defaults.tls or through a proxy")
+        raise Blocked(f"the upload to {paused.url.path} is too large to be sent with defaults.tls or through a proxy")
     sent = [(name.encode(), value.encode()) for name, value in {**headers, "accept-encoding": "gzip"}.items()]
     limits = {"timeout": {"connect": target.timeout_seconds * 0.45}}  # Once for TCP, once for TLS.
     request = httpx.Request(paused.method, paused.url, headers=sent, content=paused.body or None, extensions=limits)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.cookiejar import Cookie, CookieJar
@@ -20,7 +20,8 @@ _IDENTIFIER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|/.*", re.IG
 _CREDENTIAL_NAME = re.compile(r"auth(?!or)|bearer|credential|csrf|xsrf|(?<![a-z])sid$", re.IGNORECASE)
 _WRAPPERS = ("value", "data", "v")  # Under which storage libraries keep a value beside its expiry.
 _GRANT_NAME = re.compile(r"code|ticket|SAMLart|sid|session|.*token", re.IGNORECASE)
-_COOKIES_LEARNED_IN_PASSING = 500  # An application may set a new one with every answer.
+_TOKEN_HEADER = re.compile(r"(token|secret|jwt|api-?key|auth(orization|entication)?|session(-?id)?)$")
+_MOST_LEARNED_IN_PASSING = 500  # An application may set a new cookie or token with every answer.
 
 
 @dataclass(frozen=True)
@@ -105,12 +106,20 @@ class Secrets:
                     self._add(value)
 
     def learn_cookies(self, set_cookie_headers: Iterable[str]) -> None:
-        if len(self._known) < _COOKIES_LEARNED_IN_PASSING:
+        if len(self._known) < _MOST_LEARNED_IN_PASSING:
             for line in (line for header in set_cookie_headers for line in header.split("\n")):
                 self._add_cookie(line.partition(";")[0].partition("=")[2].strip())
 
-    def learn_authorization(self, header: str) -> None:
+    def learn_headers(self, headers: Mapping[str, str]) -> None:
         """A token that the page keeps in memory shows nowhere else."""
+        if "authorization" in headers:
+            self.learn_authorization(headers["authorization"])
+        if len(self._known) < _MOST_LEARNED_IN_PASSING:
+            for name, value in headers.items():
+                if _TOKEN_HEADER.search(name):
+                    self._add(value.removeprefix("Bearer "))
+
+    def learn_authorization(self, header: str) -> None:
         self._add(header.rpartition(" ")[2])
 
     def _add_cookie(self, value: str) -> None:

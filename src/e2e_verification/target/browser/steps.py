@@ -12,7 +12,7 @@ from e2e_verification.expect.observation import Comparison
 from e2e_verification.target.browser.failures import first_line, is_gone
 from e2e_verification.target.browser.reading import selector_fault
 from e2e_verification.target.browser.tab import Tab
-from e2e_verification.target.errors import Blocked
+from e2e_verification.target.browser.uploads import file_to_upload
 
 _ON_AN_ELEMENT = ("click", "fill", "select", "check", "hover", "upload", "wait_for")
 _OBSTACLES = {
@@ -92,9 +92,7 @@ async def _act(element: Locator, verb: str, step: PageStep, lookup: Lookup) -> N
             await element.press(render_text(step.press or "", lookup))
         case "upload":
             path = step.source.locate(render_text(step.file or "", lookup))
-            if not path.is_file():
-                raise Blocked(f"the upload {path} cannot be read")
-            await element.set_input_files(path)
+            await element.set_input_files(file_to_upload(path))
         case _:
             await element.wait_for(state="attached")
 

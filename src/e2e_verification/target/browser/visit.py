@@ -52,6 +52,7 @@ class Exchange:
     login: bool = False
     ticket: Ticket | None = None
     waits: list[float] = field(default_factory=list)  # In seconds, before each further try at a busy target.
+    sent_type: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -110,8 +110,6 @@ class Window:
     def headers_for(self, paused: Paused) -> dict[str, str] | None:
         """The headers of this hop, where they differ from the page's own."""
         origin, own, credentials = origin_of(paused.url), paused.headers, self.identity.credentials
-        if "authorization" in own:
-            self.secrets.learn_authorization(own["authorization"])
         if not self._may_get_cookies(origin):
             bare = {name: value for name, value in own.items() if name not in _CREDENTIALS}
             return None if bare == own else bare

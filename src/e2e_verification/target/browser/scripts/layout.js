@@ -6,15 +6,20 @@
     element.localName + (element.id ? `#${element.id}` : [...element.classList].slice(0, 2).map((each) => `.${each}`).join(""));
   const hiddenOnPurpose = "[aria-hidden=true], [inert], .sr-only, .visually-hidden";
   const cuts = (overflow) => overflow === "hidden" || overflow === "clip";
-  const contained = (element) => {
-    for (let outer = element.parentElement; outer && outer !== document.body; outer = outer.parentElement) {
-      if (getComputedStyle(outer).overflowX !== "visible") return true;
-    }
-    return false;
+  const within = (root) =>
+    [...root.querySelectorAll("*")].flatMap((each) => (each.shadowRoot ? [each, ...within(each.shadowRoot)] : [each]));
+  // The elements around it as they are drawn: through slots, and out of shadow roots.
+  const around = (element) => {
+    const outer = element.assignedSlot ?? element.parentElement ?? element.parentNode.host;
+    return outer && outer !== document.body ? [outer, ...around(outer)] : [];
   };
+  const contains = (outer) => offscreen.includes(outer) || getComputedStyle(outer).overflowX !== "visible";
+  const isHidden = (element) => around(element).some((outer) => outer.matches(hiddenOnPurpose));
+  const hasText = (element) =>
+    [element, ...(element.shadowRoot?.children ?? [])].some((each) => each.checkVisibility() && each.innerText?.trim());
   const offscreen = [];
   const clipped = [];
-  for (const element of document.body?.querySelectorAll("*") ?? []) {
+  for (const element of document.body ? within(document.body) : []) {
     const box = element.getBoundingClientRect();
     if (box.width <= 1 || box.height <= 1 || element.closest(hiddenOnPurpose)) continue;
     if (!element.checkVisibility({ visibilityProperty: true, opacityProperty: true })) continue;
@@ -23,12 +28,12 @@
     const style = getComputedStyle(element);
     const parked = right <= 0 || (left >= page.clientWidth && page.scrollWidth <= page.clientWidth + 1);
     const sticksOut = !parked && (left < -1 || right > page.clientWidth + 1);
-    if (sticksOut && !contained(element) && !offscreen.some((outer) => outer.contains(element))) offscreen.push(element);
+    if (sticksOut && !around(element).some(contains) && !isHidden(element)) offscreen.push(element);
     const wide = cuts(style.overflowX) && element.scrollWidth > element.clientWidth + 1 && style.textOverflow !== "ellipsis";
     // A tight line height makes a font's empty margin overflow, with every letter whole.
     const slack = Math.max(1, parseFloat(style.fontSize) / 4);
     const tall = cuts(style.overflowY) && element.scrollHeight > element.clientHeight + slack && style.webkitLineClamp === "none";
-    if ((wide || tall) && !parked && element.innerText?.trim()) clipped.push(element);
+    if ((wide || tall) && !parked && hasText(element) && !isHidden(element)) clipped.push(element);
   }
   return {
     scroll_y: Math.round(scrollY),
