@@ -33,8 +33,11 @@ lint: $(READY) ## Check style, types and layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint setup ## Lint, then run the tests; ARGS go to pytest
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+# Many tests start a process, which would compile the sources again wherever Python writes no byte code.
+test: $(READY) ## Lint, then run the tests; ARGS go to pytest
+	$(MAKE) --no-print-directory --jobs 2 lint setup
+	$(BIN)/python -m compileall -q src benchmarks profiles tests/support
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-apps: setup ## Run the tests against real Gitea and Django (needs gitea or micromamba)
 	$(BIN)/pytest -m apps $(ARGS)

@@ -6,6 +6,7 @@ import ssl
 import subprocess
 import threading
 import zipfile
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -21,7 +22,15 @@ HELLO = {"route": "/hello", "expect": {"text": {"contains": "Hello"}}}
 
 
 def browsers_under(process):
-    return [each for each in process.children(recursive=True) if "chrom" in each.name() or "headless" in each.name()]
+    named = [each for each in process.children(recursive=True) if "chrom" in each.name() or "headless" in each.name()]
+    return [each for each in named if not is_a_wrapper(each)]
+
+
+def is_a_wrapper(process):
+    """Some packages start the browser from a shell script of the same name."""
+    with suppress(psutil.Error):
+        return process.exe().endswith("sh")
+    return False
 
 
 def test_without_a_browser_a_page_check_is_blocked_with_the_command_that_installs_one(cli, server):
