@@ -113,3 +113,13 @@ def test_a_public_variable_stays_readable(depot):
 
     assert depot.api(probe, redact={"public": ["TENANT"]}).row("t")["subject"] == "GET /t/tenant-north-1"
     assert "tenant-north-1" not in depot.api(probe).everything
+
+
+@pytest.mark.parametrize("path", ["$.*", "$..*", "$.user[*]", "$.user[?@ != 1]"])
+def test_a_field_stays_masked_when_a_wildcard_takes_it_from_its_name(depot, path):
+    user = {"password": 'strange "to" us', "token": {"value": "never-issued-to-us"}, "city": "Bern"}
+    depot.server.on("GET /api/user", {"api_key": "nobody-told-us", "user": user})
+    result = depot.api(f"api_probes: [{{id: user, role: boss, path: /user, expect: {{json: {{'{path}': []}}}}}}]")
+
+    assert "Bern" in result.row("user")["observed"]
+    assert [word for word in ("strange", "never-issued", "nobody-told") if word in result.everything] == []

@@ -9,6 +9,7 @@ from typing import Protocol, cast
 
 from e2e_verification.checks.acting import Acting, Performed
 from e2e_verification.documents.actions import Action, ActionKind, Until
+from e2e_verification.evidence.nameless import mask_nameless_secrets
 from e2e_verification.expect.observation import Comparison
 from e2e_verification.target.errors import Blocked, Failed, Unreachable
 from e2e_verification.target.session import Liveness
@@ -30,6 +31,12 @@ def performer(kind: ActionKind) -> Performer:
     return cast(Performer, import_module(f"e2e_verification.checks.actions.{kind}"))
 
 
+async def perform(action: Action, acting: Acting) -> Performed:
+    performed = await performer(action.kind).perform(action, acting)
+    performed.comparisons = mask_nameless_secrets(performed.comparisons, performed.seen, acting.target.redactor)
+    return performed
+
+
 def is_in_doubt(performed: Performed) -> bool:
     """A dead session explains a refusal, and it can explain any other wrong answer."""
     return performed.refused or not performed.holds
@@ -38,7 +45,7 @@ def is_in_doubt(performed: Performed) -> bool:
 async def live(action: Action, acting: Acting, doubted: Callable[[Performed], bool] = is_in_doubt) -> Performed:
     """Perform a read. If its result is `doubted`, confirm the session, and repeat the read on a new one if need be."""
     for attempt in range(_SESSIONS_PER_READ):
-        performed = await performer(action.kind).perform(action, acting)
+        performed = await perform(action, acting)
         session = performed.session
         if session is None or performed.blocked or not doubted(performed):
             return performed

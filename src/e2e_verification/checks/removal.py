@@ -8,7 +8,7 @@ from functools import partial
 from e2e_verification.checks.acting import Performed
 from e2e_verification.checks.diary import Diary
 from e2e_verification.checks.fixture import Fixture, Whose, misses_of
-from e2e_verification.checks.perform import performer
+from e2e_verification.checks.perform import perform
 from e2e_verification.checks.rows import TROUBLE, plain_row
 from e2e_verification.checks.story import Captures
 from e2e_verification.checks.tasks import Task, fill
@@ -210,7 +210,7 @@ class _Removal:
         if remove.kind is ActionKind.HTTP:
             await refresh_session(acting, remove.session)
         try:
-            performed = await performer(remove.kind).perform(remove, acting)
+            performed = await perform(remove, acting)
         except TROUBLE:
             if permit.effect is not Effect.NOT_SENT:
                 return ""  # The answer was lost; `verify` decides.

@@ -9,7 +9,7 @@ from e2e_verification.checks.acting import Acting, Performed
 from e2e_verification.checks.context import uninterrupted
 from e2e_verification.checks.diary import Diary
 from e2e_verification.checks.fixture import Fixture, misses_of
-from e2e_verification.checks.perform import UNPROVEN, performer
+from e2e_verification.checks.perform import UNPROVEN, perform, performer
 from e2e_verification.checks.rows import TROUBLE, judged_row, lower, plain_row, status_of, troubled_row
 from e2e_verification.checks.story import Captures
 from e2e_verification.checks.tasks import Task, cleanup_actions
@@ -123,7 +123,7 @@ class Writing:
         diary.own_writes.add(task.key)
         performed = None
         try:
-            performed = await performer(task.check.kind).perform(task.check, acting)
+            performed = await perform(task.check, acting)
             row = await self._judge(performed, acting)
         except TROUBLE as trouble:
             lost = isinstance(trouble, ConnectionLost) and permit.effect is Effect.UNKNOWN

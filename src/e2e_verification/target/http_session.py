@@ -11,6 +11,7 @@ from e2e_verification.documents.actions import Action
 from e2e_verification.documents.logins import Csrf
 from e2e_verification.documents.profile import Role
 from e2e_verification.documents.values import Json
+from e2e_verification.evidence.nameless import mask_nameless_secrets
 from e2e_verification.expect.judge import judge
 from e2e_verification.target.credentials import Credentials
 from e2e_verification.target.errors import Blocked
@@ -95,7 +96,9 @@ class HttpSession(Session):
     async def _ask_whoami(self, whoami: Action) -> str:
         """What does not hold of its answer; empty when all does."""
         reply = await self._read(build_request(whoami, self.scope), self.credentials)
-        misses = [each for each in judge(whoami.expect, reply.observation(), self.scope) if not each.holds]
+        seen = reply.observation()
+        misses = [each for each in judge(whoami.expect, seen, self.scope) if not each.holds]
+        misses = mask_nameless_secrets(misses, seen, self.target.redactor)
         if not misses and shows_login_form(reply.text, self.target.login_paths):
             return "it shows a login form"
         return "; ".join(f"expected {each.expected}, observed {each.observed}" for each in misses[:1])

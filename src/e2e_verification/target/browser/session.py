@@ -12,6 +12,7 @@ from e2e_verification.documents.actions import Action
 from e2e_verification.documents.logins import BrowserLogin
 from e2e_verification.documents.page_steps import Viewport
 from e2e_verification.documents.profile import Role
+from e2e_verification.evidence.nameless import mask_nameless_secrets
 from e2e_verification.expect.judge import judge
 from e2e_verification.target.browser.chromium import chromium_of
 from e2e_verification.target.browser.failures import translated
@@ -212,7 +213,8 @@ class BrowserSession(Session):
             reply = await self.target.wire.send(build_request(whoami, self._scope), credentials, Permit())
             if reply.status in BUSY or reply.status >= 500:
                 raise Blocked(f"{whoami.subject} answers {reply.status}")
-            comparisons = judge(whoami.expect, reply.observation(), self._scope)
+            seen = reply.observation()
+            comparisons = judge(whoami.expect, seen, self._scope)
         else:
             async with self._reading(str(build_url(whoami.route or "/", "web", {}, self._scope))) as tab:
                 if whoami.do:
@@ -228,7 +230,8 @@ class BrowserSession(Session):
                 if lost := next((path for path in self._whoami_data if answers.get(path) == 401), None):
                     return f"its request for {lost} answers 401"
                 self._whoami_data |= {path for path, status in answers.items() if status == 200}
-                comparisons = sight.comparisons
+                seen, comparisons = sight.seen, sight.comparisons
+        comparisons = mask_nameless_secrets(comparisons, seen, self.target.redactor)
         return next(
             (f"expected {each.expected}, observed {each.observed}" for each in comparisons if not each.holds), ""
         )

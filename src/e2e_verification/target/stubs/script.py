@@ -5,6 +5,7 @@ from collections import Counter
 from e2e_verification.documents.stubs import Reply, ScriptEntry, Stub, When
 from e2e_verification.documents.substitution import Lookup, Unresolved, render_text
 from e2e_verification.documents.values import Json, as_text
+from e2e_verification.evidence.nameless import mask_nameless_secrets
 from e2e_verification.evidence.redaction import Redactor
 from e2e_verification.expect.capture import NothingCaptured, capture
 from e2e_verification.expect.judge import judge, path_matches
@@ -69,6 +70,7 @@ class Script:
                     comparisons.append(Comparison(False, "", str(why)))
             attempts.append((entry, comparisons))
         entry, comparisons = min(attempts, key=lambda attempt: _distance(attempt[1]))
+        comparisons = mask_nameless_secrets(comparisons, call.observation, self._redactor)
         miss = next(each for each in comparisons if not each.holds)
         why_not = f"expected {miss.expected}, observed {miss.observed}" if miss.expected else miss.observed
         self.complain(
