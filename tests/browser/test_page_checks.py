@@ -1,5 +1,6 @@
 """Steps, expectations, mocks, downloads and error UX, each beside a page that gets it wrong."""
 
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -135,6 +136,13 @@ PAGES = {
     "/no-chunk": page(MENU + "<main></main><script src=/missing.js></script>"),
     "/crashed": page(MENU, "undefinedFunction()"),
     "/soft-refusal": page(MENU + "<h1>Access denied</h1>"),
+    "/log": page("<table><tr><td>bob<td>Access denied</table>"),
+    "/api/slow": lambda _: time.sleep(1) or {"saved": False},
+    "/hopeful": on_click("out.textContent = 'Saved'; await fetch('/api/slow'); out.textContent = 'No'", "<p id=out>"),
+    "/filtering": page("<input id=name><p id=out>Kettle", "oninput = () => " + after(300, "out.textContent = 'None'")),
+    "/typed-upload": page(
+        "<input id=file type=file>", "file.onchange = () => document.body.append(file.files[0].type)"
+    ),
     "/wordless": failing_load(words=""),
     "/toast": failing_load(show=TOAST),
     "/fails-twice": failing_load(show="problem.hidden = false; fetch('/api/broken')"),
@@ -220,6 +228,14 @@ CHECKS = {
     "no-chunk": ({"route": "/no-chunk"}, "FAIL", "/missing.js answers 404"),
     "crashed": (once("/crashed", hidden=["#delete"]), "FAIL", "an empty pane"),
     "soft-refusal": ({"route": "/soft-refusal"}, "FAIL", 'the text "Access denied"'),
+    "log": ({"route": "/log"}, "PASS", ""),
+    "taken-back": (once("/hopeful", text={"contains": "Saved"}) | {"do": GO}, "FAIL", "Saved"),
+    "held-before-typing": (once("/filtering", text={"contains": "Kettle"}) | {"do": TYPE}, "FAIL", "Kettle"),
+    "typed-upload": (
+        once("/typed-upload", text={"contains": "spreadsheetml"}) | {"do": [{"upload": "#file", "file": "a.XLSX"}]},
+        "PASS",
+        "",
+    ),
     "wordless": (load_error("/wordless"), "FAIL", "holds no text"),
     "toast": (load_error("/toast"), "PASS", ""),
     "fails-beside-the-mock": (load_error("/fails-twice"), "FAIL", "/api/broken answers 500"),
@@ -258,6 +274,7 @@ def ran(tmp_path_factory):
         for path, answer in PAGES.items():
             app.on(f"GET {path}", answer)
         cli.write("note.txt", "Uploaded")
+        cli.write("a.XLSX", "A sheet")
         document = profile(
             app,
             risks=[{"path": "/exports/*", "risk": "download"}],

@@ -75,12 +75,12 @@ class Sitting:
     visit: Visit
     comparisons: list[Comparison] = field(default_factory=list)
     concerns: list[str] = field(default_factory=list)  # Of usability.
-    doubts: list[str] = field(default_factory=list)  # That the pictures are of what the case names.
     notes: list[str] = field(default_factory=list)
     measurements: dict[str, Json] = field(default_factory=dict)
     login_doubt: str = ""
     blocked: str = ""  # Why the comparisons count for nothing.
     unassessed: str = ""  # Why usability could not be judged in full.
+    doubts: list[str] = field(default_factory=list)  # That the pictures are of what the case names.
     _files: dict[str, tuple[Path, str]] = field(default_factory=dict)
     _taken: dict[str, bool] = field(default_factory=dict)
     _began: float = field(default_factory=time.monotonic)

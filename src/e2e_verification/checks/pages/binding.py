@@ -18,10 +18,14 @@ def expects_traffic(expect: Expect) -> bool:
     return bool(expect.requests or expect.response_url_regex)
 
 
-def must_prove_its_click(action: Action) -> bool:
-    """A download proves it, and an access row is about something else."""
+def must_prove_its_steps(action: Action) -> bool:
+    """A download proves them, and an access row is about something else."""
     expects = action.expect.model_fields_set - {"source"} and not action.expect.file
-    return bool(expects and action.do and action.do[-1].click) and not isinstance(action, AccessRow)
+    return bool(expects and action.do) and not isinstance(action, AccessRow)
+
+
+def must_prove_its_click(action: Action) -> bool:
+    return must_prove_its_steps(action) and action.do[-1].click is not None
 
 
 @dataclass

@@ -57,17 +57,19 @@ async def _weigh_refusal(check: PageCheck, performed: Performed) -> None:
         performed.comparisons.insert(0, Comparison(False, "a page other than the login page", "the login page"))
     elif no_data and not logged_out:
         performed.comparisons.append(Comparison(False, "a page with content", "an empty page whose data was refused"))
-    elif phrase := _declared_refusal(check):
+    elif phrase := await _declared_refusal(check):
         performed.refused = True
         performed.comparisons.append(Comparison(False, "a page that is no refusal", f'the text "{phrase}"'))
 
 
-def _declared_refusal(check: PageCheck) -> str | None:
+async def _declared_refusal(check: PageCheck) -> str | None:
     """Words of `denied.text`, on a page that need only be there."""
     look, scope = check.look, check.acting.scope
     if check.action.do or check.claims_unseen or not (is_a_page(look) and ends_at(look.url, check.url or "")):
         return None
-    return words_of_refusal(check.acting.target.profile.denied, look, scope)
+    phrase = words_of_refusal(check.acting.target.profile.denied, look, scope)
+    pane = await pane_of(check.tab) if phrase else None
+    return None if pane and pane.has_rows else phrase  # A log may well quote a refusal.
 
 
 async def _weigh_failed_scripts(check: PageCheck, performed: Performed) -> None:

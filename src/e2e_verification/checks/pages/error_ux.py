@@ -19,7 +19,8 @@ _STACK_TRACE = re.compile(
 _RAW_JSON = re.compile(r"\{\s*\"[^\"\n]{1,100}\"\s*:")
 _PLACEHOLDER = re.compile(r"\bundefined\b|\[object Object\]|\bNaN\b|(?:^|: )null$")
 _SPINNERS = (
-    "[role=progressbar]:not([aria-valuenow]), progress:not([value]), [aria-busy=true], [class*=spinner i], .loader"
+    "[role=progressbar]:not([aria-valuenow]), progress:not([value]), [aria-busy=true], .loader, "
+    "[class*=spinner i]:not(input, :has(input))"  # A field for numbers goes by that name too.
 )
 _ALL_TRANSPARENT = "(all) => all.length && !all.some((each) => each.checkVisibility({ opacityProperty: true }))"
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from e2e_verification.checks.acting import Acting, Performed, Reach
 from e2e_verification.checks.actions.http import file_holds
 from e2e_verification.checks.downloads import download_place, judge_download
-from e2e_verification.checks.pages.binding import LastClick, expects_traffic, must_prove_its_click
+from e2e_verification.checks.pages.binding import LastClick, expects_traffic, must_prove_its_click, must_prove_its_steps
 from e2e_verification.checks.pages.error_ux import has_words, stumbling_blocks, words_of
 from e2e_verification.checks.pages.export import await_download, status_of_download
 from e2e_verification.checks.pages.mocks import were_hit
@@ -42,11 +42,12 @@ class PageCheck:
     look: Look = field(default_factory=Look)  # The one that was judged.
     claims_presence: bool = False
     claims_unseen: bool = False  # Something must not be shown.
-    recovery_since: int | None = None  # The first of the visit's requests that `error_ux` does not excuse.
     _since: int = 0
+    _began: float = field(default_factory=time.monotonic)
+    recovery_since: int | None = None  # The first of the visit's requests that `error_ux` does not excuse.
     _acted_at: float | None = None
     _last_click: LastClick | None = None
-    _began: float = field(default_factory=time.monotonic)
+    _held: Look | None = None  # The page before the steps, or before their last click, if the expectation held of it.
 
     @property
     def may_mutate(self) -> bool:
@@ -103,19 +104,19 @@ class PageCheck:
         first = next((index for index, step in enumerate(steps) if step.wait_for is None), None)
         last_click = len(steps) - 1 if must_prove_its_click(self.action) else None
         traffic = expects_traffic(self.action.expect)
-        held: Look | None = None  # The page, for as long as the expectation holds without the last click.
+        looks_first = traffic or must_prove_its_steps(self.action)
         for index, step in enumerate(steps):
             if self.visit.blocked:
                 break
-            if (index == first and (traffic or last_click is not None)) or (index == last_click and held):
+            if (index == first and looks_first) or (index == last_click and self._held):
                 sight = await self._just_before(step, after_waiting=index == first != 0)
                 if isinstance(sight, Comparison):
                     return sight
-                held = sight.look if sight.holds and not (traffic or self.action.expect.error_ux) else None
+                self._held = sight.look if sight.holds and not (traffic or self.action.expect.error_ux) else None
             if index == first:
                 self._since = len(self.visit.exchanges)
             if index == last_click:
-                self._last_click = LastClick(self.action, self.visit, held, len(self.visit.exchanges))
+                self._last_click = LastClick(self.action, self.visit, self._held, len(self.visit.exchanges))
             if miss := await self._take(step):
                 return miss
         if self._last_click:
@@ -178,9 +179,9 @@ class PageCheck:
         observer.further = self._further
         self.claims_presence, claims_absence = observer.kinds_of_claim()
         self.claims_unseen = claims_absence and observer.kinds_of_claim(SHOWN_KEYS)[1]
-        held_before = self._last_click is not None and self._last_click.before is not None
-        early = held_before or observer.holds_of_the_unfinished()
-        observer.fleeting = self.claims_presence and not early and bool(action.do or error_ux)
+        early = self._held is not None or observer.holds_of_the_unfinished()
+        must_last = self._held is not None or claims_absence or bool(expect.assert_)
+        observer.fleeting = self.claims_presence and not must_last and bool(action.do or error_ux)
         sight = await observer.wait(self._rest(absence=early), patient=action.until is None)
         return self._performed(sight)
 

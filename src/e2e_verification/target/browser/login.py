@@ -31,7 +31,9 @@ from e2e_verification.target.urls import origin_of
 from e2e_verification.target.variables import Scope
 
 _PATIENCE_SECONDS = 1.5  # How long a page that still asks for the password may rest before that is its answer.
-_REJECTION = re.compile(r"\b(wrong|invalid|incorrect|failed|locked|disabled)\b", re.IGNORECASE)
+_BAD = r"(wrong|invalid|incorrect|failed|locked|disabled)"
+_ABOUT = r"(password|(log|sign).?in|credential|account|user|auth)"
+_REJECTION = re.compile(rf"\b{_BAD}\b[^.:]{{0,20}}\b{_ABOUT}|\b{_ABOUT}[^.:]{{0,30}}\b{_BAD}\b", re.IGNORECASE)
 _A_SHORT_PAGE = 300  # In characters.
 
 

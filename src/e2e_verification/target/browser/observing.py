@@ -53,6 +53,10 @@ def note_unrest(tab: Tab, look: Look) -> None:
         tab.visit.notes.append(f"the page never settled, and was judged as it stood after {tab.timeout_seconds:g} s")
 
 
+def _is_the_same_page(then: Look, now: Look) -> bool:
+    return then.url == now.url and not (now.blank or now.login_form)
+
+
 def _as_observed(exchange: Exchange) -> PageRequest:
     return PageRequest(exchange.method, exchange.url, exchange.status, exchange.body, exchange.sent, exchange.sent_type)
 
@@ -123,16 +127,16 @@ class Observer:
             rest_seconds = 0 if self.kinds_of_claim()[0] and not self.holds_of_the_unfinished() else SETTLED_SECONDS
         deadline, pause = time.monotonic() + self.tab.timeout_seconds, POLL_SECONDS / 5
         held_since: float | None = None
-        shown: Sight | None = None  # The last of a time in which it held for long enough to be read.
-        failures = 0  # Until then.
+        shown: Sight | None = None  # The last of a time in which it held, with no request open, for long enough.
+        events = 0  # Until then.
         while True:
             sight = await self.glance()
             quiet = sight.look.quiet_seconds
             held_since = (held_since or time.monotonic()) if sight.holds else None
             held_for = time.monotonic() - held_since if held_since else 0
-            if self.fleeting and held_for >= SETTLED_SECONDS:
-                shown, failures = sight, self._failures()
-            elif shown and not sight.holds and self._failures() == failures and self._is_calm(shown, sight):
+            if self.fleeting and min(held_for, self.tab.network_quiet_seconds) >= SETTLED_SECONDS:
+                shown, events = sight, self._events()
+            elif shown and not sight.holds and self._events() == events and _is_the_same_page(shown.look, sight.look):
                 return shown
             idle = sight.look.loaded and self.tab.network_quiet_seconds > 0
             # What is under way may yet fail or be stopped. A long poll must not hold up what is plainly there.
@@ -147,17 +151,10 @@ class Observer:
             await asyncio.sleep(min(max(rest_seconds - quiet, pause), _SLOWEST_POLL_SECONDS) if sight.holds else pause)
             pause = min(pause * 2, _SLOWEST_POLL_SECONDS)
 
-    def _failures(self) -> int:
+    def _events(self) -> int:
         """Any of which may make the page take back what it has shown."""
         visit = self.tab.visit
-        if visit is None:
-            return 0
-        failed = sum((each.status or 0) >= 400 or bool(each.error) for each in visit.exchanges)
-        return failed + len(visit.stops) + len(visit.console_errors)
-
-    def _is_calm(self, then: Sight, now: Sight) -> bool:
-        writing = self.tab.visit is not None and bool(self.tab.visit.mutations_in_flight)
-        return then.look.url == now.look.url and not (now.look.blank or now.look.login_form or writing)
+        return len(visit.exchanges) + len(visit.stops) + len(visit.console_errors) if visit else 0
 
     def _is_hopeless(self, look: Look) -> bool:
         visit = self.tab.visit

@@ -22,8 +22,8 @@ class Owner:
     window: "Window | None" = None
     tab: "Tab | None" = None
     lasting: bool = False  # A service worker outlives the check that started it, so it never gets a check's permit.
-    in_popup: bool = False  # Of which tab is not known.
     starter: Visit | None = None  # Of a worker that pages can share: the visit whose page loaded it.
+    in_popup: bool = False  # Of which tab is not known.
 
     def find_starter(self, referrer: str) -> None:
         if self.window and not self.tab and not self.starter:

@@ -20,7 +20,8 @@ _REFUSAL = re.compile(r"\b40[13]\b|forbidden|denied|unauthori[sz]ed|not (allowed
 _NO_DATA = re.compile(
     r"\b40[13]\b|forbidden|denied|unauthori[sz]ed|not (allowed|authori[sz]ed|permitted)|(sign|log)\w* ?(in|out)\b"
     r"|(\bno|\bnot|n.t|insufficient|missing|lack|need)\b.{0,30}(permission|access|right)"
-    r"|loading|error|fail|wrong|unable|unavailable|could ?n|can ?not|can.t|\bno \w|nothing|empty|try again",
+    r"|loading|error|fail|wrong|unable|unavailable|could ?n|can ?not|can.t|\bno \w|nothing|empty|try again"
+    r"|\bonly\b|restricted",
     re.I,
 )
 _NEXT_TO_NOTHING, _A_SHORT_MESSAGE = 40, 200  # In characters.

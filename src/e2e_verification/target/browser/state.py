@@ -20,6 +20,7 @@ _IDENTIFIER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|/.*", re.IG
 _CREDENTIAL_NAME = re.compile(r"auth(?!or)|bearer|credential|csrf|xsrf|(?<![a-z])sid$", re.IGNORECASE)
 _WRAPPERS = ("value", "data", "v")  # Under which storage libraries keep a value beside its expiry.
 _GRANT_NAME = re.compile(r"code|ticket|SAMLart|sid|session|.*token", re.IGNORECASE)
+_A_WORD = re.compile(r"[A-Za-z][a-z]{0,14}")  # Such as `anonymous`, where a token would be.
 _TOKEN_HEADER = re.compile(r"(token|secret|jwt|api-?key|auth(orization|entication)?|session(-?id)?)$")
 _MOST_LEARNED_IN_PASSING = 500  # An application may set a new cookie or token with every answer.
 
@@ -116,7 +117,7 @@ class Secrets:
             self.learn_authorization(headers["authorization"])
         if len(self._known) < _MOST_LEARNED_IN_PASSING:
             for name, value in headers.items():
-                if _TOKEN_HEADER.search(name):
+                if _TOKEN_HEADER.search(name) and not _A_WORD.fullmatch(value):
                     self._add(value.removeprefix("Bearer "))
 
     def learn_authorization(self, header: str) -> None:

@@ -9,6 +9,14 @@ from playwright.async_api import FilePayload
 from e2e_verification.target.errors import Blocked
 
 _IN_MEMORY_BYTES = 20_000_000
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+# Chromium knows these on any system; Python only where the system lists them.
+_KINDS = {
+    ".docx": f"{_OFFICE}.wordprocessingml.document",
+    ".pptx": f"{_OFFICE}.presentationml.presentation",
+    ".xlsx": f"{_OFFICE}.spreadsheetml.sheet",
+    ".webp": "image/webp",
+}
 
 
 def file_to_upload(path: Path) -> FilePayload | Path:
@@ -18,5 +26,5 @@ def file_to_upload(path: Path) -> FilePayload | Path:
     if path.stat().st_size > _IN_MEMORY_BYTES:
         return path
     kind, packing = mimetypes.guess_type(path.name)
-    kind = f"application/{packing}" if packing else kind  # A .csv.gz is no CSV.
+    kind = f"application/{packing}" if packing else _KINDS.get(path.suffix.lower(), kind)  # A .csv.gz is no CSV.
     return FilePayload(name=path.name, mimeType=kind or "application/octet-stream", buffer=path.read_bytes())
