@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 from e2e_verification.checks.access_verdict import CellFacts, Verdict, decide
-from e2e_verification.checks.acting import Acting, Performed, Reach, shows
+from e2e_verification.checks.acting import Acting, Performed, Reach, words_of_refusal
 from e2e_verification.checks.rows import judged_row, lower, observed_row
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.checks import AccessRow, Denied
@@ -49,7 +49,7 @@ def _refusal(row: AccessRow, reach: Reach, text: str, acting: Acting, *, exists:
             return f"a redirect to {urlsplit(url).path}"
     if reach.login_form and not reach.at_login_page:
         return "a login form"
-    if phrase := next((each for each in denied.text if shows(render_text(each, acting.scope), [text])), None):
+    if phrase := words_of_refusal(denied, text, acting.scope):
         return f'the text "{phrase}"'
     if reach.control_visible is False:
         return "a page without the control"

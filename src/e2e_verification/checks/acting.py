@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from e2e_verification.checks.context import StepContext
+from e2e_verification.documents.checks import Denied
 from e2e_verification.documents.profile import Role
+from e2e_verification.documents.substitution import Lookup, render_text
 from e2e_verification.documents.values import Json
 from e2e_verification.evidence.records import Artifact
 from e2e_verification.expect.observation import Comparison, Observation
@@ -84,3 +86,7 @@ def shows(needle: str, texts: Iterable[str]) -> bool:
 def _json_unescaped(text: str) -> str:
     halves = _JSON_ESCAPES.sub(lambda found: found[2] or chr(int(found[1], 16)), text)
     return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def words_of_refusal(denied: Denied, text: str, lookup: Lookup) -> str | None:
+    return next((each for each in denied.text if shows(render_text(each, lookup), [text])), None)

@@ -73,6 +73,10 @@ def placed_in(scenario: Scenario) -> Iterator[Placed]:
                 yield Placed(row, "row", scenario, loops_of(scenario, check, row))
 
 
+def every_check(profile: Profile) -> list[Placed]:
+    return standing_alone(profile) + [each for scenario in profile.scenarios for each in placed_in(scenario)]
+
+
 def cleanup_of(check: Check | AccessRow) -> Cleanup | None:
     return check.cleanup if isinstance(check, Check) else None
 

@@ -13,12 +13,11 @@ from e2e_verification.documents.name_rules import check_names
 from e2e_verification.documents.placements import (
     Placed,
     cleanup_parts,
+    every_check,
     filled,
     logins_of,
     loops_of,
-    placed_in,
     roles_of,
-    standing_alone,
 )
 from e2e_verification.documents.profile import Profile
 from e2e_verification.documents.write_rules import check_writes
@@ -27,7 +26,7 @@ _MOST_CHECKS = 1_000_000
 
 
 def check_references(profile: Profile, literals: set[str], findings: Findings) -> None:
-    placed = standing_alone(profile) + [each for scenario in profile.scenarios for each in placed_in(scenario)]
+    placed = every_check(profile)
     if crowded := _past_the_limit(placed, profile):
         findings.error(crowded.check, "with this, `for_each` and roles make more than the limit of 1 million checks")
         return

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import httpx
 
-from e2e_verification.documents.placements import cleanup_parts, placed_in, standing_alone
+from e2e_verification.documents.placements import cleanup_parts, every_check
 from e2e_verification.documents.profile import Profile
 from e2e_verification.expect.routes import path_matches
 from e2e_verification.target.endpoints import BaseKind
@@ -27,7 +27,7 @@ def rules_that_lack_the_base(target: "Target") -> Iterator[str]:
 
 
 def _written_paths(profile: Profile) -> list[tuple[BaseKind, str]]:
-    placed = standing_alone(profile) + [each for scenario in profile.scenarios for each in placed_in(scenario)]
+    placed = every_check(profile)
     actions = [action for each in placed for action in (each.check, *dict(cleanup_parts(each.check)).values())]
     paths: list[tuple[BaseKind, str]] = [(each.base, each.path) for each in actions if each.path]
     paths += [("web", each.route) for each in actions if each.route]

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from urllib.parse import unquote, urlsplit
 
-from e2e_verification.checks.acting import Performed
+from e2e_verification.checks.acting import Performed, words_of_refusal
 from e2e_verification.checks.pages.error_ux import shows_a_spinner
 from e2e_verification.checks.pages.page_check import PageCheck
-from e2e_verification.checks.pages.reach import data_was_refused, is_a_page, to_the_bases, words_of_refusal
+from e2e_verification.checks.pages.reach import data_was_refused, is_a_page, to_the_bases
 from e2e_verification.checks.pages.roles import ForbiddenRoute
 from e2e_verification.documents.expectations import Expect
 from e2e_verification.documents.substitution import Lookup, render_text
@@ -67,7 +67,7 @@ async def _declared_refusal(check: PageCheck) -> str | None:
     look, scope = check.look, check.acting.scope
     if check.action.do or check.claims_unseen or not (is_a_page(look) and ends_at(look.url, check.url or "")):
         return None
-    phrase = words_of_refusal(check.acting.target.profile.denied, look, scope)
+    phrase = words_of_refusal(check.acting.target.profile.denied, look.text, scope)
     pane = await pane_of(check.tab) if phrase else None
     return None if pane and pane.has_rows else phrase  # A log may well quote a refusal.
 

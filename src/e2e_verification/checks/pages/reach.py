@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import httpx
 
-from e2e_verification.checks.acting import Reach, shows
-from e2e_verification.documents.checks import AccessRow, Denied
-from e2e_verification.documents.substitution import Lookup, render_text
+from e2e_verification.checks.acting import Reach, shows, words_of_refusal
+from e2e_verification.documents.checks import AccessRow
+from e2e_verification.documents.substitution import render_text
 from e2e_verification.expect.routes import ends_at
 from e2e_verification.target.browser.observing import Observer, Sight, hop_to_provider, is_logged_out, note_unrest
 from e2e_verification.target.browser.reading import Look, pane_of, shows_nothing
@@ -39,15 +39,12 @@ async def data_was_refused(tab: Tab, visit: Visit) -> bool:
     return refused and await shows_nothing(tab)
 
 
-def words_of_refusal(denied: Denied, look: Look, lookup: Lookup) -> str | None:
-    return next((each for each in denied.text if shows(render_text(each, lookup), [look.text])), None)
-
-
 async def doubt_about(row: AccessRow, reach: Reach, observer: Observer, look: Look) -> str:
     """Why what counts as a refusal may be none."""
     tab = observer.tab
     declared = (each for each in (row.denied, tab.window.target.profile.denied) if each)
-    if reach.status >= 300 or reach.redirects or any(words_of_refusal(each, look, observer.scope) for each in declared):
+    says_so = (words_of_refusal(each, look.text, observer.scope) for each in declared)
+    if reach.status >= 300 or reach.redirects or any(says_so):
         return ""
     if reach.control_visible:
         return f"this role was not shown the proof, but was shown {row.control}"

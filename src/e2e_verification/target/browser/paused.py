@@ -68,25 +68,24 @@ class Paused:
         if not self.answer_headers(_WITHHELD):
             await self.proceed()
             return
-        headers = _for_the_page((each["name"], each["value"]) for each in self._event["responseHeaders"])
-        answer = {"responseCode": self.status, "responsePhrase": _phrase(self.status or 0), "responseHeaders": headers}
-        await self._browser.send("Fetch.continueResponse", {"requestId": self.id, **answer})
+        head = _head(self.status or 0, ((each["name"], each["value"]) for each in self._event["responseHeaders"]))
+        await self._browser.send("Fetch.continueResponse", {"requestId": self.id, **head})
 
     async def fail(self, reason: str = "BlockedByClient") -> None:
         await self._browser.send("Fetch.failRequest", {"requestId": self.id, "errorReason": reason})
 
     async def fulfil(self, status: int, headers: Iterable[tuple[str, str]], body: bytes = b"") -> None:
-        answer = {"responseCode": status, "responsePhrase": _phrase(status), "responseHeaders": _for_the_page(headers)}
-        content = base64.b64encode(body).decode()
-        await self._browser.send("Fetch.fulfillRequest", {"requestId": self.id, "body": content, **answer})
+        answer = {**_head(status, headers), "body": base64.b64encode(body).decode()}
+        await self._browser.send("Fetch.fulfillRequest", {"requestId": self.id, **answer})
 
 
-def _phrase(status: int) -> str:
-    return httpx.codes.get_reason_phrase(status) or "Unknown"
-
-
-def _for_the_page(headers: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
-    return _entries((name, value) for name, value in headers if name.lower() != _WITHHELD)
+def _head(status: int, headers: Iterable[tuple[str, str]]) -> dict[str, object]:
+    """Of an answer, as the page gets it."""
+    return {
+        "responseCode": status,
+        "responsePhrase": httpx.codes.get_reason_phrase(status) or "Unknown",
+        "responseHeaders": _entries((name, value) for name, value in headers if name.lower() != _WITHHELD),
+    }
 
 
 def _entries(headers: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
