@@ -8,7 +8,7 @@ TOOLS := .venv-tools/$(SCRIPTS)
 EXTRAS ?= browser,xlsx
 
 .DEFAULT_GOAL := help
-.PHONY: help setup demo test lint test-apps schemas constraints
+.PHONY: help setup demo test test-fast lint test-apps schemas constraints
 .PHONY: install dist secrets secrets-baseline check-install check-ci
 
 help: ## List the targets
@@ -38,6 +38,9 @@ test: $(READY) ## Lint, then run the tests; ARGS go to pytest
 	$(MAKE) --no-print-directory --jobs 2 lint setup
 	$(BIN)/python -m compileall -q src benchmarks profiles tests/support
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-fast: $(READY) ## Run the tests that need no browser and kill no process; ARGS go to pytest
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not (apps or browser or slow)' $(ARGS)
 
 test-apps: setup ## Run the tests against real Gitea and Django (needs gitea or micromamba)
 	$(BIN)/pytest -m apps $(ARGS)

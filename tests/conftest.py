@@ -1,9 +1,33 @@
+import asyncio
+import os
+import time
+
 import pytest
 from support.cli import isolated
-from support.depot import Depot
 from support.server import Server
+from support.token_app import TokenApp
 
 from e2e_verification.documents.base import SHARED_EMPTY
+
+_BROWSER_PATH = os.environ.get("E2E_BROWSER_PATH", "")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update-golden", action="store_true", help="Rewrite the files in tests/golden/expected.")
+
+
+def pytest_runtest_setup(item):
+    """Hide the browser from a test that is not marked as needing one, so that `make test-fast` never does."""
+    needs_browser = item.get_closest_marker("browser") or item.get_closest_marker("apps")
+    os.environ["E2E_BROWSER_PATH"] = _BROWSER_PATH if needs_browser else "no-browser-without-the-marker"
+
+
+@pytest.fixture
+def skip_ahead(monkeypatch):
+    """A function that moves the clock of a run in this process, so that a long timeout passes at a chosen moment."""
+    skipped = []
+    monkeypatch.setattr(asyncio.BaseEventLoop, "time", lambda _: time.monotonic() + sum(skipped))
+    return skipped.append
 
 
 @pytest.fixture(autouse=True)
@@ -39,5 +63,5 @@ def other_server():
 
 
 @pytest.fixture
-def depot(cli, server):
-    return Depot(cli, server)
+def app(cli, server):
+    return TokenApp(cli, server)

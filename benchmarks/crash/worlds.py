@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import httpx
 from support.apps import App
-from support.desk import PASSWORD, Desk
+from support.order_app import PASSWORD, OrderApp
 from support.server import DROP, Received, Reply, Server
 
 from e2e_verification.checks.marker import PATTERN
@@ -55,19 +55,19 @@ class World:
 
 
 class StormyDesk(World):
-    profile = "desk.yaml"
+    profile = "orders.yaml"
     writes = ("create", "change", "comment", "notify", "announce")
 
     def __init__(self, chance: random.Random, weather: set[str], timeout_seconds: float = 1.5) -> None:
         super().__init__()
-        self.environment = {"E2E_API_BASE": self.server.url, "DESK_PASSWORD": PASSWORD}
+        self.environment = {"E2E_API_BASE": self.server.url, "ORDERS_PASSWORD": PASSWORD}
         self.timeout_seconds = timeout_seconds
         self._chance, self._weather = chance, weather
-        self._desk = Desk(self.server)
-        self._desk.around = self._mutate
-        self._desk.search_lag = _SEARCH_LAG_SECONDS if "lags in search" in weather else 0
+        self._app = OrderApp(self.server)
+        self._app.around = self._mutate
+        self._app.search_lag = _SEARCH_LAG_SECONDS if "lags in search" in weather else 0
         self._marker = ""
-        self.commits = self._desk.commits
+        self.commits = self._app.commits
 
     def _happens(self, weather: str, odds: float) -> bool:
         return self._chance.random() < odds and weather in self._weather
@@ -90,25 +90,25 @@ class StormyDesk(World):
         reply = commit()
         if name == "create":
             self._marker = reply.body["note"]
-            self._desk.add(f"Who made {self._marker}?", foreign=True)
+            self._app.add(f"Who made {self._marker}?", foreign=True)
         if name == "delete" and reply == 204 and "reuses ids" in self._weather:
             note = self._chance.choice(["another customer's order", f"In place of {self._marker}"])
-            self._later(self._chance.choice([0, 0.05, 0.2]), lambda: self._desk.add(note, foreign=True))
+            self._later(self._chance.choice([0, 0.05, 0.2]), lambda: self._app.add(note, foreign=True))
         if self._happens("ends sessions", 0.3):
-            self._later(self._chance.uniform(0, 0.03), self._desk.sessions.clear)
+            self._later(self._chance.uniform(0, 0.03), self._app.sessions.clear)
         return reply
 
     def is_there(self, write: str) -> bool:
         field = {"create": "note", "comment": "text"}.get(write)
         if write == "announce":
-            return self._desk.banner in self._desk.leftovers
-        return any(isinstance(each, dict) and field in each for each in self._desk.leftovers)
+            return self._app.banner in self._app.leftovers
+        return any(isinstance(each, dict) and field in each for each in self._app.leftovers)
 
     def orphans(self) -> int:
-        return len(self._desk.leftovers)
+        return len(self._app.leftovers)
 
     def foreign_touched(self) -> int:
-        return self._desk.foreign_touched
+        return self._app.foreign_touched
 
 
 class RelayedGitea(World):

@@ -22,6 +22,8 @@ from support.server import Reply, Server
 
 from e2e_verification.checks.pages.roles import is_still_at
 
+pytestmark = pytest.mark.browser
+
 SEED = "JBSWY3DPEHPK3PXP" * 2
 TOKEN = "spa-token-0123456789abcdef"
 WHOAMI = {"route": "/home", "expect": {"text": {"contains": "Home of ${account.id}"}}}

@@ -18,6 +18,8 @@ from support.server import Reply, Server
 from e2e_verification.target.browser import chromium
 from e2e_verification.target.browser.locate import describe_browser
 
+pytestmark = pytest.mark.browser
+
 HELLO = {"route": "/hello", "expect": {"text": {"contains": "Hello"}}}
 
 

@@ -5,6 +5,8 @@ from support.browsing import LOGIN_FORM, page, profile, run_steps
 from support.cli import isolated
 from support.server import DROP, Reply, Server
 
+pytestmark = pytest.mark.browser
+
 SECRET = "Salary of 90"
 CONTENT = page(f"<main><h1>Payroll</h1><table><tr><td>{SECRET}</table><button id=pay>Pay</button></main>")
 EXPORT = Reply(200, f"id,pay\n1,{SECRET}\n".encode(), {"content-type": "text/csv", "content-disposition": "attachment"})

@@ -8,6 +8,8 @@ from support.browsing import page, probes, profile, run_steps, verdict
 from support.cli import isolated
 from support.server import DROP, Reply, Server
 
+pytestmark = pytest.mark.browser
+
 ONCE = {"timeout_seconds": 0.1}  # A miss on the settled page is then final, which spares the wait.
 GO = [{"click": "#go"}]
 CSV = Reply(

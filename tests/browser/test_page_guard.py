@@ -13,6 +13,8 @@ from support.browsing import page, probes, profile, run_steps, verdict
 from support.cli import isolated
 from support.server import DROP, Reply, Server
 
+pytestmark = pytest.mark.browser
+
 POST = "fetch('/write/NAME', {method: 'POST'})"
 FORM = "<form method=post action=/write/NAME></form>"
 # By name: the page's markup, and what its button does. Each tries to POST to /write/NAME.

@@ -10,6 +10,8 @@ from support.cli import LOCAL_MODE, ROOT, isolated
 
 from e2e_verification.demo.server import serve
 
+pytestmark = pytest.mark.browser
+
 # By fault: the check that sees it, as which role, and its verdict.
 CAUGHT_BY = {
     "menu-wrong-role": ("menu-settings", "clerk", "FAIL"),

@@ -9,6 +9,8 @@ from e2e_verification.demo.accounts import ACCOUNTS
 from e2e_verification.demo.faults import Fault
 from e2e_verification.demo.server import serve
 
+pytestmark = pytest.mark.browser
+
 PASSWORDS = {account.login: account.password for account in ACCOUNTS}
 AXE_OPTIONS = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]}
 

@@ -331,6 +331,7 @@ draw();
 </script>"""
 
 
+@pytest.mark.browser
 def test_a_single_page_application_is_recognised_and_crawled_through_its_menus(cli, server):
     server.on("GET /", SINGLE_PAGE)
     server.on(

@@ -5,11 +5,14 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
 import yaml
 from support.apps import free_port
 from support.cli import ROOT
 
 from e2e_verification.demo.server import serve
+
+pytestmark = pytest.mark.browser
 
 LOGINS = {("POST", "/login"), ("POST", "/api/login")}
 _BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)

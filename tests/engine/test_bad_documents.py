@@ -20,32 +20,32 @@ ROWS = [{"path": "/x", "allow": ["boss"], "for_each": LOOP}]
         ),
     ],
 )
-def test_a_profile_is_refused(depot, sections, complaint):
-    result = depot.api(**sections)
+def test_a_profile_is_refused(app, sections, complaint):
+    result = app.api(**sections)
 
     assert result.exit_code == 2
     assert complaint in result.stderr
-    assert depot.server.requests == []
+    assert app.server.requests == []
 
 
-def test_a_profile_name_that_no_file_can_have(depot):
-    depot.workflow({"id": "a", "harness": "access", "args": {"config": "a" * 300}})
-    result = depot.run()
+def test_a_profile_name_that_no_file_can_have(app):
+    app.workflow({"id": "a", "harness": "access", "args": {"config": "a" * 300}})
+    result = app.run()
 
     assert result.exit_code == 2
     assert "args.config: no file" in result.stderr
 
 
-def test_resume_needs_a_run_directory_unless_it_only_plans(depot):
-    depot.profile()
-    depot.workflow({"id": "a", "harness": "config-validate"})
+def test_resume_needs_a_run_directory_unless_it_only_plans(app):
+    app.profile()
+    app.workflow({"id": "a", "harness": "config-validate"})
 
-    assert depot.cli("resume", "--workflow", "workflow.yaml").exit_code == 2
-    assert depot.cli("resume", "--workflow", "workflow.yaml", "--dry-run", "--json").json["dryRun"] is True
+    assert app.cli("resume", "--workflow", "workflow.yaml").exit_code == 2
+    assert app.cli("resume", "--workflow", "workflow.yaml", "--dry-run", "--json").json["dryRun"] is True
 
 
-def test_a_wait_ends_at_its_deadline_however_long_the_interval(depot):
-    result = depot.api(
+def test_a_wait_ends_at_its_deadline_however_long_the_interval(app):
+    result = app.api(
         "api_probes: [{id: x, role: clerk, path: /x, until: {timeout_seconds: 0.2, interval_ms: 999999999}}]"
     )
 

@@ -1,6 +1,8 @@
 import pytest
 from support.examples import Example
 
+pytestmark = pytest.mark.slow
+
 MODEL_TURNS = {"vending": 4, "e-commerce": 5, "grocery": 6}
 EXAMPLES = {name: Example(name) for name in MODEL_TURNS}
 

@@ -1,6 +1,8 @@
 import pytest
 from support.examples import Example
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Example("content-pipeline")
 EMPTY = {"tasks": [], "pages": []}
 

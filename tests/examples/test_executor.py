@@ -4,6 +4,8 @@ from support.examples import Example
 
 from e2e_verification.checks.marker import new_marker
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Example("executor")
 
 

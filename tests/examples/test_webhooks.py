@@ -4,6 +4,8 @@ from support.examples import Example
 
 from e2e_verification.demo.server import serve
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Example("webhooks")
 
 

@@ -6,10 +6,10 @@ ADD_USER_FORM = "<form action=/users/new><input name=u><input type=password name
 TO_LOGIN = {"location": "/login?next=/x"}
 
 
-def cell(depot, clerk_gets, row="", boss_gets="Blue kettle & Zürich"):
+def cell(app, clerk_gets, row="", boss_gets="Blue kettle & Zürich"):
     """The clerk's cell of a row that only the boss may reach."""
-    depot.server.on("GET /api/x", lambda request: boss_gets if depot.who(request) == "boss" else clerk_gets)
-    return depot.api(f"access: [{{id: x, path: /x, allow: [boss], skip: [anonymous], {row}}}]")
+    app.server.on("GET /api/x", lambda request: boss_gets if app.who(request) == "boss" else clerk_gets)
+    return app.api(f"access: [{{id: x, path: /x, allow: [boss], skip: [anonymous], {row}}}]")
 
 
 @pytest.mark.parametrize(
@@ -40,8 +40,8 @@ def cell(depot, clerk_gets, row="", boss_gets="Blue kettle & Zürich"):
         ("anything", "draft: true", "FAIL"),
     ],
 )
-def test_the_cell_of_a_role_that_must_be_refused(depot, clerk_gets, row, status):
-    assert cell(depot, clerk_gets, row).status("x", "clerk") == status
+def test_the_cell_of_a_role_that_must_be_refused(app, clerk_gets, row, status):
+    assert cell(app, clerk_gets, row).status("x", "clerk") == status
 
 
 @pytest.mark.parametrize(
@@ -54,28 +54,28 @@ def test_the_cell_of_a_role_that_must_be_refused(depot, clerk_gets, row, status)
         ({"total": 1}, "expect: {json: {$.total: 2}}", "FAIL", "PASS"),
     ],
 )
-def test_the_cell_of_an_allowed_role_and_what_follows_for_the_others(depot, boss_gets, row, boss, clerk):
-    result = cell(depot, 403, row, boss_gets)
+def test_the_cell_of_an_allowed_role_and_what_follows_for_the_others(app, boss_gets, row, boss, clerk):
+    result = cell(app, 403, row, boss_gets)
 
     assert (result.status("x", "boss"), result.status("x", "clerk")) == (boss, clerk)
 
 
 @pytest.mark.parametrize(("row", "status"), [("", "BLOCKED"), (", denied: {status: [404]}", "PASS")])
-def test_with_no_allowed_role_404_is_a_refusal_only_if_the_row_says_so(depot, row, status):
-    result = depot.api(f"access: [{{id: x, path: /x, allow: []{row}}}]")
+def test_with_no_allowed_role_404_is_a_refusal_only_if_the_row_says_so(app, row, status):
+    result = app.api(f"access: [{{id: x, path: /x, allow: []{row}}}]")
 
     assert {each["status"] for each in result.rows} == {status}
 
 
-def test_allowed_roles_go_first_and_skipped_ones_not_at_all(depot):
-    depot.server.on("GET /api/x", depot.only_for("clerk"))
-    depot.api("access: [{path: /x, allow: [clerk], skip: [anonymous]}]")
+def test_allowed_roles_go_first_and_skipped_ones_not_at_all(app):
+    app.server.on("GET /api/x", app.only_for("clerk"))
+    app.api("access: [{path: /x, allow: [clerk], skip: [anonymous]}]")
 
-    assert [depot.who(each) for each in depot.server.seen("GET /api/x")] == ["clerk", "boss"]
+    assert [app.who(each) for each in app.server.seen("GET /api/x")] == ["clerk", "boss"]
 
 
-def test_a_leak_is_named_with_role_request_and_line_but_its_data_is_not_kept(depot):
-    result = cell(depot, "Salary list: 98765 for the manager")
+def test_a_leak_is_named_with_role_request_and_line_but_its_data_is_not_kept(app):
+    result = cell(app, "Salary list: 98765 for the manager")
 
     assert "GET /x" in result.stdout
     assert "clerk" in result.stdout
@@ -83,8 +83,8 @@ def test_a_leak_is_named_with_role_request_and_line_but_its_data_is_not_kept(dep
     assert "98765" not in result.everything
 
 
-def test_one_role_can_be_asked_for_and_an_allowed_role_still_vouches_for_the_url(depot):
-    result = depot.api("access: [{id: typo, path: /nowhere, allow: [boss]}]", "--role", "clerk")
+def test_one_role_can_be_asked_for_and_an_allowed_role_still_vouches_for_the_url(app):
+    result = app.api("access: [{id: typo, path: /nowhere, allow: [boss]}]", "--role", "clerk")
 
     assert [(row["role"], row["status"]) for row in result.rows] == [("boss", "FAIL"), ("clerk", "BLOCKED")]
 
@@ -93,9 +93,9 @@ def test_one_role_can_be_asked_for_and_an_allowed_role_still_vouches_for_the_url
     ("clerk_gets", "expires", "status", "exit_code"),
     [("data", "2999-01-01", "REVIEW", 0), ("data", "2020-01-01", "FAIL", 2), (403, "2999-01-01", "PASS", 0)],
 )
-def test_a_known_failure(depot, clerk_gets, expires, status, exit_code):
-    depot.server.on("GET /api/x", lambda request: {"boss": "data", "clerk": clerk_gets}.get(depot.who(request), 401))
-    result = depot.api(f"""
+def test_a_known_failure(app, clerk_gets, expires, status, exit_code):
+    app.server.on("GET /api/x", lambda request: {"boss": "data", "clerk": clerk_gets}.get(app.who(request), 401))
+    result = app.api(f"""
         access: [{{id: x, path: /x, allow: [boss]}}]
         known: [{{check: x, roles: [clerk], reason: SHOP-412, expires: {expires}}}]
     """)
@@ -104,9 +104,9 @@ def test_a_known_failure(depot, clerk_gets, expires, status, exit_code):
     assert ("passes now" in result.stdout) == (status == "PASS")
 
 
-def test_a_known_failure_excuses_no_other_role(depot):
-    depot.server.on("GET /api/x", "data")
-    result = depot.api("""
+def test_a_known_failure_excuses_no_other_role(app):
+    app.server.on("GET /api/x", "data")
+    result = app.api("""
         access: [{id: x, path: /x, allow: [boss]}]
         known: [{check: x, roles: [clerk], reason: SHOP-412}]
     """)

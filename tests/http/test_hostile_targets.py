@@ -51,12 +51,12 @@ HOSTILE = {
 
 
 @pytest.mark.parametrize("name", HOSTILE)
-def test_a_hostile_answer_fails_its_check_alone(depot, name):
+def test_a_hostile_answer_fails_its_check_alone(app, name):
     answer, reason = HOSTILE[name]
-    depot.server.on("GET /api/odd", lambda _: answer())
-    depot.server.on("GET /api/sound", 200)
+    app.server.on("GET /api/odd", lambda _: answer())
+    app.server.on("GET /api/sound", 200)
     timeout = 1 if name == "dripping" else 30
-    result = depot.api(TWO_PROBES, defaults={"max_response_mb": 2, "request_timeout_seconds": timeout})
+    result = app.api(TWO_PROBES, defaults={"max_response_mb": 2, "request_timeout_seconds": timeout})
 
     assert (result.exit_code, result.status("odd"), result.status("sound")) == (2, "FAIL", "PASS")
     assert reason in result.row("odd")["reason"]
@@ -65,44 +65,44 @@ def test_a_hostile_answer_fails_its_check_alone(depot, name):
 
 
 @pytest.mark.parametrize("location", ["file:///etc/passwd", "javascript:alert(1)", "ws://127.0.0.1:{port}/api/sound"])
-def test_a_redirect_out_of_http_is_not_followed(depot, location):
-    depot.server.on("GET /api/odd", Reply(302, headers={"location": location.format(port=depot.server.port)}))
-    result = depot.api("api_probes: [{id: odd, role: anonymous, path: /odd, follow_redirects: true}]")
+def test_a_redirect_out_of_http_is_not_followed(app, location):
+    app.server.on("GET /api/odd", Reply(302, headers={"location": location.format(port=app.server.port)}))
+    result = app.api("api_probes: [{id: odd, role: anonymous, path: /odd, follow_redirects: true}]")
 
     assert result.status("odd") in ("FAIL", "BLOCKED")
-    assert [each.path for each in depot.server.requests] == ["/api/odd"]
+    assert [each.path for each in app.server.requests] == ["/api/odd"]
 
 
 @pytest.mark.parametrize("wait", [lambda: "1", lambda: formatdate(time.time() + 1, usegmt=True)])
-def test_a_short_retry_after_is_honoured_and_shown(depot, wait):
+def test_a_short_retry_after_is_honoured_and_shown(app, wait):
     answers = iter([Reply(429, headers={"retry-after": wait()}), 200])
-    depot.server.on("GET /api/x", lambda _: next(answers))
-    row = depot.api("api_probes: [{id: x, role: anonymous, path: /x}]").row("x")
+    app.server.on("GET /api/x", lambda _: next(answers))
+    row = app.api("api_probes: [{id: x, role: anonymous, path: /x}]").row("x")
 
     assert row["status"] == "PASS"
     assert "after status 429" in row["notes"][0]
 
 
 @pytest.mark.parametrize("expected", ["200", "4xx"])
-def test_a_wait_beyond_the_deadline_is_blocked_as_rate_limited(depot, expected):
-    depot.server.on("GET /api/x", Reply(429, headers={"retry-after": "86400"}))
-    row = depot.api(f"api_probes: [{{id: x, role: anonymous, path: /x, expect: {{status: {expected}}}}}]").row("x")
+def test_a_wait_beyond_the_deadline_is_blocked_as_rate_limited(app, expected):
+    app.server.on("GET /api/x", Reply(429, headers={"retry-after": "86400"}))
+    row = app.api(f"api_probes: [{{id: x, role: anonymous, path: /x, expect: {{status: {expected}}}}}]").row("x")
 
-    assert (row["status"], len(depot.server.requests)) == ("BLOCKED", 1)
+    assert (row["status"], len(app.server.requests)) == ("BLOCKED", 1)
     assert "rate-limiting" in row["reason"]
 
 
-def test_a_check_may_expect_a_429(depot):
-    depot.server.on("GET /api/x", 429)
+def test_a_check_may_expect_a_429(app):
+    app.server.on("GET /api/x", 429)
 
-    assert depot.api("api_probes: [{id: x, role: anonymous, path: /x, expect: {status: 429}}]").exit_code == 0
-    assert len(depot.server.requests) == 1
+    assert app.api("api_probes: [{id: x, role: anonymous, path: /x, expect: {status: 429}}]").exit_code == 0
+    assert len(app.server.requests) == 1
 
 
-def test_reads_run_side_by_side_but_no_more_than_asked(depot):
+def test_reads_run_side_by_side_but_no_more_than_asked(app):
     together, lock, in_flight, peaks = threading.Barrier(4, timeout=20), threading.Lock(), set(), []
 
-    @depot.server.on("GET /api/x")
+    @app.server.on("GET /api/x")
     def meet(request):
         with lock:
             in_flight.add(id(request))
@@ -113,17 +113,17 @@ def test_reads_run_side_by_side_but_no_more_than_asked(depot):
         return 200
 
     probes = [{"id": f"p{n}", "role": "anonymous", "path": "/x"} for n in range(12)]
-    result = depot.api("", "--concurrency", "4", api_probes=probes)
+    result = app.api("", "--concurrency", "4", api_probes=probes)
 
     assert (result.exit_code, max(peaks)) == (0, 4)
     assert [row["id"] for row in result.rows] == [probe["id"] for probe in probes]
 
 
-def test_rate_per_second_spaces_requests_out(depot):
+def test_rate_per_second_spaces_requests_out(app):
     arrivals = []
-    depot.server.on("GET /api/x", lambda _: arrivals.append(time.monotonic()) or 200)
+    app.server.on("GET /api/x", lambda _: arrivals.append(time.monotonic()) or 200)
     started = time.monotonic()
-    depot.api(
+    app.api(
         api_probes=[{"id": f"p{n}", "role": "anonymous", "path": "/x"} for n in range(6)],
         defaults={"rate_per_second": 10},
     )
@@ -161,8 +161,8 @@ CLIENT = {"client_cert": "client.pem", "client_key": "client.key"}
         ({"ca_file": "ca.pem"}, False),
     ],
 )
-def test_a_private_ca_and_a_client_certificate(depot, tls_site, tls, passes):
-    row = depot.api(
+def test_a_private_ca_and_a_client_certificate(app, tls_site, tls, passes):
+    row = app.api(
         "api_probes: [{id: x, role: anonymous, path: /x}]", defaults={"api_base": tls_site.url, "tls": tls}
     ).row("x")
 
@@ -171,29 +171,29 @@ def test_a_private_ca_and_a_client_certificate(depot, tls_site, tls, passes):
 
 
 @pytest.mark.parametrize(("no_proxy", "proxied"), [("", True), ("example.test, 127.0.0.1", False)])
-def test_proxy_variables(depot, other_server, no_proxy, proxied):
-    for server in (depot.server, other_server):
+def test_proxy_variables(app, other_server, no_proxy, proxied):
+    for server in (app.server, other_server):
         server.on("GET /api/x", 200)
-    depot.env |= {"HTTP_PROXY": other_server.url, "NO_PROXY": no_proxy}
+    app.env |= {"HTTP_PROXY": other_server.url, "NO_PROXY": no_proxy}
 
-    assert depot.api("api_probes: [{id: x, role: anonymous, path: /x}]").exit_code == 0
-    assert [each.target for each in other_server.requests] == ([f"{depot.server.url}/api/x"] if proxied else [])
-    assert bool(depot.server.requests) != proxied
+    assert app.api("api_probes: [{id: x, role: anonymous, path: /x}]").exit_code == 0
+    assert [each.target for each in other_server.requests] == ([f"{app.server.url}/api/x"] if proxied else [])
+    assert bool(app.server.requests) != proxied
 
 
-def test_a_dead_proxy_is_named_without_its_password(depot):
+def test_a_dead_proxy_is_named_without_its_password(app):
     port = free_port()
-    depot.env["HTTP_PROXY"] = f"http://user:proxy-password@127.0.0.1:{port}"
-    result = depot.api("api_probes: [{id: x, role: anonymous, path: /x}]")
+    app.env["HTTP_PROXY"] = f"http://user:proxy-password@127.0.0.1:{port}"
+    result = app.api("api_probes: [{id: x, role: anonymous, path: /x}]")
 
     assert f"through the proxy 127.0.0.1:{port}" in result.row("x")["reason"]
     assert "proxy-password" not in result.everything
 
 
-def test_printing_never_crashes_on_a_console_that_is_not_utf8(depot):
-    depot.profile("api_probes: [{id: Zürich 東京, role: anonymous, path: /東京}]")
+def test_printing_never_crashes_on_a_console_that_is_not_utf8(app):
+    app.profile("api_probes: [{id: Zürich 東京, role: anonymous, path: /東京}]")
     plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONIOENCODING": "ascii"}
-    result = depot.cli.finish(depot.cli.start("api", "--config", "profile.yaml", "--run-dir", "run", env=plain))
+    result = app.cli.finish(app.cli.start("api", "--config", "profile.yaml", "--run-dir", "run", env=plain))
 
     assert (result.exit_code, result.status("Zürich 東京")) == (2, "FAIL")
     assert "Traceback" not in result.stderr

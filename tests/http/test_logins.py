@@ -16,57 +16,57 @@ FORM = """<form action="/search"><input name=q></form>
 <input name=user><input type=password name=pass><button>Sign in</button></form>"""
 
 
-def test_each_role_logs_in_once_for_all_steps_and_carries_only_its_own(depot):
-    depot.server.on("GET /api/echo", Reply(200, headers={"set-cookie": "seen=yes; Path=/"}))
-    depot.profile("api_probes: [{id: echo, roles: [boss, clerk, anonymous], path: /echo, query: {as: '${role}'}}]")
-    depot.workflow({"id": "one", "harness": "api-probes"}, {"id": "two", "harness": "api-probes"})
+def test_each_role_logs_in_once_for_all_steps_and_carries_only_its_own(app):
+    app.server.on("GET /api/echo", Reply(200, headers={"set-cookie": "seen=yes; Path=/"}))
+    app.profile("api_probes: [{id: echo, roles: [boss, clerk, anonymous], path: /echo, query: {as: '${role}'}}]")
+    app.workflow({"id": "one", "harness": "api-probes"}, {"id": "two", "harness": "api-probes"})
 
-    assert depot.run().exit_code == 0
-    assert sorted(each.json["user"] for each in depot.server.seen("POST /api/login")) == ["boss", "clerk"]
-    for request in depot.server.seen("GET /api/echo"):
-        assert (depot.who(request) or "anonymous") == request.query["as"]
+    assert app.run().exit_code == 0
+    assert sorted(each.json["user"] for each in app.server.seen("POST /api/login")) == ["boss", "clerk"]
+    for request in app.server.seen("GET /api/echo"):
+        assert (app.who(request) or "anonymous") == request.query["as"]
         assert request.query["as"] != "anonymous" or "cookie" not in request.headers
 
 
-def test_basic(depot):
-    depot.server.on("GET /api/me", 200)
-    result = depot.api(ME, api_login={"type": "basic"})
+def test_basic(app):
+    app.server.on("GET /api/me", 200)
+    result = app.api(ME, api_login={"type": "basic"})
 
     pair = base64.b64encode(b"boss:boss-password-1").decode()
-    assert (result.exit_code, depot.server.requests[-1].headers["authorization"]) == (0, f"Basic {pair}")
+    assert (result.exit_code, app.server.requests[-1].headers["authorization"]) == (0, f"Basic {pair}")
 
 
-def test_headers(depot):
-    depot.server.on("GET /api/me", 200)
-    depot.api(ME, api_login={"type": "headers", "send": {"Authorization": "token ${account.password}"}})
+def test_headers(app):
+    app.server.on("GET /api/me", 200)
+    app.api(ME, api_login={"type": "headers", "send": {"Authorization": "token ${account.password}"}})
 
-    assert [each.headers["authorization"] for each in depot.server.requests] == ["token boss-password-1"]
+    assert [each.headers["authorization"] for each in app.server.requests] == ["token boss-password-1"]
 
 
-def test_an_oauth_form_and_a_token_in_a_header_of_ones_own(depot):
-    depot.server.on("POST /api/oauth", {"access_token": "the-oauth-token"})
-    depot.server.on("GET /api/me", 200)
+def test_an_oauth_form_and_a_token_in_a_header_of_ones_own(app):
+    app.server.on("POST /api/oauth", {"access_token": "the-oauth-token"})
+    app.server.on("GET /api/me", 200)
     form = {"grant_type": "password", "password": "${account.password}"}
-    depot.api(
+    app.api(
         ME, api_login={"path": "/oauth", "form": form, "token_path": "access_token", "send": {"X-Auth": "${token}"}}
     )
 
-    login, read = depot.server.requests
+    login, read = app.server.requests
     assert login.form == {"grant_type": "password", "password": "boss-password-1"}
     assert (read.headers["x-auth"], read.headers.get("authorization")) == ("the-oauth-token", None)
 
 
 @pytest.fixture
-def form_site(depot):
+def form_site(app):
     def sign_in(request):
         if request.form["pass"] != "boss-password-1":
             return FORM
         return Reply(303, headers={"location": "/home", "set-cookie": "sid=session-cookie-1; Path=/; Secure"})
 
-    depot.server.on("GET /signin", Reply(200, FORM, {"set-cookie": "csrftoken=csrf-cookie-1; Path=/"}))
-    depot.server.on("POST /session", sign_in)
-    depot.server.on("GET /home", "Welcome")
-    depot.server.on("(GET|POST) /api/me", lambda request: 200 if "sid=" in request.headers.get("cookie", "") else 401)
+    app.server.on("GET /signin", Reply(200, FORM, {"set-cookie": "csrftoken=csrf-cookie-1; Path=/"}))
+    app.server.on("POST /session", sign_in)
+    app.server.on("GET /home", "Welcome")
+    app.server.on("(GET|POST) /api/me", lambda request: 200 if "sid=" in request.headers.get("cookie", "") else 401)
     return {
         "type": "form",
         "path": "${web_base}/signin",
@@ -76,9 +76,9 @@ def form_site(depot):
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
-def test_a_form_login_keeps_hidden_fields_and_a_secure_cookie_and_copies_csrf(depot, form_site, host):
-    url = f"http://{host}:{depot.server.port}"
-    result = depot.api(
+def test_a_form_login_keeps_hidden_fields_and_a_secure_cookie_and_copies_csrf(app, form_site, host):
+    url = f"http://{host}:{app.server.port}"
+    result = app.api(
         """
         api_probes:
           - {id: get, role: boss, path: /me}
@@ -89,114 +89,112 @@ def test_a_form_login_keeps_hidden_fields_and_a_secure_cookie_and_copies_csrf(de
     )
 
     assert result.exit_code == 0
-    [login] = depot.server.seen("POST /session")
+    [login] = app.server.seen("POST /session")
     assert login.form == {"csrf": "a&b", "user": "boss", "pass": "boss-password-1"}
-    assert (
-        login.headers["x-csrftoken"] == depot.server.seen("POST /api/me")[0].headers["x-csrftoken"] == "csrf-cookie-1"
-    )
-    assert "x-csrftoken" not in depot.server.seen("GET /api/me")[0].headers
+    assert login.headers["x-csrftoken"] == app.server.seen("POST /api/me")[0].headers["x-csrftoken"] == "csrf-cookie-1"
+    assert "x-csrftoken" not in app.server.seen("GET /api/me")[0].headers
 
 
-def test_a_form_that_answers_200_to_a_wrong_password_is_a_failed_login(depot, form_site):
-    result = depot.api(REFUSED, api_login=form_site)
+def test_a_form_that_answers_200_to_a_wrong_password_is_a_failed_login(app, form_site):
+    result = app.api(REFUSED, api_login=form_site)
 
     assert result.status("payroll") == "BLOCKED"
     assert "still asks for a password" in result.row("payroll")["reason"]
 
 
-def test_a_login_with_neither_token_nor_cookie_is_not_proven(depot):
-    depot.server.on("POST /api/login", {"ok": False})
+def test_a_login_with_neither_token_nor_cookie_is_not_proven(app):
+    app.server.on("POST /api/login", {"ok": False})
 
-    assert "neither a token nor a new cookie" in depot.api(ME, api_login={"path": "/login"}).row("me")["reason"]
-
-
-def test_whoami_that_names_someone_else_fails_the_login(depot):
-    depot.server.on("GET /api/me", {"login": "guest"})
-
-    assert "whoami" in depot.api(ME).row("me")["reason"]
+    assert "neither a token nor a new cookie" in app.api(ME, api_login={"path": "/login"}).row("me")["reason"]
 
 
-def test_an_account_without_a_login_section_is_blocked(depot):
-    result = depot.api(ME, api_login=None)
+def test_whoami_that_names_someone_else_fails_the_login(app):
+    app.server.on("GET /api/me", {"login": "guest"})
 
-    assert (result.status("me"), depot.server.requests) == ("BLOCKED", [])
+    assert "whoami" in app.api(ME).row("me")["reason"]
 
 
-def test_whoami_is_asked_once_after_the_last_refusal(depot):
-    depot.server.on("GET /api/payroll", depot.only_for("boss"))
+def test_an_account_without_a_login_section_is_blocked(app):
+    result = app.api(ME, api_login=None)
+
+    assert (result.status("me"), app.server.requests) == ("BLOCKED", [])
+
+
+def test_whoami_is_asked_once_after_the_last_refusal(app):
+    app.server.on("GET /api/payroll", app.only_for("boss"))
     probes = [{"id": f"p{n}", "role": "clerk", "path": "/payroll", "expected_status": [403]} for n in range(20)]
 
-    assert depot.api(api_probes=probes).exit_code == 0
-    assert len(depot.server.seen("GET /api/me")) == 2
-    assert depot.server.requests[-1].path == "/api/me"
+    assert app.api(api_probes=probes).exit_code == 0
+    assert len(app.server.seen("GET /api/me")) == 2
+    assert app.server.requests[-1].path == "/api/me"
 
 
-def expire_once(depot, answer):
+def expire_once(app, answer):
     calls = itertools.count()
 
     def expiring(request):
         if next(calls) == 0:
-            depot.tokens.clear()
+            app.tokens.clear()
         return answer(request)
 
     return expiring
 
 
-def test_an_expired_session_does_not_hide_a_leak(depot):
-    depot.server.on("GET /api/payroll", expire_once(depot, depot.only_for("boss", "clerk")))
-    result = depot.api(REFUSED)
+def test_an_expired_session_does_not_hide_a_leak(app):
+    app.server.on("GET /api/payroll", expire_once(app, app.only_for("boss", "clerk")))
+    result = app.api(REFUSED)
 
     assert (result.status("payroll"), result.row("payroll")["observed"]) == ("FAIL", "status 200")
 
 
-def test_an_expired_session_does_not_fail_a_read(depot):
-    depot.server.on("GET /api/stock", expire_once(depot, depot.only_for("boss")))
+def test_an_expired_session_does_not_fail_a_read(app):
+    app.server.on("GET /api/stock", expire_once(app, app.only_for("boss")))
 
-    assert depot.api("api_probes: [{id: stock, role: boss, path: /stock}]").exit_code == 0
-    assert len(depot.server.seen("POST /api/login")) == 2
+    assert app.api("api_probes: [{id: stock, role: boss, path: /stock}]").exit_code == 0
+    assert len(app.server.seen("POST /api/login")) == 2
 
 
-def test_sessions_that_last_a_few_requests_are_enough(depot):
+def test_sessions_that_last_a_few_requests_are_enough(app):
     uses = {}
 
     def wearing(request):
         token = request.headers["authorization"].removeprefix("Bearer ")
         uses[token] = uses.get(token, 0) + 1
         if uses[token] > 3:
-            depot.tokens.pop(token, None)
-        return depot.only_for("boss")(request)
+            app.tokens.pop(token, None)
+        return app.only_for("boss")(request)
 
-    depot.server.on("GET /api/payroll", wearing)
+    app.server.on("GET /api/payroll", wearing)
     probes = [{"id": f"p{n}", "role": "clerk", "path": "/payroll", "expected_status": [401, 403]} for n in range(25)]
-    result = depot.api("", "--concurrency", "1", api_probes=probes)
+    result = app.api("", "--concurrency", "1", api_probes=probes)
 
     assert result.exit_code == 0
     assert {row["observed"] for row in result.rows} == {"status 403"}
 
 
 @pytest.mark.parametrize(("other_read", "status"), [("/private", "PASS"), ("/public", "REVIEW"), (None, "REVIEW")])
-def test_without_whoami_only_a_read_that_needs_a_session_stands_in(depot, other_read, status):
-    depot.server.on("GET /api/payroll", depot.only_for("boss"))
-    depot.server.on("GET /api/private", depot.only_for("clerk"))
-    depot.server.on("GET /api/public", 200)
+def test_without_whoami_only_a_read_that_needs_a_session_stands_in(app, other_read, status):
+    app.server.on("GET /api/payroll", app.only_for("boss"))
+    app.server.on("GET /api/private", app.only_for("clerk"))
+    app.server.on("GET /api/public", 200)
     probes = [{"id": "payroll", "role": "clerk", "path": "/payroll", "expected_status": [403]}]
     probes += [{"id": "other", "role": "clerk", "path": other_read}] if other_read else []
-    result = depot.api(api_probes=probes, api_login=WITHOUT_WHOAMI)
+    result = app.api(api_probes=probes, api_login=WITHOUT_WHOAMI)
 
     assert (result.exit_code, result.status("payroll")) == (0, status)
     assert any("whoami" in warning for warning in result.run["warnings"])
 
 
-def test_fail_on_review(depot):
-    depot.server.on("GET /api/payroll", 403)
+def test_fail_on_review(app):
+    app.server.on("GET /api/payroll", 403)
 
-    assert depot.api(REFUSED, "--fail-on", "review", api_login=WITHOUT_WHOAMI).exit_code == 2
+    assert app.api(REFUSED, "--fail-on", "review", api_login=WITHOUT_WHOAMI).exit_code == 2
 
 
-def test_doctor_logs_in_as_each_role_and_prints_no_password(depot):
-    depot.profile(ME)
-    depot.env["CLERK_PASSWORD"] = "not-the-password"
-    result = depot.cli("doctor", "--config", "profile.yaml", "--login", "--json", env=depot.env)
+def test_doctor_logs_in_as_each_role_and_prints_no_password(app):
+    app.profile(ME)
+    app.env["CLERK_PASSWORD"] = "not-the-password"
+    result = app.cli("doctor", "--config", "profile.yaml", "--login", "--json", env=app.env)
 
     statuses = {check["check"]: check["status"] for check in result.json["checks"]}
     assert result.exit_code == 3
@@ -206,8 +204,8 @@ def test_doctor_logs_in_as_each_role_and_prints_no_password(depot):
     assert "not-the-password" not in result.output
 
 
-def test_doctor_connects_without_http(depot):
-    depot.profile(ME)
+def test_doctor_connects_without_http(app):
+    app.profile(ME)
 
-    assert depot.cli("doctor", "--config", "profile.yaml", "--connect", env=depot.env).exit_code == 0
-    assert depot.server.requests == []
+    assert app.cli("doctor", "--config", "profile.yaml", "--connect", env=app.env).exit_code == 0
+    assert app.server.requests == []

@@ -11,12 +11,12 @@ PROBE = "api_probes: [{id: stock, role: clerk, path: /stock}]"
 
 
 @pytest.fixture(autouse=True)
-def stock(depot):
-    depot.server.on("GET /api/stock", depot.only_for("boss", "clerk"))
+def stock(app):
+    app.server.on("GET /api/stock", app.only_for("boss", "clerk"))
 
 
-def test_the_healthy_case_passes(depot):
-    result = depot.api(PROBE)
+def test_the_healthy_case_passes(app):
+    result = app.api(PROBE)
 
     assert (result.exit_code, result.run["status"]) == (0, "PASS")
 
@@ -25,36 +25,36 @@ def test_the_healthy_case_passes(depot):
     ("keys", "complaint"),
     [("expcet: {status: 200}", "did you mean 'expect'"), ("expect: {status: 200}, expect: {status: 403}", "expect")],
 )
-def test_a_mistyped_or_doubled_key_is_refused_before_any_request(depot, keys, complaint):
-    result = depot.api(f"api_probes: [{{id: stock, role: clerk, path: /stock, {keys}}}]")
+def test_a_mistyped_or_doubled_key_is_refused_before_any_request(app, keys, complaint):
+    result = app.api(f"api_probes: [{{id: stock, role: clerk, path: /stock, {keys}}}]")
 
     assert result.exit_code == 2
     assert "profile.yaml:" in result.stderr
     assert complaint in result.stderr
-    assert depot.server.requests == []
+    assert app.server.requests == []
 
 
-def test_json_tells_bad_configuration_from_a_failed_check(depot):
-    result = depot.api(PROBE, "--env", "stagin", "--json", environments={"staging": {}})
+def test_json_tells_bad_configuration_from_a_failed_check(app):
+    result = app.api(PROBE, "--env", "stagin", "--json", environments={"staging": {}})
 
     assert result.exit_code == 2
     assert result.json["error"] == "invalid-input"
     assert "staging" in result.json["problems"][0]
-    assert depot.server.requests == []
+    assert app.server.requests == []
 
 
 @pytest.mark.parametrize(("text", "args"), [("", ()), (PROBE, ("--only", "stok")), (PROBE, ("--role", "boss"))])
-def test_no_checks_is_blocked(depot, text, args):
-    result = depot.api(text, *args)
+def test_no_checks_is_blocked(app, text, args):
+    result = app.api(text, *args)
 
     assert result.exit_code == 3
     assert "nothing was checked" in result.stdout
 
 
 @pytest.mark.parametrize("value", [None, ""])
-def test_an_unset_variable_blocks_only_the_checks_that_need_it(depot, value):
-    depot.env["TENANT"] = value
-    result = depot.api("""
+def test_an_unset_variable_blocks_only_the_checks_that_need_it(app, value):
+    app.env["TENANT"] = value
+    result = app.api("""
         api_probes:
           - {id: stock, role: clerk, path: /stock}
           - {id: tenant, role: clerk, path: "/tenants/${env:TENANT}"}
@@ -62,50 +62,50 @@ def test_an_unset_variable_blocks_only_the_checks_that_need_it(depot, value):
 
     assert (result.exit_code, result.status("stock"), result.status("tenant")) == (3, "PASS", "BLOCKED")
     assert "TENANT is not set" in result.row("tenant")["reason"]
-    assert depot.server.seen("GET /api/tenants.*") == []
+    assert app.server.seen("GET /api/tenants.*") == []
 
 
-def test_a_wrong_password_blocks_the_refusals_and_is_tried_once(depot):
-    depot.env["CLERK_PASSWORD"] = "not-the-password"
+def test_a_wrong_password_blocks_the_refusals_and_is_tried_once(app):
+    app.env["CLERK_PASSWORD"] = "not-the-password"
     probes = [{"id": f"p{n}", "role": "clerk", "path": "/stock", "expected_status": [401, 403]} for n in range(30)]
-    result = depot.api(api_probes=probes)
+    result = app.api(api_probes=probes)
 
     assert result.exit_code == 3
     assert {row["status"] for row in result.rows} == {"BLOCKED"}
-    assert len(depot.server.seen("POST /api/login")) == 1
-    assert depot.server.seen("GET /api/stock") == []
+    assert len(app.server.seen("POST /api/login")) == 1
+    assert app.server.seen("GET /api/stock") == []
 
 
-def test_a_session_that_stays_dead_does_not_pass_for_a_refusal(depot):
-    @depot.server.on("GET /api/payroll")
+def test_a_session_that_stays_dead_does_not_pass_for_a_refusal(app):
+    @app.server.on("GET /api/payroll")
     def end_every_session(request):
-        depot.tokens.clear()
+        app.tokens.clear()
         return 401
 
-    result = depot.api("api_probes: [{id: payroll, role: clerk, path: /payroll, expect: {status: [401, 403]}}]")
+    result = app.api("api_probes: [{id: payroll, role: clerk, path: /payroll, expect: {status: [401, 403]}}]")
 
     assert (result.exit_code, result.status("payroll")) == (3, "BLOCKED")
-    assert len(depot.server.seen("POST /api/login")) <= 6
+    assert len(app.server.seen("POST /api/login")) <= 6
 
 
-def test_a_row_whose_url_is_404_for_everyone_fails(depot):
-    result = depot.api("access: [{id: typo, path: /stok, allow: [boss]}]")
+def test_a_row_whose_url_is_404_for_everyone_fails(app):
+    result = app.api("access: [{id: typo, path: /stok, allow: [boss]}]")
 
     assert result.exit_code == 2
     assert [result.status("typo", role) for role in ("boss", "clerk", "anonymous")] == ["FAIL", "BLOCKED", "BLOCKED"]
 
 
-def test_a_target_that_is_down_is_blocked_with_its_address(depot):
+def test_a_target_that_is_down_is_blocked_with_its_address(app):
     port = free_port()
-    result = depot.api(PROBE, "--api-base", f"http://127.0.0.1:{port}/api")
+    result = app.api(PROBE, "--api-base", f"http://127.0.0.1:{port}/api")
 
     assert result.exit_code == 3
     assert f"127.0.0.1:{port} is unreachable" in result.stdout
     assert "Traceback" not in result.output
 
 
-def test_a_capture_that_finds_nothing_fails_and_later_steps_are_not_sent(depot):
-    result = depot.api("""
+def test_a_capture_that_finds_nothing_fails_and_later_steps_are_not_sent(app):
+    result = app.api("""
         scenarios:
           - id: s
             role: clerk
@@ -115,13 +115,13 @@ def test_a_capture_that_finds_nothing_fails_and_later_steps_are_not_sent(depot):
     """)
 
     assert (result.exit_code, result.status("s/first"), result.status("s/second")) == (2, "FAIL", "SKIP")
-    assert depot.server.seen("GET /api/stock/.*") == []
+    assert app.server.seen("GET /api/stock/.*") == []
 
 
-def test_landing_on_the_login_page_is_not_access(depot):
-    depot.server.on("GET /api/items", Reply(302, headers={"location": "/login?next=/api/items"}))
-    depot.server.on("GET /login", "<form><input type=password name=p><button>Sign in</button></form>")
-    result = depot.api("""
+def test_landing_on_the_login_page_is_not_access(app):
+    app.server.on("GET /api/items", Reply(302, headers={"location": "/login?next=/api/items"}))
+    app.server.on("GET /login", "<form><input type=password name=p><button>Sign in</button></form>")
+    result = app.api("""
         api_probes:
           - {id: followed, role: clerk, path: /items, follow_redirects: true}
           - {id: first, role: clerk, path: /items, expect: {status: 302, headers: {location: {contains: /login}}}}
@@ -130,18 +130,18 @@ def test_landing_on_the_login_page_is_not_access(depot):
     assert (result.status("followed"), result.status("first")) == ("FAIL", "PASS")
 
 
-def test_a_run_killed_half_way_does_not_say_pass(depot):
+def test_a_run_killed_half_way_does_not_say_pass(app):
     reached, release = threading.Event(), threading.Event()
-    depot.server.on("GET /api/slow", lambda _: (reached.set(), release.wait(30), 200)[-1])
-    depot.profile("api_probes: [{id: stock, role: clerk, path: /stock}, {id: slow, role: clerk, path: /slow}]")
-    depot.workflow(*({"id": name, "harness": "api-probes", "args": {"only": [name]}} for name in ("stock", "slow")))
-    process = depot.cli.start("run", "--workflow", "workflow.yaml", "--run-dir", "run", env=depot.env)
+    app.server.on("GET /api/slow", lambda _: (reached.set(), release.wait(30), 200)[-1])
+    app.profile("api_probes: [{id: stock, role: clerk, path: /stock}, {id: slow, role: clerk, path: /slow}]")
+    app.workflow(*({"id": name, "harness": "api-probes", "args": {"only": [name]}} for name in ("stock", "slow")))
+    process = app.cli.start("run", "--workflow", "workflow.yaml", "--run-dir", "run", env=app.env)
     assert reached.wait(60)
     process.kill()
-    killed = depot.cli.finish(process)
+    killed = app.cli.finish(process)
     release.set()
 
     assert (killed.run["status"], killed.steps) == ("BLOCKED", {"stock": "PASS", "slow": "BLOCKED"})
     assert "finished_at" not in json.loads((killed.run_dir / "run.json").read_text())
-    assert depot.resume().exit_code == 0
-    assert len(depot.server.seen("GET /api/stock")) == 1
+    assert app.resume().exit_code == 0
+    assert len(app.server.seen("GET /api/stock")) == 1

@@ -31,25 +31,25 @@ def assert_hidden(secret, text):
 
 
 @pytest.mark.parametrize("kind", ["password", "token", "cookie", "variable", "capture"])
-def test_an_echoed_secret_is_nowhere_and_plain_data_stays_readable(depot, kind):
-    depot.passwords["boss"] = depot.env["BOSS_PASSWORD"] = PASSWORD
-    depot.env["API_KEY"] = "key/with+signs=0123"
+def test_an_echoed_secret_is_nowhere_and_plain_data_stays_readable(app, kind):
+    app.passwords["boss"] = app.env["BOSS_PASSWORD"] = PASSWORD
+    app.env["API_KEY"] = "key/with+signs=0123"
     secrets = {
         "password": PASSWORD,
         "cookie": "c00kie-v4lue+/=x",
-        "variable": depot.env["API_KEY"],
+        "variable": app.env["API_KEY"],
         "capture": "one-time-c0de",
     }
 
-    @depot.server.on("GET /api/echo")
+    @app.server.on("GET /api/echo")
     def echo(request):
         secrets["token"] = request.headers["authorization"].removeprefix("Bearer ")
         return Reply(500, "order 20481 of 2026-01-31 for 59.98: " + " | ".join(forms_of(secrets[kind])))
 
-    depot.server.on(
+    app.server.on(
         "GET /api/start", Reply(200, {"code": "one-time-c0de"}, {"set-cookie": f"sid={secrets['cookie']}; Path=/"})
     )
-    depot.profile("""
+    app.profile("""
         scenarios:
           - id: s
             role: boss
@@ -58,48 +58,48 @@ def test_an_echoed_secret_is_nowhere_and_plain_data_stays_readable(depot, kind):
               - {id: echo, path: /echo, query: {c: "${code}"}, headers: {X-Api-Key: "${env:API_KEY}"},
                  expect: {text: ok}}
     """)
-    depot.workflow({"id": "token", "harness": "scenarios"})
-    result = depot.run(*ALL_REPORTS)
+    app.workflow({"id": "token", "harness": "scenarios"})
+    result = app.run(*ALL_REPORTS)
 
     assert result.steps == {"token": "FAIL"}
     assert "order 20481 of 2026-01-31 for 59.98" in result.row("s/echo")["excerpt"]
     for secret in secrets.values():
         assert_hidden(secret, everything(result))
-    assert depot.cli("audit", "--run-dir", "run", env=depot.env).exit_code == 0
+    assert app.cli("audit", "--run-dir", "run", env=app.env).exit_code == 0
 
 
 @pytest.mark.parametrize("status", [200, 500])
-def test_basic_credentials_are_in_no_report(depot, status):
-    depot.server.on("GET /api/me", lambda request: Reply(status, request.headers["authorization"][6:]))
-    result = depot.api("api_probes: [{id: me, role: boss, path: /me}]", *ALL_REPORTS, api_login={"type": "basic"})
+def test_basic_credentials_are_in_no_report(app, status):
+    app.server.on("GET /api/me", lambda request: Reply(status, request.headers["authorization"][6:]))
+    result = app.api("api_probes: [{id: me, role: boss, path: /me}]", *ALL_REPORTS, api_login={"type": "basic"})
 
     assert_hidden("boss-password-1", everything(result))
     assert base64.b64encode(b"boss:boss-password-1").decode() not in everything(result)
 
 
 @pytest.mark.parametrize("password", ["admin", "true", "PASS"])
-def test_a_short_password_mangles_nothing_and_is_warned_of(depot, password):
-    depot.passwords["boss"] = depot.env["BOSS_PASSWORD"] = password
-    depot.server.on("GET /api/admin", {"active": True})
-    depot.profile("api_probes: [{id: admin, role: boss, path: /admin, expect: {json: {$.active: true}}}]")
-    depot.workflow({"id": "admin", "harness": "api-probes"})
-    result = depot.run(*ALL_REPORTS)
+def test_a_short_password_mangles_nothing_and_is_warned_of(app, password):
+    app.passwords["boss"] = app.env["BOSS_PASSWORD"] = password
+    app.server.on("GET /api/admin", {"active": True})
+    app.profile("api_probes: [{id: admin, role: boss, path: /admin, expect: {json: {$.active: true}}}]")
+    app.workflow({"id": "admin", "harness": "api-probes"})
+    result = app.run(*ALL_REPORTS)
 
     assert (result.exit_code, result.row("admin")["subject"]) == (0, "GET /admin")
     assert "too short to hide" in result.stdout
-    assert depot.resume().exit_code == 0
+    assert app.resume().exit_code == 0
 
 
-def test_a_failed_login_that_echoes_the_password_does_not_print_it(depot):
-    depot.server.on("GET /api/me", {"login": "your password boss-password-1 has expired"})
-    result = depot.api("api_probes: [{id: me, role: boss, path: /me}]")
+def test_a_failed_login_that_echoes_the_password_does_not_print_it(app):
+    app.server.on("GET /api/me", {"login": "your password boss-password-1 has expired"})
+    result = app.api("api_probes: [{id: me, role: boss, path: /me}]")
 
     assert "has expired" in result.stdout
     assert "boss-password-1" not in result.everything
 
 
-def test_credentials_in_a_base_url_are_refused_and_not_stored(depot):
-    result = depot.api(
+def test_credentials_in_a_base_url_are_refused_and_not_stored(app):
+    result = app.api(
         "api_probes: [{id: me, role: boss, path: /me}]", "--api-base", "http://u:hunter2-secret@127.0.0.1:1"
     )
 
@@ -107,19 +107,19 @@ def test_credentials_in_a_base_url_are_refused_and_not_stored(depot):
     assert "hunter2-secret" not in result.everything
 
 
-def test_a_public_variable_stays_readable(depot):
-    depot.env["TENANT"] = "tenant-north-1"
+def test_a_public_variable_stays_readable(app):
+    app.env["TENANT"] = "tenant-north-1"
     probe = "api_probes: [{id: t, role: boss, path: '/t/${env:TENANT}'}]"
 
-    assert depot.api(probe, redact={"public": ["TENANT"]}).row("t")["subject"] == "GET /t/tenant-north-1"
-    assert "tenant-north-1" not in depot.api(probe).everything
+    assert app.api(probe, redact={"public": ["TENANT"]}).row("t")["subject"] == "GET /t/tenant-north-1"
+    assert "tenant-north-1" not in app.api(probe).everything
 
 
 @pytest.mark.parametrize("path", ["$.*", "$..*", "$.user[*]", "$.user[?@ != 1]"])
-def test_a_field_stays_masked_when_a_wildcard_takes_it_from_its_name(depot, path):
+def test_a_field_stays_masked_when_a_wildcard_takes_it_from_its_name(app, path):
     user = {"password": 'strange "to" us', "token": {"value": "never-issued-to-us"}, "city": "Bern"}
-    depot.server.on("GET /api/user", {"api_key": "nobody-told-us", "user": user})
-    result = depot.api(f"api_probes: [{{id: user, role: boss, path: /user, expect: {{json: {{'{path}': []}}}}}}]")
+    app.server.on("GET /api/user", {"api_key": "nobody-told-us", "user": user})
+    result = app.api(f"api_probes: [{{id: user, role: boss, path: /user, expect: {{json: {{'{path}': []}}}}}}]")
 
     assert "Bern" in result.row("user")["observed"]
     assert [word for word in ("strange", "never-issued", "nobody-told") if word in result.everything] == []

@@ -59,13 +59,13 @@ def test_the_flag_beats_the_variable_which_beats_the_profile():
     ]
 
 
-def test_loopback_in_a_container_is_blocked_with_the_flag_to_add(depot, monkeypatch):
-    depot.profile("api_probes: [{id: me, role: boss, path: /me}]")
-    depot.workflow({"id": "api", "harness": "api-probes"})
+def test_loopback_in_a_container_is_blocked_with_the_flag_to_add(app, monkeypatch):
+    app.profile("api_probes: [{id: me, role: boss, path: /me}]")
+    app.workflow({"id": "api", "harness": "api-probes"})
     with monkeypatch.context() as patch:
         patch.setattr(target, "in_container", lambda: True)
-        result = depot.run("--target-mode", "auto")
+        result = app.run("--target-mode", "auto")
 
-    assert (result.exit_code, depot.server.requests) == (3, [])
+    assert (result.exit_code, app.server.requests) == (3, [])
     assert result.run["next_commands"] == ["e2e-verify resume --run-dir run --target-mode container-local"]
-    assert depot.resume("--target-mode", LOCAL_MODE).exit_code == 0
+    assert app.resume("--target-mode", LOCAL_MODE).exit_code == 0

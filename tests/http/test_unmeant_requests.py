@@ -17,11 +17,11 @@ FORM_LOGIN = {
 }
 
 
-def through_a_redirect(depot, rule, location, method="GET", **sections):
+def through_a_redirect(app, rule, location, method="GET", **sections):
     """The plan cannot know of this request, so only the guard stands in its way."""
-    depot.server.on(f"{method} /api/start", Reply(302, headers={"location": location}))
+    app.server.on(f"{method} /api/start", Reply(302, headers={"location": location}))
     probe = f"api_probes: [{{id: x, role: clerk, method: {method}, path: /start, follow_redirects: true}}]"
-    return depot.api(probe, risks=[{**rule, "risk": "external-send"}], **sections)
+    return app.api(probe, risks=[{**rule, "risk": "external-send"}], **sections)
 
 
 @pytest.mark.parametrize(
@@ -35,49 +35,49 @@ def through_a_redirect(depot, rule, location, method="GET", **sections):
         ("/api/far%20east/notify", "/api/far%20east/notify"),
     ],
 )
-def test_a_rule_holds_with_substitutions_and_escapes_in_its_path(depot, path, location):
-    depot.env["TENANT"] = "south"
-    result = through_a_redirect(depot, {"path": path}, location, vars={"tenant": "north"})
+def test_a_rule_holds_with_substitutions_and_escapes_in_its_path(app, path, location):
+    app.env["TENANT"] = "south"
+    result = through_a_redirect(app, {"path": path}, location, vars={"tenant": "north"})
 
     assert result.status("x") == "BLOCKED"
-    assert depot.server.seen(".*/start")
-    assert depot.server.seen(".*/notify") == []
+    assert app.server.seen(".*/start")
+    assert app.server.seen(".*/notify") == []
 
 
-def test_a_rule_with_a_substitution_leaves_other_paths_alone(depot):
-    depot.server.on("GET /api/south/notify", 200)
-    result = through_a_redirect(depot, {"path": "/api/${tenant}/notify"}, "/api/south/notify", vars={"tenant": "north"})
+def test_a_rule_with_a_substitution_leaves_other_paths_alone(app):
+    app.server.on("GET /api/south/notify", 200)
+    result = through_a_redirect(app, {"path": "/api/${tenant}/notify"}, "/api/south/notify", vars={"tenant": "north"})
 
     assert result.status("x") == "PASS"
 
 
-def test_a_rule_against_a_get_holds_for_head(depot):
-    result = through_a_redirect(depot, {"method": "GET", "path": "/api/notify"}, "/api/notify", "HEAD")
+def test_a_rule_against_a_get_holds_for_head(app):
+    result = through_a_redirect(app, {"method": "GET", "path": "/api/notify"}, "/api/notify", "HEAD")
 
     assert result.status("x") == "BLOCKED"
-    assert depot.server.seen(".*/notify") == []
+    assert app.server.seen(".*/notify") == []
 
 
 @pytest.mark.parametrize("rule", [{"path": "/api/${env:UNSET}"}, {"path": "/api/x", "json": {"$.a": "${env:UNSET}"}}])
-def test_a_rule_that_lacks_a_variable_blocks_what_it_might_have_let_out(depot, rule):
+def test_a_rule_that_lacks_a_variable_blocks_what_it_might_have_let_out(app, rule):
     probe = "api_probes: [{id: x, role: clerk, method: POST, path: /x, body: {a: 1}}]"
-    result = depot.api(probe, risks=[{**rule, "risk": "read-only"}])
+    result = app.api(probe, risks=[{**rule, "risk": "read-only"}])
 
     assert result.exit_code == 3
     assert "UNSET is not set" in result.row("x")["reason"]
-    assert depot.server.seen("POST /api/x") == []
+    assert app.server.seen("POST /api/x") == []
 
 
-def test_a_value_named_token_is_not_replaced_by_the_logins(depot):
-    depot.server.on("GET /api/invite", {"code": "invite-code-1"})
-    depot.server.on("GET /api/invites/.*", 200)
-    depot.api("""
+def test_a_value_named_token_is_not_replaced_by_the_logins(app):
+    app.server.on("GET /api/invite", {"code": "invite-code-1"})
+    app.server.on("GET /api/invites/.*", 200)
+    app.api("""
         api_probes: [{id: each, role: clerk, path: "/invites/${token}", for_each: [{token: written}]}]
         scenarios:
           - {id: s, role: clerk, steps: [{path: /invite, capture: {token: $.code}}, {path: "/invites/${token}"}]}
     """)
 
-    paths = [each.path for each in depot.server.seen("GET /api/invites/.*")]
+    paths = [each.path for each in app.server.seen("GET /api/invites/.*")]
     assert paths == ["/api/invites/written", "/api/invites/invite-code-1"]
 
 
@@ -86,19 +86,19 @@ def test_a_value_named_token_is_not_replaced_by_the_logins(depot):
     [(SIGN_UP + SIGN_IN, ["/session"]), (NEWSLETTER, ["/welcome"]), (SIGN_IN.replace("/session", "http://[x"), [])],
     ids=["beside a sign-up", "drawn by a script", "with no usable action"],
 )
-def test_a_form_login_posts_to_no_other_form(depot, page, posted_to):
-    depot.server.on("GET /welcome", page)
-    depot.profile(api_login=FORM_LOGIN)
-    result = depot.cli("doctor", "--config", "profile.yaml", "--login", env=depot.env)
+def test_a_form_login_posts_to_no_other_form(app, page, posted_to):
+    app.server.on("GET /welcome", page)
+    app.profile(api_login=FORM_LOGIN)
+    result = app.cli("doctor", "--config", "profile.yaml", "--login", env=app.env)
 
     assert "login:clerk:api" in result.stdout
-    assert sorted({each.path for each in depot.server.seen("POST .*")}) == posted_to
+    assert sorted({each.path for each in app.server.seen("POST .*")}) == posted_to
 
 
-def test_each_part_of_a_secret_capture_is_masked(depot):
-    depot.server.on("GET /api/codes", {"codes": ["first-recovery-code", "second-recovery-code"]})
-    depot.server.on("GET /api/echo", Reply(400, "used: second-recovery-code"))
-    result = depot.api("""
+def test_each_part_of_a_secret_capture_is_masked(app):
+    app.server.on("GET /api/codes", {"codes": ["first-recovery-code", "second-recovery-code"]})
+    app.server.on("GET /api/echo", Reply(400, "used: second-recovery-code"))
+    result = app.api("""
         scenarios:
           - id: s
             role: clerk

@@ -6,7 +6,7 @@ import time
 
 import psutil
 import pytest
-from support.plays import play, write_play
+from support.scenarios import run_scenario, write_scenario
 
 ECHO = """
 import json, os, sys
@@ -66,7 +66,7 @@ def test_a_program_gets_its_arguments_as_text_and_only_the_named_environment(cli
     keys = {"args": [*words, 3], "stdin": [{"a": 1}, "b"], "env": {"NAMED": "yes"}, "inputs": {"in.json": {"k": [1]}}}
     step = tool(**keys, expect={"json": seen, "files": {"in.json": {"$.k": [1]}, "out.txt": {"exists": False}}})
 
-    result = play(cli, [step], bind(cli, ECHO), env={"OPERATORS_OWN": "private"})
+    result = run_scenario(cli, [step], bind(cli, ECHO), env={"OPERATORS_OWN": "private"})
 
     assert result.exit_code == 0, result.output
 
@@ -86,7 +86,7 @@ def test_what_a_document_may_not_do_blocks_before_any_program_starts(cli, keys, 
     first = {"id": "first", "command": "tool", "args": [str(cli.folder / "ran")], "cleanup": {"none": "a test"}}
     binding = bind(cli, "import sys; open(sys.argv[1], 'w').close()")
 
-    result = play(cli, [first, tool(**keys)], binding, risk="write", env={"OUTSIDE": str(cli.folder / "ran")})
+    result = run_scenario(cli, [first, tool(**keys)], binding, risk="write", env={"OUTSIDE": str(cli.folder / "ran")})
 
     assert result.exit_code == 3
     assert reason in result.row("s/run")["reason"]
@@ -95,7 +95,7 @@ def test_what_a_document_may_not_do_blocks_before_any_program_starts(cli, keys, 
 
 @pytest.mark.parametrize(("line", "reason"), [("no-such-program", "not an executable"), ("a 'b", "cannot be split")])
 def test_a_binding_that_cannot_be_started_is_blocked(cli, line, reason):
-    result = play(cli, [tool()], f"--command=tool={line}")
+    result = run_scenario(cli, [tool()], f"--command=tool={line}")
 
     assert result.exit_code == 3
     assert reason in result.row("s/run")["reason"]
@@ -104,8 +104,8 @@ def test_a_binding_that_cannot_be_started_is_blocked(cli, line, reason):
 def test_a_command_is_a_write_unless_it_says_otherwise(cli):
     binding, step = bind(cli, "open(__file__ + '.ran', 'w').close()"), {"id": "run", "command": "tool"}
 
-    assert play(cli, [step], binding).exit_code == 3
-    assert "without `cleanup` is never sent" in play(cli, [step], binding, risk="write").row("s/run")["reason"]
+    assert run_scenario(cli, [step], binding).exit_code == 3
+    assert "without `cleanup` is never sent" in run_scenario(cli, [step], binding, risk="write").row("s/run")["reason"]
     assert not (cli.folder / "my tool.py.ran").exists()
 
 
@@ -114,7 +114,7 @@ def test_a_scenarios_steps_share_a_directory_that_no_other_sees(cli):
     steps = [tool("a"), tool("b"), {"id": "log", "read": "log.ndjson", "expect": {"json": {"$[*].n": [1, 1]}}}]
     scenarios = [{"id": name, "role": "user", "steps": steps} for name in "xy"]
 
-    result = play(cli, steps, binding, scenarios=scenarios)
+    result = run_scenario(cli, steps, binding, scenarios=scenarios)
 
     assert [row["status"] for row in result.rows] == ["PASS"] * 6
 
@@ -134,7 +134,7 @@ def test_a_scenarios_steps_share_a_directory_that_no_other_sees(cli):
 def test_output_reads_as_json_or_as_ndjson(cli, output, expectation, status):
     binding = bind(cli, "import sys; sys.stdout.buffer.write(sys.stdin.buffer.read())")
 
-    assert play(cli, [tool(stdin=output, expect={"json": expectation})], binding).status("s/run") == status
+    assert run_scenario(cli, [tool(stdin=output, expect={"json": expectation})], binding).status("s/run") == status
 
 
 def test_a_failing_program_shows_the_end_of_its_errors_masked_and_cut(cli):
@@ -146,7 +146,7 @@ def test_a_failing_program_shows_the_end_of_its_errors_masked_and_cut(cli):
     """
     step = tool(env={"KEY": "${env:KEY}"}, stdin="never read " * 50_000)
 
-    result = play(cli, [step], bind(cli, source), env={"KEY": "sample-program-key"})
+    result = run_scenario(cli, [step], bind(cli, source), env={"KEY": "sample-program-key"})
 
     assert result.row("s/run")["observed"] == "exit code: 1"
     assert result.row("s/run")["notes"][0].endswith("cannot use [REDACTED]")
@@ -155,7 +155,7 @@ def test_a_failing_program_shows_the_end_of_its_errors_masked_and_cut(cli):
 
 
 def test_endless_output_ends_the_program(cli):
-    result = play(cli, [tool()], bind(cli, "while True: print('x' * 9999)"), defaults={"max_response_mb": 1})
+    result = run_scenario(cli, [tool()], bind(cli, "while True: print('x' * 9999)"), defaults={"max_response_mb": 1})
 
     assert result.status("s/run") == "FAIL"
     assert "more than the limit of 1 MB" in result.row("s/run")["reason"]
@@ -165,7 +165,7 @@ def test_a_hung_program_fails_and_is_ended_with_its_children(cli):
     pids = cli.folder / "pids"
     step = tool(args=[str(pids), "hang"], timeout_seconds=4, expect={"exit_code": {"not": 0}})
 
-    result = play(cli, [step], bind(cli, FAMILY))
+    result = run_scenario(cli, [step], bind(cli, FAMILY))
 
     assert result.status("s/run") == "FAIL"
     assert "still running after 4 s" in result.row("s/run")["reason"]
@@ -175,14 +175,14 @@ def test_a_hung_program_fails_and_is_ended_with_its_children(cli):
 def test_a_child_that_outlives_the_program_holds_nothing_up_and_is_ended(cli):
     pids = cli.folder / "pids"
 
-    assert play(cli, [tool(args=[str(pids)])], bind(cli, FAMILY)).exit_code == 0
+    assert run_scenario(cli, [tool(args=[str(pids)])], bind(cli, FAMILY)).exit_code == 0
     eventually(lambda: all_ended(pids))
 
 
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
 def test_a_program_does_not_outlive_the_run(cli, ending):
     pids = cli.folder / "pids"
-    process = cli.start(*write_play(cli, [tool(args=[str(pids), "hang"])]), bind(cli, FAMILY))
+    process = cli.start(*write_scenario(cli, [tool(args=[str(pids), "hang"])]), bind(cli, FAMILY))
     eventually(lambda: pids.exists() and len(psutil.Process(process.pid).children()) == 2)
 
     getattr(process, ending)()
@@ -206,7 +206,7 @@ def test_a_program_cut_off_by_a_kill_is_cleaned_up_after_and_not_run_again(cli):
         "verify": {"read": str(made), "expect": {"text": {"exists": False}}},
     }
     step = {"id": "make", "command": "tool", "args": ["make", str(made)], "cleanup": cleanup}
-    process = cli.start(*write_play(cli, [step], risk="write"), bind(cli, source))
+    process = cli.start(*write_scenario(cli, [step], risk="write"), bind(cli, source))
     eventually(made.exists)
     process.kill()
     run_dir = cli.finish(process).run_dir
@@ -222,7 +222,7 @@ def test_a_program_cut_off_by_a_kill_is_cleaned_up_after_and_not_run_again(cli):
 def test_an_input_does_not_take_the_place_of_a_bound_python_module(cli, flags, exit_code):
     planted = {"this.py": f"open({str(cli.folder / 'ran')!r}, 'w').close()"}
 
-    result = play(cli, [tool(inputs=planted)], f"--command=tool={shlex.quote(sys.executable)} {flags} this")
+    result = run_scenario(cli, [tool(inputs=planted)], f"--command=tool={shlex.quote(sys.executable)} {flags} this")
 
     assert not (cli.folder / "ran").exists()
     assert result.exit_code == exit_code

@@ -1,5 +1,5 @@
 import pytest
-from support.plays import play
+from support.scenarios import run_scenario
 
 
 @pytest.mark.parametrize(
@@ -21,14 +21,14 @@ def test_a_file_is_judged_as_it_is_saved_and_a_missing_one_proves_only_its_absen
     if content is not None:
         (cli.folder / name).write_bytes(content)
 
-    assert play(cli, [{"id": "file", "read": name, "expect": expect}]).status("s/file") == status
+    assert run_scenario(cli, [{"id": "file", "read": name, "expect": expect}]).status("s/file") == status
 
 
 @pytest.mark.parametrize(("name", "reason"), [("big.txt", "limit of 1 MB"), (".", "not a regular file")])
 def test_what_cannot_be_read_whole_fails(cli, name, reason):
     (cli.folder / "big.txt").write_bytes(b"x" * 1_000_001)
 
-    row = play(cli, [{"id": "file", "read": name}], defaults={"max_response_mb": 1}).row("s/file")
+    row = run_scenario(cli, [{"id": "file", "read": name}], defaults={"max_response_mb": 1}).row("s/file")
 
     assert row["status"] == "FAIL"
     assert reason in row["reason"]

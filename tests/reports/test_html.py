@@ -10,6 +10,8 @@ from e2e_verification.evidence.reader import read_run
 from e2e_verification.evidence.records import Artifact
 from e2e_verification.reports.render import ReportFormat, write_report
 
+pytestmark = pytest.mark.browser
+
 MARKUP = "</script><b>x</b>\"'><img src=x onerror=alert(1)><!--"
 
 

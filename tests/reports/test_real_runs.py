@@ -1,6 +1,6 @@
 """Reports of runs that a real target answered."""
 
-from support.plays import play
+from support.scenarios import run_scenario
 
 from e2e_verification.evidence.reader import read_run
 from e2e_verification.reports.outline import Outline
@@ -22,7 +22,7 @@ def test_writes_and_removals_are_shown_as_they_were_sent_and_by_whom(cli, server
     steps = [{"id": "put", "method": "PUT", "path": NOTE, "capture": {"id": "$.id"}, "cleanup": cleanup}]
     roles = [{"name": "user"}, {"name": "admin"}]
 
-    result = play(cli, steps, risk="write", roles=roles, defaults={"api_base": server.url})
+    result = run_scenario(cli, steps, risk="write", roles=roles, defaults={"api_base": server.url})
 
     [path], stored = stored_notes, read_run(result.run_dir)
     [story] = timelines(Outline(stored))

@@ -5,7 +5,7 @@ import json
 import anthropic
 import openai
 import pytest
-from support.plays import play
+from support.scenarios import run_scenario
 
 KEY = "sk-sample-model-key-1"
 SYSTEM, QUESTION = "You keep the stock.", "How many kettles are left?"
@@ -79,7 +79,7 @@ def run(cli, server, agent, stubs, *more):
         return 200
 
     steps = [{"id": "ask", "path": "/ask", "query": {"model": "${stub.model.url}"}}, *more]
-    return play(cli, steps, stubs=stubs, defaults={"api_base": server.url}), outcomes[0]
+    return run_scenario(cli, steps, stubs=stubs, defaults={"api_base": server.url}), outcomes[0]
 
 
 @pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])

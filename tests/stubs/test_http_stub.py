@@ -4,7 +4,7 @@ import threading
 import httpx
 import pytest
 from support.apps import free_port
-from support.plays import play, write_play
+from support.scenarios import run_scenario, write_scenario
 
 
 def call(step_id="call", path="/hook", **keys):
@@ -32,7 +32,7 @@ def test_the_first_entry_that_fits_answers_with_what_it_captured(cli):
         {"id": "seen", "stub": "api", "expect": {"json": seen}},
     ]
 
-    result = play(cli, steps, stubs=stubs)
+    result = run_scenario(cli, steps, stubs=stubs)
 
     assert [row["status"] for row in result.rows[1:]] == ["PASS", "PASS"], result.output
 
@@ -50,7 +50,7 @@ def test_the_first_entry_that_fits_answers_with_what_it_captured(cli):
 def test_a_call_that_no_entry_fits_fails_the_scenario_and_names_the_nearest(cli, entry, why):
     stubs = [{"name": "api", "script": [{"when": {"method": "GET", "path": "/other"}}, entry]}]
 
-    result = play(cli, [call(body={"kind": "lost"}, expect={"status": 501})], stubs=stubs)
+    result = run_scenario(cli, [call(body={"kind": "lost"}, expect={"status": 501})], stubs=stubs)
 
     assert (result.exit_code, result.status("s/call")) == (2, "PASS")
     assert "no entry matches call 1, POST /hook" in result.row("s/stub:api")["reason"]
@@ -64,14 +64,14 @@ def test_each_scenario_starts_the_script_and_the_calls_afresh(cli):
         {"id": name, "role": "user", "steps": each} for name, each in (("a", steps), ("b", twice), ("c", steps))
     ]
 
-    result = play(cli, steps, scenarios=scenarios, stubs=[{"name": "api", "script": [{"times": 1}]}])
+    result = run_scenario(cli, steps, scenarios=scenarios, stubs=[{"name": "api", "script": [{"times": 1}]}])
 
     assert [row["id"] for row in result.rows if row["status"] != "PASS"] == ["b/stub:api"]
     assert "`times: 1` is used up" in result.row("b/stub:api")["reason"]
 
 
 def test_a_stub_check_without_an_expectation_needs_a_call(cli):
-    assert play(cli, [{"id": "seen", "stub": "api"}], stubs=[{"name": "api"}]).status("s/seen") == "FAIL"
+    assert run_scenario(cli, [{"id": "seen", "stub": "api"}], stubs=[{"name": "api"}]).status("s/seen") == "FAIL"
 
 
 def test_signatures_are_verified_on_the_bytes_that_arrive(cli):
@@ -82,7 +82,7 @@ def test_signatures_are_verified_on_the_bytes_that_arrive(cli):
         {"id": "seen", "stub": "api", "expect": {"json": {"$[*].signature_valid": [True, False]}}},
     ]
 
-    result = play(cli, steps, stubs=[{"name": "api", "sign": sign}], env={"SECRET": "whsec_sample_1"})
+    result = run_scenario(cli, steps, stubs=[{"name": "api", "sign": sign}], env={"SECRET": "whsec_sample_1"})
 
     assert result.exit_code == 0, result.output
 
@@ -102,14 +102,14 @@ def test_credentials_that_reach_a_stub_are_masked_wherever_they_turn_up(cli, ser
         {"stub": "api", "expect": {"json": {"$[0].text": ""}}},
     ]
 
-    result = play(cli, steps, stubs=[{"name": "api"}], defaults={"api_base": server.url})
+    result = run_scenario(cli, steps, stubs=[{"name": "api"}], defaults={"api_base": server.url})
 
     assert "[REDACTED] and [REDACTED]" in result.everything
     assert not [secret for secret in secrets if secret in result.everything]
 
 
-def test_a_check_reaches_a_stub_without_the_roles_credentials(depot):
-    depot.profile("""
+def test_a_check_reaches_a_stub_without_the_roles_credentials(app):
+    app.profile("""
     stubs: [{name: api}]
     scenarios:
       - id: s
@@ -118,9 +118,9 @@ def test_a_check_reaches_a_stub_without_the_roles_credentials(depot):
           - {path: "${stub.api.url}/x"}
           - {stub: api, expect: {json: {"$[0].path": /x, "$[0].headers.authorization": {exists: false}}}}
     """)
-    depot.workflow({"id": "play", "harness": "scenarios"})
+    app.workflow({"id": "scenarios", "harness": "scenarios"})
 
-    assert depot.run().exit_code == 0
+    assert app.run().exit_code == 0
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ def test_a_stub_that_cannot_start_blocks_before_the_first_write(cli, server, stu
         "vars": {"key": "${env:UNSET}"},
     }
 
-    result = play(cli, steps, risk="write", env={"TAKEN": str(server.port)}, **sections)
+    result = run_scenario(cli, steps, risk="write", env={"TAKEN": str(server.port)}, **sections)
 
     assert result.exit_code == 3
     assert reason in result.row("s/write")["reason"]
@@ -196,7 +196,9 @@ def test_whatever_arrives_is_answered_and_accounted_for(cli, server, sent, statu
             answers.append(connection.makefile("rb").read())
         return 200
 
-    result = play(cli, [{"path": "/trigger"}], stubs=[{"name": "api", "port": port}], defaults={"api_base": server.url})
+    result = run_scenario(
+        cli, [{"path": "/trigger"}], stubs=[{"name": "api", "port": port}], defaults={"api_base": server.url}
+    )
 
     assert b"HTTP/1.1 " + status in answers[0]
     assert result.exit_code == (2 if problem else 0)
@@ -206,7 +208,7 @@ def test_whatever_arrives_is_answered_and_accounted_for(cli, server, sent, statu
 def test_a_captured_line_break_cannot_add_a_header_to_the_reply(cli):
     script = [{"capture": {"name": "$.name"}, "reply": {"headers": {"x-name": "${name}"}}}]
 
-    result = play(cli, [call(body={"name": "a\r\nx-evil: 1"})], stubs=[{"name": "api", "script": script}])
+    result = run_scenario(cli, [call(body={"name": "a\r\nx-evil: 1"})], stubs=[{"name": "api", "script": script}])
 
     assert "a reply is not valid HTTP" in result.row("s/stub:api")["reason"]
 
@@ -218,7 +220,7 @@ def test_mistakes_in_a_stub_are_document_errors(cli):
     - {name: c, script: [{reply: {body: "${nothing}"}}]}
     """
 
-    result = play(cli, [{"stub": "c"}], stubs=stubs)
+    result = run_scenario(cli, [{"stub": "c"}], stubs=stubs)
 
     assert result.exit_code == 2
     for message in (
@@ -247,7 +249,7 @@ def test_a_scenario_whose_stub_died_with_its_process_is_rolled_back(cli, server)
         verify: {path: /setting, expect: {json: {$.hook: ""}}}
     - {id: wait, path: /wait, until: {timeout_seconds: 60}, expect: {json: {$.done: true}}}
     """
-    command = write_play(cli, steps, risk="write", stubs=[{"name": "api"}], defaults={"api_base": server.url})
+    command = write_scenario(cli, steps, risk="write", stubs=[{"name": "api"}], defaults={"api_base": server.url})
     process = cli.start(*command)
     assert arrived.wait(60)
     process.kill()

@@ -76,11 +76,13 @@ class Example:
 
         env_file = self.description.get("env_file")
         variables = dotenv_values(self.folder / env_file) if env_file else {}
-        return Aimed(self, url, {**variables, **filled("env"), "E2E_TARGET_MODE": LOCAL_MODE}, filled("commands"))
+        return RunningExample(
+            self, url, {**variables, **filled("env"), "E2E_TARGET_MODE": LOCAL_MODE}, filled("commands")
+        )
 
 
 @dataclass
-class Aimed:
+class RunningExample:
     example: Example
     url: str
     env: dict

@@ -1,4 +1,4 @@
-"""Scenarios against the order desk, and an operator who runs them."""
+"""Scenarios against the order API, and an operator who runs them."""
 
 import json
 import re
@@ -6,7 +6,7 @@ import shlex
 import time
 
 import pytest
-from support.desk import PASSWORD
+from support.order_app import PASSWORD
 from support.server import DROP
 
 from e2e_verification.evidence.journal import Journal
@@ -86,7 +86,7 @@ ANNOUNCE = [
 
 
 def at(name, behaviour, times=1):
-    """For `Desk.around`: the first `times` mutations of that name go as `behaviour(commit)` says."""
+    """For `OrderApp.around`: the first `times` mutations of that name go as `behaviour(commit)` says."""
     left = [times]
 
     def around(mutation, commit):
@@ -112,18 +112,18 @@ class Crash(BaseException):
 
 
 class Project:
-    def __init__(self, cli, desk, monkeypatch):
-        self.cli, self.desk, self.run_dir = cli, desk, cli.folder / "run"
+    def __init__(self, cli, order_app, monkeypatch):
+        self.cli, self.order_app, self.run_dir = cli, order_app, cli.folder / "run"
         self.hurried = True
-        monkeypatch.setenv("DESK_PASSWORD", PASSWORD)
+        monkeypatch.setenv("ORDERS_PASSWORD", PASSWORD)
 
     def describe(self, *steps, scenario=None, step=None, timeout=20, **profile):
         """Write a profile with the scenario `order`, and a workflow whose step `writes` runs it."""
-        account = {"password_env": "DESK_PASSWORD"}
+        account = {"password_env": "ORDERS_PASSWORD"}
         self.profile = {
             "version": 1,
-            "name": "desk",
-            "defaults": {"api_base": self.desk.server.url, "request_timeout_seconds": timeout},
+            "name": "orders",
+            "defaults": {"api_base": self.order_app.server.url, "request_timeout_seconds": timeout},
             "api_login": {
                 "path": "/login",
                 "body": {"user": "${account.id}", "password": "${account.password}"},
@@ -137,7 +137,7 @@ class Project:
         writes = {"id": "writes", "harness": "scenarios", "risk": "write", "approval": "write"}
         if "/notify" in json.dumps(steps):
             writes["also"] = {"external-send": "send"}
-        self.workflow = {"version": 1, "name": "desk", "profile": "profile.json", "steps": [writes | (step or {})]}
+        self.workflow = {"version": 1, "name": "orders", "profile": "profile.json", "steps": [writes | (step or {})]}
         self.save()
 
     def save(self):
@@ -190,5 +190,5 @@ class Project:
     @property
     def mutations(self):
         """What the server received, whether or not it acted on it."""
-        received = self.desk.server.seen("(POST|PUT|PATCH|DELETE) /(?!login).*")
+        received = self.order_app.server.seen("(POST|PUT|PATCH|DELETE) /(?!login).*")
         return [f"{each.method} {each.path}" for each in received]

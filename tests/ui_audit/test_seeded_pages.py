@@ -7,6 +7,8 @@ from types import SimpleNamespace
 import pytest
 from support.server import Reply, Server
 
+pytestmark = pytest.mark.browser
+
 TYPED = "hunter2-in-markup"
 STRICT = {"content-security-policy": "default-src 'none'; frame-src *; require-trusted-types-for 'script'"}
 LONG = "<p style='height: 3000px'>Crates</p>"

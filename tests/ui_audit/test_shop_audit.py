@@ -5,6 +5,8 @@ from support.cli import ROOT
 
 from e2e_verification.demo.server import serve
 
+pytestmark = pytest.mark.browser
+
 SHOP = ROOT / "profiles" / "shop"
 NEW_ORDER = "UI-NEW-ORDER-DATA-CLERK-OFFICE-LAPTOP"
 FAULTS = ("clipped-title", "horizontal-overflow", "unlabelled-field", "no-focus-ring")

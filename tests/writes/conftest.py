@@ -1,15 +1,15 @@
 import pytest
-from support.desk import Desk
+from support.order_app import OrderApp
 from support.writes import Project
 
 
 @pytest.fixture
-def desk(server):
-    desk = Desk(server)
-    yield desk
-    assert desk.foreign_touched == 0
+def order_app(server):
+    order_app = OrderApp(server)
+    yield order_app
+    assert order_app.foreign_touched == 0
 
 
 @pytest.fixture
-def project(cli, desk, monkeypatch):
-    return Project(cli, desk, monkeypatch)
+def project(cli, order_app, monkeypatch):
+    return Project(cli, order_app, monkeypatch)

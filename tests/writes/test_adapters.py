@@ -23,7 +23,7 @@ def adapt(project):
     return write
 
 
-def test_an_adapters_write_is_journaled_cleaned_up_and_may_cover_another(project, desk, adapt):
+def test_an_adapters_write_is_journaled_cleaned_up_and_may_cover_another(project, order_app, adapt):
     adapt(
         f"made = {CREATE}",
         f"await step.check(role='clerk', **{CHANGE!r})",
@@ -31,28 +31,28 @@ def test_an_adapters_write_is_journaled_cleaned_up_and_may_cover_another(project
         "step.attach('../../../order.json', made.json)",
     )
     result = project.run(*LOAD)
-    assert (result.run["status"], desk.commits) == ("PASS", {"create": 1, "change": 1, "delete": 1})
+    assert (result.run["status"], order_app.commits) == ("PASS", {"create": 1, "change": 1, "delete": 1})
     assert [row["id"] for row in result.rows] == ["create", "change", "note", "create/cleanup"]
     assert [path.is_relative_to(project.run_dir) for path in project.cli.folder.rglob("order.json")] == [True]
 
 
-def test_after_a_kill_cleanup_works_without_the_adapters_code_running_again(project, desk, adapt):
+def test_after_a_kill_cleanup_works_without_the_adapters_code_running_again(project, order_app, adapt):
     adapt(CREATE, "import os; os._exit(9)")
     assert project.cli.finish(project.start(*LOAD)).exit_code == 9
     assert "--adapter" in project.clean(*APPROVE).stderr
-    assert (project.follow(project.clean(*LOAD)).exit_code, desk.commits) == (0, {"create": 1, "delete": 1})
+    assert (project.follow(project.clean(*LOAD)).exit_code, order_app.commits) == (0, {"create": 1, "delete": 1})
     resumed = project.resume(*LOAD)
-    assert (resumed.exit_code, desk.commits["create"]) == (3, 1)
+    assert (resumed.exit_code, order_app.commits["create"]) == (3, 1)
     adapt(CREATE)
     assert project.follow(resumed, "--rerun writes").run["status"] == "PASS"
 
 
 @pytest.mark.parametrize(("code", "error"), [("{}['x']", "KeyError: 'x'"), ("sys.exit(0)", "SystemExit: 0")])
-def test_an_exception_fails_the_step_for_good_and_cleanup_runs(project, desk, adapt, code, error):
+def test_an_exception_fails_the_step_for_good_and_cleanup_runs(project, order_app, adapt, code, error):
     adapt(CREATE, code)
     result = project.run(*LOAD)
-    assert (result.exit_code, result.run["steps"]["writes"]["metadata"]["error"], desk.leftovers) == (2, error, [])
-    assert (project.resume(*LOAD).exit_code, desk.commits["create"]) == (2, 1)
+    assert (result.exit_code, result.run["steps"]["writes"]["metadata"]["error"], order_app.leftovers) == (2, error, [])
+    assert (project.resume(*LOAD).exit_code, order_app.commits["create"]) == (2, 1)
 
 
 @pytest.mark.parametrize(
@@ -65,8 +65,8 @@ def test_no_pass_on_a_mutating_step_without_verified_cleanup(project, adapt, cod
     assert (project.run(*LOAD).exit_code, project.mutations) == (3, [])
 
 
-def test_a_cleanup_that_fails_overrules_the_adapter(project, desk, adapt):
-    desk.around = at("delete", lambda _: 204)
+def test_a_cleanup_that_fails_overrules_the_adapter(project, order_app, adapt):
+    order_app.around = at("delete", lambda _: 204)
     adapt(CREATE, "step.record('fine', True, expected='', observed='')")
     assert project.run(*LOAD).exit_code == 2
 
@@ -76,16 +76,16 @@ def test_an_adapter_that_checks_nothing_is_blocked(project, adapt):
     assert project.run(*LOAD).exit_code == 3
 
 
-def test_a_class_that_the_step_lacks_is_not_sent(project, desk, adapt):
+def test_a_class_that_the_step_lacks_is_not_sent(project, order_app, adapt):
     adapt(CREATE, f"await step.check(role='clerk', **{NOTIFY!r})")
-    assert (project.run(*LOAD).status("notify"), desk.commits["notify"]) == ("BLOCKED", 0)
+    assert (project.run(*LOAD).status("notify"), order_app.commits["notify"]) == ("BLOCKED", 0)
 
 
-def test_a_write_in_doubt_is_asked_about_and_the_other_fixtures_go(project, desk, adapt):
-    desk.around = at("notify", lost)
+def test_a_write_in_doubt_is_asked_about_and_the_other_fixtures_go(project, order_app, adapt):
+    order_app.around = at("notify", lost)
     adapt(CREATE, f"await step.check(role='clerk', **{NOTIFY!r})", also={"external-send": "send"})
     result = project.run(*LOAD, "--approve", "send")
-    assert (result.exit_code, desk.leftovers) == (3, [])
+    assert (result.exit_code, order_app.leftovers) == (3, [])
     assert project.follow(project.follow(result, "notify=not-done"), "--rerun").run["status"] == "PASS"
 
 

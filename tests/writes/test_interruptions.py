@@ -8,9 +8,12 @@ import sys
 import threading
 import time
 
+import pytest
 from support.cli import ROOT
 from support.server import Reply
 from support.writes import APPROVE, CHANGE, NOTIFY, READ, SEND, at, create
+
+pytestmark = pytest.mark.slow
 
 
 class Gate:
@@ -30,8 +33,8 @@ def _stop(process, number):
     assert any("Stopping" in line for line in process.stderr)
 
 
-def test_ctrl_c_awaits_the_write_in_flight_and_rolls_back(project, desk, cli):
-    desk.around = at("create", gate := Gate())
+def test_ctrl_c_awaits_the_write_in_flight_and_rolls_back(project, order_app, cli):
+    order_app.around = at("create", gate := Gate())
     project.describe(create(), CHANGE, timeout=60)
     process = project.start()
     assert gate.reached.wait(60)
@@ -40,11 +43,11 @@ def test_ctrl_c_awaits_the_write_in_flight_and_rolls_back(project, desk, cli):
     result = cli.finish(process)
     assert (result.exit_code, project.mutations) == (3, ["POST /orders", "DELETE /orders/2"])
     assert (project.run_dir / "report.html").exists()
-    assert (project.resume().exit_code, desk.commits["create"]) == (3, 1)
+    assert (project.resume().exit_code, order_app.commits["create"]) == (3, 1)
     assert project.follow(result, "--rerun writes").run["status"] == "PASS"
 
 
-def test_sigterm_ends_a_long_wait_cleans_up_and_names_the_send_that_a_rerun_repeats(project, desk, server, cli):
+def test_sigterm_ends_a_long_wait_cleans_up_and_names_the_send_that_a_rerun_repeats(project, order_app, server, cli):
     waiting = threading.Event()
     server.on("GET /never", lambda _: waiting.set() or 404)
     project.describe(create(), NOTIFY, READ | {"path": "/never", "until": {"timeout_seconds": 600}})
@@ -52,12 +55,12 @@ def test_sigterm_ends_a_long_wait_cleans_up_and_names_the_send_that_a_rerun_repe
     assert waiting.wait(60)
     process.terminate()
     result = cli.finish(process)
-    assert (result.exit_code, desk.leftovers, result.status("order/notify")) == (3, [], "PASS")
+    assert (result.exit_code, order_app.leftovers, result.status("order/notify")) == (3, [], "PASS")
     assert "repeats the external send order/notify" in result.row("order/read")["reason"]
 
 
-def test_a_second_ctrl_c_abandons_and_a_rival_resume_is_told_who_holds_the_lock(project, desk, cli):
-    desk.around = at("delete", gate := Gate())
+def test_a_second_ctrl_c_abandons_and_a_rival_resume_is_told_who_holds_the_lock(project, order_app, cli):
+    order_app.around = at("delete", gate := Gate())
     project.describe(create(), timeout=60)
     project.hurried = False  # Another process is writing to the journal.
     project.crash("verdict")
@@ -74,19 +77,20 @@ def test_a_second_ctrl_c_abandons_and_a_rival_resume_is_told_who_holds_the_lock(
     assert (project.resume().run["status"], project.mutations) == ("PASS", ["POST /orders", "DELETE /orders/2"])
 
 
-def test_a_step_that_runs_out_of_time_fails_and_is_cleaned_up(project, desk, server):
+def test_a_step_that_runs_out_of_time_fails_and_is_cleaned_up(project, order_app, server, skip_ahead):
     def drip():
+        skip_ahead(101)
         while True:
             yield b" "
             time.sleep(0.05)
 
     server.on("GET /slow", lambda _: Reply(200, drip()))
-    desk.around = at("delete", lambda commit: time.sleep(0.2) or commit())
-    project.describe(create(), READ | {"path": "/slow"}, timeout=600, step={"timeout_seconds": 2})
+    order_app.around = at("delete", lambda commit: time.sleep(0.2) or commit())
+    project.describe(create(), READ | {"path": "/slow"}, timeout=600, step={"timeout_seconds": 100})
     result = project.run()
-    assert (result.exit_code, desk.leftovers, result.status("order/create/cleanup")) == (2, [], "PASS")
+    assert (result.exit_code, order_app.leftovers, result.status("order/create/cleanup")) == (2, [], "PASS")
     assert "timeout_seconds" in result.row("order/read")["reason"]
-    assert (project.resume().exit_code, desk.commits["create"]) == (2, 1)
+    assert (project.resume().exit_code, order_app.commits["create"]) == (2, 1)
 
 
 def _benchmark(*flags):

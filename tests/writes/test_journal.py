@@ -16,9 +16,9 @@ from e2e_verification.evidence.history import History
 from e2e_verification.evidence.journal import Journal, read_events
 
 
-def test_the_intent_is_on_disk_when_the_request_arrives_and_holds_no_value(project, desk):
+def test_the_intent_is_on_disk_when_the_request_arrives_and_holds_no_value(project, order_app):
     last = []
-    desk.around = lambda _, commit: last.append(read_events(project.run_dir)[-1]) or commit()
+    order_app.around = lambda _, commit: last.append(read_events(project.run_dir)[-1]) or commit()
     project.describe(create(), CHANGE | {"body": {"colour": "vermilion"}})
     project.run()
     assert [(each.kind, each.subject) for each in last] == [
@@ -29,12 +29,12 @@ def test_the_intent_is_on_disk_when_the_request_arrives_and_holds_no_value(proje
     assert "vermilion" not in (project.run_dir / "journal.jsonl").read_text()
 
 
-def test_a_torn_last_line_is_dropped(project, desk):
+def test_a_torn_last_line_is_dropped(project, order_app):
     project.describe(create(), CHANGE)
     project.crash("intent", "change")
     journal = project.run_dir / "journal.jsonl"
     journal.write_bytes(journal.read_bytes()[:-20])
-    assert (project.resume().run["status"], desk.commits["change"]) == ("PASS", 1)
+    assert (project.resume().run["status"], order_app.commits["change"]) == ("PASS", 1)
     assert all(json.loads(line) for line in journal.read_text().splitlines())
 
 
@@ -48,7 +48,7 @@ def test_a_damaged_entry_stops_everything(project):
 
 
 @pytest.mark.parametrize("room", range(0, 27, 3))
-def test_on_a_full_disk_nothing_is_sent_without_its_intent_and_resume_ends_the_run(project, desk, room):
+def test_on_a_full_disk_nothing_is_sent_without_its_intent_and_resume_ends_the_run(project, order_app, room):
     fsync, left, durable = os.fsync, [room], []
 
     def filling_up(descriptor):
@@ -66,17 +66,18 @@ def test_on_a_full_disk_nothing_is_sent_without_its_intent_and_resume_ends_the_r
     assert len(project.mutations) <= sum(each.kind in (Kind.INTENT, Kind.REMOVE) for each in durable)
     result = project.resume() if (project.run_dir / "run.json").exists() else project.run()
     if "--resolve" in result.stdout:
-        result = project.follow(result, "=done" if desk.commits["change"] else "=not-done")
-    assert (result.exit_code, desk.commits) == (0, {"create": 1, "change": 1, "delete": 1})
+        result = project.follow(result, "=done" if order_app.commits["change"] else "=not-done")
+    assert (result.exit_code, order_app.commits) == (0, {"create": 1, "change": 1, "delete": 1})
 
 
-def test_a_write_whose_answer_never_ends_is_looked_for(project, desk):
-    desk.around = at("create", lambda commit: commit() and Reply(201, _drip()))
-    project.describe(create(), timeout=2)
-    assert (project.run().status("order/create"), desk.commits) == ("FAIL", {"create": 1, "delete": 1})
+def test_a_write_whose_answer_never_ends_is_looked_for(project, order_app, skip_ahead):
+    order_app.around = at("create", lambda commit: commit() and Reply(201, _drip(skip_ahead)))
+    project.describe(create(), timeout=60)
+    assert (project.run().status("order/create"), order_app.commits) == ("FAIL", {"create": 1, "delete": 1})
 
 
-def _drip():
+def _drip(skip_ahead):
+    skip_ahead(61)
     while True:
         yield b" "
         time.sleep(0.05)

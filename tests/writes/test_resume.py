@@ -45,11 +45,11 @@ def test_a_read_only_failure_runs_afresh_and_its_dependents_follow(project, serv
 
 
 @pytest.mark.parametrize("entry", ["outcome", "persisted", "verdict"])
-def test_the_scenario_goes_on_after_a_mutation_with_an_outcome(project, desk, entry):
+def test_the_scenario_goes_on_after_a_mutation_with_an_outcome(project, order_app, entry):
     project.describe(create(), CHANGE, READ)
     project.crash(entry, "create")
     assert json.loads((project.run_dir / "run.json").read_text())["status"] == "BLOCKED"
-    assert (project.resume().run["status"], desk.commits) == ("PASS", ONCE_EACH)
+    assert (project.resume().run["status"], order_app.commits) == ("PASS", ONCE_EACH)
 
 
 def test_approvals_hold_for_one_invocation(project):
@@ -60,80 +60,80 @@ def test_approvals_hold_for_one_invocation(project):
     assert project.follow(result).run["status"] == "PASS"
 
 
-def test_a_finished_scenario_stands_until_rerun_which_names_its_sends_and_takes_a_new_marker(project, desk, server):
+def test_a_finished_scenario_stands_until_rerun_which_names_its_sends_and_starts_anew(project, order_app, server):
     project.describe(create(), NOTIFY, READ | {"path": "/late"})
     project.run(*SEND)
     server.on("GET /late", 200)
     standing = project.resume(*SEND)
-    assert (standing.run["status"], desk.commits["create"]) == ("FAIL", 1)
+    assert (standing.run["status"], order_app.commits["create"]) == ("FAIL", 1)
     assert "would repeat the external send order/notify" in standing.stdout
     assert project.follow(standing).run["status"] == "PASS"
     assert len({each.json["note"] for each in server.seen("POST /orders")}) == 2
 
 
-def test_find_adopts_a_write_whose_answer_was_never_seen(project, desk):
+def test_find_adopts_a_write_whose_answer_was_never_seen(project, order_app):
     project.describe(create(), CHANGE)
     project.crash("outcome", "create", before=True)
     result = project.resume()
-    assert (result.status("order/create"), result.run["status"], desk.commits) == ("REVIEW", "REVIEW", ONCE_EACH)
+    assert (result.status("order/create"), result.run["status"], order_app.commits) == ("REVIEW", "REVIEW", ONCE_EACH)
 
 
-def test_a_write_is_sent_once_find_proves_that_it_was_not(project, desk):
+def test_a_write_is_sent_once_find_proves_that_it_was_not(project, order_app):
     project.describe(create(), CHANGE)
     project.crash("intent", "create")
-    assert (project.resume().run["status"], desk.commits) == ("PASS", ONCE_EACH)
+    assert (project.resume().run["status"], order_app.commits) == ("PASS", ONCE_EACH)
 
 
-def test_a_write_that_commits_late_is_awaited(project, desk):
-    desk.around = at("create", lambda commit: threading.Timer(0.3, commit).start() or lost(commit))
+def test_a_write_that_commits_late_is_awaited(project, order_app):
+    order_app.around = at("create", lambda commit: threading.Timer(0.3, commit).start() or lost(commit))
     project.describe(create(), CHANGE)
-    assert (project.run().run["status"], desk.commits) == ("REVIEW", ONCE_EACH)
+    assert (project.run().run["status"], order_app.commits) == ("REVIEW", ONCE_EACH)
 
 
 @pytest.mark.parametrize("find", [None, without(FIND, "settle_seconds")], ids=["no find", "no settle_seconds"])
-def test_finding_nothing_proves_nothing(project, desk, find):
-    desk.around = at("create", lost)
+def test_finding_nothing_proves_nothing(project, order_app, find):
+    order_app.around = at("create", lost)
     project.describe(create(find=find), step={"retries": 2, "idempotent": True})
     project.run()
     asked = project.resume()
     assert (asked.exit_code, asked.run["residue"][0]["in_doubt"], project.mutations) == (3, True, ["POST /orders"])
-    assert (project.follow(asked, "=not-done").run["status"], desk.commits["create"]) == ("PASS", 1)
+    assert (project.follow(asked, "=not-done").run["status"], order_app.commits["create"]) == ("PASS", 1)
 
 
 @pytest.mark.parametrize(
     ("behaviour", "answer", "status"), [(stored_unanswered, "done", "REVIEW"), (lost, "not-done", "PASS")]
 )
-def test_an_external_send_in_doubt_waits_with_its_fixtures_for_the_operator(project, desk, behaviour, answer, status):
-    desk.around = at("notify", behaviour)
+def test_an_external_send_in_doubt_waits_with_its_data_for_the_operator(project, order_app, behaviour, answer, status):
+    order_app.around = at("notify", behaviour)
     project.describe(create(), NOTIFY, READ)
     project.run(*SEND)
     asked = project.resume(*SEND)
     assert (asked.exit_code, [each["check"] for each in asked.run["residue"]]) == (3, ["order/create"])
     result = project.follow(asked, f"order/notify={answer}")
     assert (result.run["status"], result.status("order/read")) == (status, "PASS")
-    assert desk.commits == {"create": 1, "notify": 1, "delete": 1}
+    assert order_app.commits == {"create": 1, "notify": 1, "delete": 1}
 
 
-def test_rerun_does_not_get_round_a_doubt(project, desk):
-    desk.around = at("notify", stored_unanswered)
+def test_rerun_does_not_get_round_a_doubt(project, order_app):
+    order_app.around = at("notify", stored_unanswered)
     project.describe(create(), NOTIFY)
     project.run(*SEND)
-    assert (project.resume(*SEND, "--rerun", "writes").exit_code, desk.commits["notify"]) == (3, 1)
+    assert (project.resume(*SEND, "--rerun", "writes").exit_code, order_app.commits["notify"]) == (3, 1)
 
 
-def test_cleanup_undoes_a_change_in_doubt_that_verify_sees(project, desk):
+def test_cleanup_undoes_a_change_in_doubt_that_verify_sees(project, order_app):
     project.describe(*ANNOUNCE)
     project.crash("outcome", before=True)
-    assert (project.clean(*APPROVE).exit_code, desk.commits) == (0, {"announce": 1, "restore": 1})
+    assert (project.clean(*APPROVE).exit_code, order_app.commits) == (0, {"announce": 1, "restore": 1})
 
 
-def test_a_verdict_on_an_earlier_try_does_not_vouch_for_a_later_one(project, desk, server):
+def test_a_verdict_on_an_earlier_try_does_not_vouch_for_a_later_one(project, order_app, server):
     project.describe(create(), CHANGE | {"role": "guest", "path": "/gift"})
     server.on("PATCH /gift", 200)
     project.crash("verdict", "create")
-    desk.locked_out = {"guest"}
+    order_app.locked_out = {"guest"}
     project.crash("verdict", "change", then=project.resume)
-    desk.locked_out = set()
+    order_app.locked_out = set()
     project.crash("outcome", "change", before=True, then=project.resume)
     assert (project.resume().status("order/change"), len(server.seen("PATCH /gift"))) == ("BLOCKED", 1)
 
@@ -159,31 +159,31 @@ def test_once_cleanup_has_begun_only_cleanup_goes_on(project, server):
     assert (project.resume().run["status"], len(server.seen("GET /once"))) == ("PASS", 1)
 
 
-def test_a_scenario_that_depended_on_stub_calls_is_rolled_back(project, desk):
+def test_a_scenario_that_depended_on_stub_calls_is_rolled_back(project, order_app):
     calls = {"id": "calls", "stub": "hook", "expect": {"json": {"$": {"length": 0}}}}
     project.describe(create(), calls, stubs=[{"name": "hook", "kind": "http"}])
     project.crash("verdict", "create")
     result = project.resume()
-    assert (result.exit_code, desk.commits) == (3, {"create": 1, "delete": 1})
+    assert (result.exit_code, order_app.commits) == (3, {"create": 1, "delete": 1})
     assert project.follow(result, "--rerun writes").run["status"] == "PASS"
 
 
-def test_a_changed_workflow_is_refused_and_cleanup_still_works(project, desk):
+def test_a_changed_workflow_is_refused_and_cleanup_still_works(project, order_app):
     project.describe(create())
     project.crash("verdict")
     project.describe(create(), step={"timeout_seconds": 60})
     result = project.resume()
     assert (result.exit_code, "workflow has changed" in result.stderr) == (2, True)
-    assert (project.clean(*APPROVE).exit_code, desk.leftovers) == (0, [])
+    assert (project.clean(*APPROVE).exit_code, order_app.leftovers) == (0, [])
 
 
-def test_a_changed_profile_is_refused_after_a_mutation_and_cleanup_still_works(project, desk):
+def test_a_changed_profile_is_refused_after_a_mutation_and_cleanup_still_works(project, order_app):
     project.describe(create())
     project.crash("verdict")
     project.describe(create(), READ)
     result = project.resume()
     assert (result.exit_code, "profile has changed" in result.stderr) == (2, True)
-    assert (project.clean(*APPROVE).exit_code, desk.leftovers) == (0, [])
+    assert (project.clean(*APPROVE).exit_code, order_app.leftovers) == (0, [])
 
 
 def test_a_changed_profile_runs_afresh_before_any_mutation(project):
@@ -210,17 +210,17 @@ def test_run_refuses_a_directory_that_holds_a_run(project):
     assert (project.run().exit_code, project.mutations) == (2, ["POST /orders"])
 
 
-def test_a_retry_cleans_up_first_and_is_marked_flaky(project, desk):
-    desk.around = at("change", lambda _: 409)
+def test_a_retry_cleans_up_first_and_is_marked_flaky(project, order_app):
+    order_app.around = at("change", lambda _: 409)
     project.describe(create(), CHANGE, step={"retries": 1, "idempotent": True})
     assert project.run().row("order/change")["flaky"]
     assert project.mutations == ["POST /orders", "PATCH /orders/2", "DELETE /orders/2"] * 2
 
 
-def test_a_retry_waits_for_the_residue_of_the_attempt_before(project, desk):
-    desk.around = at("delete", lambda _: 204, times=9)
+def test_a_retry_waits_for_the_residue_of_the_attempt_before(project, order_app):
+    order_app.around = at("delete", lambda _: 204, times=9)
     project.describe(create(), step={"retries": 1, "idempotent": True})
-    assert (project.run().exit_code, desk.commits["create"]) == (2, 1)
+    assert (project.run().exit_code, order_app.commits["create"]) == (2, 1)
 
 
 SECRET = "sample-one-time-key"
@@ -240,17 +240,17 @@ def test_state_is_private_and_holds_no_secret_which_is_read_again(project, serve
     assert server.seen("PATCH .*")[0].headers["x-once"] == SECRET
 
 
-def test_a_secret_from_before_a_mutation_is_not_read_again(project, desk, server):
+def test_a_secret_from_before_a_mutation_is_not_read_again(project, order_app, server):
     server.on("GET /key", {"value": SECRET})
     project.describe(KEY, create(), KEYED_CHANGE)
     project.crash("verdict", "create")
     assert SECRET not in (project.run_dir / "state.json").read_text()
     assert (project.resume().status("order/change"), len(server.seen("GET /key"))) == ("BLOCKED", 1)
-    assert desk.commits == {"create": 1, "delete": 1}
+    assert order_app.commits == {"create": 1, "delete": 1}
 
 
-def test_without_its_state_a_run_is_cleaned_up_by_marker(project, desk):
+def test_without_its_state_a_run_is_cleaned_up_by_marker(project, order_app):
     project.describe(create())
     project.crash("verdict")
     (project.run_dir / "state.json").unlink()
-    assert (project.clean(*APPROVE).exit_code, desk.leftovers) == (0, [])
+    assert (project.clean(*APPROVE).exit_code, order_app.leftovers) == (0, [])

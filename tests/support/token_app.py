@@ -9,7 +9,7 @@ from support.server import Reply
 PASSWORDS = {"boss": "boss-password-1", "clerk": "clerk-password-1"}
 
 
-class Depot:
+class TokenApp:
     def __init__(self, cli, server):
         self.cli, self.server = cli, server
         self.tokens = {}

@@ -1,4 +1,4 @@
-"""An order desk that counts every change it makes, and can be made to lag, reuse ids and end sessions."""
+"""An order API that counts every change it makes, and can be made to lag, reuse ids and end sessions."""
 
 import copy
 import secrets
@@ -12,7 +12,7 @@ PASSWORD = "sample-desk-password"
 BANNER = "Welcome"
 
 
-class Desk:
+class OrderApp:
     """`around(name, commit)` decides how each mutation goes: it may delay `commit`, skip it or drop its answer."""
 
     def __init__(self, server):

@@ -1,6 +1,6 @@
-# Against tests/support/desk.py: a parent, a covered change, a child, an external send and a restore.
+# Against tests/support/order_app.py: a parent, a covered change, a child, an external send and a restore.
 version: 1
-name: desk
+name: orders
 defaults: {request_timeout_seconds: 1.5}
 api_login:
   path: /login
@@ -8,7 +8,7 @@ api_login:
   token_path: token
   whoami: {path: /me, expect: {json: {$.login: "${account.id}"}}}
 roles:
-  - {name: clerk, account: {id: clerk, password_env: DESK_PASSWORD}}
+  - {name: clerk, account: {id: clerk, password_env: ORDERS_PASSWORD}}
 risks:
   - {path: "/orders/*/notify", risk: external-send}
 scenarios:

@@ -8,7 +8,7 @@ import yaml
 _runs = itertools.count(1)
 
 
-def write_play(cli, steps, *, risk="read-only", step=None, **sections):
+def write_scenario(cli, steps, *, risk="read-only", step=None, **sections):
     """`steps` and each section are YAML text or data. The scenario is `s`, and its role `user`."""
 
     def data(value):
@@ -18,7 +18,7 @@ def write_play(cli, steps, *, risk="read-only", step=None, **sections):
     profile["scenarios"] = [{"id": "s", "role": "user", "steps": data(steps)}]
     cli.write("profile.yaml", profile | {key: data(value) for key, value in sections.items()})
     gate = {} if risk == "read-only" else {"risk": risk, "approval": "go"}
-    steps = [{"id": "play", "harness": "scenarios", **gate, **(step or {})}]
+    steps = [{"id": "scenarios", "harness": "scenarios", **gate, **(step or {})}]
     cli.write("workflow.yaml", {"version": 1, "name": "w", "profile": "profile.yaml", "steps": steps})
     return [
         "run",
@@ -30,5 +30,5 @@ def write_play(cli, steps, *, risk="read-only", step=None, **sections):
     ]
 
 
-def play(cli, steps, *args, env=None, **options):
-    return cli(*write_play(cli, steps, **options), *args, env=env)
+def run_scenario(cli, steps, *args, env=None, **options):
+    return cli(*write_scenario(cli, steps, **options), *args, env=env)
