@@ -13,9 +13,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support.cli import LOCAL_MODE, ROOT, Cli, Result
 from support.examples import Example
 
-from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.server import serve
-from e2e_verification.documents.loading import load_workflow
+from e2e_verification.loading.documents import load_workflow
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class OwnProcess(Cli):
         return self.finish(self.start(*args, env=env))
 
 
-def run_shop(workflow: str, fault: Fault | None, cli: Cli) -> Result:
+def run_shop(workflow: str, fault: SeededFault | None, cli: Cli) -> Result:
     path = ROOT / "profiles" / "shop" / workflow
     approvals = [f"--approve={name}" for step in load_workflow(path).workflow.steps for name in step.approvals]
     with serve(faults=[fault] if fault else []) as shop:
@@ -45,9 +45,9 @@ def ends_as(status: str, result: Result) -> bool:
 
 def trials() -> Iterator[Trial]:
     healthy = partial(ends_as, "PASS")
-    for workflow in dict.fromkeys(fault.workflow for fault in Fault):
+    for workflow in dict.fromkeys(fault.workflow for fault in SeededFault):
         yield Trial(f"shop/{workflow}", None, partial(run_shop, workflow, None), healthy)
-    for fault in Fault:
+    for fault in SeededFault:
         yield Trial("shop", fault, partial(run_shop, fault.workflow, fault), partial(ends_as, fault.verdict))
     for example in Example.all():
         yield Trial(example.name, None, example.run, healthy)

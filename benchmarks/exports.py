@@ -53,7 +53,7 @@ def peak_mb() -> float:
 
 
 def measure(path: Path, count: int) -> bool:
-    from e2e_verification.documents.expectations import Expect
+    from e2e_verification.documents.models.expectations import Expect
     from e2e_verification.expect.judge import judge
     from e2e_verification.expect.observation import Download, Observation
 

@@ -21,9 +21,12 @@ ROOT = Path(__file__).resolve().parents[1]
 PACKAGE = ROOT / "src" / "e2e_verification"
 # The files to break, and the tests that should notice, quickest first.
 PARTS = {
-    "guard": (["target/guard.py"], ["tests/http/test_guard_rules.py"]),
-    "journal": (["evidence/journal.py", "evidence/history.py"], ["tests/writes/test_replay.py"]),
-    "redactor": (["evidence/redaction.py", "evidence/secret_values.py"], ["tests/evidence/test_redaction.py"]),
+    "guard": (["drivers/guard.py"], ["tests/http/test_guard_rules.py"]),
+    "journal": (["evidence/journal/events.py", "evidence/journal/replay.py"], ["tests/writes/test_replay.py"]),
+    "redactor": (
+        ["evidence/redaction/redactor.py", "evidence/redaction/values.py"],
+        ["tests/evidence/test_redaction.py"],
+    ),
 }
 LIBRARIES = ("httpx", "hypothesis.strategies", "pydantic.main", "simplejson", "typer.testing", "yaml")
 SECONDS_PER_BREAK = 120

@@ -74,7 +74,7 @@ def verify() -> None:
 def publish() -> None:
     from e2e_verification.evidence.audit import bundle
     from e2e_verification.evidence.reader import read_run
-    from e2e_verification.reports.render import ReportFormat, write_report
+    from e2e_verification.reports.registry import ReportFormat, write_report
 
     run_dir = Path(given("RUN_DIR"))
     if not (run_dir / "run.json").is_file():

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from e2e_verification.target.browser.locate import describe_browser
+from e2e_verification.drivers.browser.locate import describe_browser
 
 
 def as_root() -> list[str] | None:

@@ -5,30 +5,30 @@ import inspect
 import json
 import sys
 from functools import cache
-from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from e2e_verification.documents.base import Model
+from e2e_verification.documents.models.base import Model
 
 DIRECTORY = Path(__file__).resolve().parent.parent / "schemas"
-# The name of each schema, and its model under e2e_verification.
+# The name of each schema, and its model.
 SCHEMAS = {
-    "profile-v1": "documents.profile:Profile",
-    "include-v1": "documents.profile:Lists",
-    "workflow-v1": "documents.workflow:Workflow",
-    "ui-audit-v1": "documents.ui_audit:UiAudit",
-    "ui-audit-fixture-v1": "documents.ui_audit:Fixture",
-    "model-plan-v1": "documents.model_plan:ModelPlan",
-    "agent-v1": "documents.agent_role:AgentRole",
-    "run-v2": "evidence.records:RunRecord",
-    "evidence-v2": "evidence.records:StepResult",
-    "run-v1": "evidence.contract_1_1:RunRecordV1",
-    "evidence-v1": "evidence.contract_1_1:StepResultV1",
+    "profile-v1": "e2e_verification.documents.models.profile:Profile",
+    "include-v1": "e2e_verification.documents.models.profile:Lists",
+    "workflow-v1": "e2e_verification.documents.models.workflow:Workflow",
+    "ui-audit-v1": "e2e_verification.documents.models.ui_audit:UiAudit",
+    "ui-audit-fixture-v1": "e2e_verification.documents.models.ui_audit:Fixture",
+    "model-plan-v1": "e2e_verification.documents.models.agents:ModelPlan",
+    "agent-v1": "e2e_verification.documents.models.agents:AgentRole",
+    "run-v2": "e2e_verification.evidence.records:RunRecord",
+    "evidence-v2": "e2e_verification.evidence.records:StepResult",
+    "run-v1": "contract_1_1:RunRecordV1",
+    "evidence-v1": "contract_1_1:StepResultV1",
 }
 
 
@@ -77,8 +77,7 @@ def _descriptions(model: type[Model]) -> dict[str, str]:
 
 
 def schema_text(name: str) -> str:
-    module, _, class_name = SCHEMAS[name].partition(":")
-    model = getattr(import_module(f"e2e_verification.{module}"), class_name)
+    model = resolve_name(SCHEMAS[name])
     generator = DocumentSchema if issubclass(model, Model) else GenerateJsonSchema
     kind, _, version = name.rpartition("-")
     heading = {"$schema": generator.schema_dialect, "$id": f"urn:e2e-verification:schema:{kind}:{version}"}

@@ -7,7 +7,7 @@ from support.cli import isolated
 from support.server import Server
 from support.token_app import TokenApp
 
-from e2e_verification.documents.base import SHARED_EMPTY
+from e2e_verification.documents.models.base import SHARED_EMPTY
 
 _BROWSER_PATH = os.environ.get("E2E_BROWSER_PATH", "")
 

@@ -9,12 +9,11 @@ from pathlib import Path
 
 from typer.main import get_command
 
-from e2e_verification.checks import removal
+from e2e_verification.checks.cleanup import teardown
 from e2e_verification.cli.commands import build_app
 from e2e_verification.engine import run
-from e2e_verification.evidence.events import Kind
-from e2e_verification.evidence.journal import Journal
-from e2e_verification.evidence.status import Status
+from e2e_verification.evidence.journal.events import EventKind, Journal
+from e2e_verification.evidence.verdicts import Status
 
 _COMMAND = get_command(build_app())
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # On Windows, SIGTERM is as final.
@@ -49,7 +48,7 @@ def _arm(moment: Moment) -> None:
         pass_by("before-entry")
         append(journal, event)
         pass_by("after-entry")
-        if event.kind is Kind.INTENT:
+        if event.kind is EventKind.INTENT:
             pass_by("after-intent")
 
     def watched_fsync(descriptor):
@@ -61,14 +60,14 @@ def _arm(moment: Moment) -> None:
 
 def _skip_intents() -> None:
     append = Journal.append
-    Journal.append = lambda journal, event: None if event.kind is Kind.INTENT else append(journal, event)
+    Journal.append = lambda journal, event: None if event.kind is EventKind.INTENT else append(journal, event)
 
 
 def _trust_ids() -> None:
     async def remove_unasked(self):
         return await self._remove(self._captures)
 
-    removal._Removal.run = remove_unasked
+    teardown._Teardown.run = remove_unasked
 
 
 def _pass_early() -> None:

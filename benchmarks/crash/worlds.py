@@ -11,7 +11,7 @@ from support.apps import App
 from support.order_app import PASSWORD, OrderApp
 from support.server import DROP, Received, Reply, Server
 
-from e2e_verification.checks.marker import PATTERN
+from e2e_verification.checks.marker import MARKER_PATTERN
 
 _LATEST_COMMIT_SECONDS = 0.4  # With the search's lag, well within the profile's timeout and settle_seconds.
 _SEARCH_LAG_SECONDS = 0.3
@@ -151,7 +151,7 @@ class RelayedGitea(World):
         return Reply(answer.status_code, answer.content, {"content-type": "application/json"})
 
     def _mutate(self, request: Received) -> Reply:
-        reply, marker = self._forward(request), re.search(PATTERN, request.body.decode())
+        reply, marker = self._forward(request), re.search(MARKER_PATTERN, request.body.decode())
         self._touched += bool(self._foreign & set(request.path.split("/")))
         route = f"{request.method} {request.path}"
         name = next((name for pattern, name in self._NAMES.items() if re.fullmatch(pattern, route)), "")

@@ -12,10 +12,10 @@ from support.cli import ROOT
 from support.server import Reply
 
 from e2e_verification.demo.server import serve
-from e2e_verification.documents.stubs import Stub
-from e2e_verification.evidence.redaction import Redactor
-from e2e_verification.target.stubs.script import Script
-from e2e_verification.target.stubs.server import listening
+from e2e_verification.documents.models.stubs import Stub
+from e2e_verification.drivers.stubs.script import Script
+from e2e_verification.drivers.stubs.server import listening
+from e2e_verification.evidence.redaction.redactor import Redactor
 
 PYTHON = shlex.quote(Path(sys.executable).as_posix())
 KEY = "kettle-4711-blue"

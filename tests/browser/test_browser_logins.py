@@ -6,21 +6,11 @@ from types import SimpleNamespace
 
 import pyotp
 import pytest
-from support.browsing import (
-    FORM_LOGIN,
-    LOGIN_FORM,
-    PASSWORD,
-    CookieLogin,
-    account,
-    page,
-    profile,
-    run_steps,
-    verdict,
-)
+from support.browsing import FORM_LOGIN, LOGIN_FORM, PASSWORD, CookieLogin, account, page, profile, run_steps, verdict
 from support.cli import isolated
 from support.server import Reply, Server
 
-from e2e_verification.checks.pages.roles import is_still_at
+from e2e_verification.checks.pages.role_checks import is_still_at
 
 pytestmark = pytest.mark.browser
 

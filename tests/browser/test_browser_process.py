@@ -15,8 +15,8 @@ from PIL import Image
 from support.browsing import FORM_LOGIN, PASSWORD, CookieLogin, account, page, probes, profile, run_steps, verdict
 from support.server import Reply, Server
 
-from e2e_verification.target.browser import chromium
-from e2e_verification.target.browser.locate import describe_browser
+from e2e_verification.drivers.browser import process as browser_process
+from e2e_verification.drivers.browser.locate import describe_browser
 
 pytestmark = pytest.mark.browser
 
@@ -76,7 +76,7 @@ def test_a_remote_browser_is_guarded_too(cli, server, tmp_path):
 
 @pytest.mark.parametrize("blow", ["kill", "suspend"])
 def test_a_crash_or_a_freeze_blocks_one_check_and_the_next_goes_on_with_the_same_login(cli, server, monkeypatch, blow):
-    monkeypatch.setattr(chromium, "_FROZEN_SECONDS", 4)
+    monkeypatch.setattr(browser_process, "_FROZEN_SECONDS", 4)
     login = CookieLogin(server)
     server.on("GET /(home|hello)", login.only(lambda user: page(f"Hello {user}")))
 

@@ -16,7 +16,7 @@ import pytest
 from e2e_verification.demo import state
 from e2e_verification.demo.accounts import ALICE, WEBHOOK_SECRET, accounts_for
 from e2e_verification.demo.app import create_app
-from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.server import serve
 from e2e_verification.demo.webhooks import signature
 
@@ -73,26 +73,36 @@ def notify_and_count(client):
 
 # Who looks, at what, and what they find in a healthy shop and in one with the fault.
 SYMPTOMS = {
-    Fault.ADMIN_ROUTE_OPEN: ("clerk", lambda c: c.get("/api/admin/users").status_code, 403, 200),
-    Fault.FOREIGN_ORDER: ("bob", lambda c: "Blue kettle" in c.get("/api/orders/7").text, False, True),
-    Fault.LEAKY_REDIRECT: ("bob", customers_page, (403, False), (302, True)),
-    Fault.WRITE_NOT_STORED: ("alice", create_and_read, (201, 200), (201, 404)),
-    Fault.DELETE_KEEPS_ROW: (
+    SeededFault.ADMIN_ROUTE_OPEN: ("clerk", lambda c: c.get("/api/admin/users").status_code, 403, 200),
+    SeededFault.FOREIGN_ORDER: ("bob", lambda c: "Blue kettle" in c.get("/api/orders/7").text, False, True),
+    SeededFault.LEAKY_REDIRECT: ("bob", customers_page, (403, False), (302, True)),
+    SeededFault.WRITE_NOT_STORED: ("alice", create_and_read, (201, 200), (201, 404)),
+    SeededFault.DELETE_KEEPS_ROW: (
         "admin",
         lambda c: (c.delete("/api/orders/7").status_code, c.get("/api/orders/7").status_code),
         (204, 404),
         (204, 200),
     ),
-    Fault.SEARCH_IGNORES_FILTER: ("clerk", lambda c: c.get("/api/orders?q=KETTLE").json()["count"], 1, 12),
-    Fault.EXPORT_LOGIN_PAGE: ("alice", lambda c: 'id="password"' in c.get("/api/exports/orders.csv").text, False, True),
-    Fault.EXPORT_MISSING_COLUMN: ("alice", lambda c: "total" in exported(c)[0], True, False),
-    Fault.EXPORT_FOREIGN_ROWS: ("alice", lambda c: {row["owner"] for row in exported(c)}, {"alice"}, {"alice", "bob"}),
-    Fault.EXPORT_LIVE_FORMULA: ("alice", lambda c: exported(c)[2]["note"], "'=SUM(1+1)", "=SUM(1+1)"),
-    Fault.WEBHOOK_TWICE: ("admin", notify_and_count, 1, 2),
+    SeededFault.SEARCH_IGNORES_FILTER: ("clerk", lambda c: c.get("/api/orders?q=KETTLE").json()["count"], 1, 12),
+    SeededFault.EXPORT_LOGIN_PAGE: (
+        "alice",
+        lambda c: 'id="password"' in c.get("/api/exports/orders.csv").text,
+        False,
+        True,
+    ),
+    SeededFault.EXPORT_MISSING_COLUMN: ("alice", lambda c: "total" in exported(c)[0], True, False),
+    SeededFault.EXPORT_FOREIGN_ROWS: (
+        "alice",
+        lambda c: {row["owner"] for row in exported(c)},
+        {"alice"},
+        {"alice", "bob"},
+    ),
+    SeededFault.EXPORT_LIVE_FORMULA: ("alice", lambda c: exported(c)[2]["note"], "'=SUM(1+1)", "=SUM(1+1)"),
+    SeededFault.WEBHOOK_TWICE: ("admin", notify_and_count, 1, 2),
 }
 
 
-@pytest.mark.parametrize("fault", [fault for fault in Fault if not fault.needs_browser])
+@pytest.mark.parametrize("fault", [fault for fault in SeededFault if not fault.needs_browser])
 def test_a_fault_changes_the_answer(fault, open_shop, client_for):
     login, look, healthy, faulty = SYMPTOMS[fault]
 

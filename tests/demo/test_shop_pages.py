@@ -6,7 +6,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
 from e2e_verification.demo.accounts import ACCOUNTS
-from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.server import serve
 
 pytestmark = pytest.mark.browser
@@ -87,21 +87,47 @@ def focus_outline(page, _shop):
 
 # Who looks, on which page, at what, and what they find in a healthy shop and in one with the fault.
 SYMPTOMS = {
-    Fault.MENU_WRONG_ROLE: ("clerk", "/account", lambda page, _: page.is_visible("nav >> text=Settings"), False, True),
-    Fault.DEAD_BUTTON: ("alice", "/orders", rows_after_search, 1, 6),
-    Fault.WRONG_REQUEST: ("admin", "/orders/8", order_requests_after("#delete", "#done"), ["DELETE"], ["GET"]),
-    Fault.LINK_WRITES: ("clerk", "/orders/7", order_requests_after("#receipt", "text=Receipt for"), [], ["PATCH"]),
-    Fault.SILENT_500: ("alice", "/orders", after_a_500(lambda page: page.is_visible("#problem")), True, False),
-    Fault.STACK_TRACE: ("alice", "/orders", after_a_500(lambda page: ".js:" in page.inner_text("main")), False, True),
-    Fault.ENDLESS_SPINNER: ("alice", "/orders", after_a_500(lambda page: page.is_visible(".spinner")), False, True),
-    Fault.CLIPPED_TITLE: ("alice", "/account", lambda page, _: overflows(page, "h1"), False, True),
-    Fault.HORIZONTAL_OVERFLOW: ("clerk", "/customers", lambda page, _: overflows(page), False, True),
-    Fault.UNLABELLED_FIELD: ("alice", "/orders/new", lambda page, _: axe_findings(page), [], ["label"]),
-    Fault.NO_FOCUS_RING: ("alice", "/account", focus_outline, "solid", "none"),
+    SeededFault.MENU_WRONG_ROLE: (
+        "clerk",
+        "/account",
+        lambda page, _: page.is_visible("nav >> text=Settings"),
+        False,
+        True,
+    ),
+    SeededFault.DEAD_BUTTON: ("alice", "/orders", rows_after_search, 1, 6),
+    SeededFault.WRONG_REQUEST: ("admin", "/orders/8", order_requests_after("#delete", "#done"), ["DELETE"], ["GET"]),
+    SeededFault.LINK_WRITES: (
+        "clerk",
+        "/orders/7",
+        order_requests_after("#receipt", "text=Receipt for"),
+        [],
+        ["PATCH"],
+    ),
+    SeededFault.SILENT_500: ("alice", "/orders", after_a_500(lambda page: page.is_visible("#problem")), True, False),
+    SeededFault.STACK_TRACE: (
+        "alice",
+        "/orders",
+        after_a_500(lambda page: ".js:" in page.inner_text("main")),
+        False,
+        True,
+    ),
+    SeededFault.ENDLESS_SPINNER: (
+        "alice",
+        "/orders",
+        after_a_500(lambda page: page.is_visible(".spinner")),
+        False,
+        True,
+    ),
+    SeededFault.CLIPPED_TITLE: ("alice", "/account", lambda page, _: overflows(page, "h1"), False, True),
+    SeededFault.HORIZONTAL_OVERFLOW: ("clerk", "/customers", lambda page, _: overflows(page), False, True),
+    SeededFault.UNLABELLED_FIELD: ("alice", "/orders/new", lambda page, _: axe_findings(page), [], ["label"]),
+    SeededFault.NO_FOCUS_RING: ("alice", "/account", focus_outline, "solid", "none"),
 }
 
 
-@pytest.mark.parametrize("fault", [f for f in Fault if f.needs_browser and f is not Fault.RENDER_THEN_REDIRECT])
+@pytest.mark.parametrize(
+    "fault", [f for f in SeededFault if f.needs_browser and f is not SeededFault.RENDER_THEN_REDIRECT]
+)
 def test_a_fault_changes_the_page(fault, healthy_shop, open_shop, visit, page):
     login, path, look, healthy, faulty = SYMPTOMS[fault]
     for shop, expected in ((healthy_shop, healthy), (open_shop(fault), faulty)):
@@ -111,7 +137,7 @@ def test_a_fault_changes_the_page(fault, healthy_shop, open_shop, visit, page):
 
 
 def test_render_then_redirect_sends_the_settings_before_leaving(open_shop, client_for, visit, page):
-    shop = open_shop(Fault.RENDER_THEN_REDIRECT)
+    shop = open_shop(SeededFault.RENDER_THEN_REDIRECT)
     visit(shop, "bob", "/settings")
     page.wait_for_url(f"{shop.url}/")
 

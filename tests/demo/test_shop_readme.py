@@ -3,7 +3,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from e2e_verification.demo.accounts import ACCOUNTS, ENVIRONMENT
-from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.faults import SeededFault
 
 PROFILE = Path(__file__).parents[2] / "profiles" / "shop"
 
@@ -11,7 +11,7 @@ PROFILE = Path(__file__).parents[2] / "profiles" / "shop"
 def test_the_readme_lists_every_fault_and_account():
     readme = (PROFILE / "README.md").read_text(encoding="utf-8")
 
-    for fault in Fault:
+    for fault in SeededFault:
         assert f"| `{fault}` | {fault.description} | {fault.verdict} | `{fault.workflow}` |" in readme
     for account in ACCOUNTS:
         assert f"| `{account.login}` | `{account.password}` |" in readme

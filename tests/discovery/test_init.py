@@ -5,8 +5,8 @@ import yaml
 from support.cli import LOCAL_MODE
 from support.server import Reply
 
+from e2e_verification.app.init_project import init_project
 from e2e_verification.app.options import Options
-from e2e_verification.app.starting import start_project
 from e2e_verification.evidence.records import Invocation
 
 FORM = """<form action="/search"><input name="q"><button type="submit">Find</button></form>
@@ -100,7 +100,7 @@ def test_on_a_terminal_it_asks_for_what_it_cannot_find(cli, server):
     answers = iter(["boss, clerk", "/rest", "/enter", "username", "password", "jwt", "/self", "/door"])
     options = Options(Invocation(target_mode=LOCAL_MODE))
 
-    started = start_project(options, server.url, [], "", Path("e2e"), lambda *_: next(answers))
+    started = init_project(options, server.url, [], "", Path("e2e"), lambda *_: next(answers))
 
     profile = profile_of(cli)
     assert profile["api_login"] == {"path": "/enter", "body": ACCOUNT, "token_path": "jwt", "whoami": {"path": "/self"}}

@@ -84,7 +84,7 @@ def test_a_profile_without_openapi_loads_none_of_this(site):
 
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
 
-    assert "e2e_verification.app.planning" in imported and "e2e_verification.discovery" not in imported
+    assert "e2e_verification.app.plan" in imported and "e2e_verification.discovery" not in imported
 
 
 @pytest.mark.parametrize(

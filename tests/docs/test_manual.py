@@ -10,15 +10,15 @@ import typer
 from support.cli import ROOT
 
 from e2e_verification.cli.commands import build_app
-from e2e_verification.documents.checks import Check, Cleanup
-from e2e_verification.documents.expectations import Expect
-from e2e_verification.documents.matchers import Matcher
-from e2e_verification.documents.model_plan import ModelPlan
-from e2e_verification.documents.parsing import parse_text
-from e2e_verification.documents.profile import Profile
-from e2e_verification.documents.ui_audit import Fixture, UiAudit
+from e2e_verification.documents.models.agents import ModelPlan
+from e2e_verification.documents.models.checks import Check, Cleanup
+from e2e_verification.documents.models.expectations import Expect
+from e2e_verification.documents.models.matchers import Matcher
+from e2e_verification.documents.models.profile import Profile
+from e2e_verification.documents.models.ui_audit import Fixture, UiAudit
+from e2e_verification.documents.models.workflow import Step, Workflow
+from e2e_verification.documents.parse.tree import parse_text
 from e2e_verification.documents.validation import validate
-from e2e_verification.documents.workflow import Step, Workflow
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("profiles/*/README.md")])
 COMMANDS = typer.main.get_command(build_app()).commands

@@ -1,7 +1,7 @@
 import pytest
 
 from e2e_verification.documents.errors import DocumentError
-from e2e_verification.documents.loading import load_profile
+from e2e_verification.loading.documents import load_profile
 
 HEAD = "version: 1\nname: sample\nroles: [{name: admin, vars: {own: 1}}, {name: clerk}]\n"
 

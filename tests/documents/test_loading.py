@@ -2,10 +2,10 @@ from decimal import Decimal
 
 import pytest
 
-from e2e_verification.documents.actions import Until
 from e2e_verification.documents.errors import DocumentError
-from e2e_verification.documents.loading import load_profile, load_workflow, validate_part
+from e2e_verification.documents.models.actions import Until
 from e2e_verification.documents.risk import Risk
+from e2e_verification.loading.documents import load_profile, load_workflow, validate_part
 
 STEPS = "version: 1\nname: sample\nsteps:\n"
 

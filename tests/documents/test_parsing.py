@@ -6,10 +6,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from e2e_verification.documents.env_files import read_env_file
 from e2e_verification.documents.errors import DocumentError
-from e2e_verification.documents.parsing import parse_file, parse_text
-from e2e_verification.documents.paths import path_fault, plain_segments
+from e2e_verification.documents.jsonpath import path_fault, plain_segments
+from e2e_verification.documents.parse.text_files import read_env_file
+from e2e_verification.documents.parse.tree import parse_file, parse_text
 
 
 def test_only_true_false_null_and_plain_decimals_are_typed():

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from e2e_verification.documents.errors import DocumentError
-from e2e_verification.documents.loading import load_profile
+from e2e_verification.loading.documents import load_profile
 
 SHOP = Path(__file__).parents[2] / "profiles" / "shop"
 UNDO = "remove: {method: DELETE, path: /a}, verify: {path: /a}"

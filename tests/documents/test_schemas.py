@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from e2e_verification.documents.loading import load_profile
-from e2e_verification.documents.parsing import parse_file, parse_text
+from e2e_verification.documents.parse.tree import parse_file, parse_text
+from e2e_verification.loading.documents import load_profile
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "profile.md").read_text("utf-8"), re.DOTALL)

@@ -3,11 +3,11 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from e2e_verification.documents.models.workflow import Step
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.workflow import Step
 from e2e_verification.engine.decisions import (
-    Outcome,
     Shard,
+    StepOutcome,
     condition,
     gate,
     granted,
@@ -15,7 +15,7 @@ from e2e_verification.engine.decisions import (
     run_status,
     with_needs,
 )
-from e2e_verification.evidence.status import Status
+from e2e_verification.evidence.verdicts import Status
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 VERDICTS = st.sampled_from([Status.PASS, Status.REVIEW, Status.FAIL, Status.BLOCKED])
@@ -45,7 +45,7 @@ def test_a_step_runs_exactly_when_all_that_is_upstream_stands(steps, data):
     outcomes, ran = {}, set()
     for step in in_run_order(steps):
         halt = condition(step, outcomes)
-        outcomes[step.id] = Outcome(halt.status, halt.after_failure) if halt else Outcome(data.draw(VERDICTS))
+        outcomes[step.id] = StepOutcome(halt.status, halt.after_failure) if halt else StepOutcome(data.draw(VERDICTS))
         ran |= set() if halt else {step.id}
 
     for step in steps:

@@ -3,7 +3,7 @@ import json
 import pytest
 from support.cli import ROOT
 
-from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.server import serve
 
 
@@ -17,7 +17,7 @@ def test_the_demo_blocks_resumes_passes_and_names_its_report(cli):
     assert cli("audit", "--run-dir", "run").exit_code == 0
 
 
-@pytest.mark.parametrize("fault", [fault.value for fault in Fault if fault.workflow == "workflow.yaml"])
+@pytest.mark.parametrize("fault", [fault.value for fault in SeededFault if fault.workflow == "workflow.yaml"])
 def test_each_fault_that_needs_no_browser_fails_and_names_role_and_request(cli, fault):
     result = cli("demo", "--fault", fault, "--run-dir", "run")
 

@@ -8,13 +8,12 @@ from support.runs import row, step, store
 
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.evidence.audit import audit, bundle
-from e2e_verification.evidence.events import Event
-from e2e_verification.evidence.journal import Journal
+from e2e_verification.evidence.journal.events import Event, Journal
 from e2e_verification.evidence.reader import read_run
 from e2e_verification.evidence.records import Artifact
-from e2e_verification.evidence.redaction import CUT, Redactor
+from e2e_verification.evidence.redaction.redactor import CUT, Redactor
 from e2e_verification.evidence.seal import write_seal
-from e2e_verification.reports.render import ReportFormat, write_report
+from e2e_verification.reports.registry import ReportFormat, write_report
 
 SECRET = "correct-horse-battery"
 ENVIRON = {"E2E_PASSWORD": SECRET}

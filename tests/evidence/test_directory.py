@@ -10,10 +10,10 @@ from support.runs import row, run_record, step, store
 
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.evidence.directory import RunDirectory
-from e2e_verification.evidence.names import safe_name
+from e2e_verification.evidence.files import safe_name
 from e2e_verification.evidence.reader import read_run
 from e2e_verification.evidence.records import Finding
-from e2e_verification.evidence.redaction import CUT, Redactor
+from e2e_verification.evidence.redaction.redactor import CUT, Redactor
 
 SECRET = "correct-horse-battery"
 

@@ -2,16 +2,15 @@ import json
 
 import jsonschema
 import pytest
+from contract_1_1 import RunRecordV1
 from support.runs import row, run_record, store
 
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.evidence.contract_1_1 import RunRecordV1
 from e2e_verification.evidence.directory import RunDirectory
-from e2e_verification.evidence.events import Event
-from e2e_verification.evidence.journal import Journal
+from e2e_verification.evidence.journal.events import Event, Journal
 from e2e_verification.evidence.reader import read_run
-from e2e_verification.evidence.redaction import Redactor
-from e2e_verification.reports.text import summary
+from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.reports.formats.text import summary
 
 
 def old_run(path, version, **step):

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.evidence.redaction import CUT, Redactor
+from e2e_verification.evidence.redaction.redactor import CUT, Redactor
 
 MASK = "[REDACTED]"
 PASSWORD = "p@ss w+rd/\"&9'é<\\😀"

@@ -2,7 +2,7 @@ import pytest
 from support.judging import failures
 
 from e2e_verification.documents.expressions import FUNCTION_NAMES, OPERATOR_NODES
-from e2e_verification.expect import assertions, operations
+from e2e_verification.expect.assertions import evaluator, operations
 from e2e_verification.expect.observation import Observation
 
 ORDER = """{"total": 59.98, "price": 29.99, "quantity": 2, "paid": true, "note": null, "fee": "1.50",
@@ -74,7 +74,7 @@ def test_time_and_size_are_bounded(monkeypatch):
     numbers = str([0] * 20_000)
     assert "builds more than" in outcome("len([json + json for a in json]) > 0", numbers)[0]
 
-    monkeypatch.setattr(assertions, "TIME_LIMIT_SECONDS", 0.05)
+    monkeypatch.setattr(evaluator, "TIME_LIMIT_SECONDS", 0.05)
     assert "ran for more than" in outcome("len([a for a in json for b in json if a > b]) == 0", numbers)[0]
 
 

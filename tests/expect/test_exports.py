@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 from support.judging import downloaded, failures
 
-from e2e_verification.documents.tables import TableError, open_table
+from e2e_verification.documents.parse.tables import TableError, open_table
 
 PEOPLE = "{format: csv, columns: [name, total], rows: 2, cells: {total: {between: [1.5, 2]}, Name: {in: [Zoë, Bob]}}}"
 

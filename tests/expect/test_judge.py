@@ -7,10 +7,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from support.judging import failures, lookup_in
 
-from e2e_verification.documents.expectations import Capture
+from e2e_verification.documents.models.expectations import Capture
 from e2e_verification.expect.capture import NothingCaptured, capture
+from e2e_verification.expect.http import ends_at, path_matches
 from e2e_verification.expect.observation import Element, Observation, PageRequest, PageState, ProgramOutput
-from e2e_verification.expect.routes import ends_at, path_matches
 
 
 def page():

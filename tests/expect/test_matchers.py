@@ -1,7 +1,7 @@
 import pytest
 from support.judging import failures
 
-from e2e_verification.documents.substitution import Unresolved
+from e2e_verification.documents.values import Unresolved
 from e2e_verification.expect import patterns
 
 EVENTS = "{precedes: {first: {$.k: artifact}, then: {$.k: signal}, by: $.p}}"

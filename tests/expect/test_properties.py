@@ -5,12 +5,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support.judging import lookup_in
 
-from e2e_verification.documents.matchers import Matcher
-from e2e_verification.documents.substitution import render, render_text, render_url
-from e2e_verification.documents.values import dump_json, parse_json
+from e2e_verification.documents.models.matchers import Matcher
+from e2e_verification.documents.values import dump_json, parse_json, render, render_text, render_url
 from e2e_verification.expect.jsonpath import select
-from e2e_verification.expect.matching import match, same
-from e2e_verification.expect.values import NOTHING, identity
+from e2e_verification.expect.matchers.matching import match
+from e2e_verification.expect.values import NOTHING, identity, same
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=[*HealthCheck])
 

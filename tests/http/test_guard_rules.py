@@ -3,11 +3,11 @@
 import httpx
 import pytest
 
-from e2e_verification.documents.profile import RiskRule
+from e2e_verification.documents.models.profile import RiskRule
 from e2e_verification.documents.risk import Risk
-from e2e_verification.evidence.events import Effect
-from e2e_verification.target.errors import Stopped
-from e2e_verification.target.guard import Dropped, Guard, Outgoing, Permit, Ticket, UndeclaredOrigin, effective_method
+from e2e_verification.drivers.errors import Stopped
+from e2e_verification.drivers.guard import Dropped, Guard, Outgoing, Permit, Ticket, UndeclaredOrigin, effective_method
+from e2e_verification.evidence.journal.events import Effect
 
 BASE, CDN, IDP = "http://app.test:80", "http://cdn.test:80", "http://idp.test:80"
 READ, DOWNLOAD, WRITE, DESTROY, SEND = Risk

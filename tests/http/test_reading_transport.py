@@ -5,7 +5,7 @@ import asyncio
 import httpx
 import pytest
 
-from e2e_verification.target.reading_transport import ReadingTransport
+from e2e_verification.drivers.http.fast_get import FastGetTransport
 
 OK = b"HTTP/1.1 200 OK\r\n"
 
@@ -25,7 +25,7 @@ def exchange(*answers, close=False, headers=None):
     async def ask():
         server = await asyncio.start_server(serve, "127.0.0.1", 0)
         url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/"
-        transport, read = ReadingTransport(None), []
+        transport, read = FastGetTransport(None), []
         try:
             for _ in answers:
                 request = httpx.Request("GET", url, headers=headers, extensions={"timeout": {"connect": 30}})

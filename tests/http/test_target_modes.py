@@ -3,10 +3,10 @@ from datetime import date
 import pytest
 from support.cli import LOCAL_MODE
 
-from e2e_verification.documents.profile import Profile
-from e2e_verification.target import target
-from e2e_verification.target.endpoints import Addressing, TargetMode, resolve
-from e2e_verification.target.variables import Variables
+from e2e_verification.documents.models.profile import Profile
+from e2e_verification.drivers.addresses import Addressing, TargetMode, resolve
+from e2e_verification.drivers import target
+from e2e_verification.drivers.variables import Variables
 
 # On a host with a loopback and another URL, then in a container with both.
 TABLE = {

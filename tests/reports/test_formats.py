@@ -10,11 +10,10 @@ from support.runs import row, step, store
 from support.sample_run import CLEANUP, RESUME, sample_run
 
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.evidence.events import Event
-from e2e_verification.evidence.journal import Journal
-from e2e_verification.reports.outline import Outline
-from e2e_verification.reports.render import ReportFormat, write_report
-from e2e_verification.reports.text import summary
+from e2e_verification.evidence.journal.events import Event, Journal
+from e2e_verification.reports.formats.text import summary
+from e2e_verification.reports.model import ReportModel
+from e2e_verification.reports.registry import ReportFormat, write_report
 from e2e_verification.reports.timelines import timelines
 
 HOSTILE = (
@@ -55,7 +54,7 @@ def test_a_report_never_replaces_evidence(sample, name):
 
 
 def test_a_missing_extra_is_named(sample, monkeypatch):
-    monkeypatch.delitem(sys.modules, "e2e_verification.reports.xlsx", raising=False)
+    monkeypatch.delitem(sys.modules, "e2e_verification.reports.formats.xlsx", raising=False)
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(InvalidInput, match=r"e2e-verification\[xlsx\]"):
         write_report(sample, ReportFormat.XLSX)
@@ -80,7 +79,7 @@ def test_the_summary_gives_no_order_to_a_terminal_or_a_ci_runner(hostile):
 
 
 def test_a_scenario_is_told_from_write_to_cleanup(sample):
-    order, coupon = timelines(Outline(sample))
+    order, coupon = timelines(ReportModel(sample))
     assert [moment.stage for moment in order.moments] == ["Write", "Proof", "Check", "Remove", "Clean"]
     assert (order.status, coupon.status, coupon.moments[-1].stage) == ("PASS", "FAIL", "Residue")
 
@@ -91,7 +90,7 @@ def test_a_probe_that_writes_has_a_timeline_for_each_role(tmp_path):
         for kind in ("started", "intent", "intent", "finished"):
             journal.append(Event(kind=kind, step="api", scenario=f"save@{role}", check=f"save@{role}"))
     stored = store(tmp_path, {"api": [row("save"), row("save", "FAIL", "clerk"), row("read")]})
-    told = [(story.scenario, story.status, len(story.moments)) for story in timelines(Outline(stored))]
+    told = [(story.scenario, story.status, len(story.moments)) for story in timelines(ReportModel(stored))]
     assert told == [("save@admin", "PASS", 1), ("save@clerk", "FAIL", 1)]
 
 

@@ -3,9 +3,9 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from e2e_verification.documents.actions import Sign
-from e2e_verification.target.errors import Blocked
-from e2e_verification.target.signing import forgeries_of, is_signed, key_of, signed
+from e2e_verification.documents.models.actions import Sign
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.http.signing import forgeries_of, is_signed, key_of, signed
 
 SLACK_BODY = (
     "token=xyzz0WbapA4vBCDEFasx0q6G&team_id=T1DC2JH3J&team_domain=testteamnow&channel_id=G8PSS9T3V&channel_name=foobar"

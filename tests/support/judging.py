@@ -5,9 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from e2e_verification.documents.expectations import Expect
-from e2e_verification.documents.substitution import Unresolved
-from e2e_verification.documents.values import dump_json, parse_json
+from e2e_verification.documents.models.expectations import Expect
+from e2e_verification.documents.values import Unresolved, dump_json, parse_json
 from e2e_verification.expect.judge import judge
 from e2e_verification.expect.observation import Download, Observation
 

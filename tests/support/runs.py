@@ -5,8 +5,8 @@ from collections import Counter
 from e2e_verification.evidence.directory import RunDirectory
 from e2e_verification.evidence.reader import read_run
 from e2e_verification.evidence.records import AccessCell, CheckRecord, RunRecord, StepResult
-from e2e_verification.evidence.redaction import Redactor
-from e2e_verification.evidence.status import Status, worst
+from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.evidence.verdicts import Status, worst
 
 STARTED = "2031-04-05T06:07:08+00:00"
 FINISHED = "2031-04-05T06:07:21+00:00"

@@ -3,7 +3,7 @@
 from PIL import Image, ImageDraw
 from support.runs import STARTED, cell, row, step, store
 
-from e2e_verification.evidence.events import Event
+from e2e_verification.evidence.journal.events import Event
 from e2e_verification.evidence.records import Approval, Artifact, Residue, Scope
 
 ROLES = ["admin", "manager", "clerk", "customer", "anonymous"]

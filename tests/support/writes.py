@@ -9,7 +9,7 @@ import pytest
 from support.order_app import PASSWORD
 from support.server import DROP
 
-from e2e_verification.evidence.journal import Journal
+from e2e_verification.evidence.journal.events import Journal
 
 _DEADLINE = re.compile(r'(?<="deadline":)[\d.]+')
 APPROVE = ("--approve", "write")

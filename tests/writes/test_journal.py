@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 from support.server import Reply
 from support.writes import CHANGE, at, create
 
-from e2e_verification.evidence.events import Effect, Event, Kind
-from e2e_verification.evidence.history import History
-from e2e_verification.evidence.journal import Journal, read_events
+from e2e_verification.evidence.journal.events import Effect, Event, EventKind, Journal, read_events
+from e2e_verification.evidence.journal.replay import History
 
 
 def test_the_intent_is_on_disk_when_the_request_arrives_and_holds_no_value(project, order_app):
@@ -63,7 +62,7 @@ def test_on_a_full_disk_nothing_is_sent_without_its_intent_and_resume_ends_the_r
         patch.setattr(os, "fsync", filling_up)
         full = project.run()
     assert (full.exit_code, "No space left" in full.output) == (3, True)
-    assert len(project.mutations) <= sum(each.kind in (Kind.INTENT, Kind.REMOVE) for each in durable)
+    assert len(project.mutations) <= sum(each.kind in (EventKind.INTENT, EventKind.REMOVE) for each in durable)
     result = project.resume() if (project.run_dir / "run.json").exists() else project.run()
     if "--resolve" in result.stdout:
         result = project.follow(result, "=done" if order_app.commits["change"] else "=not-done")
@@ -85,7 +84,7 @@ def _drip(skip_ahead):
 
 _ENTRIES = st.builds(
     Event,
-    kind=st.sampled_from([kind for kind in Kind if kind is not Kind.STARTED]),
+    kind=st.sampled_from([kind for kind in EventKind if kind is not EventKind.STARTED]),
     step=st.just("writes"),
     scenario=st.just("order"),
     check=st.sampled_from(["a", "b"]),
@@ -98,27 +97,29 @@ _ENTRIES = st.builds(
 def _may_be_there(events, check):
     """Said a second way: the last word on a write that was announced is not that it is absent."""
     own = [each for each in events if each.check == check]
-    while own and own[0].kind is not Kind.INTENT:
+    while own and own[0].kind is not EventKind.INTENT:
         own.pop(0)
-    fate = next((each for each in reversed(own) if each.kind in (Kind.INTENT, Kind.OUTCOME)), None)
+    fate = next((each for each in reversed(own) if each.kind in (EventKind.INTENT, EventKind.OUTCOME)), None)
     last = next((each for each in reversed(own) if each.kind not in _SAY_NOTHING), None)
-    absent = fate and fate.kind is Kind.OUTCOME and fate.effect in (Effect.REFUSED, Effect.NOT_SENT, Effect.NOT_DONE)
-    return bool(own) and not absent and last.kind is not Kind.CLEAN
+    absent = (
+        fate and fate.kind is EventKind.OUTCOME and fate.effect in (Effect.REFUSED, Effect.NOT_SENT, Effect.NOT_DONE)
+    )
+    return bool(own) and not absent and last.kind is not EventKind.CLEAN
 
 
-_SAY_NOTHING = set(Kind) - {Kind.INTENT, Kind.OUTCOME, Kind.CLEAN, Kind.RESIDUE}
+_SAY_NOTHING = set(EventKind) - {EventKind.INTENT, EventKind.OUTCOME, EventKind.CLEAN, EventKind.RESIDUE}
 
 
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
 @given(st.lists(_ENTRIES, max_size=12), st.floats(0, 1))
 def test_any_prefix_of_the_file_replays_to_what_its_whole_lines_say(tmp_path_factory, events, share):
     folder = tmp_path_factory.mktemp("journal")
-    events = [Event(kind=Kind.STARTED, step="writes", scenario="order", marker="m"), *events]
+    events = [Event(kind=EventKind.STARTED, step="writes", scenario="order", marker="m"), *events]
     content = b"".join(each.model_dump_json().encode() + b"\n" for each in events)
     prefix = content[: round(len(content) * share)]
     (folder / "journal.jsonl").write_bytes(prefix)
     whole = events[: prefix.count(b"\n")]
     assert {each.check for each in History.read(folder).residue()} == {x for x in "ab" if _may_be_there(whole, x)}
-    further = Event(kind=Kind.FINISHED, step="writes", scenario="order")
+    further = Event(kind=EventKind.FINISHED, step="writes", scenario="order")
     Journal(folder).append(further)
     assert read_events(folder) == [*whole, further]

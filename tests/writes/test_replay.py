@@ -7,9 +7,8 @@ import stat
 import pytest
 
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.evidence.events import Event
-from e2e_verification.evidence.history import History
-from e2e_verification.evidence.journal import JOURNAL, Journal, JournalUnwritable, read_events
+from e2e_verification.evidence.journal.events import JOURNAL, Event, Journal, JournalUnwritable, read_events
+from e2e_verification.evidence.journal.replay import History
 
 
 def event(kind, check="a", **keys):

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from e2e_verification.documents.values import Json, dump_json
-from e2e_verification.evidence.names import CHECKS, RUN, step_folder
+from e2e_verification.evidence.files import CHECKS, RUN, step_folder
 from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.records import Finding, StepResult
-from e2e_verification.evidence.redaction import Redactor
-from e2e_verification.evidence.status import Status
+from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.evidence.verdicts import Status
 
 T = TypeVar("T")
 

@@ -9,23 +9,22 @@ from pathlib import Path
 from e2e_verification.agents.installing import SKILL_FOLDERS, skill_files
 from e2e_verification.agents.judge import files_to_judge, opinion_in, question
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.diary import Diary
-from e2e_verification.checks.job import Job, PlannedCheck, Report
-from e2e_verification.checks.perform import performer
-from e2e_verification.checks.play import Play
-from e2e_verification.checks.rows import TROUBLE, lower, plain_row
-from e2e_verification.checks.story import Story
+from e2e_verification.checks.dispatch import performer
+from e2e_verification.checks.job import Job, JobResult, PlannedCheck
+from e2e_verification.checks.results import CHECK_ERRORS, downgrade, plain_row
+from e2e_verification.checks.scenario.mutating import MutatingRunner
+from e2e_verification.checks.scenario.mutation import InDoubt, Mutation
+from e2e_verification.checks.scenario_journal import ScenarioJournal
+from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
-from e2e_verification.checks.writing import InDoubt, Writing
-from e2e_verification.documents.agent_eval import Criterion, Judge
-from e2e_verification.documents.substitution import render_text
-from e2e_verification.documents.values import Json
-from e2e_verification.evidence.names import safe_name
+from e2e_verification.documents.models.agent_eval import Criterion, Judge
+from e2e_verification.documents.values import Json, render_text
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.programs.workspace import Workspace, fresh_workspace
+from e2e_verification.drivers.target import Target
+from e2e_verification.evidence.files import safe_name
 from e2e_verification.evidence.records import Artifact, CheckRecord
-from e2e_verification.evidence.status import Status
-from e2e_verification.target.errors import Blocked
-from e2e_verification.target.target import Target
-from e2e_verification.target.workspace import Workspace, fresh_workspace
+from e2e_verification.evidence.verdicts import Status
 
 _LOG_CHARACTERS = 1_000_000
 
@@ -65,19 +64,19 @@ class Evaluation(Job):
         agent, *others = (check for task in self.tasks for check in task.planned())
         return [replace(agent, subject=self.subject), *others]
 
-    async def run(self, context: StepContext, report: Report) -> None:
-        story = Story(context, self.target, report)
+    async def run(self, context: StepContext, report: JobResult) -> None:
+        story = ScenarioState(context, self.target, report)
         try:
-            await _Trial(self, Diary(story, self.key)).run()
+            await _EvaluationRunner(self, ScenarioJournal(story, self.key)).run()
         finally:
             report.rows = list(story.rows.values())
             await story.resources.close()
 
 
-class _Trial(Play):
+class _EvaluationRunner(MutatingRunner):
     """Programs and the judge go through `Writing`, so they are guarded, journaled and not repeated by `resume`."""
 
-    def __init__(self, case: Evaluation, diary: Diary) -> None:
+    def __init__(self, case: Evaluation, diary: ScenarioJournal) -> None:
         super().__init__(diary, case.row(Status.PASS))
         self._case = case
         self._workspace = Workspace(Path())
@@ -96,8 +95,8 @@ class _Trial(Play):
         try:
             await self._produce(row)
             await self._score(row)
-        except TROUBLE as trouble:
-            lower(row, Status.BLOCKED, str(trouble))
+        except CHECK_ERRORS as trouble:
+            downgrade(row, Status.BLOCKED, str(trouble))
         self.story.keep(row)
         self.diary.verdict(case.agent)
         if case.judging and "score" in row.measurements:
@@ -125,7 +124,7 @@ class _Trial(Play):
         if ran.status is Status.BLOCKED:
             raise Blocked(ran.reason)
         if ran.status is Status.FAIL:
-            lower(row, Status.FAIL, f"the agent did not finish well: {ran.reason}")
+            downgrade(row, Status.FAIL, f"the agent did not finish well: {ran.reason}")
         if case.keep:
             _copy(self._workspace.path, case.keep)
 
@@ -152,7 +151,7 @@ class _Trial(Play):
         row.expected = f"a score of at least {self._case.pass_score}"
         row.observed = f"{score} ({earned} of {possible} points)"
         if score < self._case.pass_score:
-            lower(row, Status.FAIL, f"expected {row.expected}, observed {row.observed}")
+            downgrade(row, Status.FAIL, f"expected {row.expected}, observed {row.observed}")
 
     async def _criterion(self, task: Task) -> CheckRecord:
         """What the agent did wrong costs points. Only what keeps us from looking blocks the case."""
@@ -181,7 +180,7 @@ class _Trial(Play):
         """The row is ours to weigh: a lost point is no failure of the step."""
         self.story.last_seen, task = None, self._placed(task)
         try:
-            ran = await (Writing(self.diary, task).send() if task.risk.mutates else self.story.read(task))
+            ran = await (Mutation(self.diary, task).send() if task.risk.mutates else self.story.read(task))
         finally:
             self.story.rows.pop((task.id, ""), None)
         self.diary.save_rows()
@@ -197,11 +196,11 @@ class _Trial(Play):
         try:
             files = files_to_judge(judging.judge, self._workspace, story.target.redactor)
             prompt = story.target.redactor.scrub(render_text(self._case.prompt, story.acting(self._case.agent).scope))
-        except TROUBLE as trouble:
+        except CHECK_ERRORS as trouble:
             sent = plain_row(task, Status.BLOCKED, str(trouble))
         else:
             with suppress(InDoubt):  # The cleanup that follows asks the operator about it.
-                await Writing(self.diary, replace(task, check=question(judging.judge, prompt, files))).send()
+                await Mutation(self.diary, replace(task, check=question(judging.judge, prompt, files))).send()
             sent = story.rows[task.id, ""]
         row = story.keep(plain_row(task, Status.BLOCKED, f"the judge gave no answer: {sent.reason}"))
         row.functional_status, row.usability_status = Status.SKIP, Status.BLOCKED

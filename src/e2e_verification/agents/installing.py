@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from e2e_verification.documents.agent_role import AgentRole
 from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.documents.models.agents import AgentRole
 from e2e_verification.evidence.files import replace_file
 
 SKILL_FILE = "SKILL.md"

@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from e2e_verification.documents.agent_eval import Judge
-from e2e_verification.documents.checks import Check
+from e2e_verification.documents.models.agent_eval import Judge
+from e2e_verification.documents.models.checks import Check
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.substitution import literal
-from e2e_verification.documents.values import Json, dump_json, parse_json
-from e2e_verification.evidence.redaction import Redactor
-from e2e_verification.expect.routes import path_matches
-from e2e_verification.target.errors import Blocked
-from e2e_verification.target.workspace import Workspace, read_file
+from e2e_verification.documents.values import Json, dump_json, literal, parse_json
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.programs.workspace import Workspace, read_file
+from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.expect.http import path_matches
 
 JUDGE_PATH = "/chat/completions"
 _MOST_FILES, _MOST_CHARACTERS, _LARGEST_FILE_MB = 50, 60_000, 20

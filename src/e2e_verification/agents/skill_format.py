@@ -12,12 +12,12 @@ from markdown_it.token import Token
 
 from e2e_verification.agents.installing import SKILL_FILE
 from e2e_verification.documents.errors import DocumentError, InvalidInput, Problem, Source, in_order, suggest
-from e2e_verification.documents.model_plan import SLUG
-from e2e_verification.documents.parsing import parse_file, parse_text
-from e2e_verification.documents.text_files import MAX_BYTES, read_text
+from e2e_verification.documents.models.agents import SLUG
+from e2e_verification.documents.parse.text_files import MAX_BYTES, read_text
+from e2e_verification.documents.parse.tree import parse_file, parse_text
 from e2e_verification.documents.values import Json
-from e2e_verification.evidence.secret_names import SecretNames
-from e2e_verification.evidence.secret_patterns import find_credentials
+from e2e_verification.evidence.redaction.names import SecretNames
+from e2e_verification.evidence.redaction.patterns import find_credentials
 
 # Claude Code reads these, and the format does not have them.
 VENDOR_KEYS = ("argument-hint", "disable-model-invocation", "user-invocable", "model", "context", "agent", "hooks")

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from pydantic.alias_generators import to_camel, to_snake
 
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.documents.parsing import parse_file
+from e2e_verification.documents.parse.tree import parse_file
 from e2e_verification.documents.values import Json
 from e2e_verification.engine.scope import excess
 from e2e_verification.evidence.records import Scope
@@ -19,7 +19,7 @@ def scope_document(scope: Scope) -> dict[str, Json]:
     return {to_camel(key): value for key, value in scope.model_dump(mode="json").items()}
 
 
-class Bounds:
+class PacketLimits:
     def __init__(self, packet: Path, scope: Scope) -> None:
         self._packet, self._scope = packet, scope
 

@@ -9,21 +9,20 @@ from pathlib import Path
 
 from e2e_verification.app.adapter_step import Answer, Step
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.diary import Diary
-from e2e_verification.checks.job import Job, Report
-from e2e_verification.checks.play import Play
-from e2e_verification.checks.story import Story
+from e2e_verification.checks.job import Job, JobResult
+from e2e_verification.checks.scenario.mutating import MutatingRunner
+from e2e_verification.checks.scenario_journal import ScenarioJournal
+from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.documents.loading import validate_part
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.substitution import literal
-from e2e_verification.documents.values import Json
-from e2e_verification.engine.harness import Harness, Setting, Work
-from e2e_verification.evidence.status import Status
-from e2e_verification.harnesses.selection import TargetArgs, target_of, work_of
-from e2e_verification.target.errors import Blocked
-from e2e_verification.target.target import Target
+from e2e_verification.documents.values import Json, literal
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.target import Target
+from e2e_verification.engine.harness import Harness, HarnessContext, StepPlan
+from e2e_verification.evidence.verdicts import Status
+from e2e_verification.harnesses.selection import TargetArgs, step_plan_of, target_of
+from e2e_verification.loading.documents import validate_part
 
 __all__ = ["Answer", "Blocked", "Registry", "Status", "Step", "literal"]
 
@@ -85,7 +84,7 @@ def load_adapters(paths: Iterable[Path], harnesses: Mapping[str, Harness]) -> Re
     return registry
 
 
-def _work(harness: AdapterHarness, setting: Setting) -> Work:
+def _work(harness: AdapterHarness, setting: HarnessContext) -> StepPlan:
     step = setting.step
     ours = {key: value for key, value in step.args.items() if key in TargetArgs.model_fields}
     args = validate_part(TargetArgs, ours, step.source, "args")
@@ -95,7 +94,7 @@ def _work(harness: AdapterHarness, setting: Setting) -> Work:
     job = _AdapterJob(
         id=step.id, risks=risks, source=step.source, alone=True, harness=harness, target=target, args=step.args
     )
-    return work_of([job], target, args, ())
+    return step_plan_of([job], target, args, ())
 
 
 @dataclass(kw_only=True)
@@ -104,11 +103,11 @@ class _AdapterJob(Job):
     target: Target
     args: Mapping[str, Json] = field(default_factory=dict)
 
-    async def run(self, context: StepContext, report: Report) -> None:
-        story = Story(context, self.target, report)
-        step = Step(Diary(story, self.key), self.args, self.source, self.risks)
+    async def run(self, context: StepContext, report: JobResult) -> None:
+        story = ScenarioState(context, self.target, report)
+        step = Step(ScenarioJournal(story, self.key), self.args, self.source, self.risks)
         try:
-            await (_AdapterPlay(self, step).run() if self.mutates else self.call(step))
+            await (_AdapterRunner(self, step).run() if self.mutates else self.call(step))
         finally:
             report.rows = list(story.rows.values())
             await story.resources.close()
@@ -118,7 +117,7 @@ class _AdapterJob(Job):
             await pending
 
 
-class _AdapterPlay(Play):
+class _AdapterRunner(MutatingRunner):
     def __init__(self, job: _AdapterJob, step: Step) -> None:
         super().__init__(step._diary, job.row(Status.PASS))
         self._job = job

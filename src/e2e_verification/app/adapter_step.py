@@ -5,17 +5,17 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from e2e_verification.checks.diary import Diary
-from e2e_verification.checks.rows import lower, plain_row
+from e2e_verification.checks.results import downgrade, plain_row
+from e2e_verification.checks.scenario.mutation import InDoubt, Mutation
+from e2e_verification.checks.scenario_journal import ScenarioJournal
 from e2e_verification.checks.tasks import Expander, Task
-from e2e_verification.checks.writing import InDoubt, Writing
-from e2e_verification.documents.checks import Check
 from e2e_verification.documents.errors import Source
-from e2e_verification.documents.loading import validate_part
+from e2e_verification.documents.models.checks import Check
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import Json, dump_json, parse_json
 from e2e_verification.evidence.records import CheckRecord
-from e2e_verification.evidence.status import Status
+from e2e_verification.evidence.verdicts import Status
+from e2e_verification.loading.documents import validate_part
 
 
 def _masked(value: Json, mask: Callable[[str], str]) -> Json:
@@ -45,7 +45,9 @@ class Answer:
 
 
 class Step:
-    def __init__(self, diary: Diary, args: Mapping[str, Json], source: Source, risks: frozenset[Risk]) -> None:
+    def __init__(
+        self, diary: ScenarioJournal, args: Mapping[str, Json], source: Source, risks: frozenset[Risk]
+    ) -> None:
         self.args = args
         self._diary = diary
         self._story = diary.story
@@ -122,12 +124,12 @@ class Step:
             cover = self._task(stored[cover.cleanup.covered_by])
         self._store(task, written)
         with suppress(InDoubt):
-            row = await Writing(self._diary, task, "" if cover is task else cover.key).send()
+            row = await Mutation(self._diary, task, "" if cover is task else cover.key).send()
             self._diary.verdict(task)
             return row
         # No later process can go on from here, so the fixtures need not wait for the operator.
         row = self._story.rows[task.id, task.role_name]
-        lower(row, Status.BLOCKED, "nobody can tell whether this was carried out")
+        downgrade(row, Status.BLOCKED, "nobody can tell whether this was carried out")
         return row
 
     def _store(self, task: Task, written: Json) -> None:

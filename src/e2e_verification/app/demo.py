@@ -6,25 +6,25 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from e2e_verification.app.advice import command_line, flags
 from e2e_verification.app.assets import asset_root
+from e2e_verification.app.next_commands import command_line, flags
 from e2e_verification.app.options import Options, check_names
-from e2e_verification.app.running import Finished, resume, start
-from e2e_verification.demo.faults import Fault
+from e2e_verification.app.run import FinishedRun, resume_run, start
+from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.server import RunningShop, serve
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.documents.loading import load_workflow
+from e2e_verification.drivers.addresses import TargetMode, in_container
 from e2e_verification.engine.run import Progress
 from e2e_verification.evidence.records import Invocation
-from e2e_verification.evidence.status import Status
-from e2e_verification.target.endpoints import TargetMode, in_container
+from e2e_verification.evidence.verdicts import Status
+from e2e_verification.loading.documents import load_workflow
 
 _HELD_BACK = "fixture-write"
 
 
 @contextmanager
 def open_shop(faults: list[str], host: str = "127.0.0.1", port: int = 0) -> Iterator[RunningShop]:
-    check_names("--fault", faults, Fault)
+    check_names("--fault", faults, SeededFault)
     with ExitStack() as stack:
         try:
             shop = stack.enter_context(serve(host=host, port=port, faults=faults))
@@ -47,15 +47,15 @@ def how_to_reach(shop: RunningShop) -> str:
     return "\n".join([f"The sample shop is at {shop.url}. In another shell:", *exports, f"  {run}", "Ctrl-C stops it."])
 
 
-def tell_story(
+def run_demo(
     faults: list[str],
     run_dir: Path | None,
     progress: Progress,
     say: Callable[[str], None],
-    show: Callable[[Finished], None],
-) -> Finished:
+    show: Callable[[FinishedRun], None],
+) -> FinishedRun:
     with open_shop(faults) as shop:
-        names = {Fault(name).workflow for name in faults} or {"workflow.yaml"}
+        names = {SeededFault(name).workflow for name in faults} or {"workflow.yaml"}
         if len(names) > 1:
             raise InvalidInput(f"these faults are caught by different workflows ({', '.join(sorted(names))}); try one")
         workflow = _shortest(asset_root() / "profiles" / "shop" / names.pop())
@@ -76,7 +76,7 @@ def tell_story(
         show(finished)
         path = finished.stored.path
         say(f"\nNo write has been sent. The demo now gives the approval.\n\n$ {finished.stored.run.next_commands[0]}\n")
-        return resume(replace(options, invocation=Invocation(), run_dir=path, approve=approvals), progress)
+        return resume_run(replace(options, invocation=Invocation(), run_dir=path, approve=approvals), progress)
 
 
 def _shortest(path: Path) -> Path:

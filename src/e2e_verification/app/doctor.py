@@ -12,20 +12,20 @@ from typing import Literal
 import httpx
 from pydantic import BaseModel
 
-from e2e_verification.agents.camel_case import CamelCase
 from e2e_verification.app.options import Options
-from e2e_verification.checks.rows import TROUBLE
-from e2e_verification.documents.actions import Action
+from e2e_verification.checks.results import CHECK_ERRORS
 from e2e_verification.documents.errors import Source
-from e2e_verification.documents.placements import placed_in, standing_alone
-from e2e_verification.documents.profile import Profile, Role
-from e2e_verification.evidence.redaction import Redactor
+from e2e_verification.documents.models.actions import Action
+from e2e_verification.documents.models.base import CamelCase
+from e2e_verification.documents.models.profile import Profile, Role
+from e2e_verification.drivers.addresses import Endpoint, connect, in_container, look_up
+from e2e_verification.drivers.browser.locate import describe_browser
+from e2e_verification.drivers.http.transport import proxy_for
+from e2e_verification.drivers.target import Target
+from e2e_verification.drivers.urls import origin_of
+from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.loading.traversal import placed_in, standing_alone
 from e2e_verification.reports.wording import one_line
-from e2e_verification.target.browser.locate import describe_browser
-from e2e_verification.target.endpoints import Endpoint, connect, in_container, look_up
-from e2e_verification.target.target import Target
-from e2e_verification.target.transport import proxy_for
-from e2e_verification.target.urls import origin_of
 
 Health = Literal["PASS", "WARN", "BLOCKED"]
 
@@ -44,7 +44,7 @@ class Runtime(BaseModel):
     ca: str
 
 
-class Examined(BaseModel):
+class HealthCheck(BaseModel):
     status: Health
     check: str
     detail: str
@@ -55,7 +55,7 @@ class Diagnosis(CamelCase):
     target_mode: str
     host_alias: str
     endpoints: list[Endpoint]
-    checks: list[Examined]
+    checks: list[HealthCheck]
     summary: dict[str, int]
 
     def text(self) -> str:
@@ -129,11 +129,11 @@ def _runtime(target: Target) -> Runtime:
     )
 
 
-async def _examine(target: Target, endpoints: list[Endpoint], *, tcp: bool, login: bool) -> list[Examined]:
+async def _examine(target: Target, endpoints: list[Endpoint], *, tcp: bool, login: bool) -> list[HealthCheck]:
     checks = [check for endpoint in endpoints for check in await _endpoint(endpoint, target, tcp=tcp)]
     checks += [check for role in target.profile.roles for check in _credentials(role, target)]
     warnings = [*map(str, target.loaded.warnings), *target.warnings]
-    checks += [Examined(status="WARN", check="profile", detail=warning) for warning in warnings]
+    checks += [HealthCheck(status="WARN", check="profile", detail=warning) for warning in warnings]
     try:
         for role in target.profile.roles if login else ():
             checks += [await _tried(name, "logged in", attempt) for name, attempt in _logins(role, target)]
@@ -142,10 +142,10 @@ async def _examine(target: Target, endpoints: list[Endpoint], *, tcp: bool, logi
     return checks
 
 
-async def _endpoint(endpoint: Endpoint, target: Target, *, tcp: bool) -> list[Examined]:
+async def _endpoint(endpoint: Endpoint, target: Target, *, tcp: bool) -> list[HealthCheck]:
     status: Health = "BLOCKED" if endpoint.blockers else "WARN" if endpoint.warnings else "PASS"
     detail = "; ".join(endpoint.blockers or endpoint.warnings) or f"{endpoint.url} ({endpoint.source})"
-    checks = [Examined(status=status, check=f"endpoint:{endpoint.kind}", detail=detail)]
+    checks = [HealthCheck(status=status, check=f"endpoint:{endpoint.kind}", detail=detail)]
     if endpoint.blockers:
         return checks
     # Behind a proxy, only the proxy need be within reach.
@@ -156,15 +156,15 @@ async def _endpoint(endpoint: Endpoint, target: Target, *, tcp: bool) -> list[Ex
     return checks
 
 
-async def _tried(name: str, success: str, attempt: Awaitable[None]) -> Examined:
+async def _tried(name: str, success: str, attempt: Awaitable[None]) -> HealthCheck:
     try:
         await attempt
-    except TROUBLE as trouble:
-        return Examined(status="BLOCKED", check=name, detail=str(trouble))
-    return Examined(status="PASS", check=name, detail=success)
+    except CHECK_ERRORS as trouble:
+        return HealthCheck(status="BLOCKED", check=name, detail=str(trouble))
+    return HealthCheck(status="PASS", check=name, detail=success)
 
 
-def _credentials(role: Role, target: Target) -> Iterator[Examined]:
+def _credentials(role: Role, target: Target) -> Iterator[HealthCheck]:
     profile, account = target.profile, role.account
     if account is None or not (role.api_login or role.browser_login or profile.api_login or profile.browser_login):
         return
@@ -177,28 +177,30 @@ def _credentials(role: Role, target: Target) -> Iterator[Examined]:
             there = bool(environ.get(variable or "") or literal)
             written = literal and not environ.get(variable or "")
             detail = "in the profile" if written else f"{variable} is {'set' if there else 'not set'}"
-            yield Examined(status="PASS" if there else "BLOCKED", check=f"credential:{role.name}:{part}", detail=detail)
+            yield HealthCheck(
+                status="PASS" if there else "BLOCKED", check=f"credential:{role.name}:{part}", detail=detail
+            )
 
 
 def _logins(role: Role, target: Target) -> Iterator[tuple[str, Awaitable[None]]]:
     if role.account and (role.api_login or target.profile.api_login):
         yield f"login:{role.name}:api", target.http_session(role).ensure()
     if role.account and (role.browser_login or target.profile.browser_login):
-        from e2e_verification.target.browser.session import browser_session
+        from e2e_verification.drivers.browser.session import browser_session
 
         yield f"login:{role.name}:browser", browser_session(target, role).ensure()
 
 
-def _evidence_directory(given: Path | None, target: Target) -> Examined:
+def _evidence_directory(given: Path | None, target: Target) -> HealthCheck:
     path = given or Path(target.operator.environ.get("E2E_EVIDENCE_DIR") or target.profile.defaults.evidence_dir)
     nearest = next(each for each in (path.absolute(), *path.absolute().parents) if each.exists())
     writable = nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
     detail = f"{path} can be written" if writable else f"{path} cannot be written; set E2E_EVIDENCE_DIR or --run-dir"
-    return Examined(status="PASS" if writable else "BLOCKED", check="evidence-directory", detail=detail)
+    return HealthCheck(status="PASS" if writable else "BLOCKED", check="evidence-directory", detail=detail)
 
 
-def _browser(target: Target) -> Iterator[Examined]:
+def _browser(target: Target) -> Iterator[HealthCheck]:
     if _needs_browser(target.profile):
         browser = describe_browser(target.operator.environ)
         for name, found in (("playwright-package", browser.playwright), ("chromium", browser.chromium)):
-            yield Examined(status="PASS" if found else "BLOCKED", check=name, detail=found or browser.advice)
+            yield HealthCheck(status="PASS" if found else "BLOCKED", check=name, detail=found or browser.advice)

@@ -9,19 +9,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from e2e_verification.documents.errors import InvalidInput, suggest
-from e2e_verification.documents.loading import load_workflow
+from e2e_verification.drivers.addresses import DEFAULT_HOST_ALIAS, Addressing, TargetMode
+from e2e_verification.drivers.target import RuntimeSettings
 from e2e_verification.engine.decisions import Shard
 from e2e_verification.engine.harness import Harness, Targets
 from e2e_verification.engine.plan import Plan, make_plan
 from e2e_verification.engine.scope import allowances_of_code
 from e2e_verification.evidence.records import Invocation, Scope
-from e2e_verification.evidence.redaction import Redactor
+from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.harnesses.registry import built_in_harnesses
-from e2e_verification.target.endpoints import DEFAULT_HOST_ALIAS, Addressing, TargetMode
-from e2e_verification.target.target import Operator
+from e2e_verification.loading.documents import load_workflow
 
 if TYPE_CHECKING:
-    from e2e_verification.agents.model_plans import ResolvedPlan
+    from e2e_verification.agents.packet import ResolvedPlan
 
 
 @dataclass
@@ -47,7 +47,7 @@ class Options:
         """A variable that is already set wins over an env file's."""
         from_files: dict[str, str] = {}
         for name in self.invocation.env_files:
-            from e2e_verification.documents.env_files import read_env_file
+            from e2e_verification.documents.parse.text_files import read_env_file
 
             from_files |= read_env_file(Path(name))
         return {**from_files, **{name: value for name, value in os.environ.items() if value}, **self.variables}
@@ -59,7 +59,9 @@ class Options:
         alias = given.host_alias or environ.get("E2E_HOST_ALIAS") or DEFAULT_HOST_ALIAS
         addressing = Addressing(TargetMode(mode), alias, given.api_base or None, given.web_base or None)
         commands = dict(map(_binding, self.commands))
-        operator = Operator(environ, redactor, today or date.today(), commands, self.concurrency, self.timeout_seconds)
+        operator = RuntimeSettings(
+            environ, redactor, today or date.today(), commands, self.concurrency, self.timeout_seconds
+        )
         return Targets(operator, addressing, given.environment or None)
 
     def harnesses(self) -> dict[str, Harness]:
@@ -71,7 +73,7 @@ class Options:
         return harnesses
 
     def resolved_models(self) -> "ResolvedPlan":
-        from e2e_verification.agents.model_plans import ResolvedPlan
+        from e2e_verification.agents.packet import ResolvedPlan
 
         if not self.model_plan:
             raise InvalidInput("--provider names a provider of a model plan; give the plan with --model-plan FILE")
@@ -82,15 +84,15 @@ class Options:
         code = allowances_of_code(targets.operator.commands, map(Path, self.invocation.adapters))
         bounds = None
         if self.invocation.within:
-            from e2e_verification.agents.within import Bounds
+            from e2e_verification.agents.within import PacketLimits
 
-            bounds = Bounds.of_packet(Path(self.invocation.within))
+            bounds = PacketLimits.of_packet(Path(self.invocation.within))
         if bounds:
             bounds.require(Scope(allowances=code))  # Before an adapter is loaded, which runs it.
         if self.model_plan or self.provider:
             self.resolved_models()
         if self.invocation.config_file:
-            from e2e_verification.app.shortcuts import plan_of_profile
+            from e2e_verification.app.planner import plan_of_profile
 
             plan = plan_of_profile(self.invocation, targets)
         else:

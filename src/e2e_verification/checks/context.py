@@ -7,24 +7,23 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from e2e_verification.documents.risk import Risk
+from e2e_verification.drivers.resources import Resources
+from e2e_verification.drivers.target import RuntimeSettings
 from e2e_verification.evidence.directory import RunDirectory
-from e2e_verification.evidence.events import Event
-from e2e_verification.evidence.history import History
-from e2e_verification.evidence.journal import Journal
-from e2e_verification.evidence.state import State
-from e2e_verification.evidence.status import Status
-from e2e_verification.target.resources import Resources
-from e2e_verification.target.target import Operator
+from e2e_verification.evidence.journal.captures import CaptureStore
+from e2e_verification.evidence.journal.events import Event, Journal
+from e2e_verification.evidence.journal.replay import History
+from e2e_verification.evidence.verdicts import Status
 
 T = TypeVar("T")
 
 
-class Ledger:
+class RunJournal:
     """The journal with its replay kept current, so that this process and a later one decide from the same facts."""
 
     def __init__(self, directory: RunDirectory) -> None:
         self.history = History.read(directory.path)
-        self.state = State(directory.path)
+        self.state = CaptureStore(directory.path)
         self.vouched_for: set[tuple[str, str, str]] = set()  # Step, scenario and check of each `--resolve ...=done`.
         self._journal = Journal(directory.path)
 
@@ -36,9 +35,9 @@ class Ledger:
 @dataclass
 class StepContext:
     step_id: str
-    operator: Operator
+    operator: RuntimeSettings
     directory: RunDirectory
-    ledger: Ledger
+    ledger: RunJournal
     granted: frozenset[Risk]  # The classes that the operator approved for this step; no permit goes beyond them.
     interrupted: asyncio.Event = field(default_factory=asyncio.Event)  # Ctrl-C or SIGTERM.
     attempt: int = 1

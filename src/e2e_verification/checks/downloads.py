@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from e2e_verification.checks.acting import Acting, Performed
-from e2e_verification.documents.actions import Action
+from e2e_verification.checks.action import ActionContext, ActionResult
+from e2e_verification.documents.models.actions import Action
 from e2e_verification.evidence.records import Artifact
 from e2e_verification.expect.judge import judge
 
@@ -22,7 +22,7 @@ def download_place(action: Action) -> Iterator[Path | None]:
         yield Path(folder) / "download"
 
 
-async def judge_download(action: Action, acting: Acting, performed: Performed) -> None:
+async def judge_download(action: Action, acting: ActionContext, performed: ActionResult) -> None:
     """Judge `performed.seen`, whose file is still in place. A big one takes seconds, so other checks go on."""
     seen, limit = performed.seen, acting.target.profile.defaults.max_unpacked_mb
     performed.comparisons = await asyncio.to_thread(judge, action.expect, seen, acting.scope, max_unpacked_mb=limit)

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from e2e_verification.checks.context import StepContext
 from e2e_verification.documents.errors import Source
 from e2e_verification.documents.risk import Risk
+from e2e_verification.drivers.auth.session import Session
 from e2e_verification.evidence.records import Artifact, CheckRecord, Finding
-from e2e_verification.evidence.status import Status
-from e2e_verification.target.session import Session
+from e2e_verification.evidence.verdicts import Status
 
 
 @dataclass(frozen=True, slots=True)
-class Refusal:
+class UnconfirmedRefusal:
     """A passing refusal whose session has yet to be confirmed."""
 
     session: Session
@@ -22,11 +22,13 @@ class Refusal:
 
 
 @dataclass(slots=True)
-class Report:
+class JobResult:
     """Filled while the job runs, so that a job which is cut short still leaves what it had."""
 
     rows: list[CheckRecord] = field(default_factory=list)
-    refusals: list[Refusal] | None = None  # None: confirm each refusal at once. A list: leave that to the engine.
+    refusals: list[UnconfirmedRefusal] | None = (
+        None  # None: confirm each refusal at once. A list: leave that to the engine.
+    )
     artifacts: list[Artifact] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     metadata: dict[str, str | int] = field(default_factory=dict)
@@ -75,5 +77,5 @@ class Job(ABC):
         )
 
     @abstractmethod
-    async def run(self, context: StepContext, report: Report) -> None:
+    async def run(self, context: StepContext, report: JobResult) -> None:
         """Add rows to `report`. Blocked or any other exception becomes a row of its own."""

@@ -4,8 +4,8 @@ import os
 import time
 import zlib
 
-PREFIX = "e2ev"
-PATTERN = PREFIX + "[0-9a-z]{16}"
+MARKER_PREFIX = "e2ev"
+MARKER_PATTERN = MARKER_PREFIX + "[0-9a-z]{16}"
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 
 
@@ -23,12 +23,14 @@ def _checksum(body: str) -> str:
 
 def new_marker(at: float | None = None) -> str:
     """The prefix, 7 digits of Unix time, 6 of chance and 3 of checksum, in base 36."""
-    body = PREFIX + _base36(int(time.time() if at is None else at), 7) + _base36(int.from_bytes(os.urandom(6)), 6)
+    body = (
+        MARKER_PREFIX + _base36(int(time.time() if at is None else at), 7) + _base36(int.from_bytes(os.urandom(6)), 6)
+    )
     return body + _checksum(body)
 
 
 def made_at(marker: str) -> int | None:
     """The Unix time in a well-formed marker; None for any other text."""
-    if len(marker) != 20 or not marker.startswith(PREFIX) or marker[17:] != _checksum(marker[:17]):
+    if len(marker) != 20 or not marker.startswith(MARKER_PREFIX) or marker[17:] != _checksum(marker[:17]):
         return None
     return int(marker[4:11], 36)

@@ -1,24 +1,69 @@
-"""A task: one check for one role with one `for_each` entry, as it will stand in the evidence."""
+"""The class of an action, as far as it can be told before it runs. The guard has the last word."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from e2e_verification.checks.job import PlannedCheck
-from e2e_verification.checks.risks import risk_of
-from e2e_verification.documents.actions import Action, ActionKind
-from e2e_verification.documents.checks import AccessRow, Check, Cleanup
-from e2e_verification.documents.expectations import Expect
-from e2e_verification.documents.placements import cleanup_of
-from e2e_verification.documents.profile import Role
+from e2e_verification.documents.models.actions import Action, ActionKind
+from e2e_verification.documents.models.checks import AccessRow, Check, Cleanup
+from e2e_verification.documents.models.expectations import Expect
+from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.substitution import PLACEHOLDER
-from e2e_verification.documents.values import Json, as_text
+from e2e_verification.documents.values import PLACEHOLDER, Json, Lookup, Unresolved, as_text, render
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.guard import classify
+from e2e_verification.drivers.http.build import build_url, json_bytes
+from e2e_verification.drivers.target import Target
+from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.records import CLEANUP_ROW
-from e2e_verification.expect.matching import match
-from e2e_verification.target.target import Target
-from e2e_verification.target.variables import Scope
+from e2e_verification.expect.matchers.matching import match
+from e2e_verification.loading.traversal import cleanup_of
 
 Bindings = Mapping[str, Json]
+
+
+def risk_of(action: Action, scope: VariableScope, target: Target) -> tuple[Risk, Risk | None]:
+    """The action's class and, where the check lowers it, the class that it would have had."""
+    declared = action.declared_risk
+    if action.kind is not ActionKind.HTTP:
+        natural = Risk.WRITE if action.kind is ActionKind.COMMAND else Risk.READ_ONLY
+        risk = declared or natural
+    else:
+        rule = (
+            target.guard.rule_for(action.method, *_planned_request(action, scope, target))
+            if target.guard.rules
+            else None
+        )
+        natural = classify(action.method, rule, None)
+        risk = action.risk if action.risk and action.risk is declared else classify(action.method, rule, declared)
+        if risk is not classify(action.method, rule, declared):
+            return risk, None  # Not the check's to lower: the guard will stop it, and say so.
+    lowered = natural not in (Risk.READ_ONLY, risk) and not risk.mutates
+    return risk, natural if lowered else None
+
+
+def planning_lookup(scope: VariableScope, target: Target) -> Lookup:
+    """A lookup for planning: what has no value yet stands as `0`."""
+
+    def lookup(name: str) -> Json:
+        if name in ("api_base", "web_base"):
+            return target.endpoint("api" if name == "api_base" else "web", scope.role).url or "http://unset.invalid"
+        try:
+            return scope(name)
+        except (Unresolved, Blocked):
+            return "http://unset.invalid" if name.startswith("stub.") else "0"
+
+    return lookup
+
+
+def _planned_request(action: Action, scope: VariableScope, target: Target) -> tuple[str, bytes]:
+    lookup = planning_lookup(scope, target)
+    try:
+        url = build_url(action.path or "", action.base, {}, lookup)
+    except (Blocked, Unresolved):
+        return "/", b""
+    body = b"" if action.body is None else json_bytes(render(action.body, lookup))
+    return url.raw_path.partition(b"?")[0].decode(), body
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +186,7 @@ class Expander:
         shared: bool,
     ) -> Task:
         role = role_named(self.target, role_name, bindings)
-        scope = Scope(self.target.variables, role, bindings=bindings)
+        scope = VariableScope(self.target.variables, role, bindings=bindings)
         risk, lowered_from = risk_of(check, scope, self.target)
         risks = {risk, *self._further_risks(check, scope)} - {Risk.READ_ONLY}
         full_id = f"{self.scenario}/{name}" if self.scenario else name
@@ -149,7 +194,7 @@ class Expander:
             full_id, check, role, bindings, self.scenario, group, risk, lowered_from, frozenset(risks), None, shared
         )
 
-    def _further_risks(self, check: Check | AccessRow, scope: Scope) -> Iterator[Risk]:
+    def _further_risks(self, check: Check | AccessRow, scope: VariableScope) -> Iterator[Risk]:
         if check.expect.file:
             yield Risk.DOWNLOAD
         for action in cleanup_actions(cleanup_of(check)):
@@ -170,7 +215,7 @@ def cleanup_actions(cleanup: Cleanup | None) -> list[Action]:
 def _forgeries(task: Task) -> Iterator[Task]:
     sign = task.check.sign
     if sign and sign.forgeries and task.check.kind is ActionKind.HTTP:
-        from e2e_verification.target.signing import forgeries_of
+        from e2e_verification.drivers.http.signing import forgeries_of
 
         refusal = Expect.model_validate({"status": ["4xx"]})
         forged = task.check.model_copy(update={"expect": refusal, "capture": {}, "until": None})

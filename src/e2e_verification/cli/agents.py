@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Context, Exit, Option, Typer
 
-from e2e_verification.cli import flags
+from e2e_verification.cli import options as flags
+from e2e_verification.cli.options import options_of
 from e2e_verification.cli.output import emit, plain_errors
-from e2e_verification.cli.parsing import options_of
 
 skills = Typer(help="Install the shipped skills, or lint anyone's.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -52,10 +52,10 @@ def agent_task(
     as_json: flags.AsJson = False,
 ) -> None:
     """Pack a stage's role, skills, evidence and scope for an agent. It grants nothing."""
-    from e2e_verification.app import agent_tasks
+    from e2e_verification.app.agent_task import make_agent_task
 
     with plain_errors(as_json):
-        packet = agent_tasks.agent_task(options_of(context), stage, output)
+        packet = make_agent_task(options_of(context), stage, output)
         if output:
             emit(as_json, {"agentTaskPath": output.absolute()}, f"Packet: {output}")
         else:
@@ -92,7 +92,7 @@ def install(
 ) -> None:
     """Copy the shipped skills and roles to where the agent looks for them."""
     from e2e_verification.agents.installing import SKILL_FOLDERS
-    from e2e_verification.app.skills import install_skills
+    from e2e_verification.app.assets import install_skills
 
     with plain_errors(as_json):
         chosen, files = install_skills(agent, project, names or [], force=force)

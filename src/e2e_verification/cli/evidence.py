@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from e2e_verification.cli import flags
-from e2e_verification.cli.flags import FailOn, Format
+from e2e_verification.cli import options as flags
+from e2e_verification.cli.options import FailOn, Format
 from e2e_verification.cli.output import emit, leave, plain_errors, show
 
 
@@ -19,8 +19,8 @@ def report(
 ) -> None:
     """Render a run, whatever its verdict."""
     from e2e_verification.evidence.reader import read_run
-    from e2e_verification.reports.render import ReportFormat, write_report
-    from e2e_verification.reports.text import summary
+    from e2e_verification.reports.formats.text import summary
+    from e2e_verification.reports.registry import ReportFormat, write_report
 
     with plain_errors(as_json):
         stored = read_run(run_dir)
@@ -38,7 +38,7 @@ def audit(
     as_json: flags.AsJson = False,
 ) -> None:
     """Check a run's seal, completeness and residue, and scan it for secrets."""
-    from e2e_verification.documents.env_files import read_env_file
+    from e2e_verification.documents.parse.text_files import read_env_file
     from e2e_verification.evidence import audit as auditing
     from e2e_verification.reports.wording import one_line
 
@@ -80,9 +80,9 @@ def merge(
     as_json: flags.AsJson = False,
 ) -> None:
     """Join the shards of a run. BLOCKED unless they make up the whole."""
-    from e2e_verification.app import merging
+    from e2e_verification.app.merge import merge_shards
 
     with plain_errors(as_json):
-        finished = merging.merge(shards, run_dir, reports or ())
+        finished = merge_shards(shards, run_dir, reports or ())
         show(finished, as_json)
         leave(finished.stored.run.status, fail_on)

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
-from e2e_verification.cli.flags import FailOn
+from e2e_verification.cli.options import FailOn
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.evidence.status import Status
+from e2e_verification.evidence.verdicts import Status
 
 if TYPE_CHECKING:
-    from e2e_verification.app.running import Finished
+    from e2e_verification.app.run import FinishedRun
 
 INVALID, BLOCKED = 2, 3
 _REDRAW_SECONDS = 0.1
@@ -33,8 +33,8 @@ def leave(status: Status, fail_on: FailOn = FailOn.FAIL) -> NoReturn:
 @contextmanager
 def plain_errors(as_json: bool) -> Iterator[None]:
     """Bad input and a full disk end with a message, not a traceback."""
-    from e2e_verification.evidence.journal import JournalUnwritable
-    from e2e_verification.target.errors import Blocked
+    from e2e_verification.drivers.errors import Blocked
+    from e2e_verification.evidence.journal.events import JournalUnwritable
 
     try:
         yield
@@ -49,7 +49,7 @@ def plain_errors(as_json: bool) -> Iterator[None]:
 
 
 def _give_up(as_json: bool, kind: str, message: str, code: int) -> NoReturn:
-    from e2e_verification.reports.text import defuse
+    from e2e_verification.reports.formats.text import defuse
     from e2e_verification.reports.wording import visible
 
     lines = [defuse(visible(line)) for line in message.split("\n")]
@@ -85,8 +85,8 @@ class Progress:
             print(f"\r{line:<60}\r", end="", file=sys.stderr, flush=True)
 
 
-def show(finished: "Finished", as_json: bool = False) -> None:
-    from e2e_verification.reports.text import summary
+def show(finished: "FinishedRun", as_json: bool = False) -> None:
+    from e2e_verification.reports.formats.text import summary
 
     stored = finished.stored
     if as_json:

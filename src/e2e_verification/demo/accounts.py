@@ -5,38 +5,38 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 
-class Role(StrEnum):
+class ShopRole(StrEnum):
     ADMIN = "admin"
     CLERK = "clerk"
     CUSTOMER = "customer"
 
 
 @dataclass(frozen=True, slots=True)
-class Account:
+class ShopAccount:
     login: str
-    role: Role
+    role: ShopRole
     name: str
     password: str = field(repr=False)
 
     @property
     def is_admin(self) -> bool:
-        return self.role is Role.ADMIN
+        return self.role is ShopRole.ADMIN
 
     @property
     def is_staff(self) -> bool:
-        return self.role is not Role.CUSTOMER
+        return self.role is not ShopRole.CUSTOMER
 
 
-ADMIN = Account("admin", Role.ADMIN, "Sample Administrator", "sample-admin-pass-1")
-CLERK = Account("clerk", Role.CLERK, "Sample Clerk", "sample-clerk-pass-2")
-ALICE = Account("alice", Role.CUSTOMER, "Alice Sample", "sample-alice-pass-3")
-BOB = Account("bob", Role.CUSTOMER, "Bob Sample", "sample-bob-pass-4")
+ADMIN = ShopAccount("admin", ShopRole.ADMIN, "Sample Administrator", "sample-admin-pass-1")
+CLERK = ShopAccount("clerk", ShopRole.CLERK, "Sample Clerk", "sample-clerk-pass-2")
+ALICE = ShopAccount("alice", ShopRole.CUSTOMER, "Alice Sample", "sample-alice-pass-3")
+BOB = ShopAccount("bob", ShopRole.CUSTOMER, "Bob Sample", "sample-bob-pass-4")
 ACCOUNTS = (ADMIN, CLERK, ALICE, BOB)
 
 WEBHOOK_SECRET = "whsec_c2FtcGxlLXNob3Atd2ViaG9vay1rZXkh"  # base64 of "sample-shop-webhook-key!"
 
 
-def accounts_for(environ: Mapping[str, str]) -> tuple[Account, ...]:
+def accounts_for(environ: Mapping[str, str]) -> tuple[ShopAccount, ...]:
     """The shop's accounts. The admin takes E2E_ADMIN_ID and E2E_ADMIN_PASSWORD when both are set."""
     login, password = environ.get("E2E_ADMIN_ID"), environ.get("E2E_ADMIN_PASSWORD")
     if not (login and password):
@@ -47,7 +47,7 @@ def accounts_for(environ: Mapping[str, str]) -> tuple[Account, ...]:
     return (replace(ADMIN, login=login, password=password), *others)
 
 
-def environment_for(accounts: Sequence[Account]) -> dict[str, str]:
+def environment_for(accounts: Sequence[ShopAccount]) -> dict[str, str]:
     """The variables that profiles/shop reads."""
     admin, *others = accounts
     return {

@@ -14,7 +14,7 @@ from pydantic_core import PydanticCustomError
 
 from e2e_verification.demo import auth, webhooks
 from e2e_verification.demo.auth import require, user
-from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.state import broken, shop
 from e2e_verification.demo.stock import PRICES_IN_CENTS
 from e2e_verification.demo.store import Customer, Status
@@ -29,7 +29,7 @@ class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class Credentials(_Body):
+class LoginBody(_Body):
     username: str
     password: str
 
@@ -92,7 +92,7 @@ def _description() -> object:
 
 @routes.post("/login")
 def login() -> ResponseReturnValue:
-    given = _body(Credentials)
+    given = _body(LoginBody)
     token = auth.sign_in(given.username, given.password) or abort(401, "Wrong user name or password.")
     return {"data": {"accessToken": token}}
 
@@ -127,7 +127,7 @@ def search() -> ResponseReturnValue:
 def create_order() -> ResponseReturnValue:
     owner, new = user().login, _body(NewOrder)
     order = shop().store.add_order(owner, new.item, new.quantity, new.note)
-    if broken(Fault.WRITE_NOT_STORED):
+    if broken(SeededFault.WRITE_NOT_STORED):
         shop().store.delete_order(order.id)
     return jsonify(order), 201, {"Location": url_for(".get_order", order_id=order.id)}
 
@@ -150,7 +150,7 @@ def change_order(order_id: int) -> ResponseReturnValue:
 def delete_order(order_id: int) -> ResponseReturnValue:
     require(allowed=user().is_admin)
     order = auth.visible_order(order_id)
-    if not broken(Fault.DELETE_KEEPS_ROW):
+    if not broken(SeededFault.DELETE_KEEPS_ROW):
         shop().store.delete_order(order.id)
     return "", 204
 
@@ -160,7 +160,7 @@ def notify(order_id: int) -> ResponseReturnValue:
     require(allowed=user().is_staff)
     event = json.dumps({"type": "order.notified", "data": auth.visible_order(order_id)})
     url = shop().store.settings().webhook_url
-    for _ in range(2 if broken(Fault.WEBHOOK_TWICE) else 1):
+    for _ in range(2 if broken(SeededFault.WEBHOOK_TWICE) else 1):
         if not url:
             shop().store.add_to_outbox(event)
         elif not webhooks.deliver(url, event):

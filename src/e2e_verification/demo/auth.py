@@ -4,8 +4,8 @@ import secrets
 
 from flask import abort, g, request
 
-from e2e_verification.demo.accounts import Account
-from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.accounts import ShopAccount
+from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.state import broken, shop
 from e2e_verification.demo.store import Order
 
@@ -28,11 +28,11 @@ def sign_out() -> None:
     shop().sessions.pop(_session_token(), None)
 
 
-def visitor() -> Account | None:
+def visitor() -> ShopAccount | None:
     return shop().sessions.get(_session_token())
 
 
-def user() -> Account:
+def user() -> ShopAccount:
     return visitor() or abort(401, "Sign in first.")
 
 
@@ -56,21 +56,21 @@ def check_csrf() -> None:
         abort(403, "The form has expired. Reload the page and try again.")
 
 
-def listed_accounts() -> list[Account]:
-    require(allowed=user().is_staff if broken(Fault.ADMIN_ROUTE_OPEN) else user().is_admin)
+def listed_accounts() -> list[ShopAccount]:
+    require(allowed=user().is_staff if broken(SeededFault.ADMIN_ROUTE_OPEN) else user().is_admin)
     return list(shop().accounts.values())
 
 
 def visible_orders(containing: str = "") -> list[Order]:
     return shop().store.orders(
         owner=None if user().is_staff else user().login,
-        containing="" if broken(Fault.SEARCH_IGNORES_FILTER) else containing,
+        containing="" if broken(SeededFault.SEARCH_IGNORES_FILTER) else containing,
     )
 
 
 def visible_order(order_id: int) -> Order:
     """Another customer's order is answered like a missing one, so that ids give nothing away."""
-    sees_all = user().is_staff or (broken(Fault.FOREIGN_ORDER) and request.method in SAFE_METHODS)
+    sees_all = user().is_staff or (broken(SeededFault.FOREIGN_ORDER) and request.method in SAFE_METHODS)
     order = shop().store.order(order_id)
     if order is None or not (sees_all or order.owner == user().login):
         abort(404, "There is no such order.")

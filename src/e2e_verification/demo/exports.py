@@ -9,7 +9,7 @@ from flask import Blueprint, json, render_template, send_file
 from flask.typing import ResponseReturnValue
 
 from e2e_verification.demo import auth
-from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.state import broken, shop
 
 routes = Blueprint("exports", __name__)
@@ -22,7 +22,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 @routes.get("/orders.csv")
 def orders_csv() -> ResponseReturnValue:
     content = _csv(_order_columns(), _order_rows())
-    if broken(Fault.EXPORT_LOGIN_PAGE):
+    if broken(SeededFault.EXPORT_LOGIN_PAGE):
         return render_template("login.html", viewer=None)
     return _download("orders.csv", "text/csv", content)
 
@@ -49,12 +49,12 @@ def customers_csv() -> ResponseReturnValue:
 
 
 def _order_columns() -> list[str]:
-    return [name for name in ORDER_COLUMNS if not (name == "total" and broken(Fault.EXPORT_MISSING_COLUMN))]
+    return [name for name in ORDER_COLUMNS if not (name == "total" and broken(SeededFault.EXPORT_MISSING_COLUMN))]
 
 
 def _order_rows() -> list[dict[str, object]]:
     orders = auth.visible_orders()
-    if broken(Fault.EXPORT_FOREIGN_ROWS):
+    if broken(SeededFault.EXPORT_FOREIGN_ROWS):
         orders = shop().store.orders()
     return [{name: getattr(order, name) for name in _order_columns()} for order in orders]
 
@@ -69,7 +69,7 @@ def _csv(columns: Sequence[str], rows: Sequence[Mapping[str, object]]) -> bytes:
 
 def _inert(cell: object) -> object:
     """A leading apostrophe makes a spreadsheet show the text in place of running it."""
-    if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) and not broken(Fault.EXPORT_LIVE_FORMULA):
+    if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) and not broken(SeededFault.EXPORT_LIVE_FORMULA):
         return f"'{cell}"
     return cell
 

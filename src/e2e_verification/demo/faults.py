@@ -10,7 +10,7 @@ _BROWSER = "workflow-browser.yaml"
 _WEBHOOK = "workflow-webhook.yaml"
 
 
-class Fault(StrEnum):
+class SeededFault(StrEnum):
     """A defect by its name. `verdict` is what `workflow`, a file of profiles/shop, gives with all its approvals."""
 
     description: str

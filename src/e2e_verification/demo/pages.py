@@ -4,9 +4,9 @@ from flask import Blueprint, current_app, redirect, render_template, request, ur
 from flask.typing import ResponseReturnValue
 
 from e2e_verification.demo import auth
-from e2e_verification.demo.accounts import Account
+from e2e_verification.demo.accounts import ShopAccount
 from e2e_verification.demo.auth import require, user
-from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.state import broken, shop
 from e2e_verification.demo.stock import PRICES_IN_CENTS
 from e2e_verification.demo.store import money
@@ -26,13 +26,13 @@ def page_context() -> dict[str, object]:
     }
 
 
-def _menu(viewer: Account) -> dict[str, str]:
+def _menu(viewer: ShopAccount) -> dict[str, str]:
     entries = (
         ("Dashboard", "/", True),
         ("Orders", "/orders", True),
         ("Customers", "/customers", viewer.is_staff),
         ("Users", "/admin/users", viewer.is_admin),
-        ("Settings", "/settings", viewer.is_staff if broken(Fault.MENU_WRONG_ROLE) else viewer.is_admin),
+        ("Settings", "/settings", viewer.is_staff if broken(SeededFault.MENU_WRONG_ROLE) else viewer.is_admin),
         ("Account", "/account", True),
     )
     return {label: path for label, path, shown in entries if shown}
@@ -100,7 +100,7 @@ def receipt(order_id: int) -> ResponseReturnValue:
 @routes.get("/customers")
 def customers() -> ResponseReturnValue:
     page = render_template("customers.html", customers=shop().store.customers())
-    if broken(Fault.LEAKY_REDIRECT) and not user().is_staff:
+    if broken(SeededFault.LEAKY_REDIRECT) and not user().is_staff:
         return page, 302, {"Location": url_for(".login")}
     require(allowed=user().is_staff)
     return page
@@ -113,5 +113,5 @@ def users() -> ResponseReturnValue:
 
 @routes.get("/settings")
 def settings() -> ResponseReturnValue:
-    require(allowed=user().is_admin or broken(Fault.RENDER_THEN_REDIRECT))
+    require(allowed=user().is_admin or broken(SeededFault.RENDER_THEN_REDIRECT))
     return render_template("settings.html", settings=shop().store.settings())

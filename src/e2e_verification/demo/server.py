@@ -17,7 +17,7 @@ from waitress.server import create_server
 
 from e2e_verification.demo.accounts import accounts_for, environment_for
 from e2e_verification.demo.app import create_app
-from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.state import Received, Shop
 from e2e_verification.demo.store import Store
 
@@ -41,7 +41,7 @@ def serve(
     *, host: str = "127.0.0.1", port: int = 0, faults: Collection[str] = (), webhook_url: str | None = None
 ) -> Iterator[RunningShop]:
     """Serve a freshly stocked shop, on a free port by default. Its data is deleted afterwards."""
-    defects = frozenset(Fault(name) for name in faults)
+    defects = frozenset(SeededFault(name) for name in faults)
     accounts = accounts_for(os.environ)
     with (
         socket.create_server((host, port)) as listener,

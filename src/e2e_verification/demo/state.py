@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from flask import current_app
 
-from e2e_verification.demo.accounts import Account
-from e2e_verification.demo.faults import Fault
+from e2e_verification.demo.accounts import ShopAccount
+from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.store import Store
 
 REQUESTS_KEPT = 10_000
@@ -21,9 +21,9 @@ class Received(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Shop:
     store: Store
-    accounts: dict[str, Account]
-    faults: frozenset[Fault]
-    sessions: dict[str, Account] = field(default_factory=dict)
+    accounts: dict[str, ShopAccount]
+    faults: frozenset[SeededFault]
+    sessions: dict[str, ShopAccount] = field(default_factory=dict)
     requests: list[Received] = field(default_factory=list)
 
     def record(self, received: Received) -> None:
@@ -36,5 +36,5 @@ def shop() -> Shop:
     return current
 
 
-def broken(fault: Fault) -> bool:
+def broken(fault: SeededFault) -> bool:
     return fault in shop().faults

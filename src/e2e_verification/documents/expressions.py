@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import lru_cache
 
 from e2e_verification.documents.errors import suggest
-from e2e_verification.documents.substitution import PLACEHOLDER
+from e2e_verification.documents.values import PLACEHOLDER
 
 FUNCTION_NAMES = (
     *("len", "sum", "min", "max", "sorted", "distinct", "all", "any"),

@@ -7,9 +7,8 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from e2e_verification.documents.base import Model, Reading, keys_of
-from e2e_verification.documents.errors import Problem, Source, suggest
-from e2e_verification.documents.nodes import Key, ListNode, holds
+from e2e_verification.documents.errors import Key, ListNode, Problem, Source, holds, suggest
+from e2e_verification.documents.models.base import Model, ValidationContext, keys_of
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -48,7 +47,7 @@ class Validated(Generic[M]):
 
 
 @dataclass(slots=True)
-class _Spot:
+class _ErrorPlace:
     """Where in the written values an error lies."""
 
     steps: list[tuple[Any, Key]]  # Each container on the way, with the key taken from it.
@@ -62,7 +61,7 @@ def validate(model: type[M], source: Source, *, salvage: bool = False) -> Valida
     checked in the same pass. Such a model is for finding problems only.
     """
     result: Validated[M] = Validated()
-    reading = Reading(source)
+    reading = ValidationContext(source)
     for attempt in range(_SALVAGE_ROUNDS if salvage else 1):
         try:
             result.model = model.model_validate(source.node, context=reading)
@@ -79,17 +78,17 @@ def validate(model: type[M], source: Source, *, salvage: bool = False) -> Valida
     return result
 
 
-def _follow(value: Any, location: tuple[Key, ...]) -> _Spot:
+def _follow(value: Any, location: tuple[Key, ...]) -> _ErrorPlace:
     """A location also has parts that nobody wrote, such as the long form of a short one; those are passed over."""
     steps = []
     for key in location:
         if holds(value, key):
             steps.append((value, key))
             value = value[key]
-    return _Spot(steps, value)
+    return _ErrorPlace(steps, value)
 
 
-def _problem(error: ErrorDetails, spot: _Spot, source: Source, reading: Reading) -> Problem:
+def _problem(error: ErrorDetails, spot: _ErrorPlace, source: Source, reading: ValidationContext) -> Problem:
     keys = [key for _, key in spot.steps]
     if error["type"] == "missing":
         absent = error["loc"][-1]  # It is among the keys already if it was written with no value.
@@ -99,7 +98,7 @@ def _problem(error: ErrorDetails, spot: _Spot, source: Source, reading: Reading)
     return source.problem(_message(error), *keys)
 
 
-def _unknown_key(spot: _Spot, reading: Reading) -> str:
+def _unknown_key(spot: _ErrorPlace, reading: ValidationContext) -> str:
     mapping, key = spot.steps[-1][0], str(spot.steps[-1][1])
     owner = reading.owners.get(id(mapping), Model)
     if key in owner.refused:
@@ -121,7 +120,7 @@ def _message(error: ErrorDetails) -> str:
     return message + ("; put it in quotes" if kind == "string_type" and isinstance(value, bool) else "")
 
 
-def _cut_out(errors: list[ErrorDetails], spots: list[_Spot], reading: Reading, lost: set[Key]) -> bool:
+def _cut_out(errors: list[ErrorDetails], spots: list[_ErrorPlace], reading: ValidationContext, lost: set[Key]) -> bool:
     doomed: dict[tuple[int, Key], Any] = {}
     for error, spot in zip(errors, spots, strict=True):
         if not spot.steps:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 
+from e2e_verification.documents.models.workflow import Step
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.workflow import Step
-from e2e_verification.evidence.status import Status, worst
+from e2e_verification.evidence.verdicts import Status, worst
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StepOutcome:
     """What the steps that need this one get to know of it."""
 
     status: Status
@@ -51,7 +51,7 @@ def with_needs(steps: Sequence[Step], chosen: Iterable[str]) -> set[str]:
     return wanted
 
 
-def condition(step: Step, outcomes: Mapping[str, Outcome]) -> Halt | None:
+def condition(step: Step, outcomes: Mapping[str, StepOutcome]) -> Halt | None:
     needs = {name: outcomes[name] for name in step.needs}
     failed = [name for name, need in needs.items() if need.status is Status.FAIL]
     if step.when == "always":

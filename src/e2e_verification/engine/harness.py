@@ -7,20 +7,20 @@ from typing import TypeAlias
 
 from e2e_verification.checks.job import Job
 from e2e_verification.documents.errors import DocumentError, Source
-from e2e_verification.documents.fields import missing_file
-from e2e_verification.documents.loading import LoadedProfile, load_profile
-from e2e_verification.documents.profile import Profile
+from e2e_verification.documents.models.fields import missing_file
+from e2e_verification.documents.models.profile import Profile
+from e2e_verification.documents.models.workflow import Step, Workflow
 from e2e_verification.documents.values import Json
-from e2e_verification.documents.workflow import Step, Workflow
-from e2e_verification.target.endpoints import Addressing, Endpoint
-from e2e_verification.target.target import Operator, Target
+from e2e_verification.drivers.addresses import Addressing, Endpoint
+from e2e_verification.drivers.target import RuntimeSettings, Target
+from e2e_verification.loading.documents import LoadedProfile, load_profile
 
 
 @dataclass
 class Targets:
     """Steps that name the same profile and address share a target, and so its logins."""
 
-    operator: Operator
+    operator: RuntimeSettings
     addressing: Addressing
     environment: str | None = None
     profiles: dict[str, LoadedProfile] = field(default_factory=dict)
@@ -46,7 +46,7 @@ class Targets:
 
 
 @dataclass(frozen=True)
-class Setting:
+class HarnessContext:
     step: Step
     workflow: Workflow
     targets: Targets
@@ -62,7 +62,7 @@ class Setting:
 
 
 @dataclass
-class Work:
+class StepPlan:
     jobs: Sequence[Job]
     target: Target | None = None
     blocked: str = ""  # Why the step cannot run at all.
@@ -74,4 +74,4 @@ class Work:
     documents: Sequence[Json] = ()  # Further files that the checks come from; a change to one is a changed profile.
 
 
-Harness: TypeAlias = Callable[[Setting], Work]
+Harness: TypeAlias = Callable[[HarnessContext], StepPlan]

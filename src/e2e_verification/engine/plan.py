@@ -5,21 +5,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from e2e_verification.documents.errors import DocumentError, Problem, in_order, suggest
-from e2e_verification.documents.loading import LoadedWorkflow
+from e2e_verification.documents.models.workflow import Step
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import dump_json
-from e2e_verification.documents.workflow import Step
+from e2e_verification.drivers.target import Target
 from e2e_verification.engine import scope
 from e2e_verification.engine.decisions import in_run_order
-from e2e_verification.engine.harness import Harness, Setting, Targets, Work
+from e2e_verification.engine.harness import Harness, HarnessContext, StepPlan, Targets
 from e2e_verification.evidence.records import Scope
-from e2e_verification.target.target import Target
+from e2e_verification.loading.documents import LoadedWorkflow
 
 
 @dataclass(frozen=True)
 class PlannedStep:
     step: Step
-    work: Work
+    work: StepPlan
 
     @property
     def risks(self) -> frozenset[Risk]:
@@ -87,7 +87,7 @@ def make_plan(loaded: LoadedWorkflow, harnesses: Mapping[str, Harness], targets:
             problems.append(step.source.problem(f"no harness is named '{step.harness}'{hint}", "harness"))
             continue
         try:
-            steps.append(PlannedStep(step, harnesses[step.harness](Setting(step, loaded.workflow, targets))))
+            steps.append(PlannedStep(step, harnesses[step.harness](HarnessContext(step, loaded.workflow, targets))))
         except DocumentError as error:
             problems += error.problems
     if problems:

@@ -1,20 +1,61 @@
-"""A step's result, computed from its rows."""
+"""`known`: failures that the team has decided to live with, for a time."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import date
+from fnmatch import fnmatchcase
 from itertools import islice
 
-from e2e_verification.checks.job import Report
-from e2e_verification.documents.workflow import Step
+from e2e_verification.checks.job import JobResult
+from e2e_verification.documents.models.profile import Known
+from e2e_verification.documents.models.workflow import Step
 from e2e_verification.engine.decisions import Halt
-from e2e_verification.evidence.history import Attempt
-from e2e_verification.evidence.names import CHECKS, step_folder
-from e2e_verification.evidence.records import CheckRecord, CleanupSummary, Finding, StepMetadata, StepResult
-from e2e_verification.evidence.status import Status, worst
+from e2e_verification.evidence.files import CHECKS, step_folder
+from e2e_verification.evidence.journal.replay import Attempt
+from e2e_verification.evidence.records import (
+    CLEANUP_ROW,
+    CheckRecord,
+    CleanupSummary,
+    Finding,
+    StepMetadata,
+    StepResult,
+)
+from e2e_verification.evidence.verdicts import Status, worst
 
 _MOST_FINDINGS = 200  # run.json repeats them; checks.jsonl has every row.
 _COUNTED = {"passed": Status.PASS, "failed": Status.FAIL, "blocked": Status.BLOCKED, "review": Status.REVIEW}
 _SEVERITY = {Status.FAIL: "P1", Status.BLOCKED: "P2", Status.REVIEW: "P3"}
+
+
+def apply_known(rows: Iterable[CheckRecord], entries: Sequence[Known], today: date) -> None:
+    for row in rows if entries else ():
+        entry = _entry_for(row, entries) if row.status is Status.FAIL else None
+        if entry is None:
+            continue
+        if entry.expires and entry.expires < today:
+            row.notes = [*row.notes, f"known as {entry.reason}, but that expired on {entry.expires}"]
+        else:
+            row.status, row.functional_status, row.known = Status.REVIEW, Status.PASS, entry.reason
+
+
+def unexpected_passes(rows: Sequence[CheckRecord], entries: Sequence[Known]) -> list[str]:
+    """A word for each entry whose checks all pass: left in place, it would hide the fault's return."""
+    named = ((entry, [row for row in rows if _names(entry, row)]) for entry in entries)
+    return [
+        f"{entry.source}: the known failure of {entry.check} ({entry.reason}) passes now; remove the entry"
+        for entry, its_rows in named
+        if its_rows and all(row.status is Status.PASS for row in its_rows)
+    ]
+
+
+def _entry_for(row: CheckRecord, entries: Sequence[Known]) -> Known | None:
+    # Test data that is left behind is never excused.
+    return None if row.id.endswith(CLEANUP_ROW) else next((entry for entry in entries if _names(entry, row)), None)
+
+
+def _names(entry: Known, row: CheckRecord) -> bool:
+    named = entry.check in (row.id, row.scenario) or row.id.startswith(f"{entry.check}[")
+    return (named or fnmatchcase(row.id, entry.check)) and (not entry.roles or row.role in entry.roles)
 
 
 def halted(step: Step, halt: Halt) -> StepResult:
@@ -25,7 +66,7 @@ def halted(step: Step, halt: Halt) -> StepResult:
 
 
 def executed(
-    step: Step, rows: Sequence[CheckRecord], reports: Sequence[Report], attempts: Iterable[Attempt]
+    step: Step, rows: Sequence[CheckRecord], reports: Sequence[JobResult], attempts: Iterable[Attempt]
 ) -> StepResult:
     checked = [row for row in rows if row.status is not Status.SKIP]
     status = worst(row.status for row in checked) if checked else Status.BLOCKED

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from e2e_verification.checks.context import Ledger
+from e2e_verification.checks.context import RunJournal
 from e2e_verification.documents.errors import InvalidInput, suggest
 from e2e_verification.engine.plan import Plan
-from e2e_verification.evidence.events import Effect, Event, Kind
-from e2e_verification.evidence.history import History, Write
+from e2e_verification.evidence.journal.events import Effect, Event, EventKind
+from e2e_verification.evidence.journal.replay import History, Write
 from e2e_verification.evidence.records import RunRecord
-from e2e_verification.evidence.status import Status
+from e2e_verification.evidence.verdicts import Status
 
 _BY_OPERATOR = "the operator said so"
 
@@ -57,12 +57,12 @@ def name_of(write: Write, history: History) -> str:
     return next((name for name in names_of(write) if name not in taken), names_of(write)[-1])
 
 
-def resolve(ledger: Ledger, answers: Iterable[str]) -> None:
+def resolve(ledger: RunJournal, answers: Iterable[str]) -> None:
     """Journal each `CHECK=done|not-done`, once all of them are known to be usable."""
     for write, done in [_read_answer(answer, ledger.history) for answer in answers]:
         intent = write.intent
         event = Event(
-            kind=Kind.OUTCOME, step=intent.step, scenario=intent.scenario, check=intent.check, role=intent.role
+            kind=EventKind.OUTCOME, step=intent.step, scenario=intent.scenario, check=intent.check, role=intent.role
         )
         event.reason = _BY_OPERATOR
         if done:
@@ -71,7 +71,7 @@ def resolve(ledger: Ledger, answers: Iterable[str]) -> None:
             event.effect = Effect.ADOPTED if done else Effect.NOT_DONE
             ledger.append(event)
         elif not done:
-            event.kind, event.status = Kind.CLEAN, Status.REVIEW
+            event.kind, event.status = EventKind.CLEAN, Status.REVIEW
             ledger.append(event)
 
 

@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
-from e2e_verification.checks.context import Ledger, StepContext
-from e2e_verification.documents.workflow import Step
-from e2e_verification.engine.decisions import Halt, Outcome, Shard, condition, gate, granted, run_status, with_needs
+from e2e_verification.checks.context import RunJournal, StepContext
+from e2e_verification.documents.models.workflow import Step
+from e2e_verification.engine.decisions import Halt, Shard, StepOutcome, condition, gate, granted, run_status, with_needs
 from e2e_verification.engine.plan import Plan, PlannedStep
 from e2e_verification.engine.results import halted
-from e2e_verification.engine.scheduling import Slot
-from e2e_verification.engine.step_run import StepRun
+from e2e_verification.engine.scheduler import ScheduledJob
+from e2e_verification.engine.step import StepRun
 from e2e_verification.evidence.directory import RunDirectory
 from e2e_verification.evidence.records import RunRecord, StepResult, now
-from e2e_verification.evidence.status import Status
+from e2e_verification.evidence.verdicts import Status
 
 Progress = Callable[[str, int, int], None]  # A step's id, its jobs that are done, and all of them.
 _CLOSING_SECONDS = 20
@@ -36,7 +36,7 @@ class Run:
     plan: Plan
     record: RunRecord
     directory: RunDirectory
-    ledger: Ledger
+    ledger: RunJournal
     choices: Choices
     progress: Progress
     interrupted: asyncio.Event = field(default_factory=asyncio.Event)
@@ -49,42 +49,46 @@ class Run:
             each.step.id: earlier.get(each.step.id) or halted(each.step, waiting) for each in self.plan.steps
         }
         self.save()
-        outcomes: dict[str, Outcome] = {}
+        outcomes: dict[str, StepOutcome] = {}
         try:
             for planned, slots in self._shares():
                 outcomes[planned.step.id] = await self._take(planned, slots, outcomes)
         finally:
             await self._close_targets()
 
-    def _shares(self) -> list[tuple[PlannedStep, list[Slot]]]:
+    def _shares(self) -> list[tuple[PlannedStep, list[ScheduledJob]]]:
         shard, place, shares = self.choices.shard, 0, []
         for planned in self.plan.steps:
             jobs = enumerate(planned.work.jobs)
-            shares.append((planned, [Slot(job, at) for at, job in jobs if not shard or shard.takes(place + at)]))
+            shares.append(
+                (planned, [ScheduledJob(job, at) for at, job in jobs if not shard or shard.takes(place + at)])
+            )
             place += len(planned.work.jobs)
         return shares
 
-    async def _take(self, planned: PlannedStep, slots: list[Slot], outcomes: dict[str, Outcome]) -> Outcome:
+    async def _take(
+        self, planned: PlannedStep, slots: list[ScheduledJob], outcomes: dict[str, StepOutcome]
+    ) -> StepOutcome:
         step = planned.step
         earlier = self.record.steps[step.id]
         if earlier.status.stands and step.id not in self.choices.rerun:
-            return Outcome(earlier.status)
+            return StepOutcome(earlier.status)
         if halt := self._halt(planned, slots, outcomes):
             if earlier.started_at and not earlier.status.stands:  # Not running it again does not undo what was seen.
                 earlier.metadata.missing_approvals = list(halt.missing_approvals)
-                return Outcome(earlier.status)
+                return StepOutcome(earlier.status)
             self.directory.retire_step(step.id)
             self._set(halted(step, halt))
-            return Outcome(halt.status, halt.after_failure)
+            return StepOutcome(halt.status, halt.after_failure)
         self._set(halted(step, Halt(Status.BLOCKED, "the run ended during this step")))
         self.directory.retire_step(step.id)
         step_run = StepRun(planned, slots, self.context(step), partial(self.progress, step.id))
         result = await step_run.run(earlier.metadata.attempts)
         self.record.warnings += step_run.warnings
         self._set(result)
-        return Outcome(result.status)
+        return StepOutcome(result.status)
 
-    def _halt(self, planned: PlannedStep, slots: list[Slot], outcomes: dict[str, Outcome]) -> Halt | None:
+    def _halt(self, planned: PlannedStep, slots: list[ScheduledJob], outcomes: dict[str, StepOutcome]) -> Halt | None:
         step, work = planned.step, planned.work
         if self.choices.steps and step.id not in self._chosen:
             return Halt(Status.SKIP, "--step did not name it")

@@ -5,18 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from e2e_verification.checks.job import Job
-from e2e_verification.checks.risks import risk_of
-from e2e_verification.checks.scenario import ScenarioJob
-from e2e_verification.checks.tasks import Task, cleanup_actions, fill
-from e2e_verification.documents.actions import Action
-from e2e_verification.documents.base import Model, names_under
-from e2e_verification.documents.logins import ApiLogin
-from e2e_verification.documents.profile import RiskRule
+from e2e_verification.checks.scenario.job import ScenarioJob
+from e2e_verification.checks.tasks import Task, cleanup_actions, fill, risk_of
+from e2e_verification.documents.models.actions import Action
+from e2e_verification.documents.models.base import Model, names_under
+from e2e_verification.documents.models.logins import ApiLogin
+from e2e_verification.documents.models.profile import RiskRule
 from e2e_verification.documents.risk import Risk
+from e2e_verification.drivers.target import Target
+from e2e_verification.drivers.urls import is_loopback
+from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.records import Scope
-from e2e_verification.target import variables
-from e2e_verification.target.target import Target
-from e2e_verification.target.urls import is_loopback
 
 _DROPPED = "dropped"
 _WHAT_IS_SENT = ("path", "base", "query", "headers", "body", "form", "text", "args", "stdin", "inputs", "env")
@@ -90,7 +89,7 @@ def allowances_of_job(job: Job) -> Iterator[str]:
 
 
 def _lowering(action: Action, task: Task, target: Target) -> Iterator[str]:
-    risk, natural = risk_of(action, variables.Scope(target.variables, task.role, bindings=task.bindings), target)
+    risk, natural = risk_of(action, VariableScope(target.variables, task.role, bindings=task.bindings), target)
     if natural:
         sent = [getattr(action, key) for key in _WHAT_IS_SENT]
         exactly = _fingerprint_of(target, target.endpoint(action.base, task.role).url, sent, dict(task.bindings))

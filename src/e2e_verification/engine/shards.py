@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from e2e_verification.checks.job import Report
-from e2e_verification.documents.workflow import Step
+from e2e_verification.checks.job import JobResult
+from e2e_verification.documents.models.workflow import Step
 from e2e_verification.engine.decisions import Halt
 from e2e_verification.engine.results import executed, halted
-from e2e_verification.evidence.history import Attempt
-from e2e_verification.evidence.names import CHECKS, step_folder
+from e2e_verification.evidence.files import CHECKS, step_folder
+from e2e_verification.evidence.journal.replay import Attempt
 from e2e_verification.evidence.records import CheckRecord, RunRecord, StepMetadata, StepResult
-from e2e_verification.evidence.status import Status, worst
+from e2e_verification.evidence.verdicts import Status, worst
 
 _NO_SHARE = "its checks belong to other shards"
 _NO_FAILURE = "it runs only when a step that it needs fails"
@@ -116,12 +116,12 @@ def _why_held(held: Iterable[Share]) -> str:
     return "; ".join(f"in {', '.join(names)} {reason}" for reason, names in shards.items())
 
 
-def _beyond_rows(share: Share) -> Report:
+def _beyond_rows(share: Share) -> JobResult:
     """What the harness reported besides its rows; the rest is worked out again from all the rows."""
     result = share.result
     of_rows = {artifact.path for row in share.rows for artifact in row.artifacts}
     checks_file = f"{step_folder(result.step_id)}/{CHECKS}"
-    return Report(
+    return JobResult(
         artifacts=[artifact for artifact in result.artifacts if artifact.path not in of_rows],
         findings=[finding for finding in result.findings if finding.evidence[:1] != [checks_file]],
         metadata=result.metadata.model_dump(exclude=set(StepMetadata.model_fields) - {"error"}, exclude_defaults=True),

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.evidence.history import History
-from e2e_verification.evidence.journal import JOURNAL
-from e2e_verification.evidence.names import CHECKS, REPORTS, RESULT, RUN, SEAL, WITHHELD, step_folder
+from e2e_verification.evidence.files import CHECKS, REPORTS, RESULT, RUN, SEAL, WITHHELD, step_folder
+from e2e_verification.evidence.journal.events import JOURNAL
+from e2e_verification.evidence.journal.replay import History
 from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import CONTRACT_VERSION, Artifact, Record, StepResult
+from e2e_verification.evidence.redaction.scan import SecretScan
 from e2e_verification.evidence.seal import Seal, hash_file, is_evidence, is_plain_file, is_report, list_files
-from e2e_verification.evidence.secret_scan import SecretScan
-from e2e_verification.evidence.status import Status, worst
+from e2e_verification.evidence.verdicts import Status, worst
 
 
 class AuditResult(Record):

@@ -11,13 +11,23 @@ from pydantic import BaseModel
 
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.values import Json, dump_json
-from e2e_verification.evidence.files import DirectoryLock, encode, replace_file
-from e2e_verification.evidence.names import CHECKS, LOG, RESULT, RUN, SEAL, safe_name, step_folder
+from e2e_verification.evidence.files import (
+    CHECKS,
+    LOG,
+    RESULT,
+    RUN,
+    SEAL,
+    DirectoryLock,
+    encode,
+    replace_file,
+    safe_name,
+    step_folder,
+)
 from e2e_verification.evidence.reader import read_rows
 from e2e_verification.evidence.records import Artifact, CheckRecord, RunRecord, StepResult, now
-from e2e_verification.evidence.redaction import Redactor
+from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.evidence.redaction.serialize import serialize
 from e2e_verification.evidence.seal import write_seal
-from e2e_verification.evidence.storable import storable
 
 _LONGEST_LOG_ENTRY = 16_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -132,8 +142,8 @@ class RunDirectory:
         return self._step(step_id) / "scenarios" / f"{safe_name(key + ' ')}.jsonl"
 
     def _write_record(self, path: Path, record: BaseModel) -> None:
-        replace_file(path, encode(dump_json(storable(record, self.redactor), indent=2) + "\n"))
+        replace_file(path, encode(dump_json(serialize(record, self.redactor), indent=2) + "\n"))
 
     def _write_rows(self, path: Path, rows: Sequence[CheckRecord]) -> None:
         dump = simplejson.JSONEncoder(ensure_ascii=False).encode
-        replace_file(path, (encode(dump(storable(row, self.redactor)) + "\n") for row in rows))
+        replace_file(path, (encode(dump(serialize(row, self.redactor)) + "\n") for row in rows))

@@ -13,13 +13,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.evidence.events import Event
-from e2e_verification.evidence.history import History
-from e2e_verification.evidence.journal import read_events
-from e2e_verification.evidence.names import CHECKS, RUN, SEAL, step_folder
+from e2e_verification.evidence.files import CHECKS, RUN, SEAL, step_folder
+from e2e_verification.evidence.journal.events import Event, read_events
+from e2e_verification.evidence.journal.replay import History
 from e2e_verification.evidence.records import CONTRACT_VERSION, CheckRecord, RunRecord
 from e2e_verification.evidence.seal import hash_file
-from e2e_verification.evidence.status import Status, worst
+from e2e_verification.evidence.verdicts import Status, worst
 
 READABLE_CONTRACTS = ("1.0", "1.1", CONTRACT_VERSION)
 _SEVERITIES = {"critical": "P0", "high": "P1", "medium": "P2", "low": "P3", "info": "P3"}

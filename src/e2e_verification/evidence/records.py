@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from e2e_verification.documents.base import Value
+from e2e_verification.documents.models.base import Value
 from e2e_verification.documents.risk import Risk
-from e2e_verification.evidence.status import Status
+from e2e_verification.evidence.verdicts import Status
 
 CONTRACT_VERSION = "2.0"
 CLEANUP_ROW = "/cleanup"  # After a write's id, the id of its cleanup's row.

@@ -6,10 +6,9 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from e2e_verification.evidence.files import PARTIAL, replace_file
-from e2e_verification.evidence.names import LOCK, SEAL, WITHHELD
+from e2e_verification.evidence.files import LOCK, PARTIAL, SEAL, WITHHELD, replace_file
+from e2e_verification.evidence.journal.captures import STATE
 from e2e_verification.evidence.records import CONTRACT_VERSION, Record
-from e2e_verification.evidence.state import STATE
 
 _OUTSIDE = (SEAL, LOCK, WITHHELD, STATE, Path(STATE).with_suffix(".tmp").name)
 

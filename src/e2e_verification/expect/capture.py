@@ -1,8 +1,7 @@
 """Taking one value out of an observation, for later steps to use."""
 
-from e2e_verification.documents.expectations import Capture
-from e2e_verification.documents.substitution import Lookup, render_text
-from e2e_verification.documents.values import Json
+from e2e_verification.documents.models.expectations import Capture
+from e2e_verification.documents.values import Json, Lookup, render_text
 from e2e_verification.expect.jsonpath import select
 from e2e_verification.expect.observation import CannotJudge, Observation
 from e2e_verification.expect.patterns import Pattern

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TypeAlias
 
-from e2e_verification.documents.paths import plain_segments
-from e2e_verification.documents.substitution import PLACEHOLDER, Lookup, render_text
-from e2e_verification.documents.values import Json, as_text, dump_json
+from e2e_verification.documents.jsonpath import plain_segments
+from e2e_verification.documents.values import PLACEHOLDER, Json, Lookup, as_text, dump_json, render_text
 from e2e_verification.expect.observation import CannotJudge
 from e2e_verification.expect.values import NOTHING, Found
 
@@ -76,7 +75,7 @@ def _finder(path: str) -> Finder:
     if segments is not None:
         return partial(_follow, segments)
 
-    from e2e_verification.expect.queries import Query
+    from e2e_verification.expect.jsonpath_engine import Query
 
     query = Query(path)
     if query.singular:

@@ -2,24 +2,14 @@
 
 from collections.abc import Iterator
 
-from e2e_verification.documents.expectations import Expect
-from e2e_verification.documents.matchers import Matcher
-from e2e_verification.documents.substitution import Lookup, render_text
-from e2e_verification.expect.matching import match, match_text
-from e2e_verification.expect.observation import (
-    CannotJudge,
-    Comparison,
-    Observation,
-    ProgramOutput,
-    read_json,
-)
+from e2e_verification.documents.models.expectations import Expect
+from e2e_verification.documents.models.matchers import Matcher
+from e2e_verification.documents.values import Lookup, render_text
+from e2e_verification.expect.http import compare_status
+from e2e_verification.expect.matchers.matching import match, match_text
+from e2e_verification.expect.observation import CannotJudge, Comparison, Observation, ProgramOutput, read_json
 from e2e_verification.expect.pages import PAGE_KEYS, judge_page
-from e2e_verification.expect.routes import ends_at, path_matches
-from e2e_verification.expect.statuses import compare_status, status_matches
-from e2e_verification.expect.values import NOTHING
-from e2e_verification.expect.wording import show_raw
-
-__all__ = ["ends_at", "judge", "path_matches", "status_matches"]
+from e2e_verification.expect.values import NOTHING, show_raw
 
 _PROGRAM_KEYS = ("exit_code", "stdout", "stderr", "files")
 
@@ -40,7 +30,7 @@ def judge(expect: Expect, seen: Observation, lookup: Lookup, *, max_unpacked_mb:
     if expect.schema_ is not None:
         comparisons.append(_schema(expect, render_text(expect.schema_, lookup), seen))
     if expect.assert_:
-        from e2e_verification.expect.assertions import judge_assertion
+        from e2e_verification.expect.assertions.evaluator import judge_assertion
 
         comparisons += [judge_assertion(expression, seen, lookup) for expression in expect.assert_]
     if expect.file is not None:

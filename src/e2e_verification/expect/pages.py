@@ -1,19 +1,17 @@
 """The expectations that only a page can meet."""
 
-from collections.abc import Iterator
-from urllib.parse import unquote, urlsplit
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from urllib.parse import parse_qsl, unquote, urlsplit
 
-from e2e_verification.documents.expectations import ElementExpect, Expect, RequestExpect
-from e2e_verification.documents.matchers import Matcher
-from e2e_verification.documents.substitution import Lookup, render, render_text
-from e2e_verification.expect.matching import match, match_text
+from e2e_verification.documents.models.expectations import ElementExpect, Expect, RequestExpect
+from e2e_verification.documents.models.matchers import Matcher
+from e2e_verification.documents.values import Json, Lookup, render, render_text
+from e2e_verification.expect.http import ends_at, path_matches, spelled_statuses, status_matches
+from e2e_verification.expect.matchers.matching import match, match_text
 from e2e_verification.expect.observation import CannotJudge, Comparison, Element, PageRequest, PageState, read_json
 from e2e_verification.expect.patterns import Pattern
-from e2e_verification.expect.routes import ends_at, path_matches
-from e2e_verification.expect.sent import sent_by
-from e2e_verification.expect.statuses import spelled_statuses, status_matches
-from e2e_verification.expect.values import NOTHING, is_number
-from e2e_verification.expect.wording import listed
+from e2e_verification.expect.values import NOTHING, is_number, listed
 
 PAGE_KEYS = ("path", "title", "visible", "hidden", "elements", "requests", "response_url_regex", "console_errors")
 
@@ -129,3 +127,31 @@ def _on_errors(matcher: Matcher, lookup: Lookup) -> Matcher:
     keys = matcher.model_fields_set
     counts = is_number(render(matcher.equals, lookup)) or (keys and keys <= {"lt", "lte", "gt", "gte", "between"})
     return Matcher.model_construct(length=matcher) if counts else matcher
+
+
+def sent_by(request: PageRequest) -> Json:
+    """Its form's fields or its JSON; without a body, the fields of its query. Raises ValueError for any other body."""
+    kind = request.sent_type.partition(";")[0].strip().lower()
+    if kind == "multipart/form-data":
+        return _by_name(_parts(request))
+    text = request.sent.decode(errors="replace")
+    if text and kind != "application/x-www-form-urlencoded":
+        return read_json(text)
+    return _by_name(parse_qsl(text or urlsplit(request.url).query, keep_blank_values=True))
+
+
+def _parts(request: PageRequest) -> Iterator[tuple[str, str]]:
+    """A file stands as its name."""
+    from email import message_from_string, policy
+
+    message = f"Content-Type: {request.sent_type}\r\n\r\n{request.sent.decode(errors='replace')}"
+    for part in message_from_string(message, policy=policy.HTTP).iter_parts():
+        name = str(part.get_param("name", "", "content-disposition"))
+        yield name, part.get_filename() or str(part.get_payload())
+
+
+def _by_name(fields: Iterable[tuple[str, str]]) -> Json:
+    grouped: dict[str, list[Json]] = defaultdict(list)
+    for name, value in fields:
+        grouped[name].append(value)
+    return {name: values[0] if len(values) == 1 else values for name, values in grouped.items()}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from e2e_verification.documents.substitution import Lookup, render_text
+from e2e_verification.documents.values import Lookup, render_text
 from e2e_verification.expect.observation import CannotJudge
 
 if TYPE_CHECKING:

@@ -19,8 +19,7 @@ from referencing.jsonschema import DRAFT202012, specification_with
 from e2e_verification.documents.values import Json
 from e2e_verification.expect.observation import CannotJudge, read_json
 from e2e_verification.expect.patterns import Pattern
-from e2e_verification.expect.values import EXACT, is_number
-from e2e_verification.expect.wording import MAX_OFFENDERS, show
+from e2e_verification.expect.values import EXACT, MAX_OFFENDERS, is_number, show
 
 
 def schema_faults(file: Path, document: Json) -> list[str]:

@@ -1,15 +1,27 @@
 """Equality, order and arithmetic of JSON values, with no coercion and no rounding."""
 
 import re
-from collections.abc import Hashable, Iterable
-from datetime import datetime
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from datetime import date, datetime
 from decimal import Context, Decimal, DivisionByZero, Inexact, InvalidOperation, Overflow
 from enum import Enum
 from functools import reduce
-from typing import Any, Final, TypeAlias, TypeGuard
+from json.encoder import encode_basestring
+from typing import Any, Final, TypeAlias, TypeGuard, cast
 
-from e2e_verification.documents.values import Json
+from e2e_verification.documents.values import Json, dump_json
 from e2e_verification.expect.observation import CannotJudge
+
+Found: TypeAlias = "Json | Nothing"
+Number: TypeAlias = int | Decimal
+EXACT = Context(prec=1000, traps=[Inexact, InvalidOperation, DivisionByZero, Overflow])
+_DECIMAL = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?")
+_COMMA_DECIMAL = re.compile(r"[+-]?(?:[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+),[0-9]+")
+_DATE_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
+# Far beyond what evidence keeps: a secret cut in two here could no longer be recognised and masked there.
+MAX_SHOWN = 16_000
+MAX_OFFENDERS = 5
+_MAX_DEPTH = 50
 
 
 class Nothing(Enum):
@@ -17,14 +29,6 @@ class Nothing(Enum):
 
 
 NOTHING: Final = Nothing.NOTHING  # What a singular path gives when it finds no value. Not the same as null.
-Found: TypeAlias = "Json | Nothing"
-Number: TypeAlias = int | Decimal
-
-EXACT = Context(prec=1000, traps=[Inexact, InvalidOperation, DivisionByZero, Overflow])
-
-_DECIMAL = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?")
-_COMMA_DECIMAL = re.compile(r"[+-]?(?:[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+),[0-9]+")
-_DATE_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 
 
 def is_number(value: object) -> TypeGuard[Number]:
@@ -102,3 +106,55 @@ def kind_of(value: object) -> str:
         return "number"
     kinds = ((bool, "boolean"), (str, "string"), (list, "array"), (dict, "object"), (type(None), "null"))
     return next((name for kind, name in kinds if isinstance(value, kind)), type(value).__name__)
+
+
+def show(value: object) -> str:
+    """A value as JSON, or `missing`. The work is bounded however large the value is."""
+    if type(value) is int and value.bit_length() < 64:
+        return str(value)
+    if isinstance(value, str) and len(value) < MAX_SHOWN:
+        return encode_basestring(value)
+    pieces, size = [], 0
+    for piece in _pieces(value, 0):
+        pieces.append(piece)
+        size += len(piece)
+        if size > MAX_SHOWN:
+            return "".join(pieces) + " ..."
+    return "".join(pieces)
+
+
+def show_raw(text: str) -> str:
+    """A body as it came. Quoting it would hide its `"name": "value"` pairs from redaction."""
+    if not text.strip():
+        return dump_json(text[:MAX_SHOWN])
+    return text if len(text) <= MAX_SHOWN else text[:MAX_SHOWN] + " ..."
+
+
+def listed(first: Sequence[str], total: int | None = None, separator: str = "; ") -> str:
+    """The first few of `total` offenders."""
+    shown = first[:MAX_OFFENDERS]
+    more = (len(first) if total is None else total) - len(shown)
+    return separator.join(shown) + (f" and {more} more" if more else "")
+
+
+def _pieces(value: object, depth: int) -> Iterator[str]:
+    if isinstance(value, list | dict) and depth > _MAX_DEPTH:
+        yield "..."
+    elif isinstance(value, list):
+        yield "["
+        for index, item in enumerate(value):
+            yield ", " if index else ""
+            yield from _pieces(item, depth + 1)
+        yield "]"
+    elif isinstance(value, dict):
+        yield "{"
+        for index, (key, item) in enumerate(value.items()):
+            yield f"{', ' if index else ''}{show(key)}: "
+            yield from _pieces(item, depth + 1)
+        yield "}"
+    elif value is NOTHING:
+        yield "missing"
+    elif isinstance(value, date):
+        yield value.isoformat()
+    else:
+        yield dump_json(value[:MAX_SHOWN] if isinstance(value, str) else cast(Json, value))

@@ -9,54 +9,56 @@ from e2e_verification.agents.evaluation import Evaluation, Judging
 from e2e_verification.agents.installing import SKILL_FILE
 from e2e_verification.agents.judge import question
 from e2e_verification.checks.tasks import Bindings, Expander, Task, fill, variants
-from e2e_verification.documents.agent_eval import AgentEval, Case, Judge
-from e2e_verification.documents.base import names_under
-from e2e_verification.documents.checks import Check, Cleanup
 from e2e_verification.documents.errors import DocumentError
-from e2e_verification.documents.loading import validate_part
+from e2e_verification.documents.models.agent_eval import AgentEval, EvalCase, Judge
+from e2e_verification.documents.models.base import names_under
+from e2e_verification.documents.models.checks import Check, Cleanup
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.substitution import Unresolved, render_text
-from e2e_verification.engine.harness import Setting, Work
-from e2e_verification.evidence.names import safe_name
-from e2e_verification.harnesses.own_target import own_target
-from e2e_verification.target.errors import Blocked
-from e2e_verification.target.target import Target
-from e2e_verification.target.variables import variables_in
+from e2e_verification.documents.values import Unresolved, render_text
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.target import Target
+from e2e_verification.drivers.variables import variables_in
+from e2e_verification.engine.harness import HarnessContext, StepPlan
+from e2e_verification.evidence.files import safe_name
+from e2e_verification.harnesses.selection import standalone_target
+from e2e_verification.loading.documents import validate_part
 
 _THROWN_AWAY = Cleanup.model_construct(none="the workspace is removed")
 _PREFLIGHT_SECONDS = 60
 
 
-def harness(setting: Setting) -> Work:
+def harness(setting: HarnessContext) -> StepPlan:
     step = setting.step
     args = validate_part(AgentEval, step.args, step.source, "args")
     used = _placeholders([args.command_args, args.preflight_args, args.env, args.cases])
     public = _placeholders([args.keep, args.workspace])
-    target = own_target(setting, "workspaces", {"redact": {"public": sorted(variables_in(public))}}, used | public)
+    target = standalone_target(
+        setting, "workspaces", {"redact": {"public": sorted(variables_in(public))}}, used | public
+    )
     judge_target = _judge_target(setting, args.judge) if args.judge else None
     try:
         jobs = list(_Cases(args, target, judge_target).jobs())
     except (Unresolved, Blocked) as trouble:
-        return Work([], target, blocked=str(trouble))
+        return StepPlan([], target, blocked=str(trouble))
     if repeated := [name for name, count in Counter(job.id for job in jobs).items() if count > 1]:
         raise DocumentError([args.source.problem(f"two cases have the id '{repeated[0]}'", "cases")])
     for risk in sorted({risk for job in jobs for risk in job.risks} - step.risks):
         what = "the judge" if risk is Risk.EXTERNAL_SEND and args.judge else "running a program"
         fix = f"`risk: {risk}` with an `approval`" if step.risk is Risk.READ_ONLY else f"`also: {{{risk}: NAME}}`"
         raise DocumentError([step.source.problem(f"{what} is of class {risk}; give the step {fix}", "risk")])
-    return Work(jobs, target, blocked=_objection(judge_target) if judge_target else "")
+    return StepPlan(jobs, target, blocked=_objection(judge_target) if judge_target else "")
 
 
 def _placeholders(parts: object) -> set[str]:
     return {f"${{{name}}}" for name in names_under(parts)}
 
 
-def _judge_target(setting: Setting, judge: Judge) -> Target:
+def _judge_target(setting: HarnessContext, judge: Judge) -> Target:
     headers = {"authorization": f"Bearer ${{env:{judge.key_env}}}"} if judge.key_env else {}
     defaults = {"api_base": judge.url, "headers": headers, "request_timeout_seconds": judge.timeout_seconds}
     public = sorted(variables_in([judge.model]))
     written = {"defaults": defaults, "redact": {"public": public}}
-    return own_target(setting, "judge", written, _placeholders([judge.url, judge.model, headers]))
+    return standalone_target(setting, "judge", written, _placeholders([judge.url, judge.model, headers]))
 
 
 def _objection(judge: Target) -> str:
@@ -91,7 +93,7 @@ class _Cases:
     def _folder(self, written: str | None) -> Path | None:
         return self.args.source.locate(render_text(written, self.target.variables.scope())) if written else None
 
-    def _job(self, case: Case, name: str, bindings: Bindings) -> Evaluation:
+    def _job(self, case: EvalCase, name: str, bindings: Bindings) -> Evaluation:
         args, prompt = self.args, fill(case.prompt, bindings)
         bindings = {**bindings, "prompt": prompt}
         stdin = None if "prompt" in names_under(args.command_args) else "${prompt}"
@@ -137,7 +139,7 @@ class _Cases:
         return Judging(self.args.judge, self.judge_target, task)
 
 
-def _skill_folders(case: Case, bindings: Bindings) -> list[Path]:
+def _skill_folders(case: EvalCase, bindings: Bindings) -> list[Path]:
     """An entry that `for_each` leaves empty is no skill, which makes that variant the baseline."""
     folders = {}
     for index, written in enumerate(case.skills):

@@ -5,29 +5,28 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from e2e_verification.checks.cleanup.created import pages_of
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.finding import pages_of
-from e2e_verification.checks.job import Job, PlannedCheck, Report
-from e2e_verification.checks.rows import TROUBLE, lower
-from e2e_verification.checks.scenario import job_of
-from e2e_verification.checks.story import Story
+from e2e_verification.checks.job import Job, JobResult, PlannedCheck
+from e2e_verification.checks.results import CHECK_ERRORS, downgrade
+from e2e_verification.checks.scenario.job import job_of
+from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
-from e2e_verification.documents.base import Fault, Model
-from e2e_verification.documents.checks import Check, Find
 from e2e_verification.documents.errors import DocumentError
-from e2e_verification.documents.fields import Text, Texts, Variable
-from e2e_verification.documents.loading import validate_part
+from e2e_verification.documents.models.base import Fault, Model
+from e2e_verification.documents.models.checks import Check, Find
+from e2e_verification.documents.models.fields import Text, Texts, Variable
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.substitution import Unresolved, literal, names_in, render_text
-from e2e_verification.documents.values import Json, as_text
-from e2e_verification.engine.harness import Setting, Work
+from e2e_verification.documents.values import Json, Unresolved, as_text, literal, names_in, render_text
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.target import Target
+from e2e_verification.engine.harness import HarnessContext, StepPlan
 from e2e_verification.evidence.reader import read_run
 from e2e_verification.evidence.records import CheckRecord
-from e2e_verification.evidence.status import Status
-from e2e_verification.harnesses.own_target import own_target
+from e2e_verification.evidence.verdicts import Status
+from e2e_verification.harnesses.selection import standalone_target
+from e2e_verification.loading.documents import validate_part
 from e2e_verification.reports.issue import issue_of
-from e2e_verification.target.errors import Blocked
-from e2e_verification.target.target import Target
 
 Object = dict[str, Json]
 _REPOSITORY = re.compile(r"(?!\.+/)[\w.-]+/(?!\.+$)[\w.-]+", re.ASCII)
@@ -53,7 +52,7 @@ class FileIssueArgs(Model):
             yield Fault("must be OWNER/NAME", "repository")
 
 
-def harness(setting: Setting) -> Work:
+def harness(setting: HarnessContext) -> StepPlan:
     step = setting.step
     args = validate_part(FileIssueArgs, step.args, step.source, "args")
     if step.risk is not Risk.EXTERNAL_SEND:
@@ -61,16 +60,16 @@ def harness(setting: Setting) -> Work:
         raise DocumentError([step.source.problem(message, "risk")])
     target = _tracker(args, setting)
     job = _Filing(id="issue", risks=_SENDS, source=step.source, target=target, args=args)
-    return Work([job], target, endpoints=[target.endpoint("api")])
+    return StepPlan([job], target, endpoints=[target.endpoint("api")])
 
 
-def _tracker(args: FileIssueArgs, setting: Setting) -> Target:
+def _tracker(args: FileIssueArgs, setting: HarnessContext) -> Target:
     """A target of its own, which nothing said of the application's address can move: the token goes to `api` only."""
     token = f"Bearer ${{env:{args.token_env}}}"
     headers = {"authorization": token, "accept": "application/vnd.github+json, application/json"}
     public = [name.removeprefix("env:").partition(":-")[0] for name in names_in([args.repository, *args.labels])]
     written = {"defaults": {"api_base": args.api, "headers": headers}, "redact": {"public": public}}
-    return own_target(setting, "tracker", written, {token, args.api, args.repository, *args.labels})
+    return standalone_target(setting, "tracker", written, {token, args.api, args.repository, *args.labels})
 
 
 @dataclass(kw_only=True)
@@ -81,7 +80,7 @@ class _Filing(Job):
     def planned(self) -> list[PlannedCheck]:
         return [PlannedCheck(self.id, "", f"POST /repos/{self.args.repository}/issues", Risk.EXTERNAL_SEND)]
 
-    async def run(self, context: StepContext, report: Report) -> None:
+    async def run(self, context: StepContext, report: JobResult) -> None:
         stored = read_run(context.directory.path)
         issue = issue_of(stored, self.target.redactor)
         if issue is None:
@@ -99,11 +98,11 @@ class _Filing(Job):
         body: Object = {"title": issue.title, "body": issue.body, **({"labels": labels} if labels else {})}
         row, made = await repository.post(self.id, "issues", body)
         if row.status.stands and isinstance(given := made.get("labels"), list) and len(given) < len(set(names)):
-            lower(row, Status.REVIEW, "the issue was filed without all of its labels; the token may not set them")
+            downgrade(row, Status.REVIEW, "the issue was filed without all of its labels; the token may not set them")
 
 
 class _Repository:
-    def __init__(self, job: _Filing, context: StepContext, report: Report) -> None:
+    def __init__(self, job: _Filing, context: StepContext, report: JobResult) -> None:
         self._job, self._context, self._report = job, context, report
         self._name = render_text(job.args.repository, job.target.variables.scope())
         if not _REPOSITORY.fullmatch(self._name):
@@ -133,7 +132,7 @@ class _Repository:
         check = Check.model_validate({"method": "POST", "path": self._path(path), "risk": Risk.EXTERNAL_SEND})
         check = check.model_copy(update={"body": _literal(body), "source": self._job.source})
         task = Task(check_id, check, None, risk=Risk.EXTERNAL_SEND, risks=_SENDS)
-        story = Story(self._context, self._job.target, Report())
+        story = ScenarioState(self._context, self._job.target, JobResult())
         try:
             await job_of(self._job.target, check_id, [task]).tell(story)
         finally:
@@ -149,7 +148,7 @@ class _Repository:
     async def _listed(self, what: str, query: Object) -> AsyncIterator[Object]:
         page_size = {"limit": 50} if self.is_gitea else {"per_page": 100}
         listing = Find.model_validate({"path": self._path(what), "query": {**query, **page_size}, "match": {}})
-        story = Story(self._context, self._job.target, Report())
+        story = ScenarioState(self._context, self._job.target, JobResult())
         try:
             async for items, _ in pages_of(listing, story.acting(Task(what, Check.model_construct(), None))):
                 for item in items:
@@ -157,7 +156,7 @@ class _Repository:
                         yield item
         except Unresolved:
             raise
-        except TROUBLE as trouble:
+        except CHECK_ERRORS as trouble:
             cause = str(trouble).removeprefix("`find` ")
             raise Blocked(f"the {what} of {self._name} could not be listed, so nothing was filed: {cause}") from None
 

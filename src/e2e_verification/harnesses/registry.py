@@ -1,29 +1,28 @@
-"""The built-in harnesses by name. Each is imported when a workflow first uses it."""
+"""The built-in harnesses by name."""
 
-from importlib import import_module
+from functools import partial
+from pkgutil import resolve_name
 
-from e2e_verification.engine.harness import Harness, Setting, Work
+from e2e_verification.engine.harness import Harness, HarnessContext, StepPlan
 
-NAMES = (
-    "config-validate",
-    "api-probes",
-    "browser-probes",
-    "access",
-    "scenarios",
-    "ui-audit",
-    "skill-lint",
-    "agent-eval",
-    "file-issue",
-)
-
-
-def _deferred(name: str) -> Harness:
-    def harness(setting: Setting) -> Work:
-        work: Work = import_module(f"e2e_verification.harnesses.{name.replace('-', '_')}").harness(setting)
-        return work
-
-    return harness
+# Each is imported when a workflow first uses it.
+_HARNESSES = {
+    "config-validate": "profile_checks:config_validate",
+    "api-probes": "profile_checks:api_probes",
+    "browser-probes": "profile_checks:browser_probes",
+    "access": "profile_checks:access",
+    "scenarios": "profile_checks:scenarios",
+    "ui-audit": "ui_audit:harness",
+    "skill-lint": "skill_lint:harness",
+    "agent-eval": "agent_eval:harness",
+    "file-issue": "file_issue:harness",
+}
 
 
 def built_in_harnesses() -> dict[str, Harness]:
-    return {name: _deferred(name) for name in NAMES}
+    return {name: partial(_plan_step, function) for name, function in _HARNESSES.items()}
+
+
+def _plan_step(function: str, context: HarnessContext) -> StepPlan:
+    harness: Harness = resolve_name(f"e2e_verification.harnesses.{function}")
+    return harness(context)

@@ -1,19 +1,41 @@
-"""The `args` that the harnesses of a profile share, and which of its checks a step runs."""
+"""A target that a step's own args describe, such as a model's API. No profile does, and it is not the application."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from pathlib import Path
+
+import httpx
 
 from e2e_verification.checks.job import Job
-from e2e_verification.checks.scenario import ScenarioJob
-from e2e_verification.documents.actions import ActionKind
-from e2e_verification.documents.base import Model
+from e2e_verification.checks.scenario.job import ScenarioJob
 from e2e_verification.documents.errors import DocumentError, suggest
+from e2e_verification.documents.models.actions import ActionKind
+from e2e_verification.documents.models.base import Model
+from e2e_verification.documents.models.profile import Profile
+from e2e_verification.documents.models.workflow import Step
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.workflow import Step
-from e2e_verification.engine.harness import Setting, Work
-from e2e_verification.target.endpoints import Endpoint, TargetMode
-from e2e_verification.target.target import Target
+from e2e_verification.drivers.addresses import Addressing, Endpoint, TargetMode
+from e2e_verification.drivers.target import Target
+from e2e_verification.drivers.urls import is_loopback
+from e2e_verification.engine.harness import HarnessContext, StepPlan
+from e2e_verification.loading.documents import LoadedProfile
+
+
+def standalone_target(
+    setting: HarnessContext, name: str, sections: Mapping[str, object], literals: Iterable[str]
+) -> Target:
+    """`sections` are those of a profile, and `literals` hold each variable that is used."""
+    profile = Profile.model_validate({"version": 1, "name": name, **sections})
+    loaded = LoadedProfile(profile, Path(setting.step.source.file), "", literals=frozenset(literals))
+    operator, given = setting.targets.operator, setting.targets.addressing
+    environ = {key: value for key, value in operator.environ.items() if key not in ("E2E_API_BASE", "E2E_WEB_BASE")}
+    target = Target(loaded, Addressing(), replace(operator, environ=environ))
+    # --target-mode is about the application. Here it can only say which machine loopback means.
+    remote_mode = given.mode in (TargetMode.EXTERNAL, TargetMode.SAME_NETWORK)
+    if not remote_mode and is_loopback(httpx.URL(target.endpoint("api").url).host):
+        target = Target(loaded, Addressing(given.mode, given.host_alias), target.operator)
+    return setting.targets.adopt(f"{name}:{setting.step.id}", target)
 
 
 class TargetArgs(Model):
@@ -34,7 +56,7 @@ class SelectionArgs(TargetArgs):
     trace_on_failure: bool = False
 
 
-def target_of(setting: Setting, args: TargetArgs) -> Target:
+def target_of(setting: HarnessContext, args: TargetArgs) -> Target:
     """The step's own address beats the command line's."""
     given = setting.targets.addressing
     addressing = replace(
@@ -47,8 +69,8 @@ def target_of(setting: Setting, args: TargetArgs) -> Target:
     return setting.target(args.config, addressing)
 
 
-def work_of(jobs: Sequence[Job], target: Target, args: TargetArgs, endpoints: Sequence[Endpoint]) -> Work:
-    return Work(
+def step_plan_of(jobs: Sequence[Job], target: Target, args: TargetArgs, endpoints: Sequence[Endpoint]) -> StepPlan:
+    return StepPlan(
         jobs,
         target,
         endpoints=endpoints,
@@ -58,7 +80,7 @@ def work_of(jobs: Sequence[Job], target: Target, args: TargetArgs, endpoints: Se
     )
 
 
-def select(candidates: Iterable[Job], setting: Setting, target: Target, args: SelectionArgs) -> Work:
+def select(candidates: Iterable[Job], setting: HarnessContext, target: Target, args: SelectionArgs) -> StepPlan:
     step = setting.step
     for name in args.roles:
         if name not in target.roles:
@@ -66,7 +88,7 @@ def select(candidates: Iterable[Job], setting: Setting, target: Target, args: Se
             raise DocumentError([step.source.problem(message, "args", "roles")])
     wanted = [each for job in candidates if _is_wanted(job, args) and (each := _for_roles(job, args.roles))]
     jobs = [job for job in wanted if may_run(step, job)]
-    work = work_of(jobs, target, args, _endpoints(jobs, target))
+    work = step_plan_of(jobs, target, args, _endpoints(jobs, target))
     work.trace_on_failure = args.trace_on_failure
     work.blocked = _objection(step, args, wanted, jobs)
     return work

@@ -8,12 +8,12 @@ from pydantic import Field
 from e2e_verification.agents.installing import SKILL_FILE
 from e2e_verification.agents.skill_lint import DEFAULT_MIN_SCORE, Linted, lint
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.job import Job, Report
-from e2e_verification.documents.base import Model
+from e2e_verification.checks.job import Job, JobResult
 from e2e_verification.documents.errors import DocumentError, InvalidInput, Source
-from e2e_verification.documents.fields import Texts
-from e2e_verification.documents.loading import validate_part
-from e2e_verification.engine.harness import Setting, Work
+from e2e_verification.documents.models.base import Model
+from e2e_verification.documents.models.fields import Texts
+from e2e_verification.engine.harness import HarnessContext, StepPlan
+from e2e_verification.loading.documents import validate_part
 
 
 class SkillLintArgs(Model):
@@ -25,7 +25,7 @@ class SkillLintArgs(Model):
 class _Linting(Job):
     skill: Linted
 
-    async def run(self, context: StepContext, report: Report) -> None:
+    async def run(self, context: StepContext, report: JobResult) -> None:
         skill = self.skill
         row = self.row(skill.status, "\n".join(skill.objections))
         row.subject, row.notes = f"LINT {skill.name}", [str(each) for each in skill.deductions]
@@ -34,7 +34,7 @@ class _Linting(Job):
         report.rows.append(row)
 
 
-def harness(setting: Setting) -> Work:
+def harness(setting: HarnessContext) -> StepPlan:
     source = setting.step.source
     args = validate_part(SkillLintArgs, setting.step.args, source, "args")
     try:
@@ -43,7 +43,7 @@ def harness(setting: Setting) -> Work:
         raise DocumentError([source.problem(str(error), "args", "paths")]) from None
     # By name where that is enough, so that `diff` can compare two versions that lie in different folders.
     named = Counter(skill.name for skill in skills)
-    return Work(
+    return StepPlan(
         [
             _Linting(
                 id=skill.name if named[skill.name] == 1 else skill.folder.as_posix(),

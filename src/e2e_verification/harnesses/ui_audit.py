@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from e2e_verification.checks.audit.job import AuditJob, Sitter
-from e2e_verification.documents.base import names_under
+from e2e_verification.checks.ui_audit.job import AuditJob, AuditUser
 from e2e_verification.documents.errors import DocumentError, Problem, in_order, suggest
-from e2e_verification.documents.fields import Text, missing_file
-from e2e_verification.documents.loading import validate_part
+from e2e_verification.documents.models.base import names_under
+from e2e_verification.documents.models.fields import Text, missing_file
+from e2e_verification.documents.models.ui_audit import AuditRole, UiAudit
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.substitution import Unresolved
-from e2e_verification.documents.ui_audit import AuditRole, UiAudit
-from e2e_verification.documents.ui_audit_loading import Scene, load_audit
-from e2e_verification.engine.harness import Setting, Work
-from e2e_verification.evidence.names import safe_name
+from e2e_verification.documents.values import Unresolved
+from e2e_verification.drivers.target import Target
+from e2e_verification.drivers.variables import VariableScope, variables_in
+from e2e_verification.engine.harness import HarnessContext, StepPlan
+from e2e_verification.evidence.files import safe_name
 from e2e_verification.harnesses.selection import SelectionArgs, TargetArgs, select, target_of
-from e2e_verification.target.target import Target
-from e2e_verification.target.variables import Scope, variables_in
+from e2e_verification.loading.documents import validate_part
+from e2e_verification.loading.ui_audit import Scene, load_audit
 
 _OF_AN_ACCOUNT = ("account.id", "account.password", "totp")
 
@@ -28,7 +28,7 @@ class AuditArgs(TargetArgs):
     roles: list[str] = []
 
 
-def harness(setting: Setting) -> Work:
+def harness(setting: HarnessContext) -> StepPlan:
     step = setting.step
     args = validate_part(AuditArgs, step.args, step.source, "args")
     target = target_of(setting, args)
@@ -62,7 +62,7 @@ def _warnings(audit: UiAudit, scenes: Sequence[Scene]) -> Iterator[Problem]:
 
 def _jobs(audit: UiAudit, scenes: Sequence[Scene], target: Target, shard: str) -> Iterator[AuditJob]:
     sitters = {
-        name: Sitter(target, target.roles[name], role.authenticated_selector, audit.safety)
+        name: AuditUser(target, target.roles[name], role.authenticated_selector, audit.safety)
         for name, role in audit.roles.items()
     }
     hosts = audit.safety.allowed_external_hosts if audit.safety.block_external_hosts else ["any host"]
@@ -102,7 +102,7 @@ def _unknown_names(scene: Scene, audit: UiAudit, target: Target) -> Iterator[Pro
                 yield source.problem(f"unknown name ${{{name}}}{hint}")
 
 
-def _is_built_in(name: str, scope: Scope) -> bool:
+def _is_built_in(name: str, scope: VariableScope) -> bool:
     """Whether its variable is set is a matter for the run."""
     try:
         scope(name)

@@ -8,10 +8,10 @@ from pydantic import BaseModel
 from e2e_verification.documents.values import as_text
 from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.records import CheckRecord
-from e2e_verification.evidence.status import Status
-from e2e_verification.reports.matrix import Reach
-from e2e_verification.reports.outline import Entry, Outline, residue_name
-from e2e_verification.reports.text import defuse
+from e2e_verification.evidence.verdicts import Status
+from e2e_verification.reports.formats.text import defuse
+from e2e_verification.reports.matrix import CellLabel
+from e2e_verification.reports.model import Entry, ReportModel, residue_name
 from e2e_verification.reports.wording import one_line
 
 _BAD = (Status.FAIL, Status.BLOCKED)
@@ -69,7 +69,7 @@ class RunDiff(BaseModel):
 
 def diff(old: StoredRun, new: StoredRun) -> RunDiff:
     result = RunDiff(old_status=old.run.status, new_status=new.run.status)
-    was, now = Outline(old), Outline(new)
+    was, now = ReportModel(old), ReportModel(new)
     for before, after in _pairs(was.entries, now.entries):
         before, after = before or _step_in(was, after), after or _step_in(now, before)
         if before and after:
@@ -89,7 +89,7 @@ def diff(old: StoredRun, new: StoredRun) -> RunDiff:
     return result
 
 
-def _step_in(outline: Outline, entry: Entry | None) -> Entry | None:
+def _step_in(outline: ReportModel, entry: Entry | None) -> Entry | None:
     """A step that has no checks in one run is neither new nor gone: it compares with its status in the other."""
     step = outline.run.steps.get(entry.step) if entry and entry.is_whole_step else None
     return outline.whole_step(entry.step) if entry and step and step.status is not entry.check.status else None
@@ -122,8 +122,8 @@ def _compare(result: RunDiff, before: Entry, after: Entry) -> None:
         fixed = was.status in _BAD and now.status.stands and not now.known
         group = result.newly_failing if _worsened(was.status, now.status) else result.fixed if fixed else result.changed
         group.append(_change(after, was.status, now.status, now.reason))
-    if was.access and now.access and Reach.of(was.access) is not Reach.of(now.access):
-        result.access.append(_change(after, Reach.of(was.access), Reach.of(now.access)))
+    if was.access and now.access and CellLabel.of(was.access) is not CellLabel.of(now.access):
+        result.access.append(_change(after, CellLabel.of(was.access), CellLabel.of(now.access)))
     if was.measurements.get("score") != now.measurements.get("score"):
         result.scores.append(_change(after, _score(was), _score(now)))
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from e2e_verification.evidence.records import Artifact
-from e2e_verification.evidence.status import Status
+from e2e_verification.evidence.verdicts import Status
 from e2e_verification.reports.markup import Content, Html, badge, definitions, section, tag
-from e2e_verification.reports.outline import Concern, Entry, Outline
+from e2e_verification.reports.model import Concern, Entry, ReportModel
 from e2e_verification.reports.wording import counted, details, duration, name_of, shorten, visible
 
 _PAGE = 50
@@ -27,7 +27,7 @@ _PICTURES = (".png", ".jpg", ".jpeg", ".webp")
 
 
 class CheckList:
-    def __init__(self, outline: Outline, folder: Path) -> None:
+    def __init__(self, outline: ReportModel, folder: Path) -> None:
         self._outline = outline
         self._entries = outline.entries
         self._numbers = {id(entry): number for number, entry in enumerate(self._entries)}

@@ -2,12 +2,12 @@
 
 from functools import cache
 
-from e2e_verification.evidence.status import Status
+from e2e_verification.evidence.verdicts import Status
 from e2e_verification.reports.html_checks import CheckList
 from e2e_verification.reports.markup import Content, Html, badge, section, table, tag
-from e2e_verification.reports.matrix import Matrix, Surface, cell_word
-from e2e_verification.reports.outline import Entry, Outline
-from e2e_verification.reports.timelines import Moment, Timeline, timelines
+from e2e_verification.reports.matrix import Matrix, MatrixRow, cell_word
+from e2e_verification.reports.model import Entry, ReportModel
+from e2e_verification.reports.timelines import Timeline, TimelineEntry, timelines
 from e2e_verification.reports.wording import counted, duration, shorten
 
 _OPEN_SURFACES = 40
@@ -15,7 +15,7 @@ _OPEN_SCENARIOS = 6
 _MOST_MOMENTS = 3000
 
 
-def matrix_section(outline: Outline, checks: CheckList) -> Content:
+def matrix_section(outline: ReportModel, checks: CheckList) -> Content:
     matrix = Matrix(outline.entries, outline.run.scope.roles)
     surfaces = matrix.surfaces
     if not surfaces:
@@ -23,8 +23,8 @@ def matrix_section(outline: Outline, checks: CheckList) -> Content:
     if len(surfaces) > _OPEN_SURFACES:
         surfaces = sorted(surfaces, key=lambda surface: surface.as_declared)
 
-    def grid(label: str, part: list[Surface]) -> Html:
-        return table(label, ["Surface", *matrix.roles], (_row(each, matrix.roles, checks) for each in part), "matrix")
+    def grid(label: str, part: list[MatrixRow]) -> Html:
+        return table(label, ["MatrixRow", *matrix.roles], (_row(each, matrix.roles, checks) for each in part), "matrix")
 
     rest = surfaces[_OPEN_SURFACES:]
     fine = ", all as declared" if all(surface.as_declared for surface in rest) else ""
@@ -44,7 +44,7 @@ def matrix_section(outline: Outline, checks: CheckList) -> Content:
     )
 
 
-def _row(surface: Surface, roles: list[str], checks: CheckList) -> Html:
+def _row(surface: MatrixRow, roles: list[str], checks: CheckList) -> Html:
     subject = tag("span.note", " ", shorten(surface.subject, 200)) if surface.subject != surface.id else None
     cells = (_cell(surface.cells.get(role), checks) for role in roles)
     return tag("tr", tag("th", shorten(surface.id, 200), subject, scope="row"), cells)
@@ -62,7 +62,7 @@ def _quiet_cell(word: str) -> Html:
     return tag("td.allowed" if word == "allowed" else "td", word)
 
 
-def scenario_section(outline: Outline) -> Content:
+def scenario_section(outline: ReportModel) -> Content:
     stories = sorted(timelines(outline), key=lambda story: story.status is Status.PASS)
     if not stories:
         return None
@@ -89,7 +89,7 @@ def _timeline(story: Timeline, *, is_open: bool) -> Html:
     )
 
 
-def _moment(moment: Moment, scenario: str, start: float) -> Html:
+def _moment(moment: TimelineEntry, scenario: str, start: float) -> Html:
     doing = " as ".join(filter(None, [shorten(moment.subject, 200), moment.role]))
     return tag(
         f"li.{moment.status.lower()}",

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.records import CheckRecord
-from e2e_verification.evidence.redaction import Redactor
-from e2e_verification.evidence.status import Status
-from e2e_verification.reports.outline import residue_name, step_reason
+from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.evidence.verdicts import Status
+from e2e_verification.reports.model import residue_name, step_reason
 from e2e_verification.reports.wording import code_block, counted, name_of, one_line
 
 # GitHub refuses a body of over 65,536 characters and a title of over 256.

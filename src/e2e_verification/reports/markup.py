@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import TypeAlias
 
-from e2e_verification.evidence.status import Status
+from e2e_verification.evidence.verdicts import Status
 from e2e_verification.reports.wording import visible
 
 Content: TypeAlias = "str | Iterable[Content] | None"

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from e2e_verification.evidence.records import AccessCell, CheckRecord
-from e2e_verification.evidence.status import Status
-from e2e_verification.reports.outline import Entry
+from e2e_verification.evidence.verdicts import Status
+from e2e_verification.reports.model import Entry
 
 
-class Reach(StrEnum):
+class CellLabel(StrEnum):
     ALLOWED = "allowed"
     REFUSED = "refused"
     LEAK = "LEAK"
@@ -17,7 +17,7 @@ class Reach(StrEnum):
     UNKNOWN = "unknown"
 
     @classmethod
-    def of(cls, cell: AccessCell) -> "Reach":
+    def of(cls, cell: AccessCell) -> "CellLabel":
         if cell.outcome == "through":
             return cls.ALLOWED if cell.allowed else cls.LEAK
         if cell.outcome == "refused":
@@ -27,13 +27,13 @@ class Reach(StrEnum):
 
 def cell_word(check: CheckRecord) -> str:
     """What happened, and the status too where the word would otherwise suggest a pass."""
-    reach = Reach.of(check.access) if check.access else Reach.UNKNOWN
-    misleads = reach in (Reach.ALLOWED, Reach.REFUSED) and check.status is not Status.PASS
+    reach = CellLabel.of(check.access) if check.access else CellLabel.UNKNOWN
+    misleads = reach in (CellLabel.ALLOWED, CellLabel.REFUSED) and check.status is not Status.PASS
     return f"{reach} ({check.status})" if misleads else reach.value
 
 
 @dataclass(slots=True)
-class Surface:
+class MatrixRow:
     step: str
     id: str
     subject: str
@@ -46,12 +46,12 @@ class Surface:
 
 class Matrix:
     def __init__(self, entries: list[Entry], role_order: list[str]) -> None:
-        surfaces: dict[tuple[str, str], Surface] = {}
+        surfaces: dict[tuple[str, str], MatrixRow] = {}
         for entry in entries:
             if entry.check.access:
                 key = (entry.step, entry.check.id)
                 if key not in surfaces:
-                    surfaces[key] = Surface(*key, entry.check.subject)
+                    surfaces[key] = MatrixRow(*key, entry.check.subject)
                 surfaces[key].cells[entry.check.role] = entry
         self.surfaces = list(surfaces.values())
         tried = dict.fromkeys(role for surface in self.surfaces for role in surface.cells)

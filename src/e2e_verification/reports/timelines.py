@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from e2e_verification.evidence.events import Effect, Event, Kind
+from e2e_verification.evidence.journal.events import Effect, Event, EventKind
 from e2e_verification.evidence.records import CLEANUP_ROW, CheckRecord
-from e2e_verification.evidence.status import Status, worst
-from e2e_verification.reports.outline import Outline, with_marker
+from e2e_verification.evidence.verdicts import Status, worst
+from e2e_verification.reports.model import ReportModel, with_marker
 
 _UNANSWERED = "Its answer was never seen."
 _REMOVALS = {False: "The target answered.", True: "The target refused it, or failed."}
@@ -21,7 +21,7 @@ _EFFECTS = {
 
 
 @dataclass(slots=True)
-class Moment:
+class TimelineEntry:
     stage: str
     check: str
     status: Status
@@ -37,10 +37,10 @@ class Timeline:
     scenario: str
     marker: str = ""
     status: Status = Status.BLOCKED  # Until rows say otherwise: a killed scenario has none.
-    moments: list[Moment] = field(default_factory=list)
+    moments: list[TimelineEntry] = field(default_factory=list)
 
 
-def timelines(outline: Outline) -> list[Timeline]:
+def timelines(outline: ReportModel) -> list[Timeline]:
     events: dict[tuple[str, str], list[Event]] = {}
     for event in outline.stored.events:
         events.setdefault((event.step, event.scenario), []).append(event)
@@ -63,11 +63,11 @@ def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRec
     for row in rows:
         for key in _journal_keys(row.id, row.role):
             by_id.setdefault(key, []).append(row)
-    latest: dict[tuple[str, str], Moment] = {}
+    latest: dict[tuple[str, str], TimelineEntry] = {}
     for event in events:
-        if event.kind is Kind.STARTED:
+        if event.kind is EventKind.STARTED:
             if timeline.marker:
-                timeline.moments.append(Moment("Rerun", "", Status.SKIP, "Begun again, under a new marker."))
+                timeline.moments.append(TimelineEntry("Rerun", "", Status.SKIP, "Begun again, under a new marker."))
             timeline.marker = event.marker
             latest.clear()
         elif moment := _tell(event, latest, by_id):
@@ -82,12 +82,12 @@ def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRec
         if seen.isdisjoint(_journal_keys(row.id.removesuffix(CLEANUP_ROW), row.role)):
             timeline.moments.append(_from_row(row))
     if rows:
-        unfinished = events and not any(event.kind is Kind.FINISHED for event in events)
+        unfinished = events and not any(event.kind is EventKind.FINISHED for event in events)
         timeline.status = worst([*(row.status for row in rows), Status.BLOCKED if unfinished else Status.SKIP])
     return timeline
 
 
-def _show_what_was_sent(latest: dict[tuple[str, str], Moment], rows: list[CheckRecord]) -> None:
+def _show_what_was_sent(latest: dict[tuple[str, str], TimelineEntry], rows: list[CheckRecord]) -> None:
     """The journal holds no values, but the rows of the latest attempt do."""
     for row in rows:
         stage = "Remove" if row.id.endswith(CLEANUP_ROW) else "Write"
@@ -101,41 +101,45 @@ def _journal_keys(check: str, role: str) -> tuple[str, str]:
     return check, f"{check}@{role}"
 
 
-def _tell(event: Event, latest: dict[tuple[str, str], Moment], rows: dict[str, list[CheckRecord]]) -> Moment | None:
+def _tell(
+    event: Event, latest: dict[tuple[str, str], TimelineEntry], rows: dict[str, list[CheckRecord]]
+) -> TimelineEntry | None:
     """The moment that an event begins; None if it only completes an earlier one."""
     write, removal = latest.get(("Write", event.check)), latest.get(("Remove", event.check))
-    if event.kind is Kind.INTENT and write and write.text == _UNANSWERED:
+    if event.kind is EventKind.INTENT and write and write.text == _UNANSWERED:
         return None  # A page sends several requests for one action, and they share an outcome.
-    if event.kind is Kind.OUTCOME and write and event.effect:
+    if event.kind is EventKind.OUTCOME and write and event.effect:
         write.status, write.text = _EFFECTS[event.effect]
-    elif event.kind is Kind.REMOVED and removal:
+    elif event.kind is EventKind.REMOVED and removal:
         removal.status, removal.text = (
             event.status or Status.PASS,
             event.reason or _REMOVALS[event.status is Status.BLOCKED],
         )
-    elif event.kind is Kind.VERDICT and event.status:
+    elif event.kind is EventKind.VERDICT and event.status:
         own = [row for row in rows.get(event.check, []) if row.status is event.status]
         reason = event.reason or (own[0].reason if own else "")
         if not write:
             subject, role = (own[0].subject, own[0].role) if own else (event.subject, event.role)
-            return Moment("Check", event.check, event.status, reason, subject, role)
+            return TimelineEntry("Check", event.check, event.status, reason, subject, role)
         write.status, write.text = event.status, reason or write.text
     elif event.kind in _BEGINNINGS:
         stage, status, text = _BEGINNINGS[event.kind]
-        return Moment(stage, event.check, event.status or status, event.reason or text, event.subject, event.role)
+        return TimelineEntry(
+            stage, event.check, event.status or status, event.reason or text, event.subject, event.role
+        )
     return None
 
 
 _BEGINNINGS = {
-    Kind.INTENT: ("Write", Status.BLOCKED, _UNANSWERED),
-    Kind.PERSISTED: ("Proof", Status.PASS, "A read showed that it was stored."),
-    Kind.INTERRUPTED: ("Stopped", Status.BLOCKED, "The scenario could not go on, and was rolled back."),
-    Kind.REMOVE: ("Remove", Status.BLOCKED, _UNANSWERED),
-    Kind.CLEAN: ("Clean", Status.PASS, "Proven gone."),
-    Kind.RESIDUE: ("Residue", Status.BLOCKED, "It may still be there."),
+    EventKind.INTENT: ("Write", Status.BLOCKED, _UNANSWERED),
+    EventKind.PERSISTED: ("Proof", Status.PASS, "A read showed that it was stored."),
+    EventKind.INTERRUPTED: ("Stopped", Status.BLOCKED, "The scenario could not go on, and was rolled back."),
+    EventKind.REMOVE: ("Remove", Status.BLOCKED, _UNANSWERED),
+    EventKind.CLEAN: ("Clean", Status.PASS, "Proven gone."),
+    EventKind.RESIDUE: ("Residue", Status.BLOCKED, "It may still be there."),
 }
 
 
-def _from_row(row: CheckRecord) -> Moment:
+def _from_row(row: CheckRecord) -> TimelineEntry:
     stage = "Cleanup" if row.id.endswith(CLEANUP_ROW) else "Write" if row.risk.mutates else "Check"
-    return Moment(stage, row.id, row.status, row.reason, row.subject, row.role)
+    return TimelineEntry(stage, row.id, row.status, row.reason, row.subject, row.role)

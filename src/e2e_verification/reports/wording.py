@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 from e2e_verification.documents.values import as_text
 from e2e_verification.evidence.records import CheckRecord
-from e2e_verification.evidence.redaction import CUT
-from e2e_verification.evidence.status import Status
+from e2e_verification.evidence.redaction.redactor import CUT
+from e2e_verification.evidence.verdicts import Status
 
 # Controls, what XML cannot hold, and the characters that make a line read in another order than it is written.
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

@@ -6,22 +6,22 @@ from dataclasses import replace
 from functools import partial
 from urllib.parse import urljoin
 
-from e2e_verification.checks.acting import Acting, Performed, Reach, shows
-from e2e_verification.checks.curl import curl_line
+from e2e_verification.checks.action import AccessSignals, ActionContext, ActionResult, contains_text
+from e2e_verification.checks.actions.curl import curl_line
 from e2e_verification.checks.downloads import download_place, judge_download
-from e2e_verification.documents.actions import Action
-from e2e_verification.documents.checks import AccessRow
-from e2e_verification.documents.substitution import render_text
-from e2e_verification.evidence.events import Effect
+from e2e_verification.documents.models.actions import Action
+from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.documents.values import render_text
+from e2e_verification.drivers.auth.http_session import HttpSession
+from e2e_verification.drivers.auth.login_forms import is_login_page, shows_login_form
+from e2e_verification.drivers.http.build import build_request
+from e2e_verification.drivers.http.messages import BUSY, Request, Response
+from e2e_verification.drivers.urls import is_absolute, origin_of
+from e2e_verification.drivers.variables import VariableScope
+from e2e_verification.evidence.journal.events import Effect
+from e2e_verification.expect.http import spelled_statuses
 from e2e_verification.expect.judge import judge
 from e2e_verification.expect.observation import Comparison, Download
-from e2e_verification.expect.statuses import spelled_statuses
-from e2e_verification.target.forms import is_login_page, shows_login_form
-from e2e_verification.target.http_session import HttpSession
-from e2e_verification.target.messages import BUSY, Reply, Request
-from e2e_verification.target.requests import build_request
-from e2e_verification.target.urls import is_absolute, origin_of
-from e2e_verification.target.variables import Scope
 
 _BUSY_MEANS = {429: "rate-limiting this role; set defaults.rate_per_second"}
 _AS_NOBODY = (
@@ -31,13 +31,13 @@ _AS_NOBODY = (
 _LOGIN_PAGE_BYTES = 500_000
 
 
-async def ready(action: Action, acting: Acting) -> None:
+async def ready(action: Action, acting: ActionContext) -> None:
     if not is_absolute(action.path or "") and not (action.path or "").startswith("${"):
         acting.target.base(action.base, acting.role)
     await acting.target.http_session(acting.role, action.session).ensure()
 
 
-async def perform(action: Action, acting: Acting) -> Performed:
+async def perform(action: Action, acting: ActionContext) -> ActionResult:
     await ready(action, acting)
     session = acting.target.http_session(acting.role, action.session)
     generation = session.generation
@@ -45,7 +45,7 @@ async def perform(action: Action, acting: Acting) -> Performed:
     request = _request(action, acting, scope)
     with download_place(action) as place:
         reply = await session.send(replace(request, save_to=place) if place else request, acting.permit)
-        performed = Performed(_subject(request, action, acting), reply.observation(), [], notes=reply.notes)
+        performed = ActionResult(_subject(request, action, acting), reply.observation(), [], notes=reply.notes)
         if reply.download:
             await judge_download(action, acting, performed)
         else:
@@ -68,20 +68,20 @@ def _carried_credentials(request: Request, session: HttpSession) -> bool:
     return session.role.account is None or origin_of(request.url) in session.credentials.origins
 
 
-def _busy_expected(action: Action, scope: Scope) -> set[int]:
+def _busy_expected(action: Action, scope: VariableScope) -> set[int]:
     """A 429 must be named: it never passes for a refusal, as `4xx` would let it."""
     wanted = [each.lower() for each in spelled_statuses(action.expect.status or (), scope)]
     return {status for status in BUSY if str(status) in wanted or (status >= 500 and "5xx" in wanted)}
 
 
-def _request(action: Action, acting: Acting, scope: Scope) -> Request:
+def _request(action: Action, acting: ActionContext, scope: VariableScope) -> Request:
     request = build_request(action, scope)
     if _busy_expected(action, scope):
         request = replace(request, patient=False)
     if action.expect.file:
         request = replace(request, declared=action.declared_risk)
     if action.sign:
-        from e2e_verification.target.signing import signed
+        from e2e_verification.drivers.http.signing import signed
 
         secret = render_text(action.sign.secret, scope)
         acting.target.redactor.add_secret(secret)
@@ -90,13 +90,13 @@ def _request(action: Action, acting: Acting, scope: Scope) -> Request:
     return request
 
 
-def _subject(request: Request, action: Action, acting: Acting) -> str:
+def _subject(request: Request, action: Action, acting: ActionContext) -> str:
     base = acting.target.endpoint(action.base, acting.role).url
     url = str(request.url)
     return f"{request.method} {url.removeprefix(base) if base and url.startswith(base + '/') else url}"
 
 
-def _reach(reply: Reply, acting: Acting) -> Reach:
+def _reach(reply: Response, acting: ActionContext) -> AccessSignals:
     hops = [*reply.earlier, reply]
     login_paths = acting.target.login_paths
     may_be_html = "html" in reply.headers.get("content-type", "html")
@@ -105,10 +105,10 @@ def _reach(reply: Reply, acting: Acting) -> Reach:
     if reply.earlier and reply.ok and reply.request.url == hops[0].request.url:
         redirects = []  # The way led through a login, and back to what was asked for.
     at_login_page = bool(login_form or redirects) and is_login_page(hops[0].request.url.path, login_paths)
-    return Reach(reply.status, redirects, login_form, at_login_page=at_login_page)
+    return AccessSignals(reply.status, redirects, login_form, at_login_page=at_login_page)
 
 
-def _page_of(reply: Reply) -> str:
+def _page_of(reply: Response) -> str:
     """What was saved as an export may be the login page."""
     if reply.download is None:
         return reply.text
@@ -116,14 +116,14 @@ def _page_of(reply: Reply) -> str:
         return file.read(_LOGIN_PAGE_BYTES).decode(errors="replace")
 
 
-def _location(hop: Reply) -> str:
+def _location(hop: Response) -> str:
     try:
         return urljoin(str(hop.request.url), hop.location)
     except ValueError:
         return ""
 
 
-def _weigh_refusal(action: Action, acting: Acting, reach: Reach, performed: Performed) -> None:
+def _weigh_refusal(action: Action, acting: ActionContext, reach: AccessSignals, performed: ActionResult) -> None:
     sent_to_login = any(is_login_page(url, acting.target.login_paths) for url in reach.redirects)
     logged_out = not reach.at_login_page and (
         sent_to_login or (reach.login_form and acting.role is not None and acting.role.account is not None)
@@ -138,9 +138,9 @@ def _weigh_refusal(action: Action, acting: Acting, reach: Reach, performed: Perf
         performed.comparisons.append(Comparison(False, "an answer other than the login page", "the login page"))
 
 
-async def _holds_proof(reply: Reply, proof: str) -> bool:
+async def _holds_proof(reply: Response, proof: str) -> bool:
     in_file = await asyncio.to_thread(file_holds, reply.download, proof) if reply.download else False
-    return in_file or shows(
+    return in_file or contains_text(
         proof, (text for hop in (*reply.earlier, reply) for text in (hop.text, *hop.headers.values()))
     )
 
@@ -154,7 +154,7 @@ def file_holds(download: Download, proof: str) -> bool:
         )
 
 
-def _explain(action: Action, scope: Scope, session: HttpSession, reply: Reply) -> str:
+def _explain(action: Action, scope: VariableScope, session: HttpSession, reply: Response) -> str:
     session.credentials.mask_cookies()
     for hop in (*reply.earlier, reply):
         for cookie in hop.headers.get_list("set-cookie"):

@@ -3,31 +3,31 @@
 import os
 from pathlib import Path
 
-from e2e_verification.checks.acting import Acting, Performed
-from e2e_verification.checks.ndjson import SUFFIXES, is_ndjson
-from e2e_verification.documents.actions import Action
-from e2e_verification.documents.substitution import render_text
+from e2e_verification.checks.action import ActionContext, ActionResult
+from e2e_verification.checks.actions.command import NDJSON_SUFFIXES, is_ndjson
+from e2e_verification.documents.models.actions import Action
+from e2e_verification.documents.values import render_text
+from e2e_verification.drivers.programs.workspace import Workspace, fresh_workspace, read_file
 from e2e_verification.expect.judge import judge
-from e2e_verification.expect.matching import match_text
+from e2e_verification.expect.matchers.matching import match_text
 from e2e_verification.expect.observation import Comparison, Observation
-from e2e_verification.target.workspace import Workspace, fresh_workspace, read_file
 
 
-async def ready(action: Action, acting: Acting) -> None:
+async def ready(action: Action, acting: ActionContext) -> None:
     """A file may not be there until an earlier step has made it."""
 
 
-async def perform(action: Action, acting: Acting) -> Performed:
+async def perform(action: Action, acting: ActionContext) -> ActionResult:
     name = render_text(action.read or "", acting.scope)
     text = read_file(await _locate(name, action, acting), name, acting.target.profile.defaults.max_response_mb)
     if text is None:
-        return Performed(f"READ {name}", Observation(), _of_no_file(name, action, acting))
-    seen = Observation(text, ndjson=name.lower().endswith(SUFFIXES) or is_ndjson(text, action))
+        return ActionResult(f"READ {name}", Observation(), _of_no_file(name, action, acting))
+    seen = Observation(text, ndjson=name.lower().endswith(NDJSON_SUFFIXES) or is_ndjson(text, action))
     comparisons = judge(action.expect, seen, acting.scope) or [Comparison(True, f"the file {name} exists")]
-    return Performed(f"READ {name}", seen, comparisons)
+    return ActionResult(f"READ {name}", seen, comparisons)
 
 
-async def _locate(name: str, action: Action, acting: Acting) -> Path:
+async def _locate(name: str, action: Action, acting: ActionContext) -> Path:
     if Workspace in acting.resources:
         workspace = await acting.resources.get(Workspace, fresh_workspace)
         if workspace.holds(name) and os.path.lexists(workspace.place(name)):
@@ -35,7 +35,7 @@ async def _locate(name: str, action: Action, acting: Acting) -> Path:
     return action.source.locate(name)
 
 
-def _of_no_file(name: str, action: Action, acting: Acting) -> list[Comparison]:
+def _of_no_file(name: str, action: Action, acting: ActionContext) -> list[Comparison]:
     """Only `text: {exists: false}` holds of a missing file, which is how a `verify` says that it is gone."""
     expect = action.expect
     if expect.text is not None and expect.written() == {"text"}:

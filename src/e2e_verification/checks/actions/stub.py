@@ -3,21 +3,20 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from e2e_verification.checks.acting import Acting, Performed
+from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.scenario import ScenarioJob
-from e2e_verification.checks.story import Story
-from e2e_verification.documents.actions import Action
-from e2e_verification.documents.substitution import render_text
-from e2e_verification.documents.values import Json, dump_json
+from e2e_verification.checks.scenario.job import ScenarioJob
+from e2e_verification.checks.scenario_state import ScenarioState
+from e2e_verification.documents.models.actions import Action
+from e2e_verification.documents.values import Json, dump_json, render_text
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.stubs.listeners import running_stubs
+from e2e_verification.drivers.stubs.script import Script
+from e2e_verification.drivers.target import Target
 from e2e_verification.evidence.records import CheckRecord
-from e2e_verification.evidence.status import Status
+from e2e_verification.evidence.verdicts import Status
 from e2e_verification.expect.judge import judge
 from e2e_verification.expect.observation import Comparison, Observation
-from e2e_verification.target.errors import Blocked
-from e2e_verification.target.stubs.running import running_stubs
-from e2e_verification.target.stubs.script import Script
-from e2e_verification.target.target import Target
 
 _EXCERPT_CHARACTERS = 600
 
@@ -26,27 +25,27 @@ async def started(context: StepContext, target: Target) -> Mapping[str, Script]:
     return await context.resources.get(running_stubs, partial(running_stubs, target))
 
 
-async def ready(action: Action, acting: Acting) -> None:
+async def ready(action: Action, acting: ActionContext) -> None:
     await _script(action, acting)
 
 
-async def perform(action: Action, acting: Acting) -> Performed:
+async def perform(action: Action, acting: ActionContext) -> ActionResult:
     name, script = await _script(action, acting)
     calls: list[Json] = [call.record for call in script.calls]
     seen = Observation(dump_json(calls))
     seen.json = calls
     comparisons = judge(action.expect, seen, acting.scope) or [Comparison(bool(calls), "a call", "no call")]
-    return Performed(f"STUB {name}", seen, comparisons, measurements={"calls": len(calls)})
+    return ActionResult(f"STUB {name}", seen, comparisons, measurements={"calls": len(calls)})
 
 
-async def _script(action: Action, acting: Acting) -> tuple[str, Script]:
+async def _script(action: Action, acting: ActionContext) -> tuple[str, Script]:
     name, scripts = render_text(action.stub or "", acting.scope), await started(acting.context, acting.target)
     if name not in scripts:
         raise Blocked(f"the profile has no stub '{name}'")
     return name, scripts[name]
 
 
-async def attend(story: Story, job: ScenarioJob) -> Callable[[], None] | None:
+async def attend(story: ScenarioState, job: ScenarioJob) -> Callable[[], None] | None:
     """Give the stubs to a job that runs alone. What is returned accounts for their calls, after its last step."""
     scripts = await started(story.context, story.target)
     if not (job.alone or job.mutates):
@@ -56,7 +55,7 @@ async def attend(story: Story, job: ScenarioJob) -> Callable[[], None] | None:
     return partial(_account, story, job, scripts)
 
 
-def _account(story: Story, job: ScenarioJob, scripts: Mapping[str, Script]) -> None:
+def _account(story: ScenarioState, job: ScenarioJob, scripts: Mapping[str, Script]) -> None:
     turns = sum(call.api is not None for script in scripts.values() for call in script.calls)
     if turns and story.rows:
         last = next(reversed(story.rows.values()))
@@ -68,7 +67,7 @@ def _account(story: Story, job: ScenarioJob, scripts: Mapping[str, Script]) -> N
             story.keep(row)
 
 
-def _stray_row(story: Story, job: ScenarioJob, name: str, script: Script) -> CheckRecord:
+def _stray_row(story: ScenarioState, job: ScenarioJob, name: str, script: Script) -> CheckRecord:
     row = job.row(Status.FAIL, f"the stub {name}: {script.problems[0]}")
     row.id, row.subject, row.scenario = f"{job.id}/stub:{name}", f"STUB {name}", job.steps[0].scenario
     row.expected = "an entry of the script for every call"

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from e2e_verification.documents.page_steps import PageStep
-from e2e_verification.documents.substitution import Lookup, render, render_text
-from e2e_verification.documents.values import as_text
+from e2e_verification.documents.models.page_steps import PageStep
+from e2e_verification.documents.values import Lookup, as_text, render, render_text
+from e2e_verification.drivers.browser.snapshot import PageSnapshot, take_snapshot
+from e2e_verification.drivers.browser.tab import Tab, script
 from e2e_verification.expect.observation import Comparison
-from e2e_verification.target.browser.reading import Look, look_at
-from e2e_verification.target.browser.tab import Tab, script
 
 _STACK_TRACE = re.compile(
     r"Traceback \(most recent call last\)|File \"[^\"\n]+\", line \d+"  # Python
@@ -26,7 +25,7 @@ _ALL_TRANSPARENT = "(all) => all.length && !all.some((each) => each.checkVisibil
 
 
 async def shows_a_spinner(tab: Tab) -> bool:
-    spinner = (await look_at(tab, [_SPINNERS])).elements.get(_SPINNERS)
+    spinner = (await take_snapshot(tab, [_SPINNERS])).elements.get(_SPINNERS)
     return spinner is not None and spinner.visible
 
 
@@ -35,21 +34,21 @@ def words_of(message: str) -> str:
     return f"{message} >> text=/\\S/"
 
 
-def has_words(message: str, look: Look) -> list[Comparison]:
+def has_words(message: str, look: PageSnapshot) -> list[Comparison]:
     """Many pages hold an empty live region at all times."""
     box, words = look.elements.get(message), look.elements.get(words_of(message))
     empty = box is not None and box.visible and box.value is None and not (words and words.visible)
     return [Comparison(False, f"a message in {message}", f"{message} holds no text")] if empty else []
 
 
-async def stumbling_blocks(
-    tab: Tab, message: str, steps: Sequence[PageStep], lookup: Lookup, judged: Look | None = None
+async def usability_problems(
+    tab: Tab, message: str, steps: Sequence[PageStep], lookup: Lookup, judged: PageSnapshot | None = None
 ) -> list[str]:
     """Of a settled page that shows the message, or that did in the look that was `judged`."""
     typed = {
         render_text(step.fill, lookup): as_text(render(step.value, lookup)) for step in steps if step.fill is not None
     }
-    look = await look_at(tab, [message, _SPINNERS, *typed])
+    look = await take_snapshot(tab, [message, _SPINNERS, *typed])
     shown = judged or look
     texts = (element.text for each in (message, words_of(message)) if (element := shown.elements.get(each)))
     found = list(_in_the_text(shown.text, next(filter(None, texts), "")))

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from playwright.async_api import Error
 
+from e2e_verification.drivers.browser.failures import first_line, is_gone
+from e2e_verification.drivers.browser.tab import POLL_SECONDS, Tab
+from e2e_verification.drivers.browser.visit import DATA_KINDS, Exchange, Visit
+from e2e_verification.drivers.errors import Failed, TimedOut
+from e2e_verification.drivers.http.messages import MEGABYTE
 from e2e_verification.expect.observation import Download
-from e2e_verification.target.bodies import MEGABYTE
-from e2e_verification.target.browser.failures import first_line, is_gone
-from e2e_verification.target.browser.tab import POLL_SECONDS, Tab
-from e2e_verification.target.browser.visit import DATA_KINDS, Exchange, Visit
-from e2e_verification.target.errors import Failed, TimedOut
 
 
 async def await_download(tab: Tab, visit: Visit, place: Path) -> Download | None:

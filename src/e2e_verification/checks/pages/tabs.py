@@ -4,13 +4,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from e2e_verification.checks.acting import Acting
-from e2e_verification.documents.actions import Action
-from e2e_verification.documents.checks import AccessRow, Check
-from e2e_verification.target.browser.session import BrowserSession
-from e2e_verification.target.browser.tab import Tab
-from e2e_verification.target.browser.visit import Visit
-from e2e_verification.target.errors import Blocked
+from e2e_verification.checks.action import ActionContext
+from e2e_verification.documents.models.actions import Action
+from e2e_verification.documents.models.checks import AccessRow, Check
+from e2e_verification.drivers.browser.session import BrowserSession
+from e2e_verification.drivers.browser.tab import Tab
+from e2e_verification.drivers.browser.visit import Visit
+from e2e_verification.drivers.errors import Blocked
 
 
 @dataclass
@@ -38,12 +38,12 @@ async def _open_page() -> AsyncIterator[OpenPage]:
         await page.leave()
 
 
-def wants_trace(acting: Acting) -> bool:
+def wants_trace(acting: ActionContext) -> bool:
     return acting.context.trace_on_failure and acting.context.last_attempt
 
 
 @asynccontextmanager
-async def tab_for(action: Action, acting: Acting, session: BrowserSession) -> AsyncIterator[Tab]:
+async def tab_for(action: Action, acting: ActionContext, session: BrowserSession) -> AsyncIterator[Tab]:
     # An access cell, and a read of a cleanup, leave the scenario's page alone.
     aside = action.route is not None and (isinstance(action, AccessRow) or not isinstance(action, Check))
     page = OpenPage() if aside else await acting.resources.get((OpenPage, session), _open_page)
@@ -64,7 +64,7 @@ async def tab_for(action: Action, acting: Acting, session: BrowserSession) -> As
             await page.leave()
 
 
-async def _take_tab(page: OpenPage, acting: Acting, session: BrowserSession) -> None:
+async def _take_tab(page: OpenPage, acting: ActionContext, session: BrowserSession) -> None:
     page.generation, page.in_own_window = session.generation, wants_trace(acting)
     if page.in_own_window:  # A trace records a whole context, so it would hold the role's other checks too.
         await session.current_state()

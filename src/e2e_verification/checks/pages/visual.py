@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from e2e_verification.checks.acting import Acting, Performed
-from e2e_verification.documents.profile import VisualVerification
-from e2e_verification.documents.substitution import render_text
+from e2e_verification.checks.action import ActionContext, ActionResult
+from e2e_verification.documents.models.profile import VisualVerification
+from e2e_verification.documents.values import render_text
+from e2e_verification.drivers.browser.screenshots import Layout, is_above_the_fold, measure_layout, screenshot
+from e2e_verification.drivers.browser.tab import Tab
 from e2e_verification.evidence.records import Artifact
-from e2e_verification.target.browser.pictures import Layout, is_above_the_fold, measure_layout, screenshot
-from e2e_verification.target.browser.tab import Tab
 
 
-def artifact_name(acting: Acting) -> str:
+def artifact_name(acting: ActionContext) -> str:
     """Free of slashes, which would make folders."""
     role = acting.role.name if acting.role else ""
     return "-".join(filter(None, (acting.check_id, role))).replace("/", "_")
 
 
-async def take_pictures(tab: Tab, acting: Acting, performed: Performed) -> None:
+async def take_screenshots(tab: Tab, acting: ActionContext, performed: ActionResult) -> None:
     visual, context = acting.target.profile.visual_verification, acting.context
     for kind in visual.capture if visual else ("viewport",):
         full = kind == "full-page"
@@ -36,7 +36,7 @@ async def take_pictures(tab: Tab, acting: Acting, performed: Performed) -> None:
         performed.artifacts.append(picture)
 
 
-async def measure(tab: Tab, visual: VisualVerification, acting: Acting, performed: Performed) -> None:
+async def measure(tab: Tab, visual: VisualVerification, acting: ActionContext, performed: ActionResult) -> None:
     layout = await measure_layout(tab)
     if layout is None:
         performed.usability = [*(performed.usability or ()), "the page could not be measured: it was still loading"]

@@ -3,21 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from e2e_verification.documents.expectations import FileExpect
-from e2e_verification.documents.matchers import Matcher
-from e2e_verification.documents.substitution import Lookup, render, render_text
-from e2e_verification.documents.tables import TableError, open_delimited, open_sheet
-from e2e_verification.documents.values import Json
+from e2e_verification.documents.models.expectations import FileExpect
+from e2e_verification.documents.models.matchers import Matcher
+from e2e_verification.documents.parse.tables import TableError, open_delimited, open_sheet
+from e2e_verification.documents.values import Json, Lookup, render, render_text
 from e2e_verification.expect.files import formats
-from e2e_verification.expect.files.contents import Contents, scan_items, scan_table
-from e2e_verification.expect.files.formulas import workbook_formulas
+from e2e_verification.expect.files.contents import Contents, Tally, scan_items, scan_table, workbook_formulas
 from e2e_verification.expect.files.headers import folded
-from e2e_verification.expect.files.tally import Tally
-from e2e_verification.expect.matching import match, rule_for
+from e2e_verification.expect.matchers.matching import match, rule_for
+from e2e_verification.expect.matchers.rules import MatchContext, Rule
 from e2e_verification.expect.observation import CannotJudge, Comparison, Download, Observation
-from e2e_verification.expect.rules import Reading, Rule
-from e2e_verification.expect.values import read_comma_number, read_number
-from e2e_verification.expect.wording import show
+from e2e_verification.expect.values import read_comma_number, read_number, show
 
 _MAX_COLUMNS_KEPT = 200
 
@@ -99,7 +95,7 @@ class _Export:
             return self._read_sheet()
         document = formats.load_json(self.download.path, self.encoding)
         if isinstance(document, list):
-            return scan_items(document, self._rules(Reading(self.lookup)))
+            return scan_items(document, self._rules(MatchContext(self.lookup)))
         if self.tabular:
             raise CannotJudge("its JSON is not a list, so it has no rows")
         return None
@@ -109,7 +105,7 @@ class _Export:
         separator = render_text(self.wanted.delimiter or "", self.lookup) or None
         with open_delimited(self.download.path, encoding=self.encoding, separator=separator) as table:
             self.facts["separator"] = table.separator
-            rules = self._rules(Reading(self.lookup, read_comma_number if table.separator == ";" else read_number))
+            rules = self._rules(MatchContext(self.lookup, read_comma_number if table.separator == ";" else read_number))
             contents = scan_table(table, rules, self._asked(), count_formulas=self.wanted.formulas is not None)
         if len(contents.columns) < 2 and not contents.rows and not contents.columns_certain:
             raise CannotJudge("it holds one line of text, such as an error message, and no table")
@@ -118,13 +114,13 @@ class _Export:
     def _read_sheet(self) -> Contents:
         path, sheet = self.download.path, render_text(self.wanted.sheet or "", self.lookup) or None
         with open_sheet(path, sheet=sheet, max_unpacked_mb=self.max_unpacked_mb) as table:
-            rules = self._rules(Reading(self.lookup, read_number))
+            rules = self._rules(MatchContext(self.lookup, read_number))
             contents = scan_table(table, rules, self._asked(), count_formulas=False)
         if self.wanted.formulas:
             contents.formulas = workbook_formulas(path)
         return contents
 
-    def _rules(self, reading: Reading) -> dict[str, Rule]:
+    def _rules(self, reading: MatchContext) -> dict[str, Rule]:
         return {render_text(name, self.lookup): rule_for(cell, reading) for name, cell in self.wanted.cells.items()}
 
     def _asked(self) -> set[str]:
@@ -147,7 +143,7 @@ class _Export:
                 yield part if part.holds or contents.columns_certain else replace(part, observed=_columns(contents))
         if wanted.rows:
             yield from match(wanted.rows, contents.rows, self.lookup, "rows")
-        for column, rule in self._rules(Reading(self.lookup)).items():
+        for column, rule in self._rules(MatchContext(self.lookup)).items():
             fault = _cells_fault(column, contents)
             yield Comparison(not fault, f"each cell of column {show(column)} {rule.words}", fault)
         if failing := {column: tally for column, tally in contents.failing.items() if tally.count}:

@@ -4,7 +4,7 @@ import re
 import zipfile
 from pathlib import Path
 
-from e2e_verification.documents.tables import TableError, check_unpacked_size
+from e2e_verification.documents.parse.tables import TableError, check_unpacked_size
 from e2e_verification.documents.values import Json
 from e2e_verification.expect.observation import read_json
 

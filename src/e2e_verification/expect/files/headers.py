@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from e2e_verification.documents.tables import Row
+from e2e_verification.documents.parse.tables import Row
 
 SAMPLE_ROWS = 50
 

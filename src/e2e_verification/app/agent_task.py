@@ -1,0 +1,89 @@
+"""`agent-task`: a packet from a model plan, a run and a workflow."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from e2e_verification.agents.briefing import Briefing
+from e2e_verification.agents.packet import FollowUp, Situation, make_packet
+from e2e_verification.app.assets import asset_root
+from e2e_verification.app.next_commands import command_line, flags
+from e2e_verification.app.options import Options
+from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.values import Json, dump_json
+from e2e_verification.evidence.files import encode, replace_file
+from e2e_verification.evidence.reader import StoredRun, read_run
+from e2e_verification.evidence.records import CONTRACT_VERSION, Invocation
+from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.evidence.verdicts import Status
+
+_MOST_RERUNS = 5
+
+
+def make_agent_task(options: Options, stage: str, output: Path | None) -> dict[str, Json]:
+    """The scope is that of `--workflow` if it is given, else that of the run."""
+    resolved, redactor, environ = options.resolved_models(), Redactor(), options.environ()
+    stored = read_run(options.run_dir) if options.run_dir else None
+    if stored and output and output.resolve().is_relative_to(stored.path.resolve()):
+        raise InvalidInput(f"--output {output}: a new file in the run directory would break its seal; put it elsewhere")
+    scope = stored.run.scope if stored and stored.run.scope.risks else None
+    for name in scope.secret_variables if scope else ():
+        redactor.add_secret(environ.get(name, ""))
+    within = ["--within", str(output.absolute())] if output else []
+    follow_ups = list(_follow_ups(stored, within)) if stored else []
+    if options.invocation.workflow_file:
+        scope = options.plan(redactor).scope()
+        command = command_line("run", *_same_target(options.invocation), *flags("--command", options.commands), *within)
+        follow_ups.append(FollowUp(command, "Run the workflow. A step that needs an approval sends nothing."))
+    evidence = Briefing(stored, redactor).document() if stored else None
+    packet = make_packet(resolved, stage, asset_root(), Situation(evidence, scope, follow_ups), redactor)
+    if output:
+        replace_file(output, encode(dump_json(packet, indent=2) + "\n"))
+    return packet
+
+
+def _follow_ups(stored: StoredRun, within: list[str]) -> Iterator[FollowUp]:
+    run, run_dir = stored.run, ["--run-dir", str(stored.path.absolute())]
+    if run.contract_version != CONTRACT_VERSION:
+        yield FollowUp(command_line("report", *run_dir, "--format", "text"), "Read the run's summary.")
+        return
+    if run.residue:
+        yield FollowUp(command_line("cleanup", *run_dir), "List the test data that is left, and how to remove it.")
+    yield FollowUp(command_line("audit", *run_dir), "Check that the evidence is sealed, whole and free of secrets.")
+    unsettled = [step for step in run.steps.values() if step.status in (Status.FAIL, Status.BLOCKED)]
+    for step in [each for each in unsettled if each.risk is Risk.READ_ONLY and each.started_at][:_MOST_RERUNS]:
+        if run.invocation.workflow_file:
+            again = ["run", *_same_target(run.invocation), "--step", step.step_id]
+        else:
+            narrowed = [*flags("--only", run.invocation.only), *flags("--role", run.invocation.roles)]
+            again = [run.invocation.command, *_same_target(run.invocation), *narrowed]
+        yield FollowUp(command_line(*again, *within), f"See whether {step.step_id} ends the same way in a new run.")
+    if not run.finished_at:
+        command = command_line("resume", *run_dir, *_adapters(run.invocation), *within)
+        yield FollowUp(command, "The run was cut off: go on with it. A step that needs an approval waits for it.")
+    if wanted := [name for step in unsettled for name in step.metadata.missing_approvals]:
+        command = command_line("resume", *run_dir, *_adapters(run.invocation), *within, *flags("--approve", wanted))
+        yield FollowUp(command, "For the operator: run the steps that wait for an approval.", requires_approval=True)
+
+
+def _same_target(given: Invocation) -> list[str]:
+    """The flags that name the same documents and target, from any working directory."""
+    values = {
+        "--workflow": _found(given, given.workflow_file),
+        "--config": _found(given, given.config_file),
+        "--env": given.environment,
+        "--target-mode": given.target_mode,
+        "--host-alias": given.host_alias,
+        "--api-base": given.api_base,
+        "--web-base": given.web_base,
+    }
+    words = [word for flag, value in values.items() if value for word in (flag, value)]
+    return [*words, *flags("--env-file", (_found(given, name) for name in given.env_files)), *_adapters(given)]
+
+
+def _adapters(given: Invocation) -> list[str]:
+    return flags("--adapter", (_found(given, name) for name in given.adapters))
+
+
+def _found(given: Invocation, name: str) -> str:
+    return name and str(Path(given.directory, name).absolute())

@@ -1,0 +1,141 @@
+"""`cleanup`: remove a run's residue, or the test data of runs that are lost."""
+
+import asyncio
+import re
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from e2e_verification.app.next_commands import advise, command_line, flags
+from e2e_verification.app.options import Options
+from e2e_verification.app.run import choices_of, conclude, record_approvals, reopen
+from e2e_verification.checks.cleanup.sweep import Sweep
+from e2e_verification.checks.context import RunJournal, StepContext
+from e2e_verification.checks.scenario.job import ScenarioJob
+from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.engine.decisions import granted
+from e2e_verification.engine.plan import Plan
+from e2e_verification.engine.resume import name_of, resolve, target_change
+from e2e_verification.engine.run import Progress, Run
+from e2e_verification.engine.signals import run_until_done
+from e2e_verification.evidence.directory import RunDirectory
+from e2e_verification.evidence.records import CLEANUP_ROW, Residue
+from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.evidence.verdicts import Status, worst
+from e2e_verification.reports.formats.text import defuse
+from e2e_verification.reports.model import residue_name, residue_reason
+from e2e_verification.reports.wording import one_line
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+@dataclass(frozen=True)
+class CleanupOutcome:
+    removed: list[Residue]
+    left: list[Residue]
+    notes: list[str] = field(default_factory=list)
+    seal: str = ""
+
+    @property
+    def status(self) -> Status:
+        return worst([Status.PASS, *(each.status for each in self.left)])
+
+    def text(self) -> str:
+        lines = ["Residue: test data remains on the target, or may remain"] if self.left else []
+        lines += [f"{each.status:<8}{residue_name(each)}: {residue_reason(each)}" for each in self.left]
+        lines += [f"gone    {residue_name(each)}" for each in self.removed]
+        lines += [
+            *self.notes,
+            *([] if self.left else ["Nothing is left."]),
+            *([f"Seal: {self.seal}"] if self.seal else []),
+        ]
+        lines += [f"Next: {command}" for command in dict.fromkeys(each.command for each in self.left) if command]
+        return defuse("\n".join(one_line(line, 4000) for line in lines))
+
+
+def clean_run(options: Options, progress: Progress) -> CleanupOutcome:
+    path = options.run_dir
+    assert path is not None
+    with RunDirectory.open(path, Redactor()) as directory:
+        record, options, plan = reopen(options, directory)
+        ledger = RunJournal(directory)
+        before = ledger.history.residue()
+        if before and (change := target_change(record, plan)):
+            raise InvalidInput(f"Nothing was removed, since {change}: the same ids mean other things there.")
+        run = Run(plan, record, directory, ledger, choices_of(options), progress)
+        if not (options.resolve or (before and options.approve)):  # Listing leaves the evidence and its seal alone.
+            run.take_stock()
+            advise(run, options, path)
+            return CleanupOutcome([], record.residue, _notes_on(run))
+        directory.unseal()
+        resolve(ledger, options.resolve)
+        record_approvals(record, options)
+        run_until_done(run.clean_up, run.interrupted)
+        finished = conclude(run, options, path)
+        notes = _notes_on(run)
+    still = {(each.step, each.check, each.marker) for each in record.residue}
+    removed = [each for each in before if (each.step, each.check, each.marker) not in still]
+    return CleanupOutcome(removed, record.residue, notes, finished.seal)
+
+
+def _notes_on(run: Run) -> list[str]:
+    """The way out of each cleanup that gave up."""
+    history, notes = run.ledger.history, []
+    jobs = {(planned.step.id, job.key) for planned in run.plan.steps for job in planned.work.jobs}
+    for (step, scenario), attempt in history.attempts.items():
+        if attempt.open_writes and (step, scenario) not in jobs:
+            notes.append(f"The documents no longer have {scenario} in the step {step}; restore it to clean up.")
+        for write in attempt.open_writes:
+            if write.ending:
+                name, rows = name_of(write, history), run.directory.read_scenario(step, scenario)
+                check = write.intent.check.removesuffix(f"@{write.intent.role}")
+                notes += [f"{name}: {row.observed}" for row in rows if row.id == check + CLEANUP_ROW and row.observed]
+                notes.append(
+                    f"If you see on the target that it is gone, add --resolve {name}=not-done; "
+                    f"that it is there and is this run's, --resolve {name}=done."
+                )
+    return notes
+
+
+def clean_stale(options: Options, age: str) -> CleanupOutcome:
+    written = re.fullmatch(r"(\d{1,9})([smhd])", age.strip().lower())
+    if not written:
+        raise InvalidInput(f"--stale {age}: write a number and one of s, m, h or d, such as 90m or 1h")
+    redactor = Redactor()
+    plan = options.plan(redactor)
+    sweep = Sweep(int(written[1]) * _UNITS[written[2]])
+    interrupted = asyncio.Event()
+    with (
+        tempfile.TemporaryDirectory(prefix="e2e-sweep-") as folder,
+        RunDirectory.create(Path(folder), redactor) as scratch,
+    ):
+        run_until_done(lambda: _sweep(plan, sweep, scratch, options.approve, interrupted), interrupted)
+    steps = {planned.step.id: planned.step for planned in plan.steps}
+    given = options.invocation
+    words = ["cleanup", "--workflow", given.workflow_file, "--stale", age, *flags("--env-file", given.env_files)]
+    address = {"--target-mode": given.target_mode, "--host-alias": given.host_alias, "--env": given.environment}
+    for flag, value in (address | {"--api-base": given.api_base, "--web-base": given.web_base}).items():
+        words += flags(flag, filter(None, [value]))
+    words += [*flags("--adapter", given.adapters), *flags("--command", options.commands)]
+    words += flags("--approve", (name for each in sweep.left for name in steps[each.step].approvals))
+    for residue in sweep.left:
+        residue.reason, residue.command = redactor.scrub(residue.reason), command_line(*words)
+    if interrupted.is_set():
+        sweep.left.append(Residue(step="", check="the sweep", status=Status.BLOCKED, reason="it was interrupted"))
+    return CleanupOutcome(sweep.removed, sweep.left, list(dict.fromkeys(sweep.notes)))
+
+
+async def _sweep(plan: Plan, sweep: Sweep, scratch: RunDirectory, approved: list[str], stop: asyncio.Event) -> None:
+    ledger = RunJournal(scratch)
+    try:
+        for planned in reversed(plan.steps):
+            step = planned.step
+            context = StepContext(step.id, plan.targets.operator, scratch, ledger, granted(step, approved), stop)
+            for job in planned.work.jobs:
+                if isinstance(job, ScenarioJob) and job.mutates and not stop.is_set():
+                    await job.start_stubs(context)
+                    await sweep.of(job, context)
+            await context.resources.close()
+    finally:
+        for target in plan.used_targets:
+            await target.resources.close()

@@ -1,0 +1,182 @@
+"""`discover`: from a profile to drafted access rows."""
+
+import asyncio
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from e2e_verification.app.adapter import load_adapters
+from e2e_verification.app.next_commands import command_line, target_flags
+from e2e_verification.app.options import Options
+from e2e_verification.checks.context import RunJournal, StepContext
+from e2e_verification.checks.tasks import fill, planning_lookup
+from e2e_verification.discovery.crawl.crawler import Crawler, CrawlLimits
+from e2e_verification.discovery.crawl.logins import log_in_roles
+from e2e_verification.discovery.crawl.prober import ALL_BODIES, LONGEST_BODY, Prober, Progress
+from e2e_verification.discovery.crawl.surfaces import Surface, SurfaceKind
+from e2e_verification.discovery.draft.proofs import Proofs
+from e2e_verification.discovery.draft.rows import Drafted, draft
+from e2e_verification.discovery.draft.summary import DiscoveryView, view_of
+from e2e_verification.discovery.draft.yaml_file import DraftFile, draft_file, flow
+from e2e_verification.discovery.fetch import fetch_spec
+from e2e_verification.discovery.openapi.spec import Spec, read_spec, spec_of
+from e2e_verification.discovery.templates import shape_of
+from e2e_verification.documents.errors import InvalidInput, Source
+from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.values import Unresolved
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.http.build import build_url
+from e2e_verification.drivers.target import Target
+from e2e_verification.drivers.urls import is_absolute
+from e2e_verification.evidence.directory import RunDirectory
+from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.harnesses.registry import built_in_harnesses
+from e2e_verification.loading.documents import validate_part
+
+DEFAULT_OUTPUT = "access.yaml"
+
+
+@dataclass(frozen=True)
+class _Search:
+    target: Target
+    file: DraftFile
+    openapi: str
+    templates: list[str]  # From adapters.
+    bounds: CrawlLimits
+    progress: Progress
+
+
+def discover(
+    options: Options, openapi: str, output: Path | None, bounds: CrawlLimits, progress: Progress
+) -> DiscoveryView:
+    given = options.invocation
+    targets = options.targets(Redactor())
+    target = targets.get(given.config_file, Source(), targets.addressing)
+    if not target.roles:
+        raise InvalidInput(f"{given.config_file}: there are no `roles` to try anything as; add them")
+    file = draft_file(output or target.loaded.path.with_name(DEFAULT_OUTPUT), list(target.roles))
+    written = [*target.profile.access, *_rows_in(file)]  # Now, so that a file that cannot be used costs no search.
+    templates = load_adapters(map(Path, given.adapters), built_in_harnesses()).surfaces(target.operator.environ)
+    explorer, drafted, known = asyncio.run(
+        _search(_Search(target, file, openapi, templates, bounds, progress), written)
+    )
+    if drafted.drafts:
+        file.add(drafted.drafts)
+    if not (drafted.drafts or known):
+        explorer.note("nothing was found; name an OpenAPI document with --openapi, or load an --adapter")
+    run = command_line("all", "--config", given.config_file, *target_flags(given))
+    return view_of(explorer, drafted, known, file.path, _how_to_use(file, target), run)
+
+
+def _rows_in(file: DraftFile) -> list[AccessRow]:
+    return [
+        validate_part(AccessRow, row, Source(str(file.path)), "access")
+        if len(row) > 1
+        else AccessRow.model_construct(id=row.get("id", ""))
+        for row in file.rows()
+    ]
+
+
+async def _search(search: _Search, written: list[AccessRow]) -> tuple[Crawler, Drafted, int]:
+    target = search.target
+    # The page checks want a place for screenshots. Nothing of it is kept.
+    with (
+        TemporaryDirectory(prefix="e2e-verify-") as folder,
+        RunDirectory.create(Path(folder), target.redactor) as scratch,
+    ):
+        context = StepContext("discover", target.operator, scratch, RunJournal(scratch), frozenset({Risk.READ_ONLY}))
+        try:
+            explorer = await _explorer(search, Prober(target, context, search.progress))
+            await explorer.explore()
+            surfaces = _telling(explorer)
+            new = _new(surfaces, explorer, written)
+            drafted = await draft(explorer, new, Proofs(target.redactor, _account_ids(target)))
+        finally:
+            await target.resources.close()
+    if cut := explorer.prober.cut_bodies:
+        limits = f"{LONGEST_BODY // 10**6} MB of each answer, and {ALL_BODIES // 10**6} MB in all"
+        explorer.note(f"links and values are looked for in {limits}; {cut:,} went beyond that")
+    return explorer, drafted, len(surfaces) - len(new)
+
+
+async def _explorer(search: _Search, prober: Prober) -> Crawler:
+    target, as_table = search.target, search.file.key == "access_table"
+    spec = None if is_absolute(search.openapi) else _local_spec(search)
+    entrances = await log_in_roles(target)
+    if as_table and entrances.api_by_browser:
+        raise InvalidInput("a table cannot say whose cookies a request carries; add `api_login: {type: browser}`")
+    explorer = Crawler(prober, entrances, search.bounds, as_table=as_table)
+    if spec := spec or (await fetch_spec(target, search.openapi) if search.openapi else None):
+        target.base("api")
+        explorer.add_operations(spec)
+        if spec.lost_paths:
+            explorer.note(f"a $ref to another file is not followed, so these are missing: {', '.join(spec.lost_paths)}")
+    explorer.add_templates(search.templates)
+    if entrances.no_browser:
+        pages = "" if SurfaceKind.PAGE not in entrances.bases else ", and plain links where the API's login opens pages"
+        explorer.note(f"no browser was used ({entrances.no_browser}): only the API was tried{pages}")
+    for reason in entrances.shut_out.values():
+        explorer.note(f"{reason}; the pages' rows skip that role")
+    if all(role.account for role in target.profile.roles):
+        explorer.note("every role logs in; add `- name: anonymous` to see what is open to anyone")
+    return explorer
+
+
+def _local_spec(search: _Search) -> Spec | None:
+    return read_spec(Path(search.openapi)) if search.openapi else spec_of(search.target.profile)
+
+
+def _telling(explorer: Crawler) -> list[Surface]:
+    """If the API's login opens no page that is closed to others, it does not count there, and neither do refusals."""
+    surfaces, roles = list(explorer.catalogue), explorer.target.roles
+    pages = [sample for surface in surfaces if surface.kind is SurfaceKind.PAGE for sample in surface.tried]
+    counts = any(sample.roles("through") and sample.roles("refused") for sample in pages)
+    if explorer.entrances.no_browser and pages and not counts and any(role.account for role in roles.values()):
+        explorer.note("no page is drafted, since the API's login makes no difference to any of them")
+        return [surface for surface in surfaces if surface.kind is SurfaceKind.API]
+    return surfaces
+
+
+def _new(surfaces: list[Surface], explorer: Crawler, written: list[AccessRow]) -> list[Surface]:
+    known = {shape_of(row.id) for row in written}
+    for url, likely in _addresses(written, explorer.target):
+        if place := explorer.places.of(url, likely):
+            known.add(shape_of(f"{place[0]} {explorer.catalogue.template_of(*place)}"))
+    return [surface for surface in surfaces if shape_of(surface.id) not in known]
+
+
+def _addresses(rows: Iterable[AccessRow], target: Target) -> Iterator[tuple[str, SurfaceKind]]:
+    lookup = planning_lookup(target.variables.scope(), target)
+    for row in rows:
+        address, base = (row.path, row.base) if row.route is None else (row.route, "web")
+        for entry in row.for_each or [{}] if address and row.method == "GET" and not row.control else ():
+            with suppress(Blocked, Unresolved):
+                url = str(build_url(fill(address or "", entry), base, {}, lookup))
+                yield (
+                    url,
+                    SurfaceKind.API if base == "api" and "${web_base}" not in (address or "") else SurfaceKind.PAGE,
+                )
+
+
+def _account_ids(target: Target) -> Iterator[str]:
+    for role in target.profile.roles:
+        with suppress(Unresolved):
+            yield str(target.variables.scope(role)("account.id"))
+
+
+def _how_to_use(file: DraftFile, target: Target) -> str:
+    """The line that the profile lacks, if it does not read the file yet."""
+    profile, here = target.profile, file.path.resolve()
+    named = [profile.source.locate(name) for name in (*profile.include, profile.access_table) if name]
+    if here in {
+        path.resolve() for path in (target.loaded.path, *named, *(Path(row.source.file) for row in profile.access))
+    }:
+        return ""
+    name = here.as_posix()
+    with suppress(ValueError):  # On another drive, there is no relative path.
+        name = Path(os.path.relpath(here, target.loaded.path.resolve().parent)).as_posix()
+    return f"{file.key}: {flow([*profile.include, name] if file.key == 'include' else name)}"

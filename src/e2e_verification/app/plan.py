@@ -1,0 +1,170 @@
+"""`plan`: what a workflow would do, without touching the network."""
+
+from collections.abc import Iterator
+
+from e2e_verification.app.options import Options
+from e2e_verification.checks.collect import scenario_jobs
+from e2e_verification.checks.job import PlannedCheck
+from e2e_verification.documents.errors import InvalidInput, Source
+from e2e_verification.documents.models.base import CamelCase
+from e2e_verification.documents.risk import Risk
+from e2e_verification.engine.plan import Plan, PlannedStep
+from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.harnesses.profile_checks import not_run, uncovered_operations
+from e2e_verification.reports.wording import counted, one_line
+
+_LISTED_CHECKS = 40
+
+
+class CheckView(CamelCase):
+    id: str
+    role: str
+    subject: str
+    risk: Risk
+
+
+class StepView(CamelCase):
+    id: str
+    harness: str
+    needs: list[str]
+    when: str
+    risk: Risk
+    approval: str | None
+    also: dict[Risk, str]
+    retries: int
+    idempotent: bool
+    timeout_seconds: int | None
+    blocked: str | None
+    checks: list[CheckView]
+
+
+class PlanView(CamelCase):
+    workflow: str
+    profile: str
+    workflow_digest: str
+    target_mode: str
+    host_alias: str
+    steps: list[StepView]
+    dry_run: bool = True
+    approvals: list[str]
+    origins: list[str]
+    variables: list[str]
+    optional_variables: list[str]
+    unset_variables: list[str]  # But for the optional ones.
+    lowerings: list[str]
+    not_run: list[str]
+    uncovered_operations: list[str]
+    warnings: list[str]
+
+    def text(self) -> str:
+        marks = dict.fromkeys(self.optional_variables, " (optional)") | dict.fromkeys(
+            self.unset_variables, " (not set)"
+        )
+        variables = [name + marks.get(name, "") for name in self.variables]
+        sections = {
+            "Origins": self.origins,
+            "Variables": variables,
+            "Approvals": self.approvals,
+            "Requests that a check declares harmless": self.lowerings,
+            "Checks that no step runs": self.not_run,
+            "Operations that no check touches": self.uncovered_operations,
+            "Warnings": self.warnings,
+        }
+        lines = [f"Workflow {self.workflow}, profile {self.profile or '(per step)'}, target mode {self.target_mode}"]
+        lines += [line for step in self.steps for line in _step_lines(step)]
+        lines += [line for title, items in sections.items() if items for line in ("", f"{title}:", *_listed(items))]
+        return "\n".join(lines)
+
+
+def _listed(items: list[str]) -> list[str]:
+    more = [f"  ... and {len(items) - _LISTED_CHECKS:,} more; --json lists them all"] if items[_LISTED_CHECKS:] else []
+    return [*(f"  {one_line(item, 400)}" for item in items[:_LISTED_CHECKS]), *more]
+
+
+def _step_lines(step: StepView) -> Iterator[str]:
+    facts = [step.harness, counted(len(step.checks), "check"), step.risk]
+    facts += [f"approval {step.approval}"] if step.approval else []
+    facts += [f"{risk} under {name}" for risk, name in step.also.items()]
+    facts += [f"needs {' and '.join(step.needs)}"] if step.needs else []
+    facts += [f"when {step.when}"] if step.when != "success" else []
+    yield f"\n{step.id}: {', '.join(facts)}"
+    if step.blocked:
+        yield f"  would be BLOCKED: {one_line(step.blocked, 400)}"
+    roles: dict[tuple[str, str, Risk], list[str]] = {}
+    for check in step.checks:
+        roles.setdefault((check.id, check.subject, check.risk), []).append(check.role)
+    yield from _listed([_check_line(*check, names) for check, names in roles.items()])
+
+
+def _check_line(check_id: str, subject: str, risk: Risk, roles: list[str]) -> str:
+    line = check_id if subject in ("", check_id) else f"{check_id}: {subject}"
+    return line + (f" as {', '.join(roles)}" if any(roles) else "") + ("" if risk is Risk.READ_ONLY else f" [{risk}]")
+
+
+def _optional_variables(plan: Plan) -> list[str]:
+    """An account with an `id` does without its `id_env`."""
+    accounts = [role.account for target in plan.used_targets for role in target.profile.roles if role.account]
+    needed = {name for target in plan.used_targets for name in target.secret_variables}
+    needed |= {account.id_env for account in accounts if account.id_env and not account.id}
+    return sorted({account.id_env for account in accounts if account.id_env} - needed)
+
+
+def view_of(plan: Plan) -> PlanView:
+    workflow, scope, addressing = plan.loaded.workflow, plan.scope(), plan.targets.addressing
+    checks = {each.step.id: [check for job in each.work.jobs for check in job.planned()] for each in plan.steps}
+    environ, optional = plan.targets.operator.environ, _optional_variables(plan)
+    return PlanView(
+        workflow=workflow.name,
+        profile=workflow.profile,
+        workflow_digest=plan.loaded.digest,
+        target_mode=addressing.mode,
+        host_alias=addressing.host_alias,
+        steps=[_step_view(planned, checks[planned.step.id]) for planned in plan.steps],
+        approvals=plan.approvals,
+        origins=scope.origins,
+        variables=scope.variables,
+        optional_variables=optional,
+        unset_variables=[name for name in scope.variables if name not in optional and not environ.get(name)],
+        lowerings=list(
+            dict.fromkeys(_lowering(each) for listed in checks.values() for each in listed if each.lowered_from)
+        ),
+        not_run=not_run(planned.work for planned in plan.steps),
+        uncovered_operations=uncovered_operations(plan),
+        warnings=plan.warnings,
+    )
+
+
+def validated(options: Options) -> tuple[str, list[str]]:
+    """The document's name and its warnings. Raises DocumentError if it is not valid."""
+    given = options.invocation
+    if bool(given.config_file) == bool(given.workflow_file):
+        raise InvalidInput("give either --config PROFILE or --workflow WORKFLOW")
+    if given.workflow_file:
+        plan = options.plan(Redactor())
+        blocked = [
+            f"step {each.step.id} would be BLOCKED: {each.work.blocked}" for each in plan.steps if each.work.blocked
+        ]
+        return plan.loaded.workflow.name, [*plan.warnings, *blocked]
+    targets = options.targets(Redactor())
+    target = targets.get(given.config_file, Source(), targets.addressing)
+    list(scenario_jobs(target, target.profile.scenarios))  # Some ids are known only once they are filled in.
+    return target.profile.name, [*map(str, target.loaded.warnings), *target.warnings]
+
+
+def _lowering(check: PlannedCheck) -> str:
+    return f"{check.id}: {check.subject} is lowered from {check.lowered_from} to {check.risk}"
+
+
+def _step_view(planned: PlannedStep, checks: list[PlannedCheck]) -> StepView:
+    step = planned.step
+    blockers = (blocker for endpoint in planned.work.endpoints for blocker in endpoint.blockers)
+    return StepView(
+        **{
+            key: getattr(step, key)
+            for key in ("id", "harness", "needs", "when", "risk", "also", "retries", "idempotent")
+        },
+        approval=step.approval or None,
+        timeout_seconds=step.timeout_seconds,
+        blocked=planned.work.blocked or next(blockers, None),
+        checks=[CheckView(id=each.id, role=each.role, subject=each.subject, risk=each.risk) for each in checks],
+    )

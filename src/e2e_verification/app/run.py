@@ -1,0 +1,173 @@
+"""Start a run, or go on with one: from options to sealed evidence and reports."""
+
+import getpass
+import os
+import secrets
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+from e2e_verification import __version__
+from e2e_verification.app.next_commands import advise
+from e2e_verification.app.options import Options
+from e2e_verification.checks.context import RunJournal
+from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.engine.plan import Plan
+from e2e_verification.engine.resume import change_since, resolve
+from e2e_verification.engine.run import Choices, Progress, Run
+from e2e_verification.engine.signals import run_until_done
+from e2e_verification.evidence.directory import RunDirectory
+from e2e_verification.evidence.files import safe_name
+from e2e_verification.evidence.reader import StoredRun, read_run
+from e2e_verification.evidence.records import CONTRACT_VERSION, Approval, Invocation, RunRecord, now
+from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.evidence.verdicts import Status
+from e2e_verification.harnesses.profile_checks import not_run, uncovered_operations
+from e2e_verification.reports.registry import ReportFormat, write_report
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    stored: StoredRun
+    reports: list[Path]
+    seal: str
+
+
+def start(options: Options, progress: Progress) -> FinishedRun:
+    redactor = Redactor()
+    plan = options.plan(redactor)
+    choices = choices_of(options)
+    path = options.run_dir or _new_run_dir(plan)
+    workflow = plan.loaded.workflow
+    record = RunRecord(
+        run_id=path.resolve().name,
+        workflow=workflow.name,
+        workflow_digest=plan.loaded.digest,
+        profile=workflow.profile,
+        status=Status.BLOCKED,
+        started_at=now(),
+        today=plan.targets.operator.today.isoformat(),
+    )
+    _describe(record, plan, options)
+    with RunDirectory.create(path, redactor) as directory:
+        return _carry_out(Run(plan, record, directory, RunJournal(directory), choices, progress), options, path)
+
+
+def resume_run(options: Options, progress: Progress) -> FinishedRun:
+    assert options.run_dir is not None
+    redactor = Redactor()
+    with RunDirectory.open(options.run_dir, redactor) as directory:
+        record, options, plan = reopen(options, directory)
+        ledger = RunJournal(directory)
+        change = change_since(record, plan, ledger.history)
+        _describe(record, plan, options)
+        if change:
+            record.warnings.append(f"every step ran afresh, since {change}")
+            record.steps = {}
+        resolve(ledger, options.resolve)
+        options.reports += _withdraw_reports(directory.path)
+        assert options.run_dir is not None
+        return _carry_out(Run(plan, record, directory, ledger, choices_of(options), progress), options, options.run_dir)
+
+
+def _withdraw_reports(path: Path) -> list[str]:
+    """If this process is killed, no report of the earlier verdict may be left beside a run that has gone on."""
+    there = [each for each in ReportFormat if (path / each.file_name).exists()]
+    for each in there:
+        (path / each.file_name).unlink()
+    return [*there]
+
+
+def reopen(options: Options, directory: RunDirectory) -> tuple[RunRecord, Options, Plan]:
+    record, options = recall_run(options)
+    return record, options, options.plan(directory.redactor, date.fromisoformat(record.today) if record.today else None)
+
+
+def recall_run(options: Options) -> tuple[RunRecord, Options]:
+    """The stored run, with today's flags laid over those that it was started with."""
+    assert options.run_dir is not None
+    record = read_run(options.run_dir).run
+    if record.contract_version != CONTRACT_VERSION:
+        raise InvalidInput(
+            f"{options.run_dir} holds a run of contract {record.contract_version}, which has no journal: nobody can "
+            "tell what it sent, so it cannot go on. `report` still reads it; start a new run."
+        )
+    if record.invocation.command == "merge":
+        raise InvalidInput(
+            f"{options.run_dir} is a merge of shards; go on in the shards' own directories, and merge again"
+        )
+    options = replace(options, invocation=_laid_over(record.invocation, options.invocation))
+    if not (options.invocation.workflow_file or options.invocation.config_file):
+        raise InvalidInput(f"{options.run_dir} does not say which workflow it ran; name it with --workflow")
+    return record, options
+
+
+def _laid_over(stored: Invocation, given: Invocation) -> Invocation:
+    def found(name: str) -> str:
+        """From the directory that the run was started in; a checkout that was moved has the same files here."""
+        there = Path(stored.directory, name)
+        return str(there) if name and stored.directory != str(Path.cwd()) and there.exists() else name
+
+    files = {key: found(getattr(stored, key)) for key in ("workflow_file", "config_file", "within")}
+    env_files = [path for path in map(found, stored.env_files) if Path(path).exists()]
+    # Code is loaded, and steps are left out, only on today's word.
+    kept = stored.model_copy(update={**files, "env_files": env_files, "adapters": [], "steps": []})
+    if given.workflow_file:
+        kept.config_file = ""
+    return kept.model_copy(update={key: value for key, value in given if value and key != "command"})
+
+
+def choices_of(options: Options) -> Choices:
+    return Choices(options.approve, options.invocation.steps, options.rerun, options.shard)
+
+
+def _new_run_dir(plan: Plan) -> Path:
+    profiles = (loaded.profile.defaults.evidence_dir for loaded in plan.targets.profiles.values())
+    folder = plan.targets.operator.environ.get("E2E_EVIDENCE_DIR") or next(profiles, "evidence/runs")
+    stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
+    return Path(folder, f"{stamp}-{safe_name(plan.loaded.workflow.name)}-{secrets.token_hex(2)}")
+
+
+def _describe(record: RunRecord, plan: Plan, options: Options) -> None:
+    operator = plan.targets.operator
+    record.tool_version, record.source_revision = __version__, operator.environ.get("E2E_SOURCE_SHA", "unknown")
+    record.profile_digest, record.targets, record.scope = plan.profile_digest, plan.addresses, plan.scope()
+    record.warnings, record.not_run = plan.warnings, not_run(planned.work for planned in plan.steps)
+    record.uncovered_operations = uncovered_operations(plan)
+    record.next_commands = []
+    here = {"directory": str(Path.cwd()), "commands": sorted(operator.commands)}
+    record.invocation = options.invocation.model_copy(update=here)
+    for key in ("api_base", "web_base"):
+        if "@" in getattr(record.invocation, key):  # Refused as an address, and not to be stored either.
+            setattr(record.invocation, key, "")
+    record_approvals(record, options)
+
+
+def record_approvals(record: RunRecord, options: Options) -> None:
+    user = f"uid {os.getuid()}" if hasattr(os, "getuid") else "unknown"
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        user = getpass.getuser()
+    given = dict.fromkeys(options.approve)
+    record.approvals += [Approval(name=name, at=now(), user=user, approved_by=options.approved_by) for name in given]
+
+
+def _carry_out(run: Run, options: Options, path: Path) -> FinishedRun:
+    run_until_done(run.execute, run.interrupted)
+    run.record.finished_at = now()
+    return conclude(run, options, path)
+
+
+def conclude(run: Run, options: Options, path: Path) -> FinishedRun:
+    run.take_stock()
+    advise(run, options, path)
+    run.directory.write_run(run.record)
+    if run.ledger.history.settled:
+        run.ledger.state.delete()
+    seal = run.directory.seal() if run.record.finished_at else ""
+    stored = read_run(path)
+    # A report that an earlier process wrote must not outlive the verdict that it shows.
+    there = [each for each in ReportFormat if (path / each.file_name).exists()]
+    formats = dict.fromkeys([ReportFormat.HTML, *map(ReportFormat, options.reports), *there])
+    return FinishedRun(stored, [write_report(stored, each) for each in formats], seal)

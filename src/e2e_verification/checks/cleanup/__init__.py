@@ -1,0 +1,1 @@
+"""Finds what a write made, removes it only if it is ours, and proves it gone."""

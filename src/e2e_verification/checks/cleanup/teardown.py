@@ -1,0 +1,246 @@
+"""Undoing one write: only what is ours, and proven gone."""
+
+import asyncio
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+
+from e2e_verification.checks.action import ActionResult
+from e2e_verification.checks.cleanup.created import CreatedObject, Ownership, describe_misses
+from e2e_verification.checks.dispatch import execute
+from e2e_verification.checks.results import CHECK_ERRORS, plain_row
+from e2e_verification.checks.scenario.mutation import refresh_session
+from e2e_verification.checks.scenario_journal import ScenarioJournal
+from e2e_verification.checks.scenario_state import Captures
+from e2e_verification.checks.tasks import Task, fill
+from e2e_verification.documents.models.actions import ActionKind, Until
+from e2e_verification.documents.risk import Risk
+from e2e_verification.drivers.auth.session import Liveness
+from e2e_verification.drivers.guard import Permit
+from e2e_verification.evidence.journal.events import Effect, EventKind
+from e2e_verification.evidence.journal.replay import Write
+from e2e_verification.evidence.records import CLEANUP_ROW, CheckRecord
+from e2e_verification.evidence.verdicts import Status, worst
+
+
+@dataclass(frozen=True)
+class CleanupResult:
+    status: Status
+    reason: str = ""  # Goes into the journal, so it holds nothing that the target said.
+    detail: str = ""
+
+
+class OwnershipUnknown(Exception):
+    """Removing could hit what is not ours, so a person must look."""
+
+
+async def clean_up(diary: ScenarioJournal, task: Task, write: Write) -> CheckRecord:
+    """Journal how the write ends, and give its cleanup's row. One that fails never stops the others."""
+    fixture = CreatedObject.of(diary.story, task)
+    started, removal = time.perf_counter(), None
+    try:
+        removal = _Teardown(diary, fixture, write) if fixture else None
+        ending = await removal.run() if removal else _without_cleanup(write)
+    except OwnershipUnknown as why:
+        ending = CleanupResult(Status.BLOCKED, str(why))
+    except Exception as error:
+        detail = str(error) if isinstance(error, CHECK_ERRORS) else f"{type(error).__name__}: {error}"
+        ending = CleanupResult(Status.BLOCKED, "its cleanup could not be completed", detail)
+    row = plain_row(replace(task, id=task.id + CLEANUP_ROW), ending.status, ending.reason)
+    row.expected, row.observed = "the test data is gone", ending.detail
+    row.elapsed_ms = round((time.perf_counter() - started) * 1000)
+    if fixture:
+        written = fill(fixture.remove.subject, {**task.bindings, "marker": diary.story.marker})
+        row.subject, row.source, row.title = (removal and removal.sent) or written, str(fixture.cleanup.source), ""
+    earlier = diary.story.rows.get((row.id, row.role))
+    if earlier and earlier.status is Status.FAIL and ending.status is not Status.FAIL:  # What was seen stands.
+        later = "it was gone at a later attempt" if ending.status.stands else f"at a later attempt, {ending.reason}"
+        row = earlier.model_copy(update={"notes": [later]})
+    diary.story.keep(row)
+    diary.save_rows()
+    diary.note(EventKind.CLEAN if ending.status.stands else EventKind.RESIDUE, task, ending.status, ending.reason)
+    return row
+
+
+def _without_cleanup(write: Write) -> CleanupResult:
+    if write.in_doubt:
+        return CleanupResult(
+            Status.BLOCKED, "its answer was lost or an error, and it has no cleanup to look for it with"
+        )
+    return CleanupResult(Status.FAIL, "it should have been refused, went through, and has no cleanup: undo it by hand")
+
+
+async def _sleep_until(moment: float) -> None:
+    await asyncio.sleep(max(0, moment - time.time()))
+
+
+class _Teardown:
+    def __init__(self, diary: ScenarioJournal, fixture: CreatedObject, write: Write) -> None:
+        self.sent = ""  # The subject of the last `remove` that was answered.
+        self._diary = diary
+        self._fixture = fixture
+        self._write = write
+        self._task = fixture.task
+        self._find = fixture.cleanup.find
+        self._captures = diary.captures_of(fixture.task)
+        self._covered = [each for each in diary.attempt.writes.values() if each.intent.covered_by == fixture.task.key]
+        self._vouched_for = diary.vouched_for(fixture.task)
+        # The deadline of the last request that may have removed it already, and so freed its id for another object.
+        deletions = [each.deadline for each in self._covered if each.intent.risk is Risk.DESTRUCTIVE and each.sent]
+        self._freed_by = max([*deletions, write.removal.deadline if write.removal else 0])
+
+    async def run(self) -> CleanupResult:
+        # A change that is still on its way would land after the restore.
+        await _sleep_until(max((each.deadline for each in self._covered if each.in_doubt), default=0))
+        if self._freed_by and (gone := await self._gone_already()):
+            return gone
+        removal, answer = self._write.removal, self._write.removal_answer
+        declined = answer is not None and answer.effect in (Effect.REFUSED, Effect.NOT_SENT)
+        if removal and removal.risk is Risk.EXTERNAL_SEND and not declined:
+            raise OwnershipUnknown(
+                "its removal sends something outside and may have been sent, so it is not sent again"
+            )
+        ours = await self._ours()
+        return ours if isinstance(ours, CleanupResult) else await self._remove_all(ours)
+
+    @property
+    def _removal_failed(self) -> bool:
+        answer = self._write.removal_answer
+        return answer is not None and answer.status is Status.BLOCKED
+
+    async def _gone_already(self) -> CleanupResult | None:
+        fixture, write = self._fixture, self._write
+        whose = Ownership.UNKNOWN
+        if not fixture.lacks(self._captures, fixture.verify):
+            on_its_way = write.removal is not None and write.removal_answer is None
+            seen = await self._watch(self._freed_by if on_its_way else 0, for_clean=True)
+            believed = not self._removal_failed if write.removal else bool(self._find and write.persisted)
+            if seen.holds and believed:
+                return _clean(seen)
+            whose = fixture.whose(seen, self._captures)
+        if self._find and whose is not Ownership.OURS:  # A search that lags would name an id that is another's by now.
+            await _sleep_until(self._freed_by + float(self._find.settle_seconds or 0))
+        return None
+
+    async def _watch(self, moment: float, *, for_clean: bool) -> ActionResult:
+        until = Until.model_construct(timeout_seconds=max(0, moment - time.time()))
+        return await self._fixture.look(self._captures, wait_for_clean=for_clean, until=until)
+
+    async def _ours(self) -> list[Captures] | CleanupResult:
+        """One set of captures for each object to remove, or the proof that there is none."""
+        fixture, write = self._fixture, self._write
+        named = not fixture.lacks(self._captures, fixture.remove, fixture.verify, fixture.cleanup.owned)
+        own = self._task.key in self._diary.own_writes
+        if self._find and not (named and own and write.effect is Effect.DONE and not self._freed_by):
+            return await self._searched_for(named=named)
+        if not named:
+            raise OwnershipUnknown("the id of what it made is unknown, and its cleanup has no `find`")
+        if write.in_doubt:
+            if (await self._watch(write.deadline, for_clean=False)).holds:
+                raise OwnershipUnknown(
+                    "its answer was lost or an error; `verify` sees nothing, but it may yet be stored"
+                )
+            self._diary.outcome(self._task, Effect.ADOPTED)
+        if fixture.remove.names() & fixture.identity and not fixture.cleanup.owned:
+            if not own:
+                return await self._at_its_id("its id may have gone to another object, and its cleanup has no `find`")
+            if self._freed_by:
+                await self._rule_out_a_stranger(self._captures)
+        return [self._captures]
+
+    async def _searched_for(self, *, named: bool) -> list[Captures] | CleanupResult:
+        write = self._write
+        found = await self._fixture.find(self._captures, write.deadline)
+        if found.items:
+            for item in found.items:
+                await self._rule_out_a_stranger(item)
+            self._diary.remember(self._task, found.items[-1])  # A later process takes its going for that of all.
+            if write.in_doubt:
+                self._diary.outcome(self._task, Effect.ADOPTED)
+            return found.items
+        if not found.conclusive and (write.in_doubt or not named):
+            raise OwnershipUnknown("`find` sees nothing, which proves nothing without `settle_seconds` and a `whoami`")
+        if not named:
+            return CleanupResult(Status.PASS, "`find` proves that nothing is there")
+        return await self._at_its_id("`find` does not see it, yet `verify` sees something", none_found=found.conclusive)
+
+    async def _rule_out_a_stranger(self, captures: Captures) -> None:
+        if not self._vouched_for and await self._fixture.is_a_strangers(captures):
+            raise OwnershipUnknown("what `verify` sees at its id does not bear the marker, so it was left alone")
+
+    async def _at_its_id(self, doubt: str, *, none_found: bool = False) -> list[Captures] | CleanupResult:
+        """No search vouches for the id, so only `verify`'s answer can show that what is there is still ours."""
+        seen = await self._fixture.look(self._captures)
+        if seen.holds:
+            if none_found or (self._write.persisted and not self._removal_failed):
+                return _clean(seen)
+            raise OwnershipUnknown("`verify` sees nothing, but nothing confirms that it could")
+        whose = self._fixture.whose(seen, self._captures)
+        if whose is Ownership.OURS or self._vouched_for:
+            return [self._captures]
+        if whose is Ownership.ANOTHERS and none_found and self._freed_by:
+            return CleanupResult(Status.REVIEW, "`find` no longer sees it, and its id has gone to another object")
+        raise OwnershipUnknown(doubt)
+
+    async def _remove_all(self, ours: list[Captures]) -> CleanupResult:
+        endings: list[CleanupResult] = []
+        for captures in ours:
+            endings.append(await self._remove(captures))
+            if not endings[-1].status.stands:
+                self._diary.remember(self._task, captures)
+        gravest = worst(ending.status for ending in endings)
+        return next(ending for ending in endings if ending.status is gravest)
+
+    async def _remove(self, captures: Captures) -> CleanupResult:
+        fixture = self._fixture
+        if not await fixture.is_owned(captures):
+            seen = await fixture.look(captures)
+            return (
+                _clean(seen)
+                if seen.holds
+                else CleanupResult(Status.BLOCKED, "`owned` does not hold, so it was left alone")
+            )
+        complaint = await self._send(captures)
+        seen = await fixture.look(captures, wait_for_clean=True)
+        if not seen.holds:
+            detail = "; ".join(filter(None, (complaint, f"`verify` {describe_misses(seen)}", *seen.notes)))
+            return CleanupResult(Status.FAIL, "it is still there after `remove`", detail)
+        if complaint:
+            unconfirmed = "`verify` sees nothing, but `remove` failed, so that is unconfirmed"
+            return CleanupResult(Status.BLOCKED, unconfirmed, complaint)
+        return _clean(seen)
+
+    async def _send(self, captures: Captures, *, last_try: bool = False) -> str:
+        """Send `remove`. Gives what was wrong with its answer, if that casts doubt on a clean `verify`."""
+        task, diary, remove = self._task, self._diary, self._fixture.remove
+        event = diary.event(EventKind.REMOVE, task)
+        event.subject, event.role = remove.subject, fill(remove.role or event.role, task.bindings)
+        permit = Permit(task.risks, partial(diary.announce, event), undoing=True)
+        acting = self._fixture.acting(remove, captures, permit)
+        if remove.kind is ActionKind.HTTP:
+            await refresh_session(acting, remove.session)
+        try:
+            performed = await execute(remove, acting)
+        except CHECK_ERRORS:
+            if permit.effect is not Effect.NOT_SENT:
+                return ""  # The answer was lost; `verify` decides.
+            if permit.tickets:
+                self._answered(permit, failed=True)
+            raise
+        self.sent, status, session = performed.subject, performed.seen.status or 0, performed.session
+        failed = status in (401, 403, 429) or status >= 500 or (performed.refused and status < 400)
+        self._answered(permit, failed=failed)
+        may_repeat = performed.refused and not last_try
+        if may_repeat and session and await session.confirm(performed.generation) is Liveness.DEAD:
+            await session.renew(performed.generation)
+            return await self._send(captures, last_try=True)
+        return f"`remove` got status {status}" if failed else performed.blocked
+
+    def _answered(self, permit: Permit, *, failed: bool) -> None:
+        event = self._diary.event(EventKind.REMOVED, self._task)
+        event.status, event.effect = Status.BLOCKED if failed else Status.PASS, permit.effect
+        self._diary.story.context.ledger.append(event)
+
+
+def _clean(seen: ActionResult) -> CleanupResult:
+    return CleanupResult(Status.REVIEW, seen.review) if seen.review else CleanupResult(Status.PASS)

@@ -1,0 +1,60 @@
+"""A profile's probes, access rows and scenarios as jobs."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from e2e_verification.checks.scenario.job import ScenarioJob, job_of
+from e2e_verification.checks.tasks import Expander, Task, fill, variants
+from e2e_verification.documents.errors import DocumentError
+from e2e_verification.documents.models.checks import AccessRow, Check, Scenario
+from e2e_verification.drivers.target import Target
+
+
+# Several steps ask for the same jobs, and so does the list of what no step runs.
+@lru_cache(maxsize=8)
+def api_probe_jobs(target: Target) -> list[ScenarioJob]:
+    return list(probe_jobs(target, target.profile.api_probes))
+
+
+def probe_jobs(target: Target, probes: Iterable[Check]) -> Iterator[ScenarioJob]:
+    expander = Expander(target)
+    for probe in probes:
+        for tasks in expander.of_check(probe):
+            yield job_of(target, tasks[-1].id, tasks)
+
+
+def access_jobs(target: Target, rows: Iterable[AccessRow]) -> Iterator[ScenarioJob]:
+    expander = Expander(target)
+    for row in rows:
+        for cells in filter(None, expander.of_access_row(row)):
+            yield job_of(target, cells[0].id, cells)
+
+
+def scenario_jobs(target: Target, scenarios: Iterable[Scenario]) -> Iterator[ScenarioJob]:
+    for scenario in scenarios:
+        for name, bindings in variants(scenario.id, scenario.for_each, {}):
+            for role in [*scenario.roles] or (scenario.role,):
+                expander = Expander(target, name, role, bindings)
+                steps = _tasks(expander, scenario.steps, "step")
+                if not steps:
+                    continue
+                job = job_of(target, name, steps, _tasks(expander, scenario.requires, "requires"))
+                _refuse_duplicate_ids(job.tasks)
+                job.role, job.tags, job.source = fill(role or "", bindings), scenario.tags, scenario.source
+                job.alone = bool(target.profile.stubs)
+                yield job
+
+
+def _refuse_duplicate_ids(tasks: Iterable[Task]) -> None:
+    """Ids that are numbered or filled in can meet those that are written, and one verdict would replace the other."""
+    first: dict[object, Task] = {}
+    for task in tasks:
+        for name in (task.key, (task.id, task.role_name)):
+            if (earlier := first.setdefault(name, task)) is not task:
+                message = f"'{task.id}' is also the id of the check at {earlier.check.source}; give each its own"
+                raise DocumentError([task.check.source.problem(message)])
+
+
+def _tasks(expander: Expander, checks: Iterable[Check], kind: str) -> list[Task]:
+    lists = (expander.of_check(check, f"{kind}-{number}") for number, check in enumerate(checks, 1))
+    return [task for of_check in lists for tasks in of_check for task in tasks]

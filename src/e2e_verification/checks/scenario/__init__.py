@@ -1,0 +1,1 @@
+"""Runs a scenario: its tasks in order, each write journaled, and cleanup whatever happens."""

@@ -1,0 +1,104 @@
+"""What a page must show for its picture to be of the right page in the right state."""
+
+import asyncio
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from playwright.async_api import Error, Locator, Page
+
+from e2e_verification.documents.models.ui_audit import Case, Proof
+from e2e_verification.documents.values import Lookup, render_text
+from e2e_verification.drivers.browser.failures import is_gone
+from e2e_verification.drivers.browser.snapshot import selector_fault
+from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab, script
+from e2e_verification.loading.ui_audit import Scene
+
+SCRIPTS = "e2e_verification.checks.ui_audit"  # The package that holds the audit's scripts/.
+REST_SECONDS = 5  # The longest wait for a page to settle; some never do.
+_ANY_WORD = re.compile(r"\S")
+
+
+@dataclass(frozen=True)
+class ExpectedElement:
+    label: str
+    matches: Locator
+    for_the_eye: bool = False  # Then it is not enough that it has a box.
+
+    @property
+    def shown(self) -> Locator:
+        return self.matches.filter(visible=True)
+
+    async def is_shown(self) -> bool:
+        try:
+            if self.for_the_eye:
+                return bool(await self.shown.evaluate_all(script("seen", SCRIPTS)))
+            return await self.shown.count() > 0
+        except Error as error:
+            if is_gone(error):
+                raise
+            if fault := selector_fault(error, self.label):
+                raise fault from None
+            return False  # The page is between two documents.
+
+
+def by_selector(page: Page, what: str, selector: str, lookup: Lookup) -> ExpectedElement:
+    return ExpectedElement(f"{what} {selector}", page.locator(render_text(selector, lookup)))
+
+
+def title_of(page: Page, case: Case, lookup: Lookup) -> ExpectedElement:
+    if case.title_selector:
+        return by_selector(page, "the title", case.title_selector, lookup)
+    return ExpectedElement(
+        f'a heading with "{case.title}"', page.get_by_role("heading", name=render_text(case.title, lookup))
+    )
+
+
+def elements_of_state(page: Page, scene: Scene, lookup: Lookup) -> list[ExpectedElement]:
+    signs = list(_proofs(page, scene.proof, lookup))
+    if scene.state == "data" and scene.case.data_selector:
+        signs.insert(0, by_selector(page, "the data", scene.case.data_selector, lookup))
+    return [replace(sign, for_the_eye=True) for sign in signs]
+
+
+def _proofs(page: Page, proof: Proof, lookup: Lookup) -> Iterator[ExpectedElement]:
+    name, text, retry = (each and render_text(each, lookup) for each in (proof.name, proof.text, proof.retry_text))
+    if proof.role:
+        label = f"the role {proof.role}" + f' named "{proof.name}"' * bool(name) + f' with "{proof.text}"' * bool(text)
+        # Pages keep an empty alert at hand, to fill it when there is something to say.
+        words = text or (_ANY_WORD if proof.role.lower() == "alert" and not name else None)
+        yield ExpectedElement(label, page.get_by_role(proof.role, name=name).filter(has_text=words))  # type: ignore[arg-type]
+    elif text:
+        yield ExpectedElement(f'the text "{proof.text}"', page.get_by_text(text))
+    if retry:
+        controls = page.get_by_text(retry).or_(page.get_by_role("button", name=retry))
+        yield ExpectedElement(f'the retry text "{proof.retry_text}"', controls)
+
+
+async def wait_for(tab: Tab, signs: Sequence[ExpectedElement], seconds: float) -> list[ExpectedElement]:
+    """Those that are still missing when the time is up, or when a page that is an error has settled."""
+    deadline, pause = time.monotonic() + seconds, POLL_SECONDS
+    while True:
+        over = time.monotonic() >= deadline or _is_hopeless(tab)
+        missing = await missing_of(tab, signs)
+        if over or not missing:
+            return missing
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, SETTLED_SECONDS)
+
+
+async def missing_of(tab: Tab, signs: Sequence[ExpectedElement]) -> list[ExpectedElement]:
+    await tab.evaluate("stillness")  # Starts the clock of settling, and raises if the page hangs.
+    return [sign for sign in signs if not await sign.is_shown()]
+
+
+async def comes_true(tab: Tab, condition: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + tab.timeout_seconds
+    while not condition() and time.monotonic() < deadline:
+        await asyncio.sleep(POLL_SECONDS)
+    return condition()
+
+
+def _is_hopeless(tab: Tab) -> bool:
+    return (tab.status is None or tab.status >= 400) and tab.network_quiet_seconds >= 2 * SETTLED_SECONDS

@@ -1,0 +1,1 @@
+"""Finds an application's surfaces, and tries each as every role."""

@@ -1,0 +1,300 @@
+"""Collects surfaces and tries them, wave by wave: what one wave's answers name, the next wave tries."""
+
+import asyncio
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from e2e_verification.checks.results import CHECK_ERRORS
+from e2e_verification.discovery.crawl.links import Link, is_shell, links_in_json, links_in_page
+from e2e_verification.discovery.crawl.logins import CrawlLogins
+from e2e_verification.discovery.crawl.parameters import ParameterFiller, depth_of, json_of
+from e2e_verification.discovery.crawl.prober import Prober
+from e2e_verification.discovery.crawl.surfaces import Catalogue, Cell, Offer, Sample, Surface, SurfaceKind
+from e2e_verification.discovery.crawl.url_scope import UrlScope, is_action
+from e2e_verification.discovery.openapi.spec import Parameter, Spec
+from e2e_verification.discovery.templates import PARAMETER, filled, object_of
+from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.documents.values import Json
+from e2e_verification.drivers.urls import join
+
+MOST_REQUESTS = 5000  # Addresses in the API.
+RENDERED_DOCUMENTS = 10
+_NEEDS_BROWSER = Cell("unknown", detail="a script draws this page, so it needs a browser")
+
+Spot = tuple[Surface, Sample]
+
+
+@dataclass(frozen=True)
+class CrawlLimits:
+    pages: int
+    depth: int
+    seconds: int
+
+
+class Crawler:
+    def __init__(self, prober: Prober, entrances: CrawlLogins, bounds: CrawlLimits, *, as_table: bool) -> None:
+        """`as_table`: the rows can have no keys but `path` or `route`."""
+        self.prober, self.target, self.entrances = prober, prober.target, entrances
+        self.catalogue = Catalogue()
+        self.places = UrlScope(self.target, entrances.bases)
+        self.notes: list[str] = []
+        self._bounds, self._as_table = bounds, as_table
+        self._deadline = time.monotonic() + bounds.seconds
+        self._room = {SurfaceKind.API: MOST_REQUESTS, SurfaceKind.PAGE: bounds.pages}
+        self._filler = ParameterFiller(self.catalogue, self.target.profile.vars)
+        self._unfilled: list[tuple[Surface, list[Parameter]]] = []
+        self._described = False  # An OpenAPI document says what the API has, so nothing is guessed.
+        self._documents: dict[str, str] = {}  # A template for each page's text.
+        self._rendered: set[str] = set()
+        self._clicked: defaultdict[str, set[str]] = defaultdict(set)
+
+    def add_operations(self, spec: Spec) -> None:
+        self._described = True
+        base_path = urlsplit(self.entrances.bases[SurfaceKind.API]).path
+        for operation in spec.operations:
+            if operation.method == "GET":
+                path = operation.under(base_path).replace("${", "%24{")
+                if surface := self._declare(SurfaceKind.API, path, operation.parameters, operation.operation_id):
+                    surface.public = operation.public
+
+    def add_templates(self, templates: Iterable[str]) -> None:
+        """Paths from the root of the site."""
+        root = self.entrances.bases.get(SurfaceKind.PAGE) or self.entrances.bases[SurfaceKind.API].removesuffix(
+            urlsplit(self.entrances.bases[SurfaceKind.API]).path
+        )
+        for template in templates:
+            if place := self.places.of_template(join(root, template)):
+                self._declare(*place, [])
+
+    def _declare(
+        self, kind: SurfaceKind, template: str, parameters: list[Parameter], label: str = ""
+    ) -> Surface | None:
+        if is_action(template, label):
+            self.catalogue.left_alone.add(f"{kind} {template}")
+        elif not self.places.is_login(kind, template):
+            self._unfilled.append((surface := self.catalogue.declare(kind, template), parameters))
+            return surface
+        return None
+
+    async def explore(self) -> None:
+        self._add_starts(SurfaceKind.API)
+        await self._fill(SurfaceKind.API)
+        self._add_starts(SurfaceKind.PAGE)  # Only now, since the API tells which segments of a link name an object.
+        await self._fill(SurfaceKind.PAGE)
+        for _ in range(self._bounds.depth + 1):
+            await self._wave(SurfaceKind.API, SurfaceKind.PAGE)
+            await self._fill(SurfaceKind.API)
+        if any(surface.worth_trying() for surface in self.catalogue) and self._in_time() and all(self._room.values()):
+            self.note(f"links more than {self._bounds.depth} clicks away were not followed; raise --max-depth")
+
+    def _add_starts(self, kind: SurfaceKind) -> None:
+        if kind not in self.entrances.bases:
+            return
+        roles = self.target.profile.roles
+        whoamis = [login.whoami for _, login in self.target.logins if login.whoami]
+        if kind is SurfaceKind.API:
+            starts = [each.path for each in whoamis if each.base == "api" and each.method == "GET"]
+            starts += (
+                [] if self._described or len(set(self.entrances.bases.values())) < len(self.entrances.bases) else ["/"]
+            )
+        else:
+            starts = ["/", *self.entrances.landings, *(each.route for each in whoamis)]
+            starts += [path for role in roles for path in (role.home_path, *(route.path for route in role.routes))]
+        for start in starts:
+            if start and "${" not in start:
+                self._follow(Link(join(self.entrances.bases[kind], start)), Offer(), kind)
+
+    async def _fill(self, kind: SurfaceKind) -> None:
+        """Lists come before their objects, and those before their own lists."""
+        depth = 0
+        while depth == 0 or any(surface.kind is kind for surface, _ in self._unfilled):
+            waiting, self._unfilled = self._unfilled, []
+            for surface, parameters in waiting:
+                if surface.kind is kind and depth_of(surface.template) <= depth:
+                    self._bind(surface, parameters)
+                else:
+                    self._unfilled.append((surface, parameters))
+            if kind is SurfaceKind.API:
+                await self._wave(kind)
+            depth += 1
+
+    def _bind(self, surface: Surface, parameters: list[Parameter]) -> None:
+        in_path = {each.name: each for each in parameters if each.place == "path"}
+        for binding in self._filler.bindings(surface.kind, surface.template, in_path):
+            address = filled(surface.template, binding.values) + self._filler.query_of(parameters)
+            if self.places.may_be_written(address) and not is_action(address):
+                surface.offer(address, binding)
+
+    async def _wave(self, *kinds: SurfaceKind) -> None:
+        chosen = [(surface, surface.worth_trying()) for surface in self.catalogue if surface.kind in kinds]
+        # If a bound cuts the wave short, one sample of every surface is worth more than several of a few.
+        ranked = [(rank, surface, each) for surface, samples in chosen for rank, each in enumerate(samples)]
+        spots = [(surface, each) for _, surface, each in sorted(ranked, key=lambda row: row[0]) if self._admit(surface)]
+        for _, sample in (spot for spot in spots if "#" in spot[1].address):
+            sample.in_browser = True
+        await self._probe([spot for spot in spots if not spot[1].in_browser])
+        for surface, sample in spots:
+            if surface.kind is SurfaceKind.PAGE and not sample.in_browser:
+                sample.in_browser = self._is_drawn_by_script(surface, sample)
+                self._read_document(surface, sample)
+            elif surface.kind is SurfaceKind.API:
+                self._read_data(surface, sample)
+        await self._use_browser([spot for spot in spots if spot[0].kind is SurfaceKind.PAGE])
+
+    def _admit(self, surface: Surface) -> bool:
+        if self._room[surface.kind]:
+            self._room[surface.kind] -= 1
+            return True
+        pages = f"the crawl stopped at {self._bounds.pages:,} pages; raise --max-pages"
+        self.note(
+            pages if surface.kind is SurfaceKind.PAGE else f"no more than {MOST_REQUESTS:,} API addresses are tried"
+        )
+        return False
+
+    def _in_time(self) -> bool:
+        if time.monotonic() >= self._deadline:
+            self.note(f"the search stopped after {self._bounds.seconds} s, with surfaces untried; raise --max-seconds")
+        return time.monotonic() < self._deadline
+
+    async def _probe(self, spots: list[Spot], *, as_route: bool = False) -> None:
+        rows = []
+        for surface, sample in spots:
+            skip = [*self.entrances.shut_out] if surface.kind is SurfaceKind.PAGE else []
+            allow = [role for role in self.target.roles if role not in skip]
+            action = self._action(surface.kind, sample.address, as_route=as_route)
+            rows.append(AccessRow.model_validate({**action, "allow": allow, "skip": skip}))
+            sample.cells = {}
+        stage = "pages" if any(surface.kind is SurfaceKind.PAGE for surface, _ in spots) else "API"
+        for (_, sample), cells in zip(spots, await self.prober.grid(stage, rows, self._in_time), strict=False):
+            sample.cells = cells
+
+    def action(self, surface: Surface, sample: Sample) -> dict[str, Json]:
+        """The keys of the access row that asks for this sample."""
+        as_route = sample.in_browser or (self._as_table and not self.entrances.no_browser)
+        return self._action(surface.kind, sample.address, as_route=as_route)
+
+    def _action(self, kind: SurfaceKind, address: str, *, as_route: bool) -> dict[str, Json]:
+        if kind is SurfaceKind.API:
+            return {"path": address, "session": "browser"} if self.entrances.api_by_browser else {"path": address}
+        if as_route:
+            return {"route": address}
+        if not self.entrances.no_browser:
+            return {"path": address, "base": "web", "session": "browser"}
+        return {"path": "${web_base}" + address} if self._as_table else {"path": address, "base": "web"}
+
+    def _is_drawn_by_script(self, surface: Surface, sample: Sample) -> bool:
+        cell = next((sample.cells[role] for role in sample.roles("through")), None)
+        if cell is None or "html" not in cell.media_type or "<script" not in cell.text.lower():
+            return False
+        return is_shell(cell.text, shared=self._documents.setdefault(cell.text, surface.template) != surface.template)
+
+    def _read_document(self, surface: Surface, sample: Sample) -> None:
+        url = self.places.url(surface.kind, sample.address)
+        cells = {role: sample.cells[role] for role in sample.roles("through")}
+        pages = {role: cell.text for role, cell in cells.items() if "html" in cell.media_type}
+        parsed = {text: links_in_page(text, url) for text in set(pages.values())}
+        self._follow_all(url, {role: parsed[text] for role, text in pages.items()}, surface, sample)
+        self._follow_redirects(surface, sample)
+
+    def _read_data(self, surface: Surface, sample: Sample) -> None:
+        self._filler.learn(sample)
+        self._follow_redirects(surface, sample)
+        if self._described:
+            return
+        if surface.is_fixed and self._filler.lists_objects(sample.address):
+            slash = "/" if surface.template.endswith("/") else ""
+            self._declare(SurfaceKind.API, f"{surface.template.rstrip('/')}/{{id}}{slash}", [])
+        base = self.entrances.bases[SurfaceKind.API]
+        for role in sample.roles("through"):
+            for link in links_in_json(json_of(sample.cells[role]), base):
+                self._follow(link, Offer(), SurfaceKind.API)
+
+    def _follow_redirects(self, surface: Surface, sample: Sample) -> None:
+        for url in dict.fromkeys(cell.redirect for cell in sample.cells.values() if cell.outcome == "unknown"):
+            self._follow(Link(url), Offer(), surface.kind)
+
+    def _follow_all(self, page: str, links: dict[str, list[Link]], surface: Surface, sample: Sample) -> None:
+        """Each role's links on one page. A role that lacks one which another has was passed over."""
+        shown: defaultdict[Link, set[str]] = defaultdict(set)
+        for role, own in links.items():
+            for link in own:
+                shown[link].add(role)
+        whole = "" if surface.is_fixed else object_of(surface.template, sample.address) or sample.address
+        own_pages = re.compile(re.escape(self.places.url(surface.kind, whole)) + "(?:[/?#&]|$)")
+        for link, roles in shown.items():
+            if whole and own_pages.match(link.url):  # An object's pages link to each other, for an intruder too.
+                roles = roles - (sample.passed_over - sample.shown_to)
+            itself = link.url.partition("?")[0] == page
+            self._follow(link, Offer() if itself else Offer(shown_to=roles, passed_over=set(links)))
+
+    def _follow(self, link: Link, offer: Offer, likely: SurfaceKind = SurfaceKind.PAGE) -> Surface | None:
+        place = self.places.of(link.url, likely)
+        if place is None or self.places.is_login(*place):
+            return None
+        kind, address = place
+        if link.acts or is_action(address, link.label) or is_action("?" + urlsplit(link.url).query):
+            if address == urlsplit(link.url).path or link.acts or is_action(address):
+                self.catalogue.left_alone.add(f"{kind} {self.catalogue.template_of(kind, address)}")
+            return None
+        if PARAMETER.search(address) or not self.places.may_be_written(address):
+            return None
+        surface = self.catalogue.surface_at(kind, address)
+        surface.offer(address, offer)
+        return surface
+
+    async def _use_browser(self, spots: list[Spot]) -> None:
+        scripted = [spot for spot in spots if spot[1].in_browser]
+        if self.entrances.no_browser:
+            for _, sample in scripted:
+                sample.cells = dict.fromkeys(self.target.roles, _NEEDS_BROWSER)
+            return
+        await self._probe(scripted, as_route=True)
+        wanted = [(*spot, roles) for spot in spots if (roles := self._who_renders(*spot))]
+        for start in range(0, len(wanted), 4):
+            if self._in_time():
+                self.prober.progress("browser", start, len(wanted))
+                await asyncio.gather(*(self._render(*each) for each in wanted[start : start + 4]))
+        if wanted:
+            self.prober.progress("browser", len(wanted), len(wanted))
+
+    def _who_renders(self, surface: Surface, sample: Sample) -> list[str]:
+        """Where the server has drawn the page, its scripts do much the same for everyone, and one look is enough."""
+        roles = sample.roles("through")
+        if sample.in_browser:
+            return [role for role, cell in sample.cells.items() if cell.status // 100 == 2]
+        if not roles or surface.template in self._rendered or "<script" not in sample.cells[roles[0]].text.lower():
+            return []
+        if len(self._rendered) >= RENDERED_DOCUMENTS:
+            self.note(f"only the first {RENDERED_DOCUMENTS} server-drawn pages were also watched in the browser")
+            return []
+        self._rendered.add(surface.template)
+        return roles[:1]
+
+    async def _render(self, surface: Surface, sample: Sample, roles: list[str]) -> None:
+        from e2e_verification.discovery.crawl.browser import render
+
+        url, links = self.places.url(SurfaceKind.PAGE, sample.address), {}
+        for role in roles:
+            try:
+                menus = self._clicked[role] if sample.in_browser else None
+                async with asyncio.timeout(self._deadline - time.monotonic()):  # Its menus can take minutes.
+                    page = await render(self.target, self.target.roles[role], url, menus)
+            except TimeoutError:
+                self._in_time()
+                break
+            except CHECK_ERRORS as trouble:
+                self.note(f"{sample.address} could not be watched in the browser: {trouble}")
+                continue
+            links[role] = page.links
+            for request in page.requests:
+                if loaded := self._follow(Link(request), Offer(), SurfaceKind.API):
+                    loaded.requested_by.add(surface.template)
+        self._follow_all(url, links, surface, sample)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)

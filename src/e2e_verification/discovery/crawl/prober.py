@@ -1,0 +1,121 @@
+"""Tries access rows as every role, by the same code that a run uses, with no class of risk but read-only."""
+
+import asyncio
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+from e2e_verification.checks.access.cell import cell_verdict
+from e2e_verification.checks.action import ActionContext, ActionResult
+from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.dispatch import UNPROVEN, execute_with_live_session
+from e2e_verification.checks.results import CHECK_ERRORS
+from e2e_verification.discovery.crawl.surfaces import Cell
+from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.documents.models.profile import Role
+from e2e_verification.drivers.auth.session import Liveness, Session
+from e2e_verification.drivers.errors import Stopped
+from e2e_verification.drivers.guard import Permit
+from e2e_verification.drivers.resources import Resources
+from e2e_verification.drivers.target import Target
+
+Progress = Callable[[str, int, int], None]
+
+LONGEST_BODY = 2_000_000
+ALL_BODIES = 200_000_000
+_OPEN_PAGES = 4
+NOT_READ_ONLY = "the guard does not let it out as read-only"
+_BATCH = 50  # Rows between two looks at the clock, and between two proofs that the sessions live.
+
+
+@dataclass(frozen=True, slots=True)
+class _Tried:
+    cell: Cell
+    session: Session | None = None
+    generation: int = 0
+
+
+class Prober:
+    def __init__(self, target: Target, context: StepContext, progress: Progress) -> None:
+        self.target = target
+        self._context = context
+        self.cut_bodies = 0
+        self._page_turns = asyncio.Semaphore(_OPEN_PAGES)
+        self.progress = progress
+        self._turns = asyncio.Semaphore(target.operator.concurrency or target.profile.defaults.concurrency)
+        self._room = ALL_BODIES
+
+    async def grid(
+        self, stage: str, rows: Sequence[AccessRow], go_on: Callable[[], bool] = lambda: True, *, keep_text: bool = True
+    ) -> list[dict[str, Cell]]:
+        """The cells of each row, or of the first rows if `go_on` says to stop."""
+        grid: list[dict[str, Cell]] = []
+        while len(grid) < len(rows) and go_on():
+            self.progress(stage, len(grid), len(rows))
+            batch = rows[len(grid) : len(grid) + (_BATCH if rows[len(grid)].route is None else _OPEN_PAGES)]
+            places = [(row, role) for row in batch for role in self.target.profile.roles if role.name not in row.skip]
+            cells = iter(await self._cells(places))
+            for row in batch:
+                tried = {name: next(cells) for name in self.target.roles if name not in row.skip}
+                grid.append(
+                    {name: self._kept(cell) if keep_text else replace(cell, text="") for name, cell in tried.items()}
+                )
+        if rows:
+            self.progress(stage, len(rows), len(rows))
+        return grid
+
+    async def _cells(self, places: list[tuple[AccessRow, Role]]) -> list[Cell]:
+        """A refusal counts only from a live session: one `whoami` after the batch vouches for all of a role's."""
+        first = await asyncio.gather(*(self._try(row, role, confirm=False) for row, role in places))
+        doubted = await _not_alive({(each.session, each.generation) for each in first if each.session})
+
+        async def settled(row: AccessRow, role: Role, tried: _Tried) -> Cell:
+            again = (tried.session, tried.generation) in doubted
+            return (await self._try(row, role, confirm=True) if again else tried).cell
+
+        return await asyncio.gather(*(settled(*place, tried) for place, tried in zip(places, first, strict=True)))
+
+    async def _try(self, row: AccessRow, role: Role, *, confirm: bool) -> _Tried:
+        scope, outsider = self.target.variables.scope(role), role.name not in row.allow
+        acting = ActionContext(self._context, self.target, scope, Permit(), Resources(), "discover", outsider=outsider)
+
+        def is_refused(performed: ActionResult) -> bool:
+            return cell_verdict(row, performed, acting, exists=bool(row.allow)).outcome != "through"
+
+        async with self._turns if row.route is None else self._page_turns:
+            try:
+                performed = await execute_with_live_session(row, acting, lambda each: confirm and is_refused(each))
+            except CHECK_ERRORS as trouble:
+                detail = NOT_READ_ONLY if isinstance(trouble, Stopped) else self.target.redactor.scrub(str(trouble))
+                return _Tried(Cell("unknown", detail=detail))
+            finally:
+                await acting.resources.close()
+        cell = _cell_of(row, performed, acting)
+        return _Tried(cell) if cell.outcome == "through" else _Tried(cell, performed.session, performed.generation)
+
+    def _kept(self, cell: Cell) -> Cell:
+        kept = min(LONGEST_BODY, self._room, len(cell.text))
+        self._room -= kept
+        self.cut_bodies += kept < len(cell.text)
+        return replace(cell, text=cell.text[:kept])
+
+
+async def _not_alive(logins: Collection[tuple[Session, int]]) -> set[tuple[Session, int]]:
+    answers = await asyncio.gather(
+        *(session.confirm(generation) for session, generation in logins), return_exceptions=True
+    )
+    return {login for login, answer in zip(logins, answers, strict=True) if answer is not Liveness.ALIVE}
+
+
+def _cell_of(row: AccessRow, performed: ActionResult, acting: ActionContext) -> Cell:
+    reach, seen = performed.reach, performed.seen
+    if reach is None or performed.blocked:
+        return Cell("unknown", seen.status or 0, acting.target.redactor.scrub(performed.blocked))
+    if performed.review == UNPROVEN:
+        return Cell("unknown", reach.status, "nothing shows that the session was alive; give the login a `whoami`")
+    outcome = cell_verdict(row, performed, acting, exists=bool(row.allow)).outcome
+    if outcome == "through" and not acting.outsider and not performed.holds:
+        outcome = "unknown"
+    media_type = seen.headers.get("content-type", "" if row.route is None else "text/html")
+    is_text = any(word in media_type for word in ("json", "text", "xml"))
+    redirect = reach.redirects[-1] if reach.redirects else ""
+    return Cell(outcome, reach.status, f"status {reach.status}", seen.text if is_text else "", media_type, redirect)

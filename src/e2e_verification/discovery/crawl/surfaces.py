@@ -1,0 +1,137 @@
+"""A surface is one kind of request or page. Its samples are the addresses at which it is tried."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from itertools import chain, zip_longest
+from typing import TypeVar
+
+from e2e_verification.checks.access.verdict import Outcome
+from e2e_verification.discovery.templates import PARAMETER, Templates, folded, shape_of
+
+SAMPLES = 4
+_KNOWN_SAMPLES = 500
+
+T = TypeVar("T", bound="Offer")
+
+
+class SurfaceKind(StrEnum):
+    API = "GET"
+    PAGE = "PAGE"
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """What one role got at one address."""
+
+    outcome: Outcome
+    status: int = 0
+    detail: str = ""  # Why it is neither access nor a refusal.
+    text: str = ""
+    media_type: str = ""
+    redirect: str = ""
+
+
+@dataclass(kw_only=True)
+class Offer:
+    """To whom the application shows that something is there, in a list or as a link."""
+
+    shown_to: set[str] = field(default_factory=set)
+    passed_over: set[str] = field(default_factory=set)  # They got that list or page, and it was not in it.
+    withheld_from: set[str] = field(default_factory=set)  # Those of them for whom paging cannot explain that.
+
+    def absorb(self, other: "Offer") -> None:
+        self.shown_to |= other.shown_to
+        self.passed_over |= other.passed_over
+        self.withheld_from |= other.withheld_from
+
+
+@dataclass
+class Sample(Offer):
+    address: str  # Under its base, as a document would write it.
+    in_browser: bool = False  # Only a browser can tell what this page shows.
+    cells: dict[str, Cell] = field(default_factory=dict)
+
+    def roles(self, *outcomes: Outcome) -> list[str]:
+        return [role for role, cell in self.cells.items() if cell.outcome in outcomes]
+
+
+@dataclass
+class Surface:
+    kind: SurfaceKind
+    template: str
+    public: bool = False  # The OpenAPI document says so.
+    samples: dict[str, Sample] = field(default_factory=dict)
+    requested_by: set[str] = field(default_factory=set)  # The templates of the pages that load it.
+
+    @property
+    def id(self) -> str:
+        return f"{self.kind} {self.template}"
+
+    @property
+    def is_fixed(self) -> bool:
+        return not PARAMETER.search(self.template)
+
+    @property
+    def tried(self) -> list[Sample]:
+        return [sample for sample in self.samples.values() if sample.cells]
+
+    def offer(self, address: str, offer: Offer | None = None) -> Sample | None:
+        if self.is_fixed and self.samples:
+            address = next(iter(self.samples))
+        elif address not in self.samples and len(self.samples) >= _KNOWN_SAMPLES:
+            return None
+        sample = self.samples.setdefault(address, Sample(address))
+        sample.absorb(offer or Offer())
+        return sample
+
+    def worth_trying(self) -> list[Sample]:
+        """One more object that the same roles are shown would only repeat what is known."""
+        tried = self.tried
+        known = [sample.shown_to for sample in tried]
+        fresh = {frozenset(each.shown_to): each for each in reversed(self.samples.values()) if not each.cells}
+        in_vain = not any(sample.roles("through") for sample in tried)
+        return [each for each in reversed(fresh.values()) if in_vain or each.shown_to not in known][
+            : SAMPLES - len(tried)
+        ]
+
+
+def varied(offers: Iterable[T]) -> list[T]:
+    """A few, with as many different audiences as there are."""
+    groups: defaultdict[frozenset[str], list[T]] = defaultdict(list)
+    for offer in offers:
+        groups[frozenset(offer.shown_to)].append(offer)
+    return [each for each in chain.from_iterable(zip_longest(*groups.values())) if each is not None][:SAMPLES]
+
+
+class Catalogue:
+    def __init__(self) -> None:
+        self.names: set[str] = set()  # Texts that name an object, such as a repository.
+        self.left_alone: set[str] = set()
+        self._surfaces: dict[tuple[SurfaceKind, str], Surface] = {}
+        self._declared = {kind: Templates() for kind in SurfaceKind}
+        self._words: Counter[str] = Counter()
+
+    def __iter__(self) -> Iterator[Surface]:
+        return iter(list(self._surfaces.values()))
+
+    def declare(self, kind: SurfaceKind, template: str) -> Surface:
+        self._declared[kind].add(template)
+        self._words.update(template.split("/"))
+        return self._surfaces.setdefault((kind, shape_of(template)), Surface(kind, template))
+
+    def learn_names(self, names: Iterable[str]) -> None:
+        """A user called `admin` does not make `/admin/users` a user's page."""
+        self.names.update(name for name in names if name not in self._words and not name.isdecimal())
+
+    def template_of(self, kind: SurfaceKind, address: str) -> str:
+        if kind is SurfaceKind.API:
+            address = address.partition("?")[0]
+        declared = None if re.search("[?#]", address) else self._declared[kind].of(address)
+        return declared or folded(address, self.names)
+
+    def surface_at(self, kind: SurfaceKind, address: str) -> Surface:
+        template = self.template_of(kind, address)
+        return self._surfaces.setdefault((kind, shape_of(template)), Surface(kind, template))

@@ -1,0 +1,124 @@
+"""What in the observed access is likely not intended. These are hints for a reviewer, never verdicts."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+from e2e_verification.discovery.crawl.links import texts_in
+from e2e_verification.discovery.crawl.parameters import items_in, json_of
+from e2e_verification.discovery.crawl.surfaces import Sample, Surface, SurfaceKind
+from e2e_verification.discovery.templates import noun_of, shape_of
+
+_TELLING_TEXTS = 8
+
+
+class Severity(IntEnum):
+    """The gravest first."""
+
+    LEAKY_REFUSAL = auto()
+    FOREIGN_OBJECT = auto()
+    API_OPEN = auto()
+    NOT_OFFERED = auto()
+    BELOW_A_CLOSED_PAGE = auto()
+    ANONYMOUS = auto()
+    DECLARED_PUBLIC = auto()
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Anomaly:
+    gravity: Severity
+    reason: str
+
+
+class AnomalyDetector:
+    def __init__(self, surfaces: Collection[Surface], anonymous: Collection[str]) -> None:
+        self._anonymous = anonymous
+        self._pages = [surface for surface in surfaces if surface.kind is SurfaceKind.PAGE and surface.tried]
+        self._reach: defaultdict[str, set[str]] = defaultdict(set)
+        for surface in surfaces:
+            for role in _ever_through(surface) if surface.is_fixed else ():
+                self._reach[role].add(surface.id)
+
+    def of(self, surface: Surface, sample: Sample) -> list[Anomaly]:
+        if strangers := [role for role in sample.roles("through") if role in self._anonymous]:
+            if surface.public:
+                return [Anomaly(Severity.DECLARED_PUBLIC, f"open to {_and(strangers)}, as the OpenAPI document says")]
+            return [Anomaly(Severity.ANONYMOUS, f"open to {_and(strangers)}")]
+        rules = (self._uninvited, self._behind, self._below)
+        return sorted([*_leaky_refusals(sample), *(each for rule in rules for each in rule(surface, sample))])
+
+    def _below(self, surface: Surface, sample: Sample) -> Iterator[Anomaly]:
+        """Such as the export of a list that the role may not see."""
+        above = shape_of(surface.template).rpartition("/")[0]
+        for page in self._pages if surface.kind is SurfaceKind.PAGE and surface.is_fixed else ():
+            closed = page.tried[0].roles("refused") if shape_of(page.template) == above and _ever_through(page) else []
+            if roles := [role for role in sample.roles("through") if role in closed]:
+                reason = f"open to {_and(roles)}, though the page above it, {page.template}, is closed"
+                yield Anomaly(Severity.BELOW_A_CLOSED_PAGE, reason)
+
+    def _uninvited(self, surface: Surface, sample: Sample) -> Iterator[Anomaly]:
+        roles, shown = (
+            self._not_shown(surface, sample),
+            _and([role for role in sample.cells if role in sample.shown_to]),
+        )
+        if roles and surface.is_fixed:
+            yield Anomaly(Severity.NOT_OFFERED, f"open to {_and(roles)}, though it is linked only for {shown}")
+        elif roles:
+            reason = f"the same private object is open to {_and(roles)}, though it is listed only for {shown}"
+            yield Anomaly(Severity.FOREIGN_OBJECT, reason)
+
+    def _not_shown(self, surface: Surface, sample: Sample) -> list[str]:
+        """Roles that get through to what the application shows only to their peers or their betters."""
+
+        def is_odd(role: str) -> bool:
+            own, theirs = self._reach[role], [self._reach[other] for other in sample.shown_to]
+            certain = surface.is_fixed or role in sample.withheld_from
+            return own in theirs or (certain and not all(own > other for other in theirs))
+
+        return [
+            role for role in sample.roles("through") if role in sample.passed_over - sample.shown_to and is_odd(role)
+        ]
+
+    def _behind(self, surface: Surface, sample: Sample) -> Iterator[Anomaly]:
+        """An API that gives a role just what it gives those who may open its page."""
+        pages = self._pages_of(surface) if surface.kind is SurfaceKind.API else []
+        insiders = {role for page in pages for role in _ever_through(page)}
+        insiders -= {role for page in pages if page.is_fixed for role in self._not_shown(page, page.tried[0])}
+        tried = {role for page in pages for each in page.tried for role in each.roles("through", "refused")}
+        cells = {role: sample.cells[role] for role in sample.roles("through")}
+        answers = {cell.text for role, cell in cells.items() if role in insiders and items_in(json_of(cell)) != []}
+        if roles := [role for role, cell in cells.items() if role in tried - insiders and cell.text in answers]:
+            yield Anomaly(
+                Severity.API_OPEN, f"open to {_and(roles)}, though its page {pages[0].template} is not meant for them"
+            )
+
+    def _pages_of(self, api: Surface) -> list[Surface]:
+        twins = [page for page in self._pages if shape_of(page.template) == shape_of(api.template)]
+        loading = [page for page in self._pages if page.template in api.requested_by]
+        if twins or loading or not api.is_fixed:
+            return twins + loading
+        return [page for page in self._pages if page.is_fixed and noun_of(page.template) == noun_of(api.template) != ""]
+
+
+def _leaky_refusals(sample: Sample) -> Iterator[Anomaly]:
+    """A refusal's body should be a short apology, not the page."""
+    refused = {role: sample.cells[role] for role in sample.roles("refused")}
+    allowed = [sample.cells[role].text for role in sample.roles("through")[:1]]
+    texts = texts_in(allowed[0]) if allowed and refused else set()
+    roles = [
+        role
+        for role, cell in refused.items()
+        if (len(cell.text) > 40 and cell.text in allowed and not sample.in_browser)
+        or (cell.redirect and not sample.in_browser and len(texts & texts_in(cell.text)) >= _TELLING_TEXTS)
+    ]
+    if roles:
+        yield Anomaly(Severity.LEAKY_REFUSAL, f"the refusal of {_and(roles)} still holds the content in its body")
+
+
+def _ever_through(surface: Surface) -> set[str]:
+    return {role for sample in surface.tried for role in sample.roles("through")}
+
+
+def _and(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

@@ -1,0 +1,115 @@
+"""From what was observed to access rows, each read a second time just as a run will read it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from e2e_verification.discovery.crawl.crawler import Crawler
+from e2e_verification.discovery.crawl.surfaces import Cell, Sample, Surface, SurfaceKind
+from e2e_verification.discovery.draft.anomalies import Anomaly, AnomalyDetector, Severity
+from e2e_verification.discovery.draft.proofs import Proofs
+from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.documents.values import Json
+
+UNSTEADY = "a second read gave another result"
+_SHUT_OUT = Cell("unknown", detail="its browser login fails")
+
+
+@dataclass(frozen=True)
+class Draft:
+    id: str
+    action: dict[str, Json]  # `path` or `route`, and the keys that go with it.
+    cells: dict[str, Cell]  # Of every role.
+    proof: str | None
+    suspicions: list[Anomaly]
+
+    @property
+    def allow(self) -> list[str]:
+        return [role for role, cell in self.cells.items() if cell.outcome == "through"]
+
+    @property
+    def skip(self) -> list[str]:
+        return [role for role, cell in self.cells.items() if cell.outcome not in ("through", "refused")]
+
+    @property
+    def row(self) -> dict[str, Json]:
+        keys: dict[str, Json] = {"id": self.id, **self.action, "allow": [*self.allow]}
+        keys |= {"skip": [*self.skip]} if self.skip else {}
+        keys |= {"proof": self.proof} if self.proof else {}
+        return keys | {"draft": True}
+
+    @property
+    def remarks(self) -> list[str]:
+        undecided = [f"{role} is skipped: {self.cells[role].detail}" for role in self.skip]
+        return [*(f"SUSPICIOUS: {each.reason}" for each in self.suspicions), *undecided]
+
+
+@dataclass
+class Drafted:
+    drafts: list[Draft] = field(default_factory=list)
+    left_out: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # Ids, by the reason.
+
+
+async def draft(explorer: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> Drafted:
+    surfaces, result = list(explorer.catalogue), Drafted()
+    suspicions = AnomalyDetector(
+        surfaces, [role.name for role in explorer.target.profile.roles if role.account is None]
+    )
+    for sample in (sample for surface in surfaces for sample in surface.tried):
+        proofs.learn(sample)
+    drafts = []
+    for surface in wanted:
+        if samples := [sample for sample in surface.tried if _is_decided(sample, surface)]:
+            sample = min(samples, key=lambda each: _dullness(each, suspicions.of(surface, each)))
+            cells = {role: sample.cells.get(role, _SHUT_OUT) for role in explorer.target.roles}
+            proof = proofs.suggest(sample, of_an_object=not surface.is_fixed)
+            drafts.append(
+                Draft(surface.id, explorer.action(surface, sample), cells, proof, suspicions.of(surface, sample))
+            )
+        else:
+            result.left_out[_why_undecided(surface)].append(surface.id)
+    result.drafts, unsteady = await _read_again(drafts, explorer)
+    steady, unsteady = await _read_again([replace(each, proof=None) for each in unsteady], explorer)
+    result.drafts = sorted(result.drafts + steady, key=lambda each: (_gravity(each.suspicions), each.id))
+    if unsteady:
+        result.left_out[UNSTEADY] = [each.id for each in unsteady]
+    return result
+
+
+async def _read_again(drafts: list[Draft], explorer: Crawler) -> tuple[list[Draft], list[Draft]]:
+    """Those that hold, and those that do not."""
+    grid = await explorer.prober.grid(
+        "confirming", [AccessRow.model_validate(each.row) for each in drafts], keep_text=False
+    )
+    holds = [
+        all(cell.outcome == each.cells[role].outcome for role, cell in cells.items())
+        for each, cells in zip(drafts, grid, strict=True)
+    ]
+    pairs = list(zip(drafts, holds, strict=True))
+    return [each for each, held in pairs if held], [each for each, held in pairs if not held]
+
+
+def _is_decided(sample: Sample, surface: Surface) -> bool:
+    """Where nobody gets through, only a plain no from all tells a closed door from a wrong address."""
+    plain_no = all(cell.outcome == "refused" and cell.status in (401, 403) for cell in sample.cells.values())
+    return bool(sample.roles("through")) or (plain_no and surface.kind is SurfaceKind.API and surface.is_fixed)
+
+
+def _dullness(sample: Sample, suspicions: list[Anomaly]) -> tuple[int, int, bool, int]:
+    """The best sample shows a likely fault, or else tells the most: someone's private object beats a public one."""
+    through, refused = len(sample.roles("through")), len(sample.roles("refused"))
+    return min(_gravity(suspicions), Severity.ANONYMOUS), -through - refused, not refused, -min(through, refused)
+
+
+def _gravity(suspicions: list[Anomaly]) -> int:
+    return suspicions[0].gravity if suspicions else len(Severity) + 1
+
+
+def _why_undecided(surface: Surface) -> str:
+    if not surface.tried:
+        return "a bound was reached first" if surface.samples else "no value for its parameters; give them in `vars`"
+    cells = [cell for sample in surface.tried for cell in sample.cells.values()]
+    telling = max(cells, key=lambda cell: (cell.outcome != "refused", cell.status))
+    if telling.status // 100 == 3:
+        return "it only redirects"
+    return f"nobody got through ({telling.detail})"

@@ -1,0 +1,99 @@
+"""What `discover` prints."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from e2e_verification.discovery.crawl.crawler import Crawler
+from e2e_verification.discovery.draft.rows import Drafted
+from e2e_verification.documents.models.base import CamelCase
+from e2e_verification.reports.formats.text import defuse
+from e2e_verification.reports.wording import counted, one_line
+
+_WIDEST = 64
+_NAMED = 3
+_WORDS = {"through": "yes", "refused": "-"}
+
+
+class RowView(CamelCase):
+    id: str
+    address: str
+    cells: dict[str, str]  # through, refused, error or unknown.
+    proof: str | None
+    suspicious: list[str]
+
+
+class DiscoveryView(CamelCase):
+    output: str
+    roles: list[str]
+    rows: list[RowView]
+    known: int
+    left_out: dict[str, list[str]]
+    left_alone: list[str]
+    notes: list[str]
+    add_to_profile: str
+    next_commands: list[str]
+
+    def text(self) -> str:
+        blocks = (self._grid(), self._omissions(), self._ending())
+        return defuse("\n\n".join(filter(None, ("\n".join(one_line(line, 600) for line in block) for block in blocks))))
+
+    def _grid(self) -> Iterator[str]:
+        names = {row.id: f"{row.id.partition(' ')[0]} {row.address}" for row in self.rows}
+        width = min(_WIDEST, max(map(len, names.values()), default=0))
+        for title, suspicious in (("Suspicious", True), ("Other surfaces", False)):
+            rows = [row for row in self.rows if bool(row.suspicious) is suspicious]
+            if rows:
+                yield from [""] * (not suspicious and len(rows) < len(self.rows))
+                yield f"{title:<{width + 2}}  " + "  ".join(f"{role:<3}" for role in self.roles)
+            for row in rows:
+                cells = "  ".join(f"{_WORDS.get(row.cells[role], '?'):<{max(3, len(role))}}" for role in self.roles)
+                yield f"  {names[row.id]:<{width}}  {cells}".rstrip()
+                yield from (f"    ! {reason}" for reason in row.suspicious)
+
+    def _omissions(self) -> Iterator[str]:
+        for reason, ids in self.left_out.items():
+            yield f"Left out, {reason}: {_some(ids)}"
+        if self.left_alone:
+            yield f"Never requested, as they look like actions: {_some(self.left_alone)}"
+        yield from (f"Note: {note}" for note in self.notes)
+
+    def _ending(self) -> Iterator[str]:
+        known = f"; {counted(self.known, 'surface')} had a row already" if self.known else ""
+        if not self.rows:
+            yield f"No new surface, so {self.output} was not written{known}."
+            return
+        suspicious = sum(bool(row.suspicious) for row in self.rows)
+        yield f"Added {counted(len(self.rows), 'row')} to {self.output}, {suspicious:,} of them suspicious{known}."
+        yield "They say what is, not what should be: correct who is allowed, then remove each row's draft mark."
+        if self.add_to_profile:
+            yield from ("The profile does not read that file yet. Give it this line:", f"  {self.add_to_profile}")
+        yield from ("", "Next:", *(f"  {command}" for command in self.next_commands))
+
+
+def _some(ids: list[str]) -> str:
+    return ", ".join(ids[:_NAMED]) + (f" and {len(ids) - _NAMED:,} more (see --json)" if ids[_NAMED:] else "")
+
+
+def view_of(explorer: Crawler, drafted: Drafted, known: int, output: Path, line: str, command: str) -> DiscoveryView:
+    scrub = explorer.target.redactor.scrub
+    rows = [
+        RowView(
+            id=each.id,
+            address=str(each.action.get("path") or each.action["route"]).removeprefix("${web_base}"),
+            cells={role: cell.outcome for role, cell in each.cells.items()},
+            proof=each.proof,
+            suspicious=[suspicion.reason for suspicion in each.suspicions],
+        )
+        for each in drafted.drafts
+    ]
+    return DiscoveryView(
+        output=str(output),
+        roles=list(explorer.target.roles),
+        rows=rows,
+        known=known,
+        left_out={scrub(reason): sorted(ids) for reason, ids in sorted(drafted.left_out.items())},
+        left_alone=sorted(map(scrub, explorer.catalogue.left_alone)),
+        notes=list(map(scrub, explorer.notes)),
+        add_to_profile=line,
+        next_commands=[command],
+    )

@@ -1,0 +1,1 @@
+"""Looks at an application, and writes a starter profile for it."""

@@ -1,0 +1,171 @@
+"""The files that `init` writes."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from e2e_verification.discovery.draft.yaml_file import HEADING, flow
+from e2e_verification.discovery.init.detect import Detected
+from e2e_verification.discovery.openapi.logins import ID, KEY, PASSWORD, takes_basic
+from e2e_verification.discovery.openapi.spec import Node, mapping
+from e2e_verification.documents.values import Json, as_text, dump_json, literal
+from e2e_verification.drivers.urls import join
+
+PROFILE, WORKFLOW, ACCESS, ENV_EXAMPLE = "profile.yaml", "workflow.yaml", "access.yaml", ".env.example"
+SCHEMAS = {PROFILE: "schemas/profile-v1.schema.json", WORKFLOW: "schemas/workflow-v1.schema.json"}
+ANONYMOUS = "anonymous"
+
+_SPELLINGS = {
+    "ID": ("ID", "USERNAME", "LOGIN", "USER"),
+    "PASSWORD": ("PASSWORD", "PASS"),
+    "API_KEY": ("API_KEY", "TOKEN"),
+}
+_API_LOGIN_TO_DO = f"""\
+# TODO: no way to log in to an API was found. If there is one, fill in one of these; see docs/profile.md.
+# api_login: {{path: /login, body: {{username: "{ID}", password: "{PASSWORD}"}}, token_path: token}}
+# api_login: {{type: basic}}
+# api_login: {{type: headers, send: {{Authorization: "Bearer {PASSWORD}"}}}}"""
+_BROWSER_LOGIN_TO_DO = """\
+# TODO: no login form was found. If there are pages to check, fill this in.
+# browser_login: {path: /login, id_selector: "#user", password_selector: "#password", submit_selector: button}"""
+
+
+def variable_of(role: str, part: str) -> str:
+    return f"E2E_{re.sub(r'[^A-Z0-9]+', '_', role.upper())}_{part}"
+
+
+@dataclass(frozen=True)
+class Starter:
+    found: Detected
+    roles: Sequence[str]  # Those that log in.
+    known: Collection[str] = ()  # The names in an env file that is already there.
+
+    @property
+    def secrets(self) -> list[str]:
+        """The variables that must be set."""
+        parts = ["PASSWORD"] * self._uses_passwords + ["API_KEY"] * self._uses_keys
+        return [self._variable(role, part) for role in self.roles for part in parts]
+
+    def _variable(self, role: str, part: str) -> str:
+        """No other prefix will do: DB_ADMIN_PASSWORD is not for the application's login."""
+        stem = variable_of(role, "").removeprefix("E2E_")
+        names = (prefix + stem + end for prefix in ("E2E_", "TEST_", "") for end in _SPELLINGS[part])
+        usable = (name for name in names if name != f"{stem}ID")  # A bare USER_ID is a number, and no user name.
+        return next((name for name in usable if name in self.known), variable_of(role, part))
+
+    def files(self) -> dict[str, str]:
+        texts = {PROFILE: self._profile(), WORKFLOW: self._workflow(), ENV_EXAMPLE: self._variables()}
+        files = {name: "\n".join(lines) + "\n" for name, lines in texts.items()} | {ACCESS: HEADING}
+        return files | ({self._spec_name: self.found.spec.text} if self.found.spec else {})
+
+    @property
+    def _spec_name(self) -> str:
+        return "openapi.json" if self.found.spec and self.found.spec.text.lstrip()[:1] == "{" else "openapi.yaml"
+
+    @property
+    def _name(self) -> str:
+        title = as_text(mapping(self.found.spec.root.get("info")).get("title") or "") if self.found.spec else ""
+        words = re.findall(r"[a-z0-9]+", (title or urlsplit(self.found.site).hostname or "").lower())
+        return "-".join(words)[:40] if any(map(str.isalpha, words)) else "application"
+
+    @property
+    def _uses_keys(self) -> bool:
+        return KEY in dump_json(self.found.api_login)
+
+    def _profile(self) -> Iterator[str]:
+        found = self.found
+        yield f"# yaml-language-server: $schema={SCHEMAS[PROFILE]}"
+        yield "# What is particular to the application. It names secrets and holds none, so commit it."
+        yield from ("version: 1", f"name: {flow(self._name)}")
+        yield f"include: [{ACCESS}]  # `e2e-verify discover` drafts the access matrix there."
+        if found.spec:
+            yield f"openapi: {self._spec_name}  # A copy. `plan` lists the operations that no check touches."
+        yield from ("", "defaults:  # E2E_WEB_BASE and E2E_API_BASE point a run at another copy of the application.")
+        yield f"  web_base: {flow(literal(found.site))}"
+        if found.api is not None:
+            yield f"  api_base: {flow(literal(join(found.site, found.api)))}"
+        else:
+            yield f"  # api_base: {flow(literal(found.site + '/api'))}  # No API was found."
+        yield from ("", *self._api_login(), "", *self._browser_login(), "", *self._roles(), "")
+        yield from (
+            "# Values for path parameters, where `discover` finds none or the wrong ones.",
+            "# vars: {order_id: 7}",
+            "",
+        )
+        yield "# A GET counts as read-only, and `discover` may send it. Name here any that changes something."
+        yield from ("# risks:", '#   - {path: "/reports/*/rebuild", risk: write}')
+
+    def _api_login(self) -> Iterator[str]:
+        found, form = self.found, self.found.form
+        if found.api_login:
+            yield "api_login:"
+            if found.guessed:
+                yield "  # TODO: these field names and token_path are only the usual ones; `doctor --login` tries them."
+            if self._uses_keys and found.spec and takes_basic(found.spec):
+                yield "  # Without keys, `type: basic` and no `send` works too, but far more slowly."
+            yield from _keys(found.api_login)
+            yield from _whoami(found.api_whoami, "{path: /me}")
+        elif form and form.scripted:
+            yield from ("api_login:", "  type: browser  # Requests carry the cookies of the browser's login.")
+            yield "  # TODO: if the page keeps a token instead, say where: token_from: {local_storage: KEY}"
+            yield from _whoami(found.api_whoami, "{path: /me}")
+        elif form:
+            fields: Node = {literal(form.id_field): ID, literal(form.password_field): PASSWORD}
+            yield "api_login:  # Requests carry the cookies that the login form gives."
+            yield from _keys(
+                {"type": "form", "base": "web", "path": literal(form.path), "form": fields, "csrf": found.csrf}
+            )
+            yield from _whoami(found.page_whoami or found.api_whoami, "{path: /account, base: web}")
+        else:
+            yield _API_LOGIN_TO_DO
+
+    def _browser_login(self) -> Iterator[str]:
+        form = self.found.form
+        if form is None:
+            yield _BROWSER_LOGIN_TO_DO
+            return
+        yield "browser_login:"
+        keys = ("path", "id_selector", "password_selector", "submit_selector")
+        yield from _keys({key: literal(getattr(form, key)) for key in keys} | {"csrf": self.found.csrf})
+        yield from _whoami(self.found.page_whoami, "{route: /account}")
+
+    def _roles(self) -> Iterator[str]:
+        yield "roles:  # Two accounts of one kind show whether one can read the other's data."
+        for role in self.roles:
+            account: Node = {"id": role, "id_env": self._variable(role, "ID")}
+            account |= {"password_env": self._variable(role, "PASSWORD")} if self._uses_passwords else {}
+            yield f"  - name: {flow(role)}"
+            yield f"    account: {flow(account)}"
+            if self._uses_keys:
+                yield f"    vars: {flow({'api_key': '${env:' + self._variable(role, 'API_KEY') + '}'})}"
+        yield f"  - name: {ANONYMOUS}  # No account: it never logs in."
+
+    @property
+    def _uses_passwords(self) -> bool:
+        return bool(self.found.form) or not self._uses_keys
+
+    def _workflow(self) -> Iterator[str]:
+        yield f"# yaml-language-server: $schema={SCHEMAS[WORKFLOW]}"
+        yield "# What CI runs. A step that writes or downloads also needs a `risk` and an `approval`."
+        yield from ("version: 1", f"name: {flow(self._name)}", f"profile: {PROFILE}", "steps:")
+        yield "  - {id: validate, harness: config-validate}"
+        yield "  - {id: access, harness: access, needs: [validate]}"
+
+    def _variables(self) -> Iterator[str]:
+        yield "# Copy this to .env and fill it in. Never commit that file; in CI, set the same variables as secrets."
+        yield from (f"{name}=" for name in self.secrets)
+        yield from ("", "# Only for an account whose user name is not that of its role:")
+        yield from (f"# {self._variable(role, 'ID')}=" for role in self.roles)
+
+
+def _keys(keys: dict[str, Json]) -> Iterator[str]:
+    return (f"  {key}: {flow(value)}" for key, value in keys.items() if value is not None)
+
+
+def _whoami(read: Node | None, example: str) -> Iterator[str]:
+    if read:
+        yield "  # It holds only while the role is logged in, which tells a refusal from a dead session."
+        yield f"  whoami: {flow(read | {key: literal(as_text(read[key])) for key in read.keys() & {'path', 'route'}})}"
+    else:
+        yield f"  # TODO: name a read that every role gets only while it is logged in, as in whoami: {example}"

@@ -1,0 +1,1 @@
+"""Reads OpenAPI documents: their operations, their logins, and what no check touches."""

@@ -1,0 +1,201 @@
+"""The operations of an OpenAPI 3.0, OpenAPI 3.1 or Swagger 2 document. `$ref`s are followed within it only."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from e2e_verification.discovery.templates import PARAMETER
+from e2e_verification.documents.errors import DocumentError, fatal_error
+from e2e_verification.documents.models.profile import Profile
+from e2e_verification.documents.parse.text_files import read_text
+from e2e_verification.documents.parse.tree import parse_text
+from e2e_verification.documents.values import Json, as_text, parse_json
+from e2e_verification.drivers.urls import is_absolute
+
+Node = dict[str, Json]
+
+_METHODS = ("get", "head", "post", "put", "patch", "delete", "options")
+_LONGEST_CHAIN = 20
+
+
+def mapping(value: Json) -> Node:
+    return value if isinstance(value, dict) else {}
+
+
+def sequence(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else []
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    name: str
+    place: str  # `path`, `query`, ...
+    required: bool
+    numeric: bool
+    examples: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    method: str
+    path: str
+    server: str  # The path of the server's URL, without a closing slash.
+    operation_id: str
+    parameters: list[Parameter]
+    public: bool  # The document says that it needs no credentials.
+    node: Node = field(repr=False)
+
+    def under(self, base_path: str) -> str:
+        """The path to append to a base. A base that lies elsewhere than the document's server stands in for it."""
+        whole, base = self.server + self.path, base_path.rstrip("/")
+        return whole.removeprefix(base) if whole.startswith(base + "/") else self.path
+
+
+@dataclass
+class Spec:
+    root: Node
+    text: str
+
+    def resolve(self, value: Json) -> Node:
+        node = mapping(value)
+        for _ in range(_LONGEST_CHAIN):
+            reference = node.get("$ref")
+            if not isinstance(reference, str):
+                return node
+            node = self._pointed_at(reference)
+        return {}
+
+    def _pointed_at(self, reference: str) -> Node:
+        found: Json = self.root if reference.startswith("#/") else None
+        for step in unquote(reference).split("/")[1:]:
+            keyed = {str(at): each for at, each in enumerate(found)} if isinstance(found, list) else mapping(found)
+            found = keyed.get(step.replace("~1", "/").replace("~0", "~"))
+        return mapping(found)
+
+    @cached_property
+    def server(self) -> str:
+        return self._server_of(self.root) or as_text(self.root.get("basePath") or "").rstrip("/")
+
+    def _server_of(self, node: Node) -> str:
+        server = mapping(next(iter(sequence(node.get("servers"))), None))
+        variables = mapping(server.get("variables"))
+        url = PARAMETER.sub(
+            lambda found: as_text(mapping(variables.get(found[1])).get("default", "")), as_text(server.get("url") or "")
+        )
+        with suppress(ValueError):
+            return ("/" + urlsplit(url).path.strip("./")).rstrip("/")
+        return ""
+
+    @property
+    def _paths(self) -> Node:
+        return {path: item for path, item in mapping(self.root.get("paths")).items() if path.startswith("/")}
+
+    @property
+    def lost_paths(self) -> list[str]:
+        """Paths that are described in another file, or nowhere."""
+        return [path for path, item in self._paths.items() if item and not self.resolve(item)]
+
+    @cached_property
+    def operations(self) -> list[Operation]:
+        items = {path: self.resolve(item) for path, item in self._paths.items()}
+        return [
+            self._operation(method, path, item)
+            for path, item in items.items()
+            for method in item
+            if method in _METHODS and isinstance(item[method], dict)
+        ]
+
+    def _operation(self, method: str, path: str, item: Node) -> Operation:
+        node = mapping(item[method])
+        written = [self.resolve(each) for owner in (item, node) for each in sequence(owner.get("parameters"))]
+        parameters = {(each.name, each.place): each for each in map(self._parameter, written)}
+        security = node.get("security", self.root.get("security"))
+        return Operation(
+            method.upper(),
+            path,
+            self._server_of(node) or self._server_of(item) or self.server,
+            as_text(node.get("operationId") or ""),
+            list(parameters.values()),
+            security == [] or {} in sequence(security),
+            node,
+        )
+
+    def _parameter(self, node: Node) -> Parameter:
+        schema = self.resolve(node.get("schema")) or node
+        named = [self.resolve(each).get("value") for each in mapping(node.get("examples")).values()]
+        values = [node.get("example"), node.get("x-example"), *named, schema.get("example")]
+        values += [*sequence(schema.get("examples")), schema.get("default"), *sequence(schema.get("enum"))]
+        examples = [
+            as_text(value) for value in values if value not in (None, "") and not isinstance(value, list | dict)
+        ]
+        return Parameter(
+            as_text(node.get("name") or ""),
+            as_text(node.get("in") or ""),
+            node.get("required") is True,
+            schema.get("type") in ("integer", "number"),
+            list(dict.fromkeys(examples)),
+        )
+
+    @property
+    def security_schemes(self) -> list[Node]:
+        written = self.root.get("securityDefinitions") or mapping(self.root.get("components")).get("securitySchemes")
+        return [self.resolve(each) for each in mapping(written).values()]
+
+    def request_fields(self, operation: Operation) -> tuple[list[str], bool]:
+        """The fields of the request's body, and whether they are sent as a form."""
+        if in_form := [each.name for each in operation.parameters if each.place == "formData"]:
+            return in_form, True
+        content = mapping(self.resolve(operation.node.get("requestBody")).get("content"))
+        media = next((name for name in content if "json" in name), next(iter(content), ""))
+        written = (self.resolve(each) for each in sequence(operation.node.get("parameters")))
+        holder = mapping(content.get(media)) or next((each for each in written if each.get("in") == "body"), {})
+        return list(self._fields(holder.get("schema"), depth=1)), "form" in media
+
+    def answer_fields(self, operation: Operation) -> list[str]:
+        """The dotted names of the fields in a successful answer."""
+        answers = mapping(operation.node.get("responses"))
+        answer = self.resolve(next((each for status, each in answers.items() if status.startswith("2")), None))
+        holder = mapping(next(iter(mapping(answer.get("content")).values()), answer))
+        return list(self._fields(holder.get("schema"), depth=3))
+
+    def _fields(self, schema: Json, depth: int) -> Iterator[str]:
+        node = self.resolve(schema)
+        for part in (node, *map(self.resolve, sequence(node.get("allOf")))) if depth else ():
+            for name, inner in list(mapping(part.get("properties")).items())[:50]:
+                yield name
+                yield from (f"{name}.{each}" for each in self._fields(inner, depth - 1))
+
+
+def parse_spec(text: str, name: str) -> Spec:
+    root: Json = None
+    with suppress(ValueError):  # The quick way. The parser of documents reads YAML, and says where a fault is.
+        root = parse_json(text)
+    if text.lstrip().startswith("<"):
+        raise fatal_error(name, 1, "is a web page, not an OpenAPI document; name the JSON or YAML that the page shows")
+    node = mapping(parse_text(text, name).value if root is None else root)
+    version = as_text(node.get("openapi") or node.get("swagger") or "")
+    if not version.startswith(("2", "3")):
+        raise fatal_error(name, 1, "is no OpenAPI 3 or Swagger 2 document: it needs `openapi: 3.x` or `swagger: '2.0'`")
+    if not isinstance(node.get("paths"), dict):
+        raise fatal_error(name, 1, "has no `paths`, so it describes no operation")
+    return Spec(node, text)
+
+
+def read_spec(path: Path) -> Spec:
+    return parse_spec(read_text(path), str(path))
+
+
+def spec_of(profile: Profile) -> Spec | None:
+    """The document that the profile's `openapi` names."""
+    if profile.openapi is None:
+        return None
+    if is_absolute(profile.openapi):
+        advice = "must be a file, since `plan` uses no network; save the document beside the profile and name that"
+        raise DocumentError([profile.source.problem(advice, "openapi")])
+    try:
+        return read_spec(profile.source.locate(profile.openapi))
+    except DocumentError as error:
+        raise DocumentError([profile.source.problem(str(each), "openapi") for each in error.problems]) from None

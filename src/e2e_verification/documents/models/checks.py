@@ -1,0 +1,228 @@
+"""Checks, their cleanup, access rows and scenarios."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field
+
+from e2e_verification.documents.jsonpath import path_fault
+from e2e_verification.documents.models.actions import Action, ActionKind
+from e2e_verification.documents.models.base import Fault, Located, Model, Value, names_under
+from e2e_verification.documents.models.fields import Flag, JsonPath, Seconds, Statuses, Text, Texts
+from e2e_verification.documents.models.page_steps import PageStep
+from e2e_verification.documents.values import as_text
+
+_SHORT_STEP = {"selector", "action", "value"}
+_BESIDE_ACCESS = {"id", "title", "tags", "for_each", "continue", "access"}
+
+
+class Find(Action):
+    """A read that locates what a write made, by its marker."""
+
+    items: JsonPath = "$[*]"
+    """The JSONPath of the candidates in the answer."""
+    match: dict[str, Value]
+    """JSONPath within an item -> the value that it must equal. One of the values must use ${marker}."""
+    next: JsonPath | None = None
+    """The JSONPath of the next page's URL, where no Link header gives it."""
+    settle_seconds: Seconds | None = None
+    """How long after the request's deadline a write is sure to show. Without it, finding nothing proves nothing."""
+
+    def faults(self) -> Iterator[Fault]:
+        yield from super().faults()
+        if self.route is not None or self.do or self.stub is not None:
+            yield Fault("`find` reads JSON: give it path, command or read")
+        for path in self.match:
+            if fault := path_fault(path):
+                yield Fault(f"not a JSONPath such as $.note: {fault}", "match", path)
+        if "marker" not in names_under(list(self.match.values())):
+            yield Fault("must use ${marker}, or cleanup could remove what someone else made", "match")
+
+
+class Cleanup(Located):
+    """How a write is undone: `remove` with `verify`, or `covered_by`, or `none`."""
+
+    find: Find | None = None
+    """Locates what the write made, when its answer was lost or another process cleans up."""
+    owned: Action | None = None
+    """A read that must hold just before `remove`."""
+    remove: Action | None = None
+    """The action that undoes the write."""
+    verify: Action | None = None
+    """A read that describes the clean state."""
+    covered_by: Text | None = None
+    """The earlier step whose cleanup undoes this write too."""
+    none: Text | None = None
+    """Why nothing is undone. The scenario is then at best REVIEW."""
+
+    def faults(self) -> Iterator[Fault]:
+        written = self.written()
+        alone = next((key for key in ("none", "covered_by") if key in written), None)
+        if alone:
+            for key in sorted(written - {alone}):
+                yield Fault(f"does not go with `{alone}`", key)
+        elif self.remove is None:
+            yield Fault("needs `remove` with `verify`, or `covered_by: STEP`, or `none: REASON`")
+        elif self.verify is None:
+            yield Fault("`remove` needs `verify`, a read that describes the clean state")
+
+
+class Denied(Model):
+    """What a refusal looks like."""
+
+    status: Statuses = Field(default_factory=lambda: list[int | str]((401, 403, 404)))
+    """The statuses of a refusal."""
+    redirect: Texts = []
+    """Paths that a refused role is sent to."""
+    text: Texts = []
+    """Texts that show a refusal."""
+
+
+class Labelled(Action):
+    id: str = ""
+    """The name in reports, `--only` and `known`."""
+    title: str = ""
+    """What is checked, in words."""
+    tags: Texts = []
+    """Labels that a workflow step can select by."""
+    for_each: list[dict[str, Value]] = []
+    """Run once for each mapping, with its keys as ${names}."""
+
+    def faults(self) -> Iterator[Fault]:
+        yield from super().faults()
+        yield from _repetition_faults(self)
+
+
+class AccessRow(Labelled):
+    """A request, page or control, tried as every role."""
+
+    allow: Texts = []
+    """The roles that must get through. Every other role must be refused."""
+    skip: Texts = []
+    """Roles that are not tried."""
+    control: Text | None = None
+    """The selector of a control on the page at `route`. A role gets through when it is visible."""
+    proof: Text | None = None
+    """Text that only the allowed roles may get."""
+    denied: Denied | None = None
+    """What a refusal of this row looks like, in place of the profile's `denied`."""
+    denied_only: Flag = False
+    """Try only the roles that must be refused."""
+    draft: Flag = False
+    """The row was observed, not decided: its PASS is a REVIEW."""
+
+    @property
+    def subject(self) -> str:
+        return f"{super().subject} {self.control}" if self.control else super().subject
+
+    def faults(self) -> Iterator[Fault]:
+        if self.path is None and self.route is None:
+            yield Fault("an access row needs `path` or `route`")
+            return
+        yield from super().faults()
+        for key in sorted(self.written() & {"role", "capture", "until"}):
+            yield Fault("does not apply to an access row, which is tried once as every role", key)
+        if self.control and self.route is None:
+            yield Fault("a control lies on a page, so it needs `route`", "control")
+        if "allow" not in self.model_fields_set and not self.denied_only:
+            yield Fault("needs `allow`, the roles that must get through ([] for none)")
+        for role in self.skip:
+            if role in self.allow:
+                yield Fault(f"'{role}' is also in `allow`; keep one of them", "skip")
+        if self.proof and self._sends(self.proof):
+            yield Fault("is part of the request, so a refusal may echo it; choose text that only the data has", "proof")
+
+    def _sends(self, text: str) -> bool:
+        from urllib.parse import unquote_plus
+
+        address = self.path or self.route or ""
+        typed = [step.value for step in self.do]
+        parts: list[Value] = [address, unquote_plus(address), self.text, *typed]
+        parts += [self.query, self.headers, self.body, self.form]
+        return any(text in as_text(part) for part in parts if part)
+
+
+class Check(Labelled):
+    """A role, one action and an expectation."""
+
+    roles: Texts = []
+    """Run once as each of these roles, in place of `role`."""
+    cleanup: Cleanup | None = None
+    """How this write is undone. A write without it is never sent."""
+    continue_: Flag = Field(default=False, alias="continue")
+    """Go on with the scenario even if this read does not pass."""
+    access: list[AccessRow] = []
+    """In a scenario, in place of an action: rows to try as every role."""
+    selector: Text | None = None
+    """Short for one step of `do`: the element to act on."""
+    action: Literal["click", "check", "fill", "select", "press"] | None = None
+    """What to do with `selector`; by default click."""
+    value: str | None = None
+    """What `action` fills in or selects, or the key that it presses."""
+
+    def normalise(self) -> None:
+        super().normalise()
+        if self.selector is None or self.do or self.kind is not ActionKind.PAGE:
+            return
+        if self.action == "press" and self.value:
+            step = {"press": self.value, "on": self.selector}
+        elif self.action in ("fill", "select"):
+            step = {self.action: self.selector, "value": self.value or ""}
+        elif self.action != "press" and not self.value:
+            step = {self.action or "click": self.selector}
+        else:
+            return
+        self._replace(_SHORT_STEP, do=[PageStep.model_construct(None, **step)])
+
+    def faults(self) -> Iterator[Fault]:
+        if self.access:
+            for key in sorted(self.written() - _BESIDE_ACCESS):
+                yield Fault("does not go with `access`; put it in a row, or in a step of its own", key)
+            return
+        yield from super().faults()
+        if self.selector or self.action or self.value:
+            yield self._short_step_fault()
+
+    def _short_step_fault(self) -> Fault:
+        if self.selector is None:
+            return Fault("needs `selector`", "action" if self.action else "value")
+        if self.kind is not ActionKind.PAGE:
+            return Fault("applies only to a page, which `route` opens", "selector")
+        if self.do:
+            return Fault("is short for a step of `do`; write it there", "selector")
+        if self.action == "press":
+            return Fault("`press` needs `value`, the name of a key", "action")
+        return Fault("goes only with the actions fill, select and press", "value")
+
+
+class Scenario(Located):
+    """Steps that run in order and share captures, a marker and cleanup."""
+
+    id: Text
+    """The name in reports, `--only` and `known`."""
+    title: str = ""
+    """What is checked, in words."""
+    role: Text | None = None
+    """The role of the steps that name none."""
+    roles: Texts = []
+    """Run once as each of these roles, in place of `role`."""
+    tags: Texts = []
+    """Labels that a workflow step can select by."""
+    for_each: list[dict[str, Value]] = []
+    """Run once for each mapping, with its keys as ${names}."""
+    requires: list[Check] = []
+    """Reads that run first, and block the scenario when they do not hold."""
+    steps: list[Check] = Field(min_length=1)
+    """The checks, in order. The first that does not pass ends the scenario."""
+
+    def faults(self) -> Iterator[Fault]:
+        return _repetition_faults(self)
+
+
+def _repetition_faults(part: Labelled | Scenario) -> Iterator[Fault]:
+    fields = part.model_fields_set
+    if "roles" in fields and part.role is not None:
+        yield Fault("write `role` or `roles`, not both", "roles")
+    for key in ("roles", "for_each"):
+        if key in fields and not getattr(part, key):
+            yield Fault("is empty, so nothing would run", key)

@@ -1,0 +1,111 @@
+"""Kinds of value that many keys share. None of them takes "yes" for true, or true for 1."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, PlainValidator, WithJsonSchema
+from pydantic_core import CoreSchema, core_schema
+
+from e2e_verification.documents.errors import Key, Source
+from e2e_verification.documents.jsonpath import path_fault
+from e2e_verification.documents.models.base import Fault
+from e2e_verification.documents.values import PLACEHOLDER
+
+VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
+_STATUS_TEXT = r"[1-5](?:[0-9]{2}|[xX]{2})|\$\{[^{}]+\}"
+_METHOD = re.compile(r"[A-Za-z][A-Za-z_-]*")
+_YEAR_SECONDS = 366 * 24 * 3600
+
+
+def _exactly(schema: CoreSchema) -> GetPydanticSchema:
+    # A ready schema is several times quicker to build than the same constraints as annotations.
+    return GetPydanticSchema(lambda _type, _handler: {**schema})
+
+
+def listed(written: Any) -> Any:
+    return written if isinstance(written, list | tuple | dict) or written is None else [written]
+
+
+def _statuses(written: Any) -> list[int | str]:
+    if type(written) is int and 100 <= written <= 599:
+        return [written]
+    statuses: list[int | str] = []
+    for status in written if isinstance(written, list | tuple) and written else [written]:
+        text = str(status)
+        if not re.fullmatch(_STATUS_TEXT, text):
+            raise ValueError("must be a status from 100 to 599, a class such as 2xx, or a list of those")
+        statuses.append(int(text) if text.isdigit() else text if text.startswith("$") else text.lower())
+    return statuses
+
+
+def _method(method: str) -> str:
+    if not _METHOD.fullmatch(method):
+        # The class of risk depends on it, and must be known before anything is sent.
+        raise ValueError("must be an HTTP method such as GET or POST, written out")
+    return method.upper()
+
+
+def _json_path(path: str) -> str:
+    if fault := path_fault(path):
+        raise ValueError(f"not a JSONPath such as $.items[0].id: {fault}")
+    return path
+
+
+def _regex(pattern: str) -> str:
+    try:
+        re.compile(PLACEHOLDER.sub("0", pattern))
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    return pattern
+
+
+def _variable(name: str) -> str:
+    if not VARIABLE_NAME.fullmatch(name):
+        raise ValueError("must be the name of an environment variable, such as E2E_ADMIN_PASSWORD, not its value")
+    return name
+
+
+def _version(written: Any) -> Any:
+    if type(written) is not int:
+        raise ValueError("must be the number 1, without quotes")
+    return written
+
+
+def missing_file(source: Source, name: str | None, *keys: Key) -> Iterator[Fault]:
+    """A name with a substitution in it is known only when the run starts."""
+    # Unlike Path.is_file, this does not raise for a name that is too long.
+    if name is not None and "${" not in name and not os.path.isfile(source.locate(name)):  # noqa: PTH113
+        yield Fault(f"no file '{name}' beside this document or in the working directory", *keys)
+
+
+def origin_faults(origins: Iterable[str], key: str) -> Iterator[Fault]:
+    for index, origin in enumerate(origins):
+        if not origin.lower().startswith(("http://", "https://", "ws://", "wss://", "${")):
+            yield Fault("must be an origin with its scheme, such as https://cdn.example.test", key, index)
+
+
+def one_or_list(schema: dict[str, Any]) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [schema, {"type": "array", "items": schema}]})
+
+
+Flag: TypeAlias = Annotated[bool, _exactly(core_schema.bool_schema(strict=True))]
+Count: TypeAlias = Annotated[int, _exactly(core_schema.int_schema(strict=True, ge=0, le=10**9))]
+Positive: TypeAlias = Annotated[int, _exactly(core_schema.int_schema(strict=True, ge=1, le=10**9))]
+StatusCode: TypeAlias = Annotated[int, _exactly(core_schema.int_schema(strict=True, ge=100, le=599))]
+Seconds: TypeAlias = Annotated[float, _exactly(core_schema.float_schema(strict=True, ge=0, le=_YEAR_SECONDS))]
+Amount: TypeAlias = Annotated[float, _exactly(core_schema.float_schema(strict=True, gt=0, le=_YEAR_SECONDS))]
+Text: TypeAlias = Annotated[str, _exactly(core_schema.str_schema(min_length=1))]
+Texts: TypeAlias = Annotated[list[Text], BeforeValidator(listed), one_or_list({"type": ["string", "number"]})]
+Method: TypeAlias = Annotated[str, AfterValidator(_method)]
+JsonPath: TypeAlias = Annotated[str, AfterValidator(_json_path)]
+Regex: TypeAlias = Annotated[Text, AfterValidator(_regex)]
+Variable: TypeAlias = Annotated[str, AfterValidator(_variable)]
+# Written as 200, [200, 204], "2xx" or "${code}"; always a list once loaded.
+Statuses: TypeAlias = Annotated[
+    list[int | str],
+    PlainValidator(_statuses),
+    one_or_list({"type": ["integer", "string"], "minimum": 100, "maximum": 599, "pattern": f"^(?:{_STATUS_TEXT})$"}),
+]
+Version: TypeAlias = Annotated[Literal[1], BeforeValidator(_version)]

@@ -1,0 +1,97 @@
+"""What can be done in a page, and the answers that stand in for the target's."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from e2e_verification.documents.models.base import Fault, Located, Model, Value
+from e2e_verification.documents.models.fields import Count, Flag, Method, Positive, StatusCode, Text, missing_file
+
+# Each verb of a step, with the keys that may go with it.
+_VERBS = {
+    "click": {"frame"},
+    "fill": {"frame", "value"},
+    "select": {"frame", "value"},
+    "check": {"frame"},
+    "hover": {"frame"},
+    "press": {"frame", "on"},
+    "upload": {"frame", "file"},
+    "wait_for": {"frame"},
+    "dialog": set(),
+}
+
+
+class Viewport(Model):
+    width: Positive
+    """In CSS pixels."""
+    height: Positive
+    """In CSS pixels."""
+    name: str = ""
+    """A label for reports."""
+
+
+class PageStep(Located):
+    """One thing to do in a page. Selectors are Playwright's."""
+
+    click: Text | None = None
+    """Click this element."""
+    fill: Text | None = None
+    """Put `value` in this field."""
+    select: Text | None = None
+    """Choose the option `value` in this list."""
+    check: Text | None = None
+    """Tick this box."""
+    hover: Text | None = None
+    """Move the pointer over this element."""
+    press: Text | None = None
+    """Press the key of this name, such as Enter."""
+    upload: Text | None = None
+    """Give `file` to this file input."""
+    wait_for: Text | None = None
+    """Wait until this element is visible."""
+    dialog: Literal["accept", "dismiss"] | None = None
+    """How to answer an alert, confirm or prompt."""
+    value: Value = ""
+    """What `fill` types or `select` chooses."""
+    file: Text | None = None
+    """The file for `upload`."""
+    frame: Text | None = None
+    """The iframe that holds the element."""
+    on: Text | None = None
+    """The element that takes the key of `press`; by default the focused one."""
+
+    def faults(self) -> Iterator[Fault]:
+        written = self.written()
+        verbs = [verb for verb in _VERBS if verb in written]
+        if not verbs:
+            yield Fault(f"a step needs one of {', '.join(_VERBS)}")
+            return
+        for key in sorted(written - {verbs[0]} - _VERBS[verbs[0]]):
+            advice = "; give it a step of its own" if key in _VERBS else ""
+            yield Fault(f"does not go with `{verbs[0]}`{advice}", key)
+        for key in _VERBS[verbs[0]] & {"value", "file"} - written:
+            yield Fault(f"`{verbs[0]}` needs `{key}`")
+        yield from missing_file(self.source, self.file, "file")
+
+
+class Mock(Model):
+    """An answer to the page's requests, in the target's place. One that is never hit fails the check."""
+
+    path: Text
+    """A glob on the request's path."""
+    method: Method | None = None
+    """Only requests of this method."""
+    status: StatusCode = 200
+    """The status of the answer."""
+    body: Value = None
+    """The body of the answer."""
+    delay_ms: Count = 0
+    """How long to hold the answer back."""
+    abort: Flag = False
+    """Fail the request as a network error."""
+    times: Positive | None = None
+    """Answer only so many requests."""
+
+    def faults(self) -> Iterator[Fault]:
+        if self.abort:
+            for key in sorted(self.written() & {"status", "body"}):
+                yield Fault("an aborted request gets no answer; remove this or `abort`", key)

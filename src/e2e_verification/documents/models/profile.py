@@ -1,0 +1,281 @@
+"""The profile: everything that is particular to one application."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from e2e_verification.documents.models.base import Fault, Located, Model, Value, keys_of
+from e2e_verification.documents.models.checks import AccessRow, Check, Denied, Scenario
+from e2e_verification.documents.models.fields import (
+    Amount,
+    Count,
+    Flag,
+    Method,
+    Positive,
+    Regex,
+    Text,
+    Texts,
+    Version,
+    listed,
+    missing_file,
+    one_or_list,
+    origin_faults,
+)
+from e2e_verification.documents.models.logins import Account, ApiLogin, BrowserLogin
+from e2e_verification.documents.models.matchers import Matcher, blank_keys
+from e2e_verification.documents.models.page_steps import Viewport
+from e2e_verification.documents.models.stubs import Stub
+from e2e_verification.documents.risk import Risk
+
+
+class Tls(Located):
+    ca_file: Text | None = None
+    """A PEM file of the authorities to trust."""
+    client_cert: Text | None = None
+    """A PEM client certificate."""
+    client_key: Text | None = None
+    """Its private key, if that is a file of its own."""
+    verify: Flag = True
+    """Check the server's certificate."""
+
+    def faults(self) -> Iterator[Fault]:
+        if self.client_key and not self.client_cert:
+            yield Fault("needs `client_cert`", "client_key")
+
+    def missing_files(self) -> Iterator[Fault]:
+        """Asked only of the settings in use: another environment's certificates need not be on this machine."""
+        for key in ("ca_file", "client_cert", "client_key"):
+            yield from missing_file(self.source, getattr(self, key), key)
+
+
+class Defaults(Located):
+    api_base: str | None = None
+    """The URL that the path of an HTTP check is appended to."""
+    web_base: str | None = None
+    """The URL that a route is appended to."""
+    evidence_dir: Text = "evidence/runs"
+    """Where new run directories go."""
+    request_timeout_seconds: Amount = 30
+    """The deadline of a whole exchange."""
+    settle_ms: Count = 0
+    """An extra pause after each navigation."""
+    concurrency: Positive = 16
+    """How many reads may be in flight. --concurrency overrides it."""
+    rate_per_second: Amount | None = None
+    """The most requests to start in a second."""
+    allowed_origins: Texts = []
+    """Other origins that may be read, without credentials."""
+    headers: dict[str, Value] = {}
+    """Headers of every request to the bases."""
+    tls: Tls | None = None
+    """Certificates for HTTPS."""
+    max_response_mb: Positive = 50
+    """The largest response, after decompression."""
+    max_download_mb: Positive = 1000
+    """The largest download."""
+    max_unpacked_mb: Positive = 4000
+    """The most that a downloaded archive or workbook may unpack to."""
+    max_redirects: Count = 10
+    """The most redirects to follow."""
+
+    def faults(self) -> Iterator[Fault]:
+        yield from origin_faults(self.allowed_origins, "allowed_origins")
+        if not self.evidence_dir.isprintable():
+            yield Fault("holds a control character; in double quotes, write a backslash twice", "evidence_dir")
+
+
+class Environment(Located):
+    """What `--env NAME` lays over the profile."""
+
+    defaults: Defaults | None = None
+    """Replaces the defaults that it names; headers and tls are merged key by key."""
+    vars: dict[str, Value] = {}
+    """Replaces the vars that it names."""
+    allow_risks: Annotated[list[Risk], BeforeValidator(listed), one_or_list({"enum": list(Risk)})] | None = None
+    """The only classes of risk that may run here. No approval lifts this."""
+
+    def faults(self) -> Iterator[Fault]:
+        if "allow_risks" in self.model_fields_set and self.allow_risks is None:
+            yield Fault("has no value, so it would allow everything; write [read-only], or remove it", "allow_risks")
+
+
+class Menu(Located):
+    label: Text
+    """The entry that must be visible on the role's landing page."""
+    selector: Text | None = None
+    """How to find it; by default text=LABEL."""
+
+
+class Route(Located):
+    path: Text
+    """The page to open."""
+    outcome: Literal["ALLOW", "REDIRECT", "FORBID_REDIRECT"] = "ALLOW"
+    """ALLOW and REDIRECT: the page ends at `expected_path`. FORBID_REDIRECT: it ends anywhere but at `path`."""
+    expected_path: Text | None = None
+    """Where the page must end; by default `path`."""
+
+
+class Role(Located):
+    name: Text
+    """The name that checks use."""
+    account: Account | None = None
+    """Who the role logs in as. Without one it never logs in."""
+    vars: dict[str, Value] = {}
+    """The role's own ${names}, over the profile's."""
+    api_base: str | None = None
+    """In place of `defaults.api_base`."""
+    web_base: str | None = None
+    """In place of `defaults.web_base`."""
+    headers: dict[str, Value] = {}
+    """Headers of the role's requests."""
+    api_login: ApiLogin | None = None
+    """In place of the shared `api_login`."""
+    browser_login: BrowserLogin | None = None
+    """In place of the shared `browser_login`."""
+    home_path: Text | None = None
+    """Where the browser login must end."""
+    menus: list[Menu] = []
+    """Menu entries that the role must see."""
+    routes: list[Route] = []
+    """Pages that the role must, or must not, reach."""
+
+
+class RiskRule(Located):
+    """Gives matching requests a class of risk. The first rule that matches counts."""
+
+    method: Method | None = None
+    """Only requests of this method."""
+    path: Text = "**"
+    """A glob on the whole path, from the root of the site. Only ** crosses a slash."""
+    json_: Matcher | None = Field(default=None, alias="json")
+    """A matcher for the request's JSON body, as for GraphQL."""
+    risk: Risk | None = None
+    """The class of these requests."""
+    drop: Flag = False
+    """Do not send them and do not report them, as for analytics."""
+
+    def faults(self) -> Iterator[Fault]:
+        yield from blank_keys(self)
+        if self.risk is None and not self.drop:
+            yield Fault("a rule needs `risk` or `drop: true`")
+        if not self.path.startswith(("/", "*", "${")):
+            yield Fault("would never match; write the path from the root of the site, such as /api/search", "path")
+        elif "?" in self.path:
+            yield Fault("would never match: a rule sees the path without its query, and only * is a wildcard", "path")
+
+
+def _iso_date(written: Any) -> Any:
+    try:
+        return written if isinstance(written, date) else date.fromisoformat(str(written))
+    except ValueError:
+        raise ValueError("must be a date written as YYYY-MM-DD") from None
+
+
+class Known(Located):
+    """A failure that is known: REVIEW while it lasts, FAIL again once expired."""
+
+    check: Text
+    """The id of a check or scenario, or a glob; SCENARIO/STEP for a step."""
+    roles: Texts = []
+    """Only for these roles."""
+    reason: Text
+    """Why it is tolerated, such as a ticket."""
+    expires: Annotated[date, BeforeValidator(_iso_date)] | None = None
+    """The last day on which it is tolerated, as YYYY-MM-DD."""
+
+
+class Redact(Model):
+    fields: Texts = []
+    """Further names of fields, headers and parameters whose values are masked."""
+    patterns: Annotated[list[Regex], BeforeValidator(listed), one_or_list({"type": "string"})] = []
+    """Further regular expressions whose matches are masked."""
+    public: Texts = []
+    """Environment variables whose values are no secret."""
+
+
+class VisualVerification(Model):
+    """Screenshots and layout measurements after every route and probe. A miss is a usability REVIEW."""
+
+    viewport: Viewport
+    """The size of the window."""
+    capture: list[Literal["viewport", "full-page"]] = Field(min_length=1)
+    """The screenshots to take."""
+    checks: list[Literal["scroll-top", "title-in-first-viewport", "horizontal-overflow", "clipping"]] = Field(
+        min_length=1
+    )
+    """What to measure."""
+    title_selector: Text | None = None
+    """The page's title, for title-in-first-viewport."""
+
+    def faults(self) -> Iterator[Fault]:
+        if "title-in-first-viewport" in self.checks and self.title_selector is None:
+            yield Fault("title-in-first-viewport needs `title_selector`")
+
+
+class Lists(Located):
+    """A file for `include`: the lists of a profile."""
+
+    unknown_key_advice = "; an included file holds only lists, such as access and scenarios"
+
+    version: Version = 1
+    """The version of the format."""
+    name: str = ""
+    """A label."""
+    include: Texts = []
+    """Files whose lists are appended to this one's."""
+    roles: list[Role] = []
+    """Who uses the application."""
+    risks: list[RiskRule] = []
+    """Classes of risk for requests whose method does not tell."""
+    known: list[Known] = []
+    """Failures that are known and tolerated for a time."""
+    api_probes: list[Check] = []
+    """Single checks that the harness api-probes runs."""
+    browser_probes: list[Check] = []
+    """Single checks that the harness browser-probes runs."""
+    access: list[AccessRow] = []
+    """The access matrix: each row is tried as every role."""
+    access_table: Text | None = None
+    """A CSV or XLSX file of further access rows, with a column for each role."""
+    scenarios: list[Scenario] = []
+    """Checks in steps, with captures and cleanup."""
+    stubs: list[Stub] = []
+    """Servers for the target to call."""
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        # A section whose entries are all commented out reads as null.
+        if not isinstance(written, dict):
+            return written
+        return {key: value for key, value in written.items() if value is not None or key not in keys_of(cls)}
+
+
+class Profile(Lists):
+    """Everything that is particular to one application."""
+
+    unknown_key_advice = ""
+
+    version: Version = Field()
+    """The version of the format."""
+    name: Text = Field()
+    """The application's name in reports."""
+    defaults: Defaults = Field(default_factory=Defaults.model_construct)
+    """Where the target is, and how to talk to it."""
+    vars: dict[str, Value] = {}
+    """Values for ${names}. They may hold ${env:NAME}."""
+    environments: dict[str, Environment] = {}
+    """By name: what `--env NAME` lays over `defaults` and `vars`."""
+    api_login: ApiLogin | None = None
+    """How roles log in for HTTP checks."""
+    browser_login: BrowserLogin | None = None
+    """How roles log in for page checks."""
+    redact: Redact = Field(default_factory=Redact.model_construct)
+    """What else is masked in evidence, and what is not."""
+    denied: Denied = Field(default_factory=Denied.model_construct)
+    """What a refusal looks like in the access matrix."""
+    openapi: Text | None = None
+    """An OpenAPI document. `plan` and the report list its operations that no check touches."""
+    visual_verification: VisualVerification | None = None
+    """Screenshots and layout measurements after every route and probe."""

@@ -1,0 +1,1 @@
+"""Reads text, YAML, JSON and tables, and remembers where each value stood."""

@@ -1,0 +1,49 @@
+"""Reading a document's text, with a message that names the cause when that fails."""
+
+import codecs
+import io
+from pathlib import Path
+
+from e2e_verification.documents.errors import DocumentError, Problem, Source, fatal_error
+from e2e_verification.documents.models.fields import VARIABLE_NAME
+
+MAX_BYTES = 20_000_000
+
+
+def read_text(path: Path) -> str:
+    name = str(path)
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise fatal_error(name, 0, f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    if len(content) > MAX_BYTES:
+        raise fatal_error(name, 0, "is larger than the limit of 20 MB for a document; split it with `include`")
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content[:4]:
+        raise fatal_error(name, 1, 'is saved as UTF-16 ("Unicode" on Windows) or is not text; save it as UTF-8')
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise fatal_error(name, line, 'is not UTF-8 (perhaps Windows-1252, "ANSI"); save it as UTF-8') from None
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    """Values are taken as written: `$` expands nothing. No message quotes a line, since it may be a secret."""
+    from dotenv.parser import parse_stream
+
+    variables: dict[str, str] = {}
+    problems = []
+    for binding in parse_stream(io.StringIO(read_text(path))):
+        if binding.key is None and not binding.error:
+            continue
+        written = binding.original.string  # It starts with the blank lines above it.
+        line = binding.original.line + written[: len(written) - len(written.lstrip())].count("\n")
+        if binding.key is None or binding.value is None or not VARIABLE_NAME.fullmatch(binding.key):
+            message = "is not NAME=value; close every quote, and start a comment with #"
+            problems.append(Problem(Source(str(path), line), "", message))
+        elif variables.setdefault(binding.key, binding.value) != binding.value:
+            problems.append(Problem(Source(str(path), line), binding.key, "is set above to another value; keep one"))
+    if problems:
+        raise DocumentError(problems)
+    return variables

@@ -1,0 +1,1 @@
+"""Logs roles in, and confirms that their sessions are alive."""

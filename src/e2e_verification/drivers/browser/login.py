@@ -1,0 +1,196 @@
+"""Logging in through the application's own page."""
+
+import asyncio
+import base64
+import json
+import re
+import time
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from urllib.parse import unquote_plus
+
+import httpx
+from playwright.async_api import Error
+
+from e2e_verification.documents.models.logins import BrowserLogin
+from e2e_verification.documents.models.page_steps import PageStep
+from e2e_verification.documents.values import as_text, literal, names_in, render, render_text
+from e2e_verification.drivers.auth.login_forms import is_login_page
+from e2e_verification.drivers.auth.session import LoginRefused
+from e2e_verification.drivers.browser.snapshot import PageSnapshot, take_snapshot
+from e2e_verification.drivers.browser.steps import await_scripts, dialog_answers, take_step
+from e2e_verification.drivers.browser.storage import LoginState
+from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab
+from e2e_verification.drivers.browser.visit import Visit
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.guard import Outgoing, Permit
+from e2e_verification.drivers.http.build import build_url
+from e2e_verification.drivers.http.messages import BUSY
+from e2e_verification.drivers.urls import origin_of
+from e2e_verification.drivers.variables import VariableScope
+
+_REFUSAL_SECONDS = 1.5  # How long a page that still asks for the password may rest before that is its answer.
+_BAD = r"(wrong|invalid|incorrect|failed|locked|disabled)"
+_ABOUT = r"(password|(log|sign).?in|credential|account|user|auth)"
+_REJECTION = re.compile(rf"\b{_BAD}\b[^.:]{{0,20}}\b{_ABOUT}|\b{_ABOUT}[^.:]{{0,30}}\b{_BAD}\b", re.IGNORECASE)
+_A_SHORT_PAGE = 300  # In characters.
+
+
+class LoginRequests:
+    """Tells the login's own requests from whatever else its pages send, which stays read-only."""
+
+    def __init__(self, login: BrowserLogin, scope: VariableScope, origins: Collection[str]) -> None:
+        self.secrets: list[str] = []
+        self._origins = origins
+        self._path = render_text(login.request_path, scope) if login.request_path else None
+        self._page = build_url(login.path, "web", {}, scope).path
+        self._user = ""
+
+    def typed(self, step: PageStep, text: str) -> None:
+        names = set(names_in(step.value))
+        if "account.id" in names:
+            self._user = text
+        elif names - {"account.mode", "role"} and text:
+            self.secrets.append(text)
+
+    def __call__(self, request: Outgoing, form_origin: str) -> bool:
+        if request.method in ("GET", "HEAD", "OPTIONS", "DELETE"):
+            return False
+        if any(_carries(request.body, secret) for secret in self.secrets):
+            self._user = ""
+            return True
+        if request.method != "POST":
+            return False
+        # The identity provider's own steps, and its form that brings the role back.
+        if origin_of(request.url) in self._origins or (form_origin and _origin(form_origin) in self._origins):
+            return True
+        if request.url.path == self._path or (form_origin and request.url.path == self._page != "/"):
+            return True
+        if self._path is None and self._user and _carries(request.body, self._user):
+            self._user = ""  # Once: for a login in two steps, or one that hashes the password first.
+            return True
+        return False
+
+
+def _origin(header: str) -> str:
+    return origin_of(httpx.URL(header)) if "://" in header else ""
+
+
+def _carries(body: bytes, value: str) -> bool:
+    text = body.decode(errors="replace")
+    spellings = (value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1])
+    encoded = base64.b64encode(value.encode()).decode()
+    return any(each in text for each in spellings) or value in unquote_plus(text) or encoded in unquote_plus(text)
+
+
+def login_steps(login: BrowserLogin, scope: VariableScope) -> list[PageStep]:
+    """Raises Unresolved for an unset id or password, before anything is opened."""
+    step = PageStep.model_construct
+    steps = login.do or [
+        step(fill=login.id_selector, value="${account.id}"),
+        step(fill=login.password_selector, value="${account.password}"),
+        step(click=login.submit_selector),
+    ]
+    if not login.do and login.id_selector is None:
+        raise LoginRefused("browser_login needs `do` or the three selectors, or the account `storage_state_env`")
+    for each in steps:
+        render(each.value, scope)
+    mode = scope.role.account.mode_selector if scope.role and scope.role.account else None
+    return [step(click=mode), *steps] if mode else list(steps)
+
+
+async def log_in(
+    tab: Tab, login: BrowserLogin, steps: Sequence[PageStep], scope: VariableScope
+) -> tuple[LoginState, str]:
+    """Gives what the login left in the browser, and where it ended. Without `whoami`, that is proven here."""
+    origins = tab.window.identity.login_origins
+    own = LoginRequests(login, scope, origins)
+    visit = tab.begin_visit(Visit(Permit(login_origins=origins), is_login=own, dialog_answers=dialog_answers(steps)))
+    await tab.open(str(build_url(login.path, "web", {}, scope)))
+    if stop := next((each for each in visit.stops if each.main), None):
+        raise LoginRefused(stop.reason.replace("defaults.allowed_origins", "the login's `origins`"))
+    if tab.status in BUSY or (tab.status or 0) >= 500:
+        raise Blocked(f"the login page answers {tab.status}")
+    if not tab.network_quiet_seconds:  # A form may be there before the script that sends it.
+        await await_scripts(tab)
+    before = set() if login.whoami else await _values(tab)
+    for step in steps:
+        if step.fill:  # Rendered once, so that the one-time code that is typed is the one that is looked for.
+            text = as_text(render(step.value, scope))
+            own.typed(step, text)
+            step = step.model_copy(update={"value": literal(text)})
+        if miss := await take_step(tab, step, scope):
+            raise LoginRefused(_why(visit, f"expected {miss.expected}, observed {miss.observed}"))
+    await asyncio.sleep(login.settle_ms / 1000)
+    look = await _outcome(tab, visit, login)
+    state = await state_of(tab)
+    tab.window.secrets.learn(state)
+    tab.window.secrets.learn_addresses([look.url, *(each.url for each in visit.exchanges if each.main)])
+    _check_outcome(visit, look, login, gained=bool(state.values() - before))
+    if not login.whoami and not has_led_on(tab) and len(look.text) < _A_SHORT_PAGE and _REJECTION.search(look.text):
+        raise LoginRefused(f'the page says "{" ".join(look.text.split())}"; if that is no refusal, give a `whoami`')
+    return state, look.url
+
+
+def has_led_on(tab: Tab) -> bool:
+    """Whether the login has ended at a page of the application that can be opened again."""
+    documents = [each for each in tab.visit.exchanges if each.main] if tab.visit else []
+    posted = bool(documents) and documents[-1].method != "GET"
+    return not (posted or (tab.status or 0) >= 400 or is_login_page(tab.page.url, tab.window.target.login_paths))
+
+
+async def _outcome(tab: Tab, visit: Visit, login: BrowserLogin) -> PageSnapshot:
+    deadline = time.monotonic() + tab.timeout_seconds
+    while True:
+        look = await take_snapshot(tab)
+        sent = [each for each in visit.exchanges if each.login]
+        answered = bool(sent) and all(each.ended for each in sent)
+        at_home = _origin(look.url) in tab.window.target.guard.bases
+        if at_home and not look.password_fields:
+            # A plain form is done when its page is there. A script may have more to do, such as trading a code in.
+            plain = answered and sent[-1].main and bool(sent[-1].location) and not login.origins and not look.changes
+            rest = 0.001 if plain else SETTLED_SECONDS
+        else:
+            refused = visit.blocked or (answered and (sent[-1].status or 0) >= 400)
+            rest = 0.1 if refused else _REFUSAL_SECONDS if answered else tab.timeout_seconds
+        if (look.loaded and look.quiet_seconds >= rest) or time.monotonic() >= deadline:
+            return look
+        await asyncio.sleep(POLL_SECONDS / 2)
+
+
+def _check_outcome(visit: Visit, look: PageSnapshot, login: BrowserLogin, *, gained: bool) -> None:
+    last = next((each for each in reversed(visit.exchanges) if each.login), None)
+    if visit.trouble:
+        raise visit.trouble
+    if last and last.status in BUSY:
+        raise Blocked(f"{last.method} {httpx.URL(last.url).path} answers {last.status}")
+    if look.password_fields and (look.login_form or not login.whoami):
+        answer = f" ({last.method} {httpx.URL(last.url).path} answers {last.status})" if last else ""
+        raise LoginRefused(_why(visit, f"the page still asks for a password{answer}; are the id and password right?"))
+    if not login.whoami and last and (last.status or 0) >= 400:
+        raise LoginRefused(f"{last.method} {httpx.URL(last.url).path} answers {last.status}")
+    if not login.whoami and look.asks_for_code:
+        raise LoginRefused("the page asks for a one-time code; fill in ${totp} under `do`, or give a `whoami`")
+    if not login.whoami and not gained:
+        raise LoginRefused(_why(visit, "the login left neither a new cookie nor a token; give it a `whoami`"))
+
+
+def _why(visit: Visit, otherwise: str) -> str:
+    if not visit.blocked:
+        return otherwise
+    hint = "If that request is the login's, name it in `request_path`, or its origin in `origins`"
+    return f"{otherwise} Before that, {visit.blocked.partition('. Give')[0]}. {hint}"
+
+
+async def _values(tab: Tab) -> set[tuple[str, str]]:
+    return (await state_of(tab)).values()
+
+
+async def state_of(tab: Tab, *, thorough: bool = True) -> LoginState:
+    """Cookies and storage as they are now."""
+    context, session = tab.window.context, await tab.evaluate("session_storage") or {"origin": "", "items": {}}
+    stored = None
+    async with tab.responding():
+        with suppress(Error):  # Not all that IndexedDB can hold can be saved.
+            stored = await context.storage_state(indexed_db=thorough)
+        return LoginState(stored or await context.storage_state(), session["origin"], session["items"])

@@ -1,0 +1,103 @@
+"""Whose request is this? Chromium names only a frame or a worker, which is traced to its page or its window."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from playwright.async_api import CDPSession, Error, Frame
+
+from e2e_verification.drivers.browser.visit import Visit
+
+if TYPE_CHECKING:
+    from e2e_verification.drivers.browser.context import RoleContext
+    from e2e_verification.drivers.browser.tab import Tab
+
+_SEARCH_SECONDS = 3
+
+
+@dataclass
+class Owner:
+    window: "RoleContext | None" = None
+    tab: "Tab | None" = None
+    lasting: bool = False  # A service worker outlives the check that started it, so it never gets a check's permit.
+    starter: Visit | None = None  # Of a worker that pages can share: the visit whose page loaded it.
+    in_popup: bool = False  # Of which tab is not known.
+
+    def find_starter(self, referrer: str) -> None:
+        if self.window and not self.tab and not self.starter:
+            visits = (tab.visit for tab in self.window.tabs if tab.visit)
+            loaders = [visit for visit in visits if visit.has_loaded(referrer)]
+            self.starter = loaders[0] if len(loaders) == 1 else None
+
+    def visits(self, at: float) -> list[Visit]:
+        """Those that a request made at that time can belong to. Several only for a worker that pages share."""
+        if self.starter and not self.starter.over.is_set():
+            return [self.starter]
+        tabs = [self.tab] if self.tab else self.window.tabs if self.window else []
+        if self.in_popup:
+            tabs = [tab for tab in tabs if tab.events.popups] or tabs
+        visits = (tab.visit for tab in tabs if not tab.awaits_document)
+        return [visit for visit in visits if visit and visit.began <= at]
+
+
+class Owners:
+    def __init__(self, browser: CDPSession) -> None:
+        self._browser = browser
+        self._known: dict[str, Owner] = {}
+        self.windows: list[RoleContext] = []
+
+    def add(self, tab: "Tab") -> None:
+        self._known[tab.frame_id] = Owner(tab.window, tab)
+
+    async def of(self, frame_id: str) -> Owner:
+        if frame_id and frame_id not in self._known:
+            owner = await self._as_target(frame_id) or await self._as_inner_frame(frame_id)
+            self._known[frame_id] = owner or Owner()
+        return self._known.get(frame_id, Owner())
+
+    async def _as_target(self, target_id: str) -> Owner | None:
+        """Popups, workers and frames in a process of their own."""
+        try:
+            info = (await self._browser.send("Target.getTargetInfo", {"targetId": target_id}))["targetInfo"]
+        except Error:
+            return None
+        parent = info.get("parentFrameId") or info.get("parentId") or info.get("openerId")
+        if parent and info["type"] in ("page", "iframe", "worker") and (owner := await self.of(parent)).window:
+            return owner
+        window = next((each for each in self.windows if each.context_id == info.get("browserContextId")), None)
+        return Owner(window, lasting=info["type"] == "service_worker")
+
+    async def _as_inner_frame(self, frame_id: str) -> Owner | None:
+        """All pages are asked at once, since one that is loading or busy does not answer."""
+        searches = [
+            asyncio.create_task(self._search(window, frame, frame_id))
+            for window in self.windows
+            for page in window.context.pages
+            for frame in page.frames
+            if frame.parent_frame is None or frame.child_frames
+        ]
+        try:
+            with suppress(TimeoutError):
+                for finding in asyncio.as_completed(searches, timeout=_SEARCH_SECONDS):
+                    if root := await finding:
+                        return await self.of(root)
+            return None
+        finally:
+            for search in searches:
+                search.cancel()
+
+    async def _search(self, window: "RoleContext", frame: Frame, frame_id: str) -> str | None:
+        with suppress(Error):  # The frame has gone, or shares its parent's process and is searched with that.
+            tab = next((each for each in window.tabs if each.page.main_frame is frame), None)
+            session = tab.cdp if tab else await window.context.new_cdp_session(frame)
+            root, *inner = _frame_ids((await session.send("Page.getFrameTree"))["frameTree"])
+            return root if frame_id in inner else None
+        return None
+
+
+def _frame_ids(tree: dict[str, Any]) -> Iterator[str]:
+    yield tree["frame"]["id"]
+    for child in tree.get("childFrames", ()):
+        yield from _frame_ids(child)

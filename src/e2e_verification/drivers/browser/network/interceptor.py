@@ -1,0 +1,240 @@
+"""Puts every request of the browser before the guard.
+
+Interception is at the level of the browser, not of a page or a context: only there does Chromium also hold back
+redirect hops, beacons at unload, popups and shared workers. It is never switched off, as that would release
+whatever it holds.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urljoin
+
+import httpx
+from playwright.async_api import CDPSession, Error
+
+from e2e_verification.documents.risk import Risk
+from e2e_verification.drivers.auth.login_forms import is_login_page
+from e2e_verification.drivers.browser.context import RoleContext
+from e2e_verification.drivers.browser.failures import is_gone
+from e2e_verification.drivers.browser.network.attribution import Owner, Owners
+from e2e_verification.drivers.browser.network.paused_request import PausedRequest
+from e2e_verification.drivers.browser.network.relay import relay, wait_if_busy
+from e2e_verification.drivers.browser.visit import DATA_KINDS, Exchange, Intercept, StoppedRequest, Visit
+from e2e_verification.drivers.errors import Blocked, Failed, Stopped
+from e2e_verification.drivers.guard import Dropped, Outgoing, Permit, UndeclaredOrigin, effective_method
+from e2e_verification.drivers.target import Target
+from e2e_verification.drivers.urls import origin_of
+from e2e_verification.evidence.journal.events import Effect
+
+_CONTENT_KINDS = DATA_KINDS | {"Document"}
+_NOT_TEXT = ("event-stream", "image/", "video/", "audio/", "font/", "javascript", "css", "wasm")
+
+
+class Interceptor:
+    def __init__(self, target: Target, browser: CDPSession) -> None:
+        self.owners = Owners(browser)
+        self._target = target
+        self._browser = browser
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._awaited: dict[str, tuple[Exchange, Visit, RoleContext, dict[str, str]]] = {}
+
+    async def open(self) -> None:
+        self._browser.on("Fetch.requestPaused", self._on_paused)
+        await self._browser.send("Fetch.enable", {"patterns": [{"urlPattern": "*"}]})
+
+    def abandon(self) -> None:
+        """Once the browser is gone."""
+        for task in self._tasks:
+            task.cancel()
+
+    def _on_paused(self, event: dict[str, Any]) -> None:
+        task = asyncio.create_task(self._handle(PausedRequest(self._browser, event), time.monotonic()))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _handle(self, paused: PausedRequest, arrived: float) -> None:
+        try:
+            await (self._on_answer(paused) if paused.is_answer else self._on_request(paused, arrived))
+        except Exception as error:  # Mostly a page that has gone. Whatever it was, the request stays in.
+            if not isinstance(error, Error) and not is_gone(error):
+                reason = f"the page's {paused.method} could not be handled: {type(error).__name__}: {error}"
+                for visit in (await self.owners.of(paused.frame_id)).visits(arrived):
+                    visit.stopped(StoppedRequest(paused.method, paused.address, reason, blocks=True))
+            with suppress(Exception):
+                await paused.fail()
+
+    async def _on_request(self, paused: PausedRequest, arrived: float) -> None:
+        owner = await self.owners.of(paused.frame_id)
+        owner.find_starter(paused.headers.get("referer", ""))
+        main = paused.kind == "Document" and owner.tab is not None and owner.tab.frame_id == paused.frame_id
+        if main and owner.tab:
+            owner.tab.awaits_document = False
+        if paused.kind in _CONTENT_KINDS:
+            await self._target.wire.take_turn()
+        visits = owner.visits(arrived)
+        if owner.window is None:
+            await self._on_stray(paused)
+        elif not visits or (owner.tab and owner.tab.is_leftover(paused)):  # Of a check that has ended.
+            await paused.fail()
+        else:
+            exchange = Exchange(paused.method, paused.address, paused.kind, main, paused.body)
+            exchange.sent_type = paused.headers.get("content-type", "")
+            owner.window.secrets.learn_headers(paused.headers)
+            visit = visits[0] if len(visits) == 1 else Visit()
+            if not await _intercepted(paused, exchange, visit):
+                await self._judge(paused, exchange, owner, visit, visits)
+
+    async def _on_stray(self, paused: PausedRequest) -> None:
+        """The browser's own requests, and those of a frame that vanished before it could be traced."""
+        try:
+            self._target.guard.admit(_outgoing(paused), Permit(), seconds=0)
+        except Stopped as stop:
+            if not isinstance(stop, Dropped | UndeclaredOrigin):
+                visits = [visit for each in self.owners.windows for visit in Owner(each).visits(time.monotonic())]
+                for visit in visits:
+                    visit.stopped(StoppedRequest(paused.method, paused.address, str(stop), blocks=len(visits) == 1))
+            await paused.fail()
+        else:
+            await (paused.proceed() if origin_of(paused.url) in self._target.guard.bases else paused.fail())
+
+    async def _judge(
+        self, paused: PausedRequest, exchange: Exchange, owner: Owner, visit: Visit, charged: list[Visit]
+    ) -> None:
+        window, outgoing = owner.window, _outgoing(paused)
+        assert window is not None
+        if visit.is_login and visit.is_login(outgoing, paused.headers.get("origin", "") if exchange.main else ""):
+            outgoing, exchange.login = replace(outgoing, login=True), True
+        try:
+            permit = Permit() if owner.lasting else visit.permit
+            exchange.ticket = window.guard_for(paused.url).admit(outgoing, permit, seconds=self._target.timeout_seconds)
+        except Stopped as stop:
+            asset = isinstance(stop, UndeclaredOrigin) and not (
+                exchange.main or Risk.of_method(outgoing.method).mutates
+            )
+            outlived = owner.lasting and owner.starter is not None and owner.starter is not visit
+            for each in () if isinstance(stop, Dropped) else charged:
+                each.stopped(
+                    StoppedRequest(paused.method, paused.address, str(stop), not (asset or outlived), exchange.main)
+                )
+            # An aborted navigation leaves the page as it is, where any other failure shows Chromium's error page.
+            await paused.fail("Aborted" if exchange.main else "BlockedByClient")
+            return
+        visit.exchanges.append(exchange)
+        headers = window.headers_for(paused)
+        # Chromium sends a request again when a kept-alive connection breaks under it, even one that writes.
+        if window.is_direct(paused) and not (exchange.ticket and paused.body_is_whole):
+            watched = paused.kind in _CONTENT_KINDS or exchange.ticket is not None
+            if watched:
+                self._awaited[paused.id] = exchange, visit, window, headers or paused.headers
+            await paused.proceed(headers, pause_answer=watched)
+        else:
+            await self._relay(paused, exchange, visit, window, headers or paused.headers)
+
+    async def _relay(
+        self, paused: PausedRequest, exchange: Exchange, visit: Visit, window: RoleContext, headers: dict[str, str]
+    ) -> None:
+        exchange.relayed = True
+        defaults = self._target.profile.defaults
+        limit_mb = defaults.max_download_mb if visit.takes_download else defaults.max_response_mb
+        try:
+            answer = await relay(paused, headers, exchange.ticket, self._target, limit_mb)
+        except (Blocked, Failed) as trouble:
+            exchange.error, exchange.ended = str(trouble), True
+            if exchange.main or exchange.ticket:
+                visit.trouble = trouble
+            await paused.fail("Failed")
+            return
+        window.secrets.learn_cookies(answer.headers.get_list("set-cookie"))
+        if await wait_if_busy(self._target, exchange, visit, answer.status, answer.headers.get("retry-after", "")):
+            await self._relay(paused, exchange, visit, window, headers)
+            return
+        if visit.keep_bodies and _is_text(paused.kind, answer.headers.get("content-type", "")):
+            exchange.body = _text(answer.body)
+        self._record(exchange, answer.status, answer.headers.get("location", ""))
+        await paused.fulfil(answer.status, answer.for_the_page, answer.body)
+
+    async def _on_answer(self, paused: PausedRequest) -> None:
+        if paused.id in self._awaited:
+            exchange, visit, window, headers = self._awaited.pop(paused.id)
+            window.secrets.learn_cookies(paused.answer_headers("set-cookie"))
+            if paused.status is None:
+                _record_failure(exchange, paused.error)
+            elif paused.body_is_whole and await wait_if_busy(
+                self._target, exchange, visit, paused.status, paused.answer_header("retry-after")
+            ):
+                await self._relay(paused, exchange, visit, window, headers)  # Chromium cannot be told to ask again.
+                return
+            else:
+                if visit.keep_bodies and _is_text(paused.kind, paused.answer_header("content-type")):
+                    with suppress(Error):  # Chromium keeps no body of a redirect.
+                        exchange.body = _text(await paused.answer_body())
+                self._record(exchange, paused.status, paused.answer_header("location"))
+        await paused.hand_over()
+
+    def _record(self, exchange: Exchange, status: int, location: str) -> None:
+        exchange.status, exchange.ended = status, True
+        if location and 300 <= status < 400:
+            with suppress(ValueError):
+                exchange.location = urljoin(exchange.url, location)
+        if exchange.ticket:
+            exchange.ticket.answered(status)
+            if exchange.location and is_login_page(exchange.location, self._target.login_paths):
+                exchange.ticket.effect = Effect.REFUSED
+
+
+def _record_failure(exchange: Exchange, error: str) -> None:
+    exchange.error, exchange.ended = error, True
+    # A refused connection may be Chromium's second try, so only a name that does not resolve proves nothing was sent.
+    if exchange.ticket and error == "NameNotResolved":
+        exchange.ticket.effect = Effect.NOT_SENT
+
+
+def _outgoing(paused: PausedRequest) -> Outgoing:
+    return Outgoing(effective_method(paused.method, httpx.Headers(paused.headers, "utf-8")), paused.url, paused.body)
+
+
+def _is_text(kind: str, content_type: str) -> bool:
+    return kind in _CONTENT_KINDS and not any(word in content_type for word in _NOT_TEXT)
+
+
+def _text(body: bytes) -> str:
+    return body.decode("utf-8-sig", errors="replace")
+
+
+async def _intercepted(paused: PausedRequest, exchange: Exchange, visit: Visit) -> bool:
+    announced = paused.headers.get("access-control-request-method") if paused.method == "OPTIONS" else None
+    intercept = next((each for each in visit.intercepts if each.takes(announced or paused.method, paused.url)), None)
+    if intercept is None:
+        return False
+    if announced:
+        allowed = paused.headers.get("access-control-request-headers", "")
+        asked = [("access-control-allow-methods", announced), ("access-control-allow-headers", allowed)]
+        await paused.fulfil(204, [*_cors(paused), *asked, ("access-control-max-age", "0")])
+        return True
+    intercept.hits += 1
+    exchange.mocked = True
+    visit.exchanges.append(exchange)
+    await _answer(paused, intercept, exchange, visit)
+    return True
+
+
+async def _answer(paused: PausedRequest, intercept: Intercept, exchange: Exchange, visit: Visit) -> None:
+    if intercept.action == "hang":
+        await visit.over.wait()
+    await asyncio.sleep(intercept.delay_ms / 1000)
+    exchange.ended = True
+    if intercept.action != "fulfill":
+        exchange.error = "Failed"
+        await paused.fail("Failed")
+        return
+    exchange.status, exchange.body = intercept.status, _text(intercept.body)
+    headers = [("content-type", intercept.content_type), ("cache-control", "no-store"), *_cors(paused)]
+    await paused.fulfil(intercept.status, headers, intercept.body)
+
+
+def _cors(paused: PausedRequest) -> list[tuple[str, str]]:
+    origin = paused.headers.get("origin")
+    return [("access-control-allow-origin", origin), ("access-control-allow-credentials", "true")] if origin else []

@@ -1,0 +1,73 @@
+"""A page's WebSockets, which request interception does not see. Each frame that it sends is a write."""
+
+import time
+from contextlib import suppress
+
+import httpx
+from playwright.async_api import Error, WebSocketRoute
+
+from e2e_verification.drivers.browser.network.attribution import Owner
+from e2e_verification.drivers.browser.visit import Exchange, StoppedRequest
+from e2e_verification.drivers.errors import Stopped
+from e2e_verification.drivers.guard import Dropped, Outgoing, Permit, Ticket, UndeclaredOrigin
+from e2e_verification.drivers.urls import origin_of
+from e2e_verification.evidence.journal.events import Effect
+
+FRAME = "WS"
+
+
+async def guard_socket(owner: Owner, route: WebSocketRoute) -> None:
+    try:
+        _admit(owner, "GET", route.url, b"")
+        await _keep_cookies_in(owner, route.url)
+    except (Stopped, Error):
+        with suppress(Error):
+            await route.close(code=1008)
+        return
+    assert owner.window is not None
+    owner.window.guarded_sockets.add(route.url)
+    server = route.connect_to_server()
+
+    def forward(message: str | bytes) -> None:
+        with suppress(Stopped):
+            ticket = _admit(owner, FRAME, route.url, message if isinstance(message, bytes) else message.encode())
+            server.send(message)
+            if ticket:
+                ticket.effect = Effect.DONE  # A frame has no answer that could say otherwise.
+
+    route.on_message(forward)
+
+
+async def _keep_cookies_in(owner: Owner, address: str) -> None:
+    url = httpx.URL(address)
+    if owner.window and await owner.window.would_leak_cookies(url):
+        reason = f"the guard stopped a WebSocket to {origin_of(url)}, which would have got the role's cookies"
+        for visit in owner.visits(time.monotonic()):
+            visit.stopped(StoppedRequest("GET", address, reason, blocks=False))
+        raise Stopped(reason)
+
+
+def report_unguarded(owner: Owner, url: str, message: str | bytes) -> None:
+    """A worker's frame has gone out by the time it is seen. It counts as if it had been stopped, or journaled."""
+    if owner.window and url not in owner.window.guarded_sockets:
+        with suppress(Stopped):
+            body = message if isinstance(message, bytes) else message.encode()
+            if ticket := _admit(owner, FRAME, url, body, "a worker's WebSocket cannot be held back, so it was sent: "):
+                ticket.effect = Effect.DONE
+
+
+def _admit(owner: Owner, method: str, address: str, body: bytes, preface: str = "") -> Ticket | None:
+    visits, url = owner.visits(time.monotonic()), httpx.URL(address)
+    if owner.window is None or not visits:
+        raise Dropped("its check has ended")
+    try:
+        permit = visits[0].permit if len(visits) == 1 else Permit()
+        ticket = owner.window.guard_for(url).admit(Outgoing(method, url, body), permit, seconds=0)
+    except Stopped as stop:
+        for visit in () if isinstance(stop, Dropped) else visits:
+            reason = preface + str(stop).replace("the guard stopped", "the guard objects to") if preface else str(stop)
+            visit.stopped(StoppedRequest(method, address, reason, blocks=not isinstance(stop, UndeclaredOrigin)))
+        raise
+    if method == FRAME and len(visits) == 1:
+        visits[0].exchanges.append(Exchange(FRAME, address, "WebSocket", sent=body, ended=True, ticket=ticket))
+    return ticket

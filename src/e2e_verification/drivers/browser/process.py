@@ -1,0 +1,241 @@
+"""How many pages work at once. A turn lasts one action, so scenarios that hold pages cannot wait for each other."""
+
+import asyncio
+import os
+import socket
+from collections import Counter
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
+
+from playwright.async_api import Browser, CDPSession, Error, Playwright, async_playwright
+
+from e2e_verification.drivers.browser.failures import first_line
+from e2e_verification.drivers.browser.locate import BrowserFacts, describe_browser
+from e2e_verification.drivers.browser.network.interceptor import Interceptor
+from e2e_verification.drivers.browser.storage import SecretCollector
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.target import Target
+
+T = TypeVar("T")
+_CLOSE_SECONDS = 4
+_MOST_STARTS = 5
+_FROZEN_SECONDS = 20
+# Chromium heeds only the last --disable-features, so this repeats those of Playwright that bear on us.
+_FEATURES_OFF = (
+    # Behaviour that automation and interception cannot cope with.
+    "AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose "
+    "HttpsFirstBalancedModeAutoEnable HttpsUpgrades PaintHolding TcpPortRandomizationWin ThirdPartyStoragePartitioning "
+    # Requests that nobody asked for.
+    "AimEnabled AutofillServerCommunication MediaRouter NetworkTimeServiceQuerying OptimizationHints "
+    "PreconnectToSearch Translate msForceBrowserSignIn "
+    # Processes that nobody needs.
+    "LensOverlay PreloadTopChromeWebUI RenderDocument SpareRendererForSitePerProcess WebUIOmniboxAimPopup "
+    "WebUIOmniboxPopup"
+)
+_FLAGS = [
+    "--disable-gpu",
+    f"--disable-features={','.join(_FEATURES_OFF.split())}",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+]
+
+
+class PageLimiter:
+    """The roles that want pages share them evenly: each further page of a role costs a renderer process."""
+
+    def __init__(self) -> None:
+        self._limit = min(12, (os.cpu_count() or 2) + 2)
+        self._working: Counter[str] = Counter()
+        self._waiting: list[tuple[str, asyncio.Future[None]]] = []
+
+    @asynccontextmanager
+    async def take(self, role: str) -> AsyncIterator[None]:
+        loop = asyncio.get_running_loop()
+        granted = loop.create_future()
+        self._waiting.append((role, granted))
+        loop.call_soon(self._grant)
+        try:
+            await granted
+            yield
+        finally:
+            if not granted.cancelled():
+                self._working[role] -= 1
+            loop.call_soon(self._grant)
+
+    def _grant(self) -> None:
+        self._waiting = [(role, granted) for role, granted in self._waiting if not granted.done()]
+        share = max(1, self._limit // max(1, len({*+self._working, *(role for role, _ in self._waiting)})))
+        for role, granted in self._waiting:
+            if self._working.total() < self._limit and self._working[role] < share:
+                self._working[role] += 1
+                granted.set_result(None)
+
+
+class BrowserProcess:
+    """One life of the browser."""
+
+    def __init__(self, owner: "Chromium", driver: Playwright, browser: Browser, gate: Interceptor) -> None:
+        self.target: Target = owner.target
+        self.dead_end = owner.dead_end
+        self.browser = browser
+        self.gate = gate
+        self.secrets = owner.secrets
+        self.process_id: int | None = None
+        self._driver = driver
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._lost = False
+
+    @property
+    def alive(self) -> bool:
+        return not self._lost and self.browser.is_connected()
+
+    def in_background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def end_if_frozen(self, session: CDPSession) -> None:
+        """Most calls to a browser have no timeout. Once it is gone they fail, and later checks get a new one."""
+        while self.alive:
+            answer = self.in_background(_ping(session))
+            # Counted, not timed: while this process is suspended, so is the count.
+            for _ in range(_FROZEN_SECONDS):
+                await asyncio.sleep(1)
+                if answer.done():
+                    break
+            else:
+                self._lost = True
+                if self.process_id:
+                    _kill(self.process_id)
+                else:
+                    await self._driver.stop()
+
+    async def close(self) -> None:
+        closed = False
+        try:
+            with suppress(Exception):  # Also the timeout, and a driver that a signal has ended.
+                async with asyncio.timeout(_CLOSE_SECONDS):
+                    # The pages go first, while the gate still stops what they send at unload.
+                    await asyncio.gather(*(window.close() for window in list(self.gate.owners.windows)))
+                    await self.browser.close()
+                    await self._driver.stop()
+                    closed = True
+        finally:
+            self._lost = True
+            self.gate.abandon()
+            for task in self._tasks:
+                task.cancel()
+            if not closed and self.process_id:
+                _kill(self.process_id)
+        if not closed:
+            with suppress(Exception):
+                await asyncio.wait_for(self._driver.stop(), 1)
+
+
+class Chromium:
+    def __init__(self, target: Target, dead_end: str) -> None:
+        self.dead_end = dead_end  # A proxy that takes no connection.
+        self.headed = False
+        self.turns = PageLimiter()
+        self.target = target
+        self.secrets = SecretCollector(target.redactor.add_secret)
+        self._lock = asyncio.Lock()
+        self._running: BrowserProcess | None = None
+        self._failure = ""
+        self._starts = 0
+
+    async def running(self) -> BrowserProcess:
+        """The browser, or Blocked with the reason why there is none."""
+        if self._running and self._running.alive:
+            return self._running
+        async with self._lock:
+            if self._running and not self._running.alive:
+                await self.close()
+            if self._running is None and not self._failure:
+                try:
+                    self._running = await self._start()
+                except Blocked as failure:
+                    self._failure = str(failure)
+            if self._running is None:
+                raise Blocked(self._failure)
+            return self._running
+
+    async def _start(self) -> BrowserProcess:
+        facts = describe_browser(self.target.operator.environ, headed=self.headed)
+        if not facts.usable:
+            raise Blocked(facts.advice)
+        self._starts += 1
+        if self._starts > _MOST_STARTS:
+            raise Blocked(f"the browser has crashed {_MOST_STARTS} times; is the machine short of memory?")
+        try:
+            driver = await async_playwright().start()
+        except Exception as error:  # It raises a plain Exception when its Node.js does not run.
+            raise Blocked(f"Playwright's driver does not start ({error}); on Debian it needs libatomic1") from None
+        try:
+            browser = await self._launch(driver, facts)
+            session = await browser.new_browser_cdp_session()
+            gate = Interceptor(self.target, session)
+            await gate.open()
+            processes = [] if facts.endpoint else (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
+        except BaseException as error:
+            await driver.stop()
+            if isinstance(error, Error):
+                hint = "; --headed needs a display" if self.headed else ""
+                raise Blocked(f"the browser {facts.chromium} cannot be used: {first_line(error)}{hint}") from None
+            raise
+        running = BrowserProcess(self, driver, browser, gate)
+        running.process_id = next((each["id"] for each in processes if each["type"] == "browser"), None)
+        running.in_background(running.end_if_frozen(session))
+        return running
+
+    async def _launch(self, driver: Playwright, facts: BrowserFacts) -> Browser:
+        if facts.endpoint is None:
+            return await driver.chromium.launch(
+                executable_path=facts.chromium,
+                headless=not self.headed,
+                args=_FLAGS,
+                proxy={"server": self.dead_end},  # For the browser's own requests, such as for updates.
+                handle_sigint=False,  # Ctrl-C reaches the whole process group, and cleanup may still need a page.
+            )
+        self.target.redactor.add_secret(facts.endpoint.partition("?")[2])
+        devtools = facts.endpoint.startswith("http") or "/devtools/" in facts.endpoint
+        connect = driver.chromium.connect_over_cdp if devtools else driver.chromium.connect
+        return await connect(facts.endpoint, timeout=30_000)
+
+    async def close(self) -> None:
+        running, self._running = self._running, None
+        if running:
+            await running.close()
+
+
+async def chromium_of(target: Target) -> Chromium:
+    """The target's one browser. Getting it starts nothing."""
+
+    @asynccontextmanager
+    async def opened() -> AsyncIterator[Chromium]:
+        with socket.socket() as reserved:
+            reserved.bind(("127.0.0.1", 0))
+            chromium = Chromium(target, f"http://127.0.0.1:{reserved.getsockname()[1]}")
+            try:
+                yield chromium
+            finally:
+                await chromium.close()
+
+    return await target.resources.get(Chromium, opened)
+
+
+async def _ping(session: CDPSession) -> None:
+    with suppress(Exception):  # A browser that has gone is noticed by other means.
+        await session.send("Browser.getVersion")
+
+
+def _kill(process_id: int) -> None:
+    import psutil
+
+    with suppress(psutil.Error):
+        browser = psutil.Process(process_id)
+        if any("--remote-debugging-pipe" in word for word in browser.cmdline()):  # The id may be another's by now.
+            for process in (*browser.children(recursive=True), browser):
+                with suppress(psutil.Error):
+                    process.kill()

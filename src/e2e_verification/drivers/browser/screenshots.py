@@ -1,0 +1,105 @@
+"""Screenshots, and measurements of how a page sits in its window."""
+
+import asyncio
+import base64
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from playwright.async_api import Error
+
+from e2e_verification.documents.models.page_steps import Viewport
+from e2e_verification.documents.values import Json
+from e2e_verification.drivers.browser.tab import Tab
+
+_PASSWORDS = "input[type=password], input[autocomplete$=password], input[autocomplete=one-time-code]"
+_SCREENSHOT_SECONDS = 10
+_TALLEST_WINDOW = 10_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    scroll_y: int
+    overflow_x: int  # By how many pixels the document is wider than the window.
+    offscreen: list[str]  # Up to 20 shown elements that stick out to the left or right.
+    clipped: list[str]  # Up to 20 whose text is cut off by `overflow: hidden` or `clip`.
+
+    @property
+    def measurements(self) -> dict[str, Json]:
+        return {
+            "scroll_y": self.scroll_y,
+            "overflow_x": self.overflow_x > 1,
+            "offscreen_candidates": [*self.offscreen],
+            "clipped_candidates": [*self.clipped],
+        }
+
+    @property
+    def too_wide(self) -> str:
+        return f"the page is {self.overflow_x} px wider than the window" if self.overflow_x > 1 else ""
+
+    @property
+    def cut_off(self) -> str:
+        return f"cut off by its own box: {', '.join(self.clipped)}" if self.clipped else ""
+
+
+async def measure_layout(tab: Tab) -> Layout | None:
+    """None while the page is between two documents."""
+    measured = await tab.evaluate("layout")
+    return Layout(**measured) if measured else None
+
+
+async def is_above_the_fold(tab: Tab, selector: str) -> bool:
+    """Whether some match is visible, and lies at least partly in the first window of the page."""
+    some_is = (
+        "(all) => all.map((each) => each.getBoundingClientRect())"
+        ".some((box) => box.top + scrollY < innerHeight && box.bottom + scrollY > 0)"
+    )
+    async with tab.responding():
+        return bool(await tab.page.locator(selector).filter(visible=True).evaluate_all(some_is))
+
+
+async def screenshot(tab: Tab, path: Path, *, full_page: bool = False) -> bool:
+    """Save a PNG with password fields painted over. False if the page gives none."""
+    for _ in range(2):  # The first may fall into a navigation.
+        try:
+            async with asyncio.timeout(max(_SCREENSHOT_SECONDS, tab.timeout_seconds)):
+                async with _unrolled(tab) if full_page else nullcontext():
+                    path.write_bytes(await _png(tab, full_page=full_page))
+                return True
+        except TimeoutError:
+            break
+        except Error:
+            await asyncio.sleep(0.1)
+    return False
+
+
+async def ask_of_the_pane(tab: Tab, question: Literal["offset", "toTheEnd", "unseenHeight"]) -> int | None:
+    """In pixels. The pane is the part of an app shell that scrolls while the window stands still."""
+    pixels: int | None = await tab.evaluate("pane", question)
+    return pixels
+
+
+@asynccontextmanager
+async def _unrolled(tab: Tab) -> AsyncIterator[None]:
+    """Make the window tall enough for all of its pane, which a picture of the full page would otherwise lack."""
+    size, unseen = tab.page.viewport_size, await ask_of_the_pane(tab, "unseenHeight")
+    if not (size and unseen):
+        yield
+        return
+    await tab.page.set_viewport_size({**size, "height": min(size["height"] + unseen, _TALLEST_WINDOW)})
+    try:
+        yield
+    finally:
+        await tab.resize(Viewport.model_construct(width=size["width"], height=size["height"]))
+
+
+async def _png(tab: Tab, *, full_page: bool) -> bytes:
+    frames = tab.page.frames
+    if full_page or len(frames) > 1 or await tab.evaluate("may_hold", _PASSWORDS) is not False:
+        masks = [frame.locator(_PASSWORDS) for frame in frames if frame.url]
+        return await tab.page.screenshot(full_page=full_page, mask=masks, caret="initial")
+    # With nothing to paint over, Chromium's own command takes half the time.
+    taken = await tab.cdp.send("Page.captureScreenshot", {"optimizeForSpeed": True})
+    return base64.b64decode(taken["data"])

@@ -1,0 +1,173 @@
+"""One look at a page: its address, its text, and what the selectors match in it and in its frames."""
+
+import asyncio
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from playwright.async_api import Error, Frame
+
+from e2e_verification.drivers.auth.login_forms import is_login_form, is_login_page
+from e2e_verification.drivers.browser.failures import first_line, is_gone
+from e2e_verification.drivers.browser.tab import Tab, script
+from e2e_verification.drivers.errors import Blocked, TimedOut
+from e2e_verification.expect.observation import Element
+
+_BAD_SELECTOR = re.compile(r"while parsing|not a valid (selector|XPath)|Unknown engine|Malformed|Unknown attribute")
+_REFUSAL = re.compile(r"\b40[13]\b|forbidden|denied|unauthori[sz]ed|not (allowed|authori[sz]ed)|permission", re.I)
+_NO_DATA = re.compile(
+    r"\b40[13]\b|forbidden|denied|unauthori[sz]ed|not (allowed|authori[sz]ed|permitted)|(sign|log)\w* ?(in|out)\b"
+    r"|(\bno|\bnot|n.t|insufficient|missing|lack|need)\b.{0,30}(permission|access|right)"
+    r"|loading|error|fail|wrong|unable|unavailable|could ?n|can ?not|can.t|\bno \w|nothing|empty|try again"
+    r"|\bonly\b|restricted",
+    re.I,
+)
+_NEXT_TO_NOTHING, _A_SHORT_MESSAGE = 40, 200  # In characters.
+
+
+@dataclass
+class PageSnapshot:
+    """The defaults describe a page that is between two documents."""
+
+    url: str = ""
+    title: str = ""
+    text: str = ""
+    status: int | None = None
+    elements: dict[str, Element] = field(default_factory=dict)
+    loaded: bool = False
+    blank: bool = False  # It shows no text, picture, frame or control.
+    quiet_seconds: float = 0  # For how long no request has been open and the DOM has not changed.
+    changes: int = 0  # Of the DOM, since the first look at this document.
+    password_fields: int = 0
+    login_form: bool = False
+    asks_for_code: bool = False  # A one-time code.
+    loading: bool = False  # Its pane says so, and nothing else.
+    values: Sequence[str] = ()  # Of the fields that are shown, but for passwords.
+    focus_is_invalid: bool = False  # Where the browser puts it when it refuses to send a form.
+
+
+@dataclass(frozen=True)
+class Pane:
+    """The page's own part, without the menus around it."""
+
+    text: str  # Without headings, controls and messages.
+    has_data: bool  # In a table or a field.
+    has_rows: bool  # In a table that does not lay out a form.
+    has_picture: bool  # Or a frame, of some size.
+    is_bare: bool  # Not even a heading or a control.
+
+    @property
+    def is_empty(self) -> bool:
+        """Or holds no more than a refusal."""
+        most = _A_SHORT_MESSAGE if _REFUSAL.search(self.text) else _NEXT_TO_NOTHING
+        return not self.has_data and len(self.text) < most
+
+    @property
+    def may_show_data(self) -> bool:
+        """Little as it holds, that is not known for a refusal, an error or a placeholder."""
+        return (self.has_picture or any(map(str.isalnum, self.text))) and not _NO_DATA.search(self.text)
+
+
+async def take_snapshot(tab: Tab, selectors: Sequence[str] = ()) -> PageSnapshot:
+    # A look takes time, and what it read at its start says nothing of an answer that has come since.
+    status, quiet_before = tab.status, tab.network_quiet_seconds
+    read = await tab.run(_reading(selectors))
+    if read is None:
+        return PageSnapshot(tab.page.url)
+    login_paths = tab.window.target.login_paths
+    # Chromium shows a page of its own for an error status without a body.
+    failed = read["url"].startswith("chrome-error:")
+    documents = [each.url for each in tab.visit.exchanges if each.main] if tab.visit and failed else []
+    url = documents[-1] if documents else read["url"]
+    asks, still_ms = read["password_fields"] == 1, read["still_ms"]
+    look = PageSnapshot(
+        url,
+        "" if failed else read["title"],
+        "" if failed else read["text"],
+        loaded=read["loaded"],
+        blank=read["blank"],
+        loading=read["loading"],
+        values=read["values"],
+        focus_is_invalid=read["focus_is_invalid"],
+        asks_for_code=read["asks_for_code"],
+        changes=read["changes"],
+        password_fields=read["password_fields"],
+        login_form=asks
+        and (is_login_page(url, login_paths) or is_login_form(read["form_action"], read["form_buttons"], login_paths)),
+    )
+    try:
+        async with asyncio.timeout(tab.timeout_seconds):
+            for selector, by_css in zip(selectors, read["elements"], strict=True):
+                look.elements[selector] = await _element(tab, selector, by_css)
+            for frame in await _shown_frames(tab):
+                inner = await frame.evaluate(_reading(()))
+                look.text, look.values = f"{look.text}\n{inner['text']}", [*look.values, *inner["values"]]
+                look.changes += inner["changes"]
+                look.focus_is_invalid |= inner["focus_is_invalid"]
+                still_ms = min(still_ms, inner["still_ms"])
+    except TimeoutError:
+        raise TimedOut(f"a frame of the page has not responded for {tab.timeout_seconds:g} s") from None
+    except Error as error:
+        if is_gone(error):
+            raise
+        return PageSnapshot(tab.page.url)
+    if tab.status != status:
+        return PageSnapshot(tab.page.url)
+    look.status = None if failed and (status or 0) < 400 else status  # That was the status of the page before.
+    look.quiet_seconds = min(still_ms / 1000, quiet_before, tab.network_quiet_seconds)
+    return look
+
+
+def _reading(selectors: Sequence[str]) -> str:
+    return f"({script('read')}\n)({json.dumps(selectors)}, {script('elements')}, {script('stillness')})"
+
+
+async def _element(tab: Tab, selector: str, by_css: dict[str, Any] | None) -> Element:
+    found = [Element(**by_css) if by_css else await _in_frame(tab.page.main_frame, selector)]
+    found += [await _in_frame(frame, selector) for frame in await _shown_frames(tab)]
+    first = max(found, key=lambda each: (each.visible, each.count > 0))
+    return Element(sum(each.count for each in found), first.visible, first.text, first.value, first.enabled)
+
+
+async def _shown_frames(tab: Tab) -> list[Frame]:
+    # A frame without an address has no document yet, and a question to it would wait for one.
+    inner = [
+        frame for frame in tab.page.frames if frame.parent_frame and frame.url and "chrome-error:" not in frame.url
+    ]
+    return [frame for frame in inner if await (await frame.frame_element()).is_visible()]
+
+
+async def _in_frame(frame: Frame, selector: str) -> Element:
+    try:
+        return Element(**await frame.locator(selector).evaluate_all(script("elements")))
+    except Error as error:
+        raise selector_fault(error, selector) or error from None
+
+
+def selector_fault(error: Error, selector: str) -> Blocked | None:
+    faulty = _BAD_SELECTOR.search(first_line(error))
+    return Blocked(f"{selector} is not a valid selector: {first_line(error)}") if faulty else None
+
+
+async def pane_of(tab: Tab) -> Pane | None:
+    """None while the page is between two documents."""
+    read = await tab.evaluate("content")
+    return Pane(**read) if read else None
+
+
+async def shows_nothing(tab: Tab) -> bool:
+    """Whether the page's own pane is empty, or holds no more than a refusal."""
+    pane = await pane_of(tab)
+    return pane is not None and pane.is_empty
+
+
+def route_of(url: str, web_base: str) -> str:
+    """The URL without the base, query and fragment kept; a URL elsewhere stays whole."""
+    base = web_base.rstrip("/")
+    for spelling in (base, re.sub(r"^(http://[^/]+):80\b|^(https://[^/]+):443\b", r"\1\2", base)):
+        rest = url[len(spelling) :]
+        if url.lower().startswith(spelling.lower()) and rest[:1] in ("", "/", "?", "#"):
+            return rest if rest.startswith("/") else f"/{rest}"
+    return url

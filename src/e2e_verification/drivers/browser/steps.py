@@ -1,0 +1,126 @@
+"""The steps of `do`."""
+
+import mimetypes
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from playwright.async_api import Error, FilePayload, Locator
+from playwright.async_api import TimeoutError as WaitedInVain
+
+from e2e_verification.documents.models.page_steps import PageStep
+from e2e_verification.documents.values import Lookup, as_text, render, render_text
+from e2e_verification.drivers.browser.failures import first_line, is_gone
+from e2e_verification.drivers.browser.snapshot import selector_fault
+from e2e_verification.drivers.browser.tab import Tab
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.expect.observation import Comparison
+
+_ON_AN_ELEMENT = ("click", "fill", "select", "check", "hover", "upload", "wait_for")
+_OBSTACLES = {
+    "intercepts pointer events": "another element covers it",
+    "not enabled": "it is disabled",
+    "not editable": "it is read-only",
+    "not stable": "it keeps moving",
+    "did not find some options": "it has no such option",
+    "navigations to finish": "the page that it leads to does not load",
+}
+_ABSENT = "no such element is visible"
+_WITHHELD = (_ABSENT, *(_OBSTACLES[sign] for sign in ("not enabled", "not editable", "did not find some options")))
+_SCRIPTS_QUIET_SECONDS, _SCRIPTS_MOST_SECONDS = 0.05, 2
+_IN_MEMORY_BYTES = 20_000_000
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+# Chromium knows these on any system; Python only where the system lists them.
+_KINDS = {
+    ".docx": f"{_OFFICE}.wordprocessingml.document",
+    ".pptx": f"{_OFFICE}.presentationml.presentation",
+    ".xlsx": f"{_OFFICE}.spreadsheetml.sheet",
+    ".webp": "image/webp",
+}
+
+
+async def await_scripts(tab: Tab) -> None:
+    """A control is bound only once the page's scripts have run, and its own first requests are no answer to a step."""
+    await tab.settle(_SCRIPTS_QUIET_SECONDS, _SCRIPTS_MOST_SECONDS)
+
+
+def is_withheld(miss: Comparison) -> bool:
+    """Whether a step failed because the page does not offer it, and not because something was in the way."""
+    return miss.observed.startswith(_WITHHELD)
+
+
+def verb_and_selector(step: PageStep) -> tuple[str, str]:
+    """Its verb, and its selector as written, if it has one."""
+    verb = next((verb for verb in _ON_AN_ELEMENT if getattr(step, verb) is not None), "press")
+    return verb, (step.on if verb == "press" else getattr(step, verb)) or ""
+
+
+def dialog_answers(steps: Sequence[PageStep]) -> list[str]:
+    """Known beforehand, so that a `dialog` step may stand before or after the step that opens the dialog."""
+    return [step.dialog for step in steps if step.dialog]
+
+
+async def take_step(tab: Tab, step: PageStep, lookup: Lookup, *, only_wait: bool = False) -> Comparison | None:
+    """Do it, or say what stood in the way. With `only_wait`, stop once its element is there."""
+    verb, written = verb_and_selector(step)
+    selector = render_text(written, lookup)
+    try:
+        if selector:
+            await _act(_locate(tab, step, selector, lookup), "wait_for" if only_wait else verb, step, lookup)
+        elif step.press:
+            async with tab.responding():
+                await tab.page.keyboard.press(render_text(step.press, lookup))
+    except Error as error:
+        if is_gone(error):
+            raise
+        if fault := selector_fault(error, selector):
+            raise fault from None
+        return Comparison(False, f"`{verb}` works on {selector or step.press}", _obstacle(error, tab))
+    return None
+
+
+def _locate(tab: Tab, step: PageStep, selector: str, lookup: Lookup) -> Locator:
+    scope = tab.page.locator(render_text(step.frame, lookup)).first.content_frame if step.frame else tab.page
+    matches = scope.locator(selector)
+    # File inputs are mostly hidden behind a button.
+    return matches.first if step.upload else matches.filter(visible=True).first
+
+
+async def _act(element: Locator, verb: str, step: PageStep, lookup: Lookup) -> None:
+    match verb:
+        case "click":
+            await element.click()
+        case "fill":
+            await element.fill(as_text(render(step.value, lookup)))
+        case "select":
+            chosen = render(step.value, lookup)
+            await element.select_option([as_text(each) for each in (chosen if isinstance(chosen, list) else [chosen])])
+        case "check":
+            await element.check()
+        case "hover":
+            await element.hover()
+        case "press":
+            await element.press(render_text(step.press or "", lookup))
+        case "upload":
+            path = step.source.locate(render_text(step.file or "", lookup))
+            await element.set_input_files(file_to_upload(path))
+        case _:
+            await element.wait_for(state="attached")
+
+
+def _obstacle(error: Error, tab: Tab) -> str:
+    if not isinstance(error, WaitedInVain):
+        return first_line(error)
+    reason = next((words for sign, words in _OBSTACLES.items() if sign in str(error)), _ABSENT)
+    return f"{reason} after {tab.timeout_seconds:g} s"
+
+
+def file_to_upload(path: Path) -> FilePayload | Path:
+    """Chromium shows the gate a file from memory, but not one from disk. What the gate sees, it can send just once."""
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        raise Blocked(f"the upload {path} cannot be read")
+    if path.stat().st_size > _IN_MEMORY_BYTES:
+        return path
+    kind, packing = mimetypes.guess_type(path.name)
+    kind = f"application/{packing}" if packing else _KINDS.get(path.suffix.lower(), kind)  # A .csv.gz is no CSV.
+    return FilePayload(name=path.name, mimeType=kind or "application/octet-stream", buffer=path.read_bytes())

@@ -1,0 +1,103 @@
+"""A visit: one check's use of a page. It holds what the page may send, and records what it did."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+import httpx
+
+from e2e_verification.drivers.guard import Outgoing, Permit, Ticket
+
+if TYPE_CHECKING:
+    from playwright.async_api import Download
+
+DATA_KINDS = frozenset({"XHR", "Fetch"})
+
+
+@dataclass
+class Intercept:
+    """An answer in the target's place. The request is not sent, so it needs no permit."""
+
+    matches: Callable[[str, httpx.URL], bool]  # Given the method and the URL.
+    action: Literal["fulfill", "abort", "hang"] = "fulfill"
+    status: int = 200
+    body: bytes = b""
+    content_type: str = "application/json"
+    delay_ms: int = 0
+    times: int | None = None
+    hits: int = 0
+
+    def takes(self, method: str, url: httpx.URL) -> bool:
+        return (self.times is None or self.hits < self.times) and self.matches(method, url)
+
+
+@dataclass(slots=True)
+class Exchange:
+    """A request that was sent or intercepted. Each hop of a redirect is one."""
+
+    method: str
+    url: str
+    kind: str  # Chromium's resource type: Document, XHR, Fetch, Image...
+    main: bool = False  # It loads the page itself, not a frame or a popup.
+    sent: bytes = b""
+    status: int | None = None
+    location: str = ""
+    body: str = ""  # Of documents and data, when the visit keeps bodies.
+    error: str = ""
+    ended: bool = False
+    mocked: bool = False
+    relayed: bool = False  # Then it goes on to its end, even if the page gives up on it.
+    login: bool = False
+    ticket: Ticket | None = None
+    waits: list[float] = field(default_factory=list)  # In seconds, before each further try at a busy target.
+    sent_type: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class StoppedRequest:
+    """A request that the guard did not let out."""
+
+    method: str
+    url: str
+    reason: str
+    blocks: bool  # False for a third party's asset, which is only noted.
+    main: bool = False
+
+
+@dataclass(eq=False)
+class Visit:
+    permit: Permit = field(default_factory=Permit)
+    intercepts: Sequence[Intercept] = ()
+    keep_bodies: bool = False
+    takes_download: bool = False
+    patient: bool = True  # A read that finds the target busy is tried again.
+    is_login: Callable[[Outgoing, str], bool] | None = None  # Given also the origin that submitted it as a form.
+    dialog_answers: list[str] = field(default_factory=list)  # Used up in order; any further dialog is dismissed.
+
+    exchanges: list[Exchange] = field(default_factory=list)
+    stops: list[StoppedRequest] = field(default_factory=list)
+    console_errors: list[str] = field(default_factory=list)
+    downloads: list["Download"] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    dialogs: int = 0
+    text_seen: bool = False  # The text that `Tab.open` was told to watch for has been rendered.
+    trouble: Exception | None = None  # Why a request that was relayed got no answer.
+    began: float = field(default_factory=time.monotonic)
+    over: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def blocked(self) -> str:
+        return next((stop.reason for stop in self.stops if stop.blocks), "")
+
+    @property
+    def mutations_in_flight(self) -> list[Exchange]:
+        return [each for each in self.exchanges if each.ticket and not each.ended]
+
+    def has_loaded(self, url: str) -> bool:
+        return any(each.url == url for each in self.exchanges)
+
+    def stopped(self, stop: StoppedRequest) -> None:
+        if stop not in self.stops:
+            self.stops.append(stop)

@@ -1,0 +1,165 @@
+"""Watches a page until an expectation holds, cannot come to hold, or has had its time."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Sequence, Set
+from dataclasses import dataclass, field
+
+import httpx
+
+from e2e_verification.documents.models.expectations import Expect
+from e2e_verification.documents.values import as_text, render_text
+from e2e_verification.drivers.auth.login_forms import is_login_page
+from e2e_verification.drivers.browser.snapshot import PageSnapshot, route_of, take_snapshot
+from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab
+from e2e_verification.drivers.browser.visit import Exchange, StoppedRequest
+from e2e_verification.drivers.urls import origin_of
+from e2e_verification.drivers.variables import VariableScope
+from e2e_verification.expect.http import status_matches
+from e2e_verification.expect.judge import judge
+from e2e_verification.expect.observation import Comparison, Element, Observation, PageRequest, PageState
+
+SHOWN_KEYS = frozenset({"title", "text", "visible", "hidden", "elements"})
+_CONTENT_KEYS = SHOWN_KEYS | {"requests", "response_url_regex", "console_errors"}
+_SLOWEST_POLL_SECONDS = 0.2
+_LINGER_SECONDS = 2
+
+
+@dataclass
+class JudgedSnapshot:
+    look: PageSnapshot
+    seen: Observation
+    comparisons: list[Comparison]
+
+    @property
+    def holds(self) -> bool:
+        return all(each.holds for each in self.comparisons)
+
+
+def hop_to_provider(tab: Tab) -> StoppedRequest | None:
+    """The navigation to the identity provider that a role without a session is sent on."""
+    origins, stops = tab.window.identity.login_origins, tab.visit.stops if tab.visit else ()
+    return next((stop for stop in stops if stop.main and origin_of(httpx.URL(stop.url)) in origins), None)
+
+
+def is_logged_out(tab: Tab, look: PageSnapshot) -> bool:
+    return look.login_form or is_login_page(look.url, tab.window.target.login_paths) or hop_to_provider(tab) is not None
+
+
+def note_unsettled(tab: Tab, look: PageSnapshot) -> None:
+    """For a look that is judged because its time is up."""
+    if tab.visit and look.quiet_seconds < SETTLED_SECONDS:
+        tab.visit.notes.append(f"the page never settled, and was judged as it stood after {tab.timeout_seconds:g} s")
+
+
+def _is_the_same_page(then: PageSnapshot, now: PageSnapshot) -> bool:
+    return then.url == now.url and not (now.blank or now.login_form)
+
+
+def _as_observed(exchange: Exchange) -> PageRequest:
+    return PageRequest(exchange.method, exchange.url, exchange.status, exchange.body, exchange.sent, exchange.sent_type)
+
+
+@dataclass
+class ExpectationWaiter:
+    tab: Tab
+    expect: Expect
+    scope: VariableScope
+    selectors: Iterable[str] = ()  # Further ones to look for, as written.
+    since: int = 0  # The first of the visit's requests that counts.
+    further: Callable[[PageSnapshot], Sequence[Comparison]] = lambda _: ()  # Must come to hold as well.
+    any_status: bool = False  # Unless the expectation names one.
+    elapsed_ms: int = 0
+    acted_at: float | None = None  # When the last step was taken. The page's quiet before that says nothing.
+    fleeting: bool = False  # What is expected may go again by itself, as a toast does.
+    _rendered: dict[str, str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        written = [*self.expect.visible, *self.expect.hidden, *self.expect.elements, *self.selectors]
+        self._rendered = {each: render_text(each, self.scope) for each in written}
+
+    def kinds_of_claim(self, keys: Set[str] = _CONTENT_KEYS) -> tuple[bool, bool]:
+        """Whether something must be present, and whether something must be absent: that holds of an empty page too."""
+        content = {key: getattr(self.expect, key) for key in self.expect.model_fields_set & keys}
+        empty = PageState("", "", dict.fromkeys(self._rendered, Element(0, False)), (), ())
+        claims = judge(Expect.model_construct(**content), Observation(page=empty), self.scope)
+        return any(not each.holds for each in claims), any(each.holds for each in claims)
+
+    def holds_of_the_unfinished(self) -> bool:
+        """Whether some part holds of a page that is still filling in: a missing, empty or disabled element."""
+        if self.expect.assert_ or self.kinds_of_claim()[1]:
+            return True
+        states = {each: state.model_copy(update={"count": None}) for each, state in self.expect.elements.items()}
+        unfilled = PageState("", "", dict.fromkeys(states, Element(1, True, "", "", False)), (), ())
+        claims = judge(Expect.model_construct(elements=states), Observation(page=unfilled), self.scope)
+        return any(each.holds for each in claims)
+
+    async def glance(self) -> JudgedSnapshot:
+        tab, visit = self.tab, self.tab.visit
+        began = time.monotonic()
+        look = await take_snapshot(tab, list(self._rendered.values()))
+        if self.acted_at is not None:
+            look.quiet_seconds = min(look.quiet_seconds, began - self.acted_at)
+        exchanges = visit.exchanges[self.since :] if visit else ()
+        page = PageState(
+            route_of(look.url, as_text(self.scope("web_base"))),
+            look.title,
+            {written: look.elements[each] for written, each in self._rendered.items() if each in look.elements},
+            [_as_observed(each) for each in exchanges],
+            list(visit.console_errors) if visit else [],
+        )
+        ignored = self.any_status and self.expect.status is None
+        seen = Observation(look.text, None if ignored else look.status, elapsed_ms=self.elapsed_ms, page=page)
+        comparisons = [*judge(self.expect, seen, self.scope), *self.further(look)]
+        if look.status is None and not self.any_status:
+            comparisons.insert(0, Comparison(False, "a page", "none was loaded"))
+        seen.status = look.status
+        return JudgedSnapshot(look, seen, comparisons)
+
+    async def wait(self, rest_seconds: float | None = None, *, patient: bool = True) -> JudgedSnapshot:
+        """`rest_seconds`: how long the page must have been quiet before a pass counts.
+
+        By default none if the expectation is about what must be present, else until the page has settled. Without
+        `patient`, a miss on a settled page is final.
+        """
+        if rest_seconds is None:
+            rest_seconds = 0 if self.kinds_of_claim()[0] and not self.holds_of_the_unfinished() else SETTLED_SECONDS
+        deadline, pause = time.monotonic() + self.tab.timeout_seconds, POLL_SECONDS / 5
+        held_since: float | None = None
+        shown: JudgedSnapshot | None = (
+            None  # The last of a time in which it held, with no request open, for long enough.
+        )
+        events = 0  # Until then.
+        while True:
+            sight = await self.glance()
+            quiet = sight.look.quiet_seconds
+            held_since = (held_since or time.monotonic()) if sight.holds else None
+            held_for = time.monotonic() - held_since if held_since else 0
+            if self.fleeting and min(held_for, self.tab.network_quiet_seconds) >= SETTLED_SECONDS:
+                shown, events = sight, self._events()
+            elif shown and not sight.holds and self._events() == events and _is_the_same_page(shown.look, sight.look):
+                return shown
+            idle = sight.look.loaded and self.tab.network_quiet_seconds > 0
+            # What is under way may yet fail or be stopped. A long poll must not hold up what is plainly there.
+            lingers = held_for > _LINGER_SECONDS and (rest_seconds < SETTLED_SECONDS or (self.fleeting and idle))
+            if sight.holds and (lingers or quiet >= (rest_seconds if idle else SETTLED_SECONDS)):
+                return sight
+            if not sight.holds and quiet >= SETTLED_SECONDS and (not patient or self._is_hopeless(sight.look)):
+                return sight
+            if time.monotonic() >= deadline:
+                note_unsettled(self.tab, sight.look)
+                return sight
+            await asyncio.sleep(min(max(rest_seconds - quiet, pause), _SLOWEST_POLL_SECONDS) if sight.holds else pause)
+            pause = min(pause * 2, _SLOWEST_POLL_SECONDS)
+
+    def _events(self) -> int:
+        """Any of which may make the page take back what it has shown."""
+        visit = self.tab.visit
+        return len(visit.exchanges) + len(visit.stops) + len(visit.console_errors) if visit else 0
+
+    def _is_hopeless(self, look: PageSnapshot) -> bool:
+        visit = self.tab.visit
+        wrong_status = (look.status or 0) >= 400 and not status_matches(
+            self.expect.status or [], look.status, self.scope
+        )
+        return bool(visit and visit.blocked) or wrong_status or look.status is None or is_logged_out(self.tab, look)

@@ -1,0 +1,1 @@
+"""Builds HTTP requests, and sends them through the guard."""

@@ -1,0 +1,103 @@
+"""From an action as the document wrote it to the bytes that are sent."""
+
+import mimetypes
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+import httpx
+
+from e2e_verification.documents.models.actions import Action, Upload
+from e2e_verification.documents.values import Json, Lookup, as_text, dump_json, render, render_text, render_url
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.http.messages import Request
+from e2e_verification.drivers.urls import is_absolute, join
+
+FORM = "application/x-www-form-urlencoded"
+
+
+def build_request(action: Action, lookup: Lookup) -> Request:
+    headers = render_headers(action.headers, lookup)
+    body, content_type = _body(action, lookup)
+    if content_type and (action.files or "content-type" not in headers):
+        headers["content-type"] = content_type
+    return Request(
+        action.method,
+        build_url(action.path or "", action.base, action.query, lookup),
+        headers,
+        body,
+        declared=action.risk,
+        follow_redirects=action.follow_redirects,
+    )
+
+
+def build_url(path: str, base: str, query: Mapping[str, Json], lookup: Lookup) -> httpx.URL:
+    text = render_url(path, lookup)
+    if not is_absolute(text):
+        # A web base may end in the `#` of hash routes, which would swallow the path.
+        text = join(as_text(lookup(f"{base}_base")).partition("#")[0], text)
+    if query:
+        text = text.partition("#")[0]
+        text += ("&" if "?" in text else "?") + urlencode(fields_of(query, lookup), quote_via=quote, errors="replace")
+    return parse_url(text)
+
+
+def parse_url(text: str, relative_to: httpx.URL | None = None) -> httpx.URL:
+    try:
+        url = relative_to.join(text) if relative_to else httpx.URL(text)
+    except (httpx.InvalidURL, ValueError) as error:
+        raise Blocked(f"the request has no valid URL: {error}") from None
+    if url.userinfo:
+        raise Blocked("the URL carries credentials; give them to a role's account instead")
+    return url
+
+
+def render_headers(headers: Mapping[str, Json], lookup: Lookup) -> dict[str, str]:
+    return {name.lower(): as_text(render(value, lookup)) for name, value in headers.items()}
+
+
+def fields_of(written: Mapping[str, Json], lookup: Lookup) -> list[tuple[str, str]]:
+    """The pairs of a query or form. A list repeats its name, and null is an empty value."""
+    rendered = ((render_text(name, lookup), render(value, lookup)) for name, value in written.items())
+    return [
+        (name, "" if item is None else as_text(item))
+        for name, value in rendered
+        for item in (value if isinstance(value, list) else [value])
+    ]
+
+
+def _body(action: Action, lookup: Lookup) -> tuple[bytes, str | None]:
+    if action.files:
+        return _multipart(action, lookup)
+    if action.form is not None:
+        return urlencode(fields_of(action.form, lookup), errors="replace").encode(), FORM
+    if action.text is not None:
+        return render_text(action.text, lookup).encode(errors="replace"), "text/plain; charset=utf-8"
+    if action.body is not None:
+        return json_bytes(render(action.body, lookup)), "application/json"
+    return b"", None
+
+
+def json_bytes(value: Json) -> bytes:
+    # A lone surrogate that a target sent goes back as the JSON escape that it came as.
+    return dump_json(value).encode(errors="backslashreplace")
+
+
+def _multipart(action: Action, lookup: Lookup) -> tuple[bytes, str]:
+    fields = [(name, (None, value.encode())) for name, value in fields_of(action.form or {}, lookup)]
+    files = [(name, _part(name, upload, action, lookup)) for name, upload in action.files.items()]
+    encoded = httpx.Request("POST", "/", files=[*fields, *files])
+    return encoded.read(), encoded.headers["content-type"]
+
+
+def _part(field: str, upload: Upload, action: Action, lookup: Lookup) -> tuple[str, bytes, str]:
+    name = render_text(upload.name, lookup) if upload.name else Path(upload.file or field).name
+    if upload.file is None:
+        content = render_text(upload.text or "", lookup).encode()
+    else:
+        path = action.source.locate(render_text(upload.file, lookup))
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise Blocked(f"the upload {path} cannot be read: {error.strerror}") from None
+    return name, content, upload.content_type or mimetypes.guess_type(name)[0] or "application/octet-stream"

@@ -1,0 +1,181 @@
+"""Sends a request through the guard: hop by hop, within one deadline, and never a mutation twice."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+import httpx
+
+from e2e_verification.documents.models.profile import Defaults
+from e2e_verification.drivers.addresses import unreachable
+from e2e_verification.drivers.errors import Blocked, ConnectionLost, Failed, TimedOut, Unreachable
+from e2e_verification.drivers.guard import Guard, Outgoing, Permit, Ticket, effective_method
+from e2e_verification.drivers.http.credentials import Credentials
+from e2e_verification.drivers.http.messages import (
+    BUSY,
+    PAUSES_SECONDS,
+    Request,
+    Response,
+    read_body,
+    save_body,
+    seconds_to_wait,
+)
+from e2e_verification.drivers.http.transport import Transports
+from e2e_verification.drivers.urls import origin_of, port_of
+from e2e_verification.evidence.journal.events import Effect
+
+_USUAL_HEADERS = {"accept": "application/json, */*", "accept-encoding": "gzip", "user-agent": "e2e-verify"}
+
+
+class GuardedClient:
+    def __init__(self, guard: Guard, transports: Transports, defaults: Defaults, timeout_seconds: float) -> None:
+        self._guard = guard
+        self._transports = transports
+        self._defaults = defaults
+        self._next_turn = 0.0
+        self.timeout_seconds = timeout_seconds
+
+    async def send(self, request: Request, credentials: Credentials, permit: Permit) -> Response:
+        notes: list[str] = []
+        mutations = len(permit.tickets)
+        for pause in (*PAUSES_SECONDS, None):
+            try:
+                reply = await self._exchange(request, credentials, permit)
+            except ConnectionLost:
+                # A kept-alive connection may have been closed just as it was used.
+                if pause is None or request.login or len(permit.tickets) > mutations:
+                    raise
+                continue
+            if reply.status not in BUSY or not request.patient or pause is None or len(permit.tickets) > mutations:
+                break
+            wait = seconds_to_wait(reply.headers.get("retry-after", ""), pause)
+            if wait > self.timeout_seconds:
+                notes.append(f"asked to wait {wait:.0f} s, which is beyond the request timeout")
+                break
+            notes.append(f"waited {wait:.1f} s after status {reply.status}")
+            await asyncio.sleep(wait)
+        reply.notes = notes
+        return reply
+
+    async def _exchange(self, request: Request, credentials: Credentials, permit: Permit) -> Response:
+        await self.take_turn()
+        started = time.perf_counter()
+        hops: list[Response] = []
+        try:
+            async with asyncio.timeout(self.timeout_seconds):
+                reply = await self._hop(request, credentials, permit)
+                while request.follow_redirects and reply.location:
+                    hops.append(reply)
+                    if len(hops) > self._defaults.max_redirects:
+                        raise Failed(f"more than {self._defaults.max_redirects} redirects (defaults.max_redirects)")
+                    await self.take_turn()
+                    reply = await self._hop(_redirected(reply), credentials, permit)
+        except TimeoutError:
+            raise TimedOut(f"no complete answer within {self.timeout_seconds:g} s") from None
+        reply.earlier, reply.elapsed_ms = hops, round((time.perf_counter() - started) * 1000)
+        return reply
+
+    async def take_turn(self) -> None:
+        """Wait until `rate_per_second` allows another request."""
+        if rate := self._defaults.rate_per_second:
+            now = time.monotonic()
+            turn = max(now, self._next_turn)
+            self._next_turn = turn + 1 / rate
+            await asyncio.sleep(turn - now)
+
+    async def _hop(self, request: Request, credentials: Credentials, permit: Permit) -> Response:
+        outgoing = self._prepare(request, credentials, permit)
+        method = effective_method(request.method, outgoing.headers)
+        asked = Outgoing(method, request.url, request.body, request.declared, request.login)
+        ticket = self._guard.admit(asked, permit, seconds=self.timeout_seconds)
+        if ticket:
+            ticket.effect = Effect.NOT_SENT  # Until there is a transport to hand it to.
+        # A mutation gets a new connection: on a stale one, nobody could tell whether it had arrived.
+        async with self._transports.borrow(outgoing, fresh=bool(ticket) or request.login) as transport:
+            try:
+                response = await self.start(transport, outgoing, ticket)
+                try:
+                    credentials.keep_cookies(outgoing, response, permit)
+                    return await self._read(request, response)
+                finally:
+                    await response.aclose()
+            except httpx.TransportError as error:
+                cause = f"the connection broke before the answer was complete: {_cause(error)}"
+                raise ConnectionLost(cause + self._certificate_hint(request.url)) from None
+
+    def _certificate_hint(self, url: httpx.URL) -> str:
+        """Under TLS 1.3, a server that misses a client certificate just hangs up."""
+        has_one = self._defaults.tls and self._defaults.tls.client_cert
+        return "; if it wants a client certificate, see defaults.tls" if url.scheme == "https" and not has_one else ""
+
+    def _prepare(self, request: Request, credentials: Credentials, permit: Permit) -> httpx.Request:
+        headers = {**_USUAL_HEADERS, **credentials.headers_for(request, permit), **request.headers}
+        for name, value in headers.items():
+            if not (name + value).replace("\t", " ").isprintable():
+                raise Blocked(f"the header {name!r} holds a line break or a control character")
+        outgoing = httpx.Request(
+            request.method,
+            request.url,
+            headers=[(name.encode(), value.strip().encode()) for name, value in headers.items()],
+            content=request.body or None,
+            extensions={"timeout": {"connect": self.timeout_seconds * 0.45}},  # Once for TCP, once for TLS.
+        )
+        credentials.add_cookies(outgoing, permit)
+        return outgoing
+
+    async def start(
+        self, transport: httpx.AsyncBaseTransport, outgoing: httpx.Request, ticket: Ticket | None
+    ) -> httpx.Response:
+        if ticket:
+            ticket.effect = Effect.UNKNOWN
+        try:
+            response = await transport.handle_async_request(outgoing)
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.LocalProtocolError) as error:
+            if ticket:
+                ticket.effect = Effect.NOT_SENT
+            raise self._not_sent(outgoing.url, error) from None
+        except OSError as error:  # A TLS alert, such as for a missing client certificate, arrives only now.
+            raise self._not_sent(outgoing.url, error) from None
+        if ticket:
+            ticket.answered(response.status_code)
+        return response
+
+    def _not_sent(self, url: httpx.URL, error: Exception) -> Blocked:
+        if isinstance(error, httpx.LocalProtocolError):  # Its text would quote the header, secret or not.
+            return Blocked("the request is not valid HTTP: look at its method and headers")
+        if "SSL" in str(error):
+            return Unreachable(f"TLS with {url.host}:{port_of(url)} failed: {error}; see defaults.tls")
+        proxy = self._transports.proxy(url)
+        return unreachable(url, _cause(error) + (f", through the proxy {proxy.host}:{port_of(proxy)}" if proxy else ""))
+
+    async def _read(self, request: Request, response: httpx.Response) -> Response:
+        reply = Response(request, response.status_code, response.headers)
+        if "charset" in response.headers.get("content-type", "").lower():  # Parsing it takes as long as a check.
+            reply.encoding = response.encoding or reply.encoding
+        if request.save_to and reply.ok:
+            reply.download = await save_body(response, request.url, request.save_to, self._defaults.max_download_mb)
+        else:
+            reply.body = await read_body(response, self._defaults.max_response_mb)
+        return reply
+
+
+def _cause(error: Exception) -> str:
+    return str(error) or type(error).__name__
+
+
+def _redirected(reply: Response) -> Request:
+    before = reply.request
+    try:
+        url = before.url.join(reply.location or "").copy_with(userinfo=b"")
+    except (httpx.InvalidURL, ValueError):
+        raise Failed(f"the redirect's Location is not a URL: {reply.location}") from None
+    if url.scheme not in ("http", "https"):
+        raise Failed(f"the redirect's Location leaves HTTP: {reply.location}")
+    # A check's own headers may hold anything, so none of them crosses to another origin.
+    headers = before.headers if origin_of(url) == origin_of(before.url) else {}
+    if reply.status in (307, 308):
+        kept = {name: value for name, value in before.headers.items() if name == "content-type"}
+        return replace(before, url=url, headers={**headers, **kept}, declared=None)
+    headers = {name: value for name, value in headers.items() if name != "content-type"}
+    method = "HEAD" if before.method == "HEAD" else "GET"
+    return replace(before, method=method, url=url, headers=headers, body=b"", declared=None, login=False)

@@ -1,0 +1,89 @@
+"""What a role's requests carry, and the only origins that they carry it to."""
+
+import urllib.request
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
+from urllib.parse import unquote, urlsplit
+
+import httpx
+
+from e2e_verification.documents.models.logins import Csrf
+from e2e_verification.documents.risk import Risk
+from e2e_verification.drivers.guard import Permit
+from e2e_verification.drivers.http.messages import Request
+from e2e_verification.drivers.urls import is_loopback, origin_of
+
+# An application may issue a new cookie with every answer. Past this many, a cookie is handed
+# to the redactor only when a check that saw it fails.
+_COOKIES_MASKED_AT_ONCE = 200
+
+
+class _LikeABrowser(DefaultCookiePolicy):
+    """Browsers count loopback as secure, and send `Domain=localhost` cookies back to it."""
+
+    def return_ok_secure(self, cookie: Cookie, request: urllib.request.Request) -> bool:
+        return _to_loopback(request) or super().return_ok_secure(cookie, request)
+
+    def domain_return_ok(self, domain: str, request: urllib.request.Request) -> bool:
+        return _is_own_loopback(domain, request) or super().domain_return_ok(domain, request)
+
+    def return_ok_domain(self, cookie: Cookie, request: urllib.request.Request) -> bool:
+        return _is_own_loopback(cookie.domain, request) or super().return_ok_domain(cookie, request)
+
+
+def _to_loopback(request: urllib.request.Request) -> bool:
+    return is_loopback(urlsplit(request.full_url).hostname or "")
+
+
+def _is_own_loopback(domain: str, request: urllib.request.Request) -> bool:
+    return _to_loopback(request) and domain.lstrip(".") == urlsplit(request.full_url).hostname
+
+
+def new_jar() -> CookieJar:
+    return CookieJar(_LikeABrowser())
+
+
+@dataclass
+class Credentials:
+    origins: Collection[str]
+    mask: Callable[[str], object]
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    jar: CookieJar | None = field(default=None, repr=False)  # None for a role that never logs in.
+    csrf: Csrf | None = None
+    _masked: set[str] = field(default_factory=set, repr=False)
+
+    def _trusts(self, url: httpx.URL, permit: Permit) -> bool:
+        origin = origin_of(url)
+        return origin in self.origins or origin in permit.login_origins
+
+    def headers_for(self, request: Request, permit: Permit) -> Mapping[str, str]:
+        if origin_of(request.url) not in self.origins:
+            return {}
+        token = self.cookie(self.csrf.cookie) if self.csrf and Risk.of_method(request.method).mutates else None
+        if self.csrf is None or token is None:
+            return self.headers
+        # Over HTTPS, Django and others also want to know which origin a form came from.
+        origin = str(request.url.copy_with(raw_path=b"", fragment=None))
+        return {"origin": origin, **self.headers, self.csrf.header.lower(): unquote(token)}
+
+    def cookie(self, name: str) -> str | None:
+        return next((cookie.value for cookie in self.jar or () if cookie.name == name), None)
+
+    def add_cookies(self, outgoing: httpx.Request, permit: Permit) -> None:
+        if self.jar and self._trusts(outgoing.url, permit):
+            httpx.Cookies(self.jar).set_cookie_header(outgoing)
+
+    def keep_cookies(self, outgoing: httpx.Request, response: httpx.Response, permit: Permit) -> None:
+        if self.jar is not None and "set-cookie" in response.headers and self._trusts(outgoing.url, permit):
+            response.request = outgoing
+            httpx.Cookies(self.jar).extract_cookies(response)
+            if len(self._masked) < _COOKIES_MASKED_AT_ONCE:
+                self.mask_cookies()
+
+    def mask_cookies(self) -> None:
+        for value in {cookie.value for cookie in self.jar or () if cookie.value} - self._masked:
+            self._masked.add(value)
+            self.mask(value.strip('"'))
+            if not unquote(value).startswith("/"):  # A cookie that remembers a page is no reason to hide its path.
+                self.mask(unquote(value))

@@ -1,0 +1,93 @@
+"""Connections: TLS settings, proxies, and one single-connection transport per request in flight."""
+
+import ssl
+import urllib.request
+from collections import defaultdict
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from functools import cached_property
+
+import httpx
+
+from e2e_verification.documents.models.profile import Tls
+from e2e_verification.documents.values import Lookup, render_text
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.http.fast_get import FastGetTransport, is_plain_read
+from e2e_verification.drivers.urls import origin_of, port_of
+
+
+def proxy_for(url: httpx.URL, environ: Mapping[str, str]) -> httpx.URL | None:
+    """HTTP_PROXY, HTTPS_PROXY or ALL_PROXY, unless NO_PROXY names the host. Lower-case names win."""
+    names = sorted(name for name in environ if name.lower().endswith("_proxy") and environ[name])
+    proxies = {name.lower().removesuffix("_proxy"): environ[name] for name in names}
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or urllib.request.proxy_bypass_environment(f"{url.host}:{port_of(url)}", proxies):  # type: ignore[attr-defined]
+        return None
+    try:
+        return httpx.URL(proxy if "://" in proxy else f"http://{proxy}")
+    except httpx.InvalidURL:
+        raise Blocked("the proxy variable does not hold a URL") from None
+
+
+class Transports:
+    """A shared httpx pool spends its time scanning itself, so each request borrows a transport of its own."""
+
+    def __init__(self, tls: Tls | None, lookup: Lookup, environ: Mapping[str, str]) -> None:
+        self._tls = tls
+        self._lookup = lookup
+        self._environ = environ
+        self._idle: defaultdict[tuple[str, bool], list[httpx.AsyncBaseTransport]] = defaultdict(list)
+        self._proxies: dict[str, httpx.URL | None] = {}
+
+    def proxy(self, url: httpx.URL) -> httpx.URL | None:
+        origin = origin_of(url)
+        if origin not in self._proxies:
+            self._proxies[origin] = proxy_for(url, self._environ)
+        return self._proxies[origin]
+
+    @asynccontextmanager
+    async def borrow(self, request: httpx.Request, *, fresh: bool) -> AsyncIterator[httpx.AsyncBaseTransport]:
+        plain = not fresh and is_plain_read(request)
+        idle = self._idle[origin_of(request.url), plain]
+        transport = idle.pop() if idle and not fresh else self._open(request.url, plain=plain)
+        try:
+            yield transport
+        finally:
+            if fresh:
+                await transport.aclose()
+            else:
+                idle.append(transport)
+
+    def _open(self, url: httpx.URL, *, plain: bool) -> httpx.AsyncBaseTransport:
+        # Loading the certificate store takes longer than a hundred plain requests.
+        tls = self._ssl_context if url.scheme == "https" else None
+        if plain and self.proxy(url) is None:
+            return FastGetTransport(tls)
+        try:
+            return httpx.AsyncHTTPTransport(
+                verify=tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), proxy=self.proxy(url)
+            )
+        except (ValueError, ImportError):
+            raise Blocked("the proxy variable must name an http:// or https:// proxy") from None
+
+    @cached_property
+    def _ssl_context(self) -> ssl.SSLContext:
+        tls = self._tls or Tls()
+        context = httpx.create_ssl_context(verify=tls.verify)
+        try:
+            if tls.ca_file:
+                context.load_verify_locations(self.tls_file(tls.ca_file))
+            if tls.client_cert:
+                key = self.tls_file(tls.client_key) if tls.client_key else None
+                context.load_cert_chain(self.tls_file(tls.client_cert), key, password="")
+        except OSError as error:
+            raise Blocked(f"{tls.source}: the TLS files cannot be used: {error}") from None
+        return context
+
+    def tls_file(self, written: str) -> str:
+        return str((self._tls or Tls()).source.locate(render_text(written, self._lookup)))
+
+    async def close(self) -> None:
+        for idle in self._idle.values():
+            while idle:
+                await idle.pop().aclose()

@@ -1,0 +1,136 @@
+"""A scripted model's turn, in the shape of OpenAI chat completions or of Anthropic messages."""
+
+import re
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+from e2e_verification.documents.values import Json, as_text
+from e2e_verification.drivers.http.build import json_bytes
+
+Object: TypeAlias = dict[str, Json]
+_PIECE = re.compile(r".{1,16}", re.DOTALL)  # A client that reads only the first chunk should be found out.
+_CHARACTERS_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class ModelTurn:
+    request: Object
+    text: str
+    tool_calls: Sequence[tuple[str, Json]]
+
+    @property
+    def model(self) -> str:
+        return as_text(self.request.get("model") or "stub")
+
+    @property
+    def tokens(self) -> tuple[int, int]:
+        """In and out: an estimate, for targets that keep a budget."""
+        said = len(self.text) + sum(len(as_text(arguments)) for _, arguments in self.tool_calls)
+        return len(as_text(self.request)) // _CHARACTERS_PER_TOKEN + 1, said // _CHARACTERS_PER_TOKEN + 1
+
+
+class ChatApi(Protocol):
+    def whole(self, turn: ModelTurn) -> Object: ...
+
+    def stream(self, turn: ModelTurn) -> Iterator[bytes]: ...
+
+    def error(self, message: str) -> Object: ...
+
+
+def api_at(path: str) -> ChatApi | None:
+    path = path.rstrip("/")
+    return _OpenAi() if path.endswith("/chat/completions") else _Anthropic() if path.endswith("/messages") else None
+
+
+def _new_id(prefix: str) -> str:
+    return prefix + secrets.token_hex(12)
+
+
+class _OpenAi:
+    def whole(self, turn: ModelTurn) -> Object:
+        message: Object = {"role": "assistant", "content": (turn.text or None) if turn.tool_calls else turn.text}
+        if turn.tool_calls:
+            message["tool_calls"] = [self._call(name, as_text(arguments)) for name, arguments in turn.tool_calls]
+        choice: Object = {"index": 0, "message": message, "finish_reason": self._finish_reason(turn)}
+        return {**self._envelope(turn, "chat.completion"), "choices": [choice], "usage": self._usage(turn)}
+
+    def stream(self, turn: ModelTurn) -> Iterator[bytes]:
+        envelope = self._envelope(turn, "chat.completion.chunk")
+        choices: list[Object] = [{"index": 0, "delta": delta, "finish_reason": None} for delta in self._deltas(turn)]
+        choices.append({"index": 0, "delta": {}, "finish_reason": self._finish_reason(turn)})
+        chunks: list[Object] = [{**envelope, "choices": [choice]} for choice in choices]
+        options = turn.request.get("stream_options")
+        if isinstance(options, dict) and options.get("include_usage"):
+            chunks.append({**envelope, "choices": [], "usage": self._usage(turn)})
+        yield from (b"data: %b\n\n" % json_bytes(chunk) for chunk in chunks)
+        yield b"data: [DONE]\n\n"
+
+    def error(self, message: str) -> Object:
+        return {"error": {"message": message, "type": "api_error"}}
+
+    def _deltas(self, turn: ModelTurn) -> Iterator[Object]:
+        yield {"role": "assistant", "content": None if turn.tool_calls and not turn.text else ""}
+        yield from ({"content": piece} for piece in _PIECE.findall(turn.text))
+        for index, (name, arguments) in enumerate(turn.tool_calls):
+            yield {"tool_calls": [{"index": index, **self._call(name, "")}]}
+            for piece in _PIECE.findall(as_text(arguments)):
+                yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
+
+    def _envelope(self, turn: ModelTurn, kind: str) -> Object:
+        return {"id": _new_id("chatcmpl-"), "object": kind, "created": int(time.time()), "model": turn.model}
+
+    def _call(self, name: str, arguments: str) -> Object:
+        return {"id": _new_id("call_"), "type": "function", "function": {"name": name, "arguments": arguments}}
+
+    def _finish_reason(self, turn: ModelTurn) -> str:
+        return "tool_calls" if turn.tool_calls else "stop"
+
+    def _usage(self, turn: ModelTurn) -> Object:
+        read, said = turn.tokens
+        return {"prompt_tokens": read, "completion_tokens": said, "total_tokens": read + said}
+
+
+class _Anthropic:
+    def whole(self, turn: ModelTurn) -> Object:
+        read, said = turn.tokens
+        return {
+            "id": _new_id("msg_"),
+            "type": "message",
+            "role": "assistant",
+            "model": turn.model,
+            "content": [*self._blocks(turn)],
+            "stop_reason": "tool_use" if turn.tool_calls else "end_turn",
+            "stop_sequence": None,
+            "usage": {"input_tokens": read, "output_tokens": said},
+        }
+
+    def stream(self, turn: ModelTurn) -> Iterator[bytes]:
+        message = self.whole(turn)
+        yield self._event("message_start", message={**message, "content": [], "stop_reason": None})
+        for index, block in enumerate(self._blocks(turn)):
+            is_text = block["type"] == "text"
+            key, kind, part = (
+                ("text", "text_delta", "text") if is_text else ("input", "input_json_delta", "partial_json")
+            )
+            yield self._event("content_block_start", index=index, content_block={**block, key: "" if is_text else {}})
+            for piece in _PIECE.findall(as_text(block[key])):
+                yield self._event("content_block_delta", index=index, delta={"type": kind, part: piece})
+            yield self._event("content_block_stop", index=index)
+        ending: Object = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+        yield self._event("message_delta", delta=ending, usage=message["usage"])
+        yield self._event("message_stop")
+
+    def error(self, message: str) -> Object:
+        return {"type": "error", "error": {"type": "api_error", "message": message}}
+
+    def _blocks(self, turn: ModelTurn) -> Iterator[Object]:
+        if turn.text or not turn.tool_calls:
+            yield {"type": "text", "text": turn.text}
+        for name, arguments in turn.tool_calls:
+            yield {"type": "tool_use", "id": _new_id("toolu_"), "name": name, "input": arguments}
+
+    def _event(self, kind: str, **fields: Json) -> bytes:
+        return b"event: %b\ndata: %b\n\n" % (kind.encode(), json_bytes({"type": kind, **fields}))

@@ -1,0 +1,116 @@
+"""What `${name}` stands for while a run is under way."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+
+from e2e_verification.documents.models.logins import Account
+from e2e_verification.documents.models.profile import Profile, Role
+from e2e_verification.documents.values import Json, Unresolved, names_in, render
+
+_TODAY = re.compile(r"today([+-]\d+)?")
+
+
+def variables_in(texts: Iterable[str]) -> set[str]:
+    """The environment variables that these strings of a document read."""
+    names = (name for text in texts if "${env:" in text for name in names_in(text))
+    return {name.removeprefix("env:").partition(":-")[0] for name in names if name.startswith("env:")}
+
+
+def secret_variables_of(account: Account) -> set[str]:
+    return {name for name in (account.password_env, account.totp_env) if name}
+
+
+@dataclass
+class Variables:
+    """The values that are the same for every check of a profile."""
+
+    profile: Profile
+    environ: Mapping[str, str]
+    today: date
+    # Values that exist only once something has been set up: the bases, the stubs' addresses.
+    providers: dict[str, Callable[[Role | None], str]] = field(default_factory=dict)
+
+    def env(self, name: str) -> str:
+        if value := self.environ.get(name):
+            return value
+        raise Unresolved(f"the variable {name} is not set; export it, or load it with --env-file")
+
+    def scope(self, role: Role | None = None) -> "VariableScope":
+        return VariableScope(self, role)
+
+
+@dataclass(frozen=True)
+class VariableScope:
+    """The `Lookup` of one check: captures, then `for_each`, the vars of the role and the profile, built-in names."""
+
+    variables: Variables
+    role: Role | None = None
+    values: Mapping[str, Json] = field(default_factory=dict)  # Final: never expanded again.
+    bindings: Mapping[str, Json] = field(default_factory=dict)  # As the document wrote them.
+    # When set, a secret is replaced by what this makes of its name; for lines that people may copy.
+    disguise: Callable[[str], str] | None = None
+    secret_names: frozenset[str] = frozenset()
+
+    def with_values(self, values: Mapping[str, Json]) -> "VariableScope":
+        return replace(self, values={**self.values, **values})
+
+    def with_fallback(self, values: Mapping[str, Json]) -> "VariableScope":
+        """The login's `token` must not take the place of a capture or a var of that name."""
+        own = (self.values, self.bindings, self.role.vars if self.role else {}, self.variables.profile.vars)
+        missing = {name: value for name, value in values.items() if not any(name in names for names in own)}
+        return self.with_values(missing) if missing else self
+
+    def __call__(self, name: str) -> Json:
+        if name in self.values:
+            secret = name == "token" or name in self.secret_names
+            return self.disguise(name.upper()) if self.disguise and secret else self.values[name]
+        if name in self.bindings:
+            return render(self.bindings[name], replace(self, bindings={}))
+        for written in (self.role.vars if self.role else {}, self.variables.profile.vars):
+            if name in written:
+                return render(written[name], self._built_in)
+        return self._built_in(name)
+
+    def _built_in(self, name: str) -> Json:
+        if name.startswith("env:"):
+            variable, has_default, default = name.removeprefix("env:").partition(":-")
+            return default if has_default and not self.variables.environ.get(variable) else self._secret(variable)
+        if name in self.variables.providers:
+            return self.variables.providers[name](self.role)
+        if offset := _TODAY.fullmatch(name):
+            return (self.variables.today + timedelta(days=int(offset[1] or 0))).isoformat()
+        if name == "role" and self.role:
+            return self.role.name
+        if name == "totp" or name.startswith("account."):
+            return self._of_account(name)
+        raise Unresolved(f"${{{name}}} has no value: the check that captures it did not, or the value was secret")
+
+    def _secret(self, variable: str) -> str:
+        if self.disguise and variable not in self.variables.profile.redact.public:
+            return self.disguise(variable)
+        return self.variables.env(variable)
+
+    def _of_account(self, name: str) -> str:
+        account = self.role.account if self.role else None
+        if account is None:
+            raise Unresolved(f"${{{name}}} has no value for a role without an account")
+        if name == "account.mode":
+            return account.mode
+        if name == "account.id" and (account.id or account.id_env):
+            return self.variables.environ.get(account.id_env or "") or account.id or self._secret(account.id_env or "")
+        if name == "account.password" and account.password_env:
+            return self._secret(account.password_env)
+        if name == "totp" and account.totp_env:
+            return self.disguise("TOTP") if self.disguise else _one_time_code(self._secret(account.totp_env))
+        raise Unresolved(f"${{{name}}} has no value: the role's account names no variable for it")
+
+
+def _one_time_code(seed: str) -> str:
+    import pyotp
+
+    try:
+        return pyotp.TOTP(seed.replace(" ", "")).now()
+    except ValueError:
+        raise Unresolved("the account's totp_env does not hold a base32 seed") from None

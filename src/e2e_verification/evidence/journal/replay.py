@@ -1,0 +1,162 @@
+"""What the journal says: which writes were sent, what became of them, and what may still be there."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from e2e_verification.documents.risk import Risk
+from e2e_verification.evidence.journal.events import Effect, Event, EventKind, read_events
+from e2e_verification.evidence.records import Residue
+from e2e_verification.evidence.verdicts import Status
+
+
+@dataclass
+class Write:
+    intent: Event
+    effect: Effect | None = None  # None: the process ended before an outcome was known.
+    deadline: float = 0
+    persisted: bool = False
+    removal: Event | None = None  # The latest REMOVE.
+    removal_answer: Event | None = None
+    ending: Event | None = None  # CLEAN or RESIDUE.
+
+    @property
+    def in_doubt(self) -> bool:
+        return self.effect in (None, Effect.UNKNOWN) and not self.clean
+
+    @property
+    def sent(self) -> bool:
+        """Whether it reached the target, or may have."""
+        return self.effect not in (Effect.NOT_SENT, Effect.NOT_DONE)
+
+    @property
+    def happened(self) -> bool:
+        return self.effect in (Effect.DONE, Effect.ADOPTED)
+
+    @property
+    def clean(self) -> bool:
+        return self.ending is not None and self.ending.kind is EventKind.CLEAN
+
+    @property
+    def open(self) -> bool:
+        """Whether it has left something on the target, or may have."""
+        return self.intent.leaves and self.sent and self.effect is not Effect.REFUSED and not self.clean
+
+    def apply(self, event: Event) -> None:
+        if event.kind is EventKind.INTENT:
+            self.effect, self.deadline = None, max(self.deadline, event.deadline)
+        elif event.kind is EventKind.OUTCOME:
+            self.effect, self.ending, self.deadline = event.effect, None, event.deadline or self.deadline
+        elif event.kind is EventKind.PERSISTED:
+            self.persisted = True
+        elif event.kind is EventKind.REMOVE:
+            self.removal, self.removal_answer = event, None
+        elif event.kind is EventKind.REMOVED:
+            self.removal_answer = event
+        elif event.kind in (EventKind.CLEAN, EventKind.RESIDUE):
+            self.ending = event
+
+    def residue(self, marker: str) -> Residue:
+        doubt = "its answer was never seen, so it may have been stored"
+        return Residue(
+            step=self.intent.step,
+            check=self.intent.check,
+            role=self.intent.role,
+            subject=self.intent.subject,
+            marker=marker,
+            status=self.ending.status or Status.BLOCKED if self.ending else Status.BLOCKED,
+            reason=self.ending.reason if self.ending else doubt if self.in_doubt else "it has not been cleaned up yet",
+            in_doubt=self.in_doubt,
+        )
+
+
+@dataclass
+class Attempt:
+    """One go at a mutating scenario, under one marker."""
+
+    marker: str
+    writes: dict[str, Write] = field(default_factory=dict)  # Oldest first.
+    verdicts: dict[str, Status] = field(default_factory=dict)
+    interrupted: bool = False
+    cleanup_begun: bool = False
+    finished: bool = False
+
+    @property
+    def sent(self) -> bool:
+        return any(write.sent for write in self.writes.values())
+
+    @property
+    def open_writes(self) -> list[Write]:
+        return [write for write in self.writes.values() if write.open]
+
+    @property
+    def external_sends(self) -> list[str]:
+        """The checks that have sent something outside, or may have, in their action or their cleanup."""
+        return [
+            key
+            for key, write in self.writes.items()
+            if (write.intent.risk is Risk.EXTERNAL_SEND and write.sent and write.effect is not Effect.REFUSED)
+            or (write.removal and write.removal.risk is Risk.EXTERNAL_SEND)
+        ]
+
+    @property
+    def doubts(self) -> list[Write]:
+        """The writes that somebody still has to decide about. A covered one goes with what covers it."""
+        return [write for write in self.writes.values() if write.in_doubt and not self._cleaned_with_its_cover(write)]
+
+    @property
+    def settled(self) -> bool:
+        """Whether no later process could need one of its captures."""
+        return not self.open_writes and not self.doubts and (self.finished or not self.sent)
+
+    def _cleaned_with_its_cover(self, write: Write) -> bool:
+        cover = self.writes.get(write.intent.covered_by)
+        return cover is not None and cover.clean
+
+    def apply(self, event: Event) -> None:
+        if event.kind is EventKind.INTENT:
+            self.writes.setdefault(event.check, Write(event))
+            self.verdicts.pop(event.check, None)  # It was about an earlier try.
+        if event.kind is EventKind.VERDICT and event.status:
+            self.verdicts[event.check] = event.status
+        elif event.check in self.writes:
+            self.writes[event.check].apply(event)
+        self.interrupted |= event.kind is EventKind.INTERRUPTED
+        self.cleanup_begun |= event.kind is EventKind.CLEANUP
+        self.finished |= event.kind is EventKind.FINISHED
+
+
+class History:
+    """The latest attempt at each scenario of each step. A new one begins only once the last has left nothing."""
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.attempts: dict[tuple[str, str], Attempt] = {}
+        self.mutated = False
+        for event in events:
+            self.apply(event)
+
+    @classmethod
+    def read(cls, run_path: Path) -> "History":
+        return cls(read_events(run_path))
+
+    def apply(self, event: Event) -> None:
+        key = (event.step, event.scenario)
+        self.mutated |= event.kind is EventKind.INTENT
+        if event.kind is EventKind.STARTED:
+            self.attempts[key] = Attempt(event.marker)
+        elif key in self.attempts:
+            self.attempts[key].apply(event)
+
+    def of_step(self, step_id: str) -> dict[str, Attempt]:
+        return {scenario: attempt for (step, scenario), attempt in self.attempts.items() if step == step_id}
+
+    def residue(self) -> list[Residue]:
+        attempts = self.attempts.values()
+        return [write.residue(attempt.marker) for attempt in attempts for write in reversed(attempt.open_writes)]
+
+    def doubts(self) -> list[Write]:
+        return [write for attempt in self.attempts.values() for write in attempt.doubts]
+
+    @property
+    def settled(self) -> bool:
+        return all(attempt.settled for attempt in self.attempts.values())

@@ -1,0 +1,1 @@
+"""Keeps secrets and personal data out of the evidence."""

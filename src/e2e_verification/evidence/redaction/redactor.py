@@ -1,0 +1,188 @@
+"""Mask secrets in what was observed: by value, by name and by pattern."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from decimal import Decimal
+from urllib.parse import unquote_plus
+
+from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.documents.values import Json
+from e2e_verification.evidence.redaction.names import MASK, Mask, SecretNames, holds_value
+from e2e_verification.evidence.redaction.patterns import find_credentials, find_personal
+from e2e_verification.evidence.redaction.values import SHORTEST, SecretValues
+from e2e_verification.expect.observation import Comparison, Observation, read_json
+from e2e_verification.expect.pages import sent_by
+from e2e_verification.expect.values import show
+
+CUT = "… [cut]"
+_LOOKAHEAD = 16_384
+_WIDEST_ESCAPE = 36  # Characters that one character of a secret can grow to: four bytes, percent-encoded thrice.
+_MASKED = re.compile(re.escape(MASK))
+_DROPS_NAMES = re.compile(r"\.\*|\[\s*[*?]")
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+
+
+class Redactor:
+    """`literals` are strings as the documents wrote them. Personal data in them is sample data, and stays readable."""
+
+    def __init__(
+        self, *, fields: Iterable[str] = (), patterns: Iterable[str] = (), literals: Collection[str] = ()
+    ) -> None:
+        self._secrets: set[str] = set()
+        self._values = SecretValues()
+        self._names = SecretNames(self._is_written)
+        self._patterns: list[re.Pattern[str]] = []
+        self._literals: set[str] = set()
+        self._written: set[str] | None = None
+        self._scrubbed: dict[str, str] = {}
+        self.configure(fields, patterns, literals)
+
+    def configure(
+        self, fields: Iterable[str] = (), patterns: Iterable[str] = (), literals: Collection[str] = ()
+    ) -> None:
+        self._names.add(fields)
+        self._patterns.extend(map(_compile, patterns))
+        self._literals.update(literals)
+        self._written = None
+        self._scrubbed.clear()
+
+    def add_secret(self, value: str) -> bool:
+        """Mask this value from now on. False if it is so short that masking it would mangle the evidence."""
+        if len(value) < SHORTEST:
+            return False
+        if value not in self._secrets:
+            self._secrets.add(value)
+            self._values.add(value)
+            self._scrubbed.clear()
+        return True
+
+    def scrub(self, text: str) -> str:
+        if (known := self._scrubbed.get(text)) is not None:
+            return known
+        scrubbed = text
+        # A mask changes its neighbours' context, which can bring another match to light.
+        for _ in range(4):
+            before, scrubbed = scrubbed, _apply(scrubbed, self._masks(scrubbed))
+            if scrubbed == before:
+                break
+        if len(text) <= 200 and len(self._scrubbed) < 10_000:
+            self._scrubbed[text] = scrubbed
+        return scrubbed
+
+    def scrub_values(self, text: str) -> str:
+        """Mask known secrets only: for ids, titles and other text that the documents wrote."""
+        spans = self._values.find(text)
+        return _apply(text, [(start, end, MASK) for start, end in spans]) if spans else text
+
+    def scrub_json(self, value: Json) -> Json:
+        if isinstance(value, str):
+            return self.scrub(value)
+        if isinstance(value, list | tuple):
+            return [self.scrub_json(item) for item in value]
+        if isinstance(value, dict):
+            return {
+                self.scrub(str(key)): MASK if self.is_secret_field(str(key), item) else self.scrub_json(item)
+                for key, item in value.items()
+            }
+        if isinstance(value, int | Decimal) and str(value) in self._secrets:
+            return MASK
+        return value
+
+    def is_secret_field(self, name: str, value: Json) -> bool:
+        if value is None or isinstance(value, bool) or not self._names.is_secret(name):
+            return False
+        return holds_value(value) if isinstance(value, str) else value not in ([], {})
+
+    def excerpt(self, text: str, limit: int) -> str:
+        """The masked text, or its first `limit` characters and a mark. Only the start of a long text is read."""
+        kept = limit + _LOOKAHEAD
+        if len(text) <= kept:
+            scrubbed = self.scrub(text)
+            return scrubbed if len(scrubbed) <= limit else scrubbed[:limit] + CUT
+        # Look past the cut, so that a secret lying across it is still recognised.
+        window = text[: kept + _LOOKAHEAD + self._values.longest * _WIDEST_ESCAPE]
+        masks = [mask for mask in self._masks(window) if mask[0] < kept]
+        return self.scrub(_apply(window[:kept], masks))[:limit] + CUT
+
+    def _masks(self, text: str) -> list[Mask]:
+        masks = [(start, end, MASK) for start, end in self._values.find(text)]
+        masks += self._names.find(text)
+        masks += find_credentials(text)
+        for found, mask in self._matches(text):
+            if not self._is_written(found):
+                masks.append(mask)
+        if masks and text.endswith(CUT):  # An excerpt is scrubbed again when it is stored, and keeps its mark.
+            cut = len(text) - len(CUT)
+            return [(start, min(end, cut), mask) for start, end, mask in masks if start < cut]
+        return masks
+
+    def _matches(self, text: str) -> list[tuple[str, Mask]]:
+        matches = list(find_personal(text))
+        for pattern in self._patterns:
+            matches += [(match[0], (*match.span(), MASK)) for match in pattern.finditer(text) if match[0]]
+        return matches
+
+    def _is_written(self, found: str) -> bool:
+        if self._written is None:
+            documents = "\n".join(self._literals)
+            parameters = re.findall(r"=([^\s&=]+)", documents)
+            self._written = {*self._literals, *parameters, *(match for match, _ in self._matches(documents))}
+        return found in self._written or unquote_plus(found) in self._written
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise InvalidInput(f"redact.patterns: {pattern!r} is not a regular expression: {error}") from None
+
+
+def _apply(text: str, masks: list[Mask]) -> str:
+    """Masks that overlap become one, as do those that overlap a mask already in the text."""
+    if not masks:
+        return text
+    masks = masks + [(*match.span(), MASK) for match in _MASKED.finditer(text)]
+    parts: list[str] = []
+    done = 0
+    for start, end, mask in sorted(masks, key=lambda mask: (mask[0], -mask[1], -len(mask[2]))):
+        if start >= done:
+            parts += (text[done:start], mask)
+        elif end > done and MASK not in parts[-1]:
+            parts[-1] = MASK
+        done = max(done, end)
+    return "".join(parts) + text[done:]
+
+
+def mask_nameless_secrets(comparisons: list[Comparison], seen: Observation, redactor: Redactor) -> list[Comparison]:
+    if not any(not each.holds and _DROPS_NAMES.search(each.expected) for each in comparisons):
+        return comparisons
+    secrets = {show(text) for document in _documents(seen) for text in _under_secret_names(document, redactor)}
+
+    def masked(found: re.Match[str]) -> str:
+        return show(MASK) if found[0] in secrets else found[0]
+
+    return [replace(each, observed=_STRING.sub(masked, each.observed)) for each in comparisons]
+
+
+def _documents(seen: Observation) -> Iterator[Json]:
+    with suppress(ValueError):
+        yield seen.json
+    for request in seen.page.requests if seen.page else ():
+        with suppress(ValueError):
+            yield read_json(request.body)
+        with suppress(ValueError):
+            yield sent_by(request)
+
+
+def _under_secret_names(document: Json, redactor: Redactor) -> Iterator[str]:
+    waiting = [(document, False)]
+    while waiting:
+        value, secret = waiting.pop()
+        if isinstance(value, dict):
+            waiting += [(item, secret or redactor.is_secret_field(name, item)) for name, item in value.items()]
+        elif isinstance(value, list):
+            waiting += [(item, secret) for item in value]
+        elif secret and isinstance(value, str):
+            yield value

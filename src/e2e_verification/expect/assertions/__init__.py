@@ -1,0 +1,1 @@
+"""Evaluates `assert` expressions. Imported only by checks that have one."""

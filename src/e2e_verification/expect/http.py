@@ -1,0 +1,54 @@
+"""HTTP statuses as documents write them: 200, "2xx" or "${code}"."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from urllib.parse import unquote
+
+from e2e_verification.documents.values import Lookup, Unresolved, as_text, render
+from e2e_verification.expect.observation import Comparison
+
+_WILDCARDS = {"/**/": "/(?:.*/)?", "**": ".*", "*": "[^/]*"}
+
+
+def _no_names(name: str) -> None:
+    raise Unresolved(f"${{{name}}} has no value here")
+
+
+def status_matches(statuses: Iterable[int | str], status: int | None, lookup: Lookup = _no_names) -> bool:
+    return compare_status(statuses, status, lookup).holds
+
+
+def compare_status(statuses: Iterable[int | str], status: int | None, lookup: Lookup) -> Comparison:
+    wanted = spelled_statuses(statuses, lookup)
+    expected = f"status {' or '.join(wanted)}"
+    if status is None:
+        return Comparison(False, expected, "no status")
+    holds = str(status) in wanted or f"{status // 100}xx" in map(str.lower, wanted)
+    return Comparison(holds, expected, f"status {status}")
+
+
+def spelled_statuses(statuses: Iterable[int | str], lookup: Lookup = _no_names) -> list[str]:
+    spelled: list[str] = []
+    for written in statuses:
+        value = written if isinstance(written, int) else render(written, lookup)
+        spelled += map(as_text, value) if isinstance(value, list) else [str(value)]
+    return spelled
+
+
+def ends_at(path: str, wanted: str) -> bool:
+    """Whether a page's address is `wanted`, or goes on from it with `/`, `?` or `#`."""
+    # Browsers percent-encode what documents write plainly.
+    path, wanted = unquote(path) or "/", unquote(wanted) or "/"
+    return path.startswith(wanted) and path[len(wanted) : len(wanted) + 1] in ("", "/", "?", "#")
+
+
+def path_matches(glob: str, path: str) -> bool:
+    """Whether the whole path fits. `*` stays within a segment, `**` crosses `/`, and all else is literal."""
+    return _compiled(glob).fullmatch(path) is not None
+
+
+@lru_cache(maxsize=1024)
+def _compiled(glob: str) -> re.Pattern[str]:
+    parts = re.split(r"(/\*\*/|\*\*|\*)", glob)
+    return re.compile("".join(_WILDCARDS.get(part) or re.escape(part) for part in parts), re.DOTALL)

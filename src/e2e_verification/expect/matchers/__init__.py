@@ -1,0 +1,1 @@
+"""Applies matchers to values."""

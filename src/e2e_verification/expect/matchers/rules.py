@@ -1,0 +1,90 @@
+"""A matcher with its operands filled in: words that say what it wants, and a test to run on many values."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TypeAlias
+
+from e2e_verification.documents.values import Json, Lookup
+from e2e_verification.expect.values import MAX_OFFENDERS, NOTHING, Found, is_number, listed, show
+
+
+@dataclass(slots=True)
+class Miss:
+    """Why a value does not satisfy a rule. It is put into words only if someone will read them."""
+
+    value: Found
+    note: str = ""
+    undecided: bool = False  # The value is missing or of the wrong type, so `not` does not hold of it either.
+    at: str = ""  # The way from the subject to the value, such as `[2].owner`.
+    offenders: Sequence["Miss"] = ()
+    lead: str = ""  # What was measured, such as `length 3`. It comes first, since a long value gets cut.
+
+    def under(self, step: str) -> "Miss":
+        self.at = step + self.at
+        return self
+
+    def describe(self, subject: str, shown: Callable[[Found], str] = show) -> str:
+        here = subject + self.at
+        if self.offenders:
+            first = [offender.describe(here) for offender in self.offenders[:MAX_OFFENDERS]]
+            text = listed(first, len(self.offenders))
+        else:
+            text = f"{here}: {shown(self.value)}"
+        return (f"{self.lead} in " if self.lead else "") + text + (f" ({self.note})" if self.note else "")
+
+
+Test: TypeAlias = Callable[[Found], Miss | None]
+
+
+@dataclass(slots=True)
+class Rule:
+    words: str  # Such as `equals 3`.
+    test: Test
+    at: str = ""  # The path that it descends, without the `$`.
+    joint: str = " "
+    witnesses: Callable[[Found], list[Miss]] | None = None  # The parts that make it hold, which offend under `not`.
+
+    def phrase(self, subject: str) -> str:
+        return f"{subject}{self.at}{self.joint}{self.words}"
+
+
+@dataclass(slots=True)
+class MatchContext:
+    """How operands and values are read."""
+
+    lookup: Lookup
+    # Set where values can only be text (a header, a cell), which is then read as the type of its operand.
+    number: Callable[[str], Decimal | None] | None = None
+
+    def beside(self, value: Found, operand: Json) -> Found:
+        if self.number is None or not isinstance(value, str):
+            return value
+        if is_number(operand):
+            number = self.number(value)
+            return value if number is None else number
+        if isinstance(operand, bool):
+            return {"true": True, "false": False}.get(value.strip().lower(), value)
+        return value
+
+
+def unfit(value: Found, wanted: str) -> Miss:
+    return Miss(value, "" if value is NOTHING else f"not {wanted}", undecided=True)
+
+
+def all_of(rules: Sequence[Rule]) -> Rule:
+    """Several rules as one, worded to stand inside another."""
+    words = " and ".join(rule.phrase("$") if rule.at else rule.words for rule in rules)
+    if len(rules) == 1:
+        return Rule(words, rules[0].test, witnesses=rules[0].witnesses)
+
+    def test(value: Found) -> Miss | None:
+        undecided = None
+        for rule in rules:
+            miss = rule.test(value)
+            if miss and not miss.undecided:
+                return miss
+            undecided = undecided or miss
+        return undecided
+
+    return Rule(f"({words})", test)

@@ -1,0 +1,147 @@
+"""The matchers that look at one value."""
+
+import operator
+from decimal import Decimal
+
+from e2e_verification.documents.values import Json, as_text, render_text
+from e2e_verification.expect.jsonpath import Matches
+from e2e_verification.expect.matchers.rules import MatchContext, Miss, Rule, all_of, unfit
+from e2e_verification.expect.observation import CannotJudge
+from e2e_verification.expect.patterns import Pattern
+from e2e_verification.expect.values import NOTHING, Found, comparable, is_number, kind_of, same, show
+
+_ORDERS = {
+    "lt": ("is less than", operator.lt),
+    "lte": ("is at most", operator.le),
+    "gt": ("is greater than", operator.gt),
+    "gte": ("is at least", operator.ge),
+}
+
+
+def equals(operand: Json, reading: MatchContext) -> Rule:
+    def test(value: Found) -> Miss | None:
+        return None if same(reading.beside(value, operand), operand) else _differs(value, [operand])
+
+    return Rule(f"equals {show(operand)}", test)
+
+
+def one_of(choices: Json, reading: MatchContext) -> Rule:
+    if not isinstance(choices, list):
+        raise CannotJudge(f"`in` needs a list, not {show(choices)}")
+    texts = {choice for choice in choices if isinstance(choice, str)}
+    others = [choice for choice in choices if not isinstance(choice, str)]
+
+    def test(value: Found) -> Miss | None:
+        if isinstance(value, str) and value in texts:
+            return None
+        if any(same(reading.beside(value, choice), choice) for choice in others):
+            return None
+        return _differs(value, choices)
+
+    return Rule(f"is one of {show(choices)}", test)
+
+
+def _differs(value: Found, operands: list[Json]) -> Miss:
+    """What a path gives as a list differs from every single value, so `not` would hold whatever was in it."""
+    if isinstance(value, Matches) and not any(isinstance(operand, list) for operand in operands):
+        return Miss(value, "this path gives a list; use `each`, `any` or `contains`", undecided=True)
+    return Miss(value, undecided=value is NOTHING)
+
+
+def contains(operand: Json) -> Rule:
+    text = as_text(operand) if isinstance(operand, str | int | Decimal) else None
+
+    def test(value: Found) -> Miss | None:
+        if isinstance(value, list):
+            found = any(_holds(item, operand) for item in value)
+        elif isinstance(value, dict) and isinstance(operand, dict):
+            found = _holds(value, operand)
+        elif isinstance(value, str | dict) and text is not None:
+            found = text in value
+        else:
+            return unfit(value, "a list" if text is None else "text, a list or an object")
+        return None if found else Miss(value)
+
+    return Rule(f"contains {show(operand)}", test)
+
+
+def _holds(item: Json, wanted: Json) -> bool:
+    if isinstance(item, dict) and isinstance(wanted, dict) and wanted:
+        return all(same(item.get(key, NOTHING), value) for key, value in wanted.items())
+    return same(item, wanted)
+
+
+def matches(written: str, reading: MatchContext) -> Rule:
+    pattern = Pattern.written(written, reading.lookup)
+
+    def test(value: Found) -> Miss | None:
+        if not isinstance(value, str):
+            return unfit(value, "text")
+        return None if pattern.found_in(value) else Miss(value)
+
+    # Values are shown unescaped, or a secret among them would not be recognised.
+    return Rule(f"matches /{render_text(written, reading.lookup)}/", test)
+
+
+def exists(wanted: bool) -> Rule:
+    def test(value: Found) -> Miss | None:
+        there = bool(value) if isinstance(value, Matches) else value is not NOTHING
+        return None if there == wanted else Miss(value)
+
+    return Rule("exists" if wanted else "does not exist", test)
+
+
+def of_type(name: str, reading: MatchContext) -> Rule:
+    sample: Json = {"number": 0, "integer": 0, "boolean": True}.get(name)
+
+    def test(value: Found) -> Miss | None:
+        if value is NOTHING:
+            return unfit(value, name)
+        read = reading.beside(value, sample)
+        whole = is_number(read) and read == Decimal(read).to_integral_value()
+        return None if kind_of(read) == name or (name == "integer" and whole) else Miss(value, kind_of(value))
+
+    return Rule(f"is of type {name}", test)
+
+
+def ordered(key: str, bound: Json, reading: MatchContext) -> Rule:
+    if not (is_number(bound) or isinstance(bound, str)):
+        raise CannotJudge(f"a bound must be a number or text, not {show(bound)}")
+    words, holds = _ORDERS[key]
+
+    def test(value: Found) -> Miss | None:
+        pair = comparable(reading.beside(value, bound), bound)
+        if pair is None:
+            return unfit(value, "text" if isinstance(bound, str) else "a number")
+        return None if holds(*pair) else Miss(value)
+
+    return Rule(f"{words} {show(bound)}", test)
+
+
+def between(low: Json, high: Json, reading: MatchContext) -> Rule:
+    both = all_of([ordered("gte", low, reading), ordered("lte", high, reading)])
+    return Rule(f"is between {show(low)} and {show(high)}", both.test)
+
+
+def length(inner: Rule) -> Rule:
+    def test(value: Found) -> Miss | None:
+        if not isinstance(value, str | list | dict):
+            return unfit(value, "text, a list or an object")
+        miss = inner.test(len(value))
+        return miss and Miss(value, undecided=miss.undecided, lead=f"length {len(value)}")
+
+    return Rule(f"length {inner.words}", test)
+
+
+def negated(inner: Rule) -> Rule:
+    def test(value: Found) -> Miss | None:
+        miss = None if value is NOTHING else inner.test(value)
+        if miss is None:
+            return Miss(value, undecided=value is NOTHING, offenders=inner.witnesses(value) if inner.witnesses else ())
+        return miss if miss.undecided else None
+
+    verb, _, rest = inner.words.partition(" ")
+    opposite = {"equals": "does not equal", "contains": "does not contain", "matches": "does not match", "is": "is not"}
+    if verb in opposite:
+        return Rule(f"{opposite[verb]} {rest}", test)
+    return Rule(f"not {inner.words}" if verb.startswith("(") else f"not ({inner.words})", test)

@@ -1,0 +1,122 @@
+"""`api-probes`: the profile's `api_probes`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from e2e_verification.checks.collect import access_jobs, api_probe_jobs, probe_jobs, scenario_jobs
+from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.job import Job, JobResult
+from e2e_verification.checks.pages.role_checks import checks_of
+from e2e_verification.checks.scenario.job import ScenarioJob
+from e2e_verification.checks.tasks import cleanup_actions
+from e2e_verification.documents.models.actions import ActionKind
+from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.drivers.target import Target
+from e2e_verification.engine.harness import HarnessContext, StepPlan
+from e2e_verification.engine.plan import Plan
+from e2e_verification.evidence.verdicts import Status
+from e2e_verification.harnesses.selection import SelectionArgs, TargetArgs, select, target_of
+from e2e_verification.loading.documents import LoadedProfile, validate_part
+
+RowKind = Literal["path", "route", "control"]
+ScenarioKind = Literal["api", "browser"]
+
+
+def api_probes(setting: HarnessContext) -> StepPlan:
+    args = validate_part(SelectionArgs, setting.step.args, setting.step.source, "args")
+    target = target_of(setting, args)
+    return select(api_probe_jobs(target), setting, target, args)
+
+
+def browser_probes(setting: HarnessContext) -> StepPlan:
+    args = validate_part(SelectionArgs, setting.step.args, setting.step.source, "args")
+    target = target_of(setting, args)
+    return select(browser_jobs(target), setting, target, args)
+
+
+def browser_jobs(target: Target) -> Iterator[Job]:
+    of_roles = [check for role in target.profile.roles for check in checks_of(role)]
+    return probe_jobs(target, [*of_roles, *target.profile.browser_probes])
+
+
+class AccessArgs(SelectionArgs):
+    kinds: list[RowKind] = []
+
+
+def access(setting: HarnessContext) -> StepPlan:
+    args = validate_part(AccessArgs, setting.step.args, setting.step.source, "args")
+    target = target_of(setting, args)
+    rows = [row for row in target.profile.access if not args.kinds or _kind_of_row(row) in args.kinds]
+    return select(access_jobs(target, rows), setting, target, args)
+
+
+def _kind_of_row(row: AccessRow) -> RowKind:
+    return "path" if row.path is not None else "control" if row.control else "route"
+
+
+class ScenarioArgs(SelectionArgs):
+    kinds: list[ScenarioKind] = []
+
+
+def scenarios(setting: HarnessContext) -> StepPlan:
+    args = validate_part(ScenarioArgs, setting.step.args, setting.step.source, "args")
+    target = target_of(setting, args)
+    jobs = scenario_jobs(target, target.profile.scenarios)
+    return select(
+        (job for job in jobs if not args.kinds or _kind_of_scenario(job) in args.kinds), setting, target, args
+    )
+
+
+def _kind_of_scenario(job: ScenarioJob) -> ScenarioKind:
+    actions = (action for task in job.tasks for action in (task.check, *cleanup_actions(task.cleanup)))
+    return "browser" if any(action.kind is ActionKind.PAGE for action in actions) else "api"
+
+
+@dataclass(kw_only=True)
+class _Validated(Job):
+    loaded: LoadedProfile
+
+    async def run(self, context: StepContext, report: JobResult) -> None:
+        row = self.row(Status.PASS)
+        row.subject, row.expected = self.loaded.path.name, "a valid profile"
+        row.notes = [str(warning) for warning in self.loaded.warnings]
+        report.rows.append(row)
+        report.metadata["profile_name"] = self.loaded.profile.name
+
+
+def config_validate(setting: HarnessContext) -> StepPlan:
+    target = target_of(setting, validate_part(TargetArgs, setting.step.args, setting.step.source, "args"))
+    return StepPlan([_Validated(id="profile", source=target.profile.source, loaded=target.loaded)], target)
+
+
+def all_jobs(target: Target) -> Iterator[Job]:
+    profile = target.profile
+    yield from api_probe_jobs(target)
+    yield from access_jobs(target, profile.access)
+    yield from scenario_jobs(target, profile.scenarios)
+    if profile.browser_probes or any(role.menus or role.routes or role.home_path for role in profile.roles):
+        yield from browser_jobs(target)
+
+
+def not_run(works: Iterable[StepPlan]) -> list[str]:
+    works = list(works)
+    selected = {(job.key, job.source) for work in works for job in work.jobs}
+    one_per_profile = {id(work.target.loaded): work.target for work in works if work.target}
+    jobs = (job for target in one_per_profile.values() for job in all_jobs(target))
+    return [_name(job) for job in jobs if (job.key, job.source) not in selected]
+
+
+def _name(job: Job) -> str:
+    return (
+        job.id + (f" as {job.role}" if job.role else "") + (f" ({', '.join(sorted(job.risks))})" if job.risks else "")
+    )
+
+
+def uncovered_operations(plan: Plan) -> list[str]:
+    described = {id(target.loaded): target for target in plan.used_targets if target.profile.openapi}
+    if not described:
+        return []
+    from e2e_verification.discovery.openapi.coverage import untouched_operations
+
+    return [each for target in described.values() for each in untouched_operations(target, all_jobs(target))]

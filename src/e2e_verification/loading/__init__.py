@@ -1,0 +1,1 @@
+"""Loads documents from disk, and checks what one part says about another."""

@@ -1,0 +1,226 @@
+"""Loading profiles, workflows and other documents. Each function reports every problem at once."""
+
+import gc
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from e2e_verification.documents.errors import (
+    DocumentError,
+    Key,
+    ListNode,
+    MappingNode,
+    Problem,
+    Source,
+    in_order,
+    key_path,
+    keys_to,
+    suggest,
+)
+from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.documents.models.profile import Defaults, Environment, Lists, Profile
+from e2e_verification.documents.models.workflow import Workflow
+from e2e_verification.documents.parse.tree import parse_file
+from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.validation import M, validate
+from e2e_verification.loading.references import check_references
+from e2e_verification.loading.traversal import Diagnostics
+
+_APPENDED = ("roles", "risks", "known", "api_probes", "browser_probes", "access", "scenarios", "stubs")
+_MAX_INCLUDE_DEPTH = 100
+
+
+@dataclass(frozen=True, slots=True)
+class LoadedProfile:
+    profile: Profile  # With includes and table rows appended, and the environment laid over it.
+    path: Path
+    digest: str
+    allow_risks: frozenset[Risk] | None = None
+    warnings: list[Problem] = field(default_factory=list)
+    literals: frozenset[str] = frozenset()  # Text as the documents wrote it, which is no secret.
+
+
+@dataclass(frozen=True, slots=True)
+class LoadedWorkflow:
+    workflow: Workflow
+    path: Path
+    digest: str
+
+
+def load_profile(path: Path, environment: str | None = None) -> LoadedProfile:
+    files = _Files()
+    with _collector_paused():
+        profile = files.read(path, Profile)
+        if profile is None:
+            raise DocumentError(in_order(files.errors))
+        profile = files.with_lists(profile, path)
+        chosen = _choose(profile, environment, files)
+        if chosen:
+            defaults = _laid_over(profile.defaults, chosen.defaults)
+            profile = profile.model_copy(update={"defaults": defaults, "vars": profile.vars | chosen.vars})
+        check_references(profile, files.literals, files)
+    if files.errors:
+        raise DocumentError(in_order(files.errors))
+    allowed = frozenset(chosen.allow_risks) if chosen and chosen.allow_risks is not None else None
+    digest = files.digest(environment or "")
+    return LoadedProfile(profile, path, digest, allowed, in_order(files.warnings), frozenset(files.literals))
+
+
+def load_workflow(path: Path) -> LoadedWorkflow:
+    files = _Files()
+    return LoadedWorkflow(files.read_whole(path, Workflow), path, files.digest())
+
+
+def load_document(path: Path, model: type[M]) -> M:
+    return _Files().read_whole(path, model)
+
+
+def validate_part(model: type[M], value: Any, source: Source, key: str) -> M:
+    """Validate a step's `args` or an adapter's mapping. `source` and `key` say where it is, if it does not know."""
+    result = validate(model, _place_of(value, source, key))
+    if result.model is None or result.problems:
+        raise DocumentError(in_order(result.problems))
+    return result.model
+
+
+def _place_of(value: Any, source: Source, key: str) -> Source:
+    if isinstance(value, MappingNode | ListNode):
+        return Source(value.file, value.line, value)
+    if not isinstance(value, dict):
+        return replace(source, node=value)
+    # A copy of what was written, or of some of it, still has the lines of the original.
+    last = key.rpartition(".")[2]
+    original = source.at(last)
+    node = MappingNode(value)
+    node.file, node.line = source.file, original.line
+    node.lines = {name: original.at(name).line for name in value}
+    here = key_path(keys_to(getattr(source.node, "trail", None)))
+    node.trail = (None, key_path([here, key]) if key == last else key)
+    return Source(node.file, node.line, node)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large profile is a million objects that all stay alive; looking for garbage among them doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@dataclass(slots=True)
+class _Files(Diagnostics):
+    """What has been gathered from the files of one document."""
+
+    literals: set[str] = field(default_factory=set)
+    hashes: list[bytes] = field(default_factory=list)
+    seen: set[Path] = field(default_factory=set)
+    sources: list[Source] = field(default_factory=list)  # Kept alive, since `damaged` knows their parts by id.
+
+    def digest(self, environment: str = "") -> str:
+        return hashlib.sha256(b"".join(self.hashes) + environment.encode()).hexdigest()
+
+    def read(self, path: Path, model: type[M]) -> M | None:
+        parsed = parse_file(path)
+        self.hashes.append(hashlib.sha256(parsed.content()).digest())
+        self.literals |= parsed.literals
+        self.sources.append(parsed.source)
+        result = validate(model, parsed.source, salvage=issubclass(model, Lists | Workflow))
+        self.errors += parsed.problems + result.problems
+        self.damaged |= result.damaged
+        self.lost |= result.lost
+        return result.model
+
+    def read_whole(self, path: Path, model: type[M]) -> M:
+        document = self.read(path, model)
+        if document is None or self.errors:
+            raise DocumentError(in_order(self.errors))
+        return document
+
+    def with_lists(self, profile: Profile, path: Path) -> Profile:
+        parts = [profile, *self._included(profile, (path.resolve(),))]
+        lists = {name: [item for part in parts for item in getattr(part, name)] for name in _APPENDED}
+        roles = [role.name for role in lists["roles"]]
+        lists["access"] += [row for part in parts for row in self._table_rows(part, roles)]
+        return profile.model_copy(update={name: items for name, items in lists.items() if items})
+
+    def _included(self, part: Lists, chain: tuple[Path, ...]) -> Iterator[Lists]:
+        for index, name in enumerate(part.include):
+            path = self._find(part.source, name, "include", index)
+            if path is None:
+                self.lost.update(_APPENDED)
+            elif path.resolve() in chain or len(chain) > _MAX_INCLUDE_DEPTH:
+                cycle = " includes ".join(file.name for file in (*chain, path))
+                message = f"a cycle: {cycle}" if path.resolve() in chain else "includes go deeper than 100 files"
+                self.errors.append(part.source.problem(message, "include", index))
+            elif path.resolve() not in self.seen:  # Two files may both need a third; its lists count once.
+                self.seen.add(path.resolve())
+                if included := self._read_included(path):
+                    yield included
+                    yield from self._included(included, (*chain, path.resolve()))
+
+    def _read_included(self, path: Path) -> Lists | None:
+        try:
+            included = self.read(path, Lists)
+        except DocumentError as error:
+            self.errors += error.problems
+            included = None
+        if included is None:
+            self.lost.update(_APPENDED)
+        return included
+
+    def _table_rows(self, part: Lists, roles: list[str]) -> list[AccessRow]:
+        path = part.access_table and self._find(part.source, part.access_table, "access_table")
+        if not path or "roles" in self.lost:
+            return []
+        from e2e_verification.loading.access_table import read_access_table
+
+        try:
+            table = read_access_table(path, roles)
+        except DocumentError as error:
+            self.errors += error.problems
+            return []
+        self.hashes.append(hashlib.sha256(table.content()).digest())
+        self.literals |= table.literals
+        self.errors += table.problems
+        results = [validate(AccessRow, Source(row.file, row.line, row)) for row in table.value]
+        self.errors += [problem for result in results for problem in result.problems]
+        return [result.model for result in results if result.model]
+
+    def _find(self, source: Source, name: str, *keys: Key) -> Path | None:
+        path = source.locate(name)
+        if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long.
+            return path
+        self.errors.append(source.problem(f"no file '{name}' beside this document or in the working directory", *keys))
+        return None
+
+
+def _choose(profile: Profile, name: str | None, files: _Files) -> Environment | None:
+    if not name:
+        return None
+    if name not in profile.environments and "environments" not in files.lost:
+        choices = f"choose from {', '.join(profile.environments)}" if profile.environments else "there are none"
+        message = f"--env names '{name}', which is not here; {choices}{suggest(name, profile.environments)}"
+        files.errors.append(profile.source.problem(message, "environments"))
+        files.lost.add("vars")
+    return profile.environments.get(name)
+
+
+def _laid_over(shared: Defaults, own: Defaults | None) -> Defaults:
+    if own is None:
+        return shared
+    changes = {name: getattr(own, name) for name in own.model_fields_set}
+    if "headers" in changes:
+        replaced = {name.lower() for name in own.headers}
+        kept = {name: value for name, value in shared.headers.items() if name.lower() not in replaced}
+        changes["headers"] = kept | own.headers
+    if own.tls and shared.tls:
+        changes["tls"] = shared.tls.model_copy(update={key: getattr(own.tls, key) for key in own.tls.model_fields_set})
+    return shared.model_copy(update=changes)

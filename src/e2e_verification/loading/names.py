@@ -1,0 +1,150 @@
+"""Every `${name}` must stand for something where it is used."""
+
+import re
+from collections.abc import Iterable, Sequence, Set
+from itertools import groupby
+
+from e2e_verification.documents.errors import Key, suggest
+from e2e_verification.documents.models.base import Located, names_under
+from e2e_verification.documents.models.checks import Labelled, Scenario
+from e2e_verification.documents.models.fields import VARIABLE_NAME
+from e2e_verification.documents.models.profile import Environment, Profile, Role
+from e2e_verification.loading.traversal import Bindings, CheckInContext, Diagnostics, cleanup_parts, logins_of, loops_of
+
+_BUILT_IN = frozenset(
+    {"account.id", "account.password", "account.mode", "role", "api_base", "web_base", "totp", "today"}
+)
+_IN_CHECKS = frozenset({"marker", "token"})
+_PATTERNED = re.compile(rf"today[+-][0-9]{{1,5}}|env:{VARIABLE_NAME.pattern}(?::-.*)?", re.DOTALL)
+_OWN_NAME = re.compile(r"[^\s{}:$]+")
+
+
+def check_names(profile: Profile, placed: Sequence[CheckInContext], literals: set[str], findings: Diagnostics) -> None:
+    names = _Names(profile, findings)
+    names.check_settings()
+    # Most checks use only names that are good everywhere, and then there is no need to look through each.
+    local = names.unknown(names_under(list(literals)), _IN_CHECKS | profile.vars.keys())
+    for _, checks in groupby(placed, key=lambda each: id(each.scenario or each)):
+        captured: set[str] = set()
+        for each in checks:
+            names.check_definitions(each.check)
+            if local:
+                names.check_uses(each, captured)
+            captured.update(each.check.capture)
+    for scenario in profile.scenarios:
+        names.check_scenario(scenario)
+
+
+class _Names:
+    def __init__(self, profile: Profile, findings: Diagnostics) -> None:
+        self.profile, self.findings = profile, findings
+        self.everywhere = _BUILT_IN | {f"stub.{stub.name}.url" for stub in profile.stubs}
+        self.role_vars = {role.name: role.vars.keys() for role in profile.roles}
+        self.certain = findings.complete("vars", "capture", "for_each", "steps", "requires", "find", "stubs", "roles")
+
+    def unknown(self, names: Iterable[str], given: Set[str]) -> set[str]:
+        return {name for name in set(names) - self.everywhere - given if not _PATTERNED.fullmatch(name)}
+
+    def check_settings(self) -> None:
+        profile = self.profile
+        with_vars: list[Profile | Role | Environment] = [profile, *profile.roles, *profile.environments.values()]
+        for part in with_vars:
+            self._check_defined(part, part.vars, "vars")
+            written = part.source.at("vars").node  # Without the environment that may have been laid over them.
+            for name in sorted(self.unknown(names_under(written), set())):
+                message = f"a var may hold only ${{env:NAME}} and built-in names, not ${{{name}}}"
+                self.findings.error(part, message, "vars", *_way_to(name, written))
+        self._check(profile.defaults, profile.defaults.names(), set(), list(self.role_vars))
+        for rule in profile.risks:
+            self._check(rule, rule.names(), set(), [])
+        for stub in profile.stubs:
+            captured = {name for entry in stub.script for name in entry.capture}
+            given = _IN_CHECKS.union(captured, *self.role_vars.values(), *map(_defined_in, profile.scenarios))
+            self._check(stub, stub.names(), given, [])
+        for role in profile.roles:
+            used = names_under([role.api_base, role.web_base, role.headers, role.home_path, role.menus, role.routes])
+            self._check(role, used, {"token"}, [role.name])
+        for login, roles in logins_of(profile):
+            self._check(login, login.names(), {"token"}, roles or list(self.role_vars), any_role=not roles)
+
+    def check_scenario(self, scenario: Scenario) -> None:
+        self._check_entries(scenario)
+        bound = _bound(loops_of(scenario))
+        self._check(scenario, names_under([scenario.id, scenario.title]), bound, [])
+
+    def check_definitions(self, check: Labelled) -> None:
+        self._check_entries(check)
+        self._check_defined(check, check.capture, "capture")
+
+    def _check_entries(self, part: Labelled | Scenario) -> None:
+        for index, entry in enumerate(part.for_each):
+            # `role: ${role}` with a `role` in each entry means what it says.
+            self._check_defined(part, entry.keys() - {"role"}, "for_each", index)
+
+    def _check_defined(self, part: Located, names: Iterable[str], *keys: Key) -> None:
+        for name in names:
+            if name in _BUILT_IN or name == "marker" or _PATTERNED.fullmatch(name):
+                self.findings.error(part, f"${{{name}}} is built in; choose another name", *keys, name)
+            elif not _OWN_NAME.fullmatch(name):
+                self.findings.error(part, "a name has no spaces, colons, braces or $", *keys, name)
+
+    def check_uses(self, placed: CheckInContext, captured: Set[str]) -> None:
+        check = placed.check
+        own = [getattr(check, name) for name in check.model_fields_set - {"cleanup", "access", "role", "roles"}]
+        used, parts = set(names_under(own)), cleanup_parts(check)
+        if not used and not parts:
+            return
+        given, roles = _IN_CHECKS | captured | _bound(placed.loops), placed.roles(self.profile)
+        self._check(check, used, given, roles)
+        given |= check.capture.keys()
+        for key, action in parts:
+            self._check(action, action.names(), given, placed.filled(action.role) if action.role else roles)
+            if key == "find":
+                given |= action.capture.keys()
+
+    def _check(
+        self, part: Located, used: Iterable[str], given: Set[str], roles: list[str], *, any_role: bool = False
+    ) -> None:
+        given = given | self.profile.vars.keys()
+        for name in sorted(self.unknown(used, given)) if self.certain else ():
+            lacking = [role for role in roles if name not in self.role_vars.get(role, (name,))]
+            if roles and (len(lacking) < len(roles) if any_role else not lacking):
+                continue
+            self.findings.error(part, self._explain(name, given, lacking), *_way_to(name, part.source.node))
+
+    def _explain(self, name: str, given: Set[str], lacking: list[str]) -> str:
+        shown = f"${{{name.partition(':-')[0]}}}"
+        if lacking and any(name in names for names in self.role_vars.values()):
+            return f"{shown} is not among the vars of {', '.join(lacking)}; add it there, or to the profile's `vars`"
+        if homes := [key for key, each in self.profile.environments.items() if name in each.vars]:
+            return f"{shown} is set only with --env {' or '.join(homes)}; give it a value in the profile's `vars`"
+        steps = (step for scenario in self.profile.scenarios for step in scenario.steps)
+        if any(name in step.capture for step in steps):
+            return f"{shown} is not captured by an earlier step of the same scenario"
+        if name.isupper() and VARIABLE_NAME.fullmatch(name):
+            return f"unknown name {shown}; for an environment variable write ${{env:{name}}}"
+        choices = self.everywhere.union(given, *self.role_vars.values())
+        hint = (
+            suggest(name, choices - {name})
+            or "; define it in `vars` or in every `for_each` entry, or write $${ for a literal"
+        )
+        return f"unknown name {shown}{hint}"
+
+
+def _bound(loops: Sequence[Sequence[Bindings]]) -> set[str]:
+    """The names that every entry of a `for_each` gives."""
+    return {name for entries in loops for name in entries[0] if all(name in entry for entry in entries)}
+
+
+def _defined_in(scenario: Scenario) -> set[str]:
+    steps = scenario.requires + scenario.steps
+    return _bound(loops_of(scenario, *steps)).union(*(step.capture for step in steps))
+
+
+def _way_to(name: str, written: object) -> list[Key]:
+    """The keys that lead to the first use of a name."""
+    parts = written.items() if isinstance(written, dict) else enumerate(written) if isinstance(written, list) else ()
+    for key, value in parts:
+        if name in names_under([key, value]):
+            return [key, *_way_to(name, value)]
+    return []

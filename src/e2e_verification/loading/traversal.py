@@ -1,0 +1,122 @@
+"""Every check of a profile, with what surrounds it: its scenario, its roles and the names that it may use."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from e2e_verification.documents.errors import Key, Problem
+from e2e_verification.documents.models.actions import Action
+from e2e_verification.documents.models.base import Located, Value
+from e2e_verification.documents.models.checks import AccessRow, Check, Cleanup, Labelled, Scenario
+from e2e_verification.documents.models.logins import Login
+from e2e_verification.documents.models.profile import Profile
+from e2e_verification.documents.values import PLACEHOLDER, as_text
+
+Bindings: TypeAlias = Mapping[str, Value]
+Position: TypeAlias = Literal["probe", "row", "requires", "step"]
+
+
+@dataclass(frozen=True, slots=True)
+class CheckInContext:
+    check: Check | AccessRow
+    position: Position
+    scenario: Scenario | None = None
+    loops: tuple[Sequence[Bindings], ...] = ()  # Each `for_each` around the check and on it, the outermost first.
+
+    def filled(self, text: str) -> list[str]:
+        """What `for_each` makes of an id or a role."""
+        return filled(text, self.loops)
+
+    def roles(self, profile: Profile) -> list[str]:
+        """The roles that run the check."""
+        if isinstance(self.check, AccessRow):
+            return [role.name for role in profile.roles if role.name not in self.check.skip]
+        written = roles_of(self.check) or (roles_of(self.scenario) if self.scenario else [])
+        return [name for role in written for name in self.filled(role)]
+
+
+def roles_of(part: Check | Scenario) -> list[str]:
+    return part.roles or ([part.role] if part.role else [])
+
+
+def filled(text: str, loops: Sequence[Sequence[Bindings]]) -> list[str]:
+    texts = [text]
+    for entries in reversed(loops):
+        texts = list(dict.fromkeys(each for text in texts for each in _with_each(text, entries)))
+    return texts
+
+
+def _with_each(text: str, entries: Sequence[Bindings]) -> list[str]:
+    return [_with(text, entry) for entry in entries] if "${" in text else [text]
+
+
+def _with(text: str, entry: Bindings) -> str:
+    return PLACEHOLDER.sub(lambda found: as_text(entry[found[1]]) if found[1] in entry else found[0], text)
+
+
+def loops_of(*parts: Labelled | Scenario) -> tuple[Sequence[Bindings], ...]:
+    return tuple(part.for_each for part in parts if part.for_each)
+
+
+def standing_alone(profile: Profile) -> list[CheckInContext]:
+    probes = [
+        CheckInContext(check, "probe", None, loops_of(check)) for check in profile.api_probes + profile.browser_probes
+    ]
+    return probes + [CheckInContext(row, "row", None, loops_of(row)) for row in profile.access]
+
+
+def placed_in(scenario: Scenario) -> Iterator[CheckInContext]:
+    """In the order in which they run. The rows of an `access` step follow that step."""
+    sections: tuple[tuple[Position, list[Check]], ...] = (("requires", scenario.requires), ("step", scenario.steps))
+    for position, checks in sections:
+        for check in checks:
+            yield CheckInContext(check, position, scenario, loops_of(scenario, check))
+            for row in check.access:
+                yield CheckInContext(row, "row", scenario, loops_of(scenario, check, row))
+
+
+def every_check(profile: Profile) -> list[CheckInContext]:
+    return standing_alone(profile) + [each for scenario in profile.scenarios for each in placed_in(scenario)]
+
+
+def cleanup_of(check: Check | AccessRow) -> Cleanup | None:
+    return check.cleanup if isinstance(check, Check) else None
+
+
+def cleanup_parts(check: Check | AccessRow) -> list[tuple[str, Action]]:
+    cleanup = cleanup_of(check)
+    keys = ("find", "owned", "remove", "verify") if cleanup else ()
+    return [(key, action) for key in keys if (action := getattr(cleanup, key)) is not None]
+
+
+def logins_of(profile: Profile) -> Iterator[tuple[Login, list[str]]]:
+    """Each login section, with the roles that log in through it."""
+    members = [role for role in profile.roles if role.account]
+    for key in ("api_login", "browser_login"):
+        if shared := getattr(profile, key):
+            yield shared, [role.name for role in members if not getattr(role, key)]
+        for role in profile.roles:
+            if own := getattr(role, key):
+                yield own, [role.name]
+
+
+@dataclass(slots=True)
+class Diagnostics:
+    """A profile with invalid parts is cross-checked without them, so some absences are no news."""
+
+    errors: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+    damaged: set[int] = field(default_factory=set)  # By id: the mappings that have an error somewhere inside.
+    lost: set[Key] = field(default_factory=set)  # The keys, wherever they are, of which something was left out.
+
+    def error(self, part: Located, message: str, *keys: Key) -> None:
+        self.errors.append(part.source.problem(message, *keys))
+
+    def warn(self, part: Located, message: str, *keys: Key) -> None:
+        self.warnings.append(part.source.problem(message, *keys))
+
+    def intact(self, part: Located) -> bool:
+        return id(part.source.node) not in self.damaged
+
+    def complete(self, *keys: str) -> bool:
+        return self.lost.isdisjoint(keys)

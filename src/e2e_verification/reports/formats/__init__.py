@@ -1,0 +1,1 @@
+"""One module for each report format. Each has a function `render`."""

@@ -1,0 +1,132 @@
+"""GitHub Markdown that fits a step summary: what matters most comes first, and the end is dropped if it must be."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from e2e_verification.evidence.verdicts import Status
+from e2e_verification.reports.matrix import Matrix, cell_word
+from e2e_verification.reports.model import (
+    UNFINISHED,
+    Concern,
+    ReportModel,
+    residue_name,
+    residue_reason,
+    step_elapsed_ms,
+    step_reason,
+    tally,
+)
+from e2e_verification.reports.wording import (
+    assessed,
+    code_block,
+    details,
+    duration,
+    measured,
+    name_of,
+    shorten,
+    visible,
+)
+
+_MOST_BYTES = 1_000_000  # GitHub drops a summary of over 1 MiB whole.
+_MOST_CONCERNS = 50
+_MOST_ITEMS = 200
+_CUT = "\n\n**The rest is left out, to fit a step summary. See report.html.**\n"
+# Markup, and what GitHub would turn into a link, a mention or a formula. An underscore inside a word is none.
+_SPECIAL = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": "<br>"})
+
+
+def render_markdown(outline: ReportModel) -> str:
+    lines: list[str] = []
+    size = 0
+    for line in _lines(outline):
+        size += len(line.encode()) + 1
+        if size > _MOST_BYTES:
+            return "\n".join(lines) + _CUT
+        lines.append(line)
+    return "\n".join(lines) + "\n"
+
+
+def _lines(outline: ReportModel) -> Iterator[str]:
+    run = outline.run
+    yield f"# {run.status}: {_text(run.workflow)}\n\n{outline.headline}"
+    if not outline.stored.finished:
+        yield f"\n**{UNFINISHED}**"
+    if run.residue:
+        rows = ([item.status, residue_name(item), residue_reason(item)] for item in run.residue)
+        yield from _table("Residue", ["Status", "Write", "Why"], rows)
+        yield _block("\n".join(dict.fromkeys(map(outline.removal, run.residue))))
+    yield from _table("Run", ["Fact", "Value"], outline.facts)
+    yield from _table("Steps", ["Step", "Status", "Functional", "Usability", "Result", "Time"], _steps(outline))
+    if outline.next_commands:
+        yield "\n## What to do next\n" + _block("\n".join(outline.next_commands))
+    if outline.concerns:
+        yield "\n## Needs attention"
+        yield from map(_concern, outline.concerns[:_MOST_CONCERNS])
+    if len(outline.concerns) > _MOST_CONCERNS:
+        yield f"\n{len(outline.concerns) - _MOST_CONCERNS:,} more are among the checks below."
+    yield from _listed("Warnings", outline.warnings)
+    yield from _listed("Checks that no step ran", run.not_run)
+    yield from _listed("Operations that no check touches", run.uncovered_operations)
+    yield from _matrix(outline)
+    yield from _table("Checks", ["Status", "Step", "Check", "Role", "Assertions", "Measured", "Time"], _checks(outline))
+
+
+def _steps(outline: ReportModel) -> Iterator[list[str]]:
+    for step_id, step in outline.run.steps.items():
+        result = "\n".join(filter(None, [tally(outline.step_counts(step_id)), step_reason(step)]))
+        verdicts = [step.status, assessed(step.functional_status), assessed(step.usability_status)]
+        yield [step_id, *verdicts, result, duration(step_elapsed_ms(step))]
+
+
+def _concern(concern: Concern) -> str:
+    step, check = concern.first
+    others = f" and {len(concern.others):,} more" if concern.others else ""
+    leak = " (access leak)" if check.is_leak else ""
+    said = [f"{label + ':':<11}" + shorten(text, 1500).replace("\n", "\n" + " " * 11) for label, text in details(check)]
+    heading = f"\n### {check.status}: {_text(name_of(check))}{others}{leak}, in {_text(step)}"
+    return heading + ("\n" + _block("\n".join(said)) if said else "")
+
+
+def _matrix(outline: ReportModel) -> Iterator[str]:
+    matrix = Matrix(outline.entries, outline.run.scope.roles)
+    surfaces = sorted(matrix.surfaces, key=lambda surface: surface.as_declared)
+    rows = (
+        [each.id, *(cell_word(each.cells[role].check) if role in each.cells else "not tried" for role in matrix.roles)]
+        for each in surfaces[:_MOST_ITEMS]
+    )
+    if surfaces:
+        yield from _table("Access matrix", ["Surface", *matrix.roles], rows)
+    if len(surfaces) > _MOST_ITEMS:
+        yield f"\n{len(surfaces) - _MOST_ITEMS:,} more surfaces are among the checks below."
+
+
+def _checks(outline: ReportModel) -> Iterator[list[str]]:
+    for step, check in sorted(outline.entries, key=lambda entry: entry.check.status is Status.PASS):
+        name = "\n".join(dict.fromkeys(filter(None, [check.id, check.title, check.subject])))
+        status = f"{check.status} (flaky)" if check.flaky else check.status
+        yield [status, step, name, check.role, check.expected, measured(check), duration(check.elapsed_ms)]
+
+
+def _table(heading: str, columns: list[str], rows: Iterable[Iterable[str]]) -> Iterator[str]:
+    yield f"\n## {heading}\n\n{_row(columns)}\n{'|---' * len(columns)}|"
+    yield from map(_row, rows)
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(map(_text, cells))} |"
+
+
+def _listed(heading: str, items: list[str]) -> Iterator[str]:
+    if items:
+        yield f"\n## {heading}\n"
+        yield from (f"- {_text(item)}" for item in items[:_MOST_ITEMS])
+    if len(items) > _MOST_ITEMS:
+        yield f"- and {len(items) - _MOST_ITEMS:,} more"
+
+
+def _text(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", visible(shorten(text, 4000))).translate(_ENTITIES)
+
+
+def _block(text: str) -> str:
+    return "\n" + code_block(text)

@@ -1,0 +1,244 @@
+"""What a report has to say about a run, worked out once for all formats."""
+
+import os
+import shlex
+import subprocess
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from e2e_verification.evidence.reader import StoredRun
+from e2e_verification.evidence.records import CONTRACT_VERSION, Artifact, CheckRecord, Finding, Residue, StepResult
+from e2e_verification.evidence.verdicts import Status, worst
+from e2e_verification.reports.wording import counted, duration, milliseconds_between, moment
+
+# Gravest first, with the word that a step's summary counts them under.
+COUNTED_AS = {
+    Status.FAIL: "failed",
+    Status.BLOCKED: "blocked",
+    Status.REVIEW: "review",
+    Status.PASS: "passed",
+    Status.SKIP: "skipped",
+}
+UNFINISHED = "The run did not finish: it was stopped, or is still going."
+_GRAVITY = list(COUNTED_AS)
+
+
+class Entry(NamedTuple):
+    step: str
+    check: CheckRecord
+
+    @property
+    def is_whole_step(self) -> bool:
+        return self.check.id == _step_name(self.step)
+
+
+@dataclass
+class Concern:
+    """A check that needs attention, and those that are blocked for the same reason."""
+
+    first: Entry
+    others: list[Entry] = field(default_factory=list)
+
+
+class ReportModel:
+    def __init__(self, stored: StoredRun) -> None:
+        self.stored = stored
+        self.run = stored.run
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Every check, and a stand-in for each finding or step whose status no check accounts for."""
+        return [
+            Entry(step_id, check)
+            for step_id, step in self.run.steps.items()
+            for check in _with_stand_ins(step, self.stored.checks(step_id))
+        ]
+
+    @cached_property
+    def concerns(self) -> list[Concern]:
+        """Gravest first, and leaks before other failures."""
+        concerns: dict[object, Concern] = {}
+        for position, entry in enumerate(self.entries):
+            status = entry.check.status
+            if status in (Status.PASS, Status.SKIP):
+                continue
+            key = (entry.step, entry.check.reason) if status is Status.BLOCKED else position
+            if key in concerns:
+                concerns[key].others.append(entry)
+            else:
+                concerns[key] = Concern(entry)
+        return sorted(
+            concerns.values(), key=lambda each: (_GRAVITY.index(each.first.check.status), not each.first.check.is_leak)
+        )
+
+    def whole_step(self, step_id: str) -> Entry:
+        return Entry(step_id, _step_as_check(self.run.steps[step_id]))
+
+    def step_counts(self, step_id: str) -> Counter[Status]:
+        if checks := self.stored.checks(step_id):
+            return Counter(check.status for check in checks)
+        summary = self.run.steps[step_id].summary
+        return +Counter({status: summary.get(word, 0) for status, word in COUNTED_AS.items()})
+
+    @cached_property
+    def counts(self) -> Counter[Status]:
+        return sum(map(self.step_counts, self.run.steps), Counter())
+
+    @cached_property
+    def leaks(self) -> int:
+        return sum(entry.check.is_leak for entry in self.entries)
+
+    @property
+    def headline(self) -> str:
+        return " ".join(filter(None, [f"{tally(self.counts) or 'Nothing was checked'}.", self.alarms]))
+
+    @property
+    def alarms(self) -> str:
+        """What the counts of checks do not tell."""
+        parts = []
+        if self.leaks:
+            parts.append(counted(self.leaks, "access leak"))
+        for status in (Status.FAIL, Status.BLOCKED):
+            steps = [name for name, step in self.run.steps.items() if step.status is status]
+            if number := sum(not self.step_counts(name)[status] for name in steps):
+                parts.append(f"{counted(number, 'step')} {COUNTED_AS[status]}")
+        if self.run.residue:
+            parts.append(f"{counted(len(self.run.residue), 'write')} not cleaned up")
+        return ", ".join(parts) + "." if parts else ""
+
+    @property
+    def functional_status(self) -> Status:
+        """A run can be worse than its steps, for its residue or for not finishing."""
+        return worst([self.run.status.functional, *(step.functional_status for step in self.run.steps.values())])
+
+    @property
+    def usability_status(self) -> Status:
+        return worst(step.usability_status for step in self.run.steps.values())
+
+    @property
+    def elapsed_ms(self) -> float | None:
+        """Timestamps count whole seconds, so the steps' own times tell more about a short run."""
+        whole = milliseconds_between(self.run.started_at, self.run.finished_at)
+        steps = sum(step.metadata.elapsed_ms for step in self.run.steps.values())
+        return steps if whole is not None and steps and whole < steps + 1000 else whole
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        run = self.run
+        approvals = [
+            f"{each.name}: {each.user}{f' ({each.approved_by})' if each.approved_by else ''}, {moment(each.at)}"
+            for each in run.approvals
+        ]
+        facts = [
+            ("Target", "\n".join(run.targets)),
+            ("Environment", run.invocation.environment),
+            ("Source revision", run.source_revision),
+            ("Approvals", "\n".join(approvals) or ("none" if run.contract_version == CONTRACT_VERSION else "")),
+            ("Started", moment(run.started_at)),
+            ("Took", "" if self.elapsed_ms is None else duration(self.elapsed_ms)),
+            ("Profile", run.profile),
+            ("Shard", run.invocation.shard),
+        ]
+        return [fact for fact in facts if fact[1]]
+
+    @property
+    def next_commands(self) -> list[str]:
+        if self.stored.finished or self.run.contract_version != CONTRACT_VERSION:
+            return self.run.next_commands
+        return [self._command("resume")]
+
+    def removal(self, residue: Residue) -> str:
+        return residue.command or self._command("cleanup")
+
+    def _command(self, name: str) -> str:
+        words = ["e2e-verify", name, "--run-dir", str(self.stored.path)]
+        for approval in dict.fromkeys(each.name for each in self.run.approvals):
+            words += ["--approve", approval]
+        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+    @cached_property
+    def artifacts(self) -> list[tuple[Entry, Artifact]]:
+        """Each artifact once, with the check that it belongs to, or else a stand-in for its step."""
+        found = {artifact.path: (entry, artifact) for entry in self.entries for artifact in entry.check.artifacts}
+        for step_id, step in self.run.steps.items():
+            for artifact in step.artifacts:
+                found.setdefault(artifact.path, (self.whole_step(step_id), artifact))
+        return list(found.values())
+
+    @cached_property
+    def located(self) -> dict[str, str]:
+        """The artifacts that may be linked to: recorded path to run-relative path."""
+        paths = {artifact.path: self.stored.locate(artifact.path) for _, artifact in self.artifacts}
+        return {recorded: path for recorded, path in paths.items() if path}
+
+    @property
+    def warnings(self) -> list[str]:
+        missing = [artifact.path for _, artifact in self.artifacts if artifact.path not in self.located]
+        return self.run.warnings + [f"Artifact missing, or outside the run directory: {path}" for path in missing]
+
+
+def tally(counts: Counter[Status]) -> str:
+    words = COUNTED_AS | {Status.REVIEW: "to review"}
+    parts = [f"{counts[status]:,} {word}" for status, word in words.items() if counts[status]]
+    return f"{counted(counts.total(), 'check')}: {', '.join(parts)}" if parts else ""
+
+
+def step_reason(step: StepResult) -> str:
+    return step.metadata.error or step.metadata.reason
+
+
+def step_elapsed_ms(step: StepResult) -> float:
+    return step.metadata.elapsed_ms or milliseconds_between(step.started_at, step.finished_at) or 0
+
+
+def residue_name(residue: Residue) -> str:
+    name = residue.check + (f" as {residue.role}" if residue.role else "")
+    return name + (f" ({with_marker(residue.subject, residue.marker)})" if residue.subject else "")
+
+
+def with_marker(subject: str, marker: str) -> str:
+    """The journal holds a request as the document wrote it."""
+    return subject.replace("${marker}", marker) if marker else subject
+
+
+def residue_reason(residue: Residue) -> str:
+    return residue.reason + (f"; marker {residue.marker}" if residue.marker else "")
+
+
+def _with_stand_ins(step: StepResult, checks: list[CheckRecord]) -> list[CheckRecord]:
+    if step.findings:
+        told = {text for check in checks for text in (check.id, check.reason) if text}
+        findings = [each for each in step.findings if told.isdisjoint((each.id, each.case_id, each.message))]
+        checks = checks + [_finding_as_check(finding) for finding in findings]
+    accounted_for = worst(check.status for check in checks)
+    if not checks or step.metadata.error or worst([accounted_for, step.status]) is not accounted_for:
+        return [*checks, _step_as_check(step)]
+    return checks
+
+
+def _finding_as_check(finding: Finding) -> CheckRecord:
+    return CheckRecord(
+        id=finding.id,
+        title=finding.title,
+        status=finding.status,
+        functional_status=finding.status.functional,
+        reason=finding.message,
+        notes=[f"Severity {finding.severity}", *(f"Evidence: {path}" for path in finding.evidence)],
+    )
+
+
+def _step_name(step_id: str) -> str:
+    return f"step {step_id}"
+
+
+def _step_as_check(step: StepResult) -> CheckRecord:
+    return CheckRecord(
+        id=_step_name(step.step_id),
+        status=step.status,
+        functional_status=step.functional_status,
+        usability_status=step.usability_status,
+        reason=step_reason(step) or (step.cleanup.message if step.cleanup.status is step.status else ""),
+        notes=step.recommended_next_steps,
+    )
