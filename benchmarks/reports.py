@@ -23,7 +23,8 @@ from e2e_verification.evidence.reader import read_run
 from e2e_verification.evidence.records import AccessCell, CheckRecord, RunRecord, StepResult, now
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Status
-from e2e_verification.reports.registry import ReportFormat, write_report
+from e2e_verification.reports.registry import ReportFormat
+from e2e_verification.reports.render import write_report
 
 SIZES = (2_000, 20_000)
 ROLES = ("admin", "manager", "clerk", "customer", "anonymous")

@@ -74,7 +74,8 @@ def verify() -> None:
 def publish() -> None:
     from e2e_verification.evidence.audit import bundle
     from e2e_verification.evidence.reader import read_run
-    from e2e_verification.reports.registry import ReportFormat, write_report
+    from e2e_verification.reports.registry import REPORT_FILES, ReportFormat
+    from e2e_verification.reports.render import write_report
 
     run_dir = Path(given("RUN_DIR"))
     if not (run_dir / "run.json").is_file():
@@ -91,7 +92,7 @@ def publish() -> None:
             run_dir, folder / "run", ignore=lambda at, _: ["state.json", "state.tmp"] * (Path(at) == run_dir)
         )
     else:
-        bundle(run_dir, folder / "run.zip")
+        bundle(run_dir, folder / "run.zip", REPORT_FILES)
         shutil.unpack_archive(folder / "run.zip", folder / "run")
     output(upload=folder / "run")
 

@@ -11,7 +11,8 @@ from environments import tracked_files
 
 ASSETS = ("agents/", "examples/", "profiles/shop/", "schemas/", "skills/", "workflows/")
 IN_WHEEL = (*ASSETS, "src/e2e_verification/", "pyproject.toml", "LICENSE")
-IN_SDIST = (*IN_WHEEL, "docs/", "README.md", "constraints.txt", ".gitignore")
+IN_SDIST = (*IN_WHEEL, "docs/", "README.md", "constraints.txt", ".gitignore", "scripts/build_hook.py")
+PRECOMPILED = "src/e2e_verification/reports/precompiled/"
 GENERATED = {"PKG-INFO", "METADATA", "RECORD", "WHEEL", "entry_points.txt"}
 _NOT_FROM_SRC = re.compile(r"[^/]+\.data/data/share/e2e-verification/|[^/]+\.dist-info/(?:licenses/)?")
 
@@ -29,6 +30,10 @@ def contents(package: Path) -> set[str]:
 def problems(package: Path, tracked: Collection[str]) -> Iterator[str]:
     allowed = {name for name in tracked if name.startswith(IN_WHEEL if package.suffix == ".whl" else IN_SDIST)}
     held = contents(package) - GENERATED
+    precompiled = {name for name in held if name.startswith(PRECOMPILED)}
+    held -= precompiled
+    if package.suffix == ".whl" and len(precompiled) != sum(name.endswith(".j2") for name in allowed):
+        yield f"{package.name} does not hold each template precompiled"
     yield from (f"{package.name} holds {name}, which is not tracked or not allowed" for name in sorted(held - allowed))
     yield from (f"{package.name} lacks {name}" for name in sorted(allowed - held))
 

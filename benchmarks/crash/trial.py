@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.crash import victim
 from benchmarks.crash.victim import Moment
 from benchmarks.crash.worlds import World
-from e2e_verification.drivers.addresses import in_container
+from e2e_verification.drivers.endpoints import in_container
 from e2e_verification.evidence.journal.replay import History
 
 HERE = Path(__file__).parent

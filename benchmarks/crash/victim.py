@@ -12,7 +12,7 @@ from typer.main import get_command
 from e2e_verification.checks.cleanup import teardown
 from e2e_verification.cli.commands import build_app
 from e2e_verification.engine import run
-from e2e_verification.evidence.journal.events import EventKind, Journal
+from e2e_verification.evidence.journal.events import EventKind, JournalFile
 from e2e_verification.evidence.verdicts import Status
 
 _COMMAND = get_command(build_app())
@@ -38,7 +38,7 @@ def main(arguments: list[str], folder: Path, environment: dict[str, str], moment
 
 
 def _arm(moment: Moment) -> None:
-    counter, append, fsync = itertools.count(1), Journal.append, os.fsync
+    counter, append, fsync = itertools.count(1), JournalFile.append, os.fsync
 
     def pass_by(trigger: str) -> None:
         if trigger == moment.trigger and next(counter) == moment.count:
@@ -55,12 +55,12 @@ def _arm(moment: Moment) -> None:
         fsync(descriptor)
         pass_by("sync")
 
-    Journal.append, os.fsync = watched_append, watched_fsync
+    JournalFile.append, os.fsync = watched_append, watched_fsync
 
 
 def _skip_intents() -> None:
-    append = Journal.append
-    Journal.append = lambda journal, event: None if event.kind is EventKind.INTENT else append(journal, event)
+    append = JournalFile.append
+    JournalFile.append = lambda journal, event: None if event.kind is EventKind.INTENT else append(journal, event)
 
 
 def _trust_ids() -> None:

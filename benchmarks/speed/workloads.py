@@ -10,7 +10,7 @@ import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
-from e2e_verification.drivers.addresses import in_container
+from e2e_verification.drivers.endpoints import in_container
 
 CHECKS = {"A": 2000, "B": 2000, "C": 1, "D": 60}
 ROLES = ("admin", "editor", "viewer")

@@ -8,12 +8,13 @@ from support.runs import row, step, store
 
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.evidence.audit import audit, bundle
-from e2e_verification.evidence.journal.events import Event, Journal
+from e2e_verification.evidence.journal.events import Event, JournalFile
 from e2e_verification.evidence.reader import read_run
 from e2e_verification.evidence.records import Artifact
 from e2e_verification.evidence.redaction.redactor import CUT, Redactor
 from e2e_verification.evidence.seal import write_seal
-from e2e_verification.reports.registry import ReportFormat, write_report
+from e2e_verification.reports.registry import REPORT_FILES, ReportFormat
+from e2e_verification.reports.render import write_report
 
 SECRET = "correct-horse-battery"
 ENVIRON = {"E2E_PASSWORD": SECRET}
@@ -144,7 +145,7 @@ def test_an_unfinished_run_and_one_better_than_its_steps_fail(tmp_path):
 
 
 def test_residue_is_caught_even_if_only_the_journal_knows(run):
-    journal = Journal(run)
+    journal = JournalFile(run)
     journal.append(Event(kind="started", step="api", scenario="order"))
     journal.append(Event(kind="intent", step="api", scenario="order", check="order/create", leaves=True))
     write_seal(run)
@@ -162,7 +163,7 @@ def test_a_variable_that_could_not_be_searched_for_is_noted(run):
 def test_a_bundle_holds_nothing_unredacted_and_still_passes(run, tmp_path):
     for name in ("state.json", "state.tmp"):
         (run / name).write_text(SECRET)
-    assert bundle(run, tmp_path / "run.zip") == [ORPHAN, SHOT]
+    assert bundle(run, tmp_path / "run.zip", REPORT_FILES) == [ORPHAN, SHOT]
     with zipfile.ZipFile(tmp_path / "run.zip") as archive:
         assert not any(SECRET.encode() in archive.read(name) for name in archive.namelist())
     shutil.unpack_archive(tmp_path / "run.zip", tmp_path / "copy")
@@ -179,7 +180,7 @@ def test_calling_a_file_withheld_does_not_excuse_its_removal(run, name):
 
 def test_a_bundle_is_not_written_into_the_run(run):
     with pytest.raises(InvalidInput, match="inside the run directory"):
-        bundle(run, run / "run.zip")
+        bundle(run, run / "run.zip", REPORT_FILES)
 
 
 def test_an_artifact_that_was_withheld_is_said_aloud(run):
@@ -199,6 +200,6 @@ def test_a_workbook_is_searched_since_a_bundle_takes_it(run):
 def test_a_bundle_takes_no_stray_file_for_a_report(run, tmp_path):
     (run / "report.png").write_bytes(b"\x89PNG")
     write_report(read_run(run), ReportFormat.HTML)
-    bundle(run, tmp_path / "run.zip")
+    bundle(run, tmp_path / "run.zip", REPORT_FILES)
     with zipfile.ZipFile(tmp_path / "run.zip") as archive:
         assert [name for name in archive.namelist() if name.startswith("report.")] == ["report.html"]

@@ -42,8 +42,8 @@ def test_rows_come_back_as_written(tmp_path):
 def test_a_row_has_the_keys_of_the_contract_and_no_empty_others(tmp_path):
     store(tmp_path, {"api": [row("a")]})
     assert list(json.loads((tmp_path / "steps/api/checks.jsonl").read_text())) == [
-        *("id", "role", "subject", "status", "functional_status", "usability_status", "reason", "expected"),
-        *("observed", "elapsed_ms", "source", "artifacts", "risk"),
+        *("id", "role", "subject", "status", "functional_status", "usability_status", "reason", "reason_code"),
+        *("expected", "observed", "elapsed_ms", "source", "artifacts", "risk"),
     ]
 
 
@@ -180,7 +180,7 @@ def test_the_lock_names_its_holder_and_dies_with_it(tmp_path, redactor):
     store(tmp_path, {})
     hold = (
         "import pathlib, sys; from e2e_verification.evidence.files import DirectoryLock;"
-        "DirectoryLock(pathlib.Path(sys.argv[1])); print(flush=True); input()"
+        "lock = DirectoryLock(pathlib.Path(sys.argv[1])); print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", hold, tmp_path], **pipes) as holder:

@@ -7,7 +7,7 @@ from support.runs import row, run_record, store
 
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.evidence.directory import RunDirectory
-from e2e_verification.evidence.journal.events import Event, Journal
+from e2e_verification.evidence.journal.events import Event, JournalFile
 from e2e_verification.evidence.reader import read_run
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.reports.formats.text import summary
@@ -74,7 +74,7 @@ def test_a_killed_run_shows_the_journals_residue_and_how_to_go_on(tmp_path):
     approvals = [{"name": "fixture-write", "at": "", "user": "ci"}]
     with RunDirectory.create(tmp_path, Redactor()) as directory:
         directory.write_run(run_record([], status="PASS", finished_at=None, approvals=approvals))
-    journal = Journal(tmp_path)
+    journal = JournalFile(tmp_path)
     journal.append(Event(kind="started", step="writes", scenario="order", marker="e2evsample"))
     journal.append(Event(kind="intent", step="writes", scenario="order", check="order/create", leaves=True))
     stored = read_run(tmp_path)

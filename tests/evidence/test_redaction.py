@@ -8,9 +8,12 @@ from urllib.parse import quote, quote_plus
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.judging import expectation
 
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.evidence.redaction.redactor import CUT, Redactor
+from e2e_verification.expect.judge import judge
+from e2e_verification.expect.observation import Comparison, Observation, Quoted, misses
 
 MASK = "[REDACTED]"
 PASSWORD = "p@ss w+rd/\"&9'é<\\😀"
@@ -105,13 +108,6 @@ def test_a_secret_learnt_later_is_masked_in_a_text_seen_before():
         ("{&quot;token&quot;:&quot;x&quot;}", "{&quot;token&quot;:&quot;#&quot;}"),
         ("{'passwd': 'x'}", "{'passwd': '#'}"),
         ('{"password": "cut off', '{"password": "#'),
-        (
-            'expected $.password equals "x", observed $.password: "y"',
-            'expected $.password equals "#", observed $.password: "#"',
-        ),
-        ('$.token is one of ["x", "y"]', '$.token is one of ["#", "#"]'),
-        ('$.cookies[0].value does not equal "x"', '$.cookies[0].value does not equal "#"'),
-        ("$.otp equals 123456", "$.otp equals #"),
         ('value of input[type=password]: "x"', 'value of input[type=password]: "#"'),
         ('json.user.password: "x"', 'json.user.password: "#"'),
         ('$.password: "x"', '$.password: "#"'),
@@ -152,6 +148,64 @@ def test_names_and_patterns_are_masked(text, scrubbed):
     redactor = Redactor(fields=["iban"], patterns=[r"CARD-\d+"])
     assert redactor.scrub(text) == scrubbed.replace("#", MASK)
     assert redactor.scrub(redactor.scrub(text)) == redactor.scrub(text)
+
+
+@pytest.mark.parametrize(
+    ("expect", "body", "sentence"),
+    [
+        ({"json": {"$.password": "x"}}, {"password": "y"}, 'expected $.password equals "#", observed $.password: "#"'),
+        (
+            {"json": {"$.token": {"in": ["x", "y"]}}},
+            {},
+            'expected $.token is one of ["#", "#"], observed $.token: missing',
+        ),
+        (
+            {"json": {"$.cookies[0].v": {"not": "x"}}},
+            {"cookies": [{"v": "x"}]},
+            'expected $.cookies[0].v does not equal "#", observed $.cookies[0].v: "#"',
+        ),
+        ({"json": {"$.otp": 123456}}, {"otp": 654321}, "expected $.otp equals #, observed $.otp: #"),
+        (
+            {"json": {"$.token.ttl": 60}},
+            {"token": {"ttl": 30}},
+            "expected $.token.ttl equals 60, observed $.token.ttl: 30",
+        ),
+        (
+            {"json": {"$.token": {"length": 3}}},
+            {"token": "ab"},
+            'expected $.token length equals 3, observed length 2 in $.token: "#"',
+        ),
+        (
+            {"json": {"$.*": {"each": "a"}}},
+            {"id": "b", "secret": "c"},
+            'expected $.*: each equals "a", observed $.*[0]: "b"; $.*[1]: "#"',
+        ),
+        (
+            {"json": {"unique": {"by": "$.token"}}},
+            [{"token": "t"}] * 2,
+            'expected $ is unique by $.token, observed $[1].token: "#" (repeats item 0)',
+        ),
+        ({"text": {"$.*": {"contains": "a"}}}, {"token": "t"}, 'expected text.* contains "a", observed text.*: ["#"]'),
+        (
+            {"assert": ["json.secret == json.b"]},
+            {"secret": "s", "b": "t"},
+            'expected json.secret == json.b, observed json.secret: "#"; json.b: "#"',
+        ),
+    ],
+)
+def test_a_comparison_hides_the_values_of_secret_fields(expect, body, sentence):
+    [miss] = misses(judge(expectation(expect), Observation(json.dumps(body)), str))
+
+    assert str(Redactor().mask_quoted(miss)) == sentence.replace("#", MASK)
+
+
+def test_a_comparison_is_masked_by_its_values_whatever_its_words():
+    quoted = [Quoted({"user": {"password": 'a "b"'}}), Quoted("HttpOnly", ("set-cookie",), partial=True)]
+    miss = Comparison(False, 'enthält "HttpOnly"', r'gefunden: "a \"b\""', quoted)
+
+    masked = Redactor(literals=["HttpOnly"]).mask_quoted(miss)
+
+    assert (masked.expected, masked.observed) == ('enthält "HttpOnly"', f'gefunden: "{MASK}"')
 
 
 @pytest.mark.parametrize(

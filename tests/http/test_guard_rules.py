@@ -6,7 +6,8 @@ import pytest
 from e2e_verification.documents.models.profile import RiskRule
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.errors import Stopped
-from e2e_verification.drivers.guard import Dropped, Guard, Outgoing, Permit, Ticket, UndeclaredOrigin, effective_method
+from e2e_verification.drivers.guard import Dropped, Guard, Outgoing, UndeclaredOrigin, effective_method
+from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.evidence.journal.events import Effect
 
 BASE, CDN, IDP = "http://app.test:80", "http://cdn.test:80", "http://idp.test:80"
@@ -195,6 +196,6 @@ def test_an_override_header_can_only_make_a_method_graver(method, override, expe
 def test_what_became_of_a_checks_mutations(statuses, expected):
     holder = Permit(tickets=[Ticket(WRITE, 0) for _ in statuses])
     for ticket, status in zip(holder.tickets, statuses, strict=True):
-        ticket.answered(status)
+        ticket.mark_answered(status)
 
     assert holder.effect == expected

@@ -4,8 +4,8 @@ import pytest
 from support.cli import LOCAL_MODE
 
 from e2e_verification.documents.models.profile import Profile
-from e2e_verification.drivers.addresses import Addressing, TargetMode, resolve
-from e2e_verification.drivers import target
+from e2e_verification.drivers import addresses
+from e2e_verification.drivers.endpoints import Addressing, TargetMode, resolve
 from e2e_verification.drivers.variables import Variables
 
 # On a host with a loopback and another URL, then in a container with both.
@@ -63,7 +63,7 @@ def test_loopback_in_a_container_is_blocked_with_the_flag_to_add(app, monkeypatc
     app.profile("api_probes: [{id: me, role: boss, path: /me}]")
     app.workflow({"id": "api", "harness": "api-probes"})
     with monkeypatch.context() as patch:
-        patch.setattr(target, "in_container", lambda: True)
+        patch.setattr(addresses, "in_container", lambda: True)
         result = app.run("--target-mode", "auto")
 
     assert (result.exit_code, app.server.requests) == (3, [])

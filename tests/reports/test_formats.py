@@ -10,10 +10,11 @@ from support.runs import row, step, store
 from support.sample_run import CLEANUP, RESUME, sample_run
 
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.evidence.journal.events import Event, Journal
+from e2e_verification.evidence.journal.events import Event, JournalFile
 from e2e_verification.reports.formats.text import summary
 from e2e_verification.reports.model import ReportModel
-from e2e_verification.reports.registry import ReportFormat, write_report
+from e2e_verification.reports.registry import ReportFormat
+from e2e_verification.reports.render import write_report
 from e2e_verification.reports.timelines import timelines
 
 HOSTILE = (
@@ -80,17 +81,17 @@ def test_the_summary_gives_no_order_to_a_terminal_or_a_ci_runner(hostile):
 
 def test_a_scenario_is_told_from_write_to_cleanup(sample):
     order, coupon = timelines(ReportModel(sample))
-    assert [moment.stage for moment in order.moments] == ["Write", "Proof", "Check", "Remove", "Clean"]
-    assert (order.status, coupon.status, coupon.moments[-1].stage) == ("PASS", "FAIL", "Residue")
+    assert [moment.stage for moment in order.entries] == ["Write", "Proof", "Check", "Remove", "Clean"]
+    assert (order.status, coupon.status, coupon.entries[-1].stage) == ("PASS", "FAIL", "Residue")
 
 
 def test_a_probe_that_writes_has_a_timeline_for_each_role(tmp_path):
-    journal = Journal(tmp_path)
+    journal = JournalFile(tmp_path)
     for role in ("admin", "clerk"):
         for kind in ("started", "intent", "intent", "finished"):
             journal.append(Event(kind=kind, step="api", scenario=f"save@{role}", check=f"save@{role}"))
     stored = store(tmp_path, {"api": [row("save"), row("save", "FAIL", "clerk"), row("read")]})
-    told = [(story.scenario, story.status, len(story.moments)) for story in timelines(ReportModel(stored))]
+    told = [(story.scenario, story.status, len(story.entries)) for story in timelines(ReportModel(stored))]
     assert told == [("save@admin", "PASS", 1), ("save@clerk", "FAIL", 1)]
 
 

@@ -8,7 +8,8 @@ from support.sample_run import CLEANUP, RESUME, sample_run
 
 from e2e_verification.evidence.reader import read_run
 from e2e_verification.evidence.records import Artifact
-from e2e_verification.reports.registry import ReportFormat, write_report
+from e2e_verification.reports.registry import ReportFormat
+from e2e_verification.reports.render import write_report
 
 pytestmark = pytest.mark.browser
 

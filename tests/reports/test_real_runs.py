@@ -4,7 +4,8 @@ from support.scenarios import run_scenario
 
 from e2e_verification.evidence.reader import read_run
 from e2e_verification.reports.model import ReportModel
-from e2e_verification.reports.registry import ReportFormat, write_report
+from e2e_verification.reports.registry import ReportFormat
+from e2e_verification.reports.render import write_report
 from e2e_verification.reports.timelines import timelines
 
 NOTE = "/notes/${marker}"
@@ -26,7 +27,7 @@ def test_writes_and_removals_are_shown_as_they_were_sent_and_by_whom(cli, server
 
     [path], stored = stored_notes, read_run(result.run_dir)
     [story] = timelines(ReportModel(stored))
-    sent = [(moment.subject, moment.role) for moment in story.moments if moment.subject]
+    sent = [(moment.subject, moment.role) for moment in story.entries if moment.subject]
     assert sent == [(f"PUT {path}", "user"), (f"DELETE {path}/7", "admin")]
     assert f"s/put as user (PUT {path})" in result.stdout
     for format in (ReportFormat.HTML, ReportFormat.JUNIT, ReportFormat.TEXT):

@@ -15,7 +15,7 @@ import yaml
 from typer.testing import CliRunner
 
 from e2e_verification.cli.commands import build_app
-from e2e_verification.drivers.addresses import in_container
+from e2e_verification.drivers.endpoints import in_container
 
 ROOT = Path(__file__).resolve().parents[2]
 LOCAL_MODE = "container-local" if in_container() else "host"

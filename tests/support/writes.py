@@ -9,7 +9,7 @@ import pytest
 from support.order_app import PASSWORD
 from support.server import DROP
 
-from e2e_verification.evidence.journal.events import Journal
+from e2e_verification.evidence.journal.events import JournalFile
 
 _DEADLINE = re.compile(r'(?<="deadline":)[\d.]+')
 APPROVE = ("--approve", "write")
@@ -174,7 +174,7 @@ class Project:
 
     def crash(self, kind, check="", *, before=False, then=None, flags=()):
         """Run, or do `then`, until just after (or `before`) the journal gets an entry of that kind for that step."""
-        append = Journal.append
+        append = JournalFile.append
 
         def fatal_append(journal, event):
             fatal = event.kind == kind and event.check.endswith(check)
@@ -184,7 +184,7 @@ class Project:
                 raise Crash
 
         with pytest.MonkeyPatch.context() as patch, pytest.raises(Crash):
-            patch.setattr(Journal, "append", fatal_append)
+            patch.setattr(JournalFile, "append", fatal_append)
             (then or self.run)(*flags)
 
     @property

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support.server import Reply
 from support.writes import CHANGE, at, create
 
-from e2e_verification.evidence.journal.events import Effect, Event, EventKind, Journal, read_events
+from e2e_verification.evidence.journal.events import Effect, Event, EventKind, JournalFile, read_events
 from e2e_verification.evidence.journal.replay import History
 
 
@@ -121,5 +121,5 @@ def test_any_prefix_of_the_file_replays_to_what_its_whole_lines_say(tmp_path_fac
     whole = events[: prefix.count(b"\n")]
     assert {each.check for each in History.read(folder).residue()} == {x for x in "ab" if _may_be_there(whole, x)}
     further = Event(kind=EventKind.FINISHED, step="writes", scenario="order")
-    Journal(folder).append(further)
+    JournalFile(folder).append(further)
     assert read_events(folder) == [*whole, further]

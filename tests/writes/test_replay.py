@@ -7,7 +7,7 @@ import stat
 import pytest
 
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.evidence.journal.events import JOURNAL, Event, Journal, JournalUnwritable, read_events
+from e2e_verification.evidence.journal.events import JOURNAL, Event, JournalFile, JournalUnwritable, read_events
 from e2e_verification.evidence.journal.replay import History
 
 
@@ -34,7 +34,7 @@ def test_an_entry_is_whole_on_disk_when_it_is_synced_and_the_files_name_is_synce
         "fsync",
         lambda fd: synced.append("folder" if stat.S_ISDIR(os.fstat(fd).st_mode) else len(read_events(tmp_path))),
     )
-    journal = Journal(tmp_path)
+    journal = JournalFile(tmp_path)
     journal.append(START)
     journal.append(INTENT)
 
@@ -42,12 +42,12 @@ def test_an_entry_is_whole_on_disk_when_it_is_synced_and_the_files_name_is_synce
 
 
 def test_a_torn_line_is_not_read_and_is_gone_after_the_next_entry(tmp_path):
-    Journal(tmp_path).append(START)
+    JournalFile(tmp_path).append(START)
     with (tmp_path / JOURNAL).open("ab") as file:
         file.write(b'{"kind": "intent", "check": "' + b"x" * 500)
     assert [each.kind for each in read_events(tmp_path)] == ["started"]
 
-    Journal(tmp_path).append(FINISHED)
+    JournalFile(tmp_path).append(FINISHED)
 
     assert [each.kind for each in read_events(tmp_path)] == ["started", "finished"]
     assert b"xxx" not in (tmp_path / JOURNAL).read_bytes()
@@ -57,7 +57,7 @@ def test_an_entry_that_could_not_be_synced_is_taken_back(tmp_path, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    journal = Journal(tmp_path)
+    journal = JournalFile(tmp_path)
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(JournalUnwritable, match="No space"):
         journal.append(INTENT)

@@ -9,22 +9,23 @@ from pathlib import Path
 from e2e_verification.agents.installing import SKILL_FOLDERS, skill_files
 from e2e_verification.agents.judge import files_to_judge, opinion_in, question
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.dispatch import performer
-from e2e_verification.checks.job import Job, JobResult, PlannedCheck
-from e2e_verification.checks.results import CHECK_ERRORS, downgrade, plain_row
+from e2e_verification.checks.dispatch import check_ready
+from e2e_verification.checks.job import Job, JobResult
+from e2e_verification.checks.reads import run_read
+from e2e_verification.checks.results import TaskResult, downgrade, plain_row
 from e2e_verification.checks.scenario.mutating import MutatingRunner
-from e2e_verification.checks.scenario.mutation import InDoubt, Mutation
-from e2e_verification.checks.scenario_journal import ScenarioJournal
+from e2e_verification.checks.scenario.mutation import Mutation, WriteInDoubt
 from e2e_verification.checks.scenario_state import ScenarioState
-from e2e_verification.checks.tasks import Task
+from e2e_verification.checks.tasks import PlannedCheck, Task
 from e2e_verification.documents.models.agent_eval import Criterion, Judge
 from e2e_verification.documents.values import Json, render_text
-from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, reason_of
 from e2e_verification.drivers.programs.workspace import Workspace, fresh_workspace
 from e2e_verification.drivers.target import Target
 from e2e_verification.evidence.files import safe_name
 from e2e_verification.evidence.records import Artifact, CheckRecord
-from e2e_verification.evidence.verdicts import Status
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, failed_expectation
+from e2e_verification.expect.observation import Comparison
 
 _LOG_CHARACTERS = 1_000_000
 
@@ -57,55 +58,58 @@ class Evaluation(Job):
         return f"{self.agent.subject} with {skills}"
 
     @property
-    def tasks(self) -> list[Task]:
+    def all_tasks(self) -> list[Task]:
         return [self.agent, *self.rubric, *([self.judging.task] if self.judging else [])]
 
     def planned(self) -> list[PlannedCheck]:
-        agent, *others = (check for task in self.tasks for check in task.planned())
+        agent, *others = (check for task in self.all_tasks for check in task.planned())
         return [replace(agent, subject=self.subject), *others]
 
-    async def run(self, context: StepContext, report: JobResult) -> None:
-        story = ScenarioState(context, self.target, report)
-        try:
-            await _EvaluationRunner(self, ScenarioJournal(story, self.key)).run()
-        finally:
-            report.rows = list(story.rows.values())
-            await story.resources.close()
+    async def run(self, context: StepContext, job_result: JobResult) -> None:
+        await _EvaluationRunner(self, ScenarioState(context, self.target, job_result)).run()
 
 
 class _EvaluationRunner(MutatingRunner):
-    """Programs and the judge go through `Writing`, so they are guarded, journaled and not repeated by `resume`."""
+    """Programs and the judge go through `Mutation`, so they are guarded, journaled and not repeated by `resume`."""
 
-    def __init__(self, case: Evaluation, diary: ScenarioJournal) -> None:
-        super().__init__(diary, case.row(Status.PASS))
+    def __init__(self, case: Evaluation, state: ScenarioState) -> None:
+        super().__init__(case, state)
         self._case = case
-        self._workspace = Workspace(Path())
+        self._workspace = Workspace(Path())  # It dies with its process, so no later one can continue.
 
-    def tasks(self) -> Sequence[Task]:
+    def known_tasks(self) -> Sequence[Task]:
         return [self._case.agent, *([self._case.judging.task] if self._case.judging else [])]
 
-    def can_go_on(self) -> bool:
-        return False  # The workspace died with its process.
+    async def _run_task(self, task: Task) -> TaskResult:
+        """Run a task in the workspace, and keep its row out of the step's: a lost point is no failure."""
+        task = self._placed(task)
+        try:
+            result = await (Mutation(self.journal, task).send() if task.risk.mutates else run_read(self.state, task))
+        finally:
+            self.state.rows.pop((task.id, ""), None)
+        self.journal.save_rows()
+        result.row.reason = result.row.reason.replace(f"{self._workspace.path}/", "")
+        return result
 
-    async def forward(self) -> None:
+    async def go_forward(self) -> None:
         case = self._case
-        self._workspace = await self.story.resources.get(Workspace, fresh_workspace)
+        self._workspace = await self.state.resources.get(Workspace, fresh_workspace)
         row = plain_row(case.agent, Status.PASS)
         row.subject = case.subject
         try:
             await self._produce(row)
             await self._score(row)
-        except CHECK_ERRORS as trouble:
-            downgrade(row, Status.BLOCKED, str(trouble))
-        self.story.keep(row)
-        self.diary.verdict(case.agent)
+        except CHECK_ERRORS as error:
+            downgrade(row, Status.BLOCKED, reason_of(error))
+        self.state.keep(row)
+        self.journal.save_verdict(case.agent)
         if case.judging and "score" in row.measurements:
             await self._ask(case.judging)
 
     async def _produce(self, row: CheckRecord) -> None:
         case = self._case
         for task in case.rubric:  # What could not be scored is not worth an agent's time.
-            await performer(task.check.kind).ready(task.check, self.story.acting(self._placed(task)))
+            await check_ready(task.check, self.state.action_context(self._placed(task)))
         if case.result:
             _copy(case.result, self._workspace.path)
             return
@@ -116,23 +120,23 @@ class _EvaluationRunner(MutatingRunner):
             for agent in SKILL_FOLDERS:
                 for name, content in skill_files(skill, agent).items():
                     self._workspace.write(name.as_posix(), content)
-        ran = await self._run(case.agent)
+        ran, seen = await self._run_task(case.agent)
         row.elapsed_ms = ran.elapsed_ms
-        if (seen := self.story.last_seen) and seen.program:
+        if seen and seen.program:
             log = f"stdout\n------\n{seen.text}\nstderr\n------\n{seen.program.stderr}"
-            row.artifacts.append(self._attach("agent.log", self.story.target.redactor.excerpt(log, _LOG_CHARACTERS)))
+            row.artifacts.append(self._attach("agent.log", self.state.target.redactor.excerpt(log, _LOG_CHARACTERS)))
         if ran.status is Status.BLOCKED:
-            raise Blocked(ran.reason)
+            raise Blocked(ran.cause)
         if ran.status is Status.FAIL:
-            downgrade(row, Status.FAIL, f"the agent did not finish well: {ran.reason}")
+            downgrade(row, Status.FAIL, ran.cause.within("the agent did not finish well: {cause}"))
         if case.keep:
             _copy(self._workspace.path, case.keep)
 
     async def _preflight(self) -> str:
-        ran = await self._run(self._case.preflight)
+        ran, seen = await self._run_task(self._case.preflight)
         if not ran.status.stands:
             raise Blocked("; ".join([f"the agent program failed its preflight: {ran.reason}", *ran.notes]))
-        return self.story.last_seen.text.strip().partition("\n")[0] if self.story.last_seen else ""
+        return seen.text.strip().partition("\n")[0] if seen else ""
 
     async def _score(self, row: CheckRecord) -> None:
         earned, possible = 0, 0
@@ -151,23 +155,27 @@ class _EvaluationRunner(MutatingRunner):
         row.expected = f"a score of at least {self._case.pass_score}"
         row.observed = f"{score} ({earned} of {possible} points)"
         if score < self._case.pass_score:
-            downgrade(row, Status.FAIL, f"expected {row.expected}, observed {row.observed}")
+            downgrade(row, Status.FAIL, failed_expectation(Comparison(False, row.expected, row.observed)))
 
     async def _criterion(self, task: Task) -> CheckRecord:
         """What the agent did wrong costs points. Only what keeps us from looking blocks the case."""
         check = task.check
-        if missing := sorted(self._earlier_captures(task) & check.names() - self.story.captures.keys()):
-            return plain_row(task, Status.FAIL, f"an earlier check did not capture {missing[0]}")
-        scope = self.story.acting(self._placed(task)).scope
+        if missing := sorted(self._earlier_captures(task) & check.names() - self.state.captures.keys()):
+            return plain_row(
+                task, Status.FAIL, Reason(ReasonCode.MISSING_VALUE, f"an earlier check did not capture {missing[0]}")
+            )
+        scope = self.state.action_context(self._placed(task)).scope
         for name in (render_text(each, scope) for each in (check.read, *check.expect.files) if each):
             if not self._workspace.holds(name):
-                return plain_row(task, Status.FAIL, f"'{name}' leads out of the workspace")
+                return plain_row(
+                    task, Status.FAIL, Reason(ReasonCode.BAD_ANSWER, f"'{name}' leads out of the workspace")
+                )
         if check.read:  # A relative name would also be looked for beside the workflow, and earn points there.
             task = replace(
                 task,
                 check=check.model_copy(update={"read": "${workspace}/" + check.read.removeprefix("${workspace}/")}),
             )
-        ran = await self._run(task)
+        ran = (await self._run_task(task)).row
         if ran.status is Status.BLOCKED:
             raise Blocked(f"{task.id} could not be checked: {ran.reason}")
         return ran
@@ -176,49 +184,42 @@ class _EvaluationRunner(MutatingRunner):
         rubric = self._case.rubric
         return {name for earlier in rubric[: rubric.index(task)] for name in earlier.check.capture}
 
-    async def _run(self, task: Task) -> CheckRecord:
-        """The row is ours to weigh: a lost point is no failure of the step."""
-        self.story.last_seen, task = None, self._placed(task)
-        try:
-            ran = await (Mutation(self.diary, task).send() if task.risk.mutates else self.story.read(task))
-        finally:
-            self.story.rows.pop((task.id, ""), None)
-        self.diary.save_rows()
-        ran.reason = ran.reason.replace(f"{self._workspace.path}/", "")
-        return ran
-
     def _placed(self, task: Task) -> Task:
         return replace(task, bindings={**task.bindings, "workspace": str(self._workspace.path)})
 
     async def _ask(self, judging: Judging) -> None:
-        story, task = self.story, judging.task
-        story.target, story.last_seen = judging.target, None
+        state, task = self.state, judging.task
+        state.target, answer = judging.target, None
         try:
-            files = files_to_judge(judging.judge, self._workspace, story.target.redactor)
-            prompt = story.target.redactor.scrub(render_text(self._case.prompt, story.acting(self._case.agent).scope))
-        except CHECK_ERRORS as trouble:
-            sent = plain_row(task, Status.BLOCKED, str(trouble))
+            files = files_to_judge(judging.judge, self._workspace, state.target.redactor)
+            prompt = state.target.redactor.scrub(
+                render_text(self._case.prompt, state.action_context(self._case.agent).scope)
+            )
+        except CHECK_ERRORS as error:
+            sent = plain_row(task, Status.BLOCKED, reason_of(error))
         else:
-            with suppress(InDoubt):  # The cleanup that follows asks the operator about it.
-                await Mutation(self.diary, replace(task, check=question(judging.judge, prompt, files))).send()
-            sent = story.rows[task.id, ""]
-        row = story.keep(plain_row(task, Status.BLOCKED, f"the judge gave no answer: {sent.reason}"))
+            with suppress(WriteInDoubt):  # The cleanup that follows asks the operator about it.
+                _, answer = await Mutation(
+                    self.journal, replace(task, check=question(judging.judge, prompt, files))
+                ).send()
+            sent = state.rows[task.id, ""]
+        row = state.keep(plain_row(task, Status.BLOCKED, sent.cause.within("the judge gave no answer: {cause}")))
         row.functional_status, row.usability_status = Status.SKIP, Status.BLOCKED
         row.excerpt, row.elapsed_ms = sent.excerpt, sent.elapsed_ms
-        if sent.status.stands and story.last_seen:
-            self._weigh(judging.judge, story.last_seen.text, list(files), row)
-        self.diary.verdict(task)
+        if sent.status.stands and answer:
+            self._weigh(judging.judge, answer.text, list(files), row)
+        self.journal.save_verdict(task)
 
     def _weigh(self, judge: Judge, answer: str, files: list[str], row: CheckRecord) -> None:
         try:
             opinion = opinion_in(answer)
         except ValueError as flaw:
-            row.reason = f"the judge's answer is unusable: {flaw}"
+            row.set_reason(Reason(ReasonCode.BAD_ANSWER, "the judge's answer is unusable: {flaw}", flaw=str(flaw)))
             row.artifacts.append(
-                self._attach("llm-answer.log", self.story.target.redactor.excerpt(answer, _LOG_CHARACTERS))
+                self._attach("llm-answer.log", self.state.target.redactor.excerpt(answer, _LOG_CHARACTERS))
             )
             return
-        model = render_text(judge.model, self.story.target.variables.scope())
+        model = render_text(judge.model, self.state.target.variables.scope())
         record: Json = {"model": model, "score": opinion.score, "reason": opinion.reason, "files": [*files]}
         row.artifacts.append(self._attach("llm-score.json", record))
         row.measurements = {"score": opinion.score}
@@ -227,10 +228,11 @@ class _EvaluationRunner(MutatingRunner):
             f"{opinion.score}: {opinion.reason}",
         )
         row.status = row.usability_status = Status.PASS if opinion.score >= judge.min_score else Status.REVIEW
-        row.reason = "" if row.status is Status.PASS else f"the judge gives {row.observed}"
+        too_low = Reason(ReasonCode.USABILITY, "the judge gives {score}", score=row.observed)
+        row.set_reason(None if row.status is Status.PASS else too_low)
 
     def _attach(self, name: str, content: Json) -> Artifact:
-        context, kind = self.story.context, "log" if isinstance(content, str) else "json"
+        context, kind = self.state.step, "log" if isinstance(content, str) else "json"
         artifact = context.directory.write_artifact(
             context.step_id, f"{safe_name(self._case.id)}/{name}", content, kind=kind
         )

@@ -1,5 +1,6 @@
 """`--within PACKET`: a run may reach no further than the packet's scope."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
@@ -9,6 +10,7 @@ from pydantic.alias_generators import to_camel, to_snake
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.parse.tree import parse_file
 from e2e_verification.documents.values import Json
+from e2e_verification.drivers.target import Target
 from e2e_verification.engine.scope import excess
 from e2e_verification.evidence.records import Scope
 
@@ -40,8 +42,9 @@ class PacketLimits:
                 f"{path}: scope.{error.errors()[0]['loc'][0]} is damaged; make the packet again"
             ) from None
 
-    def require(self, wanted: Scope) -> None:
-        if beyond := excess(wanted, self._scope):
+    def require(self, wanted: Scope, targets: Iterable[Target] = ()) -> None:
+        """Raise InvalidInput if the scope of these targets goes beyond the packet's."""
+        if beyond := excess(wanted, self._scope, targets):
             lines = [f"--within {self._packet} does not allow {each}" for each in beyond]
             advice = "Nothing was sent. Keep to the packet's `scope`, or ask whoever made it for a wider one."
             raise InvalidInput("\n".join([*lines, advice]))

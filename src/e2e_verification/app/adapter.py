@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from e2e_verification.app.adapter_step import Answer, Step
+from e2e_verification.app.adapter_step import AdapterStep, Answer
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.job import Job, JobResult
 from e2e_verification.checks.scenario.mutating import MutatingRunner
-from e2e_verification.checks.scenario_journal import ScenarioJournal
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.errors import InvalidInput
@@ -20,12 +19,13 @@ from e2e_verification.documents.values import Json, literal
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.target import Target
 from e2e_verification.engine.harness import Harness, HarnessContext, StepPlan
-from e2e_verification.evidence.verdicts import Status
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 from e2e_verification.harnesses.selection import TargetArgs, step_plan_of, target_of
 from e2e_verification.loading.documents import validate_part
 
 __all__ = ["Answer", "Blocked", "Registry", "Status", "Step", "literal"]
 
+Step = AdapterStep  # Its public name. Inside the package, a step is a workflow's.
 AdapterHarness = Callable[[Step], Awaitable[None] | None]
 SurfaceSource = Callable[[Mapping[str, str]], Iterable[str]]
 
@@ -84,12 +84,12 @@ def load_adapters(paths: Iterable[Path], harnesses: Mapping[str, Harness]) -> Re
     return registry
 
 
-def _work(harness: AdapterHarness, setting: HarnessContext) -> StepPlan:
-    step = setting.step
+def _work(harness: AdapterHarness, context: HarnessContext) -> StepPlan:
+    step = context.step
     ours = {key: value for key, value in step.args.items() if key in TargetArgs.model_fields}
     args = validate_part(TargetArgs, ours, step.source, "args")
-    described = args.config or step.source.locate(setting.workflow.profile).is_file()
-    target = target_of(setting, args) if described else setting.targets.without_profile()
+    described = args.config or step.source.locate(context.workflow.profile).is_file()
+    target = target_of(context, args) if described else context.targets.without_profile()
     risks = step.risks - {Risk.READ_ONLY}
     job = _AdapterJob(
         id=step.id, risks=risks, source=step.source, alone=True, harness=harness, target=target, args=step.args
@@ -103,34 +103,26 @@ class _AdapterJob(Job):
     target: Target
     args: Mapping[str, Json] = field(default_factory=dict)
 
-    async def run(self, context: StepContext, report: JobResult) -> None:
-        story = ScenarioState(context, self.target, report)
-        step = Step(ScenarioJournal(story, self.key), self.args, self.source, self.risks)
-        try:
-            await (_AdapterRunner(self, step).run() if self.mutates else self.call(step))
-        finally:
-            report.rows = list(story.rows.values())
-            await story.resources.close()
-
-    async def call(self, step: Step) -> None:
-        if inspect.isawaitable(pending := self.harness(step)):
-            await pending
+    async def run(self, context: StepContext, job_result: JobResult) -> None:
+        await _AdapterRunner(self, ScenarioState(context, self.target, job_result)).run()
 
 
 class _AdapterRunner(MutatingRunner):
-    def __init__(self, job: _AdapterJob, step: Step) -> None:
-        super().__init__(step._diary, job.row(Status.PASS))
-        self._job = job
-        self._step = step
+    """Runs an adapter's code. No later process can continue it, since nobody knows where in its code it was."""
 
-    def tasks(self) -> Sequence[Task]:
+    def __init__(self, job: _AdapterJob, state: ScenarioState) -> None:
+        super().__init__(job, state)
+        self._harness, self._step = job.harness, Step(self.journal, job.args, job.source, job.risks)
+
+    def known_tasks(self) -> Sequence[Task]:
         return self._step._writes()
 
-    def can_go_on(self) -> bool:
-        return False  # Nobody knows where in its code the adapter was.
+    async def _run(self) -> None:
+        await (super()._run() if self.job.mutates else self.go_forward())
 
-    async def forward(self) -> None:
-        await self._job.call(self._step)
-        if any(risk.needs_cleanup for risk in self._job.risks) and not self.diary.attempt.writes:
-            reason = "the step may write, but sent no write through `step.check`, so no cleanup could be verified"
-            self.story.keep(self._job.row(Status.BLOCKED, reason))
+    async def go_forward(self) -> None:
+        if inspect.isawaitable(pending := self._harness(self._step)):
+            await pending
+        if any(risk.needs_cleanup for risk in self.job.risks) and not self.journal.attempt.writes:
+            wording = "the step may write, but sent no write through `step.check`, so no cleanup could be verified"
+            self.state.keep(self.job.row(Status.BLOCKED, Reason(ReasonCode.UNPROVEN, wording)))

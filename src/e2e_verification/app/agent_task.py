@@ -1,13 +1,15 @@
 """`agent-task`: a packet from a model plan, a run and a workflow."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from e2e_verification.agents.briefing import Briefing
 from e2e_verification.agents.packet import FollowUp, Situation, make_packet
 from e2e_verification.app.assets import asset_root
-from e2e_verification.app.next_commands import command_line, flags
+from e2e_verification.app.next_commands import target_flags
 from e2e_verification.app.options import Options
+from e2e_verification.app.planner import plan_of
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import Json, dump_json
@@ -16,6 +18,7 @@ from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import CONTRACT_VERSION, Invocation
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Status
+from e2e_verification.reports.wording import command_line, flags
 
 _MOST_RERUNS = 5
 
@@ -32,7 +35,7 @@ def make_agent_task(options: Options, stage: str, output: Path | None) -> dict[s
     within = ["--within", str(output.absolute())] if output else []
     follow_ups = list(_follow_ups(stored, within)) if stored else []
     if options.invocation.workflow_file:
-        scope = options.plan(redactor).scope()
+        scope = plan_of(options, redactor).scope()
         command = command_line("run", *_same_target(options.invocation), *flags("--command", options.commands), *within)
         follow_ups.append(FollowUp(command, "Run the workflow. A step that needs an approval sends nothing."))
     evidence = Briefing(stored, redactor).document() if stored else None
@@ -67,18 +70,9 @@ def _follow_ups(stored: StoredRun, within: list[str]) -> Iterator[FollowUp]:
 
 
 def _same_target(given: Invocation) -> list[str]:
-    """The flags that name the same documents and target, from any working directory."""
-    values = {
-        "--workflow": _found(given, given.workflow_file),
-        "--config": _found(given, given.config_file),
-        "--env": given.environment,
-        "--target-mode": given.target_mode,
-        "--host-alias": given.host_alias,
-        "--api-base": given.api_base,
-        "--web-base": given.web_base,
-    }
-    words = [word for flag, value in values.items() if value for word in (flag, value)]
-    return [*words, *flags("--env-file", (_found(given, name) for name in given.env_files)), *_adapters(given)]
+    """Return the flags that name the same documents and target, from any working directory."""
+    flag, document = ("--workflow", given.workflow_file) if given.workflow_file else ("--config", given.config_file)
+    return [flag, _found(given, document), *target_flags(given, partial(_found, given)), *_adapters(given)]
 
 
 def _adapters(given: Invocation) -> list[str]:

@@ -3,28 +3,32 @@
 import asyncio
 import re
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from e2e_verification.app.next_commands import advise, command_line, flags
+from e2e_verification.app.next_commands import advise, target_flags
 from e2e_verification.app.options import Options
+from e2e_verification.app.planner import plan_of
 from e2e_verification.app.run import choices_of, conclude, record_approvals, reopen
 from e2e_verification.checks.cleanup.sweep import Sweep
 from e2e_verification.checks.context import RunJournal, StepContext
-from e2e_verification.checks.scenario.job import ScenarioJob
+from e2e_verification.checks.job import JobResult
+from e2e_verification.checks.scenario.stubs import start_stubs
+from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.drivers.errors import Blocked
 from e2e_verification.engine.decisions import granted
 from e2e_verification.engine.plan import Plan
-from e2e_verification.engine.resume import name_of, resolve, target_change
+from e2e_verification.engine.resume import journal_answers, name_of, target_change
 from e2e_verification.engine.run import Progress, Run
 from e2e_verification.engine.signals import run_until_done
 from e2e_verification.evidence.directory import RunDirectory
 from e2e_verification.evidence.records import CLEANUP_ROW, Residue
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Status, worst
-from e2e_verification.reports.formats.text import defuse
 from e2e_verification.reports.model import residue_name, residue_reason
-from e2e_verification.reports.wording import one_line
+from e2e_verification.reports.wording import command_line, defuse, flags, one_line
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -58,17 +62,17 @@ def clean_run(options: Options, progress: Progress) -> CleanupOutcome:
     assert path is not None
     with RunDirectory.open(path, Redactor()) as directory:
         record, options, plan = reopen(options, directory)
-        ledger = RunJournal(directory)
-        before = ledger.history.residue()
+        journal = RunJournal(directory)
+        before = journal.history.residue()
         if before and (change := target_change(record, plan)):
             raise InvalidInput(f"Nothing was removed, since {change}: the same ids mean other things there.")
-        run = Run(plan, record, directory, ledger, choices_of(options), progress)
+        run = Run(plan, record, directory, journal, choices_of(options), progress)
         if not (options.resolve or (before and options.approve)):  # Listing leaves the evidence and its seal alone.
-            run.take_stock()
+            run.update_status()
             advise(run, options, path)
             return CleanupOutcome([], record.residue, _notes_on(run))
         directory.unseal()
-        resolve(ledger, options.resolve)
+        journal_answers(journal, options.resolve)
         record_approvals(record, options)
         run_until_done(run.clean_up, run.interrupted)
         finished = conclude(run, options, path)
@@ -80,8 +84,8 @@ def clean_run(options: Options, progress: Progress) -> CleanupOutcome:
 
 def _notes_on(run: Run) -> list[str]:
     """The way out of each cleanup that gave up."""
-    history, notes = run.ledger.history, []
-    jobs = {(planned.step.id, job.key) for planned in run.plan.steps for job in planned.work.jobs}
+    history, notes = run.journal.history, []
+    jobs = {(planned.step.id, job.key) for planned in run.plan.steps for job in planned.step_plan.jobs}
     for (step, scenario), attempt in history.attempts.items():
         if attempt.open_writes and (step, scenario) not in jobs:
             notes.append(f"The documents no longer have {scenario} in the step {step}; restore it to clean up.")
@@ -102,7 +106,7 @@ def clean_stale(options: Options, age: str) -> CleanupOutcome:
     if not written:
         raise InvalidInput(f"--stale {age}: write a number and one of s, m, h or d, such as 90m or 1h")
     redactor = Redactor()
-    plan = options.plan(redactor)
+    plan = plan_of(options, redactor)
     sweep = Sweep(int(written[1]) * _UNITS[written[2]])
     interrupted = asyncio.Event()
     with (
@@ -112,10 +116,7 @@ def clean_stale(options: Options, age: str) -> CleanupOutcome:
         run_until_done(lambda: _sweep(plan, sweep, scratch, options.approve, interrupted), interrupted)
     steps = {planned.step.id: planned.step for planned in plan.steps}
     given = options.invocation
-    words = ["cleanup", "--workflow", given.workflow_file, "--stale", age, *flags("--env-file", given.env_files)]
-    address = {"--target-mode": given.target_mode, "--host-alias": given.host_alias, "--env": given.environment}
-    for flag, value in (address | {"--api-base": given.api_base, "--web-base": given.web_base}).items():
-        words += flags(flag, filter(None, [value]))
+    words = ["cleanup", "--workflow", given.workflow_file, "--stale", age, *target_flags(given)]
     words += [*flags("--adapter", given.adapters), *flags("--command", options.commands)]
     words += flags("--approve", (name for each in sweep.left for name in steps[each.step].approvals))
     for residue in sweep.left:
@@ -126,15 +127,16 @@ def clean_stale(options: Options, age: str) -> CleanupOutcome:
 
 
 async def _sweep(plan: Plan, sweep: Sweep, scratch: RunDirectory, approved: list[str], stop: asyncio.Event) -> None:
-    ledger = RunJournal(scratch)
+    journal = RunJournal(scratch)
     try:
         for planned in reversed(plan.steps):
             step = planned.step
-            context = StepContext(step.id, plan.targets.operator, scratch, ledger, granted(step, approved), stop)
-            for job in planned.work.jobs:
-                if isinstance(job, ScenarioJob) and job.mutates and not stop.is_set():
-                    await job.start_stubs(context)
-                    await sweep.of(job, context)
+            context = StepContext(step.id, plan.targets.settings, scratch, journal, granted(step, approved), stop)
+            for job in planned.step_plan.jobs:
+                if job.tasks and job.mutates and (target := planned.step_plan.target) and not stop.is_set():
+                    with suppress(Blocked):  # Cleanup may need the stubs, but is tried without.
+                        await start_stubs(context, target)
+                    await sweep.sweep(job, ScenarioState(context, target, JobResult()))
             await context.resources.close()
     finally:
         for target in plan.used_targets:

@@ -7,17 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from e2e_verification.app.assets import asset_root
-from e2e_verification.app.next_commands import command_line, flags
 from e2e_verification.app.options import Options, check_names
 from e2e_verification.app.run import FinishedRun, resume_run, start
 from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.server import RunningShop, serve
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.drivers.addresses import TargetMode, in_container
+from e2e_verification.drivers.endpoints import TargetMode, in_container
 from e2e_verification.engine.run import Progress
 from e2e_verification.evidence.records import Invocation
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.loading.documents import load_workflow
+from e2e_verification.reports.wording import command_line, flags
 
 _HELD_BACK = "fixture-write"
 

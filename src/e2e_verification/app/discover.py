@@ -2,17 +2,17 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from e2e_verification.app.adapter import load_adapters
-from e2e_verification.app.next_commands import command_line, target_flags
+from e2e_verification.app.next_commands import target_flags
 from e2e_verification.app.options import Options
 from e2e_verification.checks.context import RunJournal, StepContext
-from e2e_verification.checks.tasks import fill, planning_lookup
+from e2e_verification.checks.tasks import planning_lookup
 from e2e_verification.discovery.crawl.crawler import Crawler, CrawlLimits
 from e2e_verification.discovery.crawl.logins import log_in_roles
 from e2e_verification.discovery.crawl.prober import ALL_BODIES, LONGEST_BODY, Prober, Progress
@@ -20,14 +20,15 @@ from e2e_verification.discovery.crawl.surfaces import Surface, SurfaceKind
 from e2e_verification.discovery.draft.proofs import Proofs
 from e2e_verification.discovery.draft.rows import Drafted, draft
 from e2e_verification.discovery.draft.summary import DiscoveryView, view_of
-from e2e_verification.discovery.draft.yaml_file import DraftFile, draft_file, flow
+from e2e_verification.discovery.draft.table_file import CsvFile, XlsxFile
+from e2e_verification.discovery.draft.yaml_file import DraftFile, YamlFile, flow
 from e2e_verification.discovery.fetch import fetch_spec
 from e2e_verification.discovery.openapi.spec import Spec, read_spec, spec_of
 from e2e_verification.discovery.templates import shape_of
 from e2e_verification.documents.errors import InvalidInput, Source
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.values import Unresolved
+from e2e_verification.documents.values import Unresolved, fill
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.target import Target
@@ -36,6 +37,7 @@ from e2e_verification.evidence.directory import RunDirectory
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.harnesses.registry import built_in_harnesses
 from e2e_verification.loading.documents import validate_part
+from e2e_verification.reports.wording import command_line
 
 DEFAULT_OUTPUT = "access.yaml"
 
@@ -46,30 +48,27 @@ class _Search:
     file: DraftFile
     openapi: str
     templates: list[str]  # From adapters.
-    bounds: CrawlLimits
+    limits: CrawlLimits
     progress: Progress
 
 
 def discover(
-    options: Options, openapi: str, output: Path | None, bounds: CrawlLimits, progress: Progress
+    options: Options, openapi: str, output: Path | None, limits: CrawlLimits, progress: Progress
 ) -> DiscoveryView:
     given = options.invocation
-    targets = options.targets(Redactor())
-    target = targets.get(given.config_file, Source(), targets.addressing)
+    target = options.profile_target(Redactor())
     if not target.roles:
         raise InvalidInput(f"{given.config_file}: there are no `roles` to try anything as; add them")
     file = draft_file(output or target.loaded.path.with_name(DEFAULT_OUTPUT), list(target.roles))
     written = [*target.profile.access, *_rows_in(file)]  # Now, so that a file that cannot be used costs no search.
-    templates = load_adapters(map(Path, given.adapters), built_in_harnesses()).surfaces(target.operator.environ)
-    explorer, drafted, known = asyncio.run(
-        _search(_Search(target, file, openapi, templates, bounds, progress), written)
-    )
+    templates = load_adapters(map(Path, given.adapters), built_in_harnesses()).surfaces(target.settings.environ)
+    crawler, drafted, known = asyncio.run(_search(_Search(target, file, openapi, templates, limits, progress), written))
     if drafted.drafts:
         file.add(drafted.drafts)
     if not (drafted.drafts or known):
-        explorer.note("nothing was found; name an OpenAPI document with --openapi, or load an --adapter")
+        crawler.note("nothing was found; name an OpenAPI document with --openapi, or load an --adapter")
     run = command_line("all", "--config", given.config_file, *target_flags(given))
-    return view_of(explorer, drafted, known, file.path, _how_to_use(file, target), run)
+    return view_of(crawler, drafted, known, file.path, _how_to_use(file, target), run)
 
 
 def _rows_in(file: DraftFile) -> list[AccessRow]:
@@ -88,64 +87,64 @@ async def _search(search: _Search, written: list[AccessRow]) -> tuple[Crawler, D
         TemporaryDirectory(prefix="e2e-verify-") as folder,
         RunDirectory.create(Path(folder), target.redactor) as scratch,
     ):
-        context = StepContext("discover", target.operator, scratch, RunJournal(scratch), frozenset({Risk.READ_ONLY}))
+        context = StepContext("discover", target.settings, scratch, RunJournal(scratch), frozenset({Risk.READ_ONLY}))
         try:
-            explorer = await _explorer(search, Prober(target, context, search.progress))
-            await explorer.explore()
-            surfaces = _telling(explorer)
-            new = _new(surfaces, explorer, written)
-            drafted = await draft(explorer, new, Proofs(target.redactor, _account_ids(target)))
+            crawler = await _crawler(search, Prober(target, context, search.progress))
+            await crawler.crawl()
+            surfaces = _telling(crawler)
+            new = _new(surfaces, crawler, written)
+            drafted = await draft(crawler, new, Proofs(target.redactor, _account_ids(target)))
         finally:
             await target.resources.close()
-    if cut := explorer.prober.cut_bodies:
+    if cut := crawler.prober.cut_bodies:
         limits = f"{LONGEST_BODY // 10**6} MB of each answer, and {ALL_BODIES // 10**6} MB in all"
-        explorer.note(f"links and values are looked for in {limits}; {cut:,} went beyond that")
-    return explorer, drafted, len(surfaces) - len(new)
+        crawler.note(f"links and values are looked for in {limits}; {cut:,} went beyond that")
+    return crawler, drafted, len(surfaces) - len(new)
 
 
-async def _explorer(search: _Search, prober: Prober) -> Crawler:
+async def _crawler(search: _Search, prober: Prober) -> Crawler:
     target, as_table = search.target, search.file.key == "access_table"
     spec = None if is_absolute(search.openapi) else _local_spec(search)
-    entrances = await log_in_roles(target)
-    if as_table and entrances.api_by_browser:
+    logins = await log_in_roles(target)
+    if as_table and logins.api_by_browser:
         raise InvalidInput("a table cannot say whose cookies a request carries; add `api_login: {type: browser}`")
-    explorer = Crawler(prober, entrances, search.bounds, as_table=as_table)
+    crawler = Crawler(prober, logins, search.limits, as_table=as_table)
     if spec := spec or (await fetch_spec(target, search.openapi) if search.openapi else None):
-        target.base("api")
-        explorer.add_operations(spec)
+        target.addresses.base("api")
+        crawler.add_operations(spec)
         if spec.lost_paths:
-            explorer.note(f"a $ref to another file is not followed, so these are missing: {', '.join(spec.lost_paths)}")
-    explorer.add_templates(search.templates)
-    if entrances.no_browser:
-        pages = "" if SurfaceKind.PAGE not in entrances.bases else ", and plain links where the API's login opens pages"
-        explorer.note(f"no browser was used ({entrances.no_browser}): only the API was tried{pages}")
-    for reason in entrances.shut_out.values():
-        explorer.note(f"{reason}; the pages' rows skip that role")
+            crawler.note(f"a $ref to another file is not followed, so these are missing: {', '.join(spec.lost_paths)}")
+    crawler.add_templates(search.templates)
+    if logins.no_browser:
+        pages = "" if SurfaceKind.PAGE not in logins.bases else ", and plain links where the API's login opens pages"
+        crawler.note(f"no browser was used ({logins.no_browser}): only the API was tried{pages}")
+    for reason in logins.shut_out.values():
+        crawler.note(f"{reason}; the pages' rows skip that role")
     if all(role.account for role in target.profile.roles):
-        explorer.note("every role logs in; add `- name: anonymous` to see what is open to anyone")
-    return explorer
+        crawler.note("every role logs in; add `- name: anonymous` to see what is open to anyone")
+    return crawler
 
 
 def _local_spec(search: _Search) -> Spec | None:
     return read_spec(Path(search.openapi)) if search.openapi else spec_of(search.target.profile)
 
 
-def _telling(explorer: Crawler) -> list[Surface]:
+def _telling(crawler: Crawler) -> list[Surface]:
     """If the API's login opens no page that is closed to others, it does not count there, and neither do refusals."""
-    surfaces, roles = list(explorer.catalogue), explorer.target.roles
+    surfaces, roles = list(crawler.catalogue), crawler.target.roles
     pages = [sample for surface in surfaces if surface.kind is SurfaceKind.PAGE for sample in surface.tried]
     counts = any(sample.roles("through") and sample.roles("refused") for sample in pages)
-    if explorer.entrances.no_browser and pages and not counts and any(role.account for role in roles.values()):
-        explorer.note("no page is drafted, since the API's login makes no difference to any of them")
+    if crawler.logins.no_browser and pages and not counts and any(role.account for role in roles.values()):
+        crawler.note("no page is drafted, since the API's login makes no difference to any of them")
         return [surface for surface in surfaces if surface.kind is SurfaceKind.API]
     return surfaces
 
 
-def _new(surfaces: list[Surface], explorer: Crawler, written: list[AccessRow]) -> list[Surface]:
+def _new(surfaces: list[Surface], crawler: Crawler, written: list[AccessRow]) -> list[Surface]:
     known = {shape_of(row.id) for row in written}
-    for url, likely in _addresses(written, explorer.target):
-        if place := explorer.places.of(url, likely):
-            known.add(shape_of(f"{place[0]} {explorer.catalogue.template_of(*place)}"))
+    for url, likely in _addresses(written, crawler.target):
+        if place := crawler.url_scope.of(url, likely):
+            known.add(shape_of(f"{place[0]} {crawler.catalogue.template_of(*place)}"))
     return [surface for surface in surfaces if shape_of(surface.id) not in known]
 
 
@@ -180,3 +179,13 @@ def _how_to_use(file: DraftFile, target: Target) -> str:
     with suppress(ValueError):  # On another drive, there is no relative path.
         name = Path(os.path.relpath(here, target.loaded.path.resolve().parent)).as_posix()
     return f"{file.key}: {flow([*profile.include, name] if file.key == 'include' else name)}"
+
+
+def draft_file(path: Path, roles: Sequence[str]) -> DraftFile:
+    if path.suffix.lower() in (".yaml", ".yml"):
+        return YamlFile(path, roles)
+
+    kind = {".csv": CsvFile, ".xlsx": XlsxFile}.get(path.suffix.lower())
+    if kind is None:
+        raise InvalidInput(f"--output {path}: the name must end in .yaml, .csv or .xlsx")
+    return kind(path, roles)

@@ -13,18 +13,17 @@ import httpx
 from pydantic import BaseModel
 
 from e2e_verification.app.options import Options
-from e2e_verification.checks.results import CHECK_ERRORS
-from e2e_verification.documents.errors import Source
-from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import CamelCase
 from e2e_verification.documents.models.profile import Profile, Role
-from e2e_verification.drivers.addresses import Endpoint, connect, in_container, look_up
+from e2e_verification.drivers.auth.http_session import http_session
 from e2e_verification.drivers.browser.locate import describe_browser
+from e2e_verification.drivers.endpoints import Endpoint, connect, in_container, look_up
+from e2e_verification.drivers.errors import CHECK_ERRORS
 from e2e_verification.drivers.http.transport import proxy_for
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import origin_of
 from e2e_verification.evidence.redaction.redactor import Redactor
-from e2e_verification.loading.traversal import placed_in, standing_alone
+from e2e_verification.loading.traversal import every_check
 from e2e_verification.reports.wording import one_line
 
 Health = Literal["PASS", "WARN", "BLOCKED"]
@@ -67,10 +66,8 @@ class Diagnosis(CamelCase):
 
 def diagnose(options: Options, *, connect: bool, login: bool) -> Diagnosis:
     redactor = Redactor()
-    targets = options.targets(redactor)
-    config = options.invocation.config_file
-    target = targets.get(config, Source(), targets.addressing) if config else targets.without_profile()
-    endpoints = [each for each in target.endpoints if _is_given(each, target)]
+    target = options.profile_target(redactor)
+    endpoints = [each for each in target.addresses.endpoints if _is_given(each, target)]
     checks = asyncio.run(_examine(target, endpoints, tcp=connect or login, login=login))
     checks += [_evidence_directory(options.run_dir, target), *_browser(target)]
     for check in checks:
@@ -78,8 +75,8 @@ def diagnose(options: Options, *, connect: bool, login: bool) -> Diagnosis:
     counts = Counter(check.status.lower() for check in checks)
     return Diagnosis(
         runtime=_runtime(target),
-        target_mode=targets.addressing.mode,
-        host_alias=targets.addressing.host_alias,
+        target_mode=target.addresses.addressing.mode,
+        host_alias=target.addresses.addressing.host_alias,
         endpoints=endpoints,
         checks=checks,
         summary={name: counts[name] for name in ("pass", "warn", "blocked")},
@@ -95,23 +92,21 @@ def _is_given(endpoint: Endpoint, target: Target) -> bool:
         return False
     if endpoint.kind == "web":
         return _needs_browser(profile)
-    return any(check.path and check.base == "api" for check in _checks_of(profile))
-
-
-def _checks_of(profile: Profile) -> list[Action]:
-    in_scenarios = (each for scenario in profile.scenarios for each in placed_in(scenario))
-    return [each.check for each in (*standing_alone(profile), *in_scenarios)]
+    return any(check.path and check.base == "api" for check in (each.check for each in every_check(profile)))
 
 
 def _needs_browser(profile: Profile) -> bool:
-    pages = any(check.route for check in _checks_of(profile))
+    pages = any(check.route for check in (each.check for each in every_check(profile)))
     return pages or bool(profile.browser_probes) or any(role.menus or role.routes for role in profile.roles)
 
 
 def _runtime(target: Target) -> Runtime:
-    environ, tls = target.operator.environ, target.profile.defaults.tls
+    environ, tls = target.settings.environ, target.profile.defaults.tls
     browser = describe_browser(environ)
-    urls = [each.url for each in target.endpoints if each.url] or ["https://example.invalid", "http://example.invalid"]
+    urls = [each.url for each in target.addresses.endpoints if each.url] or [
+        "https://example.invalid",
+        "http://example.invalid",
+    ]
     proxy = next(filter(None, (proxy_for(httpx.URL(url), environ) for url in urls)), None)
     store = environ.get("SSL_CERT_FILE") or environ.get("SSL_CERT_DIR") or "certifi"
     return Runtime(
@@ -135,8 +130,9 @@ async def _examine(target: Target, endpoints: list[Endpoint], *, tcp: bool, logi
     warnings = [*map(str, target.loaded.warnings), *target.warnings]
     checks += [HealthCheck(status="WARN", check="profile", detail=warning) for warning in warnings]
     try:
-        for role in target.profile.roles if login else ():
-            checks += [await _tried(name, "logged in", attempt) for name, attempt in _logins(role, target)]
+        if login:
+            attempts = (each for role in target.profile.roles for each in _logins(role, target))
+            checks += [await _tried(name, "logged in", attempt) for name, attempt in attempts]
     finally:
         await target.resources.close()
     return checks
@@ -149,7 +145,7 @@ async def _endpoint(endpoint: Endpoint, target: Target, *, tcp: bool) -> list[He
     if endpoint.blockers:
         return checks
     # Behind a proxy, only the proxy need be within reach.
-    url = proxy_for(httpx.URL(endpoint.url), target.operator.environ) or httpx.URL(endpoint.url)
+    url = proxy_for(httpx.URL(endpoint.url), target.settings.environ) or httpx.URL(endpoint.url)
     checks.append(await _tried(f"dns:{endpoint.kind}", f"{url.host} resolves", look_up(url)))
     if tcp and checks[-1].status == "PASS":
         checks.append(await _tried(f"tcp:{endpoint.kind}", f"{origin_of(url)} accepts connections", connect(url)))
@@ -159,8 +155,8 @@ async def _endpoint(endpoint: Endpoint, target: Target, *, tcp: bool) -> list[He
 async def _tried(name: str, success: str, attempt: Awaitable[None]) -> HealthCheck:
     try:
         await attempt
-    except CHECK_ERRORS as trouble:
-        return HealthCheck(status="BLOCKED", check=name, detail=str(trouble))
+    except CHECK_ERRORS as error:
+        return HealthCheck(status="BLOCKED", check=name, detail=str(error))
     return HealthCheck(status="PASS", check=name, detail=success)
 
 
@@ -168,7 +164,7 @@ def _credentials(role: Role, target: Target) -> Iterator[HealthCheck]:
     profile, account = target.profile, role.account
     if account is None or not (role.api_login or role.browser_login or profile.api_login or profile.browser_login):
         return
-    environ: Mapping[str, str] = target.operator.environ
+    environ: Mapping[str, str] = target.settings.environ
     parts = {"id": (account.id_env, account.id), "password": (account.password_env, None)}
     if account.storage_state_env:
         parts = {"storage-state": (account.storage_state_env, None)}
@@ -184,7 +180,7 @@ def _credentials(role: Role, target: Target) -> Iterator[HealthCheck]:
 
 def _logins(role: Role, target: Target) -> Iterator[tuple[str, Awaitable[None]]]:
     if role.account and (role.api_login or target.profile.api_login):
-        yield f"login:{role.name}:api", target.http_session(role).ensure()
+        yield f"login:{role.name}:api", http_session(target, role).ensure()
     if role.account and (role.browser_login or target.profile.browser_login):
         from e2e_verification.drivers.browser.session import browser_session
 
@@ -192,7 +188,7 @@ def _logins(role: Role, target: Target) -> Iterator[tuple[str, Awaitable[None]]]
 
 
 def _evidence_directory(given: Path | None, target: Target) -> HealthCheck:
-    path = given or Path(target.operator.environ.get("E2E_EVIDENCE_DIR") or target.profile.defaults.evidence_dir)
+    path = given or Path(target.settings.environ.get("E2E_EVIDENCE_DIR") or target.profile.defaults.evidence_dir)
     nearest = next(each for each in (path.absolute(), *path.absolute().parents) if each.exists())
     writable = nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
     detail = f"{path} can be written" if writable else f"{path} cannot be written; set E2E_EVIDENCE_DIR or --run-dir"
@@ -201,6 +197,6 @@ def _evidence_directory(given: Path | None, target: Target) -> HealthCheck:
 
 def _browser(target: Target) -> Iterator[HealthCheck]:
     if _needs_browser(target.profile):
-        browser = describe_browser(target.operator.environ)
+        browser = describe_browser(target.settings.environ)
         for name, found in (("playwright-package", browser.playwright), ("chromium", browser.chromium)):
             yield HealthCheck(status="PASS" if found else "BLOCKED", check=name, detail=found or browser.advice)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from e2e_verification.app.assets import asset_root
-from e2e_verification.app.next_commands import command_line, target_flags
+from e2e_verification.app.next_commands import target_flags
 from e2e_verification.app.options import Options
 from e2e_verification.discovery.fetch import fetch_spec
 from e2e_verification.discovery.init.detect import API_PATH, Detected, Detector
@@ -33,8 +33,7 @@ from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import is_absolute
 from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.redaction.redactor import Redactor
-from e2e_verification.reports.formats.text import defuse
-from e2e_verification.reports.wording import one_line
+from e2e_verification.reports.wording import command_line, defuse, one_line
 
 Ask = Callable[[str, str], str]  # Given the question and the default answer.
 
@@ -134,7 +133,7 @@ def _target(options: Options, found: Detected) -> Target:
     api = found.api if found.api and is_absolute(found.api) else found.site
     targets.addressing = replace(targets.addressing, web_base=found.site, api_base=api)
     target = targets.without_profile()
-    target.base("api")
+    target.addresses.base("api")
     return target
 
 

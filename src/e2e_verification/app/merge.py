@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from e2e_verification.app.next_commands import command_line
 from e2e_verification.app.run import FinishedRun
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.drivers.errors import Blocked
@@ -12,12 +11,14 @@ from e2e_verification.engine.decisions import run_status
 from e2e_verification.engine.shards import Share, joined, missing, origin, overlap, place_of, usual_origin
 from e2e_verification.evidence.audit import audit
 from e2e_verification.evidence.directory import RunDirectory
+from e2e_verification.evidence.files import NoRun
 from e2e_verification.evidence.journal.replay import History
 from e2e_verification.evidence.merge_files import AlreadyRedacted, ShardFiles
 from e2e_verification.evidence.reader import StoredRun, read_run
-from e2e_verification.evidence.records import CheckRecord, Invocation, Residue, RunRecord, now
+from e2e_verification.evidence.records import Invocation, Residue, RunRecord, now
 from e2e_verification.reports.model import ReportModel
-from e2e_verification.reports.registry import ReportFormat, write_report
+from e2e_verification.reports.render import write_reports
+from e2e_verification.reports.wording import command_line
 
 
 @dataclass
@@ -51,8 +52,7 @@ def merge_shards(paths: Sequence[Path], run_dir: Path, reports: Iterable[str] = 
         _write(directory, intake)
         seal = directory.seal()
     stored = read_run(run_dir)
-    formats = dict.fromkeys([ReportFormat.HTML, *map(ReportFormat, reports)])
-    return FinishedRun(stored, [write_report(stored, each) for each in formats], seal)
+    return FinishedRun(stored, write_reports(stored, reports), seal)
 
 
 def _take_in(paths: Sequence[Path]) -> _Intake:
@@ -61,7 +61,7 @@ def _take_in(paths: Sequence[Path]) -> _Intake:
         try:
             intake.read.append(read_run(path))
         except InvalidInput as error:
-            intake.problems.append(str(error).removesuffix(" Check --run-dir."))
+            intake.problems.append(error.problem if isinstance(error, NoRun) else str(error))
     sound = [shard for shard in map(_Shard, intake.read) if _vouch_for(shard, intake.problems)]
     usual = usual_origin(shard.stored.run for shard in sound) if sound else {}
     taken: dict[str, _Shard] = {}
@@ -83,10 +83,9 @@ def _vouch_for(shard: _Shard, problems: list[str]) -> bool:
     elif not stored.finished:
         faults = ["did not finish"]
     else:
-        audited = audit(stored.path, environ={})
-        shard.withheld = audited.withheld
         # Residue is a verdict on the target, not a flaw in the evidence; the merged run lists it.
-        faults = [f"fails its audit: {each}" for each in audited.problems if not each.startswith("residue: ")]
+        audited = audit(stored.path, environ={}, with_residue=False)
+        shard.withheld, faults = audited.withheld, [f"fails its audit: {each}" for each in audited.problems]
     problems += [f"the run in {stored.path} {fault}" for fault in faults[:1]]
     return not faults
 
@@ -104,7 +103,11 @@ def _write(directory: RunDirectory, intake: _Intake) -> None:
     for step_id, its_shares in shares.items():
         result, rows = joined(its_shares, history.of_step(step_id).values(), gap)
         record.steps[step_id] = result
-        record.warnings = _still_true(record.warnings, rows)
+        # A shard calls a known failure mended when its own share of the checks passes.
+        failing = {row.known for row in rows}
+        wrong = {each.warning for each in record.unexpected_passes if each.known in failing}
+        record.unexpected_passes = [each for each in record.unexpected_passes if each.warning not in wrong]
+        record.warnings = [each for each in record.warnings if each not in wrong]
         if result.started_at:
             directory.write_step(result, rows)
     statuses = [*(step.status for step in record.steps.values()), *(left.status for left in record.residue)]
@@ -131,6 +134,7 @@ def _record(run_id: str, intake: _Intake, problems: list[str]) -> RunRecord:
     record.approvals = list({(each.name, each.user, each.approved_by): each for each in approvals}.values())
     record.residue = _residue(intake.read)
     record.warnings = list(dict.fromkeys([*problems, *(warning for run in runs for warning in run.warnings)]))
+    record.unexpected_passes = list({each.warning: each for run in runs for each in run.unexpected_passes}.values())
     record.next_commands = list(dict.fromkeys(_next_commands(intake.read)))
     return record
 
@@ -152,9 +156,3 @@ def _next_commands(runs: Sequence[StoredRun]) -> Iterator[str]:
     yield from commands
     if commands:
         yield command_line("merge", *(run.path for run in runs), "--run-dir", "NEW-DIR")
-
-
-def _still_true(warnings: list[str], rows: Iterable[CheckRecord]) -> list[str]:
-    """A shard calls a known failure mended when its own share of the checks passes."""
-    failing = {f"({row.known}) passes now" for row in rows if row.known}
-    return [warning for warning in warnings if not any(each in warning for each in failing)]

@@ -1,27 +1,15 @@
 """The commands to type next."""
 
-import os
-import shlex
-import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from e2e_verification.app.options import Options
-from e2e_verification.checks.scenario.job import ScenarioJob
-from e2e_verification.drivers.addresses import TargetMode
+from e2e_verification.drivers.endpoints import TargetMode
 from e2e_verification.engine.decisions import approval_for
 from e2e_verification.engine.resume import name_of
 from e2e_verification.engine.run import Run
 from e2e_verification.evidence.records import Invocation
-
-
-def command_line(*words: str | Path) -> str:
-    parts = ["e2e-verify", *map(str, words)]
-    return subprocess.list2cmdline(parts) if os.name == "nt" else shlex.join(parts)
-
-
-def flags(flag: str, values: Iterable[str]) -> list[str]:
-    return [word for value in dict.fromkeys(values) for word in (flag, value)]
+from e2e_verification.reports.wording import command_line, flags
 
 
 def advise(run: Run, options: Options, run_dir: Path) -> None:
@@ -32,7 +20,7 @@ def advise(run: Run, options: Options, run_dir: Path) -> None:
     for residue in record.residue:
         residue.command = command_line("cleanup", *common, *flags("--approve", _approvals_to_undo(run)))
     resume = ["resume", *common, *_mode_to_add(run), *flags("--approve", _approvals_to_go_on(run, options))]
-    history = run.ledger.history
+    history = run.journal.history
     if record.status.stands:
         record.next_commands = []
     elif doubts := history.doubts():
@@ -47,8 +35,8 @@ def advise(run: Run, options: Options, run_dir: Path) -> None:
 def _approvals_to_undo(run: Run) -> Iterator[str]:
     """Those of the open writes, and of any external send in their cleanup."""
     for planned in run.plan.steps:
-        tasks = {task.key: task for job in planned.work.jobs if isinstance(job, ScenarioJob) for task in job.tasks}
-        for attempt in run.ledger.history.of_step(planned.step.id).values():
+        tasks = {task.key: task for job in planned.step_plan.jobs for task in job.tasks}
+        for attempt in run.journal.history.of_step(planned.step.id).values():
             for intent in (write.intent for write in attempt.open_writes):
                 risks = tasks[intent.check].risks if intent.check in tasks else planned.step.risks
                 yield from filter(None, (approval_for(planned.step, risk) for risk in sorted(risks)))
@@ -64,30 +52,29 @@ def _approvals_to_go_on(run: Run, options: Options) -> Iterator[str]:
 
 def _needs_rerun(run: Run, step: str) -> bool:
     """A scenario that has sent something stands as it ended, unless the operator asks for it again."""
-    attempts = {key: attempt for key, attempt in run.ledger.history.of_step(step).items() if attempt.sent}
+    attempts = {key: attempt for key, attempt in run.journal.history.of_step(step).items() if attempt.sent}
     rows = (row for key in attempts for row in run.directory.read_scenario(step, key))
     return all(attempt.settled for attempt in attempts.values()) and not all(row.status.stands for row in rows)
 
 
 def _repeated_sends(run: Run, steps: Iterable[str]) -> Iterator[str]:
     for step in steps:
-        if sends := [key for attempt in run.ledger.history.of_step(step).values() for key in attempt.external_sends]:
+        if sends := [key for attempt in run.journal.history.of_step(step).values() for key in attempt.external_sends]:
             yield f"--rerun {step} would repeat the external send {', '.join(sends)}"
 
 
 def _mode_to_add(run: Run) -> list[str]:
-    endpoints = (endpoint for planned in run.plan.steps for endpoint in planned.work.endpoints)
+    endpoints = (endpoint for planned in run.plan.steps for endpoint in planned.step_plan.endpoints)
     ambiguous = any(each.url and each.blockers and each.target_mode is TargetMode.AUTO for each in endpoints)
     return ["--target-mode", TargetMode.CONTAINER_LOCAL] if ambiguous else []
 
 
-def target_flags(given: Invocation) -> list[str]:
-    values = {
-        "--env": given.environment,
-        "--target-mode": given.target_mode,
-        "--host-alias": given.host_alias,
-        "--api-base": given.api_base,
-        "--web-base": given.web_base,
+def target_flags(given: Invocation, found: Callable[[str], str] = str) -> list[str]:
+    """Return the flags with which another command reaches the same target. `found` says where a file is."""
+    values = {"--env": given.environment, "--target-mode": given.target_mode, "--host-alias": given.host_alias}
+    # A base with credentials in it is refused as an address, and is not to be printed either.
+    values |= {
+        flag: url for flag, url in (("--api-base", given.api_base), ("--web-base", given.web_base)) if "@" not in url
     }
-    words = [word for flag, value in values.items() if value and "@" not in value for word in (flag, value)]
-    return [*flags("--env-file", given.env_files), *words]
+    words = [word for flag, value in values.items() if value for word in (flag, value)]
+    return [*flags("--env-file", map(found, given.env_files)), *words]

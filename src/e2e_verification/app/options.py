@@ -1,4 +1,4 @@
-"""What the operator said on the command line, and the plan that follows from it."""
+"""What the operator said on the command line."""
 
 import os
 import re
@@ -8,17 +8,14 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from e2e_verification.documents.errors import InvalidInput, suggest
-from e2e_verification.drivers.addresses import DEFAULT_HOST_ALIAS, Addressing, TargetMode
-from e2e_verification.drivers.target import RuntimeSettings
+from e2e_verification.documents.errors import InvalidInput, Source, suggest
+from e2e_verification.documents.parse.text_files import read_env_file
+from e2e_verification.drivers.endpoints import DEFAULT_HOST_ALIAS, Addressing, TargetMode
+from e2e_verification.drivers.target import RuntimeSettings, Target
 from e2e_verification.engine.decisions import Shard
-from e2e_verification.engine.harness import Harness, Targets
-from e2e_verification.engine.plan import Plan, make_plan
-from e2e_verification.engine.scope import allowances_of_code
-from e2e_verification.evidence.records import Invocation, Scope
+from e2e_verification.engine.harness import Targets
+from e2e_verification.evidence.records import Invocation
 from e2e_verification.evidence.redaction.redactor import Redactor
-from e2e_verification.harnesses.registry import built_in_harnesses
-from e2e_verification.loading.documents import load_workflow
 
 if TYPE_CHECKING:
     from e2e_verification.agents.packet import ResolvedPlan
@@ -47,8 +44,6 @@ class Options:
         """A variable that is already set wins over an env file's."""
         from_files: dict[str, str] = {}
         for name in self.invocation.env_files:
-            from e2e_verification.documents.parse.text_files import read_env_file
-
             from_files |= read_env_file(Path(name))
         return {**from_files, **{name: value for name, value in os.environ.items() if value}, **self.variables}
 
@@ -59,18 +54,15 @@ class Options:
         alias = given.host_alias or environ.get("E2E_HOST_ALIAS") or DEFAULT_HOST_ALIAS
         addressing = Addressing(TargetMode(mode), alias, given.api_base or None, given.web_base or None)
         commands = dict(map(_binding, self.commands))
-        operator = RuntimeSettings(
+        settings = RuntimeSettings(
             environ, redactor, today or date.today(), commands, self.concurrency, self.timeout_seconds
         )
-        return Targets(operator, addressing, given.environment or None)
+        return Targets(settings, addressing, given.environment or None)
 
-    def harnesses(self) -> dict[str, Harness]:
-        harnesses = built_in_harnesses()
-        if self.invocation.adapters:
-            from e2e_verification.app.adapter import load_adapters
-
-            harnesses = load_adapters(map(Path, self.invocation.adapters), harnesses).harnesses
-        return harnesses
+    def profile_target(self, redactor: Redactor) -> Target:
+        """Return the target of `--config`, or one without a profile if there is none."""
+        targets, config = self.targets(redactor), self.invocation.config_file
+        return targets.get(config, Source(), targets.addressing) if config else targets.without_profile()
 
     def resolved_models(self) -> "ResolvedPlan":
         from e2e_verification.agents.packet import ResolvedPlan
@@ -78,35 +70,6 @@ class Options:
         if not self.model_plan:
             raise InvalidInput("--provider names a provider of a model plan; give the plan with --model-plan FILE")
         return ResolvedPlan(Path(self.model_plan), self.provider or None, self.environ())
-
-    def plan(self, redactor: Redactor, today: date | None = None) -> Plan:
-        targets = self.targets(redactor, today)
-        code = allowances_of_code(targets.operator.commands, map(Path, self.invocation.adapters))
-        bounds = None
-        if self.invocation.within:
-            from e2e_verification.agents.within import PacketLimits
-
-            bounds = PacketLimits.of_packet(Path(self.invocation.within))
-        if bounds:
-            bounds.require(Scope(allowances=code))  # Before an adapter is loaded, which runs it.
-        if self.model_plan or self.provider:
-            self.resolved_models()
-        if self.invocation.config_file:
-            from e2e_verification.app.planner import plan_of_profile
-
-            plan = plan_of_profile(self.invocation, targets)
-        else:
-            plan = make_plan(load_workflow(Path(self.invocation.workflow_file)), self.harnesses(), targets)
-        plan.code = code
-        if bounds:
-            bounds.require(plan.scope())
-        step_ids = [planned.step.id for planned in plan.steps]
-        check_names("--approve", self.approve, plan.approvals)
-        check_names("--step", self.invocation.steps, step_ids)
-        check_names("--rerun", self.rerun, step_ids)
-        for planned in plan.steps:
-            planned.work.headed |= self.headed
-        return plan
 
     @property
     def shard(self) -> Shard | None:

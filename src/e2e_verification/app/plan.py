@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from e2e_verification.app.options import Options
+from e2e_verification.app.planner import plan_of
 from e2e_verification.checks.collect import scenario_jobs
-from e2e_verification.checks.job import PlannedCheck
-from e2e_verification.documents.errors import InvalidInput, Source
+from e2e_verification.checks.tasks import PlannedCheck
+from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.models.base import CamelCase
 from e2e_verification.documents.risk import Risk
 from e2e_verification.engine.plan import Plan, PlannedStep
@@ -104,15 +105,17 @@ def _check_line(check_id: str, subject: str, risk: Risk, roles: list[str]) -> st
 def _optional_variables(plan: Plan) -> list[str]:
     """An account with an `id` does without its `id_env`."""
     accounts = [role.account for target in plan.used_targets for role in target.profile.roles if role.account]
-    needed = {name for target in plan.used_targets for name in target.secret_variables}
+    needed = {name for target in plan.used_targets for name in target.used_variables.secret}
     needed |= {account.id_env for account in accounts if account.id_env and not account.id}
     return sorted({account.id_env for account in accounts if account.id_env} - needed)
 
 
-def view_of(plan: Plan) -> PlanView:
+def view_of(options: Options) -> PlanView:
+    """Plan the workflow, and describe what it would do."""
+    plan = plan_of(options, Redactor())
     workflow, scope, addressing = plan.loaded.workflow, plan.scope(), plan.targets.addressing
-    checks = {each.step.id: [check for job in each.work.jobs for check in job.planned()] for each in plan.steps}
-    environ, optional = plan.targets.operator.environ, _optional_variables(plan)
+    checks = {each.step.id: [check for job in each.step_plan.jobs for check in job.planned()] for each in plan.steps}
+    environ, optional = plan.targets.settings.environ, _optional_variables(plan)
     return PlanView(
         workflow=workflow.name,
         profile=workflow.profile,
@@ -128,7 +131,7 @@ def view_of(plan: Plan) -> PlanView:
         lowerings=list(
             dict.fromkeys(_lowering(each) for listed in checks.values() for each in listed if each.lowered_from)
         ),
-        not_run=not_run(planned.work for planned in plan.steps),
+        not_run=not_run(planned.step_plan for planned in plan.steps),
         uncovered_operations=uncovered_operations(plan),
         warnings=plan.warnings,
     )
@@ -140,13 +143,14 @@ def validated(options: Options) -> tuple[str, list[str]]:
     if bool(given.config_file) == bool(given.workflow_file):
         raise InvalidInput("give either --config PROFILE or --workflow WORKFLOW")
     if given.workflow_file:
-        plan = options.plan(Redactor())
+        plan = plan_of(options, Redactor())
         blocked = [
-            f"step {each.step.id} would be BLOCKED: {each.work.blocked}" for each in plan.steps if each.work.blocked
+            f"step {each.step.id} would be BLOCKED: {each.step_plan.blocked}"
+            for each in plan.steps
+            if each.step_plan.blocked
         ]
         return plan.loaded.workflow.name, [*plan.warnings, *blocked]
-    targets = options.targets(Redactor())
-    target = targets.get(given.config_file, Source(), targets.addressing)
+    target = options.profile_target(Redactor())
     list(scenario_jobs(target, target.profile.scenarios))  # Some ids are known only once they are filled in.
     return target.profile.name, [*map(str, target.loaded.warnings), *target.warnings]
 
@@ -157,7 +161,7 @@ def _lowering(check: PlannedCheck) -> str:
 
 def _step_view(planned: PlannedStep, checks: list[PlannedCheck]) -> StepView:
     step = planned.step
-    blockers = (blocker for endpoint in planned.work.endpoints for blocker in endpoint.blockers)
+    blockers = (blocker for endpoint in planned.step_plan.endpoints for blocker in endpoint.blockers)
     return StepView(
         **{
             key: getattr(step, key)
@@ -165,6 +169,6 @@ def _step_view(planned: PlannedStep, checks: list[PlannedCheck]) -> StepView:
         },
         approval=step.approval or None,
         timeout_seconds=step.timeout_seconds,
-        blocked=planned.work.blocked or next(blockers, None),
+        blocked=str(planned.step_plan.blocked or "") or next(blockers, None),
         checks=[CheckView(id=each.id, role=each.role, subject=each.subject, risk=each.risk) for each in checks],
     )

@@ -1,17 +1,21 @@
-"""`api`, `browser` and `all`: a profile's read-only checks, as a workflow that nobody had to write."""
+"""Makes the plan that the command line asks for: of a workflow, or of a profile's read-only checks."""
 
 import hashlib
+from datetime import date
 from pathlib import Path
 
+from e2e_verification.app.options import Options, check_names
 from e2e_verification.documents.errors import InvalidInput, Source
 from e2e_verification.documents.models.workflow import Workflow
 from e2e_verification.documents.values import Json, dump_json
-from e2e_verification.engine.harness import Targets
+from e2e_verification.engine.harness import Harness, Targets, nothing_checked
 from e2e_verification.engine.plan import Plan, make_plan
-from e2e_verification.evidence.records import Invocation
+from e2e_verification.engine.scope import allowances_of_code
+from e2e_verification.evidence.records import Invocation, Scope
+from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.harnesses.registry import built_in_harnesses
 from e2e_verification.harnesses.selection import is_named
-from e2e_verification.loading.documents import LoadedWorkflow
+from e2e_verification.loading.documents import LoadedWorkflow, load_workflow
 
 # Id, harness and the kinds of check.
 _API = [("api-probes", "api-probes", []), ("access", "access", ["path"]), ("scenarios", "scenarios", ["api"])]
@@ -23,8 +27,43 @@ _BROWSER = [
 _STEPS = {"api": _API, "browser": _BROWSER, "all": _API + _BROWSER}
 
 
-def plan_of_profile(invocation: Invocation, targets: Targets) -> Plan:
-    from e2e_verification.app.options import check_names
+def plan_of(options: Options, redactor: Redactor, today: date | None = None) -> Plan:
+    """Return the plan, once it is known to keep within `--within` and to have the names that the flags use."""
+    given, targets, limits = options.invocation, options.targets(redactor, today), None
+    code = allowances_of_code(targets.settings.commands, map(Path, given.adapters))
+    if given.within:
+        from e2e_verification.agents.within import PacketLimits
+
+        limits = PacketLimits.of_packet(Path(given.within))
+        limits.require(Scope(allowances=code))  # Before an adapter is loaded, which runs it.
+    if options.model_plan or options.provider:
+        options.resolved_models()
+    if given.config_file:
+        plan = _plan_of_profile(given, targets)
+    else:
+        plan = make_plan(load_workflow(Path(given.workflow_file)), _harnesses(given.adapters), targets)
+    plan.code = code
+    if limits:
+        limits.require(plan.scope(), plan.used_targets)
+    step_ids = [planned.step.id for planned in plan.steps]
+    check_names("--approve", options.approve, plan.approvals)
+    check_names("--step", given.steps, step_ids)
+    check_names("--rerun", options.rerun, step_ids)
+    for planned in plan.steps:
+        planned.step_plan.headed |= options.headed
+    return plan
+
+
+def _harnesses(adapters: list[str]) -> dict[str, Harness]:
+    if not adapters:
+        return built_in_harnesses()
+    from e2e_verification.app.adapter import load_adapters
+
+    return load_adapters(map(Path, adapters), built_in_harnesses()).harnesses
+
+
+def _plan_of_profile(invocation: Invocation, targets: Targets) -> Plan:
+    """Plan `api`, `browser` or `all`, as a workflow that nobody had to write."""
 
     if invocation.command not in _STEPS:
         raise InvalidInput(f"'{invocation.command}' is not a command that runs a profile")
@@ -45,13 +84,13 @@ def plan_of_profile(invocation: Invocation, targets: Targets) -> Plan:
 
 def _drop_empty_steps(plan: Plan, only: list[str]) -> None:
     """A profile need not have checks of every kind, but it must have some, and one for each `--only`."""
-    busy = [planned for planned in plan.steps if planned.work.jobs]
-    ids = [job.id for planned in busy for job in planned.work.jobs]
+    busy = [planned for planned in plan.steps if planned.step_plan.jobs]
+    ids = [job.id for planned in busy for job in planned.step_plan.jobs]
     unmatched = [pattern for pattern in only if not any(is_named(each, pattern) for each in ids)]
     plan.steps = busy or plan.steps[:1]
     for planned in plan.steps:
-        planned.work.blocked = ""
+        planned.step_plan.blocked = None
     if unmatched:
-        plan.steps[0].work.blocked = f"nothing was checked for --only {unmatched[0]}: it names no read-only check"
+        plan.steps[0].step_plan.blocked = nothing_checked(f" for --only {unmatched[0]}: it names no read-only check")
     elif not busy:
-        plan.steps[0].work.blocked = "nothing was checked: the profile has no read-only check of this kind"
+        plan.steps[0].step_plan.blocked = nothing_checked(": the profile has no read-only check of this kind")

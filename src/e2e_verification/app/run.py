@@ -1,10 +1,7 @@
 """Start a run, or go on with one: from options to sealed evidence and reports."""
 
-import getpass
-import os
 import secrets
 import time
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -12,20 +9,22 @@ from pathlib import Path
 from e2e_verification import __version__
 from e2e_verification.app.next_commands import advise
 from e2e_verification.app.options import Options
+from e2e_verification.app.planner import plan_of
 from e2e_verification.checks.context import RunJournal
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.engine.plan import Plan
-from e2e_verification.engine.resume import change_since, resolve
+from e2e_verification.engine.resume import change_since, journal_answers
 from e2e_verification.engine.run import Choices, Progress, Run
 from e2e_verification.engine.signals import run_until_done
 from e2e_verification.evidence.directory import RunDirectory
-from e2e_verification.evidence.files import safe_name
+from e2e_verification.evidence.files import current_user, safe_name
 from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import CONTRACT_VERSION, Approval, Invocation, RunRecord, now
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.harnesses.profile_checks import not_run, uncovered_operations
-from e2e_verification.reports.registry import ReportFormat, write_report
+from e2e_verification.reports.registry import ReportFormat
+from e2e_verification.reports.render import write_reports
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class FinishedRun:
 
 def start(options: Options, progress: Progress) -> FinishedRun:
     redactor = Redactor()
-    plan = options.plan(redactor)
+    plan = plan_of(options, redactor)
     choices = choices_of(options)
     path = options.run_dir or _new_run_dir(plan)
     workflow = plan.loaded.workflow
@@ -48,7 +47,7 @@ def start(options: Options, progress: Progress) -> FinishedRun:
         profile=workflow.profile,
         status=Status.BLOCKED,
         started_at=now(),
-        today=plan.targets.operator.today.isoformat(),
+        today=plan.targets.settings.today.isoformat(),
     )
     _describe(record, plan, options)
     with RunDirectory.create(path, redactor) as directory:
@@ -60,16 +59,18 @@ def resume_run(options: Options, progress: Progress) -> FinishedRun:
     redactor = Redactor()
     with RunDirectory.open(options.run_dir, redactor) as directory:
         record, options, plan = reopen(options, directory)
-        ledger = RunJournal(directory)
-        change = change_since(record, plan, ledger.history)
+        journal = RunJournal(directory)
+        change = change_since(record, plan, journal.history)
         _describe(record, plan, options)
         if change:
             record.warnings.append(f"every step ran afresh, since {change}")
             record.steps = {}
-        resolve(ledger, options.resolve)
+        journal_answers(journal, options.resolve)
         options.reports += _withdraw_reports(directory.path)
         assert options.run_dir is not None
-        return _carry_out(Run(plan, record, directory, ledger, choices_of(options), progress), options, options.run_dir)
+        return _carry_out(
+            Run(plan, record, directory, journal, choices_of(options), progress), options, options.run_dir
+        )
 
 
 def _withdraw_reports(path: Path) -> list[str]:
@@ -82,7 +83,11 @@ def _withdraw_reports(path: Path) -> list[str]:
 
 def reopen(options: Options, directory: RunDirectory) -> tuple[RunRecord, Options, Plan]:
     record, options = recall_run(options)
-    return record, options, options.plan(directory.redactor, date.fromisoformat(record.today) if record.today else None)
+    return (
+        record,
+        options,
+        plan_of(options, directory.redactor, date.fromisoformat(record.today) if record.today else None),
+    )
 
 
 def recall_run(options: Options) -> tuple[RunRecord, Options]:
@@ -125,19 +130,19 @@ def choices_of(options: Options) -> Choices:
 
 def _new_run_dir(plan: Plan) -> Path:
     profiles = (loaded.profile.defaults.evidence_dir for loaded in plan.targets.profiles.values())
-    folder = plan.targets.operator.environ.get("E2E_EVIDENCE_DIR") or next(profiles, "evidence/runs")
+    folder = plan.targets.settings.environ.get("E2E_EVIDENCE_DIR") or next(profiles, "evidence/runs")
     stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
     return Path(folder, f"{stamp}-{safe_name(plan.loaded.workflow.name)}-{secrets.token_hex(2)}")
 
 
 def _describe(record: RunRecord, plan: Plan, options: Options) -> None:
-    operator = plan.targets.operator
-    record.tool_version, record.source_revision = __version__, operator.environ.get("E2E_SOURCE_SHA", "unknown")
+    settings = plan.targets.settings
+    record.tool_version, record.source_revision = __version__, settings.environ.get("E2E_SOURCE_SHA", "unknown")
     record.profile_digest, record.targets, record.scope = plan.profile_digest, plan.addresses, plan.scope()
-    record.warnings, record.not_run = plan.warnings, not_run(planned.work for planned in plan.steps)
+    record.warnings, record.not_run = plan.warnings, not_run(planned.step_plan for planned in plan.steps)
     record.uncovered_operations = uncovered_operations(plan)
-    record.next_commands = []
-    here = {"directory": str(Path.cwd()), "commands": sorted(operator.commands)}
+    record.next_commands, record.unexpected_passes = [], []
+    here = {"directory": str(Path.cwd()), "commands": sorted(settings.commands)}
     record.invocation = options.invocation.model_copy(update=here)
     for key in ("api_base", "web_base"):
         if "@" in getattr(record.invocation, key):  # Refused as an address, and not to be stored either.
@@ -146,10 +151,7 @@ def _describe(record: RunRecord, plan: Plan, options: Options) -> None:
 
 
 def record_approvals(record: RunRecord, options: Options) -> None:
-    user = f"uid {os.getuid()}" if hasattr(os, "getuid") else "unknown"
-    with suppress(KeyError, OSError):  # A container's user may have no name.
-        user = getpass.getuser()
-    given = dict.fromkeys(options.approve)
+    user, given = current_user(), dict.fromkeys(options.approve)
     record.approvals += [Approval(name=name, at=now(), user=user, approved_by=options.approved_by) for name in given]
 
 
@@ -160,14 +162,13 @@ def _carry_out(run: Run, options: Options, path: Path) -> FinishedRun:
 
 
 def conclude(run: Run, options: Options, path: Path) -> FinishedRun:
-    run.take_stock()
+    run.update_status()
     advise(run, options, path)
     run.directory.write_run(run.record)
-    if run.ledger.history.settled:
-        run.ledger.state.delete()
+    if run.journal.history.settled:
+        run.journal.captures.delete()
     seal = run.directory.seal() if run.record.finished_at else ""
     stored = read_run(path)
     # A report that an earlier process wrote must not outlive the verdict that it shows.
     there = [each for each in ReportFormat if (path / each.file_name).exists()]
-    formats = dict.fromkeys([ReportFormat.HTML, *map(ReportFormat, options.reports), *there])
-    return FinishedRun(stored, [write_report(stored, each) for each in formats], seal)
+    return FinishedRun(stored, write_reports(stored, [*options.reports, *there]), seal)

@@ -1,36 +1,33 @@
-"""What an action is given, and what it hands back."""
+"""What an action is given, what carries it out, and what it hands back."""
 
-import html
-import re
-from collections.abc import Callable, Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from urllib.parse import unquote
 
 from e2e_verification.checks.context import StepContext
-from e2e_verification.documents.models.checks import Denied
+from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.profile import Role
-from e2e_verification.documents.values import Json, Lookup, render_text
-from e2e_verification.drivers.auth.session import Session
-from e2e_verification.drivers.guard import Permit
+from e2e_verification.documents.values import Json
+from e2e_verification.drivers.auth.session import UsedSession
+from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.records import Artifact
+from e2e_verification.evidence.verdicts import Reason
 from e2e_verification.expect.observation import Comparison, Observation
-
-_JSON_ESCAPES = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|(["\\/']))""")
 
 
 @dataclass(slots=True)
 class ActionContext:
-    context: StepContext
+    step: StepContext
     target: Target
     scope: VariableScope
     permit: Permit
     resources: Resources  # The scenario's own: its open pages, its working directory.
     check_id: str
     forgery: str | None = None
-    outsider: bool = False  # An access cell of a role that must be refused: nothing is worth waiting for.
+    must_be_refused: bool = False  # An access cell of a role that must be refused: nothing is worth waiting for.
 
     @property
     def role(self) -> Role | None:
@@ -56,12 +53,11 @@ class ActionResult:
     seen: Observation
     comparisons: list[Comparison]
     url: str = ""
-    session: Session | None = None
-    generation: int = 0
+    session: UsedSession | None = None
     refused: bool = False  # It looks like what a dead session would get, so the session must be confirmed.
-    reach: AccessSignals | None = None  # For an access row.
-    blocked: str = ""  # Why the comparisons count for nothing.
-    review: str = ""  # Why it is at best REVIEW.
+    signals: AccessSignals | None = None  # For an access row.
+    blocked: Reason | None = None  # Why the comparisons count for nothing.
+    review: Reason | None = None  # Why it is at best REVIEW.
     usability: list[str] | None = None  # What a person would stumble on; None when it was not assessed.
     artifacts: list[Artifact] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -74,18 +70,23 @@ class ActionResult:
         return not self.blocked and all(each.holds for each in self.comparisons)
 
 
-def contains_text(needle: str, texts: Iterable[str]) -> bool:
-    """Whether the text is in any of these, as it stands or escaped for HTML, JSON or a URL."""
-    return any(
-        needle in text or needle in html.unescape(text) or needle in _json_unescaped(text) or needle in unquote(text)
-        for text in texts
-    )
+class Executor(ABC):
+    """Carries out one action of one kind. `dispatch.execute` calls its methods in the order in which they stand."""
 
+    def __init__(self, action: Action, context: ActionContext) -> None:
+        self.action, self.context, self.target, self.scope = action, context, context.target, context.scope
+        self.timeout_seconds = self.target.timeout_seconds  # After which a mutation is no longer on its way.
 
-def _json_unescaped(text: str) -> str:
-    halves = _JSON_ESCAPES.sub(lambda found: found[2] or chr(int(found[1], 16)), text)
-    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    async def check_ready(self) -> None:  # noqa: B027
+        """Raise Blocked if the action could not be carried out. Also asked before a scenario's first write."""
 
+    async def prepare(self) -> None:  # noqa: B027
+        """Do what may fail without anything having been sent, such as substitutions."""
 
-def refusal_text_in(denied: Denied, text: str, lookup: Lookup) -> str | None:
-    return next((each for each in denied.text if contains_text(render_text(each, lookup), [text])), None)
+    @abstractmethod
+    async def execute(self, ticket: Ticket | None) -> ActionResult:
+        """Act, observe and compare. Captures, repeats and verdicts are the caller's.
+
+        A mutation has been journaled by now, and has a `ticket`. Unless that is marked here, the mutation counts as
+        done if the result holds, and else as in doubt.
+        """

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from e2e_verification.checks.scenario.job import ScenarioJob, job_of
-from e2e_verification.checks.tasks import Expander, Task, fill, variants
+from e2e_verification.checks.tasks import Expander, Task, variants
 from e2e_verification.documents.errors import DocumentError
 from e2e_verification.documents.models.checks import AccessRow, Check, Scenario
+from e2e_verification.documents.values import fill
 from e2e_verification.drivers.target import Target
 
 

@@ -11,9 +11,9 @@ from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import RuntimeSettings
 from e2e_verification.evidence.directory import RunDirectory
 from e2e_verification.evidence.journal.captures import CaptureStore
-from e2e_verification.evidence.journal.events import Event, Journal
+from e2e_verification.evidence.journal.events import Event, JournalFile
 from e2e_verification.evidence.journal.replay import History
-from e2e_verification.evidence.verdicts import Status
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 
 T = TypeVar("T")
 
@@ -23,21 +23,21 @@ class RunJournal:
 
     def __init__(self, directory: RunDirectory) -> None:
         self.history = History.read(directory.path)
-        self.state = CaptureStore(directory.path)
+        self.captures = CaptureStore(directory.path)
         self.vouched_for: set[tuple[str, str, str]] = set()  # Step, scenario and check of each `--resolve ...=done`.
-        self._journal = Journal(directory.path)
+        self._file = JournalFile(directory.path)
 
     def append(self, event: Event) -> None:
-        self._journal.append(event)
+        self._file.append(event)
         self.history.apply(event)
 
 
 @dataclass
 class StepContext:
     step_id: str
-    operator: RuntimeSettings
+    settings: RuntimeSettings
     directory: RunDirectory
-    ledger: RunJournal
+    journal: RunJournal
     granted: frozenset[Risk]  # The classes that the operator approved for this step; no permit goes beyond them.
     interrupted: asyncio.Event = field(default_factory=asyncio.Event)  # Ctrl-C or SIGTERM.
     attempt: int = 1
@@ -49,11 +49,11 @@ class StepContext:
     deadline: asyncio.Timeout | None = None
     resources: Resources = field(default_factory=Resources)  # What lasts as long as the step: its stubs.
 
-    def cut_short(self) -> tuple[Status, str]:
+    def cut_short(self) -> tuple[Status, Reason]:
         """The verdict on a check that was cancelled."""
         if self.interrupted.is_set():
-            return Status.BLOCKED, "the run was interrupted"
-        return Status.FAIL, "the step's timeout_seconds ran out"
+            return Status.BLOCKED, Reason(ReasonCode.INTERRUPTED, "the run was interrupted")
+        return Status.FAIL, Reason(ReasonCode.TIMEOUT, "the step's timeout_seconds ran out")
 
     @contextmanager
     def outside_deadline(self) -> Iterator[None]:

@@ -1,78 +1,108 @@
-"""Performs an action of any kind: once, for a session known to be alive, or until it holds."""
+"""Executes an action of any kind under the guard: once, for a session known to be alive, or until it holds."""
 
 import asyncio
 import time
 from collections.abc import Callable
 from functools import cache
-from importlib import import_module
-from typing import Protocol, cast
+from pkgutil import resolve_name
+from typing import cast
 
-from e2e_verification.checks.action import ActionContext, ActionResult
-from e2e_verification.documents.models.actions import Action, ActionKind, Until
-from e2e_verification.drivers.auth.session import Liveness
-from e2e_verification.drivers.errors import Blocked, Failed, Unreachable
-from e2e_verification.evidence.redaction.redactor import mask_nameless_secrets
+from e2e_verification.checks.action import ActionContext, ActionResult, Executor
+from e2e_verification.documents.models.action_kinds import HTTP, ActionKind
+from e2e_verification.documents.models.actions import Action, Until
+from e2e_verification.drivers.auth.http_session import http_session
+from e2e_verification.drivers.auth.session import Liveness, UsedSession
+from e2e_verification.drivers.errors import Blocked, Failed, Unreachable, verdict_of
+from e2e_verification.evidence.journal.events import Effect
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
 from e2e_verification.expect.observation import Comparison
 
-UNPROVEN = "nothing shows that the session was alive, and a dead one is refused too; give the login a `whoami`"
 _SESSIONS_PER_READ = 3
-
-
-class Performer(Protocol):
-    async def ready(self, action: Action, acting: ActionContext) -> None:
-        """Raise Blocked if the action could not be performed. Asked before a scenario's first write."""
-
-    async def perform(self, action: Action, acting: ActionContext) -> ActionResult:
-        """Act, observe and compare. Captures, repeats and verdicts are the caller's."""
+_NO_WHOAMI = "nothing shows that the session was alive, and a dead one is refused too; give the login a `whoami`"
+SESSION_UNPROVEN = Verdict(Status.REVIEW, Reason(ReasonCode.UNPROVEN, _NO_WHOAMI))
+SESSION_DIED = Verdict(
+    Status.BLOCKED, Reason(ReasonCode.SESSION_LOST, "the session died, so the refusal proves nothing")
+)
 
 
 @cache
-def performer(kind: ActionKind) -> Performer:
-    return cast(Performer, import_module(f"e2e_verification.checks.actions.{kind}"))
+def _executor_class(kind: ActionKind) -> type[Executor]:
+    return cast(type[Executor], resolve_name(kind.executor))
 
 
-async def execute(action: Action, acting: ActionContext) -> ActionResult:
-    performed = await performer(action.kind).perform(action, acting)
-    performed.comparisons = mask_nameless_secrets(performed.comparisons, performed.seen, acting.target.redactor)
-    return performed
+async def check_ready(action: Action, context: ActionContext) -> Executor:
+    """Return the action's executor, or raise Blocked if it could not carry the action out."""
+    executor = _executor_class(action.kind)(action, context)
+    await executor.check_ready()
+    return executor
 
 
-def may_be_logged_out(performed: ActionResult) -> bool:
+async def execute(action: Action, context: ActionContext) -> ActionResult:
+    """Carry out an action once. The guard is asked here, so that no executor can forget it."""
+    executor, kind, target = await check_ready(action, context), action.kind, context.target
+    await executor.prepare()
+    ticket = None
+    if not kind.sends_requests:
+        ticket = target.guard.admit_action(action.risk or kind.risk, context.permit, seconds=executor.timeout_seconds)
+    result = await executor.execute(ticket)
+    if ticket and ticket.effect is Effect.UNKNOWN and result.holds:
+        ticket.mark_done()
+    result.comparisons = [target.redactor.mask_quoted(each) for each in result.comparisons]
+    return result
+
+
+async def confirm_refusal(session: UsedSession) -> Verdict | None:
+    """Ask whether a session was alive, and return the best verdict that its refusals can have; None if it was."""
+    try:
+        liveness = await session.confirm()
+    except Blocked as error:
+        return verdict_of(error)
+    return {Liveness.ALIVE: None, Liveness.DEAD: SESSION_DIED, Liveness.UNKNOWN: SESSION_UNPROVEN}[liveness]
+
+
+async def refresh_session(action: Action, context: ActionContext) -> None:
+    """Log in again now if need be, so that a mutating request is not spent on finding out."""
+    if action.kind is HTTP:
+        session = http_session(context.target, context.role, action.session)
+        await session.ensure()
+        if session.whoami:
+            await session.in_use.renew_if_dead()
+
+
+def may_be_logged_out(result: ActionResult) -> bool:
     """A dead session explains a refusal, and it can explain any other wrong answer."""
-    return performed.refused or not performed.holds
+    return result.refused or not result.holds
 
 
 async def execute_with_live_session(
-    action: Action, acting: ActionContext, doubted: Callable[[ActionResult], bool] = may_be_logged_out
+    action: Action, context: ActionContext, doubted: Callable[[ActionResult], bool] = may_be_logged_out
 ) -> ActionResult:
-    """Perform a read. If its result is `doubted`, confirm the session, and repeat the read on a new one if need be."""
+    """Execute a read. If its result is `doubted`, confirm the session, and repeat the read on a new one if need be."""
     for attempt in range(_SESSIONS_PER_READ):
-        performed = await execute(action, acting)
-        session = performed.session
-        if session is None or performed.blocked or not doubted(performed):
-            return performed
-        try:
-            liveness = await session.confirm(performed.generation)
-        except Blocked:
-            if performed.holds or performed.refused:
-                raise
-            return performed  # A wrong answer is not excused by a whoami that is broken too.
-        expired = performed.seen.status == 401 and not performed.holds and session.has_worked and attempt == 0
-        if liveness is Liveness.DEAD or (liveness is Liveness.UNKNOWN and expired):
-            await session.renew(performed.generation)
+        result = await execute(action, context)
+        used = result.session
+        if used is None or result.blocked or not doubted(result):
+            return result
+        verdict = await confirm_refusal(used)
+        expired = result.seen.status == 401 and not result.holds and used.session.has_worked and attempt == 0
+        if verdict is SESSION_DIED or (verdict is SESSION_UNPROVEN and expired):
+            await used.renew()
             continue
-        if liveness is Liveness.UNKNOWN:
-            performed.review = performed.review or UNPROVEN
-        return performed
-    raise Blocked(f"the session of {acting.role.name if acting.role else 'the role'} keeps dying")
+        if verdict is SESSION_UNPROVEN:
+            result.review = result.review or verdict.reason
+        elif verdict and (result.holds or result.refused):  # A wrong answer is not excused by a broken whoami.
+            raise Blocked(verdict.reason)
+        return result
+    role = context.role.name if context.role else "the role"
+    raise Blocked(Reason(ReasonCode.SESSION_LOST, "the session of {role} keeps dying", role=role))
 
 
 async def poll_until(
     action: Action,
-    acting: ActionContext,
+    context: ActionContext,
     until: Until,
-    wanted: Callable[[ActionResult], bool] = lambda performed: performed.holds,
-    doubted: Callable[[ActionResult], bool] = lambda performed: performed.refused,
+    wanted: Callable[[ActionResult], bool] = lambda result: result.holds,
+    doubted: Callable[[ActionResult], bool] = lambda result: result.refused,
 ) -> ActionResult:
     """Repeat a read until it is as `wanted` and stays so. Gives the last observation, wanted or not."""
     deadline = time.monotonic() + float(until.timeout_seconds)
@@ -81,22 +111,22 @@ async def poll_until(
     while True:
         attempts += 1
         try:
-            performed = await execute_with_live_session(action, acting, doubted)
+            result = await execute_with_live_session(action, context, doubted)
         except (Unreachable, Failed):  # The target may be restarting.
             if since is not None or time.monotonic() >= deadline:
                 raise
         else:
             now = time.monotonic()
-            if wanted(performed):
+            if wanted(result):
                 since = now if since is None else since
                 if now - since >= until.stable_seconds:
-                    return performed
+                    return result
             elif since is not None:
                 stable = f"it goes on holding for {until.stable_seconds:g} s"
-                performed.comparisons.append(Comparison(False, stable, f"it stopped after {now - since:.1f} s"))
-                return performed
+                result.comparisons.append(Comparison(False, stable, f"it stopped after {now - since:.1f} s"))
+                return result
             elif now >= deadline:
-                performed.notes.append(f"tried {attempts} times in {until.timeout_seconds:g} s")
-                return performed
+                result.notes.append(f"tried {attempts} times in {until.timeout_seconds:g} s")
+                return result
         end = deadline if since is None else since + float(until.stable_seconds)
         await asyncio.sleep(min(until.interval_ms / 1000, end - time.monotonic()))

@@ -22,14 +22,14 @@ def download_place(action: Action) -> Iterator[Path | None]:
         yield Path(folder) / "download"
 
 
-async def judge_download(action: Action, acting: ActionContext, performed: ActionResult) -> None:
+async def judge_download(action: Action, context: ActionContext, result: ActionResult) -> None:
     """Judge `performed.seen`, whose file is still in place. A big one takes seconds, so other checks go on."""
-    seen, limit = performed.seen, acting.target.profile.defaults.max_unpacked_mb
-    performed.comparisons = await asyncio.to_thread(judge, action.expect, seen, acting.scope, max_unpacked_mb=limit)
-    performed.measurements.update(seen.facts)
-    if seen.download and action.expect.file and action.expect.file.keep and not acting.outsider:
-        context = acting.context
-        name = context.directory.redactor.scrub(Path(seen.download.name).name)
-        path, relative = context.directory.new_artifact(context.step_id, f"downloads/{name}")
+    seen, limit = result.seen, context.target.profile.defaults.max_unpacked_mb
+    result.comparisons = await asyncio.to_thread(judge, action.expect, seen, context.scope, max_unpacked_mb=limit)
+    result.measurements.update(seen.facts)
+    if seen.download and action.expect.file and action.expect.file.keep and not context.must_be_refused:
+        step = context.step
+        name = step.directory.redactor.scrub(Path(seen.download.name).name)
+        path, relative = step.directory.new_artifact(step.step_id, f"downloads/{name}")
         shutil.copyfile(seen.download.path, path)
-        performed.artifacts.append(Artifact(kind="download", path=relative, redacted=False, case_id=acting.check_id))
+        result.artifacts.append(Artifact(kind="download", path=relative, redacted=False, case_id=context.check_id))

@@ -3,21 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.tasks import PlannedCheck, Task
 from e2e_verification.documents.errors import Source
 from e2e_verification.documents.risk import Risk
-from e2e_verification.drivers.auth.session import Session
+from e2e_verification.drivers.auth.session import UsedSession
 from e2e_verification.evidence.records import Artifact, CheckRecord, Finding
-from e2e_verification.evidence.verdicts import Status
+from e2e_verification.evidence.verdicts import Reason, Status
 
 
 @dataclass(frozen=True, slots=True)
 class UnconfirmedRefusal:
     """A passing refusal whose session has yet to be confirmed."""
 
-    session: Session
-    generation: int
+    session: UsedSession
     row: CheckRecord
 
 
@@ -26,21 +27,17 @@ class JobResult:
     """Filled while the job runs, so that a job which is cut short still leaves what it had."""
 
     rows: list[CheckRecord] = field(default_factory=list)
-    refusals: list[UnconfirmedRefusal] | None = (
-        None  # None: confirm each refusal at once. A list: leave that to the engine.
-    )
+    # Set by the scheduler, which then asks each session once for all of its refusals. Else each is confirmed at once.
+    defers_confirmation: bool = False
+    unconfirmed: list[UnconfirmedRefusal] = field(default_factory=list)
     artifacts: list[Artifact] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     metadata: dict[str, str | int] = field(default_factory=dict)
 
-
-@dataclass(frozen=True, slots=True)
-class PlannedCheck:
-    id: str
-    role: str
-    subject: str
-    risk: Risk = Risk.READ_ONLY
-    lowered_from: Risk | None = None
+    def confirm_later(self, session: UsedSession | None, row: CheckRecord) -> None:
+        """Leave a passing refusal to the scheduler, if it has offered to confirm it."""
+        if self.defers_confirmation and session and row.status.stands:
+            self.unconfirmed.append(UnconfirmedRefusal(session, row))
 
 
 @dataclass(kw_only=True)
@@ -62,20 +59,22 @@ class Job(ABC):
     def mutates(self) -> bool:
         return any(risk.mutates for risk in self.risks)
 
+    @property
+    def tasks(self) -> Sequence[Task]:
+        """The checks of a profile that it consists of; none for a job that is code."""
+        return ()
+
+    def for_roles(self, roles: Sequence[str]) -> Self | None:
+        """Return the part of the job that concerns these roles, if any does."""
+        return self if self.role in roles else None
+
     def planned(self) -> list[PlannedCheck]:
         return [PlannedCheck(self.id, self.role, "", max(self.risks, key=list(Risk).index, default=Risk.READ_ONLY))]
 
-    def row(self, status: Status, reason: str = "") -> CheckRecord:
-        """A verdict on the job as a whole."""
-        return CheckRecord(
-            id=self.id,
-            role=self.role,
-            status=status,
-            functional_status=status.functional,
-            reason=reason,
-            source=str(self.source),
-        )
+    def row(self, status: Status, reason: Reason | None = None) -> CheckRecord:
+        """Return a row for the job as a whole."""
+        return CheckRecord.of(self.id, status, reason, role=self.role, source=str(self.source))
 
     @abstractmethod
-    async def run(self, context: StepContext, report: JobResult) -> None:
+    async def run(self, context: StepContext, job_result: JobResult) -> None:
         """Add rows to `report`. Blocked or any other exception becomes a row of its own."""

@@ -1,89 +1,92 @@
-"""From what an action showed, or why it showed nothing, to a row of evidence."""
+"""Makes a row of evidence from what an action showed, or from why it showed nothing."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from e2e_verification.checks.action import ActionResult
-from e2e_verification.checks.tasks import Task, fill
-from e2e_verification.documents.values import Unresolved
-from e2e_verification.drivers.errors import Blocked, Failed
+from e2e_verification.checks.tasks import Task
+from e2e_verification.documents.values import fill
+from e2e_verification.drivers.errors import verdict_of
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.redaction.redactor import Redactor
-from e2e_verification.evidence.verdicts import Status, worst
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict, failed_expectation, worst
+from e2e_verification.expect.observation import Observation, misses
 
-CHECK_ERRORS = (Blocked, Failed, Unresolved)
 _EXCERPT_CHARACTERS = 600
 
 
-def plain_row(task: Task, status: Status, reason: str = "") -> CheckRecord:
-    return CheckRecord(
-        id=task.id,
-        role=task.role_name,
-        subject=task.subject,
-        status=status,
-        functional_status=status.functional,
-        reason=reason,
-        source=str(task.check.source),
-        title=fill(task.check.title, task.bindings),
-        scenario=task.scenario,
-        risk=task.risk,
-    )
+def plain_row(task: Task, status: Status, reason: Reason | None = None) -> CheckRecord:
+    """Return a task's row with a verdict, and with nothing that was observed."""
+    check = task.check
+    place = {"source": str(check.source), "title": fill(check.title, task.bindings), "scenario": task.scenario}
+    return CheckRecord.of(task.id, status, reason, role=task.role_name, subject=task.subject, risk=task.risk, **place)
 
 
-def status_of(trouble: Exception) -> Status:
-    return Status.FAIL if isinstance(trouble, Failed) else Status.BLOCKED
+def error_row(task: Task, error: Exception) -> CheckRecord:
+    """Return the row of a task that ended with this exception."""
+    return plain_row(task, *verdict_of(error))
 
 
-def error_row(task: Task, trouble: Exception) -> CheckRecord:
-    return plain_row(task, status_of(trouble), str(trouble))
-
-
-def judged_row(task: Task, performed: ActionResult, redactor: Redactor) -> CheckRecord:
-    misses = [each for each in performed.comparisons if not each.holds]
-    if performed.blocked:
-        status, reason = Status.BLOCKED, performed.blocked
-    elif misses:
-        status, reason = Status.FAIL, f"expected {misses[0].expected}, observed {misses[0].observed}"
-    else:
-        status, reason = Status.PASS, ""
-    row = observed_row(task, performed, redactor, status, reason)
-    row.expected = "\n".join(each.expected for each in misses or performed.comparisons)
-    row.observed = "\n".join(each.observed for each in misses) or row.observed
+def judged_row(task: Task, result: ActionResult, redactor: Redactor) -> CheckRecord:
+    """Return a task's row with the verdict that its comparisons give."""
+    failed, verdict = misses(result.comparisons), Verdict(Status.PASS)
+    if result.blocked:
+        verdict = Verdict(Status.BLOCKED, result.blocked)
+    elif failed:
+        verdict = Verdict(Status.FAIL, failed_expectation(failed[0]))
+    row = observed_row(task, result, redactor, *verdict)
+    row.expected = "\n".join(each.expected for each in failed or result.comparisons)
+    row.observed = "\n".join(each.observed for each in failed) or row.observed
     return row
 
 
-def observed_row(task: Task, performed: ActionResult, redactor: Redactor, status: Status, reason: str) -> CheckRecord:
+def observed_row(
+    task: Task, result: ActionResult, redactor: Redactor, status: Status, reason: Reason | None
+) -> CheckRecord:
     row = plain_row(task, status, reason)
-    seen = performed.seen
-    row.subject, row.elapsed_ms = performed.subject, seen.elapsed_ms
+    seen = result.seen
+    row.subject, row.elapsed_ms = result.subject, seen.elapsed_ms
     row.observed = f"status {seen.status}" if seen.status else ""
-    row.artifacts, row.notes, row.measurements = performed.artifacts, performed.notes, performed.measurements
-    if performed.review and status is Status.PASS:
-        downgrade(row, Status.REVIEW, performed.review)
-    if performed.usability is not None:
-        row.usability = performed.usability
-        row.usability_status = Status.REVIEW if performed.usability else Status.PASS
-        if performed.usability:
-            downgrade(row, Status.REVIEW, f"usability: {performed.usability[0]}")
+    row.artifacts, row.notes, row.measurements = result.artifacts, result.notes, result.measurements
+    if result.review and status is Status.PASS:
+        downgrade(row, Status.REVIEW, result.review)
+    if result.usability is not None:
+        row.usability = result.usability
+        row.usability_status = Status.REVIEW if result.usability else Status.PASS
+        if result.usability:
+            downgrade(row, Status.REVIEW, usability_reason(result.usability))
     if not status.stands:
-        row.curl = performed.explain() if performed.explain else ""
-        if not _may_have_leaked(task, performed):
+        row.curl = result.explain() if result.explain else ""
+        if not _may_have_leaked(task, result):
             row.excerpt = redactor.excerpt(seen.text, _EXCERPT_CHARACTERS)
     return row
 
 
-def _may_have_leaked(task: Task, performed: ActionResult) -> bool:
+def _may_have_leaked(task: Task, result: ActionResult) -> bool:
     """Data that a role should not have got is not for the readers of a report either; nor is an export's."""
-    status = performed.seen.status or 0
-    if task.outsider or performed.seen.download:
+    status = result.seen.status or 0
+    if task.must_be_refused or result.seen.download:
         return True
     wanted = task.check.expect.status or ()
     return 200 <= status < 400 and bool(wanted) and not any(str(each).startswith("2") for each in wanted)
 
 
-def downgrade(row: CheckRecord, status: Status, reason: str) -> None:
-    """Make the row at best `status`. The reason of a verdict that is already as bad comes first."""
-    if worst((row.status, status)) is row.status:
-        if reason != row.reason and reason not in row.notes:
-            row.notes = [*row.notes, reason]
-        return
-    if row.reason:
-        row.notes = [*row.notes, row.reason]
-    row.status, row.functional_status, row.reason = status, status.functional, reason
+def downgrade(row: CheckRecord, status: Status, reason: Reason | None) -> None:
+    """Make the row at best `status`. Of two reasons, that of the graver verdict stands, and the other is a note."""
+    if worst((row.status, status)) is not row.status:
+        row.notes = [*row.notes, row.reason] if row.reason else row.notes
+        row.set_verdict(status, reason)
+    elif reason and str(reason) not in (row.reason, *row.notes):
+        row.notes = [*row.notes, str(reason)]
+
+
+def usability_reason(problems: Sequence[str]) -> Reason:
+    """Return the reason for a row that works, but that a person would stumble on."""
+    return Reason(ReasonCode.USABILITY, "usability: {problem}", problem=problems[0])
+
+
+class TaskResult(NamedTuple):
+    """A task's row, and what its action observed if it got that far."""
+
+    row: CheckRecord
+    seen: Observation | None = None

@@ -1,42 +1,34 @@
-"""The class of an action, as far as it can be told before it runs. The guard has the last word."""
+"""Expands checks into tasks, and works out the class of each as far as that can be told before it runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from e2e_verification.checks.job import PlannedCheck
-from e2e_verification.documents.models.actions import Action, ActionKind
+from e2e_verification.documents.models.action_kinds import HTTP
+from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow, Check, Cleanup
 from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.models.profile import Role
-from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.values import PLACEHOLDER, Json, Lookup, Unresolved, as_text, render
+from e2e_verification.documents.risk import Risk, classify
+from e2e_verification.documents.values import Bindings, Json, Lookup, Unresolved, as_text, fill, render
 from e2e_verification.drivers.errors import Blocked
-from e2e_verification.drivers.guard import classify
 from e2e_verification.drivers.http.build import build_url, json_bytes
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.records import CLEANUP_ROW
-from e2e_verification.expect.matchers.matching import match
-from e2e_verification.loading.traversal import cleanup_of
-
-Bindings = Mapping[str, Json]
+from e2e_verification.expect.refusal import expects_refusal
+from e2e_verification.loading.traversal import cleanup_parts
 
 
 def risk_of(action: Action, scope: VariableScope, target: Target) -> tuple[Risk, Risk | None]:
-    """The action's class and, where the check lowers it, the class that it would have had."""
-    declared = action.declared_risk
-    if action.kind is not ActionKind.HTTP:
-        natural = Risk.WRITE if action.kind is ActionKind.COMMAND else Risk.READ_ONLY
-        risk = declared or natural
-    else:
-        rule = (
-            target.guard.rule_for(action.method, *_planned_request(action, scope, target))
-            if target.guard.rules
-            else None
-        )
-        natural = classify(action.method, rule, None)
-        risk = action.risk if action.risk and action.risk is declared else classify(action.method, rule, declared)
-        if risk is not classify(action.method, rule, declared):
+    """Return the action's class and, where the check lowers it, the class that it would have had."""
+    declared, natural = action.declared_risk, action.default_risk
+    risk = declared or natural
+    if action.kind is HTTP:
+        guard = target.guard
+        by_rule = guard.risk_by_rule(action.method, *_planned_request(action, scope, target)) if guard.rules else None
+        natural, guarded = by_rule or natural, classify(action.method, by_rule, declared)
+        risk = action.risk if action.risk and action.risk is declared else guarded
+        if risk is not guarded:
             return risk, None  # Not the check's to lower: the guard will stop it, and say so.
     lowered = natural not in (Risk.READ_ONLY, risk) and not risk.mutates
     return risk, natural if lowered else None
@@ -47,7 +39,10 @@ def planning_lookup(scope: VariableScope, target: Target) -> Lookup:
 
     def lookup(name: str) -> Json:
         if name in ("api_base", "web_base"):
-            return target.endpoint("api" if name == "api_base" else "web", scope.role).url or "http://unset.invalid"
+            return (
+                target.addresses.endpoint("api" if name == "api_base" else "web", scope.role).url
+                or "http://unset.invalid"
+            )
         try:
             return scope(name)
         except (Unresolved, Blocked):
@@ -79,6 +74,7 @@ class Task:
     risks: frozenset[Risk] = frozenset()  # With those of its export and its cleanup; without read-only.
     forgery: str | None = None
     shared: bool = False  # Other roles have a task of the same id in this scenario.
+    precondition: bool = False  # It stands under `requires`.
 
     @property
     def role_name(self) -> str:
@@ -90,26 +86,25 @@ class Task:
 
     @property
     def cleanup(self) -> Cleanup | None:
-        return cleanup_of(self.check)
+        return self.check.cleanup if isinstance(self.check, Check) else None
 
     @property
     def subject(self) -> str:
         return fill(self.check.subject, self.bindings)
 
     @property
-    def outsider(self) -> bool:
+    def must_be_refused(self) -> bool:
         return isinstance(self.check, AccessRow) and self.role_name not in self.check.allow
 
     @property
     def expects_refusal(self) -> bool:
-        if isinstance(self.check, AccessRow):
-            return self.outsider
-        expect = self.check.expect
-        if expect.exit_code is not None and not expect.exit_code.names():
-            return not all(each.holds for each in match(expect.exit_code, 0, str))
-        return self.check.expects_only_4xx
+        return self.must_be_refused if isinstance(self.check, AccessRow) else expects_refusal(self.check)
 
-    def planned(self) -> Iterator[PlannedCheck]:
+    @property
+    def cleanup_actions(self) -> list[Action]:
+        return list(self.cleanup.parts.values()) if self.cleanup else []
+
+    def planned(self) -> Iterator["PlannedCheck"]:
         """With its removal, which the same approval lets out."""
         yield PlannedCheck(self.id, self.role_name, self.subject, self.risk, self.lowered_from)
         if self.cleanup and (remove := self.cleanup.remove) and self.forgery is None:
@@ -117,13 +112,6 @@ class Task:
             yield PlannedCheck(
                 self.id + CLEANUP_ROW, role, fill(remove.subject, self.bindings), remove.risk or self.risk
             )
-
-
-def fill(text: str, bindings: Bindings) -> str:
-    """Put in the `for_each` values, and leave every other name as it was written."""
-    if not bindings:
-        return text
-    return PLACEHOLDER.sub(lambda found: as_text(bindings[found[1]]) if found[1] in bindings else found[0], text)
 
 
 def variants(name: str, entries: Sequence[Bindings], outer: Bindings) -> Iterator[tuple[str, Bindings]]:
@@ -170,9 +158,10 @@ class Expander:
         roles = [role.name for role in self.target.profile.roles if role.name not in row.skip]
         for name, bindings in variants(row.id or row.subject, row.for_each, self.bindings):
             cells = [self._task(prefix + name, row, role, bindings, group or name, shared=True) for role in roles]
-            only_outsiders = row.denied_only or any(cell.risk.mutates for cell in cells)
+            only_refused = row.denied_only or any(cell.risk.mutates for cell in cells)
             yield sorted(
-                (cell for cell in cells if cell.outsider or not only_outsiders), key=lambda cell: cell.outsider
+                (cell for cell in cells if cell.must_be_refused or not only_refused),
+                key=lambda cell: cell.must_be_refused,
             )
 
     def _task(
@@ -197,7 +186,7 @@ class Expander:
     def _further_risks(self, check: Check | AccessRow, scope: VariableScope) -> Iterator[Risk]:
         if check.expect.file:
             yield Risk.DOWNLOAD
-        for action in cleanup_actions(cleanup_of(check)):
+        for _, action in cleanup_parts(check):
             risk = risk_of(action, scope, self.target)[0]
             if not risk.needs_cleanup:  # A removal runs under the write's own approval.
                 yield risk
@@ -207,17 +196,21 @@ def role_named(target: Target, name: str | None, bindings: Bindings) -> Role | N
     return target.roles[fill(name, bindings)] if name else None
 
 
-def cleanup_actions(cleanup: Cleanup | None) -> list[Action]:
-    parts = (cleanup.find, cleanup.owned, cleanup.remove, cleanup.verify) if cleanup else ()
-    return [action for action in parts if action is not None]
-
-
 def _forgeries(task: Task) -> Iterator[Task]:
     sign = task.check.sign
-    if sign and sign.forgeries and task.check.kind is ActionKind.HTTP:
+    if sign and sign.forgeries and task.check.kind is HTTP:
         from e2e_verification.drivers.http.signing import forgeries_of
 
         refusal = Expect.model_validate({"status": ["4xx"]})
         forged = task.check.model_copy(update={"expect": refusal, "capture": {}, "until": None})
         for name in forgeries_of(sign):
             yield replace(task, id=f"{task.id}/{name}", check=forged, forgery=name)
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedCheck:
+    id: str
+    role: str
+    subject: str
+    risk: Risk = Risk.READ_ONLY
+    lowered_from: Risk | None = None

@@ -1,6 +1,6 @@
 """The list of commands. Each imports its use case when it is called, so that none pays for the others."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
@@ -9,26 +9,26 @@ from e2e_verification import __version__
 
 # In the order of the help page: each command's module and function.
 _COMMANDS = {
-    "demo": "run.demo",
-    "init": "discover.init",
-    "discover": "discover.discover",
-    "validate": "validate.validate",
-    "plan": "validate.plan",
-    "doctor": "validate.doctor",
-    "run": "run.run",
-    "resume": "run.resume",
-    "api": "run.run_profile",
-    "browser": "run.run_profile",
-    "all": "run.run_profile",
-    "cleanup": "run.cleanup",
-    "report": "evidence.report",
-    "audit": "evidence.audit",
-    "diff": "evidence.diff",
-    "merge": "evidence.merge",
-    "model-plan": "agents.model_plan",
-    "agent-task": "agents.agent_task",
-    "skills": "agents.skills",
-    "assets": "validate.assets",
+    "demo": "run:demo",
+    "init": "discover:init",
+    "discover": "discover:discover",
+    "validate": "validate:validate",
+    "plan": "validate:plan",
+    "doctor": "validate:doctor",
+    "run": "run:run",
+    "resume": "run:resume",
+    "api": "run:run_profile",
+    "browser": "run:run_profile",
+    "all": "run:run_profile",
+    "cleanup": "run:cleanup",
+    "report": "evidence:report",
+    "audit": "evidence:audit",
+    "diff": "evidence:diff",
+    "merge": "evidence:merge",
+    "model-plan": "agents:model_plan",
+    "agent-task": "agents:agent_task",
+    "skills": "agents:skills",
+    "assets": "validate:assets",
 }
 _HELP = {
     "api": "Run a profile's read-only HTTP checks.",
@@ -50,8 +50,7 @@ def build_app(only: str | None = None) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in [only] if only and only in _COMMANDS else _COMMANDS:
-        module, _, function = _COMMANDS[name].partition(".")
-        command = getattr(import_module(f"e2e_verification.cli.{module}"), function)
+        command = resolve_name(f"e2e_verification.cli.{_COMMANDS[name]}")
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

@@ -2,23 +2,30 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option, prompt
+from typer import Argument, Option, prompt
 
-from e2e_verification.cli import options as flags
-from e2e_verification.cli.options import options_of
-from e2e_verification.cli.output import Progress, emit, plain_errors
+from e2e_verification.cli.options import TARGET, ConfigFile, command
+from e2e_verification.cli.output import Output, Progress
+
+if TYPE_CHECKING:
+    from e2e_verification.app.options import Options
 
 OpenApi = Annotated[str, Option("--openapi", metavar="FILE|URL", help="An OpenAPI 3 or Swagger 2 document.")]
+_OUTPUT = Option(
+    "--output", metavar="FILE", help="A .yaml, .csv or .xlsx to add to; else access.yaml beside the profile."
+)
 
 
 def _ask(question: str, default: str) -> str:
     return str(prompt(question, default=default, show_default=bool(default))).strip()
 
 
+@command("target_mode host_alias")
 def init(
-    context: Context,
+    options: "Options",
+    as_json: bool,
     url: Annotated[str, Argument(metavar="URL", help="The application, its API or its login page.")],
     roles: Annotated[
         list[str] | None, Option("--role", metavar="NAME", help="A role that logs in. Repeatable.")
@@ -26,47 +33,32 @@ def init(
     openapi: OpenApi = "",
     folder: Annotated[Path, Option("--dir", metavar="DIR", help="Where the files go.")] = Path("e2e"),
     api_base: Annotated[str, Option("--api-base", metavar="URL", help="The API, if it is at another origin.")] = "",
-    target_mode: flags.Mode = "",
-    host_alias: flags.HostAlias = "",
-    as_json: flags.AsJson = False,
-) -> None:
+) -> Output:
     """Look at an application, and write a starter profile and workflow for it."""
     from e2e_verification.app.init_project import init_project
 
-    with plain_errors(as_json):
-        ask = _ask if sys.stdin.isatty() and not as_json else None
-        started = init_project(options_of(context), url, roles or [], openapi, folder, ask)
-        emit(as_json, started.model_dump(by_alias=True), started.text())
+    made = init_project(
+        options, url, roles or [], openapi, folder, _ask if sys.stdin.isatty() and not as_json else None
+    )
+    return Output(made.model_dump(by_alias=True), made.text())
 
 
+@command(TARGET, "adapters concurrency")
 def discover(
-    context: Context,
-    config_file: flags.Config,
+    options: "Options",
+    as_json: bool,
+    config_file: ConfigFile,
     openapi: OpenApi = "",
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output", metavar="FILE", help="A .yaml, .csv or .xlsx to add to; else access.yaml beside the profile."
-        ),
-    ] = None,
+    output: Annotated[Path | None, _OUTPUT] = None,
     max_pages: Annotated[int, Option(min=1, metavar="N", help="The most pages to try.")] = 300,
     max_depth: Annotated[int, Option(min=1, metavar="N", help="The most links to follow in a row.")] = 6,
     max_seconds: Annotated[int, Option(min=1, metavar="S", help="When to stop looking for more.")] = 240,
-    environment: flags.Env = "",
-    env_files: flags.EnvFiles = None,
-    target_mode: flags.Mode = "",
-    host_alias: flags.HostAlias = "",
-    api_base: flags.ApiBase = "",
-    web_base: flags.WebBase = "",
-    adapters: flags.Adapters = None,
-    concurrency: flags.Concurrency = None,
-    as_json: flags.AsJson = False,
-) -> None:
+) -> Output:
     """Try every surface that can be found as every role, reading only, and draft access rows."""
     from e2e_verification.app.discover import discover as draft_rows
     from e2e_verification.discovery.crawl.crawler import CrawlLimits
 
-    with plain_errors(as_json):
-        bounds = CrawlLimits(max_pages, max_depth, max_seconds)
-        view = draft_rows(options_of(context), openapi, output, bounds, Progress(silent=as_json))
-        emit(as_json, view.model_dump(by_alias=True), view.text())
+    view = draft_rows(
+        options, openapi, output, CrawlLimits(max_pages, max_depth, max_seconds), Progress(silent=as_json)
+    )
+    return Output(view.model_dump(by_alias=True), view.text())

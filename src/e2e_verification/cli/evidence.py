@@ -4,85 +4,77 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
-from e2e_verification.cli import options as flags
-from e2e_verification.cli.options import FailOn, Format
-from e2e_verification.cli.output import emit, leave, plain_errors, show
+from e2e_verification.cli.options import FailOn, StoredRunDir, command
+from e2e_verification.cli.output import Output, run_output
+from e2e_verification.reports.registry import REPORT_FILES, ReportFormat
 
 
+@command()
 def report(
-    run_dir: flags.StoredRunDir,
-    format: Annotated[Format, Option(help="The kind of report.")] = Format.HTML,
+    as_json: bool,
+    run_dir: StoredRunDir,
+    format: Annotated[ReportFormat, Option(help="The kind of report.")] = ReportFormat.HTML,
     output: Annotated[Path | None, Option(metavar="FILE", help="By default in the run directory.")] = None,
-    as_json: flags.AsJson = False,
-) -> None:
+) -> Output | None:
     """Render a run, whatever its verdict."""
     from e2e_verification.evidence.reader import read_run
     from e2e_verification.reports.formats.text import summary
-    from e2e_verification.reports.registry import ReportFormat, write_report
+    from e2e_verification.reports.render import write_report
 
-    with plain_errors(as_json):
-        stored = read_run(run_dir)
-        path = write_report(stored, ReportFormat(format), output)
-        text = summary(stored) if format is Format.TEXT and output is None else f"Report: {path}"
-        if as_json or path.is_file():  # Else the report itself went to a pipe, and a line after it would spoil it.
-            emit(as_json, {"reportPath": path.absolute()}, text)
+    path = write_report(stored := read_run(run_dir), format, output)
+    text = summary(stored) if format is ReportFormat.TEXT and output is None else f"Report: {path}"
+    # A report that went to a pipe would be spoilt by a line after it.
+    return Output({"reportPath": path.absolute()}, text) if as_json or path.is_file() else None
 
 
+@command("env_files")
 def audit(
-    run_dir: flags.StoredRunDir,
+    env_files: list[str] | None,
+    run_dir: StoredRunDir,
     seal: Annotated[str | None, Option(metavar="DIGEST", help="The seal's digest, as the run printed it.")] = None,
     bundle: Annotated[Path | None, Option(metavar="FILE.zip", help="Write a copy that is safe to share.")] = None,
-    env_files: flags.EnvFiles = None,
-    as_json: flags.AsJson = False,
-) -> None:
+) -> Output:
     """Check a run's seal, completeness and residue, and scan it for secrets."""
     from e2e_verification.documents.parse.text_files import read_env_file
     from e2e_verification.evidence import audit as auditing
     from e2e_verification.reports.wording import one_line
 
-    with plain_errors(as_json):
-        environ = {name: value for file in env_files or () for name, value in read_env_file(Path(file)).items()}
-        result = auditing.audit(run_dir, seal=seal, environ=environ | dict(os.environ))
-        lines = [*(f"problem: {each}" for each in result.problems), *(f"note: {each}" for each in result.notes)]
-        verdict = "sound" if result.ok else "NOT sound"
-        lines.append(f"The evidence is {verdict}: {result.files} files, seal {result.digest or 'none'}")
-        document = result.model_dump()
-        if bundle and result.ok:
-            document |= {"bundlePath": bundle.absolute(), "withheld": auditing.bundle(run_dir, bundle)}
-        if bundle:
-            lines.append(f"Bundle: {bundle}" if result.ok else "No bundle was written.")
-        emit(as_json, document, "\n".join(one_line(line, 1000) for line in lines))
-        raise Exit(0 if result.ok else 2)
+    environ = {name: value for file in env_files or () for name, value in read_env_file(Path(file)).items()}
+    result = auditing.audit(run_dir, seal=seal, environ=environ | dict(os.environ))
+    lines = [*(f"problem: {each}" for each in result.problems), *(f"note: {each}" for each in result.notes)]
+    verdict, document = "sound" if result.ok else "NOT sound", result.model_dump()
+    lines.append(f"The evidence is {verdict}: {result.files} files, seal {result.digest or 'none'}")
+    if bundle and result.ok:
+        withheld = auditing.bundle(run_dir, bundle, REPORT_FILES)
+        document |= {"bundlePath": bundle.absolute(), "withheld": withheld}
+    if bundle:
+        lines.append(f"Bundle: {bundle}" if result.ok else "No bundle was written.")
+    return Output(document, "\n".join(one_line(line, 1000) for line in lines), 0 if result.ok else 2)
 
 
+@command()
 def diff(
     old: Annotated[Path, Argument(help="The earlier run's directory.")],
     new: Annotated[Path, Argument(help="The later run's directory.")],
-    as_json: flags.AsJson = False,
-) -> None:
+) -> Output:
     """Compare two runs. Exits with 2 on a regression."""
     from e2e_verification.evidence.reader import read_run
     from e2e_verification.reports import diff as diffing
 
-    with plain_errors(as_json):
-        changes = diffing.diff(read_run(old), read_run(new))
-        emit(as_json, {**changes.model_dump(), "regressed": changes.regressed}, changes.text())
-        raise Exit(2 if changes.regressed else 0)
+    changes = diffing.diff(read_run(old), read_run(new))
+    return Output(changes.model_dump(), changes.text(), 2 if changes.regressed else 0)
 
 
+@command("reports fail_on")
 def merge(
+    reports: list[ReportFormat] | None,
+    fail_on: FailOn,
     shards: Annotated[list[Path], Argument(metavar="DIR...", help="The run directory of each shard.")],
     run_dir: Annotated[Path, Option(metavar="DIR", help="Where the joined run goes.")],
-    reports: flags.Reports = None,
-    fail_on: flags.Strictness = FailOn.FAIL,
-    as_json: flags.AsJson = False,
-) -> None:
+) -> Output:
     """Join the shards of a run. BLOCKED unless they make up the whole."""
     from e2e_verification.app.merge import merge_shards
 
-    with plain_errors(as_json):
-        finished = merge_shards(shards, run_dir, reports or ())
-        show(finished, as_json)
-        leave(finished.stored.run.status, fail_on)
+    return run_output(merge_shards(shards, run_dir, reports or ()), fail_on)

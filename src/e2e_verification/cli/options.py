@@ -1,85 +1,124 @@
-"""The options that several commands share."""
+"""The options that several commands share, and the decorator that gives them to a command."""
 
+import inspect
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Context, Option
 
-AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
-Config = Annotated[str, Option("--config", metavar="FILE", help="The profile.")]
-Workflow = Annotated[str, Option("--workflow", metavar="FILE", help="The workflow.")]
-StoredRunDir = Annotated[Path, Option("--run-dir", metavar="DIR", help="The run's directory.")]
-NewRunDir = Annotated[
-    Path | None,
-    Option("--run-dir", "--out-dir", metavar="DIR", help="Where the evidence goes; by default a new folder."),
-]
-Env = Annotated[str, Option("--env", metavar="NAME", help="One of the profile's environments.")]
-EnvFiles = Annotated[list[str] | None, Option("--env-file", metavar="FILE", help="Load variables from it. Repeatable.")]
-Mode = Annotated[
-    str,
-    Option(
-        "--target-mode",
-        metavar="MODE",
-        help="auto (default), host, docker-published, same-network, host-from-container, container-local, external.",
-    ),
-]
-HostAlias = Annotated[str, Option("--host-alias", metavar="HOST", help="The host's name as a container sees it.")]
-ApiBase = Annotated[str, Option("--api-base", metavar="URL", help="In place of the profile's api_base.")]
-WebBase = Annotated[str, Option("--web-base", metavar="URL", help="In place of the profile's web_base.")]
-Adapters = Annotated[list[str] | None, Option("--adapter", metavar="FILE.py", help="Load this code. Repeatable.")]
-Commands = Annotated[
-    list[str] | None, Option("--command", metavar="NAME=PROGRAM", help="Let checks start this program. Repeatable.")
-]
-Approve = Annotated[list[str] | None, Option("--approve", metavar="NAME", help="Give this approval. Repeatable.")]
-ApprovedBy = Annotated[str, Option("--approved-by", metavar="TEXT", help="Who or what approved; goes in the evidence.")]
-Steps = Annotated[
-    list[str] | None, Option("--step", metavar="ID", help="Run only this step and its needs. Repeatable.")
-]
-Resolve = Annotated[
-    list[str] | None,
-    Option("--resolve", metavar="CHECK=done|not-done", help="Say what became of a write in doubt. Repeatable."),
-]
-Concurrency = Annotated[int | None, Option("--concurrency", min=1, max=1024, metavar="N", help="Reads in flight.")]
-Timeout = Annotated[
-    float | None,
-    Option("--timeout-seconds", min=0.01, max=86400, metavar="S", help="In place of request_timeout_seconds."),
-]
-Headed = Annotated[bool, Option("--headed", help="Show the browser.")]
-ModelPlan = Annotated[str, Option("--model-plan", metavar="FILE", help="Which model does which stage; none is called.")]
-Provider = Annotated[str, Option("--provider", metavar="NAME", help="One of the model plan's providers.")]
-Within = Annotated[str, Option("--within", metavar="PACKET", help="Refuse to go beyond this task packet's scope.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Print the plan; send and write nothing.")]
-if TYPE_CHECKING:
-    from e2e_verification.app.options import Options
-
-
-class Format(StrEnum):
-    HTML = "html"
-    XLSX = "xlsx"
-    JUNIT = "junit"
-    MARKDOWN = "markdown"
-    TEXT = "text"
+from e2e_verification.cli.output import Output, plain_errors
+from e2e_verification.reports.registry import ReportFormat
 
 
 class FailOn(StrEnum):
+    """The mildest status that makes a command fail."""
+
     FAIL = "fail"
     REVIEW = "review"
 
 
-Reports = Annotated[list[Format] | None, Option("--report", help="Write this report too. Repeatable.")]
-Strictness = Annotated[FailOn, Option("--fail-on", help="With `review`, REVIEW exits with 2.")]
+ConfigFile = Annotated[str, Option("--config", metavar="FILE", help="The profile.")]
+WorkflowFile = Annotated[str, Option("--workflow", metavar="FILE", help="The workflow.")]
+StoredRunDir = Annotated[Path, Option("--run-dir", metavar="DIR", help="The run's directory.")]
+ModelPlanFile = Annotated[
+    str, Option("--model-plan", metavar="FILE", help="Which model does which stage; none is called.")
+]
+Provider = Annotated[str, Option("--provider", metavar="NAME", help="One of the model plan's providers.")]
 
 
-def options_of(context: Context) -> "Options":
+def _text(flag: str, metavar: str, help: str) -> tuple[object, object]:
+    return Annotated[str, Option(flag, metavar=metavar, help=help)], ""
+
+
+def _texts(flag: str, metavar: str, help: str) -> tuple[object, object]:
+    return Annotated[list[str] | None, Option(flag, metavar=metavar, help=f"{help} Repeatable.")], None
+
+
+_MODES = "auto (default), host, docker-published, same-network, host-from-container, container-local, external."
+_NEW_RUN_DIR = Option("--run-dir", "--out-dir", metavar="DIR", help="Where the evidence goes; by default a new folder.")
+_CONCURRENCY = Option("--concurrency", min=1, max=1024, metavar="N", help="Reads in flight.")
+_TIMEOUT = Option("--timeout-seconds", min=0.01, max=86400, metavar="S", help="In place of request_timeout_seconds.")
+# Each option's type and default, by the field of Options or Invocation that it fills.
+_SHARED: dict[str, tuple[object, object]] = {
+    "run_dir": (Annotated[Path | None, _NEW_RUN_DIR], None),
+    "approve": _texts("--approve", "NAME", "Give this approval."),
+    "approved_by": _text("--approved-by", "TEXT", "Who or what approved; goes in the evidence."),
+    "resolve": _texts("--resolve", "CHECK=done|not-done", "Say what became of a write in doubt."),
+    "rerun": (
+        Annotated[
+            list[str] | None, Option(metavar="STEP", help="Start this step's scenarios again, under new markers.")
+        ],
+        None,
+    ),
+    "steps": _texts("--step", "ID", "Run only this step and its needs."),
+    "only": _texts("--only", "GLOB", "Only checks whose id fits."),
+    "roles": _texts("--role", "NAME", "Only this role."),
+    "dry_run": (Annotated[bool, Option("--dry-run", help="Print the plan; send and write nothing.")], False),
+    "reports": (
+        Annotated[list[ReportFormat] | None, Option("--report", help="Write this report too. Repeatable.")],
+        None,
+    ),
+    "shard": _text("--shard", "I/N", "Run the I-th of N equal shares of the checks."),
+    "environment": _text("--env", "NAME", "One of the profile's environments."),
+    "env_files": _texts("--env-file", "FILE", "Load variables from it."),
+    "target_mode": _text("--target-mode", "MODE", _MODES),
+    "host_alias": _text("--host-alias", "HOST", "The host's name as a container sees it."),
+    "api_base": _text("--api-base", "URL", "In place of the profile's api_base."),
+    "web_base": _text("--web-base", "URL", "In place of the profile's web_base."),
+    "adapters": _texts("--adapter", "FILE.py", "Load this code."),
+    "commands": _texts("--command", "NAME=PROGRAM", "Let checks start this program."),
+    "within": _text("--within", "PACKET", "Refuse to go beyond this task packet's scope."),
+    "model_plan": (ModelPlanFile, ""),
+    "provider": (Provider, ""),
+    "concurrency": (Annotated[int | None, _CONCURRENCY], None),
+    "timeout_seconds": (Annotated[float | None, _TIMEOUT], None),
+    "headed": (Annotated[bool, Option("--headed", help="Show the browser.")], False),
+    "fail_on": (Annotated[FailOn, Option("--fail-on", help="With `review`, REVIEW exits with 2.")], FailOn.FAIL),
+    "as_json": (Annotated[bool, Option("--json", help="Print one JSON document.")], False),
+}
+TARGET = "environment env_files target_mode host_alias api_base web_base"
+PLAN = f"{TARGET} adapters commands within model_plan provider"
+PACE = "concurrency timeout_seconds headed"
+
+
+def command(*shared: str) -> Callable[[Callable[..., Output | None]], Callable[..., None]]:
+    """Make a function a command that also takes `--json` and the shared options that are named, between spaces.
+
+    The function gets those that it has a parameter for, and as `options` all of them. What it returns is printed.
+    """
+
+    def decorate(function: Callable[..., Output | None]) -> Callable[..., None]:
+        own, names = inspect.signature(function).parameters, [*" ".join(shared).split(), "as_json"]
+
+        def run(context: Context, **given: Any) -> None:
+            with plain_errors(given["as_json"]):
+                if "options" in own:
+                    given["options"] = _options_of(context.info_name, given)
+                if output := function(**{name: given[name] for name in own}):
+                    output.finish(given["as_json"])
+
+        typed = {name: (each.annotation, each.default) for name, each in own.items() if name not in ("options", *names)}
+        typed = {"context": (Context, inspect.Parameter.empty), **typed, **{name: _SHARED[name] for name in names}}
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        parameters = [
+            inspect.Parameter(name, keyword, annotation=kind, default=default)
+            for name, (kind, default) in typed.items()
+        ]
+        # Typer reads a command's options off its signature.
+        run.__dict__["__signature__"], run.__doc__ = inspect.Signature(parameters), function.__doc__
+        run.__name__, run.__annotations__ = function.__name__, {name: kind for name, (kind, _) in typed.items()}
+        return run
+
+    return decorate
+
+
+def _options_of(command_name: str | None, parameters: Mapping[str, object]) -> object:
     from e2e_verification.app.options import Options
     from e2e_verification.evidence.records import Invocation
 
-    given: dict[str, Any] = {
-        name: list(value) if isinstance(value, tuple) else value for name, value in context.params.items() if value
-    }
-    if "run_dir" in given:
-        given["run_dir"] = Path(given["run_dir"])
+    given: dict[str, Any] = {name: value for name, value in parameters.items() if value}
     for_this_process = {each.name: given.pop(each.name) for each in fields(Options) if each.name in given}
-    return Options(Invocation.model_validate({**given, "command": context.info_name}), **for_this_process)
+    return Options(Invocation.model_validate({**given, "command": command_name}), **for_this_process)

@@ -6,11 +6,11 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
-from e2e_verification.cli.options import FailOn
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.evidence.verdicts import Status
 
@@ -21,13 +21,47 @@ INVALID, BLOCKED = 2, 3
 _REDRAW_SECONDS = 0.1
 
 
-def emit(as_json: bool, document: Mapping[str, object], text: str) -> None:
-    print(json.dumps(document, indent=2, default=str) if as_json else text)
+@dataclass(frozen=True)
+class Output:
+    """What a command prints, with `--json` and without, and its exit code."""
+
+    document: Mapping[str, object]
+    text: str
+    exit_code: int = 0
+
+    def show(self, as_json: bool = False) -> None:
+        """Print the document or the text."""
+        print(json.dumps(self.document, indent=2, default=str) if as_json else self.text, flush=True)
+
+    def finish(self, as_json: bool) -> NoReturn:
+        """Print, and end the command."""
+        self.show(as_json)
+        raise typer.Exit(self.exit_code)
 
 
-def leave(status: Status, fail_on: FailOn = FailOn.FAIL) -> NoReturn:
-    failed = status is Status.FAIL or (status is Status.REVIEW and fail_on is FailOn.REVIEW)
-    raise typer.Exit(2 if failed else 0 if status.stands else BLOCKED)
+def exit_code_of(status: Status, *, review_fails: bool = False) -> int:
+    """Return 0 for PASS and REVIEW, 2 for FAIL, and 3 for anything else."""
+    return 2 if status is Status.FAIL or (status is Status.REVIEW and review_fails) else 0 if status.stands else BLOCKED
+
+
+def run_output(finished: "FinishedRun", fail_on: str = "fail") -> Output:
+    """Return what is printed at the end of a run."""
+    from e2e_verification.reports.formats.text import summary
+
+    run = finished.stored.run
+    document = {
+        "runPath": finished.stored.path.absolute(),
+        "status": run.status,
+        "residue": [each.model_dump() for each in run.residue],
+        "steps": {name: step.status for name, step in run.steps.items()},
+        "reportPaths": [path.absolute() for path in finished.reports],
+        "seal": finished.seal,
+        "nextCommands": run.next_commands,
+    }
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    files = [*(f"Report: {path}" for path in finished.reports), f"Seal:   {finished.seal}"]
+    text = summary(finished.stored, colour=colour, files=files)
+    return Output(document, text, exit_code_of(run.status, review_fails=fail_on == "review"))
 
 
 @contextmanager
@@ -49,13 +83,12 @@ def plain_errors(as_json: bool) -> Iterator[None]:
 
 
 def _give_up(as_json: bool, kind: str, message: str, code: int) -> NoReturn:
-    from e2e_verification.reports.formats.text import defuse
-    from e2e_verification.reports.wording import visible
+    from e2e_verification.reports.wording import defuse, visible
 
     lines = [defuse(visible(line)) for line in message.split("\n")]
     print("\n".join(f"error: {line}" for line in lines), file=sys.stderr)
     if as_json:
-        emit(True, {"valid": code != INVALID, "error": kind, "problems": lines}, "")
+        Output({"valid": code != INVALID, "error": kind, "problems": lines}, "").show(as_json)
     raise typer.Exit(code)
 
 
@@ -83,26 +116,3 @@ class Progress:
             self._drawn_at = time.monotonic()
             line = "" if done == total else f"{step}: {done:,} of {total:,}"
             print(f"\r{line:<60}\r", end="", file=sys.stderr, flush=True)
-
-
-def show(finished: "FinishedRun", as_json: bool = False) -> None:
-    from e2e_verification.reports.formats.text import summary
-
-    stored = finished.stored
-    if as_json:
-        document = {
-            "runPath": stored.path.absolute(),
-            "status": stored.run.status,
-            "residue": [each.model_dump() for each in stored.run.residue],
-            "steps": {name: step.status for name, step in stored.run.steps.items()},
-            "reportPaths": [path.absolute() for path in finished.reports],
-            "seal": finished.seal,
-            "nextCommands": stored.run.next_commands,
-        }
-        emit(True, document, "")
-        return
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    files = [*(f"Report: {path}" for path in finished.reports), f"Seal:   {finished.seal}"]
-    verdict, found, next_commands = summary(stored, colour=colour).rpartition("\n\nNext:\n")
-    parts = [verdict, *files, f"\nNext:\n{next_commands}"] if found else [next_commands, *files]
-    print("\n".join(parts))

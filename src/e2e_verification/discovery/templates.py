@@ -26,8 +26,8 @@ def shape_of(template: str) -> str:
 
 def object_of(template: str, address: str) -> str:
     """The address as far as its last parameter: `/orders/7` for `/orders/7/receipt`. Empty if its path has none."""
-    places = [at for at, segment in enumerate(template.partition("?")[0].split("/")) if PARAMETER.search(segment)]
-    return "/".join(address.partition("?")[0].split("/")[: places[-1] + 1]) if places else ""
+    url_scope = [at for at, segment in enumerate(template.partition("?")[0].split("/")) if PARAMETER.search(segment)]
+    return "/".join(address.partition("?")[0].split("/")[: url_scope[-1] + 1]) if url_scope else ""
 
 
 def folded(address: str, names: Collection[str] = ()) -> str:

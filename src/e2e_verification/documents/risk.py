@@ -23,3 +23,14 @@ class Risk(StrEnum):
         if method in ("GET", "HEAD", "OPTIONS"):
             return cls.READ_ONLY
         return cls.DESTRUCTIVE if method == "DELETE" else cls.WRITE
+
+
+def classify(method: str, by_rule: Risk | None, declared: Risk | None) -> Risk:
+    """Return a request's class, given that of the first rule that fits it and that which its check declares.
+
+    A check may reclassify its own read or plain POST, but not what a rule marks as worse than that.
+    """
+    risk = by_rule or Risk.of_method(method)
+    if declared and (not risk.mutates or (method == "POST" and risk is Risk.WRITE)):
+        return declared
+    return risk

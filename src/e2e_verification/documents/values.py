@@ -1,7 +1,7 @@
-"""JSON values with exact decimals, as documents and responses hold them."""
+"""JSON values with exact decimals, and `${name}` in them: one pass, typed when whole, escaped for where it lands."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from typing import TypeAlias, cast
 from urllib.parse import quote
@@ -11,6 +11,7 @@ import simplejson
 Json: TypeAlias = "bool | int | Decimal | str | list[Json] | dict[str, Json] | None"
 # Gives the value of a name such as `role` or `env:HOME:-/`, or raises Unresolved.
 Lookup: TypeAlias = Callable[[str], Json]
+Bindings: TypeAlias = Mapping[str, Json]  # One entry of `for_each`.
 PLACEHOLDER = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
 _ADDRESS = re.compile(r"api_base|web_base|stub\..+\.url")
 
@@ -83,14 +84,29 @@ def literal(text: str) -> str:
     return text.replace("${", "$${")
 
 
-def names_in(value: Json) -> Iterator[str]:
-    """Every name that a value refers to, in keys too."""
+def fill(text: str, bindings: Bindings) -> str:
+    """Put in the `for_each` values, and leave every other name as it was written."""
+    if not bindings:
+        return text
+    return PLACEHOLDER.sub(lambda found: as_text(bindings[found[1]]) if found[1] in bindings else found[0], text)
+
+
+def names_in(value: object) -> Iterator[str]:
+    """Yield every name that a text refers to, or the texts in a list, a mapping or a model, keys included."""
     if isinstance(value, str):
-        yield from (found[1] for found in PLACEHOLDER.finditer(value) if found[1] is not None)
-    elif isinstance(value, list):
-        for item in value:
+        if "${" in value:
+            yield from (found[1] for found in PLACEHOLDER.finditer(value) if found[1] is not None)
+    elif isinstance(value, dict | list | tuple):
+        for item in value.items() if isinstance(value, dict) else value:
             yield from names_in(item)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield from names_in(key)
-            yield from names_in(item)
+    elif fields := getattr(value, "model_fields_set", None):
+        yield from names_in([getattr(value, name) for name in fields])
+
+
+def map_texts(value: Json, change: Callable[[str], str]) -> Json:
+    """Return the value with each text in it changed, but for the keys."""
+    if isinstance(value, dict):
+        return {key: map_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

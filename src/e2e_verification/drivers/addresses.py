@@ -1,162 +1,118 @@
-"""Where the target is, and whether this machine may take the address at face value."""
+"""Where one application is: each role's bases, the origins that the profile declares, and its login pages."""
 
-import asyncio
-import os
-import socket
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from enum import StrEnum
-from functools import cache
-from pathlib import Path
-from typing import Literal
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 
 import httpx
 
+from e2e_verification.documents.models.logins import ApiLogin, BrowserLogin
+from e2e_verification.documents.models.profile import Profile, Role
 from e2e_verification.documents.values import Unresolved, render_text
-from e2e_verification.drivers.errors import Unreachable
-from e2e_verification.drivers.urls import is_loopback, port_of
-from e2e_verification.drivers.variables import VariableScope
+from e2e_verification.drivers.endpoints import Addressing, BaseKind, Endpoint, connect, in_container, look_up, resolve
+from e2e_verification.drivers.errors import Blocked, reason_of
+from e2e_verification.drivers.http.transport import proxy_for
+from e2e_verification.drivers.urls import is_absolute, join, origin_of
+from e2e_verification.drivers.variables import Variables
+from e2e_verification.evidence.verdicts import Reason
+from e2e_verification.expect.http import path_matches
+from e2e_verification.loading.traversal import cleanup_parts, every_check
 
-BaseKind = Literal["api", "web"]
-DEFAULT_HOST_ALIAS = "host.docker.internal"
-CONNECT_SECONDS = 2
-
-
-class TargetMode(StrEnum):
-    AUTO = "auto"
-    HOST = "host"
-    DOCKER_PUBLISHED = "docker-published"
-    SAME_NETWORK = "same-network"
-    HOST_FROM_CONTAINER = "host-from-container"
-    CONTAINER_LOCAL = "container-local"
-    EXTERNAL = "external"
+BASE_KINDS: tuple[BaseKind, ...] = ("api", "web")
 
 
-@dataclass(frozen=True)
-class Addressing:
-    """What the operator, or a step, said about the target's address."""
+class Addresses:
+    """The addresses that a profile, the command line and the environment give an application."""
 
-    mode: TargetMode = TargetMode.AUTO
-    host_alias: str = DEFAULT_HOST_ALIAS
-    api_base: str | None = None
-    web_base: str | None = None
+    def __init__(self, variables: Variables, addressing: Addressing) -> None:
+        self.profile = variables.profile
+        self.addressing = addressing
+        self._variables = variables
+        self._endpoints: dict[tuple[BaseKind, str], Endpoint] = {}
+        self._down: dict[str, Reason] = {}
 
+    def endpoint(self, kind: BaseKind, role: Role | None = None) -> Endpoint:
+        """Return the role's own base of this kind, or else the shared one, usable or not."""
+        owner = role if getattr(role, f"{kind}_base", None) else None
+        key = (kind, owner.name if owner else "")
+        if key not in self._endpoints:
+            scope = replace(self._variables, providers={}).scope(owner)  # No base is written in terms of a base.
+            self._endpoints[key] = resolve(kind, self.addressing, scope, contained=in_container())
+        return self._endpoints[key]
 
-@dataclass
-class Endpoint:
-    kind: BaseKind
-    url: str
-    source: str
-    target_mode: TargetMode
-    original_url: str
-    warnings: list[str] = field(default_factory=list)
-    blockers: list[str] = field(default_factory=list)
+    @cached_property
+    def endpoints(self) -> list[Endpoint]:
+        for role in (None, *self.profile.roles):
+            for kind in BASE_KINDS:
+                self.endpoint(kind, role)
+        return list(self._endpoints.values())
 
+    def base(self, kind: BaseKind, role: Role | None = None) -> str:
+        """Return the base URL, or raise Blocked with the reason why it cannot be used."""
+        endpoint = self.endpoint(kind, role)
+        if reason := "; ".join(endpoint.blockers) or self._down.get(endpoint.url):
+            raise Blocked(reason)
+        return endpoint.url
 
-@cache
-def in_container() -> bool:
-    cgroup = Path("/proc/1/cgroup")
-    groups = cgroup.read_text() if os.access(cgroup, os.R_OK) else ""
-    named = any(word in groups for word in ("docker", "containerd", "kubepods", "podman"))
-    return named or Path("/.dockerenv").exists() or "container" in os.environ
+    async def preflight(self, endpoints: Iterable[Endpoint], *, dns: bool, tcp: bool) -> None:
+        """Find out once that the target is down, instead of once a check."""
+        self._down.clear()
+        for address in {endpoint.url for endpoint in endpoints if not endpoint.blockers}:
+            url = httpx.URL(address)
+            try:
+                if proxy_for(url, self._variables.environ) is None and (tcp or dns):
+                    await (connect(url) if tcp else look_up(url))
+            except Blocked as down:
+                self._down[address] = reason_of(down)
 
+    def origins_of(self, *roles: Role | None) -> set[str]:
+        """Return the origins of these roles' usable bases, which are all that may get their credentials."""
+        endpoints = (self.endpoint(kind, role) for role in roles for kind in BASE_KINDS)
+        return {origin_of(httpx.URL(endpoint.url)) for endpoint in endpoints if not endpoint.blockers}
 
-def resolve(kind: BaseKind, addressing: Addressing, scope: VariableScope, *, contained: bool) -> Endpoint:
-    written, source = _choose(kind, addressing, scope, scope.variables.environ)
-    endpoint = Endpoint(kind, "", source, addressing.mode, "")
-    try:
-        url = _parse(render_text(written, scope) if source.startswith("config:") else written, kind)
-    except (Unresolved, ValueError) as error:
-        endpoint.blockers.append(str(error))
-        return endpoint
-    endpoint.url = endpoint.original_url = str(url).rstrip("/")
-    if objection := _objection(addressing.mode, contained=contained, loopback=is_loopback(url.host)):
-        endpoint.blockers.append(f"{endpoint.url} {objection}")
-    elif addressing.mode is TargetMode.HOST_FROM_CONTAINER:
-        _reach_the_host(endpoint, url, addressing.host_alias, contained=contained)
-    elif addressing.mode is TargetMode.EXTERNAL and url.scheme == "http":
-        endpoint.warnings.append(f"{endpoint.url} is plain HTTP: credentials cross the network unencrypted")
-    return endpoint
+    @property
+    def origins(self) -> set[str]:
+        """Every origin that the profile declares, whether or not the target mode lets us use it."""
+        providers = (each for _, login in self.profile.logins for each in login.origins)
+        bases = {origin_of(httpx.URL(each.url)) for each in self.endpoints if each.url}
+        return bases | self.declared_origins([*self.profile.defaults.allowed_origins, *providers])
 
+    def declared_origins(self, written: Iterable[str]) -> set[str]:
+        """Return the origins of addresses as a document wrote them. One that cannot be read allows nothing."""
+        origins = set()
+        for text in written:
+            with suppress(Unresolved, Blocked, httpx.InvalidURL):
+                origins.add(origin_of(httpx.URL(render_text(text, self._variables.scope()))))
+        return origins
 
-def _choose(
-    kind: BaseKind, addressing: Addressing, scope: VariableScope, environ: Mapping[str, str]
-) -> tuple[str, str]:
-    key, variable = f"{kind}_base", f"E2E_{kind.upper()}_BASE"
-    candidates = (
-        (getattr(scope.role, key, None), f"config:roles.{scope.role.name if scope.role else ''}.{key}"),
-        (getattr(addressing, key), "cli"),
-        (environ.get(variable), f"env:{variable}"),
-        (getattr(scope.variables.profile.defaults, key), f"config:defaults.{key}"),
-    )
-    return next(((url, source) for url, source in candidates if url), ("", f"config:defaults.{key}"))
+    def whole_path(self, role: Role | None, login: ApiLogin | BrowserLogin, path: str) -> str:
+        """Return one of a login's paths with the path of its base before it."""
+        base = self.endpoint(login.base if isinstance(login, ApiLogin) else "web", role).url
+        url = join(base, path.removeprefix("${api_base}").removeprefix("${web_base}"))
+        return "/" + url.split("/", 3)[-1].partition("?")[0] if is_absolute(url) and url.count("/") > 2 else path
 
-
-def _parse(text: str, kind: BaseKind) -> httpx.URL:
-    fix = f"set defaults.{kind}_base, E2E_{kind.upper()}_BASE or --{kind}-base"
-    if not text:
-        raise ValueError(f"there is no {kind} base URL; {fix}")
-    try:
-        url = httpx.URL(text.strip())
-    except httpx.InvalidURL:
-        url = httpx.URL()
-    if url.scheme not in ("http", "https") or not url.host or port_of(url) > 65535:
-        raise ValueError(f"the {kind} base is not an absolute http(s) URL; {fix}")
-    if url.userinfo:
-        raise ValueError(f"the {kind} base URL carries credentials; give them to a role's account instead")
-    if "?" in text.partition("#")[0]:
-        raise ValueError(f"the {kind} base URL has a query, which would swallow every path; give it to each check")
-    return url
-
-
-def _objection(mode: TargetMode, *, contained: bool, loopback: bool) -> str:
-    if mode is TargetMode.AUTO and contained and loopback:
-        return (
-            "is ambiguous inside a container, where loopback is the container itself. Add --target-mode "
-            "container-local if the target runs in this container, --target-mode host-from-container if it runs on "
-            "the host, or use its service name with --target-mode same-network"
-        )
-    if mode in (TargetMode.HOST, TargetMode.DOCKER_PUBLISHED) and contained:
-        return f"cannot be used in mode {mode}, since this is a container; see --target-mode"
-    if mode in (TargetMode.SAME_NETWORK, TargetMode.CONTAINER_LOCAL) and not contained:
-        return f"cannot be used in mode {mode}, since this is no container; use --target-mode host"
-    if mode in (TargetMode.SAME_NETWORK, TargetMode.EXTERNAL) and loopback:
-        return f"is a loopback address, which mode {mode} rules out; name the target's host, or see --target-mode"
-    if mode is TargetMode.CONTAINER_LOCAL and not loopback:
-        return f"is no loopback address, which mode {mode} needs; use --target-mode same-network or external"
-    return ""
+    @cached_property
+    def login_paths(self) -> frozenset[str]:
+        paths = (self.whole_path(role, login, login.path) for role, login in self.profile.logins if login.path)
+        return frozenset(path.rstrip("/") for path in paths) - {""}
 
 
-def _reach_the_host(endpoint: Endpoint, url: httpx.URL, alias: str, *, contained: bool) -> None:
-    if is_loopback(url.host):
-        try:
-            endpoint.url = str(url.copy_with(host=alias)).rstrip("/")
-        except httpx.InvalidURL:
-            endpoint.blockers.append(f"--host-alias {alias} is not a host name")
-        else:
-            endpoint.warnings.append(f"{endpoint.original_url} is reached as {endpoint.url}")
-    elif not contained:
-        endpoint.warnings.append("mode host-from-container is set, but this is no container")
+def rules_that_lack_the_base(addresses: Addresses) -> Iterator[str]:
+    written = _written_paths(addresses.profile) if addresses.profile.risks else []
+    kinds = {kind for kind, _ in written}
+    prefixes = {kind: httpx.URL(addresses.endpoint(kind).url or "").path.rstrip("/") for kind in kinds}
+    for rule in addresses.profile.risks:
+        meant = next((kind for kind, path in written if prefixes[kind] and path_matches(rule.path, path)), None)
+        if meant and not any(path_matches(rule.path, prefixes[kind] + path) for kind, path in written):
+            whole = prefixes[meant] + rule.path
+            advice = f"a rule is about the whole path, so this fits no check; did you mean {whole}?"
+            yield str(rule.source.problem(advice, "path"))
 
 
-async def look_up(url: httpx.URL) -> None:
-    try:
-        await asyncio.get_running_loop().getaddrinfo(url.raw_host, port_of(url), type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError) as error:
-        raise Unreachable(f"the name {url.host} does not resolve: {error}") from None
-
-
-async def connect(url: httpx.URL) -> None:
-    """Open and close a TCP connection, with no HTTP on it."""
-    try:
-        async with asyncio.timeout(CONNECT_SECONDS):
-            _, writer = await asyncio.open_connection(url.raw_host.decode(), port_of(url))
-        writer.close()
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or "no connection"
-        raise unreachable(url, cause) from None
-
-
-def unreachable(url: httpx.URL, cause: str) -> Unreachable:
-    hint = "; inside a container, loopback is the container itself" if is_loopback(url.host) and in_container() else ""
-    return Unreachable(f"the target {url.host}:{port_of(url)} is unreachable ({cause}){hint}")
+def _written_paths(profile: Profile) -> list[tuple[BaseKind, str]]:
+    placed = every_check(profile)
+    actions = [action for each in placed for action in (each.check, *dict(cleanup_parts(each.check)).values())]
+    paths: list[tuple[BaseKind, str]] = [(each.base, each.path) for each in actions if each.path]
+    paths += [("web", each.route) for each in actions if each.route]
+    return sorted({(kind, path.partition("?")[0]) for kind, path in paths if path.startswith("/")})

@@ -1,21 +1,22 @@
 """The one guard: every request of every harness is admitted here, or not sent."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 
 import httpx
 
 from e2e_verification.documents.models.profile import RiskRule
-from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.risk import Risk, classify
 from e2e_verification.documents.values import Lookup, dump_json
 from e2e_verification.drivers.errors import Stopped
+from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.drivers.risk_rules import ResolvedRule
 from e2e_verification.drivers.urls import origin_of, readings_of
-from e2e_verification.evidence.journal.events import Effect
+from e2e_verification.evidence.verdicts import Reason, ReasonCode
 
-READ_ONLY = frozenset({Risk.READ_ONLY})
 _METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
 
 
@@ -28,51 +29,26 @@ class Outgoing:
     login: bool = False
 
 
-@dataclass(slots=True)
-class Ticket:
-    """A mutation that was let out. Whoever sends it says what became of it."""
-
-    risk: Risk
-    deadline: float
-    effect: Effect = Effect.UNKNOWN
-
-    def answered(self, status: int) -> None:
-        self.effect = Effect.UNKNOWN if status >= 500 else Effect.REFUSED if status >= 400 else Effect.DONE
-
-
-def _no_journal(ticket: Ticket) -> None:
-    raise Stopped("a mutation cannot be sent from here, since nothing would journal it")
-
-
-@dataclass
-class Permit:
-    """What one check may send, and the mutations that it did send."""
-
-    risks: frozenset[Risk] = READ_ONLY
-    record_intent: Callable[[Ticket], None] = _no_journal  # Returns only once the intent is on disk.
-    login_origins: Collection[str] = ()
-    undoing: bool = False  # A removal runs under its write's approval, whether it writes or deletes.
-    tickets: list[Ticket] = field(default_factory=list)
-
-    def class_for(self, risk: Risk) -> Risk | None:
-        """The class of its own under which the check may do something of class `risk`."""
-        if risk is Risk.READ_ONLY or risk in self.risks:
-            return risk
-        return next((own for own in self.risks if own.mutates), None) if self.undoing and risk.needs_cleanup else None
-
-    @property
-    def effect(self) -> Effect:
-        effects = {ticket.effect for ticket in self.tickets}
-        gravest_first = (Effect.UNKNOWN, Effect.PARTIAL, Effect.DONE, Effect.REFUSED)
-        return next((effect for effect in gravest_first if effect in effects), Effect.NOT_SENT)
-
-
 class Dropped(Stopped):
     """A rule says that this request is not to be sent, and that this is no finding."""
 
 
 class UndeclaredOrigin(Stopped):
-    pass
+    """The request goes to an origin that the profile does not name."""
+
+
+def _not_permitted(method: str, path: str, risk: Risk, rule: RiskRule | None) -> Reason:
+    advice = Reason(
+        Stopped.code,
+        ". {remedy} if the request changes nothing, put {{method: {method}, path: {path}, risk: read-only}} "
+        "first under `risks`",
+        remedy=f"Give the check `risk: {risk}`, or,",
+        method=method,
+        path=dump_json(path),
+    )
+    why = f"by the rule at {rule.source}" if rule else "by its method"
+    wording = "the guard {verb} {method} {path}: it is {risk} {why}, a class that this check does not have{advice}"
+    return Reason(Stopped.code, wording, verb="stopped", method=method, path=path, risk=risk, why=why, advice=advice)
 
 
 @dataclass
@@ -87,27 +63,30 @@ class Guard:
     def admit(self, request: Outgoing, permit: Permit, *, seconds: float) -> Ticket | None:
         """Raise Stopped, or let the request out for `seconds`; a mutation is journaled and gets a ticket."""
         path = request.url.raw_path.partition(b"?")[0].decode("ascii")
-        ready = self._first_rule(request.method, path, request.body)
-        rule = ready.written if ready else None
-        if ready and ready.lacks and not request.login:
-            raise Stopped(f"the rule at {ready.written.source} may apply to {request.method} {path}, but {ready.lacks}")
+        resolved = self._first_rule(request.method, path, request.body)
+        rule = resolved.written if resolved else None
+        if resolved and resolved.missing_value and not request.login:
+            source, missing = resolved.written.source, resolved.missing_value
+            raise Stopped(f"the rule at {source} may apply to {request.method} {path}, but {missing}")
         if rule and rule.drop:
             raise Dropped(f"{request.method} {path} was not sent: the rule at {rule.source} drops it")
-        risk = Risk.READ_ONLY if request.login else classify(request.method, rule, request.declared)
+        risk = (
+            Risk.READ_ONLY if request.login else classify(request.method, rule.risk if rule else None, request.declared)
+        )
         self._check_origin(request, risk, permit)
         if permit.class_for(risk) is None:
-            raise Stopped(_explain(request.method, path, risk, rule))
+            raise Stopped(_not_permitted(request.method, path, risk, rule))
         return self.admit_action(risk, permit, seconds=seconds)
 
     def admit_action(self, risk: Risk, permit: Permit, *, seconds: float) -> Ticket | None:
-        """The same for what is no request, such as starting a program."""
+        """Raise Stopped, or let out an action of this class. A mutation is journaled first."""
         if risk is Risk.READ_ONLY:
             return None
         held = permit.class_for(risk)
         if held is None:
             raise Stopped(f"the guard stopped an action of class {risk}, which this check does not have")
         if self.allow_risks is not None and held not in self.allow_risks:
-            raise Stopped(f"this environment's allow_risks rules out {risk}; no approval lifts that")
+            raise Stopped(ruled_out(risk))
         if not risk.mutates:
             return None
         ticket = Ticket(risk, time.time() + seconds)
@@ -115,16 +94,31 @@ class Guard:
         permit.tickets.append(ticket)
         return ticket
 
-    def rule_for(self, method: str, path: str, body: bytes) -> RiskRule | None:
-        ready = self._first_rule(method, path, body)
-        return ready.written if ready else None
+    def risk_by_rule(self, method: str, path: str, body: bytes) -> Risk | None:
+        """Return the class that the first fitting rule gives a request, for a plan."""
+        resolved = self._first_rule(method, path, body)
+        return resolved.written.risk if resolved else None
+
+    def allow_reading(self, origin: str) -> None:
+        """Let out reads to one more origin, without credentials."""
+        self.readable.add(origin)
+
+    @contextmanager
+    def with_base(self, origin: str) -> Iterator[None]:
+        """Treat an origin as a base while the block lasts."""
+        added = {origin} - self.bases
+        self.bases |= added
+        try:
+            yield
+        finally:
+            self.bases -= added
 
     def _first_rule(self, method: str, path: str, body: bytes) -> ResolvedRule | None:
         readings = readings_of(path) if self.rules else set()
-        return next((rule for rule in self._ready_rules if rule.takes(method, readings, body)), None)
+        return next((rule for rule in self._resolved_rules if rule.takes(method, readings, body)), None)
 
     @cached_property
-    def _ready_rules(self) -> list[ResolvedRule]:
+    def _resolved_rules(self) -> list[ResolvedRule]:
         return [ResolvedRule.of(rule, self.lookup, self.role_lookups) for rule in self.rules]
 
     def _check_origin(self, request: Outgoing, risk: Risk, permit: Permit) -> None:
@@ -133,30 +127,22 @@ class Guard:
             return
         if origin not in self.readable:
             fix = "the login's `origins`" if request.login else "defaults.allowed_origins"
-            raise UndeclaredOrigin(f"the guard stopped a request to {origin}, an undeclared origin; see {fix}")
+            wording = "the guard {verb} a request to {origin}, an undeclared origin; see {fix}"
+            raise UndeclaredOrigin(
+                Reason(ReasonCode.UNDECLARED_ORIGIN, wording, verb="stopped", origin=origin, fix=fix)
+            )
         if risk.mutates or request.login:
-            raise Stopped(f"the guard stopped {request.method} to {origin}: allowed_origins are for reads only")
+            wording = "the guard {verb} {method} to {origin}: allowed_origins are for reads only"
+            raise Stopped(Reason(Stopped.code, wording, verb="stopped", method=request.method, origin=origin))
 
 
-def classify(method: str, rule: RiskRule | None, declared: Risk | None) -> Risk:
-    """A check may reclassify its own read or plain POST, but not what a rule marks as worse than that."""
-    by_method = Risk.of_method(method)
-    risk = rule.risk if rule and rule.risk else by_method
-    if declared and (not risk.mutates or (method == "POST" and risk is Risk.WRITE)):
-        return declared
-    return risk
+def ruled_out(risk: Risk) -> Reason:
+    """Return the reason for a class that the environment does not allow."""
+    wording = "this environment's allow_risks rules out {risk}; no approval lifts that"
+    return Reason(ReasonCode.RISK_NOT_ALLOWED, wording, risk=risk)
 
 
 def effective_method(method: str, headers: httpx.Headers) -> str:
     """The method that a server which honours override headers would act on, if that is the graver one."""
     override = next((headers[name].upper() for name in _METHOD_OVERRIDES if name in headers), method)
     return override if Risk.of_method(override).mutates and method != "DELETE" else method
-
-
-def _explain(method: str, path: str, risk: Risk, rule: RiskRule | None) -> str:
-    why = f"by the rule at {rule.source}" if rule else "by its method"
-    allowing = f"{{method: {method}, path: {dump_json(path)}, risk: read-only}}"
-    return (
-        f"the guard stopped {method} {path}: it is {risk} {why}, a class that this check does not have. "
-        f"Give the check `risk: {risk}`, or, if the request changes nothing, put {allowing} first under `risks`"
-    )

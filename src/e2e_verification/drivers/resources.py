@@ -21,6 +21,12 @@ class Resources:
                     self._open[key] = await self._stack.enter_async_context(opener())
         return cast(T, self._open[key])
 
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Return the one object of that key, which needs no closing."""
+        if key not in self._open:
+            self._open[key] = make()
+        return cast(T, self._open[key])
+
     def __contains__(self, key: Hashable) -> bool:
         return key in self._open
 

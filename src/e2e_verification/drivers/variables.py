@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
-from e2e_verification.documents.models.logins import Account
-from e2e_verification.documents.models.profile import Profile, Role
+from e2e_verification.documents.models.profile import Defaults, Profile, Role
 from e2e_verification.documents.values import Json, Unresolved, names_in, render
+from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.loading.documents import LoadedProfile
 
 _TODAY = re.compile(r"today([+-]\d+)?")
 
@@ -18,8 +19,37 @@ def variables_in(texts: Iterable[str]) -> set[str]:
     return {name.removeprefix("env:").partition(":-")[0] for name in names if name.startswith("env:")}
 
 
-def secret_variables_of(account: Account) -> set[str]:
-    return {name for name in (account.password_env, account.totp_env) if name}
+class UsedVariables:
+    """The environment variables that a profile reads. Making one has the redactor mask those that are secret.
+
+    That happens before anything is observed, since a server may echo a secret that no check of this run uses.
+    """
+
+    def __init__(self, loaded: LoadedProfile, environ: Mapping[str, str], redactor: Redactor) -> None:
+        profile, self._environ, self._redactor = loaded.profile, environ, redactor
+        accounts = [role.account for role in profile.roles if role.account]
+        passwords = {name for account in accounts for name in (account.password_env, account.totp_env) if name}
+        named = {name for account in accounts for name in (account.id_env, account.storage_state_env) if name}
+        owners: list[Defaults | Role] = [profile.defaults, *profile.roles]
+        bases = [base for owner in owners for base in (owner.api_base, owner.web_base) if base]
+        self._public = variables_in([*bases, *profile.defaults.allowed_origins]) | set(profile.redact.public)
+        written = variables_in(loaded.literals)
+        self.names = written | passwords | named
+        self.secret = (written - self._public) | passwords
+        redactor.configure(profile.redact.fields, profile.redact.patterns, loaded.literals)
+        unmasked = {name for name in self.secret if not redactor.add_secret(environ.get(name, ""))}
+        self.warnings = [
+            f"the password in {name} is under 8 characters, too short to hide well: it is masked by name only"
+            for name in sorted(unmasked & passwords)
+            if environ.get(name)
+        ]
+
+    def add(self, names: set[str]) -> None:
+        """Add the variables that a further document reads, such as a UI audit."""
+        for name in names - self.names - self._public:
+            self.secret.add(name)
+            self._redactor.add_secret(self._environ.get(name, ""))
+        self.names |= names
 
 
 @dataclass

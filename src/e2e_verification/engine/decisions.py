@@ -7,7 +7,8 @@ from heapq import heappop, heappush
 
 from e2e_verification.documents.models.workflow import Step
 from e2e_verification.documents.risk import Risk
-from e2e_verification.evidence.verdicts import Status, worst
+from e2e_verification.drivers.guard import ruled_out
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, worst
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Halt:
     """Why a step does not run."""
 
     status: Status
-    reason: str
+    reason: Reason
     after_failure: bool = False
     missing_approvals: tuple[str, ...] = ()
 
@@ -57,20 +58,29 @@ def condition(step: Step, outcomes: Mapping[str, StepOutcome]) -> Halt | None:
     if step.when == "always":
         return None
     if step.when == "failure":
-        return None if failed else Halt(Status.SKIP, "it runs only when a step that it needs fails")
+        return (
+            None
+            if failed
+            else Halt(Status.SKIP, Reason(ReasonCode.NO_FAILURE, "it runs only when a step that it needs fails"))
+        )
     if blocked := [name for name, need in needs.items() if need.status is Status.BLOCKED]:
-        return Halt(Status.BLOCKED, f"it needs {blocked[0]}, which is blocked")
+        return Halt(Status.BLOCKED, _needs(blocked[0], "is blocked"))
     if failed := failed or [name for name, need in needs.items() if need.after_failure]:
-        return Halt(Status.SKIP, f"it needs {failed[0]}, which did not pass", after_failure=True)
+        return Halt(Status.SKIP, _needs(failed[0], "did not pass"), after_failure=True)
     return None
+
+
+def _needs(step_id: str, state: str) -> Reason:
+    return Reason(ReasonCode.EARLIER_FAILURE, "it needs {step}, which {state}", step=step_id, state=state)
 
 
 def gate(step: Step, approved: Collection[str], allow_risks: Collection[Risk] | None) -> Halt | None:
     if allow_risks is not None and (barred := sorted(step.risks - {Risk.READ_ONLY, *allow_risks})):
-        return Halt(Status.BLOCKED, f"this environment's allow_risks rules out {barred[0]}; no approval lifts that")
+        return Halt(Status.BLOCKED, ruled_out(barred[0]))
     if missing := tuple(name for name in step.approvals if name not in approved):
         flags = " ".join(f"--approve {name}" for name in missing)
-        return Halt(Status.BLOCKED, f"it waits for approval, and has sent nothing: {flags}", missing_approvals=missing)
+        reason = Reason(ReasonCode.NEEDS_APPROVAL, "it waits for approval, and has sent nothing: {flags}", flags=flags)
+        return Halt(Status.BLOCKED, reason, missing_approvals=missing)
     return None
 
 

@@ -11,8 +11,9 @@ from e2e_verification.documents.models.fields import missing_file
 from e2e_verification.documents.models.profile import Profile
 from e2e_verification.documents.models.workflow import Step, Workflow
 from e2e_verification.documents.values import Json
-from e2e_verification.drivers.addresses import Addressing, Endpoint
+from e2e_verification.drivers.endpoints import Addressing, Endpoint
 from e2e_verification.drivers.target import RuntimeSettings, Target
+from e2e_verification.evidence.verdicts import Reason, ReasonCode
 from e2e_verification.loading.documents import LoadedProfile, load_profile
 
 
@@ -20,7 +21,7 @@ from e2e_verification.loading.documents import LoadedProfile, load_profile
 class Targets:
     """Steps that name the same profile and address share a target, and so its logins."""
 
-    operator: RuntimeSettings
+    settings: RuntimeSettings
     addressing: Addressing
     environment: str | None = None
     profiles: dict[str, LoadedProfile] = field(default_factory=dict)
@@ -32,17 +33,17 @@ class Targets:
         if key not in self.profiles:
             self.profiles[key] = load_profile(path, self.environment)
         if (key, addressing) not in self.opened:
-            self.opened[key, addressing] = Target(self.profiles[key], addressing, self.operator)
+            self.opened[key, addressing] = Target(self.profiles[key], addressing, self.settings)
         return self.opened[key, addressing]
 
     def without_profile(self) -> Target:
         """For work that has no roles and at most the bases that the operator named."""
         empty = LoadedProfile(Profile.model_construct(version=1, name=""), Path(), "")
-        return self.adopt("", Target(empty, self.addressing, self.operator))
+        return self.adopt("", Target(empty, self.addressing, self.settings))
 
     def adopt(self, name: str, target: Target) -> Target:
         """For a harness whose target no profile describes."""
-        return self.opened.setdefault((name, target.addressing), target)
+        return self.opened.setdefault((name, target.addresses.addressing), target)
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class HarnessContext:
 class StepPlan:
     jobs: Sequence[Job]
     target: Target | None = None
-    blocked: str = ""  # Why the step cannot run at all.
+    blocked: Reason | None = None  # Why the step cannot run at all.
     endpoints: Sequence[Endpoint] = ()  # Those to look for before the first check.
     preflight_dns: bool = True
     preflight_connect: bool = True
@@ -75,3 +76,8 @@ class StepPlan:
 
 
 Harness: TypeAlias = Callable[[HarnessContext], StepPlan]
+
+
+def nothing_checked(why: str) -> Reason:
+    """Return the reason for a step that has no check to run."""
+    return Reason(ReasonCode.NOTHING_CHECKED, "nothing was checked{why}", why=why)

@@ -19,12 +19,12 @@ from e2e_verification.loading.documents import LoadedWorkflow
 @dataclass(frozen=True)
 class PlannedStep:
     step: Step
-    work: StepPlan
+    step_plan: StepPlan
 
     @property
     def risks(self) -> frozenset[Risk]:
         """The step's classes, less those that the environment rules out."""
-        allowed = self.work.target.loaded.allow_risks if self.work.target else None
+        allowed = self.step_plan.target.loaded.allow_risks if self.step_plan.target else None
         return self.step.risks if allowed is None else self.step.risks & {Risk.READ_ONLY, *allowed}
 
 
@@ -45,32 +45,32 @@ class Plan:
 
     @property
     def addresses(self) -> list[str]:
-        return sorted({each.url for target in self.used_targets for each in target.endpoints if each.url})
+        return sorted({each.url for target in self.used_targets for each in target.addresses.endpoints if each.url})
 
     @property
     def profile_digest(self) -> str:
         digests = sorted(loaded.digest for loaded in self.targets.profiles.values())
-        further = [dump_json(document) for planned in self.steps for document in planned.work.documents]
+        further = [dump_json(document) for planned in self.steps for document in planned.step_plan.documents]
         return hashlib.sha256("".join([*digests, *further]).encode(errors="replace")).hexdigest()
 
     @property
     def warnings(self) -> list[str]:
         of_documents = [str(each) for loaded in self.targets.profiles.values() for each in loaded.warnings]
         of_secrets = [each for target in self.used_targets for each in target.warnings]
-        of_addresses = [each for planned in self.steps for end in planned.work.endpoints for each in end.warnings]
+        of_addresses = [each for planned in self.steps for end in planned.step_plan.endpoints for each in end.warnings]
         return list(dict.fromkeys([*of_documents, *of_secrets, *of_addresses]))
 
     def scope(self) -> Scope:
         targets = self.used_targets
         allowances = {*self.code, *(each for target in targets for each in scope.allowances_of_target(target))}
-        jobs = (job for planned in self.steps for job in planned.work.jobs)
-        allowances.update(each for job in jobs for each in scope.allowances_of_job(job))
+        for step_plan in (planned.step_plan for planned in self.steps):
+            allowances.update(each for job in step_plan.jobs for each in scope.allowances_of_job(job, step_plan.target))
         return Scope(
-            origins=sorted({origin for target in targets for origin in target.origins}),
+            origins=sorted({origin for target in targets for origin in target.addresses.origins}),
             roles=list(dict.fromkeys(name for target in targets for name in target.roles)),
             risks=sorted({risk for planned in self.steps for risk in planned.risks}),
-            variables=sorted({name for target in targets for name in target.variable_names}),
-            secret_variables=sorted({name for target in targets for name in target.secret_variables}),
+            variables=sorted({name for target in targets for name in target.used_variables.names}),
+            secret_variables=sorted({name for target in targets for name in target.used_variables.secret}),
             allowances=sorted(allowances),
             risk_rules=scope.rules_by_origin(targets),
         )

@@ -1,4 +1,4 @@
-"""`known`: failures that the team has decided to live with, for a time."""
+"""Computes a step's result from its rows, and applies `known`: failures that the team lives with for a time."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,8 +19,9 @@ from e2e_verification.evidence.records import (
     Finding,
     StepMetadata,
     StepResult,
+    UnexpectedPass,
 )
-from e2e_verification.evidence.verdicts import Status, worst
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, worst
 
 _MOST_FINDINGS = 200  # run.json repeats them; checks.jsonl has every row.
 _COUNTED = {"passed": Status.PASS, "failed": Status.FAIL, "blocked": Status.BLOCKED, "review": Status.REVIEW}
@@ -28,7 +29,7 @@ _SEVERITY = {Status.FAIL: "P1", Status.BLOCKED: "P2", Status.REVIEW: "P3"}
 
 
 def apply_known(rows: Iterable[CheckRecord], entries: Sequence[Known], today: date) -> None:
-    for row in rows if entries else ():
+    for row in rows:
         entry = _entry_for(row, entries) if row.status is Status.FAIL else None
         if entry is None:
             continue
@@ -38,11 +39,14 @@ def apply_known(rows: Iterable[CheckRecord], entries: Sequence[Known], today: da
             row.status, row.functional_status, row.known = Status.REVIEW, Status.PASS, entry.reason
 
 
-def unexpected_passes(rows: Sequence[CheckRecord], entries: Sequence[Known]) -> list[str]:
-    """A word for each entry whose checks all pass: left in place, it would hide the fault's return."""
+def unexpected_passes(rows: Sequence[CheckRecord], entries: Sequence[Known]) -> list[UnexpectedPass]:
+    """Return a warning for each entry whose checks all pass: left in place, it would hide the fault's return."""
     named = ((entry, [row for row in rows if _names(entry, row)]) for entry in entries)
     return [
-        f"{entry.source}: the known failure of {entry.check} ({entry.reason}) passes now; remove the entry"
+        UnexpectedPass(
+            known=entry.reason,
+            warning=f"{entry.source}: the known failure of {entry.check} ({entry.reason}) passes now; remove the entry",
+        )
         for entry, its_rows in named
         if its_rows and all(row.status is Status.PASS for row in its_rows)
     ]
@@ -60,13 +64,14 @@ def _names(entry: Known, row: CheckRecord) -> bool:
 
 def halted(step: Step, halt: Halt) -> StepResult:
     result = _result(step, halt.status, halt.status, ())
-    result.metadata = StepMetadata(reason=halt.reason, missing_approvals=list(halt.missing_approvals))
+    result.metadata = StepMetadata(missing_approvals=list(halt.missing_approvals))
+    result.metadata.set_reason(halt.reason)
     result.recommended_next_steps = [f"resume with --approve {name}" for name in halt.missing_approvals]
     return result
 
 
 def executed(
-    step: Step, rows: Sequence[CheckRecord], reports: Sequence[JobResult], attempts: Iterable[Attempt]
+    step: Step, rows: Sequence[CheckRecord], job_results: Sequence[JobResult], attempts: Iterable[Attempt]
 ) -> StepResult:
     checked = [row for row in rows if row.status is not Status.SKIP]
     status = worst(row.status for row in checked) if checked else Status.BLOCKED
@@ -74,19 +79,18 @@ def executed(
     result = _result(step, status, functional, rows)
     result.usability_status = worst(row.usability_status for row in rows)
     result.artifacts = [artifact for row in rows for artifact in row.artifacts]
-    result.artifacts += [artifact for report in reports for artifact in report.artifacts]
+    result.artifacts += [artifact for job_result in job_results for artifact in job_result.artifacts]
     worrying = sorted((row for row in checked if row.status is not Status.PASS), key=_severity)
     result.findings = [_finding(step, row) for row in islice(worrying, _MOST_FINDINGS)]
-    result.findings += [finding for report in reports for finding in report.findings]
+    result.findings += [finding for job_result in job_results for finding in job_result.findings]
     result.cleanup = _cleanup(result.cleanup, list(attempts))
     result.metadata = StepMetadata.model_validate(
-        {key: value for each in reports for key, value in each.metadata.items()}
+        {key: value for each in job_results for key, value in each.metadata.items()}
     )
-    reasons = {row.reason for row in checked}
     if not checked:
-        result.metadata.reason = "nothing was checked"
-    elif status is Status.BLOCKED and len(reasons) == 1:
-        result.metadata.reason = reasons.pop()
+        result.metadata.set_reason(Reason(ReasonCode.NOTHING_CHECKED, "nothing was checked"))
+    elif status is Status.BLOCKED and len({row.reason for row in checked}) == 1:
+        result.metadata.set_reason(checked[0].cause)
     return result
 
 

@@ -57,22 +57,22 @@ def name_of(write: Write, history: History) -> str:
     return next((name for name in names_of(write) if name not in taken), names_of(write)[-1])
 
 
-def resolve(ledger: RunJournal, answers: Iterable[str]) -> None:
+def journal_answers(journal: RunJournal, answers: Iterable[str]) -> None:
     """Journal each `CHECK=done|not-done`, once all of them are known to be usable."""
-    for write, done in [_read_answer(answer, ledger.history) for answer in answers]:
+    for write, done in [_read_answer(answer, journal.history) for answer in answers]:
         intent = write.intent
         event = Event(
             kind=EventKind.OUTCOME, step=intent.step, scenario=intent.scenario, check=intent.check, role=intent.role
         )
         event.reason = _BY_OPERATOR
         if done:
-            ledger.vouched_for.add((intent.step, intent.scenario, intent.check))
+            journal.vouched_for.add((intent.step, intent.scenario, intent.check))
         if write.in_doubt:
             event.effect = Effect.ADOPTED if done else Effect.NOT_DONE
-            ledger.append(event)
+            journal.append(event)
         elif not done:
             event.kind, event.status = EventKind.CLEAN, Status.REVIEW
-            ledger.append(event)
+            journal.append(event)
 
 
 def _read_answer(answer: str, history: History) -> tuple[Write, bool]:

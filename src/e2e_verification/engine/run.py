@@ -9,13 +9,14 @@ from functools import cached_property, partial
 from e2e_verification.checks.context import RunJournal, StepContext
 from e2e_verification.documents.models.workflow import Step
 from e2e_verification.engine.decisions import Halt, Shard, StepOutcome, condition, gate, granted, run_status, with_needs
+from e2e_verification.engine.harness import nothing_checked
 from e2e_verification.engine.plan import Plan, PlannedStep
 from e2e_verification.engine.results import halted
 from e2e_verification.engine.scheduler import ScheduledJob
 from e2e_verification.engine.step import StepRun
 from e2e_verification.evidence.directory import RunDirectory
 from e2e_verification.evidence.records import RunRecord, StepResult, now
-from e2e_verification.evidence.verdicts import Status
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 
 Progress = Callable[[str, int, int], None]  # A step's id, its jobs that are done, and all of them.
 _CLOSING_SECONDS = 20
@@ -36,7 +37,7 @@ class Run:
     plan: Plan
     record: RunRecord
     directory: RunDirectory
-    ledger: RunJournal
+    journal: RunJournal
     choices: Choices
     progress: Progress
     interrupted: asyncio.Event = field(default_factory=asyncio.Event)
@@ -44,80 +45,88 @@ class Run:
     async def execute(self) -> None:
         self.directory.unseal()
         self.record.finished_at = None
-        earlier, waiting = self.record.steps, Halt(Status.BLOCKED, "the run ended before this step")
+        earlier, waiting = (
+            self.record.steps,
+            Halt(Status.BLOCKED, Reason(ReasonCode.INTERRUPTED, "the run ended before this step")),
+        )
         self.record.steps = {
             each.step.id: earlier.get(each.step.id) or halted(each.step, waiting) for each in self.plan.steps
         }
         self.save()
         outcomes: dict[str, StepOutcome] = {}
         try:
-            for planned, slots in self._shares():
-                outcomes[planned.step.id] = await self._take(planned, slots, outcomes)
+            for planned, jobs in self._jobs_by_step():
+                outcomes[planned.step.id] = await self._run_step(planned, jobs, outcomes)
         finally:
             await self._close_targets()
 
-    def _shares(self) -> list[tuple[PlannedStep, list[ScheduledJob]]]:
+    def _jobs_by_step(self) -> list[tuple[PlannedStep, list[ScheduledJob]]]:
         shard, place, shares = self.choices.shard, 0, []
         for planned in self.plan.steps:
-            jobs = enumerate(planned.work.jobs)
+            jobs = enumerate(planned.step_plan.jobs)
             shares.append(
                 (planned, [ScheduledJob(job, at) for at, job in jobs if not shard or shard.takes(place + at)])
             )
-            place += len(planned.work.jobs)
+            place += len(planned.step_plan.jobs)
         return shares
 
-    async def _take(
-        self, planned: PlannedStep, slots: list[ScheduledJob], outcomes: dict[str, StepOutcome]
+    async def _run_step(
+        self, planned: PlannedStep, jobs: list[ScheduledJob], outcomes: dict[str, StepOutcome]
     ) -> StepOutcome:
         step = planned.step
         earlier = self.record.steps[step.id]
         if earlier.status.stands and step.id not in self.choices.rerun:
             return StepOutcome(earlier.status)
-        if halt := self._halt(planned, slots, outcomes):
+        if halt := self._halt(planned, jobs, outcomes):
             if earlier.started_at and not earlier.status.stands:  # Not running it again does not undo what was seen.
                 earlier.metadata.missing_approvals = list(halt.missing_approvals)
                 return StepOutcome(earlier.status)
             self.directory.retire_step(step.id)
             self._set(halted(step, halt))
             return StepOutcome(halt.status, halt.after_failure)
-        self._set(halted(step, Halt(Status.BLOCKED, "the run ended during this step")))
+        self._set(halted(step, Halt(Status.BLOCKED, Reason(ReasonCode.INTERRUPTED, "the run ended during this step"))))
         self.directory.retire_step(step.id)
-        step_run = StepRun(planned, slots, self.context(step), partial(self.progress, step.id))
+        step_run = StepRun(planned, jobs, self.context(step), partial(self.progress, step.id))
         result = await step_run.run(earlier.metadata.attempts)
-        self.record.warnings += step_run.warnings
+        self.record.unexpected_passes = self.record.unexpected_passes + step_run.unexpected_passes
+        self.record.warnings += [each.warning for each in step_run.unexpected_passes]
         self._set(result)
         return StepOutcome(result.status)
 
-    def _halt(self, planned: PlannedStep, slots: list[ScheduledJob], outcomes: dict[str, StepOutcome]) -> Halt | None:
-        step, work = planned.step, planned.work
+    def _halt(self, planned: PlannedStep, jobs: list[ScheduledJob], outcomes: dict[str, StepOutcome]) -> Halt | None:
+        step, step_plan = planned.step, planned.step_plan
         if self.choices.steps and step.id not in self._chosen:
-            return Halt(Status.SKIP, "--step did not name it")
+            return Halt(Status.SKIP, Reason(ReasonCode.NOT_SELECTED, "--step did not name it"))
         if self.interrupted.is_set():
-            return Halt(Status.BLOCKED, "the run was interrupted before this step")
-        allow_risks = work.target.loaded.allow_risks if work.target else None
+            return Halt(Status.BLOCKED, Reason(ReasonCode.INTERRUPTED, "the run was interrupted before this step"))
+        allow_risks = step_plan.target.loaded.allow_risks if step_plan.target else None
         halt = condition(step, outcomes) or gate(step, self.choices.approved, allow_risks)
-        if halt is None and (work.blocked or not work.jobs):
-            return Halt(Status.BLOCKED, work.blocked or "nothing was checked: the step selects no check")
-        return halt or (None if slots else Halt(Status.SKIP, "its checks belong to other shards"))
+        if halt is None and (step_plan.blocked or not step_plan.jobs):
+            return Halt(Status.BLOCKED, step_plan.blocked or nothing_checked(": the step selects no check"))
+        return halt or (
+            None if jobs else Halt(Status.SKIP, Reason(ReasonCode.OTHER_SHARD, "its checks belong to other shards"))
+        )
 
     @cached_property
     def _chosen(self) -> set[str]:
         return with_needs(self.plan.loaded.workflow.steps, self.choices.steps)
 
     def context(self, step: Step) -> StepContext:
-        operator, classes = self.plan.targets.operator, granted(step, self.choices.approved)
+        settings, classes = self.plan.targets.settings, granted(step, self.choices.approved)
         restart = step.id in self.choices.rerun
-        return StepContext(step.id, operator, self.directory, self.ledger, classes, self.interrupted, restart=restart)
+        return StepContext(step.id, settings, self.directory, self.journal, classes, self.interrupted, restart=restart)
 
     async def clean_up(self) -> None:
         """Only cleanup, of each scenario that has left something and whose writes' classes are approved."""
         try:
-            for planned, slots in reversed(self._shares()):
+            for planned, jobs in reversed(self._jobs_by_step()):
                 context = replace(self.context(planned.step), cleanup_only=True)
-                attempts = self.ledger.history.of_step(planned.step.id)
+                attempts = self.journal.history.of_step(planned.step.id)
                 left = {key: {write.intent.risk for write in each.open_writes} for key, each in attempts.items()}
                 due = [
-                    slot for slot in reversed(slots) if left.get(slot.job.key) and left[slot.job.key] <= context.granted
+                    scheduled
+                    for scheduled in reversed(jobs)
+                    if left.get(scheduled.job.key) and left[scheduled.job.key] <= context.granted
                 ]
                 if due:
                     self.directory.unseal()
@@ -130,14 +139,14 @@ class Run:
         self.directory.log(f"step {result.step_id}: {result.status} {result.metadata.reason}")
         self.save()
 
-    def take_stock(self) -> None:
+    def update_status(self) -> None:
         record = self.record
-        record.residue, record.updated_at = self.ledger.history.residue(), now()
+        record.residue, record.updated_at = self.journal.history.residue(), now()
         statuses = [*(step.status for step in record.steps.values()), *(left.status for left in record.residue)]
         record.status = run_status(statuses, ended=record.finished_at is not None)
 
     def save(self) -> None:
-        self.take_stock()
+        self.update_status()
         self.directory.write_run(self.record)
 
     async def _close_targets(self) -> None:

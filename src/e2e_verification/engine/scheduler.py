@@ -1,133 +1,120 @@
-"""Runs a step's jobs: reads side by side, the rest one at a time, and then the word on each refusal."""
+"""Runs a step's jobs: the reads side by side, then a check of the sessions that were refused, then the rest."""
 
 import asyncio
-import errno
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.dispatch import UNPROVEN
+from e2e_verification.checks.dispatch import SESSION_DIED, confirm_refusal
 from e2e_verification.checks.job import Job, JobResult
-from e2e_verification.checks.results import CHECK_ERRORS, downgrade, status_of
-from e2e_verification.drivers.auth.session import Liveness, Session
-from e2e_verification.drivers.errors import Blocked
+from e2e_verification.checks.results import downgrade
+from e2e_verification.drivers.auth.session import UsedSession
+from e2e_verification.drivers.errors import CHECK_ERRORS, reason_of, verdict_of
 from e2e_verification.evidence.journal.events import JournalUnwritable
-from e2e_verification.evidence.verdicts import Status
+from e2e_verification.evidence.verdicts import Reason, Status
 
 
 @dataclass
 class ScheduledJob:
+    """A job with its place among the step's jobs, and with what it has found so far."""
+
     job: Job
     position: int
-    report: JobResult = field(default_factory=JobResult)
+    result: JobResult = field(default_factory=JobResult)
     started: bool = False
     ended: bool = False
 
+    def overrule(self, status: Status, reason: Reason | None) -> None:
+        """Make the verdict on the job as a whole at best `status`."""
+        whole = next((row for row in self.result.rows if (row.id, row.role) == (self.job.id, self.job.role)), None)
+        if whole:
+            downgrade(whole, status, reason)
+        else:
+            self.result.rows.append(self.job.row(status, reason))
+
+    def close_unfinished(self, status: Status, reason: Reason) -> None:
+        """Let nothing pass that a timeout or an interruption kept from being seen through."""
+        rows = self.result.rows
+        for refusal in self.result.unconfirmed:
+            downgrade(refusal.row, Status.BLOCKED, reason.within("{cause} before the session was confirmed"))
+        # A scenario that was only cleaning up when it was told to stop has finished all the same.
+        finished = self.ended or (self.job.mutates and bool(rows))
+        if not self.started:
+            self.overrule(Status.BLOCKED, reason.within("it was not started: {cause}"))
+        elif not finished and all(row.status.stands for row in rows):
+            self.overrule(status, reason)
+
 
 class Scheduler:
+    """Runs the jobs of one attempt at a step."""
+
     def __init__(self, context: StepContext, concurrency: int, on_job_end: Callable[[], None]) -> None:
         self._context = context
         self._concurrency = concurrency
         self._on_job_end = on_job_end
 
-    async def run(self, slots: Sequence[ScheduledJob]) -> None:
-        shared = [slot for slot in slots if not (slot.job.alone or slot.job.mutates)]
-        for slot in shared:
-            slot.report.refusals = []
+    async def run(self, jobs: Sequence[ScheduledJob]) -> None:
+        """Run the jobs that only read side by side, and then the others one at a time."""
+        shared = [each for each in jobs if not (each.job.alone or each.job.mutates)]
+        for each in shared:
+            each.result.defers_confirmation = True
         await self._side_by_side(shared)
-        await self._repeat(await self._with_dead_sessions(shared))
-        for slot in slots:
-            if not slot.started:
-                await self._run(slot)
+        await self._repeat(await _confirm_refusals(shared))
+        for each in jobs:
+            if not each.started:
+                await self._run(each)
 
-    async def _side_by_side(self, slots: Sequence[ScheduledJob]) -> None:
+    async def _side_by_side(self, jobs: Sequence[ScheduledJob]) -> None:
         async def work_off(queue: Iterator[ScheduledJob]) -> None:
-            for slot in queue:
-                await self._run(slot)
+            for each in queue:
+                await self._run(each)
                 await asyncio.sleep(0)  # Jobs that never wait would keep a timeout or Ctrl-C from being seen.
 
-        queue = iter(slots)
+        queue = iter(jobs)
         async with asyncio.TaskGroup() as workers:
-            for _ in range(min(self._concurrency, len(slots))):
+            for _ in range(min(self._concurrency, len(jobs))):
                 workers.create_task(work_off(queue))
 
-    async def _run(self, slot: ScheduledJob) -> None:
-        """The one place where an exception becomes a verdict. A cancellation passes through."""
-        slot.started = True
-        job, report = slot.job, slot.report
+    async def _run(self, scheduled: ScheduledJob) -> None:
+        """Run one job. This is where any exception becomes a verdict; a cancellation passes through."""
+        scheduled.started = True
         try:
-            await job.run(self._context, report)
-        except (*CHECK_ERRORS, JournalUnwritable) as trouble:
-            _overrule(slot, status_of(trouble), str(trouble))
+            await scheduled.job.run(self._context, scheduled.result)
         except (Exception, SystemExit) as error:  # Adapters are foreign code.
-            report.metadata["error"] = f"{type(error).__name__}: {error}"
-            no_space = isinstance(error, OSError) and error.errno == errno.ENOSPC
-            _overrule(slot, Status.BLOCKED if no_space else Status.FAIL, str(report.metadata["error"]))
-            self._context.directory.log("".join(traceback.format_exception(error)))
-        slot.ended = True
+            scheduled.overrule(*verdict_of(error))
+            if not isinstance(error, (*CHECK_ERRORS, JournalUnwritable)):
+                scheduled.result.metadata["error"] = str(reason_of(error))
+                self._context.directory.log("".join(traceback.format_exception(error)))
+        scheduled.ended = True
         self._on_job_end()
 
-    async def _with_dead_sessions(self, slots: Sequence[ScheduledJob]) -> list[ScheduledJob]:
-        """Ask each session once, after its last refusal. Gives the jobs whose refusals do not count."""
-        asking: defaultdict[tuple[Session, int], list[ScheduledJob]] = defaultdict(list)
-        for slot in slots:
-            for session, generation in {(each.session, each.generation) for each in slot.report.refusals or ()}:
-                asking[session, generation].append(slot)
-        dead: dict[int, ScheduledJob] = {}
-        for (session, generation), waiting in asking.items():
-            try:
-                liveness = await session.confirm(generation)
-                verdict = (Status.REVIEW, UNPROVEN) if liveness is Liveness.UNKNOWN else None
-            except Blocked as trouble:
-                liveness, verdict = Liveness.UNKNOWN, (Status.BLOCKED, str(trouble))
-            for slot in waiting:
-                if liveness is Liveness.DEAD:
-                    dead[slot.position] = slot
-                else:
-                    _settle(slot.report, session, generation, verdict)
-        return list(dead.values())
-
-    async def _repeat(self, slots: Sequence[ScheduledJob]) -> None:
-        """This time each refusal is confirmed at once, so that a session which lasts seconds is enough."""
-        repeats = [ScheduledJob(slot.job, slot.position) for slot in slots]
+    async def _repeat(self, jobs: Sequence[ScheduledJob]) -> None:
+        """Run jobs again, confirming each refusal at once, so that a session which lasts seconds is enough."""
+        repeats = [ScheduledJob(each.job, each.position) for each in jobs]
         await self._side_by_side(repeats)
-        for slot, repeat in zip(slots, repeats, strict=True):
-            failures = {(row.id, row.role): row for row in slot.report.rows if row.status is Status.FAIL}
-            repeat.report.rows = [failures.get((row.id, row.role), row) for row in repeat.report.rows]
-            slot.report = repeat.report
+        for first, repeat in zip(jobs, repeats, strict=True):
+            failures = {(row.id, row.role): row for row in first.result.rows if row.status is Status.FAIL}
+            repeat.result.rows = [failures.get((row.id, row.role), row) for row in repeat.result.rows]
+            first.result = repeat.result
 
 
-def _settle(report: JobResult, session: Session, generation: int, verdict: tuple[Status, str] | None) -> None:
-    waiting = []
-    for refusal in report.refusals or ():
-        if (refusal.session, refusal.generation) != (session, generation):
-            waiting.append(refusal)
-        elif verdict:
-            downgrade(refusal.row, *verdict)
-    report.refusals = waiting
-
-
-def _overrule(slot: ScheduledJob, status: Status, reason: str) -> None:
-    whole = next((row for row in slot.report.rows if (row.id, row.role) == (slot.job.id, slot.job.role)), None)
-    if whole:
-        downgrade(whole, status, reason)
-    else:
-        slot.report.rows.append(slot.job.row(status, reason))
-
-
-def close_unfinished(slots: Sequence[ScheduledJob], status: Status, reason: str) -> None:
-    """After a timeout or an interruption, nothing that was not seen through may pass."""
-    for slot in slots:
-        for refusal in slot.report.refusals or ():
-            downgrade(refusal.row, Status.BLOCKED, f"{reason} before the session was confirmed")
-        if not slot.started:
-            _overrule(slot, Status.BLOCKED, f"it was not started: {reason}")
-        elif not slot.ended and all(row.status.stands for row in slot.report.rows) and not _is_whole(slot):
-            _overrule(slot, status, reason)
-
-
-def _is_whole(slot: ScheduledJob) -> bool:
-    """A scenario that was only cleaning up when it was told to stop has finished all the same."""
-    return slot.job.mutates and bool(slot.report.rows)
+async def _confirm_refusals(jobs: Sequence[ScheduledJob]) -> list[ScheduledJob]:
+    """Ask each session once, after its last refusal, and return the jobs that a dead session was refused in."""
+    waiting: defaultdict[UsedSession, list[ScheduledJob]] = defaultdict(list)
+    for each in jobs:
+        for session in {refusal.session for refusal in each.result.unconfirmed}:
+            waiting[session].append(each)
+    to_repeat: dict[int, ScheduledJob] = {}
+    for session, its_jobs in waiting.items():
+        verdict = await confirm_refusal(session)
+        if verdict is SESSION_DIED:
+            to_repeat |= {each.position: each for each in its_jobs}
+            continue
+        for result in (each.result for each in its_jobs):
+            for refusal in result.unconfirmed:
+                if verdict and refusal.session == session:
+                    downgrade(refusal.row, *verdict)
+            result.unconfirmed = [refusal for refusal in result.unconfirmed if refusal.session != session]
+    return list(to_repeat.values())

@@ -1,17 +1,18 @@
 """How far a plan reaches, and where one reach goes beyond another."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from e2e_verification.checks.job import Job
-from e2e_verification.checks.scenario.job import ScenarioJob
-from e2e_verification.checks.tasks import Task, cleanup_actions, fill, risk_of
-from e2e_verification.documents.models.actions import Action
-from e2e_verification.documents.models.base import Model, names_under
+from e2e_verification.checks.tasks import Task, risk_of
+from e2e_verification.documents.models.action_kinds import COMMAND, HTTP
+from e2e_verification.documents.models.actions import ACTION_KINDS, Action
+from e2e_verification.documents.models.base import Model
 from e2e_verification.documents.models.logins import ApiLogin
 from e2e_verification.documents.models.profile import RiskRule
 from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.values import fill, names_in
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import is_loopback
 from e2e_verification.drivers.variables import VariableScope
@@ -30,12 +31,12 @@ def _fingerprint_of(target: Target, *parts: object) -> str:
     """With the vars that the parts use: a changed value is a changed request."""
     plain = [part.model_dump(exclude_unset=True, warnings=False) if isinstance(part, Model) else part for part in parts]
     owners = [target.profile.vars, *(role.vars for role in target.profile.roles)]
-    used = [(name, values[name]) for name in sorted(set(names_under(plain))) for values in owners if name in values]
+    used = [(name, values[name]) for name in sorted(set(names_in(plain))) for values in owners if name in values]
     return _fingerprint(ascii([plain, used]).encode())
 
 
 def _bases_of(target: Target) -> set[str]:
-    return target.declared_origins(endpoint.url for endpoint in target.endpoints if endpoint.url)
+    return target.addresses.declared_origins(endpoint.url for endpoint in target.addresses.endpoints if endpoint.url)
 
 
 def rules_by_origin(targets: Iterable[Target]) -> dict[str, list[list[str]]]:
@@ -55,14 +56,16 @@ def _rule(target: Target, rule: RiskRule) -> str:
 
 def allowances_of_target(target: Target) -> Iterator[str]:
     bases, profile = _bases_of(target), target.profile
-    providers = target.declared_origins(origin for _, login in target.logins for origin in login.origins)
+    providers = target.addresses.declared_origins(
+        origin for _, login in target.profile.logins for origin in login.origins
+    )
     yield from (f"{origin} as a base" for origin in bases)
     yield from (f"{origin} as an identity provider" for origin in providers)
-    yield from (f"sending {name} to {origin}" for name in target.variable_names for origin in bases | providers)
-    for owner, login in target.logins:  # A login counts as read-only, whatever it sends.
+    yield from (f"sending {name} to {origin}" for name in target.used_variables.names for origin in bases | providers)
+    for owner, login in target.profile.logins:  # A login counts as read-only, whatever it sends.
         kind = login.base if isinstance(login, ApiLogin) else "web"
         bases_used = sorted(
-            {target.endpoint(kind, role).url for role in ([owner] if owner else [None, *profile.roles])}
+            {target.addresses.endpoint(kind, role).url for role in ([owner] if owner else [None, *profile.roles])}
         )
         yield from (f"the login at {base}{login.path or ''} {_fingerprint_of(target, login)}" for base in bases_used)
     for role in profile.roles:
@@ -73,17 +76,17 @@ def allowances_of_target(target: Target) -> Iterator[str]:
     yield from (f"a stub that listens on {stub.host}" for stub in profile.stubs if not is_loopback(stub.host))
 
 
-def allowances_of_job(job: Job) -> Iterator[str]:
+def allowances_of_job(job: Job, target: Target | None) -> Iterator[str]:
     yield from job.allowances
-    if not isinstance(job, ScenarioJob):
+    if not (job.tasks and target):
         # Such a job takes its recipient from the step's args, which no profile shows.
         telling = (check for check in job.planned() if check.lowered_from or check.risk is Risk.EXTERNAL_SEND)
         yield from (f"{check.subject} as {check.risk}" for check in telling)
         return
     for task in job.tasks:
-        for action in (task.check, *cleanup_actions(task.cleanup)):
+        for action in (task.check, *task.cleanup_actions):
             if action.declared_risk:
-                yield from _lowering(action, task, job.target)
+                yield from _lowering(action, task, target)
             files = (action.read, *(each.file for each in action.files.values()), *(each.file for each in action.do))
             yield from (f"the local file {fill(name, task.bindings)}" for name in files if name)
 
@@ -91,8 +94,12 @@ def allowances_of_job(job: Job) -> Iterator[str]:
 def _lowering(action: Action, task: Task, target: Target) -> Iterator[str]:
     risk, natural = risk_of(action, VariableScope(target.variables, task.role, bindings=task.bindings), target)
     if natural:
-        sent = [getattr(action, key) for key in _WHAT_IS_SENT]
-        exactly = _fingerprint_of(target, target.endpoint(action.base, task.role).url, sent, dict(task.bindings))
+        # Stored packets fix the keys of these two kinds.
+        keys = _WHAT_IS_SENT if action.kind in (HTTP, COMMAND) else sorted(ACTION_KINDS[action.kind])
+        sent = [getattr(action, key) for key in keys]
+        exactly = _fingerprint_of(
+            target, target.addresses.endpoint(action.base, task.role).url, sent, dict(task.bindings)
+        )
         yield f"{fill(action.subject, task.bindings)} as {risk} {exactly}"
 
 
@@ -104,8 +111,8 @@ def allowances_of_code(commands: Mapping[str, str], adapters: Iterable[Path]) ->
     ]
 
 
-def excess(wanted: Scope, allowed: Scope) -> list[str]:
-    """What `wanted` has that `allowed` does not."""
+def excess(wanted: Scope, allowed: Scope, targets: Iterable[Target] = ()) -> list[str]:
+    """Return what `wanted`, the scope of these targets, has that `allowed` does not."""
     lists: dict[str, tuple[Sequence[str], Sequence[str]]] = {
         "the origin ": (wanted.origins, allowed.origins),
         "the role ": (wanted.roles, allowed.roles),
@@ -116,17 +123,19 @@ def excess(wanted: Scope, allowed: Scope) -> list[str]:
     found = [noun + item for noun, (asked, given) in lists.items() for item in sorted(set(asked) - set(given))]
     unmasked = set(allowed.secret_variables) & set(wanted.variables) - set(wanted.secret_variables)
     found += [f"leaving {name} unmasked" for name in sorted(unmasked)]
+    # A new rule is harmless if it names a class outside the scope, or drops: then it can only stop requests.
+    rules_of_targets = ((target, rule) for target in targets for rule in target.guard.rules)
+    harmless = {_rule(target, rule) for target, rule in rules_of_targets if rule.drop or rule.risk not in allowed.risks}
     for origin, profiles in wanted.risk_rules.items():
         for rules in profiles:  # Several profiles may describe one origin; the rules must be those of one of them.
-            changes = [_rule_changes(rules, given, allowed.risks) for given in allowed.risk_rules.get(origin, ())]
+            changes = [_rule_changes(rules, given, harmless) for given in allowed.risk_rules.get(origin, ())]
             fewest: list[str] = min(changes, key=len, default=[])
             found += fewest
     return list(dict.fromkeys(found))
 
 
-def _rule_changes(rules: Sequence[str], given: Sequence[str], risks: Sequence[Risk]) -> list[str]:
-    """A new rule is harmless if it names a class outside the scope, or drops: then it can only stop requests."""
-    telling = [rule for rule in rules if rule in given or rule.rpartition(" is ")[2] in risks]
+def _rule_changes(rules: Sequence[str], given: Sequence[str], harmless: Collection[str]) -> list[str]:
+    telling = [rule for rule in rules if rule in given or rule not in harmless]
     changes = [f"the rule that {rule}" for rule in telling if rule not in given]
     changes += [f"removing the rule that {rule}" for rule in given if rule not in telling]
     return changes or ([] if telling == list(given) else ["another order of the rules under `risks`"])

@@ -11,10 +11,8 @@ from e2e_verification.engine.results import executed, halted
 from e2e_verification.evidence.files import CHECKS, step_folder
 from e2e_verification.evidence.journal.replay import Attempt
 from e2e_verification.evidence.records import CheckRecord, RunRecord, StepMetadata, StepResult
-from e2e_verification.evidence.verdicts import Status, worst
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, worst
 
-_NO_SHARE = "its checks belong to other shards"
-_NO_FAILURE = "it runs only when a step that it needs fails"
 _MOST_NAMED = 10
 
 
@@ -32,7 +30,7 @@ class Share:
 
     @property
     def empty(self) -> bool:
-        return self.result.status is Status.SKIP and self.result.metadata.reason == _NO_SHARE
+        return self.result.status is Status.SKIP and self.result.metadata.reason_code == ReasonCode.OTHER_SHARD
 
 
 def origin(run: RunRecord) -> dict[str, str]:
@@ -95,17 +93,18 @@ def joined(shares: Sequence[Share], attempts: Iterable[Attempt], gap: str) -> tu
     if gap:
         result.status = worst([result.status, Status.BLOCKED])
         result.functional_status = worst([result.functional_status, Status.BLOCKED])
-        result.metadata.reason = gap
+        result.metadata.set_reason(Reason(ReasonCode.INCOMPLETE_MERGE, gap))
     return result, rows
 
 
 def _common_halt(shares: Sequence[Share], held: Sequence[Share]) -> Halt:
     if not held:
-        return Halt(Status.BLOCKED, "no shard ran it")
+        return Halt(Status.BLOCKED, Reason(ReasonCode.INCOMPLETE_MERGE, "no shard ran it"))
     gravest = worst(share.result.status for share in held)
-    reason = next(share.result.metadata.reason for share in held if share.result.status is gravest)
-    if reason == _NO_FAILURE and len(held) < len(shares):
-        return Halt(Status.BLOCKED, "a step that it needs failed, but not in the shards that hold its checks")
+    reason = next(share.result.metadata.cause for share in held if share.result.status is gravest)
+    if reason.code is ReasonCode.NO_FAILURE and len(held) < len(shares):
+        wording = "a step that it needs failed, but not in the shards that hold its checks"
+        return Halt(Status.BLOCKED, Reason(ReasonCode.INCOMPLETE_MERGE, wording))
     return Halt(gravest, reason)
 
 

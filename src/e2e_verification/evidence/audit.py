@@ -1,11 +1,11 @@
 """Check a run directory: its seal, its records, its completeness, its residue, and that it holds no secret."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.evidence.files import CHECKS, REPORTS, RESULT, RUN, SEAL, WITHHELD, step_folder
+from e2e_verification.evidence.files import CHECKS, RESULT, RUN, SEAL, WITHHELD, NoRun, step_folder
 from e2e_verification.evidence.journal.events import JOURNAL
 from e2e_verification.evidence.journal.replay import History
 from e2e_verification.evidence.reader import StoredRun, read_run
@@ -24,9 +24,9 @@ class AuditResult(Record):
     notes: list[str]  # What the audit could not look at.
 
 
-def audit(path: Path, *, seal: str | None = None, environ: Mapping[str, str]) -> AuditResult:
+def audit(path: Path, *, seal: str | None = None, environ: Mapping[str, str], with_residue: bool = True) -> AuditResult:
     if not (path / RUN).exists() and not (path / SEAL).exists():
-        raise InvalidInput(f"{path} holds no run: there is no {RUN} in it. Check --run-dir.")
+        raise NoRun(path)
     names = list_files(path)
     digest = hash_file(path / SEAL) if is_plain_file(path / SEAL) else ""
     unredacted: set[str] = set()
@@ -38,7 +38,7 @@ def audit(path: Path, *, seal: str | None = None, environ: Mapping[str, str]) ->
         declared = _declared_artifacts(stored, names)
         unredacted = {name for name, redacted in declared.items() if not redacted}
         withheld = {name for name in _listed_as_withheld(path) if name not in names and _withholds(name, declared)}
-        content = [*_incomplete(stored, withheld), *_residue(stored)]
+        content = [*_incomplete(stored, withheld), *(_residue(stored) if with_residue else ())]
     except InvalidInput as error:
         content = [str(error)]
     scan = SecretScan({name: environ.get(name, "") for name in variables})
@@ -67,8 +67,8 @@ def audit(path: Path, *, seal: str | None = None, environ: Mapping[str, str]) ->
     )
 
 
-def bundle(path: Path, target: Path) -> list[str]:
-    """Write a zip that can be shared, and return the files that were withheld from it."""
+def bundle(path: Path, target: Path, reports: Collection[str]) -> list[str]:
+    """Write a zip of the evidence and of these report files, and return the files that were withheld from it."""
     import zipfile
 
     stored = read_run(path)
@@ -81,7 +81,7 @@ def bundle(path: Path, target: Path) -> list[str]:
         target.parent.mkdir(parents=True, exist_ok=True)
         with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             for name in sorted(set(names).difference(withheld)):
-                if is_evidence(name) or name in (SEAL, *REPORTS.values()):
+                if is_evidence(name) or name in (SEAL, *reports):
                     archive.write(path / name, name)
             archive.writestr(WITHHELD, json.dumps(withheld, indent=2) + "\n")
     except OSError as error:

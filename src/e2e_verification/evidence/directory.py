@@ -18,6 +18,7 @@ from e2e_verification.evidence.files import (
     RUN,
     SEAL,
     DirectoryLock,
+    NoRun,
     encode,
     replace_file,
     safe_name,
@@ -58,7 +59,7 @@ class RunDirectory:
     @classmethod
     def open(cls, path: Path, redactor: Redactor) -> Self:
         if not (path / RUN).is_file():
-            raise InvalidInput(f"{path} holds no run: there is no {RUN} in it. Check --run-dir.")
+            raise NoRun(path)
         return cls(path, redactor)
 
     def __enter__(self) -> Self:

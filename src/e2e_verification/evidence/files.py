@@ -1,13 +1,15 @@
-"""What the files of a run directory are called."""
+"""Names, writes and locks the files of a run directory."""
 
 import getpass
 import hashlib
 import os
 import re
 import socket
-import sys
 from collections.abc import Container, Iterable
+from contextlib import suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from e2e_verification.documents.errors import InvalidInput
 
@@ -15,16 +17,10 @@ RUN = "run.json"
 LOG = "run.log"
 SEAL = "seal.json"
 LOCK = ".lock"
+LOCK_HOLDER = ".lock-holder"
 WITHHELD = "withheld.json"
 RESULT = "result.json"
 CHECKS = "checks.jsonl"
-REPORTS = {
-    "html": "report.html",
-    "xlsx": "report.xlsx",
-    "junit": "report.xml",
-    "markdown": "report.md",
-    "text": "report.txt",
-}
 
 _LONGEST = 80
 _RESERVED_ON_WINDOWS = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
@@ -50,6 +46,14 @@ def step_folder(step_id: str) -> str:
     return f"steps/{safe_name(step_id)}"
 
 
+class NoRun(InvalidInput):
+    """A directory that should hold a run holds none."""
+
+    def __init__(self, path: Path) -> None:
+        self.problem = f"{path} holds no run: there is no {RUN} in it."
+        super().__init__(f"{self.problem} Check --run-dir.")
+
+
 def encode(text: str) -> bytes:
     """A lone surrogate becomes its escape, which inside a JSON string is also its JSON form."""
     return text.encode(errors="backslashreplace")
@@ -71,43 +75,28 @@ def replace_file(path: Path, content: bytes | Iterable[bytes], *, sync: bool = T
 
 
 class DirectoryLock:
-    """A lock that the operating system holds for us, and so releases however the process ends."""
+    """Keeps other processes out of a directory. The operating system releases it however the process ends."""
 
     def __init__(self, directory: Path) -> None:
-        self._descriptor = os.open(directory / LOCK, os.O_RDWR | os.O_CREAT, 0o666)
+        self._lock, self._holder = FileLock(directory / LOCK, blocking=False), directory / LOCK_HOLDER
         try:
-            _lock(self._descriptor)
-        except (BlockingIOError, PermissionError):
-            holder = os.read(self._descriptor, 500).decode(errors="replace").strip() or "another process"
-            os.close(self._descriptor)
+            self._lock.acquire()
+        except Timeout:
+            holder = "another process"
+            with suppress(OSError):
+                holder = self._holder.read_text("utf-8", "replace") or holder
             raise InvalidInput(f"{directory} is in use by {holder}. Wait for it to end, or stop it.") from None
-        os.ftruncate(self._descriptor, 0)
-        os.write(self._descriptor, encode(f"pid {os.getpid()} (user {_user()} on host {socket.gethostname()})\n"))
+        name = f"pid {os.getpid()} (user {current_user()} on host {socket.gethostname()})"
+        replace_file(self._holder, encode(name), sync=False)
 
     def release(self) -> None:
-        # The file stays: deleting it would let two later processes lock different files.
-        os.ftruncate(self._descriptor, 0)
-        os.close(self._descriptor)
+        """Let other processes in."""
+        self._holder.unlink(missing_ok=True)
+        self._lock.release()
 
 
-def _lock(descriptor: int) -> None:
-    if sys.platform == "win32":
-        import msvcrt
-
-        # Locked bytes cannot be read there, so lock one beyond the holder's name.
-        os.lseek(descriptor, 4096, os.SEEK_SET)
-        try:
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        finally:
-            os.lseek(descriptor, 0, os.SEEK_SET)
-    else:
-        import fcntl
-
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-
-def _user() -> str:
-    try:
+def current_user() -> str:
+    """Return the user's name, or the id of a container's user that has none."""
+    with suppress(KeyError, OSError):
         return getpass.getuser()
-    except (KeyError, OSError):  # A container may run under an id that has no name.
-        return "unknown"
+    return f"uid {os.getuid()}" if hasattr(os, "getuid") else "unknown"

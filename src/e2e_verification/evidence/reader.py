@@ -13,15 +13,21 @@ from typing import Any
 from pydantic import ValidationError
 
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.evidence.files import CHECKS, RUN, SEAL, step_folder
+from e2e_verification.evidence.files import CHECKS, RUN, SEAL, NoRun, step_folder
 from e2e_verification.evidence.journal.events import Event, read_events
 from e2e_verification.evidence.journal.replay import History
-from e2e_verification.evidence.records import CONTRACT_VERSION, CheckRecord, RunRecord
+from e2e_verification.evidence.records import CONTRACT_VERSION, CheckRecord, RunRecord, UnexpectedPass
 from e2e_verification.evidence.seal import hash_file
-from e2e_verification.evidence.verdicts import Status, worst
+from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
 
 READABLE_CONTRACTS = ("1.0", "1.1", CONTRACT_VERSION)
 _SEVERITIES = {"critical": "P0", "high": "P1", "medium": "P2", "low": "P3", "info": "P3"}
+# Runs that were stored without reason codes say these things in words only. The words are part of that format.
+_CODES_OF_STORED_REASONS = {
+    "its checks belong to other shards": ReasonCode.OTHER_SHARD,
+    "it runs only when a step that it needs fails": ReasonCode.NO_FAILURE,
+}
+_STORED_UNEXPECTED_PASS = re.compile(r"the known failure of .*? \((.*)\) passes now; remove the entry", re.DOTALL)
 _parse = json.JSONDecoder(parse_float=Decimal).decode
 
 
@@ -76,14 +82,24 @@ class StoredRun:
 def read_run(path: Path) -> StoredRun:
     file = path / RUN
     if not file.is_file():
-        raise InvalidInput(f"{path} holds no run: there is no {RUN} in it. Check --run-dir.")
+        raise NoRun(path)
     with _reading(str(file)):
         run = RunRecord.model_validate(_current_run(_parse(file.read_text(encoding="utf-8-sig")), path))
+    _add_reason_codes(run)
     if not run.finished_at and run.contract_version == CONTRACT_VERSION:
         # The process was killed, so only the journal knows what it left behind.
         run.residue = list(History.read(path).residue())
         run.status = worst([run.status, Status.BLOCKED])
     return StoredRun(path, run)
+
+
+def _add_reason_codes(run: RunRecord) -> None:
+    """Give a run that was stored without reason codes the data that `merge` decides by."""
+    for metadata in (step.metadata for step in run.steps.values()):
+        metadata.reason_code = metadata.reason_code or _CODES_OF_STORED_REASONS.get(metadata.reason, "")
+    if "unexpected_passes" not in run.model_fields_set:
+        matches = filter(None, map(_STORED_UNEXPECTED_PASS.search, run.warnings))
+        run.unexpected_passes = [UnexpectedPass(known=found[1], warning=found.string) for found in matches]
 
 
 def read_rows(file: Path) -> list[CheckRecord]:

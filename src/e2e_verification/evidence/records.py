@@ -1,13 +1,13 @@
 """The records of a run directory, contract 2.0."""
 
 from datetime import UTC, datetime
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from e2e_verification.documents.models.base import Value
 from e2e_verification.documents.risk import Risk
-from e2e_verification.evidence.verdicts import Status
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 
 CONTRACT_VERSION = "2.0"
 CLEANUP_ROW = "/cleanup"  # After a write's id, the id of its cleanup's row.
@@ -19,6 +19,25 @@ def now() -> str:
 
 class Record(BaseModel):
     model_config = ConfigDict(defer_build=True)
+
+
+class _WithReason(Record):
+    """A record with the fields `reason` and `reason_code`."""
+
+    if TYPE_CHECKING:  # Each subclass declares them, at their place among its fields.
+        reason: str = ""
+        reason_code: str = ""
+
+    @property
+    def cause(self) -> Reason:
+        """The stored reason. One that was stored without a code gets the most general one."""
+        return Reason(
+            next((each for each in ReasonCode if each == self.reason_code), ReasonCode.CANNOT_RUN), self.reason
+        )
+
+    def set_reason(self, reason: Reason | None) -> None:
+        """Put a reason into words."""
+        self.reason, self.reason_code = (str(reason), reason.code) if reason else ("", "")
 
 
 class Artifact(Record):
@@ -41,7 +60,7 @@ class AccessCell(Record):
     outcome: Literal["through", "refused", "error", "unknown"]
 
 
-class CheckRecord(Record):
+class CheckRecord(_WithReason):
     """A row of checks.jsonl. `id` and `role` together are unique within a step."""
 
     id: str
@@ -51,6 +70,7 @@ class CheckRecord(Record):
     functional_status: Status
     usability_status: Status = Status.SKIP
     reason: str = ""
+    reason_code: str = ""  # A ReasonCode; empty without a reason, and in runs that were stored without codes.
     expected: str = ""
     observed: str = ""
     elapsed_ms: int = 0
@@ -69,9 +89,21 @@ class CheckRecord(Record):
     flaky: bool = False
     position: int = 0  # Of its job among the step's, so that shards can be put back in order.
 
+    @classmethod
+    def of(cls, id: str, status: Status, reason: Reason | None = None, **fields: Any) -> Self:
+        """Return a row with this verdict."""
+        if reason:
+            fields |= {"reason": str(reason), "reason_code": reason.code}
+        return cls(id=id, status=status, functional_status=status.functional, **fields)
+
     @property
     def is_leak(self) -> bool:
         return self.access is not None and not self.access.allowed and self.access.outcome == "through"
+
+    def set_verdict(self, status: Status, reason: Reason | None = None) -> None:
+        """Give the row this status and this reason."""
+        self.status, self.functional_status = status, status.functional
+        self.set_reason(reason)
 
 
 class Finding(Record):
@@ -91,11 +123,12 @@ class CleanupSummary(Record):
     message: str = ""
 
 
-class StepMetadata(Record):
+class StepMetadata(_WithReason):
     model_config = ConfigDict(extra="allow")
 
     attempts: int = 0
     reason: str = ""
+    reason_code: str = ""
     error: str = ""
     elapsed_ms: int = 0
     missing_approvals: list[str] = []
@@ -138,6 +171,13 @@ class Approval(Record):
     at: str
     user: str
     approved_by: str = ""
+
+
+class UnexpectedPass(Record):
+    """An entry of `known` whose checks all passed, and the warning that says so."""
+
+    known: str
+    warning: str
 
 
 class Invocation(Record):
@@ -194,6 +234,7 @@ class RunRecord(Record):
     approvals: list[Approval] = []
     residue: list[Residue] = []
     warnings: list[str] = []
+    unexpected_passes: list[UnexpectedPass] = []
     not_run: list[str] = []  # Checks of the profile that no step selects.
     uncovered_operations: list[str] = []  # Operations of the profile's OpenAPI document that no check touches.
     next_commands: list[str] = []

@@ -6,11 +6,11 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from e2e_verification.evidence.files import LOCK, PARTIAL, SEAL, WITHHELD, replace_file
+from e2e_verification.evidence.files import LOCK, LOCK_HOLDER, PARTIAL, SEAL, WITHHELD, replace_file
 from e2e_verification.evidence.journal.captures import STATE
 from e2e_verification.evidence.records import CONTRACT_VERSION, Record
 
-_OUTSIDE = (SEAL, LOCK, WITHHELD, STATE, Path(STATE).with_suffix(".tmp").name)
+_OUTSIDE = (SEAL, LOCK, LOCK_HOLDER, WITHHELD, STATE, Path(STATE).with_suffix(".tmp").name)
 
 
 class Seal(Record):

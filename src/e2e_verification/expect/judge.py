@@ -7,6 +7,7 @@ from e2e_verification.documents.models.matchers import Matcher
 from e2e_verification.documents.values import Lookup, render_text
 from e2e_verification.expect.http import compare_status
 from e2e_verification.expect.matchers.matching import match, match_text
+from e2e_verification.expect.ndjson import NDJSON_SUFFIXES
 from e2e_verification.expect.observation import CannotJudge, Comparison, Observation, ProgramOutput, read_json
 from e2e_verification.expect.pages import PAGE_KEYS, judge_page
 from e2e_verification.expect.values import NOTHING, show_raw
@@ -45,7 +46,7 @@ def _answer(expect: Expect, seen: Observation, lookup: Lookup) -> Iterator[Compa
         yield compare_status(["2xx"] if expect.status is None else expect.status, seen.status, lookup)
     for written, matcher in expect.headers.items():
         name = render_text(written, lookup)
-        yield from match_text(matcher, seen.headers.get(name.lower()), lookup, f"header {name}")
+        yield from match_text(matcher, seen.headers.get(name.lower()), lookup, f"header {name}", name=name)
     if expect.text is not None:
         yield from match_text(expect.text, seen.text, lookup, "text", raw=True)
     if expect.elapsed_ms is not None:
@@ -81,7 +82,7 @@ def _output_file(matcher: Matcher, name: str, text: str | None, lookup: Lookup) 
     if text is None:
         return [Comparison(False, f"file {name} exists", f"file {name}: missing")]
     try:
-        document = read_json(text, lines=name.endswith((".ndjson", ".jsonl")))
+        document = read_json(text, lines=name.endswith(NDJSON_SUFFIXES))
     except ValueError as error:
         return [Comparison(False, f"file {name} is JSON", _not_json(text, error))]
     return match(matcher, document, lookup, f"file {name} $")
@@ -93,12 +94,12 @@ def _json(matcher: Matcher, seen: Observation, lookup: Lookup) -> list[Compariso
     except ValueError as error:
         # Not even `exists: false` holds: an error page lacks every field.
         observed = _not_json(seen.text, error)
-        return [Comparison(False, part.expected, observed) for part in match(matcher, NOTHING, lookup)]
+        return [Comparison(False, part.expected, observed, part.quoted) for part in match(matcher, NOTHING, lookup)]
     return match(matcher, document, lookup)
 
 
 def _schema(expect: Expect, name: str, seen: Observation) -> Comparison:
-    from e2e_verification.expect.schemas import schema_faults
+    from e2e_verification.expect.schemas import compare_with_schema
 
     expected = f"JSON fits the schema {name}"
     try:
@@ -106,10 +107,9 @@ def _schema(expect: Expect, name: str, seen: Observation) -> Comparison:
     except ValueError as error:
         return Comparison(False, expected, _not_json(seen.text, error))
     try:
-        faults = schema_faults(expect.source.locate(name), document)
+        return compare_with_schema(expect.source.locate(name), document, expected)
     except CannotJudge as reason:
-        faults = [str(reason)]
-    return Comparison(not faults, expected, "; ".join(faults))
+        return Comparison(False, expected, str(reason))
 
 
 def _not_json(text: str, error: ValueError) -> str:

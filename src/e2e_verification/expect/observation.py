@@ -1,8 +1,9 @@
 """What an action saw, and how it compares with what was expected."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from e2e_verification.documents.values import Json, parse_json
@@ -10,11 +11,35 @@ from e2e_verification.documents.values import Json, parse_json
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """One expectation beside what was found. Both texts are raw: the evidence writer redacts and cuts them."""
+    """One expectation beside what was found. Both texts are raw: `Redactor.mask_quoted` hides the secrets in them."""
 
     holds: bool
     expected: str  # Such as `$.total equals 59.98`.
     observed: str = ""  # Such as `$.total: 60`; may be empty when the comparison holds.
+    quoted: Sequence["Quoted"] = field(default=(), compare=False, repr=False)  # The values that the texts may show.
+
+    def __str__(self) -> str:
+        return f"expected {self.expected}, observed {self.observed}"
+
+
+@dataclass(frozen=True, slots=True)
+class Quoted:
+    """A value that a comparison may show, and the names of the fields that it lies under."""
+
+    value: object
+    names: tuple[str, ...] = ()
+    partial: bool = False  # It is looked for as a part of the field.
+
+
+@lru_cache(maxsize=4096)
+def field_names(path: str) -> tuple[str, ...]:
+    """Return the names in a JSONPath, a selector or a header's name."""
+    return tuple(re.findall(r"[^\W\d][\w-]*", path))
+
+
+def misses(comparisons: Iterable[Comparison]) -> list[Comparison]:
+    """Return the comparisons that do not hold."""
+    return [each for each in comparisons if not each.holds]
 
 
 @dataclass(frozen=True, slots=True)

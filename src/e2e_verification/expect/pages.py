@@ -9,7 +9,15 @@ from e2e_verification.documents.models.matchers import Matcher
 from e2e_verification.documents.values import Json, Lookup, render, render_text
 from e2e_verification.expect.http import ends_at, path_matches, spelled_statuses, status_matches
 from e2e_verification.expect.matchers.matching import match, match_text
-from e2e_verification.expect.observation import CannotJudge, Comparison, Element, PageRequest, PageState, read_json
+from e2e_verification.expect.observation import (
+    CannotJudge,
+    Comparison,
+    Element,
+    PageRequest,
+    PageState,
+    Quoted,
+    read_json,
+)
 from e2e_verification.expect.patterns import Pattern
 from e2e_verification.expect.values import NOTHING, is_number, listed
 
@@ -54,7 +62,7 @@ def _element(name: str, wanted: ElementExpect, element: Element | None, lookup: 
     if wanted.text is not None:
         yield from match_text(wanted.text, element.text if there else None, lookup, f"text of {name}")
     if wanted.value is not None:
-        yield from match_text(wanted.value, element.value if there else None, lookup, f"value of {name}")
+        yield from match_text(wanted.value, element.value if there else None, lookup, f"value of {name}", name=name)
     if wanted.enabled is not None:
         states = {True: "is enabled", False: "is disabled", None: "is not on the page"}
         enabled = element.enabled if there else None
@@ -62,45 +70,39 @@ def _element(name: str, wanted: ElementExpect, element: Element | None, lookup: 
 
 
 def _request(wanted: RequestExpect, page: PageState, lookup: Lookup) -> Comparison:
-    """Holds if one of the page's requests fits in every respect."""
+    """Return a comparison that holds if one of the page's requests fits in every respect."""
     glob, method = render_text(wanted.path, lookup), (wanted.method or "").upper()
     expected = f"page requests {method} {glob}" if method else f"page requests {glob}"
     if wanted.status:
         expected += f" with status {' or '.join(spelled_statuses(wanted.status, lookup))}"
-    if wanted.json_ is not None:
-        expected += " where " + " and ".join(part.expected for part in match(wanted.json_, NOTHING, lookup))
-    if wanted.sent is not None:
-        expected += " where " + " and ".join(part.expected for part in match(wanted.sent, NOTHING, lookup, "sent"))
+    quoted: list[Quoted] = []
+    for matcher, subject in ((wanted.json_, "$"), (wanted.sent, "sent")):
+        if matcher is not None:
+            parts = match(matcher, NOTHING, lookup, subject)
+            expected += " where " + " and ".join(part.expected for part in parts)
+            quoted += [each for part in parts for each in part.quoted]
     faults = []
     for request in page.requests:
         if method in ("", request.method.upper()) and path_matches(unquote(glob), unquote(_path_of(request))):
-            fault = _fault(wanted, request, lookup)
-            if fault is None:
-                return Comparison(True, expected)
-            faults.append(f"{request.method} {_path_of(request)} gave {fault}")
-    return Comparison(False, expected, listed(faults) if faults else f"no such request; {_requested(page)}")
+            miss = next((each for each in _compare_request(wanted, request, lookup) if not each.holds), None)
+            if miss is None:
+                return Comparison(True, expected, "", quoted)
+            faults.append(f"{request.method} {_path_of(request)} gave {miss.observed}")
+            quoted += miss.quoted
+    return Comparison(False, expected, listed(faults) if faults else f"no such request; {_requested(page)}", quoted)
 
 
-def _fault(wanted: RequestExpect, request: PageRequest, lookup: Lookup) -> str | None:
+def _compare_request(wanted: RequestExpect, request: PageRequest, lookup: Lookup) -> Iterator[Comparison]:
     if wanted.status and not status_matches(wanted.status, request.status, lookup):
-        return "no answer" if request.status is None else f"status {request.status}"
-    if wanted.sent is not None and (fault := _fault_in_what_was_sent(wanted.sent, request, lookup)):
-        return fault
-    if wanted.json_ is None:
-        return None
+        yield Comparison(False, "", "no answer" if request.status is None else f"status {request.status}")
     try:
-        body = read_json(request.body)
+        yield from match(wanted.sent, sent_by(request), lookup, "sent") if wanted.sent is not None else ()
     except ValueError:
-        return "an answer that is not JSON"
-    return next((part.observed for part in match(wanted.json_, body, lookup) if not part.holds), None)
-
-
-def _fault_in_what_was_sent(matcher: Matcher, request: PageRequest, lookup: Lookup) -> str | None:
+        yield Comparison(False, "", "a body that is neither JSON nor a form")
     try:
-        sent = sent_by(request)
+        yield from match(wanted.json_, read_json(request.body), lookup) if wanted.json_ is not None else ()
     except ValueError:
-        return "a body that is neither JSON nor a form"
-    return next((part.observed for part in match(matcher, sent, lookup, "sent") if not part.holds), None)
+        yield Comparison(False, "", "an answer that is not JSON")
 
 
 def _response_url(written: str, page: PageState, lookup: Lookup) -> Comparison:

@@ -17,16 +17,18 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012, specification_with
 
 from e2e_verification.documents.values import Json
-from e2e_verification.expect.observation import CannotJudge, read_json
+from e2e_verification.expect.observation import CannotJudge, Comparison, Quoted, field_names, read_json
 from e2e_verification.expect.patterns import Pattern
 from e2e_verification.expect.values import EXACT, MAX_OFFENDERS, is_number, show
 
 
-def schema_faults(file: Path, document: Json) -> list[str]:
-    """The first few ways in which the document departs from the schema."""
+def compare_with_schema(file: Path, document: Json, expected: str) -> Comparison:
+    """Compare a document with a schema, naming the first few ways in which it departs from it."""
     try:
-        errors = islice(_validator(file.absolute()).iter_errors(document), MAX_OFFENDERS)  # type: ignore[arg-type]
-        return [_describe(error) for error in errors]
+        errors = list(islice(_validator(file.absolute()).iter_errors(document), MAX_OFFENDERS))  # type: ignore[arg-type]
+        quoted = [Quoted(error.instance, field_names(error.json_path)) for error in errors]
+        quoted += [Quoted([error.validator_value], field_names(error.json_path)) for error in errors]
+        return Comparison(not errors, expected, "; ".join(map(_describe, errors)), quoted)
     except Unresolvable as error:
         raise CannotJudge(f"{file.name} refers to {error.ref}, which is not in a readable local file") from None
     except RecursionError:

@@ -8,18 +8,18 @@ from pathlib import Path
 from e2e_verification.agents.evaluation import Evaluation, Judging
 from e2e_verification.agents.installing import SKILL_FILE
 from e2e_verification.agents.judge import question
-from e2e_verification.checks.tasks import Bindings, Expander, Task, fill, variants
+from e2e_verification.checks.tasks import Expander, Task, variants
 from e2e_verification.documents.errors import DocumentError
 from e2e_verification.documents.models.agent_eval import AgentEval, EvalCase, Judge
-from e2e_verification.documents.models.base import names_under
 from e2e_verification.documents.models.checks import Check, Cleanup
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.values import Unresolved, render_text
-from e2e_verification.drivers.errors import Blocked
+from e2e_verification.documents.values import Bindings, Unresolved, fill, names_in, render_text
+from e2e_verification.drivers.errors import Blocked, reason_of
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.variables import variables_in
 from e2e_verification.engine.harness import HarnessContext, StepPlan
 from e2e_verification.evidence.files import safe_name
+from e2e_verification.evidence.verdicts import Reason
 from e2e_verification.harnesses.selection import standalone_target
 from e2e_verification.loading.documents import validate_part
 
@@ -27,49 +27,49 @@ _THROWN_AWAY = Cleanup.model_construct(none="the workspace is removed")
 _PREFLIGHT_SECONDS = 60
 
 
-def harness(setting: HarnessContext) -> StepPlan:
-    step = setting.step
+def harness(context: HarnessContext) -> StepPlan:
+    step = context.step
     args = validate_part(AgentEval, step.args, step.source, "args")
     used = _placeholders([args.command_args, args.preflight_args, args.env, args.cases])
     public = _placeholders([args.keep, args.workspace])
     target = standalone_target(
-        setting, "workspaces", {"redact": {"public": sorted(variables_in(public))}}, used | public
+        context, "workspaces", {"redact": {"public": sorted(variables_in(public))}}, used | public
     )
-    judge_target = _judge_target(setting, args.judge) if args.judge else None
+    judge_target = _judge_target(context, args.judge) if args.judge else None
     try:
         jobs = list(_Cases(args, target, judge_target).jobs())
-    except (Unresolved, Blocked) as trouble:
-        return StepPlan([], target, blocked=str(trouble))
+    except (Unresolved, Blocked) as error:
+        return StepPlan([], target, blocked=reason_of(error))
     if repeated := [name for name, count in Counter(job.id for job in jobs).items() if count > 1]:
         raise DocumentError([args.source.problem(f"two cases have the id '{repeated[0]}'", "cases")])
     for risk in sorted({risk for job in jobs for risk in job.risks} - step.risks):
         what = "the judge" if risk is Risk.EXTERNAL_SEND and args.judge else "running a program"
         fix = f"`risk: {risk}` with an `approval`" if step.risk is Risk.READ_ONLY else f"`also: {{{risk}: NAME}}`"
         raise DocumentError([step.source.problem(f"{what} is of class {risk}; give the step {fix}", "risk")])
-    return StepPlan(jobs, target, blocked=_objection(judge_target) if judge_target else "")
+    return StepPlan(jobs, target, blocked=_objection(judge_target) if judge_target else None)
 
 
 def _placeholders(parts: object) -> set[str]:
-    return {f"${{{name}}}" for name in names_under(parts)}
+    return {f"${{{name}}}" for name in names_in(parts)}
 
 
-def _judge_target(setting: HarnessContext, judge: Judge) -> Target:
+def _judge_target(context: HarnessContext, judge: Judge) -> Target:
     headers = {"authorization": f"Bearer ${{env:{judge.key_env}}}"} if judge.key_env else {}
     defaults = {"api_base": judge.url, "headers": headers, "request_timeout_seconds": judge.timeout_seconds}
     public = sorted(variables_in([judge.model]))
     written = {"defaults": defaults, "redact": {"public": public}}
-    return standalone_target(setting, "judge", written, _placeholders([judge.url, judge.model, headers]))
+    return standalone_target(context, "judge", written, _placeholders([judge.url, judge.model, headers]))
 
 
-def _objection(judge: Target) -> str:
+def _objection(judge: Target) -> Reason | None:
     """Found out before an agent has spent minutes on a case."""
     try:
-        judge.base("api")
+        judge.addresses.base("api")
         for text in judge.loaded.literals:
             render_text(text, judge.variables.scope())
-    except (Unresolved, Blocked) as trouble:
-        return f"the judge cannot be asked: {trouble}"
-    return ""
+    except (Unresolved, Blocked) as error:
+        return reason_of(error).within("the judge cannot be asked: {cause}")
+    return None
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class _Cases:
             if results:
                 job.result = _result_in(results, name, alone=len(named) == 1)
                 job.agent = replace(job.agent, risk=Risk.READ_ONLY, risks=frozenset())
-            job.risks = frozenset().union(*(task.risks for task in job.tasks))
+            job.risks = frozenset().union(*(task.risks for task in job.all_tasks))
             yield job
 
     def _folder(self, written: str | None) -> Path | None:
@@ -96,7 +96,7 @@ class _Cases:
     def _job(self, case: EvalCase, name: str, bindings: Bindings) -> Evaluation:
         args, prompt = self.args, fill(case.prompt, bindings)
         bindings = {**bindings, "prompt": prompt}
-        stdin = None if "prompt" in names_under(args.command_args) else "${prompt}"
+        stdin = None if "prompt" in names_in(args.command_args) else "${prompt}"
         program = {"command": args.command, "env": args.env, "source": case.source}
         work = {
             "args": args.command_args,

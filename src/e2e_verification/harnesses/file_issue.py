@@ -7,23 +7,24 @@ from dataclasses import dataclass
 
 from e2e_verification.checks.cleanup.created import pages_of
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.job import Job, JobResult, PlannedCheck
-from e2e_verification.checks.results import CHECK_ERRORS, downgrade
+from e2e_verification.checks.job import Job, JobResult
+from e2e_verification.checks.results import downgrade
+from e2e_verification.checks.scenario.declarative import DeclarativeRunner
 from e2e_verification.checks.scenario.job import job_of
 from e2e_verification.checks.scenario_state import ScenarioState
-from e2e_verification.checks.tasks import Task
+from e2e_verification.checks.tasks import PlannedCheck, Task
 from e2e_verification.documents.errors import DocumentError
 from e2e_verification.documents.models.base import Fault, Model
 from e2e_verification.documents.models.checks import Check, Find
 from e2e_verification.documents.models.fields import Text, Texts, Variable
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.values import Json, Unresolved, as_text, literal, names_in, render_text
-from e2e_verification.drivers.errors import Blocked
+from e2e_verification.documents.values import Json, Unresolved, as_text, literal, map_texts, names_in, render_text
+from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, reason_of
 from e2e_verification.drivers.target import Target
 from e2e_verification.engine.harness import HarnessContext, StepPlan
 from e2e_verification.evidence.reader import read_run
 from e2e_verification.evidence.records import CheckRecord
-from e2e_verification.evidence.verdicts import Status
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 from e2e_verification.harnesses.selection import standalone_target
 from e2e_verification.loading.documents import validate_part
 from e2e_verification.reports.issue import issue_of
@@ -52,24 +53,24 @@ class FileIssueArgs(Model):
             yield Fault("must be OWNER/NAME", "repository")
 
 
-def harness(setting: HarnessContext) -> StepPlan:
-    step = setting.step
+def harness(context: HarnessContext) -> StepPlan:
+    step = context.step
     args = validate_part(FileIssueArgs, step.args, step.source, "args")
     if step.risk is not Risk.EXTERNAL_SEND:
         message = "filing an issue reaches other people; write `risk: external-send`, with an `approval`"
         raise DocumentError([step.source.problem(message, "risk")])
-    target = _tracker(args, setting)
+    target = _tracker(args, context)
     job = _Filing(id="issue", risks=_SENDS, source=step.source, target=target, args=args)
-    return StepPlan([job], target, endpoints=[target.endpoint("api")])
+    return StepPlan([job], target, endpoints=[target.addresses.endpoint("api")])
 
 
-def _tracker(args: FileIssueArgs, setting: HarnessContext) -> Target:
+def _tracker(args: FileIssueArgs, context: HarnessContext) -> Target:
     """A target of its own, which nothing said of the application's address can move: the token goes to `api` only."""
     token = f"Bearer ${{env:{args.token_env}}}"
     headers = {"authorization": token, "accept": "application/vnd.github+json, application/json"}
     public = [name.removeprefix("env:").partition(":-")[0] for name in names_in([args.repository, *args.labels])]
     written = {"defaults": {"api_base": args.api, "headers": headers}, "redact": {"public": public}}
-    return standalone_target(setting, "tracker", written, {token, args.api, args.repository, *args.labels})
+    return standalone_target(context, "tracker", written, {token, args.api, args.repository, *args.labels})
 
 
 @dataclass(kw_only=True)
@@ -80,15 +81,17 @@ class _Filing(Job):
     def planned(self) -> list[PlannedCheck]:
         return [PlannedCheck(self.id, "", f"POST /repos/{self.args.repository}/issues", Risk.EXTERNAL_SEND)]
 
-    async def run(self, context: StepContext, report: JobResult) -> None:
+    async def run(self, context: StepContext, job_result: JobResult) -> None:
         stored = read_run(context.directory.path)
         issue = issue_of(stored, self.target.redactor)
         if issue is None:
             if not any(step.status.stands for step in stored.run.steps.values()):
                 raise Blocked("no other step has checked anything, so there is nothing to file")
-            report.rows.append(self.row(Status.PASS, "no check has failed, so nothing was filed"))
+            job_result.rows.append(
+                self.row(Status.PASS, Reason(ReasonCode.NOTHING_TO_DO, "no check has failed, so nothing was filed"))
+            )
             return
-        repository = _Repository(self, context, report)
+        repository = _Repository(self, context, job_result)
         number = await repository.open_issue_with(issue.fingerprint)
         if number is not None:
             await repository.post(self.id, f"issues/{number}/comments", {"body": issue.body})
@@ -98,16 +101,17 @@ class _Filing(Job):
         body: Object = {"title": issue.title, "body": issue.body, **({"labels": labels} if labels else {})}
         row, made = await repository.post(self.id, "issues", body)
         if row.status.stands and isinstance(given := made.get("labels"), list) and len(given) < len(set(names)):
-            downgrade(row, Status.REVIEW, "the issue was filed without all of its labels; the token may not set them")
+            wording = "the issue was filed without all of its labels; the token may not set them"
+            downgrade(row, Status.REVIEW, Reason(ReasonCode.WRITE_NOT_STORED, wording))
 
 
 class _Repository:
-    def __init__(self, job: _Filing, context: StepContext, report: JobResult) -> None:
-        self._job, self._context, self._report = job, context, report
+    def __init__(self, job: _Filing, context: StepContext, job_result: JobResult) -> None:
+        self._job, self._context, self._job_result = job, context, job_result
         self._name = render_text(job.args.repository, job.target.variables.scope())
         if not _REPOSITORY.fullmatch(self._name):
             raise Blocked(f"the repository '{self._name}' is not OWNER/NAME")
-        self.is_gitea = job.target.base("api").endswith("/api/v1")
+        self.is_gitea = job.target.addresses.base("api").endswith("/api/v1")
 
     async def open_issue_with(self, fingerprint: str) -> int | None:
         """Matched here: a tracker's search finds a new issue late, and its filters may be ignored."""
@@ -130,17 +134,18 @@ class _Repository:
     async def post(self, check_id: str, path: str, body: Object) -> tuple[CheckRecord, Object]:
         """A scenario of one external send, so it is guarded, journaled and never repeated like any other."""
         check = Check.model_validate({"method": "POST", "path": self._path(path), "risk": Risk.EXTERNAL_SEND})
-        check = check.model_copy(update={"body": _literal(body), "source": self._job.source})
+        # A `${` in what a target said is text, not a way to have a variable posted.
+        check = check.model_copy(update={"body": map_texts(body, literal), "source": self._job.source})
         task = Task(check_id, check, None, risk=Risk.EXTERNAL_SEND, risks=_SENDS)
-        story = ScenarioState(self._context, self._job.target, JobResult())
+        state = ScenarioState(self._context, self._job.target, JobResult())
         try:
-            await job_of(self._job.target, check_id, [task]).tell(story)
+            last = await DeclarativeRunner(job_of(self._job.target, check_id, [task]), state).run()
         finally:
-            self._report.rows += story.report.rows
-        row, made = story.report.rows[0], {}
+            self._job_result.rows += state.job_result.rows
+        row, made = state.job_result.rows[0], {}
         with suppress(ValueError):
-            if story.last_seen and isinstance(story.last_seen.json, dict):
-                made = story.last_seen.json
+            if last and last.seen and isinstance(last.seen.json, dict):
+                made = last.seen.json
         if row.status.stands and "html_url" in made:
             row.notes = [*row.notes, as_text(made["html_url"])]
         return row, made
@@ -148,26 +153,17 @@ class _Repository:
     async def _listed(self, what: str, query: Object) -> AsyncIterator[Object]:
         page_size = {"limit": 50} if self.is_gitea else {"per_page": 100}
         listing = Find.model_validate({"path": self._path(what), "query": {**query, **page_size}, "match": {}})
-        story = ScenarioState(self._context, self._job.target, JobResult())
+        state = ScenarioState(self._context, self._job.target, JobResult())
         try:
-            async for items, _ in pages_of(listing, story.acting(Task(what, Check.model_construct(), None))):
+            async for items, _ in pages_of(listing, state.action_context(Task(what, Check.model_construct(), None))):
                 for item in items:
                     if isinstance(item, dict):
                         yield item
         except Unresolved:
             raise
-        except CHECK_ERRORS as trouble:
-            cause = str(trouble).removeprefix("`find` ")
-            raise Blocked(f"the {what} of {self._name} could not be listed, so nothing was filed: {cause}") from None
+        except CHECK_ERRORS as error:
+            wording = "the {what} of {name} could not be listed, so nothing was filed: {cause}"
+            raise Blocked(reason_of(error).with_values(find="").within(wording, what=what, name=self._name)) from None
 
     def _path(self, rest: str) -> str:
         return f"/repos/{self._name}/{rest}"
-
-
-def _literal(value: Json) -> Json:
-    """A `${` in what a target said is text, not a way to have a variable posted."""
-    if isinstance(value, dict):
-        return {key: _literal(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_literal(item) for item in value]
-    return literal(value) if isinstance(value, str) else value

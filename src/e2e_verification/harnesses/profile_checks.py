@@ -1,4 +1,4 @@
-"""`api-probes`: the profile's `api_probes`."""
+"""The harnesses that run a profile's own checks, and the list of what none of them runs."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,8 +9,7 @@ from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.job import Job, JobResult
 from e2e_verification.checks.pages.role_checks import checks_of
 from e2e_verification.checks.scenario.job import ScenarioJob
-from e2e_verification.checks.tasks import cleanup_actions
-from e2e_verification.documents.models.actions import ActionKind
+from e2e_verification.documents.models.action_kinds import PAGE
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.drivers.target import Target
 from e2e_verification.engine.harness import HarnessContext, StepPlan
@@ -23,16 +22,16 @@ RowKind = Literal["path", "route", "control"]
 ScenarioKind = Literal["api", "browser"]
 
 
-def api_probes(setting: HarnessContext) -> StepPlan:
-    args = validate_part(SelectionArgs, setting.step.args, setting.step.source, "args")
-    target = target_of(setting, args)
-    return select(api_probe_jobs(target), setting, target, args)
+def api_probes(context: HarnessContext) -> StepPlan:
+    args = validate_part(SelectionArgs, context.step.args, context.step.source, "args")
+    target = target_of(context, args)
+    return select(api_probe_jobs(target), context, target, args)
 
 
-def browser_probes(setting: HarnessContext) -> StepPlan:
-    args = validate_part(SelectionArgs, setting.step.args, setting.step.source, "args")
-    target = target_of(setting, args)
-    return select(browser_jobs(target), setting, target, args)
+def browser_probes(context: HarnessContext) -> StepPlan:
+    args = validate_part(SelectionArgs, context.step.args, context.step.source, "args")
+    target = target_of(context, args)
+    return select(browser_jobs(target), context, target, args)
 
 
 def browser_jobs(target: Target) -> Iterator[Job]:
@@ -44,11 +43,11 @@ class AccessArgs(SelectionArgs):
     kinds: list[RowKind] = []
 
 
-def access(setting: HarnessContext) -> StepPlan:
-    args = validate_part(AccessArgs, setting.step.args, setting.step.source, "args")
-    target = target_of(setting, args)
+def access(context: HarnessContext) -> StepPlan:
+    args = validate_part(AccessArgs, context.step.args, context.step.source, "args")
+    target = target_of(context, args)
     rows = [row for row in target.profile.access if not args.kinds or _kind_of_row(row) in args.kinds]
-    return select(access_jobs(target, rows), setting, target, args)
+    return select(access_jobs(target, rows), context, target, args)
 
 
 def _kind_of_row(row: AccessRow) -> RowKind:
@@ -59,34 +58,34 @@ class ScenarioArgs(SelectionArgs):
     kinds: list[ScenarioKind] = []
 
 
-def scenarios(setting: HarnessContext) -> StepPlan:
-    args = validate_part(ScenarioArgs, setting.step.args, setting.step.source, "args")
-    target = target_of(setting, args)
+def scenarios(context: HarnessContext) -> StepPlan:
+    args = validate_part(ScenarioArgs, context.step.args, context.step.source, "args")
+    target = target_of(context, args)
     jobs = scenario_jobs(target, target.profile.scenarios)
     return select(
-        (job for job in jobs if not args.kinds or _kind_of_scenario(job) in args.kinds), setting, target, args
+        (job for job in jobs if not args.kinds or _kind_of_scenario(job) in args.kinds), context, target, args
     )
 
 
 def _kind_of_scenario(job: ScenarioJob) -> ScenarioKind:
-    actions = (action for task in job.tasks for action in (task.check, *cleanup_actions(task.cleanup)))
-    return "browser" if any(action.kind is ActionKind.PAGE for action in actions) else "api"
+    actions = (action for task in job.tasks for action in (task.check, *task.cleanup_actions))
+    return "browser" if any(action.kind is PAGE for action in actions) else "api"
 
 
 @dataclass(kw_only=True)
 class _Validated(Job):
     loaded: LoadedProfile
 
-    async def run(self, context: StepContext, report: JobResult) -> None:
+    async def run(self, context: StepContext, job_result: JobResult) -> None:
         row = self.row(Status.PASS)
         row.subject, row.expected = self.loaded.path.name, "a valid profile"
         row.notes = [str(warning) for warning in self.loaded.warnings]
-        report.rows.append(row)
-        report.metadata["profile_name"] = self.loaded.profile.name
+        job_result.rows.append(row)
+        job_result.metadata["profile_name"] = self.loaded.profile.name
 
 
-def config_validate(setting: HarnessContext) -> StepPlan:
-    target = target_of(setting, validate_part(TargetArgs, setting.step.args, setting.step.source, "args"))
+def config_validate(context: HarnessContext) -> StepPlan:
+    target = target_of(context, validate_part(TargetArgs, context.step.args, context.step.source, "args"))
     return StepPlan([_Validated(id="profile", source=target.profile.source, loaded=target.loaded)], target)
 
 
@@ -95,14 +94,13 @@ def all_jobs(target: Target) -> Iterator[Job]:
     yield from api_probe_jobs(target)
     yield from access_jobs(target, profile.access)
     yield from scenario_jobs(target, profile.scenarios)
-    if profile.browser_probes or any(role.menus or role.routes or role.home_path for role in profile.roles):
-        yield from browser_jobs(target)
+    yield from browser_jobs(target)
 
 
-def not_run(works: Iterable[StepPlan]) -> list[str]:
-    works = list(works)
-    selected = {(job.key, job.source) for work in works for job in work.jobs}
-    one_per_profile = {id(work.target.loaded): work.target for work in works if work.target}
+def not_run(step_plans: Iterable[StepPlan]) -> list[str]:
+    step_plans = list(step_plans)
+    selected = {(job.key, job.source) for step_plan in step_plans for job in step_plan.jobs}
+    one_per_profile = {id(step_plan.target.loaded): step_plan.target for step_plan in step_plans if step_plan.target}
     jobs = (job for target in one_per_profile.values() for job in all_jobs(target))
     return [_name(job) for job in jobs if (job.key, job.source) not in selected]
 

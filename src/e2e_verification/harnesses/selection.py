@@ -1,4 +1,4 @@
-"""A target that a step's own args describe, such as a model's API. No profile does, and it is not the application."""
+"""The `args` that harnesses share, the target that they describe, and which of a profile's checks a step runs."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -8,34 +8,34 @@ from pathlib import Path
 import httpx
 
 from e2e_verification.checks.job import Job
-from e2e_verification.checks.scenario.job import ScenarioJob
 from e2e_verification.documents.errors import DocumentError, suggest
-from e2e_verification.documents.models.actions import ActionKind
+from e2e_verification.documents.models.action_kinds import HTTP, PAGE
 from e2e_verification.documents.models.base import Model
 from e2e_verification.documents.models.profile import Profile
 from e2e_verification.documents.models.workflow import Step
 from e2e_verification.documents.risk import Risk
-from e2e_verification.drivers.addresses import Addressing, Endpoint, TargetMode
+from e2e_verification.drivers.endpoints import Addressing, Endpoint, TargetMode
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import is_loopback
-from e2e_verification.engine.harness import HarnessContext, StepPlan
+from e2e_verification.engine.harness import HarnessContext, StepPlan, nothing_checked
+from e2e_verification.evidence.verdicts import Reason, ReasonCode
 from e2e_verification.loading.documents import LoadedProfile
 
 
 def standalone_target(
-    setting: HarnessContext, name: str, sections: Mapping[str, object], literals: Iterable[str]
+    context: HarnessContext, name: str, sections: Mapping[str, object], literals: Iterable[str]
 ) -> Target:
     """`sections` are those of a profile, and `literals` hold each variable that is used."""
     profile = Profile.model_validate({"version": 1, "name": name, **sections})
-    loaded = LoadedProfile(profile, Path(setting.step.source.file), "", literals=frozenset(literals))
-    operator, given = setting.targets.operator, setting.targets.addressing
-    environ = {key: value for key, value in operator.environ.items() if key not in ("E2E_API_BASE", "E2E_WEB_BASE")}
-    target = Target(loaded, Addressing(), replace(operator, environ=environ))
+    loaded = LoadedProfile(profile, Path(context.step.source.file), "", literals=frozenset(literals))
+    settings, given = context.targets.settings, context.targets.addressing
+    environ = {key: value for key, value in settings.environ.items() if key not in ("E2E_API_BASE", "E2E_WEB_BASE")}
+    target = Target(loaded, Addressing(), replace(settings, environ=environ))
     # --target-mode is about the application. Here it can only say which machine loopback means.
     remote_mode = given.mode in (TargetMode.EXTERNAL, TargetMode.SAME_NETWORK)
-    if not remote_mode and is_loopback(httpx.URL(target.endpoint("api").url).host):
-        target = Target(loaded, Addressing(given.mode, given.host_alias), target.operator)
-    return setting.targets.adopt(f"{name}:{setting.step.id}", target)
+    if not remote_mode and is_loopback(httpx.URL(target.addresses.endpoint("api").url).host):
+        target = Target(loaded, Addressing(given.mode, given.host_alias), target.settings)
+    return context.targets.adopt(f"{name}:{context.step.id}", target)
 
 
 class TargetArgs(Model):
@@ -56,9 +56,9 @@ class SelectionArgs(TargetArgs):
     trace_on_failure: bool = False
 
 
-def target_of(setting: HarnessContext, args: TargetArgs) -> Target:
+def target_of(context: HarnessContext, args: TargetArgs) -> Target:
     """The step's own address beats the command line's."""
-    given = setting.targets.addressing
+    given = context.targets.addressing
     addressing = replace(
         given,
         mode=args.target_mode or given.mode,
@@ -66,7 +66,7 @@ def target_of(setting: HarnessContext, args: TargetArgs) -> Target:
         api_base=args.api_base or given.api_base,
         web_base=args.web_base or given.web_base,
     )
-    return setting.target(args.config, addressing)
+    return context.target(args.config, addressing)
 
 
 def step_plan_of(jobs: Sequence[Job], target: Target, args: TargetArgs, endpoints: Sequence[Endpoint]) -> StepPlan:
@@ -80,18 +80,19 @@ def step_plan_of(jobs: Sequence[Job], target: Target, args: TargetArgs, endpoint
     )
 
 
-def select(candidates: Iterable[Job], setting: HarnessContext, target: Target, args: SelectionArgs) -> StepPlan:
-    step = setting.step
+def select(candidates: Iterable[Job], context: HarnessContext, target: Target, args: SelectionArgs) -> StepPlan:
+    step = context.step
     for name in args.roles:
         if name not in target.roles:
             message = f"the profile has no role '{name}'{suggest(name, target.roles)}"
             raise DocumentError([step.source.problem(message, "args", "roles")])
-    wanted = [each for job in candidates if _is_wanted(job, args) and (each := _for_roles(job, args.roles))]
+    named = (job for job in candidates if _is_wanted(job, args))
+    wanted = [each for job in named if (each := job.for_roles(args.roles) if args.roles else job)]
     jobs = [job for job in wanted if may_run(step, job)]
-    work = step_plan_of(jobs, target, args, _endpoints(jobs, target))
-    work.trace_on_failure = args.trace_on_failure
-    work.blocked = _objection(step, args, wanted, jobs)
-    return work
+    step_plan = step_plan_of(jobs, target, args, _endpoints(jobs, target))
+    step_plan.trace_on_failure = args.trace_on_failure
+    step_plan.blocked = _objection(step, args, wanted, jobs)
+    return step_plan
 
 
 def may_run(step: Step, job: Job) -> bool:
@@ -110,20 +111,7 @@ def _is_wanted(job: Job, args: SelectionArgs) -> bool:
     return named and (not args.tags or bool(set(args.tags) & set(job.tags)))
 
 
-def _for_roles(job: Job, roles: Sequence[str]) -> Job | None:
-    if not roles or job.role in roles:
-        return job
-    if not isinstance(job, ScenarioJob) or job.role or not any(task.role_name in roles for task in job.steps):
-        return None
-    if job.steps[0].scenario:
-        return job
-    # Of an access row, the named roles' cells; and one allowed role's, without which a refusal proves nothing.
-    insiders = [task for task in job.steps if not task.outsider]
-    witness = insiders[:1] if not any(task.role_name in roles for task in insiders) else []
-    return replace(job, steps=[*witness, *(task for task in job.steps if task.role_name in roles)])
-
-
-def _objection(step: Step, args: SelectionArgs, wanted: Sequence[Job], jobs: Sequence[Job]) -> str:
+def _objection(step: Step, args: SelectionArgs, wanted: Sequence[Job], jobs: Sequence[Job]) -> Reason | None:
     for pattern in args.only:
         named = [job for job in wanted if is_named(job.id, pattern)]
         # A glob is a filter and may span classes; a name is a promise that this check will run.
@@ -131,24 +119,21 @@ def _objection(step: Step, args: SelectionArgs, wanted: Sequence[Job], jobs: Seq
         barred = [job for job in named if not may_run(step, job)]
         if barred and (literal or len(barred) == len(named)):
             classes = " and ".join(sorted(barred[0].risks)) or Risk.READ_ONLY
-            return f"`only` names {barred[0].id}, which is {classes}; this step is {' and '.join(_held(step))}"
+            wording, held = "`only` names {id}, which is {classes}; this step is {held}", [step.risk, *step.also]
+            return Reason(
+                ReasonCode.NOTHING_CHECKED, wording, id=barred[0].id, classes=classes, held=" and ".join(held)
+            )
         if not named:
-            return f"nothing was checked: `only` names '{pattern}', which matches no check of this step"
-    if jobs:
-        return ""
+            return nothing_checked(f": `only` names '{pattern}', which matches no check of this step")
     other = f"; {len(wanted)} of its checks have another risk class than {step.risk}" if wanted else ""
-    return f"nothing was checked: the step selects no check{other}"
-
-
-def _held(step: Step) -> list[str]:
-    return [step.risk, *step.also]
+    return None if jobs else nothing_checked(f": the step selects no check{other}")
 
 
 def _endpoints(jobs: Sequence[Job], target: Target) -> list[Endpoint]:
-    tasks = (task for job in jobs if isinstance(job, ScenarioJob) for task in job.tasks)
+    tasks = (task for job in jobs for task in job.tasks)
     used = (
-        target.endpoint(task.check.base if task.check.kind is ActionKind.HTTP else "web", task.role)
+        target.addresses.endpoint(task.check.base if task.check.kind is HTTP else "web", task.role)
         for task in tasks
-        if task.check.kind in (ActionKind.HTTP, ActionKind.PAGE)
+        if task.check.kind in (HTTP, PAGE)
     )
     return list({id(endpoint): endpoint for endpoint in used}.values())

@@ -13,6 +13,7 @@ from e2e_verification.documents.errors import DocumentError, InvalidInput, Sourc
 from e2e_verification.documents.models.base import Model
 from e2e_verification.documents.models.fields import Texts
 from e2e_verification.engine.harness import HarnessContext, StepPlan
+from e2e_verification.evidence.verdicts import Reason, ReasonCode
 from e2e_verification.loading.documents import validate_part
 
 
@@ -25,18 +26,19 @@ class SkillLintArgs(Model):
 class _Linting(Job):
     skill: Linted
 
-    async def run(self, context: StepContext, report: JobResult) -> None:
+    async def run(self, context: StepContext, job_result: JobResult) -> None:
         skill = self.skill
-        row = self.row(skill.status, "\n".join(skill.objections))
+        objections = "\n".join(skill.objections)
+        row = self.row(skill.status, Reason(ReasonCode.EXPECTATION_FAILED, objections) if objections else None)
         row.subject, row.notes = f"LINT {skill.name}", [str(each) for each in skill.deductions]
         row.expected, row.observed = f"no error, and each score at least {skill.min_score}", skill.summary
         row.measurements = {"score": min(skill.scores.values()), **skill.scores}
-        report.rows.append(row)
+        job_result.rows.append(row)
 
 
-def harness(setting: HarnessContext) -> StepPlan:
-    source = setting.step.source
-    args = validate_part(SkillLintArgs, setting.step.args, source, "args")
+def harness(context: HarnessContext) -> StepPlan:
+    source = context.step.source
+    args = validate_part(SkillLintArgs, context.step.args, source, "args")
     try:
         skills = lint(map(source.locate, args.paths), args.min_score)
     except InvalidInput as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from e2e_verification.documents.errors import MappingNode, Problem, Source, fatal_error, suggest
-from e2e_verification.documents.parse.tables import Row, TableError, open_delimited, open_sheet
+from e2e_verification.documents.parse.tables import Row, TableError, UnpacksTooLarge, open_delimited, open_sheet
 from e2e_verification.documents.parse.text_files import MAX_BYTES, read_text
 from e2e_verification.documents.parse.tree import MAX_NODES, Parsed
 
@@ -44,8 +44,8 @@ def _read_rows(path: Path) -> list[Row]:
                 if (cells := cells + len(row.cells)) > MAX_NODES:
                     raise TableError("it holds more than the limit of 2 million cells")
                 rows.append(Row(row.number, [cell.strip() for cell in row.cells]))
-    except (TableError, OSError) as error:
-        raise fatal_error(str(path), 0, str(error).removesuffix(" (max_unpacked_mb)")) from None
+    except (TableError, OSError) as error:  # No setting moves the limit for a document.
+        raise fatal_error(str(path), 0, error.problem if isinstance(error, UnpacksTooLarge) else str(error)) from None
     return rows
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence, Set
 from itertools import groupby
 
 from e2e_verification.documents.errors import Key, suggest
-from e2e_verification.documents.models.base import Located, names_under
+from e2e_verification.documents.models.base import Located
 from e2e_verification.documents.models.checks import Labelled, Scenario
 from e2e_verification.documents.models.fields import VARIABLE_NAME
 from e2e_verification.documents.models.profile import Environment, Profile, Role
-from e2e_verification.loading.traversal import Bindings, CheckInContext, Diagnostics, cleanup_parts, logins_of, loops_of
+from e2e_verification.documents.values import Bindings, names_in
+from e2e_verification.loading.traversal import Diagnostics, PlacedCheck, cleanup_parts, logins_of, loops_of
 
 _BUILT_IN = frozenset(
     {"account.id", "account.password", "account.mode", "role", "api_base", "web_base", "totp", "today"}
@@ -19,11 +20,11 @@ _PATTERNED = re.compile(rf"today[+-][0-9]{{1,5}}|env:{VARIABLE_NAME.pattern}(?::
 _OWN_NAME = re.compile(r"[^\s{}:$]+")
 
 
-def check_names(profile: Profile, placed: Sequence[CheckInContext], literals: set[str], findings: Diagnostics) -> None:
-    names = _Names(profile, findings)
+def check_names(profile: Profile, placed: Sequence[PlacedCheck], literals: set[str], diagnostics: Diagnostics) -> None:
+    names = _Names(profile, diagnostics)
     names.check_settings()
     # Most checks use only names that are good everywhere, and then there is no need to look through each.
-    local = names.unknown(names_under(list(literals)), _IN_CHECKS | profile.vars.keys())
+    local = names.unknown(names_in(list(literals)), _IN_CHECKS | profile.vars.keys())
     for _, checks in groupby(placed, key=lambda each: id(each.scenario or each)):
         captured: set[str] = set()
         for each in checks:
@@ -36,11 +37,13 @@ def check_names(profile: Profile, placed: Sequence[CheckInContext], literals: se
 
 
 class _Names:
-    def __init__(self, profile: Profile, findings: Diagnostics) -> None:
-        self.profile, self.findings = profile, findings
+    def __init__(self, profile: Profile, diagnostics: Diagnostics) -> None:
+        self.profile, self.diagnostics = profile, diagnostics
         self.everywhere = _BUILT_IN | {f"stub.{stub.name}.url" for stub in profile.stubs}
         self.role_vars = {role.name: role.vars.keys() for role in profile.roles}
-        self.certain = findings.complete("vars", "capture", "for_each", "steps", "requires", "find", "stubs", "roles")
+        self.certain = diagnostics.complete(
+            "vars", "capture", "for_each", "steps", "requires", "find", "stubs", "roles"
+        )
 
     def unknown(self, names: Iterable[str], given: Set[str]) -> set[str]:
         return {name for name in set(names) - self.everywhere - given if not _PATTERNED.fullmatch(name)}
@@ -51,9 +54,9 @@ class _Names:
         for part in with_vars:
             self._check_defined(part, part.vars, "vars")
             written = part.source.at("vars").node  # Without the environment that may have been laid over them.
-            for name in sorted(self.unknown(names_under(written), set())):
+            for name in sorted(self.unknown(names_in(written), set())):
                 message = f"a var may hold only ${{env:NAME}} and built-in names, not ${{{name}}}"
-                self.findings.error(part, message, "vars", *_way_to(name, written))
+                self.diagnostics.error(part, message, "vars", *_way_to(name, written))
         self._check(profile.defaults, profile.defaults.names(), set(), list(self.role_vars))
         for rule in profile.risks:
             self._check(rule, rule.names(), set(), [])
@@ -62,7 +65,7 @@ class _Names:
             given = _IN_CHECKS.union(captured, *self.role_vars.values(), *map(_defined_in, profile.scenarios))
             self._check(stub, stub.names(), given, [])
         for role in profile.roles:
-            used = names_under([role.api_base, role.web_base, role.headers, role.home_path, role.menus, role.routes])
+            used = names_in([role.api_base, role.web_base, role.headers, role.home_path, role.menus, role.routes])
             self._check(role, used, {"token"}, [role.name])
         for login, roles in logins_of(profile):
             self._check(login, login.names(), {"token"}, roles or list(self.role_vars), any_role=not roles)
@@ -70,7 +73,7 @@ class _Names:
     def check_scenario(self, scenario: Scenario) -> None:
         self._check_entries(scenario)
         bound = _bound(loops_of(scenario))
-        self._check(scenario, names_under([scenario.id, scenario.title]), bound, [])
+        self._check(scenario, names_in([scenario.id, scenario.title]), bound, [])
 
     def check_definitions(self, check: Labelled) -> None:
         self._check_entries(check)
@@ -84,14 +87,14 @@ class _Names:
     def _check_defined(self, part: Located, names: Iterable[str], *keys: Key) -> None:
         for name in names:
             if name in _BUILT_IN or name == "marker" or _PATTERNED.fullmatch(name):
-                self.findings.error(part, f"${{{name}}} is built in; choose another name", *keys, name)
+                self.diagnostics.error(part, f"${{{name}}} is built in; choose another name", *keys, name)
             elif not _OWN_NAME.fullmatch(name):
-                self.findings.error(part, "a name has no spaces, colons, braces or $", *keys, name)
+                self.diagnostics.error(part, "a name has no spaces, colons, braces or $", *keys, name)
 
-    def check_uses(self, placed: CheckInContext, captured: Set[str]) -> None:
+    def check_uses(self, placed: PlacedCheck, captured: Set[str]) -> None:
         check = placed.check
         own = [getattr(check, name) for name in check.model_fields_set - {"cleanup", "access", "role", "roles"}]
-        used, parts = set(names_under(own)), cleanup_parts(check)
+        used, parts = set(names_in(own)), cleanup_parts(check)
         if not used and not parts:
             return
         given, roles = _IN_CHECKS | captured | _bound(placed.loops), placed.roles(self.profile)
@@ -110,7 +113,7 @@ class _Names:
             lacking = [role for role in roles if name not in self.role_vars.get(role, (name,))]
             if roles and (len(lacking) < len(roles) if any_role else not lacking):
                 continue
-            self.findings.error(part, self._explain(name, given, lacking), *_way_to(name, part.source.node))
+            self.diagnostics.error(part, self._explain(name, given, lacking), *_way_to(name, part.source.node))
 
     def _explain(self, name: str, given: Set[str], lacking: list[str]) -> str:
         shown = f"${{{name.partition(':-')[0]}}}"
@@ -145,6 +148,6 @@ def _way_to(name: str, written: object) -> list[Key]:
     """The keys that lead to the first use of a name."""
     parts = written.items() if isinstance(written, dict) else enumerate(written) if isinstance(written, list) else ()
     for key, value in parts:
-        if name in names_under([key, value]):
+        if name in names_in([key, value]):
             return [key, *_way_to(name, value)]
     return []

@@ -5,14 +5,15 @@ from fnmatch import filter as matching
 from math import prod
 
 from e2e_verification.documents.errors import suggest
-from e2e_verification.documents.models.actions import Action, ActionKind
+from e2e_verification.documents.models.action_kinds import PAGE
+from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import Located
 from e2e_verification.documents.models.checks import AccessRow, Check, Scenario
 from e2e_verification.documents.models.profile import Profile
 from e2e_verification.loading.names import check_names
 from e2e_verification.loading.traversal import (
-    CheckInContext,
     Diagnostics,
+    PlacedCheck,
     cleanup_parts,
     every_check,
     filled,
@@ -25,12 +26,12 @@ from e2e_verification.loading.writes import check_writes
 _MOST_CHECKS = 1_000_000
 
 
-def check_references(profile: Profile, literals: set[str], findings: Diagnostics) -> None:
+def check_references(profile: Profile, literals: set[str], diagnostics: Diagnostics) -> None:
     placed = every_check(profile)
     if crowded := _past_the_limit(placed, profile):
-        findings.error(crowded.check, "with this, `for_each` and roles make more than the limit of 1 million checks")
+        diagnostics.error(crowded.check, "with this, `for_each` and roles make more than the limit of 1 million checks")
         return
-    references = _References(profile, findings)
+    references = _References(profile, diagnostics)
     references.check_ids(placed)
     for each in placed:
         references.check_position(each)
@@ -40,14 +41,14 @@ def check_references(profile: Profile, literals: set[str], findings: Diagnostics
         references.check_declared(scenario, names, "roles" if scenario.roles else "role")
     references.check_logins()
     references.check_known(placed)
-    check_writes(profile, placed, findings)
-    check_names(profile, placed, literals, findings)
+    check_writes(profile, placed, diagnostics)
+    check_names(profile, placed, literals, diagnostics)
     if tls := profile.defaults.tls:
         for fault in tls.missing_files():
-            findings.error(tls, fault.message, *fault.keys)
+            diagnostics.error(tls, fault.message, *fault.keys)
 
 
-def _past_the_limit(placed: Sequence[CheckInContext], profile: Profile) -> CheckInContext | None:
+def _past_the_limit(placed: Sequence[PlacedCheck], profile: Profile) -> PlacedCheck | None:
     """Loops within loops multiply, so a small document can ask for more checks than any memory holds."""
     checks = 0
     for each in placed:
@@ -60,12 +61,12 @@ def _past_the_limit(placed: Sequence[CheckInContext], profile: Profile) -> Check
 
 
 class _References:
-    def __init__(self, profile: Profile, findings: Diagnostics) -> None:
-        self.profile, self.findings = profile, findings
+    def __init__(self, profile: Profile, diagnostics: Diagnostics) -> None:
+        self.profile, self.diagnostics = profile, diagnostics
         self.roles = {role.name for role in profile.roles}
         self.stubs = {stub.name for stub in profile.stubs}
 
-    def check_ids(self, placed: Sequence[CheckInContext]) -> None:
+    def check_ids(self, placed: Sequence[PlacedCheck]) -> None:
         self._unique(((role, [role.name]) for role in self.profile.roles), "name")
         self._unique(((stub, [stub.name]) for stub in self.profile.stubs), "name")
         self._unique(((each.check, each.filled(each.check.id)) for each in placed if each.position == "probe"), "id")
@@ -78,7 +79,7 @@ class _References:
                 self._unique_rows(step.access)
 
     def _unique_rows(self, rows: list[AccessRow]) -> None:
-        named = ((row, filled(row.id or row.subject, loops_of(row))) for row in rows if self.findings.intact(row))
+        named = ((row, filled(row.id or row.subject, loops_of(row))) for row in rows if self.diagnostics.intact(row))
         self._unique(named, "id", "; remove one row, or give each an `id` of its own")
 
     def _unique(self, parts: Iterable[tuple[Located, list[str]]], key: str, advice: str = "") -> None:
@@ -86,29 +87,29 @@ class _References:
         for part, names in parts:
             for name in names:
                 if name and (earlier := first.setdefault(name, part)) is not part:
-                    self.findings.error(part, f"'{name}' is already used at {earlier.source.at(key)}{advice}", key)
+                    self.diagnostics.error(part, f"'{name}' is already used at {earlier.source.at(key)}{advice}", key)
 
-    def check_position(self, placed: CheckInContext) -> None:
-        check, findings = placed.check, self.findings
+    def check_position(self, placed: PlacedCheck) -> None:
+        check, diagnostics = placed.check, self.diagnostics
         if not isinstance(check, Check) or placed.position == "step":
             return
         if check.access:
-            findings.error(check, "belongs in a scenario's step, or at the top of the profile", "access")
+            diagnostics.error(check, "belongs in a scenario's step, or at the top of the profile", "access")
         if check.continue_:
-            findings.error(check, "applies only to a scenario's step", "continue")
-        if placed.position == "probe" and findings.intact(check):
+            diagnostics.error(check, "applies only to a scenario's step", "continue")
+        if placed.position == "probe" and diagnostics.intact(check):
             if not check.id:
-                findings.error(check, "is required", "id")
-            if check.do and check.route is None and check.kind is ActionKind.PAGE:
-                findings.error(check, "a probe has no open page to go on in; give it a `route`")
+                diagnostics.error(check, "is required", "id")
+            if check.do and check.route is None and check.kind is PAGE:
+                diagnostics.error(check, "a probe has no open page to go on in; give it a `route`")
 
-    def check_actors(self, placed: CheckInContext) -> None:
+    def check_actors(self, placed: PlacedCheck) -> None:
         check = placed.check
         if isinstance(check, AccessRow):
             self.check_declared(check, check.allow, "allow")
             self.check_declared(check, check.skip, "skip")
             if not self.roles.difference(check.skip, check.allow if check.denied_only else ()):
-                self.findings.warn(check, "no role is left to try this row")
+                self.diagnostics.warn(check, "no role is left to try this row")
             return
         names = [name for role in roles_of(check) for name in placed.filled(role)]
         self.check_declared(check, names, "roles" if check.roles else "role")
@@ -121,40 +122,42 @@ class _References:
 
     def _check_action(self, action: Action, has_role: bool) -> None:
         needs_role = action.path is not None or action.route is not None or action.do
-        if not has_role and needs_role and self.findings.complete("role", "roles"):
-            self.findings.error(action, f"needs a `role`{self._choices()}")
-        if action.stub is not None and action.stub not in self.stubs and self.findings.complete("stubs"):
-            self.findings.error(action, f"no stub is called '{action.stub}'{suggest(action.stub, self.stubs)}", "stub")
+        if not has_role and needs_role and self.diagnostics.complete("role", "roles"):
+            self.diagnostics.error(action, f"needs a `role`{self._choices()}")
+        if action.stub is not None and action.stub not in self.stubs and self.diagnostics.complete("stubs"):
+            self.diagnostics.error(
+                action, f"no stub is called '{action.stub}'{suggest(action.stub, self.stubs)}", "stub"
+            )
 
     def check_declared(self, part: Located, names: Iterable[str], key: str) -> None:
         for name in names:
-            if name not in self.roles and self.findings.complete("roles", "include", "for_each"):
+            if name not in self.roles and self.diagnostics.complete("roles", "include", "for_each"):
                 hint = "; write several as a list, [a, b]" if "," in name else suggest(name, self.roles)
-                self.findings.error(part, f"unknown role '{name}'{hint or self._choices()}", key)
+                self.diagnostics.error(part, f"unknown role '{name}'{hint or self._choices()}", key)
 
     def _choices(self) -> str:
         names = [role.name for role in self.profile.roles[:20]]
         return f"; the roles are {', '.join(names)}" if names else "; declare one under `roles`"
 
     def check_logins(self) -> None:
-        profile, findings = self.profile, self.findings
+        profile, diagnostics = self.profile, self.diagnostics
         for login, _ in logins_of(profile):
             if login.whoami is None:
-                findings.warn(login, "has no `whoami`, so a dead session is hard to tell from a refusal; add one")
+                diagnostics.warn(login, "has no `whoami`, so a dead session is hard to tell from a refusal; add one")
             elif login.whoami.role is not None:
-                findings.error(login.whoami, "`whoami` is asked as the role that logs in; remove this", "role")
+                diagnostics.error(login.whoami, "`whoami` is asked as the role that logs in; remove this", "role")
         for role in profile.roles:
             api, browser = role.api_login or profile.api_login, role.browser_login or profile.browser_login
             if role.account is None or role.account.storage_state_env:
                 continue
             if not api and not browser:
-                findings.warn(role, "there is no api_login or browser_login, so this role is BLOCKED", "account")
-            elif browser and not (browser.do or browser.id_selector) and findings.intact(browser):
-                findings.error(browser, "needs id_selector, password_selector and submit_selector, or `do`")
-            elif api and api.type == "browser" and not browser and findings.complete("browser_login"):
-                findings.error(api, "needs a `browser_login` to log in through", "type")
+                diagnostics.warn(role, "there is no api_login or browser_login, so this role is BLOCKED", "account")
+            elif browser and not (browser.do or browser.id_selector) and diagnostics.intact(browser):
+                diagnostics.error(browser, "needs id_selector, password_selector and submit_selector, or `do`")
+            elif api and api.type == "browser" and not browser and diagnostics.complete("browser_login"):
+                diagnostics.error(api, "needs a `browser_login` to log in through", "type")
 
-    def check_known(self, placed: Sequence[CheckInContext]) -> None:
+    def check_known(self, placed: Sequence[PlacedCheck]) -> None:
         ids = {name for each in placed for name in _ids_of(each)} if self.profile.known else set()
         scenarios = {scenario.id for scenario in self.profile.scenarios}
         for known in self.profile.known:
@@ -165,10 +168,10 @@ class _References:
                 name[:at] for at, mark in enumerate(name) if mark == "[" or (mark == "/" and name[:at] not in scenarios)
             }
             if ids.isdisjoint({name, *stems}) and not matching(ids, name):
-                self.findings.warn(known, f"names no check{suggest(name, ids)}", "check")
+                self.diagnostics.warn(known, f"names no check{suggest(name, ids)}", "check")
 
 
-def _ids_of(placed: CheckInContext) -> list[str]:
+def _ids_of(placed: PlacedCheck) -> list[str]:
     check = placed.check
     own = placed.filled(check.id or check.subject)
     return own if placed.scenario is None else _within(placed.scenario, own)

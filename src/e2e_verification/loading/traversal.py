@@ -1,23 +1,22 @@
 """Every check of a profile, with what surrounds it: its scenario, its roles and the names that it may use."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from e2e_verification.documents.errors import Key, Problem
 from e2e_verification.documents.models.actions import Action
-from e2e_verification.documents.models.base import Located, Value
-from e2e_verification.documents.models.checks import AccessRow, Check, Cleanup, Labelled, Scenario
+from e2e_verification.documents.models.base import Located
+from e2e_verification.documents.models.checks import AccessRow, Check, Labelled, Scenario
 from e2e_verification.documents.models.logins import Login
 from e2e_verification.documents.models.profile import Profile
-from e2e_verification.documents.values import PLACEHOLDER, as_text
+from e2e_verification.documents.values import Bindings, fill
 
-Bindings: TypeAlias = Mapping[str, Value]
 Position: TypeAlias = Literal["probe", "row", "requires", "step"]
 
 
 @dataclass(frozen=True, slots=True)
-class CheckInContext:
+class PlacedCheck:
     check: Check | AccessRow
     position: Position
     scenario: Scenario | None = None
@@ -40,53 +39,43 @@ def roles_of(part: Check | Scenario) -> list[str]:
 
 
 def filled(text: str, loops: Sequence[Sequence[Bindings]]) -> list[str]:
+    """Return each text that nested `for_each` lists make of this one."""
     texts = [text]
     for entries in reversed(loops):
-        texts = list(dict.fromkeys(each for text in texts for each in _with_each(text, entries)))
+        if any("${" in each for each in texts):
+            texts = list(dict.fromkeys(fill(each, entry) for each in texts for entry in entries))
     return texts
-
-
-def _with_each(text: str, entries: Sequence[Bindings]) -> list[str]:
-    return [_with(text, entry) for entry in entries] if "${" in text else [text]
-
-
-def _with(text: str, entry: Bindings) -> str:
-    return PLACEHOLDER.sub(lambda found: as_text(entry[found[1]]) if found[1] in entry else found[0], text)
 
 
 def loops_of(*parts: Labelled | Scenario) -> tuple[Sequence[Bindings], ...]:
     return tuple(part.for_each for part in parts if part.for_each)
 
 
-def standing_alone(profile: Profile) -> list[CheckInContext]:
+def standing_alone(profile: Profile) -> list[PlacedCheck]:
     probes = [
-        CheckInContext(check, "probe", None, loops_of(check)) for check in profile.api_probes + profile.browser_probes
+        PlacedCheck(check, "probe", None, loops_of(check)) for check in profile.api_probes + profile.browser_probes
     ]
-    return probes + [CheckInContext(row, "row", None, loops_of(row)) for row in profile.access]
+    return probes + [PlacedCheck(row, "row", None, loops_of(row)) for row in profile.access]
 
 
-def placed_in(scenario: Scenario) -> Iterator[CheckInContext]:
+def placed_in(scenario: Scenario) -> Iterator[PlacedCheck]:
     """In the order in which they run. The rows of an `access` step follow that step."""
     sections: tuple[tuple[Position, list[Check]], ...] = (("requires", scenario.requires), ("step", scenario.steps))
     for position, checks in sections:
         for check in checks:
-            yield CheckInContext(check, position, scenario, loops_of(scenario, check))
+            yield PlacedCheck(check, position, scenario, loops_of(scenario, check))
             for row in check.access:
-                yield CheckInContext(row, "row", scenario, loops_of(scenario, check, row))
+                yield PlacedCheck(row, "row", scenario, loops_of(scenario, check, row))
 
 
-def every_check(profile: Profile) -> list[CheckInContext]:
+def every_check(profile: Profile) -> list[PlacedCheck]:
     return standing_alone(profile) + [each for scenario in profile.scenarios for each in placed_in(scenario)]
 
 
-def cleanup_of(check: Check | AccessRow) -> Cleanup | None:
-    return check.cleanup if isinstance(check, Check) else None
-
-
 def cleanup_parts(check: Check | AccessRow) -> list[tuple[str, Action]]:
-    cleanup = cleanup_of(check)
-    keys = ("find", "owned", "remove", "verify") if cleanup else ()
-    return [(key, action) for key in keys if (action := getattr(cleanup, key)) is not None]
+    """Return the actions of a check's cleanup, each with its key."""
+    cleanup = check.cleanup if isinstance(check, Check) else None
+    return list(cleanup.parts.items()) if cleanup else []
 
 
 def logins_of(profile: Profile) -> Iterator[tuple[Login, list[str]]]:

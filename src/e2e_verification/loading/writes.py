@@ -8,17 +8,17 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from e2e_verification.documents.errors import suggest
-from e2e_verification.documents.models.actions import Action, ActionKind
-from e2e_verification.documents.models.base import names_under
+from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow, Check, Scenario
 from e2e_verification.documents.models.profile import Profile, RiskRule
-from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.values import PLACEHOLDER, dump_json
-from e2e_verification.loading.traversal import CheckInContext, Diagnostics, cleanup_parts, logins_of
+from e2e_verification.documents.risk import Risk, classify
+from e2e_verification.documents.values import PLACEHOLDER, dump_json, names_in
+from e2e_verification.expect.refusal import expects_refusal
+from e2e_verification.loading.traversal import Diagnostics, PlacedCheck, cleanup_parts, logins_of
 
 
-def check_writes(profile: Profile, placed: Sequence[CheckInContext], findings: Diagnostics) -> None:
-    rules = _Rules(profile.risks, findings)
+def check_writes(profile: Profile, placed: Sequence[PlacedCheck], diagnostics: Diagnostics) -> None:
+    rules = _Rules(profile.risks, diagnostics)
     for login, _ in logins_of(profile):
         if login.whoami:
             rules.demand_read(login.whoami, "`whoami`")
@@ -28,15 +28,15 @@ def check_writes(profile: Profile, placed: Sequence[CheckInContext], findings: D
         elif isinstance(each.check, AccessRow):
             rules.warn_if_never_tried(each.check, set(each.roles(profile)))
     for scenario in profile.scenarios:
-        _check_covers(scenario, findings)
-        _check_matches_differ(scenario, findings)
+        _check_covers(scenario, diagnostics)
+        _check_matches_differ(scenario, diagnostics)
 
 
 class _Rules:
-    def __init__(self, rules: Sequence[RiskRule], findings: Diagnostics) -> None:
-        self.rules, self.findings = rules, findings
+    def __init__(self, rules: Sequence[RiskRule], diagnostics: Diagnostics) -> None:
+        self.rules, self.diagnostics = rules, diagnostics
 
-    def check(self, check: Check, placed: CheckInContext) -> None:
+    def check(self, check: Check, placed: PlacedCheck) -> None:
         if placed.position == "requires":
             self.demand_read(check, "a check under `requires`")
         for key, value in (("until", check.until), ("continue", check.continue_)):
@@ -48,37 +48,37 @@ class _Rules:
             elif action.until:
                 self.demand_read(action, "an action with `until`", "until")
         if check.cleanup and check.cleanup.covered_by and placed.position != "step":
-            self.findings.error(check.cleanup, "applies only to a scenario's step", "covered_by")
+            self.diagnostics.error(check.cleanup, "applies only to a scenario's step", "covered_by")
         self._warn_about_cleanup(check)
 
     def _warn_about_cleanup(self, check: Check) -> None:
         risks = self._possible_risks(check, likely=True)
-        if check.cleanup is None and all(risk.needs_cleanup for risk in risks) and not _expects_refusal(check):
+        if check.cleanup is None and all(risk.needs_cleanup for risk in risks) and not expects_refusal(check):
             advice = "add one, or `cleanup: {none: REASON}`"
-            if check.method == "POST" or check.kind is ActionKind.COMMAND:
+            if check.method == "POST" or check.kind.risk.mutates:
                 advice += ", or `risk: read-only` if it only reads"
-            self.findings.warn(check, f"a write without `cleanup` is never sent (BLOCKED); {advice}")
+            self.diagnostics.warn(check, f"a write without `cleanup` is never sent (BLOCKED); {advice}")
         elif check.cleanup and not any(risk.mutates for risk in risks):
-            self.findings.warn(check, "this check counts as a read; if it writes, give it `risk: write`", "cleanup")
+            self.diagnostics.warn(check, "this check counts as a read; if it writes, give it `risk: write`", "cleanup")
 
     def warn_if_never_tried(self, row: AccessRow, roles: set[str]) -> None:
         all_allowed = roles and roles <= set(row.allow) and not row.denied_only  # The other cases have their warning.
         if all_allowed and all(risk.mutates for risk in self._possible_risks(row, likely=True)):
-            self.findings.warn(row, "leaves no role to try: a row that writes is tried only as the others", "allow")
+            self.diagnostics.warn(row, "leaves no role to try: a row that writes is tried only as the others", "allow")
 
     def demand_read(self, action: Action, what: str, *keys: str) -> None:
-        if all(risk.mutates for risk in self._possible_risks(action)) and self.findings.complete("risk", "risks"):
-            lowerable = action.risk is None and (action.method == "POST" or action.kind is ActionKind.COMMAND)
+        if all(risk.mutates for risk in self._possible_risks(action)) and self.diagnostics.complete("risk", "risks"):
+            lowerable = action.risk is None and (action.method == "POST" or action.kind.risk.mutates)
             advice = "; if this one only reads, say `risk: read-only`" if lowerable else ""
-            self.findings.error(action, f"{what} must be a read{advice}", *keys)
+            self.diagnostics.error(action, f"{what} must be a read{advice}", *keys)
 
     def _possible_risks(self, action: Action, *, likely: bool = False) -> set[Risk]:
         """With `likely`, as for warnings, `/orders/${id}` is taken not to be `/orders/export`."""
         declared = action.declared_risk
         if action.path is None:
-            return {declared or (Risk.WRITE if action.kind is ActionKind.COMMAND else Risk.READ_ONLY)}
-        by_method = Risk.of_method(action.method)
-        if declared and (declared.mutates or action.method == "POST" or not by_method.mutates):
+            return {declared or action.default_risk}
+        by_method = action.default_risk
+        if declared and (declared.mutates or classify(action.method, None, declared) is declared):
             return {declared}
         risks = set()
         path = PLACEHOLDER.sub("0", action.path) if likely and action.path[0] == "/" else action.path
@@ -104,27 +104,21 @@ def _may_match(glob: str, path: str) -> bool:
     return len(patterns) == len(segments) or path.startswith(("${", "http"))
 
 
-def _expects_refusal(check: Check) -> bool:
-    if code := check.expect.exit_code:
-        return code.model_fields_set != {"equals"} or code.equals != 0
-    return check.expects_only_4xx
-
-
-def _check_covers(scenario: Scenario, findings: Diagnostics) -> None:
+def _check_covers(scenario: Scenario, diagnostics: Diagnostics) -> None:
     earlier: dict[str, Check] = {}
     for step in scenario.steps:
-        if step.cleanup and (name := step.cleanup.covered_by) and findings.complete("steps", "id"):
+        if step.cleanup and (name := step.cleanup.covered_by) and diagnostics.complete("steps", "id"):
             cover = earlier.get(name)
             if cover is None:
-                findings.error(
+                diagnostics.error(
                     step.cleanup, f"no earlier step is called '{name}'{suggest(name, earlier)}", "covered_by"
                 )
-            elif (cover.cleanup is None or cover.cleanup.none) and findings.intact(cover):
-                findings.error(step.cleanup, f"the step '{name}' has no cleanup that removes anything", "covered_by")
+            elif (cover.cleanup is None or cover.cleanup.none) and diagnostics.intact(cover):
+                diagnostics.error(step.cleanup, f"the step '{name}' has no cleanup that removes anything", "covered_by")
         earlier[step.id] = step
 
 
-def _check_matches_differ(scenario: Scenario, findings: Diagnostics) -> None:
+def _check_matches_differ(scenario: Scenario, diagnostics: Diagnostics) -> None:
     """The marker is the same throughout a scenario, so only the rest of `match` tells its writes apart."""
     first: dict[str, Check] = {}
     advice = (
@@ -132,13 +126,13 @@ def _check_matches_differ(scenario: Scenario, findings: Diagnostics) -> None:
     )
     for step in scenario.steps:
         find = step.cleanup.find if step.cleanup else None
-        if find is None or not findings.intact(find):
+        if find is None or not diagnostics.intact(find):
             continue
         match = dump_json(dict(sorted(find.match.items())))
         if (earlier := first.setdefault(match, step)) is not step:
-            findings.error(find, f"is the same as that of the step on line {earlier.source.line}, {advice}", "match")
+            diagnostics.error(find, f"is the same as that of the step on line {earlier.source.line}, {advice}", "match")
         used = [name for name in step.for_each[0] if f"${{{name}}}" in match] if step.for_each else []
         if len({dump_json([entry.get(name) for name in used]) for entry in step.for_each}) < len(step.for_each):
-            findings.error(find, f"is the same for two entries of `for_each`, {advice}", "match")
-        if len(step.roles) > 1 and set(names_under(find.match)) == {"marker"}:
-            findings.error(find, f"is the same for each of `roles`, {advice}", "match")
+            diagnostics.error(find, f"is the same for two entries of `for_each`, {advice}", "match")
+        if len(step.roles) > 1 and set(names_in(find.match)) == {"marker"}:
+            diagnostics.error(find, f"is the same for each of `roles`, {advice}", "match")

@@ -9,10 +9,9 @@ from e2e_verification.documents.values import as_text
 from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import Status
-from e2e_verification.reports.formats.text import defuse
 from e2e_verification.reports.matrix import CellLabel
 from e2e_verification.reports.model import Entry, ReportModel, residue_name
-from e2e_verification.reports.wording import one_line
+from e2e_verification.reports.wording import defuse, one_line
 
 _BAD = (Status.FAIL, Status.BLOCKED)
 _MOST_LINES = 50
@@ -89,10 +88,10 @@ def diff(old: StoredRun, new: StoredRun) -> RunDiff:
     return result
 
 
-def _step_in(outline: ReportModel, entry: Entry | None) -> Entry | None:
+def _step_in(model: ReportModel, entry: Entry | None) -> Entry | None:
     """A step that has no checks in one run is neither new nor gone: it compares with its status in the other."""
-    step = outline.run.steps.get(entry.step) if entry and entry.is_whole_step else None
-    return outline.whole_step(entry.step) if entry and step and step.status is not entry.check.status else None
+    step = model.run.steps.get(entry.step) if entry and entry.is_whole_step else None
+    return model.whole_step(entry.step) if entry and step and step.status is not entry.check.status else None
 
 
 def _pairs(old: list[Entry], new: list[Entry]) -> Iterator[tuple[Entry | None, Entry | None]]:

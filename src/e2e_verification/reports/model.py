@@ -1,17 +1,23 @@
 """What a report has to say about a run, worked out once for all formats."""
 
-import os
-import shlex
-import subprocess
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.records import CONTRACT_VERSION, Artifact, CheckRecord, Finding, Residue, StepResult
 from e2e_verification.evidence.verdicts import Status, worst
-from e2e_verification.reports.wording import counted, duration, milliseconds_between, moment
+from e2e_verification.reports.wording import (
+    command_line,
+    counted,
+    duration,
+    flags,
+    milliseconds_between,
+    name_of,
+    utc_time,
+)
 
 # Gravest first, with the word that a step's summary counts them under.
 COUNTED_AS = {
@@ -41,9 +47,16 @@ class Concern:
     first: Entry
     others: list[Entry] = field(default_factory=list)
 
+    def names(self, most: int, separator: str) -> str:
+        """Return the first few of its checks by name."""
+        names = [name_of(entry.check) for entry in [self.first, *self.others[: most - 1]]]
+        rest = len(self.others) + 1 - len(names)
+        return separator.join(names) + (f"{separator[-1]}and {rest:,} more" if rest else "")
+
 
 class ReportModel:
-    def __init__(self, stored: StoredRun) -> None:
+    def __init__(self, stored: StoredRun, folder: Path | None = None) -> None:
+        self.folder = folder or stored.path  # Where the report will lie, which its links start from.
         self.stored = stored
         self.run = stored.run
 
@@ -128,7 +141,7 @@ class ReportModel:
     def facts(self) -> list[tuple[str, str]]:
         run = self.run
         approvals = [
-            f"{each.name}: {each.user}{f' ({each.approved_by})' if each.approved_by else ''}, {moment(each.at)}"
+            f"{each.name}: {each.user}{f' ({each.approved_by})' if each.approved_by else ''}, {utc_time(each.at)}"
             for each in run.approvals
         ]
         facts = [
@@ -136,7 +149,7 @@ class ReportModel:
             ("Environment", run.invocation.environment),
             ("Source revision", run.source_revision),
             ("Approvals", "\n".join(approvals) or ("none" if run.contract_version == CONTRACT_VERSION else "")),
-            ("Started", moment(run.started_at)),
+            ("Started", utc_time(run.started_at)),
             ("Took", "" if self.elapsed_ms is None else duration(self.elapsed_ms)),
             ("Profile", run.profile),
             ("Shard", run.invocation.shard),
@@ -152,11 +165,14 @@ class ReportModel:
     def removal(self, residue: Residue) -> str:
         return residue.command or self._command("cleanup")
 
+    @property
+    def removals(self) -> list[str]:
+        return list(dict.fromkeys(map(self.removal, self.run.residue)))
+
     def _command(self, name: str) -> str:
-        words = ["e2e-verify", name, "--run-dir", str(self.stored.path)]
-        for approval in dict.fromkeys(each.name for each in self.run.approvals):
-            words += ["--approve", approval]
-        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+        return command_line(
+            name, "--run-dir", self.stored.path, *flags("--approve", (each.name for each in self.run.approvals))
+        )
 
     @cached_property
     def artifacts(self) -> list[tuple[Entry, Artifact]]:

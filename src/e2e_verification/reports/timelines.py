@@ -1,6 +1,7 @@
-"""Each scenario as a story of writes, proofs and cleanup, told from the journal and its rows."""
+"""Each scenario as a timeline of writes, proofs and cleanup, made from the journal and its rows."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from e2e_verification.evidence.journal.events import Effect, Event, EventKind
 from e2e_verification.evidence.records import CLEANUP_ROW, CheckRecord
@@ -20,15 +21,30 @@ _EFFECTS = {
 }
 
 
+class Stage(StrEnum):
+    """What an entry of a timeline is about."""
+
+    CHECK = "Check"
+    WRITE = "Write"
+    PROOF = "Proof"
+    STOPPED = "Stopped"
+    RERUN = "Rerun"
+    CLEANUP = "Cleanup"
+    REMOVE = "Remove"
+    CLEAN = "Clean"
+    RESIDUE = "Residue"
+
+
 @dataclass(slots=True)
 class TimelineEntry:
-    stage: str
+    stage: Stage
     check: str
     status: Status
     text: str
     subject: str = ""
     role: str = ""
     at: float = 0
+    answered: bool = False
 
 
 @dataclass
@@ -37,22 +53,22 @@ class Timeline:
     scenario: str
     marker: str = ""
     status: Status = Status.BLOCKED  # Until rows say otherwise: a killed scenario has none.
-    moments: list[TimelineEntry] = field(default_factory=list)
+    entries: list[TimelineEntry] = field(default_factory=list)
 
 
-def timelines(outline: ReportModel) -> list[Timeline]:
+def timelines(model: ReportModel) -> list[Timeline]:
     events: dict[tuple[str, str], list[Event]] = {}
-    for event in outline.stored.events:
+    for event in model.stored.events:
         events.setdefault((event.step, event.scenario), []).append(event)
-    played_as: dict[tuple[str, str], list[str]] = {}
+    keys_by_scenario: dict[tuple[str, str], list[str]] = {}
     for step, key in events:
-        played_as.setdefault((step, key.rpartition("@")[0]), []).append(key)
+        keys_by_scenario.setdefault((step, key.rpartition("@")[0]), []).append(key)
     rows: dict[tuple[str, str], list[CheckRecord]] = {}
-    for step, check in outline.entries:
+    for step, check in model.entries:
         # A probe that writes is a scenario of one step.
         name = check.scenario or check.id.removesuffix(CLEANUP_ROW)
         own = [key for key in _journal_keys(name, check.role) if (step, key) in events]
-        for key in own or (played_as.get((step, name), [name]) if check.scenario else []):
+        for key in own or (keys_by_scenario.get((step, name), [name]) if check.scenario else []):
             rows.setdefault((step, key), []).append(check)
     return [_timeline(*key, events.get(key, []), rows.get(key, [])) for key in {**rows, **events}]
 
@@ -63,37 +79,37 @@ def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRec
     for row in rows:
         for key in _journal_keys(row.id, row.role):
             by_id.setdefault(key, []).append(row)
-    latest: dict[tuple[str, str], TimelineEntry] = {}
+    latest: dict[tuple[Stage, str], TimelineEntry] = {}
     for event in events:
         if event.kind is EventKind.STARTED:
             if timeline.marker:
-                timeline.moments.append(TimelineEntry("Rerun", "", Status.SKIP, "Begun again, under a new marker."))
+                timeline.entries.append(TimelineEntry(Stage.RERUN, "", Status.SKIP, "Begun again, under a new marker."))
             timeline.marker = event.marker
             latest.clear()
-        elif moment := _tell(event, latest, by_id):
-            moment.at, moment.subject = event.at, with_marker(moment.subject, timeline.marker)
-            latest[moment.stage, event.check] = moment
-            timeline.moments.append(moment)
+        elif entry := _entry_for(event, latest, by_id):
+            entry.at, entry.subject = event.at, with_marker(entry.subject, timeline.marker)
+            latest[entry.stage, event.check] = entry
+            timeline.entries.append(entry)
     _show_what_was_sent(latest, rows)
-    told = {moment.check for moment in timeline.moments}
-    ended = {moment.check for moment in timeline.moments if moment.stage in ("Clean", "Residue")}
+    told = {entry.check for entry in timeline.entries}
+    ended = {entry.check for entry in timeline.entries if entry.stage in (Stage.CLEAN, Stage.RESIDUE)}
     for row in rows:
         seen = ended if row.id.endswith(CLEANUP_ROW) else told
         if seen.isdisjoint(_journal_keys(row.id.removesuffix(CLEANUP_ROW), row.role)):
-            timeline.moments.append(_from_row(row))
+            timeline.entries.append(_from_row(row))
     if rows:
         unfinished = events and not any(event.kind is EventKind.FINISHED for event in events)
         timeline.status = worst([*(row.status for row in rows), Status.BLOCKED if unfinished else Status.SKIP])
     return timeline
 
 
-def _show_what_was_sent(latest: dict[tuple[str, str], TimelineEntry], rows: list[CheckRecord]) -> None:
+def _show_what_was_sent(latest: dict[tuple[Stage, str], TimelineEntry], rows: list[CheckRecord]) -> None:
     """The journal holds no values, but the rows of the latest attempt do."""
     for row in rows:
-        stage = "Remove" if row.id.endswith(CLEANUP_ROW) else "Write"
+        stage = Stage.REMOVE if row.id.endswith(CLEANUP_ROW) else Stage.WRITE
         for key in _journal_keys(row.id.removesuffix(CLEANUP_ROW), row.role):
-            if (moment := latest.get((stage, key))) and "${" in moment.subject and row.subject:
-                moment.subject = row.subject
+            if (entry := latest.get((stage, key))) and "${" in entry.subject and row.subject:
+                entry.subject = row.subject
 
 
 def _journal_keys(check: str, role: str) -> tuple[str, str]:
@@ -101,15 +117,15 @@ def _journal_keys(check: str, role: str) -> tuple[str, str]:
     return check, f"{check}@{role}"
 
 
-def _tell(
-    event: Event, latest: dict[tuple[str, str], TimelineEntry], rows: dict[str, list[CheckRecord]]
+def _entry_for(
+    event: Event, latest: dict[tuple[Stage, str], TimelineEntry], rows: dict[str, list[CheckRecord]]
 ) -> TimelineEntry | None:
     """The moment that an event begins; None if it only completes an earlier one."""
-    write, removal = latest.get(("Write", event.check)), latest.get(("Remove", event.check))
-    if event.kind is EventKind.INTENT and write and write.text == _UNANSWERED:
+    write, removal = latest.get((Stage.WRITE, event.check)), latest.get((Stage.REMOVE, event.check))
+    if event.kind is EventKind.INTENT and write and not write.answered:
         return None  # A page sends several requests for one action, and they share an outcome.
     if event.kind is EventKind.OUTCOME and write and event.effect:
-        write.status, write.text = _EFFECTS[event.effect]
+        write.status, write.text, write.answered = *_EFFECTS[event.effect], True
     elif event.kind is EventKind.REMOVED and removal:
         removal.status, removal.text = (
             event.status or Status.PASS,
@@ -120,8 +136,8 @@ def _tell(
         reason = event.reason or (own[0].reason if own else "")
         if not write:
             subject, role = (own[0].subject, own[0].role) if own else (event.subject, event.role)
-            return TimelineEntry("Check", event.check, event.status, reason, subject, role)
-        write.status, write.text = event.status, reason or write.text
+            return TimelineEntry(Stage.CHECK, event.check, event.status, reason, subject, role)
+        write.status, write.text, write.answered = event.status, reason or write.text, write.answered or bool(reason)
     elif event.kind in _BEGINNINGS:
         stage, status, text = _BEGINNINGS[event.kind]
         return TimelineEntry(
@@ -131,15 +147,15 @@ def _tell(
 
 
 _BEGINNINGS = {
-    EventKind.INTENT: ("Write", Status.BLOCKED, _UNANSWERED),
-    EventKind.PERSISTED: ("Proof", Status.PASS, "A read showed that it was stored."),
-    EventKind.INTERRUPTED: ("Stopped", Status.BLOCKED, "The scenario could not go on, and was rolled back."),
-    EventKind.REMOVE: ("Remove", Status.BLOCKED, _UNANSWERED),
-    EventKind.CLEAN: ("Clean", Status.PASS, "Proven gone."),
-    EventKind.RESIDUE: ("Residue", Status.BLOCKED, "It may still be there."),
+    EventKind.INTENT: (Stage.WRITE, Status.BLOCKED, _UNANSWERED),
+    EventKind.PERSISTED: (Stage.PROOF, Status.PASS, "A read showed that it was stored."),
+    EventKind.INTERRUPTED: (Stage.STOPPED, Status.BLOCKED, "The scenario could not go on, and was rolled back."),
+    EventKind.REMOVE: (Stage.REMOVE, Status.BLOCKED, _UNANSWERED),
+    EventKind.CLEAN: (Stage.CLEAN, Status.PASS, "Proven gone."),
+    EventKind.RESIDUE: (Stage.RESIDUE, Status.BLOCKED, "It may still be there."),
 }
 
 
 def _from_row(row: CheckRecord) -> TimelineEntry:
-    stage = "Cleanup" if row.id.endswith(CLEANUP_ROW) else "Write" if row.risk.mutates else "Check"
+    stage = Stage.CLEANUP if row.id.endswith(CLEANUP_ROW) else Stage.WRITE if row.risk.mutates else Stage.CHECK
     return TimelineEntry(stage, row.id, row.status, row.reason, row.subject, row.role)

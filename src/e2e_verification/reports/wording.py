@@ -1,7 +1,12 @@
 """Turn recorded values into text for people, the same way in every format."""
 
+import os
 import re
+import shlex
+import subprocess
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from pathlib import Path
 
 from e2e_verification.documents.values import as_text
 from e2e_verification.evidence.records import CheckRecord
@@ -53,7 +58,7 @@ def milliseconds_between(start: str, end: str | None) -> float | None:
         return None
 
 
-def moment(stamp: str) -> str:
+def utc_time(stamp: str) -> str:
     try:
         return datetime.fromisoformat(stamp).astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
     except (ValueError, OverflowError):
@@ -85,7 +90,25 @@ def details(check: CheckRecord) -> list[tuple[str, str]]:
         verdicts = f"functional {assessed(check.functional_status)}, usability {assessed(check.usability_status)}"
         pairs += [("Verdicts", verdicts), ("Usability", "\n".join(check.usability))]
     if check.known or check.flaky or check.notes or check.measurements:
-        notes = ["Flaky: it passed only on a retry."] * check.flaky + check.notes
+        notes = ["Flaky: it passed only on a retry.", *check.notes] if check.flaky else check.notes
         pairs += [("Known", check.known), ("Notes", "\n".join(notes)), ("Measured", measured(check))]
     pairs += [("Excerpt", check.excerpt), ("Profile", check.source), ("Repeat", check.curl)]
     return [pair for pair in pairs if pair[1]]
+
+
+def flags(flag: str, values: Iterable[str]) -> list[str]:
+    return [word for value in dict.fromkeys(values) for word in (flag, value)]
+
+
+def command_line(*words: str | Path) -> str:
+    """Return an e2e-verify command, quoted for this system's shell."""
+    parts = ["e2e-verify", *map(str, words)]
+    return subprocess.list2cmdline(parts) if os.name == "nt" else shlex.join(parts)
+
+
+# GitHub Actions, Azure Pipelines and TeamCity obey these when they meet them in a log.
+_LOG_COMMAND = re.compile(r"(?m)^[^\S\n]*+:(?=:)|##(?=\w{0,10}\[)")
+
+
+def defuse(text: str) -> str:
+    return _LOG_COMMAND.sub(r"\g<0> ", text)

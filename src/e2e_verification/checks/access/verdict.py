@@ -1,12 +1,17 @@
-"""The table that decides a cell of the access matrix. Pure."""
+"""The table that decides a cell of the access matrix. It is a pure function."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
-from e2e_verification.drivers.http.messages import BUSY
-from e2e_verification.evidence.verdicts import Status
+from e2e_verification.drivers.http.retry import BUSY
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 
 Outcome = Literal["through", "refused", "error", "unknown"]
+_WITH_STATUS = ", in an answer with status {status}"
+_UNCLEAR = (
+    "status {status} is neither access nor a known refusal; "
+    "if that is how the application refuses, list it under the row's `denied`"
+)
 
 
 @dataclass(frozen=True)
@@ -23,35 +28,41 @@ class CellFacts:
 class CellVerdict:
     status: Status
     outcome: Outcome
-    reason: str = ""
+    reason: Reason | None = None
 
 
 def decide(cell: CellFacts) -> CellVerdict:
-    """The first line that fits. A failed login and a dead session never get this far."""
+    """Return the verdict of the first line that fits. A failed login and a dead session never get this far."""
+
+    def verdict(status: Status, outcome: Outcome, code: ReasonCode, wording: str) -> CellVerdict:
+        return CellVerdict(status, outcome, Reason(code, wording, status=cell.status, refusal=refusal))
+
     answered = 200 <= cell.status < 300
+    refusal = cell.refusal or ("an answer without the proof" if answered else "")
     if cell.proof_seen and not cell.allowed:
-        where = "" if answered else f", in an answer with status {cell.status}"
-        return CellVerdict(Status.FAIL, "through", f"this role must be refused, but was shown the proof{where}")
+        wording = "this role must be refused, but was shown the proof"
+        return verdict(Status.FAIL, "through", ReasonCode.LEAK, wording if answered else wording + _WITH_STATUS)
     if cell.status in BUSY:
-        return CellVerdict(Status.BLOCKED, "unknown", f"the target answers {cell.status}, which is no refusal")
+        return verdict(
+            Status.BLOCKED, "unknown", ReasonCode.TARGET_BUSY, "the target answers {status}, which is no refusal"
+        )
     if cell.status >= 500:
-        return CellVerdict(Status.FAIL, "error", f"the target fails with status {cell.status}")
+        return verdict(Status.FAIL, "error", ReasonCode.SERVER_ERROR, "the target fails with status {status}")
     if answered and not cell.refusal and cell.proof_seen == cell.has_proof:
         if cell.allowed:
             return CellVerdict(Status.PASS, "through")
-        return CellVerdict(Status.FAIL, "through", "this role must be refused, but got through")
-    return _not_through(cell, cell.refusal or ("an answer without the proof" if answered else ""))
-
-
-def _not_through(cell: CellFacts, refusal: str) -> CellVerdict:
-    outcome: Outcome = "refused" if refusal else "unknown"
+        return verdict(Status.FAIL, "through", ReasonCode.LEAK, "this role must be refused, but got through")
     if cell.allowed:
-        return CellVerdict(
-            Status.FAIL, outcome, f"this role must get through, but got {refusal or f'status {cell.status}'}"
+        outcome, got = ("refused", "{refusal}") if refusal else ("unknown", "status {status}")
+        return verdict(
+            Status.FAIL, cast(Outcome, outcome), ReasonCode.LOCKED_OUT, "this role must get through, but got " + got
         )
     if cell.nobody_got_through:
-        return CellVerdict(Status.BLOCKED, "unknown", "no allowed role got through, so a refusal proves nothing")
-    if refusal:
-        return CellVerdict(Status.PASS, outcome)
-    fix = "if that is how the application refuses, list it under the row's `denied`"
-    return CellVerdict(Status.BLOCKED, outcome, f"status {cell.status} is neither access nor a known refusal; {fix}")
+        return verdict(
+            Status.BLOCKED, "unknown", ReasonCode.UNPROVEN, "no allowed role got through, so a refusal proves nothing"
+        )
+    return (
+        CellVerdict(Status.PASS, "refused")
+        if refusal
+        else verdict(Status.BLOCKED, "unknown", ReasonCode.UNCLEAR_ANSWER, _UNCLEAR)
+    )

@@ -1,1 +1,1 @@
-"""One module per kind of action. Each has `ready` and `perform`."""
+"""One module for each kind of action, with its Executor."""

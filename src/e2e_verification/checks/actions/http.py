@@ -1,162 +1,104 @@
 """`path`: an HTTP request."""
 
-import asyncio
-import mmap
 from dataclasses import replace
 from functools import partial
-from urllib.parse import urljoin
 
-from e2e_verification.checks.action import AccessSignals, ActionContext, ActionResult, contains_text
+from e2e_verification.checks.access.http import holds_proof, signals_of
+from e2e_verification.checks.action import AccessSignals, ActionResult, Executor
 from e2e_verification.checks.actions.curl import curl_line
 from e2e_verification.checks.downloads import download_place, judge_download
-from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import render_text
-from e2e_verification.drivers.auth.http_session import HttpSession
-from e2e_verification.drivers.auth.login_forms import is_login_page, shows_login_form
+from e2e_verification.drivers.auth.http_session import http_session
+from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.http.build import build_request
-from e2e_verification.drivers.http.messages import BUSY, Request, Response
+from e2e_verification.drivers.http.messages import Request, Response
+from e2e_verification.drivers.http.retry import BUSY, expected_busy_statuses, target_busy
+from e2e_verification.drivers.permit import Ticket
 from e2e_verification.drivers.urls import is_absolute, origin_of
-from e2e_verification.drivers.variables import VariableScope
-from e2e_verification.evidence.journal.events import Effect
-from e2e_verification.expect.http import spelled_statuses
+from e2e_verification.evidence.redaction.credentials import cookie_value
+from e2e_verification.evidence.verdicts import Reason, ReasonCode
 from e2e_verification.expect.judge import judge
-from e2e_verification.expect.observation import Comparison, Download
+from e2e_verification.expect.observation import Comparison
 
 _BUSY_MEANS = {429: "rate-limiting this role; set defaults.rate_per_second"}
-_AS_NOBODY = (
+_WITHOUT_CREDENTIALS = (
     "{origin} is no base of {role}, so the request went without credentials and anyone would be refused; "
     "use a role that has this base, or one without an account"
 )
-_LOGIN_PAGE_BYTES = 500_000
 
 
-async def ready(action: Action, acting: ActionContext) -> None:
-    if not is_absolute(action.path or "") and not (action.path or "").startswith("${"):
-        acting.target.base(action.base, acting.role)
-    await acting.target.http_session(acting.role, action.session).ensure()
+class HttpExecutor(Executor):
+    """Sends the request as the check's role, and compares the answer."""
 
+    async def check_ready(self) -> None:
+        action, role = self.action, self.context.role
+        if not is_absolute(action.path or "") and not (action.path or "").startswith("${"):
+            self.target.addresses.base(action.base, role)
+        self._session = http_session(self.target, role, action.session)
+        await self._session.ensure()
 
-async def perform(action: Action, acting: ActionContext) -> ActionResult:
-    await ready(action, acting)
-    session = acting.target.http_session(acting.role, action.session)
-    generation = session.generation
-    scope = acting.scope.with_fallback(session.scope.values)
-    request = _request(action, acting, scope)
-    with download_place(action) as place:
-        reply = await session.send(replace(request, save_to=place) if place else request, acting.permit)
-        performed = ActionResult(_subject(request, action, acting), reply.observation(), [], notes=reply.notes)
-        if reply.download:
-            await judge_download(action, acting, performed)
-        else:
-            performed.comparisons = judge(action.expect, performed.seen, scope)
-        reach = _reach(reply, acting)
-        if isinstance(action, AccessRow):
-            performed.reach = reach
-            reach.proof_seen = action.proof is not None and await _holds_proof(reply, render_text(action.proof, scope))
-    performed.url, performed.session, performed.generation = str(reply.request.url), session, generation
-    performed.explain = partial(_explain, action, scope, session, reply)
-    _weigh_refusal(action, acting, reach, performed)
-    if (performed.refused or acting.outsider) and not _carried_credentials(request, session):
-        performed.review = _AS_NOBODY.format(origin=origin_of(request.url), role=session.role_name)
-    if reply.status in BUSY and reply.status not in _busy_expected(action, scope):
-        performed.blocked = f"the target answers {reply.status}: it is {_BUSY_MEANS.get(reply.status, 'down')}"
-    return performed
+    async def execute(self, ticket: Ticket | None) -> ActionResult:
+        action, context, session = self.action, self.context, self._session
+        used, self.scope = session.in_use, self.scope.with_fallback(session.scope.values)
+        expected_busy = expected_busy_statuses(action.expect.status, self.scope)
+        request = self._request(retries_when_busy=not expected_busy)
+        with download_place(action) as place:
+            reply = await session.send(replace(request, save_to=place) if place else request, context.permit)
+            result = ActionResult(self._subject(request), reply.observation(), [], str(reply.request.url), used)
+            if reply.download:
+                await judge_download(action, context, result)
+            else:
+                result.comparisons = judge(action.expect, result.seen, self.scope)
+            signals = signals_of(reply, self.target.addresses.login_paths)
+            if isinstance(action, AccessRow):
+                result.signals, proof = signals, action.proof
+                signals.proof_seen = proof is not None and await holds_proof(reply, render_text(proof, self.scope))
+        result.notes, result.explain = reply.notes, partial(self._explain, reply)
+        self._note_refusal(signals, result)
+        origin = origin_of(request.url)
+        if (
+            (result.refused or context.must_be_refused)
+            and session.role.account
+            and origin not in session.credentials.origins
+        ):
+            result.review = Reason(ReasonCode.UNPROVEN, _WITHOUT_CREDENTIALS, origin=origin, role=session.role.name)
+        if reply.status in BUSY and reply.status not in expected_busy:
+            result.blocked = target_busy("the target", reply.status, f": it is {_BUSY_MEANS.get(reply.status, 'down')}")
+        return result
 
+    def _request(self, *, retries_when_busy: bool) -> Request:
+        action, request = self.action, build_request(self.action, self.scope)
+        if not retries_when_busy:
+            request = replace(request, retries_when_busy=False)
+        if action.expect.file:
+            request = replace(request, declared=action.declared_risk)
+        if action.sign:
+            from e2e_verification.drivers.http.signing import signed
 
-def _carried_credentials(request: Request, session: HttpSession) -> bool:
-    return session.role.account is None or origin_of(request.url) in session.credentials.origins
+            secret = render_text(action.sign.secret, self.scope)
+            self.target.redactor.add_secret(secret)
+            headers, body = signed(action.sign, secret, request.body, self.context.forgery)
+            request = replace(request, headers={**request.headers, **headers}, body=body)
+        return request
 
+    def _subject(self, request: Request) -> str:
+        base, url = self.target.addresses.endpoint(self.action.base, self.context.role).url, str(request.url)
+        return f"{request.method} {url.removeprefix(base) if base and url.startswith(base + '/') else url}"
 
-def _busy_expected(action: Action, scope: VariableScope) -> set[int]:
-    """A 429 must be named: it never passes for a refusal, as `4xx` would let it."""
-    wanted = [each.lower() for each in spelled_statuses(action.expect.status or (), scope)]
-    return {status for status in BUSY if str(status) in wanted or (status >= 500 and "5xx" in wanted)}
+    def _note_refusal(self, signals: AccessSignals, result: ActionResult) -> None:
+        sent_to_login = any(is_login_page(url, self.target.addresses.login_paths) for url in signals.redirects)
+        shown_login_form = signals.login_form and self._session.role.account is not None
+        logged_out = (sent_to_login or shown_login_form) and not signals.at_login_page
+        result.refused = logged_out or 400 <= signals.status < 500
+        if logged_out and sent_to_login:
+            self.context.permit.mark_refused()
+        if logged_out and 200 <= signals.status < 300 and self.action.expect.text is None and result.signals is None:
+            result.comparisons.append(Comparison(False, "an answer other than the login page", "the login page"))
 
-
-def _request(action: Action, acting: ActionContext, scope: VariableScope) -> Request:
-    request = build_request(action, scope)
-    if _busy_expected(action, scope):
-        request = replace(request, patient=False)
-    if action.expect.file:
-        request = replace(request, declared=action.declared_risk)
-    if action.sign:
-        from e2e_verification.drivers.http.signing import signed
-
-        secret = render_text(action.sign.secret, scope)
-        acting.target.redactor.add_secret(secret)
-        headers, body = signed(action.sign, secret, request.body, acting.forgery)
-        request = replace(request, headers={**request.headers, **headers}, body=body)
-    return request
-
-
-def _subject(request: Request, action: Action, acting: ActionContext) -> str:
-    base = acting.target.endpoint(action.base, acting.role).url
-    url = str(request.url)
-    return f"{request.method} {url.removeprefix(base) if base and url.startswith(base + '/') else url}"
-
-
-def _reach(reply: Response, acting: ActionContext) -> AccessSignals:
-    hops = [*reply.earlier, reply]
-    login_paths = acting.target.login_paths
-    may_be_html = "html" in reply.headers.get("content-type", "html")
-    login_form = may_be_html and shows_login_form(_page_of(reply), login_paths)
-    redirects = [_location(hop) for hop in hops if hop.location]
-    if reply.earlier and reply.ok and reply.request.url == hops[0].request.url:
-        redirects = []  # The way led through a login, and back to what was asked for.
-    at_login_page = bool(login_form or redirects) and is_login_page(hops[0].request.url.path, login_paths)
-    return AccessSignals(reply.status, redirects, login_form, at_login_page=at_login_page)
-
-
-def _page_of(reply: Response) -> str:
-    """What was saved as an export may be the login page."""
-    if reply.download is None:
-        return reply.text
-    with reply.download.path.open("rb") as file:
-        return file.read(_LOGIN_PAGE_BYTES).decode(errors="replace")
-
-
-def _location(hop: Response) -> str:
-    try:
-        return urljoin(str(hop.request.url), hop.location)
-    except ValueError:
-        return ""
-
-
-def _weigh_refusal(action: Action, acting: ActionContext, reach: AccessSignals, performed: ActionResult) -> None:
-    sent_to_login = any(is_login_page(url, acting.target.login_paths) for url in reach.redirects)
-    logged_out = not reach.at_login_page and (
-        sent_to_login or (reach.login_form and acting.role is not None and acting.role.account is not None)
-    )
-    performed.refused = logged_out or 400 <= reach.status < 500
-    if not logged_out:
-        return
-    for ticket in acting.permit.tickets:
-        if ticket.effect is Effect.DONE and sent_to_login:
-            ticket.effect = Effect.REFUSED
-    if 200 <= reach.status < 300 and action.expect.text is None and performed.reach is None:
-        performed.comparisons.append(Comparison(False, "an answer other than the login page", "the login page"))
-
-
-async def _holds_proof(reply: Response, proof: str) -> bool:
-    in_file = await asyncio.to_thread(file_holds, reply.download, proof) if reply.download else False
-    return in_file or contains_text(
-        proof, (text for hop in (*reply.earlier, reply) for text in (hop.text, *hop.headers.values()))
-    )
-
-
-def file_holds(download: Download, proof: str) -> bool:
-    if not download.size:
-        return False
-    with download.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return any(
-            content.find(proof.encode(encoding, "replace")) >= 0 for encoding in ("utf-8", "utf-16-le", "cp1252")
-        )
-
-
-def _explain(action: Action, scope: VariableScope, session: HttpSession, reply: Response) -> str:
-    session.credentials.mask_cookies()
-    for hop in (*reply.earlier, reply):
-        for cookie in hop.headers.get_list("set-cookie"):
-            session.credentials.mask(cookie.partition(";")[0].partition("=")[2].strip('" '))
-    return curl_line(action, scope, session)
+    def _explain(self, reply: Response) -> str:
+        self._session.credentials.mask_cookies()
+        for hop in (*reply.earlier, reply):
+            for cookie in hop.headers.get_list("set-cookie"):
+                self.target.redactor.add_cookie(cookie_value(cookie))
+        return curl_line(self.action, self.scope, self._session)

@@ -1,21 +1,21 @@
-"""`route` and `do`: a page in the browser."""
+"""`route` and `do`: a page in the browser. This module can be imported without Playwright."""
 
-from e2e_verification.checks.action import ActionContext, ActionResult
-from e2e_verification.documents.models.actions import Action
+from e2e_verification.checks.action import ActionResult, Executor
 from e2e_verification.drivers.browser.locate import require_playwright
+from e2e_verification.drivers.permit import Ticket
 
 
-async def ready(action: Action, acting: ActionContext) -> None:
-    target = acting.target
-    target.base("web", acting.role)
-    require_playwright(target.operator.environ)
-    from e2e_verification.drivers.browser.session import ready_session
+class PageExecutor(Executor):
+    """Checks a page in the role's browser session."""
 
-    await ready_session(target, acting.role, headed=acting.context.headed)
+    async def check_ready(self) -> None:
+        self.target.addresses.base("web", self.context.role)
+        require_playwright(self.target.settings.environ)
+        from e2e_verification.drivers.browser.session import ready_session
 
+        await ready_session(self.target, self.context.role, headed=self.context.step.headed)
 
-async def perform(action: Action, acting: ActionContext) -> ActionResult:
-    await ready(action, acting)
-    from e2e_verification.checks.actions.page_visit import perform_in_page
+    async def execute(self, ticket: Ticket | None) -> ActionResult:
+        from e2e_verification.checks.actions.page_visit import execute_in_page
 
-    return await perform_in_page(action, acting)
+        return await execute_in_page(self.action, self.context)

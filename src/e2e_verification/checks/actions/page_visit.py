@@ -1,22 +1,27 @@
-"""A page action from beginning to end: its turn, its tab, its visit, and the evidence of it."""
+"""A page action from beginning to end: its tab, its visit, what is observed, and the evidence of it."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
 from playwright.async_api import Error
 
+from e2e_verification.checks.access.page import observe_cell, observe_cell_after_miss, observe_cell_export
 from e2e_verification.checks.action import ActionContext, ActionResult
+from e2e_verification.checks.downloads import download_place
+from e2e_verification.checks.pages.error_ux import check_recovery
+from e2e_verification.checks.pages.expectation import observe_expectation
+from e2e_verification.checks.pages.export import await_download, observe_export
 from e2e_verification.checks.pages.implicit_checks import add_implicit_checks
-from e2e_verification.checks.pages.interaction import PageCheck
+from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation
 from e2e_verification.checks.pages.mocks import intercept_of
 from e2e_verification.checks.pages.role_checks import OnLandingPage
 from e2e_verification.checks.pages.tabs import tab_for, wants_trace
-from e2e_verification.checks.pages.visual import artifact_name
+from e2e_verification.checks.pages.visual import artifact_name, measure, take_screenshots
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.values import Lookup
 from e2e_verification.drivers.browser.failures import playwright_errors
 from e2e_verification.drivers.browser.login import state_of
 from e2e_verification.drivers.browser.process import chromium_of
@@ -26,64 +31,98 @@ from e2e_verification.drivers.browser.tab import Tab
 from e2e_verification.drivers.browser.visit import Visit
 from e2e_verification.drivers.errors import Failed
 from e2e_verification.drivers.http.build import build_url
-from e2e_verification.drivers.http.messages import BUSY
+from e2e_verification.drivers.http.retry import expected_busy_statuses
 from e2e_verification.evidence.records import Artifact
-from e2e_verification.expect.http import status_matches
-from e2e_verification.expect.observation import Comparison, Observation
+from e2e_verification.expect.observation import Comparison, Observation, misses
 
 
-async def perform_in_page(action: Action, acting: ActionContext) -> ActionResult:
-    target = acting.target
-    session = browser_session(target, acting.role)
+async def execute_in_page(action: Action, context: ActionContext) -> ActionResult:
+    target = context.target
+    session = browser_session(target, context.role)
     if action.expect.file:
-        target.guard.admit_action(Risk.DOWNLOAD, acting.permit, seconds=0)
-    async with (await chromium_of(target)).turns.take(session.role_name):
+        target.guard.admit_action(Risk.DOWNLOAD, context.permit, seconds=0)
+    async with (await chromium_of(target)).page_limiter.take(session.role.name):
         await session.ensure()  # It may have died while this check waited.
-        generation, url = session.generation, _address(action, acting, session)
+        used, url = session.in_use, _address(action, context, session)
         with playwright_errors():
-            async with tab_for(action, acting, session) as tab:
-                performed = await (_traced if wants_trace(acting) else _in_tab)(action, acting, tab, url)
-    performed.session, performed.generation = session, generation
-    if url and performed.holds and not performed.refused and not (acting.outsider or action.mock):
+            async with tab_for(action, context, session) as tab:
+                result = await (_traced if wants_trace(context) else _in_tab)(action, context, tab, url)
+    result.session = used
+    if url and result.holds and not result.refused and not (context.must_be_refused or action.mock):
         session.reached(url)
-    return performed
+    return result
 
 
-def _address(action: Action, acting: ActionContext, session: BrowserSession) -> str | None:
+def _address(action: Action, context: ActionContext, session: BrowserSession) -> str | None:
     if isinstance(action, OnLandingPage) and session.landing:
         return session.landing
-    return None if action.route is None else str(build_url(action.route, "web", {}, acting.scope))
+    return None if action.route is None else str(build_url(action.route, "web", {}, context.scope))
 
 
-async def _in_tab(action: Action, acting: ActionContext, tab: Tab, url: str | None) -> ActionResult:
+async def _in_tab(action: Action, context: ActionContext, tab: Tab, url: str | None) -> ActionResult:
     error_ux, between_steps = action.expect.error_ux, tab.visit
+    named = [action.expect.status, *(request.status for request in action.expect.requests)]
+    statuses = [status for each in named for status in each or ()]
     visit = Visit(
-        acting.permit,
-        [intercept_of(mock, acting.scope) for mock in action.mock],
+        context.permit,
+        [intercept_of(mock, context.scope) for mock in action.mock],
         keep_bodies=(isinstance(action, AccessRow) and action.proof is not None) or _reads_bodies(action.expect),
         takes_download=action.expect.file is not None,
-        patient=not _expects_busy(action.expect, acting.scope),
+        retries_when_busy=not (error_ux or expected_busy_statuses(statuses, context.scope)),
         dialog_answers=dialog_answers([*action.do, *(error_ux.recover if error_ux else ())]),
     )
     if between_steps and between_steps.blocked:
         visit.notes.append(f"after the step before: {between_steps.blocked}")
-    check = PageCheck(action, acting, tab, tab.begin_visit(visit), url)
+    page = PageInteraction(action, context, tab, tab.begin_visit(visit), url)
     try:
-        performed = await check.run()
+        observed = await _check(page)
     except Failed:
         await tab.finish_mutations()
         raise
-    await add_implicit_checks(check, performed)
-    if not performed.holds or action.capture:  # What is then quoted may hold a token that is newer than the login.
+    await tab.finish_mutations()
+    await add_implicit_checks(page, observed)
+    result = observed.result
+    if not result.holds or action.capture:  # What is then quoted may hold a token that is newer than the login.
         with suppress(Error):
-            tab.window.secrets.learn(await state_of(tab, thorough=False))
-    return performed
+            tab.context.secrets.learn(await state_of(tab, thorough=False))
+    return result
 
 
-def _expects_busy(expect: Expect, lookup: Lookup) -> bool:
-    named = [each for each in (expect.status, *(request.status for request in expect.requests)) if each]
-    wanted = any(status_matches(each, status, lookup) for each in named if each != ["4xx"] for status in BUSY)
-    return wanted or expect.error_ux is not None
+async def _check(page: PageInteraction) -> PageObservation:
+    action, context, tab = page.action, page.context, page.tab
+    await page.open()
+    miss = await page.take_steps()
+    await asyncio.sleep(action.after_ms / 1000)
+    observed = await (_observe_after_miss(page, miss) if miss else _observe(page))
+    result = observed.result
+    if page.last_click and result.holds:
+        page.last_click.check_effect(observed.snapshot, result)
+    if (visual := context.target.profile.visual_verification) and not isinstance(action, AccessRow):
+        await measure(tab, visual, context, result)
+    await take_screenshots(tab, context, result)
+    if action.expect.error_ux and result.holds:
+        await check_recovery(page, action.expect.error_ux, observed)
+    if not context.must_be_refused:
+        result.comparisons += page.unused_announcements()
+    return observed
+
+
+async def _observe(page: PageInteraction) -> PageObservation:
+    row = page.action if isinstance(page.action, AccessRow) else None
+    with download_place(page.action) as place:
+        if place is None:
+            return await (observe_cell(page, row) if row else observe_expectation(page))
+        download = await await_download(page.tab, page.visit, place)
+        return await (observe_cell_export(page, row, download) if row else observe_export(page, download))
+
+
+async def _observe_after_miss(page: PageInteraction, miss: Comparison) -> PageObservation:
+    if isinstance(page.action, AccessRow):
+        observed = await observe_cell_after_miss(page, page.action, miss)
+    else:
+        observed = page.observation(await page.waiter(Expect.model_construct()).judge_now())
+    observed.result.comparisons = [miss, *misses(observed.result.comparisons)]
+    return observed
 
 
 def _reads_bodies(expect: Expect) -> bool:
@@ -91,29 +130,29 @@ def _reads_bodies(expect: Expect) -> bool:
     return any(each.json_ for each in expect.requests) or (recovered is not None and _reads_bodies(recovered))
 
 
-async def _traced(action: Action, acting: ActionContext, tab: Tab, url: str | None) -> ActionResult:
-    tracing, context = tab.window.context.tracing, acting.context
+async def _traced(action: Action, context: ActionContext, tab: Tab, url: str | None) -> ActionResult:
+    tracing, step = tab.context.playwright.tracing, context.step
     await tracing.start(screenshots=True, snapshots=True)
     try:
-        performed = await _in_tab(action, acting, tab, url)
+        result = await _in_tab(action, context, tab, url)
     except Failed as failure:
         if isinstance(action, AccessRow):
             raise
-        performed = ActionResult(action.subject, Observation(), [Comparison(False, "a page", str(failure))])
-    if not _has_failed(performed, acting):
+        result = ActionResult(action.subject, Observation(), [Comparison(False, "a page", str(failure))])
+    if not _has_failed(result, context):
         await tracing.stop()
-        return performed
-    path, relative = context.directory.new_artifact(context.step_id, f"traces/{artifact_name(acting)}.zip")
+        return result
+    path, relative = step.directory.new_artifact(step.step_id, f"traces/{artifact_name(context)}.zip")
     await tracing.stop(path=path)
-    trace = Artifact(kind="trace", path=relative, redacted=False, case_id=acting.check_id)
+    trace = Artifact(kind="trace", path=relative, redacted=False, case_id=context.check_id)
     trace.description = "Holds the role's cookies and tokens. Open it with `playwright show-trace`."
-    return replace(performed, artifacts=[*performed.artifacts, trace])
+    return replace(result, artifacts=[*result.artifacts, trace])
 
 
-def _has_failed(performed: ActionResult, acting: ActionContext) -> bool:
-    reach = performed.reach
-    if reach is None:
-        return not performed.holds
-    if acting.outsider:
-        return reach.proof_seen or not performed.refused
-    return performed.refused or not performed.holds
+def _has_failed(result: ActionResult, context: ActionContext) -> bool:
+    signals = result.signals
+    if signals is None:
+        return not result.holds
+    if context.must_be_refused:
+        return signals.proof_seen or not result.refused
+    return result.refused or not result.holds

@@ -1,4 +1,4 @@
-"""`find`: the items of a listing that are ours, whatever the server made of the filter."""
+"""The object that one write made: searching for it, reading it back, and telling whether it is ours."""
 
 import asyncio
 import re
@@ -18,7 +18,8 @@ from e2e_verification.documents.models.actions import Action, Until
 from e2e_verification.documents.models.checks import Cleanup, Find
 from e2e_verification.documents.values import Json, Lookup, dump_json, literal, names_in, render
 from e2e_verification.drivers.errors import Blocked
-from e2e_verification.drivers.guard import Permit
+from e2e_verification.drivers.permit import Permit
+from e2e_verification.evidence.verdicts import Reason, ReasonCode
 from e2e_verification.expect.jsonpath import select
 from e2e_verification.expect.observation import Observation
 from e2e_verification.expect.values import same
@@ -29,22 +30,22 @@ ONCE = Until.model_construct(timeout_seconds=0)
 _USUAL = Until.model_construct()
 
 
-async def pages_of(find: Find, acting: ActionContext) -> AsyncIterator[tuple[list[Json], bool]]:
+async def pages_of(find: Find, context: ActionContext) -> AsyncIterator[tuple[list[Json], bool]]:
     """Each page's items, and whether its session was shown to be alive. Raises Blocked rather than give a part."""
     page = find
     visited: set[str] = set()
     while len(visited) < _MOST_PAGES:
-        performed = await execute_with_live_session(page, acting, lambda _: True)
-        document = _document(performed)
-        yield _items(find, document, acting.scope), not performed.review
-        following = _next_url(find, performed, document, acting.scope)
+        result = await execute_with_live_session(page, context, lambda _: True)
+        document = _document(result)
+        yield _items(find, document, context.scope), not result.review
+        following = _next_url(find, result, document, context.scope)
         if following is None:
             return
         if following in visited:
             break
         visited.add(following)
         page = find.model_copy(update={"path": literal(following), "query": {}})
-    raise Blocked("`find` does not come to a last page")
+    raise Blocked(Reason(ReasonCode.BAD_ANSWER, "{find}does not come to a last page", find="`find` "))
 
 
 def is_match(find: Find, item: Json, lookup: Lookup) -> bool:
@@ -54,14 +55,15 @@ def is_match(find: Find, item: Json, lookup: Lookup) -> bool:
     )
 
 
-def _document(performed: ActionResult) -> Json:
-    if not performed.holds:
-        miss = next((each.observed for each in performed.comparisons if not each.holds), "")
-        raise Blocked(f"`find` did not get its list: {performed.blocked or miss}")
+def _document(result: ActionResult) -> Json:
+    if not result.holds:
+        miss = next((each.observed for each in result.comparisons if not each.holds), "")
+        cause = result.blocked or Reason(ReasonCode.BAD_ANSWER, miss)
+        raise Blocked(cause.within("{find}did not get its list: {cause}", find="`find` "))
     try:
-        return performed.seen.json
+        return result.seen.json
     except ValueError:
-        raise Blocked("`find` did not get JSON") from None
+        raise Blocked(Reason(ReasonCode.BAD_ANSWER, "{find}did not get JSON", find="`find` ")) from None
 
 
 def _items(find: Find, document: Json, lookup: Lookup) -> list[Json]:
@@ -82,20 +84,20 @@ def _items(find: Find, document: Json, lookup: Lookup) -> list[Json]:
     return items
 
 
-def _next_url(find: Find, performed: ActionResult, document: Json, lookup: Lookup) -> str | None:
+def _next_url(find: Find, result: ActionResult, document: Json, lookup: Lookup) -> str | None:
     if find.next:
         link = next(iter(select(find.next, document, lookup).values), None)
     else:
-        links = httpx.Response(200, headers={"link": performed.seen.headers.get("link", "")}).links
+        links = httpx.Response(200, headers={"link": result.seen.headers.get("link", "")}).links
         link = links.get("next", {}).get("url")
     if link and not isinstance(link, str):
         raise Blocked(f"`find`: next: {find.next} must give the URL of the next page")
-    return urljoin(performed.url, link) if link and isinstance(link, str) else None
+    return urljoin(result.url, link) if link and isinstance(link, str) else None
 
 
 class Ownership(Enum):
     OURS = auto()
-    ANOTHERS = auto()
+    SOMEONE_ELSES = auto()
     UNKNOWN = auto()
 
 
@@ -107,17 +109,17 @@ class SearchResult:
 
 @dataclass(frozen=True)
 class CreatedObject:
-    story: ScenarioState
+    state: ScenarioState
     task: Task
     cleanup: Cleanup
     remove: Action
     verify: Action
 
     @classmethod
-    def of(cls, story: ScenarioState, task: Task) -> "CreatedObject | None":
+    def of(cls, state: ScenarioState, task: Task) -> "CreatedObject | None":
         cleanup = task.cleanup
         if cleanup and cleanup.remove and cleanup.verify:
-            return cls(story, task, cleanup, cleanup.remove, cleanup.verify)
+            return cls(state, task, cleanup, cleanup.remove, cleanup.verify)
         return None
 
     @property
@@ -128,10 +130,10 @@ class CreatedObject:
     def lacks(self, captures: Captures, *actions: Action | None) -> bool:
         return any(action.names() & (self.identity - set(captures)) for action in actions if action)
 
-    def acting(self, action: Action, captures: Captures, permit: Permit | None = None) -> ActionContext:
-        return self.story.acting(self.task, action, captures, permit)
+    def action_context(self, action: Action, captures: Captures, permit: Permit | None = None) -> ActionContext:
+        return self.state.action_context(self.task, action, captures, permit)
 
-    async def look(
+    async def read_back(
         self, captures: Captures, *, wait_for_clean: bool | None = None, until: Until | None = None
     ) -> ActionResult:
         """Ask `verify`, of a session known to be alive. It holds when the target is clean."""
@@ -139,24 +141,24 @@ class CreatedObject:
         if not wait_for_clean:
             until = until.model_copy(update={"stable_seconds": 0})
 
-        def wanted(performed: ActionResult) -> bool:
-            return not _says_nothing(performed) and wait_for_clean in (None, performed.holds)
+        def wanted(result: ActionResult) -> bool:
+            return not _says_nothing(result) and wait_for_clean in (None, result.holds)
 
-        return await _answered(self.verify, self.acting(self.verify, captures), until, wanted, "verify")
+        return await _answered(self.verify, self.action_context(self.verify, captures), until, wanted, "verify")
 
-    def whose(self, seen: ActionResult, captures: Captures) -> Ownership:
+    def ownership(self, seen: ActionResult, captures: Captures) -> Ownership:
         """By the fields that hold the marker. A record that merely quotes the marker is not ours."""
         try:
             document = seen.seen.json
         except ValueError:
             return Ownership.UNKNOWN
-        scope = self.acting(self.cleanup.find or self.task.check, captures).scope
+        scope = self.action_context(self.cleanup.find or self.task.check, captures).scope
         verdicts = [
             any(same(value, render(wanted, scope)) for value in values)
             for path, wanted in self._marked_fields().items()
             if (values := select(path, document, scope).values)
         ]
-        return Ownership.UNKNOWN if not verdicts else Ownership.OURS if any(verdicts) else Ownership.ANOTHERS
+        return Ownership.UNKNOWN if not verdicts else Ownership.OURS if any(verdicts) else Ownership.SOMEONE_ELSES
 
     def _marked_fields(self) -> dict[str, Json]:
         """Paths at any depth, since an answer may wrap the object, and the values that were written there."""
@@ -167,19 +169,19 @@ class CreatedObject:
             fields = {f"$..[{dump_json(name)}]": value for name, value in sent.items()}
         return {path: value for path, value in fields.items() if "marker" in names_in(value)}
 
-    async def is_a_strangers(self, captures: Captures) -> bool:
+    async def is_someone_elses(self, captures: Captures) -> bool:
         """Whether `verify` shows that the id in these captures is another object's."""
         if not self.verify.names() & self.identity or self.lacks(captures, self.verify):
             return False
-        seen = await self.look(captures)
-        return not seen.holds and self.whose(seen, captures) is Ownership.ANOTHERS
+        seen = await self.read_back(captures)
+        return not seen.holds and self.ownership(seen, captures) is Ownership.SOMEONE_ELSES
 
     async def is_owned(self, captures: Captures) -> bool:
         owned = self.cleanup.owned
         if owned is None:
             return True
-        acting = self.acting(owned, captures)
-        return (await _answered(owned, acting, owned.until or ONCE, lambda each: each.holds, "owned")).holds
+        context = self.action_context(owned, captures)
+        return (await _answered(owned, context, owned.until or ONCE, lambda each: each.holds, "owned")).holds
 
     async def find(self, captures: Captures, deadline: float) -> SearchResult:
         """Look until it shows, or until `settle_seconds` after `deadline`, when it is sure to have."""
@@ -197,39 +199,40 @@ class CreatedObject:
             pause = min(pause * 2, 2)
 
     async def _find_once(self, find: Find, captures: Captures) -> tuple[list[Captures], bool]:
-        acting = self.acting(find, captures)
+        context = self.action_context(find, captures)
         ours: list[Captures] = []
         alive = True
-        async for items, page_alive in pages_of(find, acting):
+        async for items, page_alive in pages_of(find, context):
             alive &= page_alive
             for item in items:
-                if is_match(find, item, acting.scope) and (found := self.identify(item, captures)) not in ours:
+                if is_match(find, item, context.scope) and (found := self.identify(item, captures)) not in ours:
                     ours.append(found)
         return ours, alive
 
     def identify(self, item: Json, captures: Captures) -> Captures:
         find = self.cleanup.find
         assert find is not None
-        found, misses = self.story.take(find.capture, Observation(dump_json(item)), self.acting(find, captures))
-        if misses:
-            raise Blocked(f"`find` found the item, but not {misses[0].expected}")
+        found, failed = self.state.extract_captures(
+            find.capture, Observation(dump_json(item)), self.action_context(find, captures)
+        )
+        if failed:
+            raise Blocked(f"`find` found the item, but not {failed[0].expected}")
         return {**captures, **found}
 
 
-def describe_misses(performed: ActionResult) -> str:
-    return "; ".join(
-        f"expected {each.expected}, got {each.observed}" for each in performed.comparisons if not each.holds
-    )
+def describe_misses(result: ActionResult) -> str:
+    return "; ".join(f"expected {each.expected}, got {each.observed}" for each in result.comparisons if not each.holds)
 
 
-def _says_nothing(performed: ActionResult) -> bool:
-    return bool(performed.blocked) or (not performed.holds and (performed.seen.status or 0) >= 500)
+def _says_nothing(result: ActionResult) -> bool:
+    return bool(result.blocked) or (not result.holds and (result.seen.status or 0) >= 500)
 
 
 async def _answered(
-    action: Action, acting: ActionContext, until: Until, wanted: Callable[[ActionResult], bool], name: str
+    action: Action, context: ActionContext, until: Until, wanted: Callable[[ActionResult], bool], name: str
 ) -> ActionResult:
-    performed = await poll_until(action, acting, until, wanted, doubted=lambda each: each.refused or wanted(each))
-    if _says_nothing(performed):
-        raise Blocked(f"`{name}` cannot tell: {performed.blocked or f'it gets status {performed.seen.status}'}")
-    return performed
+    result = await poll_until(action, context, until, wanted, doubted=lambda each: each.refused or wanted(each))
+    if _says_nothing(result):
+        cause = result.blocked or Reason(ReasonCode.SERVER_ERROR, "it gets status {status}", status=result.seen.status)
+        raise Blocked(cause.within("`{name}` cannot tell: {cause}", name=name))
+    return result

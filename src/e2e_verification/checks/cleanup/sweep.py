@@ -9,14 +9,13 @@ from dataclasses import dataclass, field
 from e2e_verification.checks.cleanup.created import CreatedObject, is_match, pages_of
 from e2e_verification.checks.cleanup.teardown import clean_up
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.job import JobResult
+from e2e_verification.checks.job import Job
 from e2e_verification.checks.marker import MARKER_PATTERN, MARKER_PREFIX, made_at
-from e2e_verification.checks.results import CHECK_ERRORS
-from e2e_verification.checks.scenario.job import ScenarioJob
+from e2e_verification.checks.reads import run_read
 from e2e_verification.checks.scenario_journal import ScenarioJournal
 from e2e_verification.checks.scenario_state import Captures, ScenarioState
 from e2e_verification.documents.values import dump_json
-from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked
 from e2e_verification.evidence.journal.events import Effect, EventKind
 from e2e_verification.evidence.records import Residue
 from e2e_verification.evidence.verdicts import Status
@@ -29,50 +28,50 @@ class Sweep:
     left: list[Residue] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    async def of(self, job: ScenarioJob, context: StepContext) -> None:
+    async def sweep(self, job: Job, state: ScenarioState) -> None:
         """Remove the scenario's leftovers where the step is approved; else only list them."""
-        story = ScenarioState(context, job.target, JobResult())
-        fixtures = [each for task in job.steps if task.forgery is None and (each := CreatedObject.of(story, task))]
+        context = state.step
+        objects = [each for task in job.tasks if task.forgery is None and (each := CreatedObject.of(state, task))]
         self.notes += [
-            f"{each.task.id} has no `find`, so it cannot be swept" for each in fixtures if not each.cleanup.find
+            f"{each.task.id} has no `find`, so it cannot be swept" for each in objects if not each.cleanup.find
         ]
-        fixtures = [each for each in fixtures if each.cleanup.find]
+        objects = [each for each in objects if each.cleanup.find]
         try:
             known: Captures = {}
             markers: list[str] = []
-            with self._noting_trouble(job, context):
-                known = await _leading_captures(job, story) if fixtures else {}
-                markers = await self._markers(fixtures, known)
+            with self._noting_errors(job, context):
+                known = await _leading_captures(job, state) if objects else {}
+                markers = await self._markers(objects, known)
             for marker in markers:
                 if not context.interrupted.is_set():
-                    with self._noting_trouble(job, context, marker):
-                        await self._sweep_marker(ScenarioJournal(story, f"{job.key}/{marker}"), marker, fixtures, known)
+                    with self._noting_errors(job, context, marker):
+                        await self._sweep_marker(ScenarioJournal(state, f"{job.key}/{marker}"), marker, objects, known)
         finally:
-            await story.resources.close()
+            await state.resources.close()
 
     @contextmanager
-    def _noting_trouble(self, job: ScenarioJob, context: StepContext, marker: str = "") -> Iterator[None]:
+    def _noting_errors(self, job: Job, context: StepContext, marker: str = "") -> Iterator[None]:
         try:
             yield
-        except CHECK_ERRORS as trouble:
-            why = f"its leftovers could not be looked for: {trouble}"
+        except CHECK_ERRORS as error:
+            why = f"its leftovers could not be looked for: {error}"
             self.left.append(
                 Residue(step=context.step_id, check=job.id, marker=marker, status=Status.BLOCKED, reason=why)
             )
 
-    async def _markers(self, fixtures: list[CreatedObject], known: Captures) -> list[str]:
+    async def _markers(self, objects: list[CreatedObject], known: Captures) -> list[str]:
         markers: set[str] = set()
-        for fixture in fixtures:
-            find = fixture.cleanup.find
-            if find is None or _lacks_a_parent(fixture, fixtures, {}):  # A child: it is looked for under each parent.
+        for created in objects:
+            find = created.cleanup.find
+            if find is None or _lacks_a_parent(created, objects, {}):  # A child: it is looked for under each parent.
                 continue
-            fixture.story.marker = MARKER_PREFIX
-            acting = fixture.acting(find, known)
-            async for items, _ in pages_of(find, acting):
+            created.state.marker = MARKER_PREFIX
+            context = created.action_context(find, known)
+            async for items, _ in pages_of(find, context):
                 for item in items:
                     old = filter(self._is_stale, re.findall(MARKER_PATTERN, dump_json(item)))
                     markers.update(
-                        each for each in old if is_match(find, item, acting.scope.with_values({"marker": each}))
+                        each for each in old if is_match(find, item, context.scope.with_values({"marker": each}))
                     )
         return sorted(markers, reverse=True)
 
@@ -81,47 +80,45 @@ class Sweep:
         return at is not None and at <= time.time() - self.older_than_seconds
 
     async def _sweep_marker(
-        self, diary: ScenarioJournal, marker: str, fixtures: list[CreatedObject], known: Captures
+        self, journal: ScenarioJournal, marker: str, objects: list[CreatedObject], known: Captures
     ) -> None:
-        diary.begin(marker)
+        journal.begin(marker)
         captures = dict(known)
-        for fixture in fixtures:
-            if _lacks_a_parent(fixture, fixtures, captures):
+        for created in objects:
+            if _lacks_a_parent(created, objects, captures):
                 continue
-            for found in (await fixture.find(captures, deadline=0)).items:
+            for found in (await created.find(captures, deadline=0)).items:
                 captures = found
                 # What cleanup only closes is found for ever.
-                if not (await fixture.look(found)).holds:
-                    _adopt(diary, fixture, found)
+                if not (await created.read_back(found)).holds:
+                    _adopt(journal, created, found)
                     break
-        for fixture in reversed(fixtures):
-            if write := diary.write_of(fixture.task):
-                if fixture.task.risks <= diary.story.context.granted:
-                    await clean_up(diary, fixture.task, write)
+        for created in reversed(objects):
+            if write := journal.write_of(created.task):
+                if created.task.risks <= journal.state.step.granted:
+                    await clean_up(journal, created.task, write)
                 (self.left if write.open else self.removed).append(write.residue(marker))
 
 
-def _lacks_a_parent(fixture: CreatedObject, fixtures: list[CreatedObject], captures: Captures) -> bool:
+def _lacks_a_parent(created: CreatedObject, objects: list[CreatedObject], captures: Captures) -> bool:
     """Whether its `find` needs the id of an object that has not been found."""
-    missing = {name for each in fixtures for name in each.identity} - set(captures)
-    return fixture.cleanup.find is not None and bool(fixture.cleanup.find.names() & missing)
+    missing = {name for each in objects for name in each.identity} - set(captures)
+    return created.cleanup.find is not None and bool(created.cleanup.find.names() & missing)
 
 
-async def _leading_captures(job: ScenarioJob, story: ScenarioState) -> Captures:
+async def _leading_captures(job: Job, state: ScenarioState) -> Captures:
     """A `find` may need what the reads before the first write capture, such as a project's id."""
-    needed = {name for task in job.steps if task.cleanup for name in task.cleanup.names()}
+    needed = {name for task in job.tasks if task.cleanup for name in task.cleanup.names()}
     for task in job.tasks:
         if task.risk.mutates:
             break
-        if needed & set(task.check.capture) and not (row := await story.read(task)).status.stands:
+        if needed & set(task.check.capture) and not (row := (await run_read(state, task)).row).status.stands:
             raise Blocked(f"{task.id}: {row.reason}")
-    return dict(story.captures)
+    return dict(state.captures)
 
 
-def _adopt(diary: ScenarioJournal, fixture: CreatedObject, captures: Captures) -> None:
-    task = fixture.task
-    intent = diary.event(EventKind.INTENT, task)
-    intent.subject, intent.risk, intent.leaves = task.check.subject, task.risk, True
-    diary.story.context.ledger.append(intent)
-    diary.outcome(task, Effect.ADOPTED)
-    diary.remember(task, captures)
+def _adopt(journal: ScenarioJournal, created: CreatedObject, captures: Captures) -> None:
+    task = created.task
+    journal.note(EventKind.INTENT, task, subject=task.check.subject, risk=task.risk, leaves=True)
+    journal.outcome(task, Effect.ADOPTED)
+    journal.save_captures(task, captures)

@@ -7,26 +7,39 @@ from functools import partial
 
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.cleanup.created import CreatedObject, Ownership, describe_misses
-from e2e_verification.checks.dispatch import execute
-from e2e_verification.checks.results import CHECK_ERRORS, plain_row
-from e2e_verification.checks.scenario.mutation import refresh_session
+from e2e_verification.checks.dispatch import execute, refresh_session
+from e2e_verification.checks.results import plain_row
 from e2e_verification.checks.scenario_journal import ScenarioJournal
 from e2e_verification.checks.scenario_state import Captures
-from e2e_verification.checks.tasks import Task, fill
-from e2e_verification.documents.models.actions import ActionKind, Until
+from e2e_verification.checks.tasks import Task
+from e2e_verification.documents.models.actions import Until
 from e2e_verification.documents.risk import Risk
-from e2e_verification.drivers.auth.session import Liveness
-from e2e_verification.drivers.guard import Permit
+from e2e_verification.documents.values import fill
+from e2e_verification.drivers.errors import CHECK_ERRORS, reason_of
+from e2e_verification.drivers.permit import Permit
 from e2e_verification.evidence.journal.events import Effect, EventKind
 from e2e_verification.evidence.journal.replay import Write
 from e2e_verification.evidence.records import CLEANUP_ROW, CheckRecord
-from e2e_verification.evidence.verdicts import Status, worst
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, worst
+
+_INCOMPLETE = Reason(ReasonCode.CLEANUP_UNCONFIRMED, "its cleanup could not be completed")
+_CANNOT_LOOK = Reason(
+    ReasonCode.WRITE_IN_DOUBT, "its answer was lost or an error, and it has no cleanup to look for it with"
+)
+_CANNOT_UNDO = Reason(
+    ReasonCode.RESIDUE, "it should have been refused, went through, and has no cleanup: undo it by hand"
+)
+_ID_REUSED = Reason(ReasonCode.CLEANUP_UNCONFIRMED, "`find` no longer sees it, and its id has gone to another object")
+_NOT_OWNED = Reason(ReasonCode.OWNERSHIP_UNKNOWN, "`owned` does not hold, so it was left alone")
+_REMOVE_FAILED = Reason(
+    ReasonCode.CLEANUP_UNCONFIRMED, "`verify` sees nothing, but `remove` failed, so that is unconfirmed"
+)
 
 
 @dataclass(frozen=True)
 class CleanupResult:
     status: Status
-    reason: str = ""  # Goes into the journal, so it holds nothing that the target said.
+    reason: Reason | None = None  # Goes into the journal, so it holds nothing that the target said.
     detail: str = ""
 
 
@@ -34,40 +47,38 @@ class OwnershipUnknown(Exception):
     """Removing could hit what is not ours, so a person must look."""
 
 
-async def clean_up(diary: ScenarioJournal, task: Task, write: Write) -> CheckRecord:
+async def clean_up(journal: ScenarioJournal, task: Task, write: Write) -> CheckRecord:
     """Journal how the write ends, and give its cleanup's row. One that fails never stops the others."""
-    fixture = CreatedObject.of(diary.story, task)
+    created = CreatedObject.of(journal.state, task)
     started, removal = time.perf_counter(), None
     try:
-        removal = _Teardown(diary, fixture, write) if fixture else None
+        removal = _Teardown(journal, created, write) if created else None
         ending = await removal.run() if removal else _without_cleanup(write)
     except OwnershipUnknown as why:
-        ending = CleanupResult(Status.BLOCKED, str(why))
+        ending = CleanupResult(Status.BLOCKED, Reason(ReasonCode.OWNERSHIP_UNKNOWN, str(why)))
     except Exception as error:
-        detail = str(error) if isinstance(error, CHECK_ERRORS) else f"{type(error).__name__}: {error}"
-        ending = CleanupResult(Status.BLOCKED, "its cleanup could not be completed", detail)
+        ending = CleanupResult(Status.BLOCKED, _INCOMPLETE, str(reason_of(error)))
     row = plain_row(replace(task, id=task.id + CLEANUP_ROW), ending.status, ending.reason)
     row.expected, row.observed = "the test data is gone", ending.detail
     row.elapsed_ms = round((time.perf_counter() - started) * 1000)
-    if fixture:
-        written = fill(fixture.remove.subject, {**task.bindings, "marker": diary.story.marker})
-        row.subject, row.source, row.title = (removal and removal.sent) or written, str(fixture.cleanup.source), ""
-    earlier = diary.story.rows.get((row.id, row.role))
+    if created:
+        written = fill(created.remove.subject, {**task.bindings, "marker": journal.state.marker})
+        row.subject, row.source, row.title = (removal and removal.sent) or written, str(created.cleanup.source), ""
+    earlier = journal.state.rows.get((row.id, row.role))
     if earlier and earlier.status is Status.FAIL and ending.status is not Status.FAIL:  # What was seen stands.
         later = "it was gone at a later attempt" if ending.status.stands else f"at a later attempt, {ending.reason}"
         row = earlier.model_copy(update={"notes": [later]})
-    diary.story.keep(row)
-    diary.save_rows()
-    diary.note(EventKind.CLEAN if ending.status.stands else EventKind.RESIDUE, task, ending.status, ending.reason)
+    journal.state.keep(row)
+    journal.save_rows()
+    kind = EventKind.CLEAN if ending.status.stands else EventKind.RESIDUE
+    journal.note(kind, task, status=ending.status, reason=str(ending.reason or ""))
     return row
 
 
 def _without_cleanup(write: Write) -> CleanupResult:
     if write.in_doubt:
-        return CleanupResult(
-            Status.BLOCKED, "its answer was lost or an error, and it has no cleanup to look for it with"
-        )
-    return CleanupResult(Status.FAIL, "it should have been refused, went through, and has no cleanup: undo it by hand")
+        return CleanupResult(Status.BLOCKED, _CANNOT_LOOK)
+    return CleanupResult(Status.FAIL, _CANNOT_UNDO)
 
 
 async def _sleep_until(moment: float) -> None:
@@ -75,16 +86,16 @@ async def _sleep_until(moment: float) -> None:
 
 
 class _Teardown:
-    def __init__(self, diary: ScenarioJournal, fixture: CreatedObject, write: Write) -> None:
+    def __init__(self, journal: ScenarioJournal, created: CreatedObject, write: Write) -> None:
         self.sent = ""  # The subject of the last `remove` that was answered.
-        self._diary = diary
-        self._fixture = fixture
+        self._journal = journal
+        self._created = created
         self._write = write
-        self._task = fixture.task
-        self._find = fixture.cleanup.find
-        self._captures = diary.captures_of(fixture.task)
-        self._covered = [each for each in diary.attempt.writes.values() if each.intent.covered_by == fixture.task.key]
-        self._vouched_for = diary.vouched_for(fixture.task)
+        self._task = created.task
+        self._find = created.cleanup.find
+        self._captures = journal.captures_of(created.task)
+        self._covered = [each for each in journal.attempt.writes.values() if each.intent.covered_by == created.task.key]
+        self._vouched_for = journal.vouched_for(created.task)
         # The deadline of the last request that may have removed it already, and so freed its id for another object.
         deletions = [each.deadline for each in self._covered if each.intent.risk is Risk.DESTRUCTIVE and each.sent]
         self._freed_by = max([*deletions, write.removal.deadline if write.removal else 0])
@@ -109,28 +120,30 @@ class _Teardown:
         return answer is not None and answer.status is Status.BLOCKED
 
     async def _gone_already(self) -> CleanupResult | None:
-        fixture, write = self._fixture, self._write
-        whose = Ownership.UNKNOWN
-        if not fixture.lacks(self._captures, fixture.verify):
+        created, write = self._created, self._write
+        ownership = Ownership.UNKNOWN
+        if not created.lacks(self._captures, created.verify):
             on_its_way = write.removal is not None and write.removal_answer is None
             seen = await self._watch(self._freed_by if on_its_way else 0, for_clean=True)
             believed = not self._removal_failed if write.removal else bool(self._find and write.persisted)
             if seen.holds and believed:
                 return _clean(seen)
-            whose = fixture.whose(seen, self._captures)
-        if self._find and whose is not Ownership.OURS:  # A search that lags would name an id that is another's by now.
+            ownership = created.ownership(seen, self._captures)
+        if (
+            self._find and ownership is not Ownership.OURS
+        ):  # A search that lags would name an id that is another's by now.
             await _sleep_until(self._freed_by + float(self._find.settle_seconds or 0))
         return None
 
     async def _watch(self, moment: float, *, for_clean: bool) -> ActionResult:
         until = Until.model_construct(timeout_seconds=max(0, moment - time.time()))
-        return await self._fixture.look(self._captures, wait_for_clean=for_clean, until=until)
+        return await self._created.read_back(self._captures, wait_for_clean=for_clean, until=until)
 
     async def _ours(self) -> list[Captures] | CleanupResult:
         """One set of captures for each object to remove, or the proof that there is none."""
-        fixture, write = self._fixture, self._write
-        named = not fixture.lacks(self._captures, fixture.remove, fixture.verify, fixture.cleanup.owned)
-        own = self._task.key in self._diary.own_writes
+        created, write = self._created, self._write
+        named = not created.lacks(self._captures, created.remove, created.verify, created.cleanup.owned)
+        own = self._task.key in self._journal.own_writes
         if self._find and not (named and own and write.effect is Effect.DONE and not self._freed_by):
             return await self._searched_for(named=named)
         if not named:
@@ -140,46 +153,46 @@ class _Teardown:
                 raise OwnershipUnknown(
                     "its answer was lost or an error; `verify` sees nothing, but it may yet be stored"
                 )
-            self._diary.outcome(self._task, Effect.ADOPTED)
-        if fixture.remove.names() & fixture.identity and not fixture.cleanup.owned:
+            self._journal.outcome(self._task, Effect.ADOPTED)
+        if created.remove.names() & created.identity and not created.cleanup.owned:
             if not own:
                 return await self._at_its_id("its id may have gone to another object, and its cleanup has no `find`")
             if self._freed_by:
-                await self._rule_out_a_stranger(self._captures)
+                await self._refuse_someone_elses(self._captures)
         return [self._captures]
 
     async def _searched_for(self, *, named: bool) -> list[Captures] | CleanupResult:
         write = self._write
-        found = await self._fixture.find(self._captures, write.deadline)
+        found = await self._created.find(self._captures, write.deadline)
         if found.items:
             for item in found.items:
-                await self._rule_out_a_stranger(item)
-            self._diary.remember(self._task, found.items[-1])  # A later process takes its going for that of all.
+                await self._refuse_someone_elses(item)
+            self._journal.save_captures(self._task, found.items[-1])  # A later process takes its going for that of all.
             if write.in_doubt:
-                self._diary.outcome(self._task, Effect.ADOPTED)
+                self._journal.outcome(self._task, Effect.ADOPTED)
             return found.items
         if not found.conclusive and (write.in_doubt or not named):
             raise OwnershipUnknown("`find` sees nothing, which proves nothing without `settle_seconds` and a `whoami`")
         if not named:
-            return CleanupResult(Status.PASS, "`find` proves that nothing is there")
+            return CleanupResult(Status.PASS, Reason(ReasonCode.NOTHING_TO_DO, "`find` proves that nothing is there"))
         return await self._at_its_id("`find` does not see it, yet `verify` sees something", none_found=found.conclusive)
 
-    async def _rule_out_a_stranger(self, captures: Captures) -> None:
-        if not self._vouched_for and await self._fixture.is_a_strangers(captures):
+    async def _refuse_someone_elses(self, captures: Captures) -> None:
+        if not self._vouched_for and await self._created.is_someone_elses(captures):
             raise OwnershipUnknown("what `verify` sees at its id does not bear the marker, so it was left alone")
 
     async def _at_its_id(self, doubt: str, *, none_found: bool = False) -> list[Captures] | CleanupResult:
         """No search vouches for the id, so only `verify`'s answer can show that what is there is still ours."""
-        seen = await self._fixture.look(self._captures)
+        seen = await self._created.read_back(self._captures)
         if seen.holds:
             if none_found or (self._write.persisted and not self._removal_failed):
                 return _clean(seen)
             raise OwnershipUnknown("`verify` sees nothing, but nothing confirms that it could")
-        whose = self._fixture.whose(seen, self._captures)
-        if whose is Ownership.OURS or self._vouched_for:
+        ownership = self._created.ownership(seen, self._captures)
+        if ownership is Ownership.OURS or self._vouched_for:
             return [self._captures]
-        if whose is Ownership.ANOTHERS and none_found and self._freed_by:
-            return CleanupResult(Status.REVIEW, "`find` no longer sees it, and its id has gone to another object")
+        if ownership is Ownership.SOMEONE_ELSES and none_found and self._freed_by:
+            return CleanupResult(Status.REVIEW, _ID_REUSED)
         raise OwnershipUnknown(doubt)
 
     async def _remove_all(self, ours: list[Captures]) -> CleanupResult:
@@ -187,59 +200,46 @@ class _Teardown:
         for captures in ours:
             endings.append(await self._remove(captures))
             if not endings[-1].status.stands:
-                self._diary.remember(self._task, captures)
+                self._journal.save_captures(self._task, captures)
         gravest = worst(ending.status for ending in endings)
         return next(ending for ending in endings if ending.status is gravest)
 
     async def _remove(self, captures: Captures) -> CleanupResult:
-        fixture = self._fixture
-        if not await fixture.is_owned(captures):
-            seen = await fixture.look(captures)
-            return (
-                _clean(seen)
-                if seen.holds
-                else CleanupResult(Status.BLOCKED, "`owned` does not hold, so it was left alone")
-            )
+        created = self._created
+        if not await created.is_owned(captures):
+            seen = await created.read_back(captures)
+            return _clean(seen) if seen.holds else CleanupResult(Status.BLOCKED, _NOT_OWNED)
         complaint = await self._send(captures)
-        seen = await fixture.look(captures, wait_for_clean=True)
+        seen = await created.read_back(captures, wait_for_clean=True)
         if not seen.holds:
             detail = "; ".join(filter(None, (complaint, f"`verify` {describe_misses(seen)}", *seen.notes)))
-            return CleanupResult(Status.FAIL, "it is still there after `remove`", detail)
+            return CleanupResult(Status.FAIL, Reason(ReasonCode.RESIDUE, "it is still there after `remove`"), detail)
         if complaint:
-            unconfirmed = "`verify` sees nothing, but `remove` failed, so that is unconfirmed"
-            return CleanupResult(Status.BLOCKED, unconfirmed, complaint)
+            return CleanupResult(Status.BLOCKED, _REMOVE_FAILED, complaint)
         return _clean(seen)
 
     async def _send(self, captures: Captures, *, last_try: bool = False) -> str:
-        """Send `remove`. Gives what was wrong with its answer, if that casts doubt on a clean `verify`."""
-        task, diary, remove = self._task, self._diary, self._fixture.remove
-        event = diary.event(EventKind.REMOVE, task)
-        event.subject, event.role = remove.subject, fill(remove.role or event.role, task.bindings)
-        permit = Permit(task.risks, partial(diary.announce, event), undoing=True)
-        acting = self._fixture.acting(remove, captures, permit)
-        if remove.kind is ActionKind.HTTP:
-            await refresh_session(acting, remove.session)
+        """Send `remove`, and return what was wrong with its answer, if that casts doubt on a clean `verify`."""
+        task, journal, remove = self._task, self._journal, self._created.remove
+        role = fill(remove.role or task.role_name, task.bindings)
+        event = journal.event(EventKind.REMOVE, task, subject=remove.subject, role=role)
+        permit = Permit(task.risks, partial(journal.announce, event), undoing=True)
+        context = self._created.action_context(remove, captures, permit)
+        await refresh_session(remove, context)
         try:
-            performed = await execute(remove, acting)
+            result = await execute(remove, context)
         except CHECK_ERRORS:
             if permit.effect is not Effect.NOT_SENT:
                 return ""  # The answer was lost; `verify` decides.
             if permit.tickets:
-                self._answered(permit, failed=True)
+                journal.note(EventKind.REMOVED, task, status=Status.BLOCKED, effect=permit.effect)
             raise
-        self.sent, status, session = performed.subject, performed.seen.status or 0, performed.session
-        failed = status in (401, 403, 429) or status >= 500 or (performed.refused and status < 400)
-        self._answered(permit, failed=failed)
-        may_repeat = performed.refused and not last_try
-        if may_repeat and session and await session.confirm(performed.generation) is Liveness.DEAD:
-            await session.renew(performed.generation)
+        self.sent, status = result.subject, result.seen.status or 0
+        failed = status in (401, 403, 429) or status >= 500 or (result.refused and status < 400)
+        journal.note(EventKind.REMOVED, task, status=Status.BLOCKED if failed else Status.PASS, effect=permit.effect)
+        if result.refused and not last_try and result.session and await result.session.renew_if_dead():
             return await self._send(captures, last_try=True)
-        return f"`remove` got status {status}" if failed else performed.blocked
-
-    def _answered(self, permit: Permit, *, failed: bool) -> None:
-        event = self._diary.event(EventKind.REMOVED, self._task)
-        event.status, event.effect = Status.BLOCKED if failed else Status.PASS, permit.effect
-        self._diary.story.context.ledger.append(event)
+        return f"`remove` got status {status}" if failed else str(result.blocked or "")
 
 
 def _clean(seen: ActionResult) -> CleanupResult:

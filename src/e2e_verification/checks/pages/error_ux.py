@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation, lack_of_content
+from e2e_verification.documents.models.expectations import ErrorUx, Expect
 from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import Lookup, as_text, render, render_text
 from e2e_verification.drivers.browser.snapshot import PageSnapshot, take_snapshot
-from e2e_verification.drivers.browser.tab import Tab, script
+from e2e_verification.drivers.browser.tab import SETTLED_SECONDS, Tab, script
 from e2e_verification.expect.observation import Comparison
 
 _STACK_TRACE = re.compile(
@@ -34,33 +37,51 @@ def words_of(message: str) -> str:
     return f"{message} >> text=/\\S/"
 
 
-def has_words(message: str, look: PageSnapshot) -> list[Comparison]:
+def has_words(message: str, snapshot: PageSnapshot) -> list[Comparison]:
     """Many pages hold an empty live region at all times."""
-    box, words = look.elements.get(message), look.elements.get(words_of(message))
+    box, words = snapshot.elements.get(message), snapshot.elements.get(words_of(message))
     empty = box is not None and box.visible and box.value is None and not (words and words.visible)
     return [Comparison(False, f"a message in {message}", f"{message} holds no text")] if empty else []
 
 
-async def usability_problems(
-    tab: Tab, message: str, steps: Sequence[PageStep], lookup: Lookup, judged: PageSnapshot | None = None
+async def check_recovery(page: PageInteraction, error_ux: ErrorUx, observed: PageObservation) -> None:
+    """Note what a person would stumble on in the error that the page shows, and then recover from it."""
+    result, scope = observed.result, page.context.scope
+    found = await _usability_problems(
+        page.tab, render_text(error_ux.message, scope), page.action.do, scope, observed.snapshot
+    )
+    result.usability = [*found, *(result.usability or ())]
+    if not (error_ux.recover or error_ux.recovered):
+        return
+    if miss := await page.take_recovery_steps(error_ux.recover):
+        result.comparisons.append(replace(miss, expected=f"to recover, {miss.expected}"))
+        return
+    waiter = page.waiter(error_ux.recovered or Expect.model_construct(hidden=[error_ux.message]))
+    if not waiter.kinds_of_claim()[0]:
+        waiter.further = lack_of_content
+    judged = await waiter.wait(SETTLED_SECONDS if page.may_mutate else None, until_timeout=page.action.until is None)
+    result.comparisons += [replace(each, expected=f"recovered: {each.expected}") for each in judged.comparisons]
+
+
+async def _usability_problems(
+    tab: Tab, message: str, steps: Sequence[PageStep], lookup: Lookup, shown: PageSnapshot
 ) -> list[str]:
-    """Of a settled page that shows the message, or that did in the look that was `judged`."""
+    """Return the problems of a settled page that shows the message, or that did in the snapshot `shown`."""
     typed = {
         render_text(step.fill, lookup): as_text(render(step.value, lookup)) for step in steps if step.fill is not None
     }
-    look = await take_snapshot(tab, [message, _SPINNERS, *typed])
-    shown = judged or look
+    snapshot = await take_snapshot(tab, [message, _SPINNERS, *typed])
     texts = (element.text for each in (message, words_of(message)) if (element := shown.elements.get(each)))
     found = list(_in_the_text(shown.text, next(filter(None, texts), "")))
-    if (spinner := look.elements.get(_SPINNERS)) and spinner.visible:
+    if (spinner := snapshot.elements.get(_SPINNERS)) and spinner.visible:
         found.append("a spinner stays after the error")
     for selector, value in typed.items():
-        field = look.elements.get(selector)
+        field = snapshot.elements.get(selector)
         emptied = field is not None and value != "" and (field.value == "" or not field.count)
         if emptied and not await _is_password(tab, selector):  # Emptying that one is good manners.
             found.append(f"what was typed into {selector} is lost")
     messages = tab.page.locator(message).filter(visible=True)
-    if (box := look.elements.get(message)) and box.value is None:
+    if (box := snapshot.elements.get(message)) and box.value is None:
         messages = messages.filter(has_text=re.compile(r"\S"))
     async with tab.responding():
         announced = await messages.evaluate_all(script("announced"))

@@ -1,4 +1,4 @@
-"""`mock`: answers in the target's place."""
+"""Turns a check's `mock` and an audit fixture's `intercepts` into answers in the target's place."""
 
 import re
 from collections.abc import Callable, Sequence

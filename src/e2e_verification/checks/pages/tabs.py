@@ -1,7 +1,7 @@
 """Which tab an action works in, and what becomes of it afterwards."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 
 from e2e_verification.checks.action import ActionContext
@@ -9,8 +9,10 @@ from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow, Check
 from e2e_verification.drivers.browser.session import BrowserSession
 from e2e_verification.drivers.browser.tab import Tab
+from e2e_verification.drivers.browser.tab_pool import TabPool
 from e2e_verification.drivers.browser.visit import Visit
 from e2e_verification.drivers.errors import Blocked
+from e2e_verification.evidence.verdicts import Reason, ReasonCode
 
 
 @dataclass
@@ -18,42 +20,37 @@ class OpenPage:
     """The page that a role has open in a scenario."""
 
     tab: Tab | None = None
+    pool: TabPool | None = None
     generation: int = 0
-    in_own_window: bool = False
+    in_own_context: bool = False
 
-    async def leave(self) -> None:
+    async def aclose(self) -> None:
+        """Give the tab back, or close its context if it has one of its own."""
         tab, self.tab = self.tab, None
-        if tab and self.in_own_window:
-            await tab.window.close()
-        elif tab and tab.window.is_open:
-            tab.window.give_back(tab)
+        if tab and self.in_own_context:
+            await tab.context.close()
+        elif tab and self.pool and self.pool.is_open:
+            self.pool.give_back(tab)
+
+
+def wants_trace(context: ActionContext) -> bool:
+    return context.step.trace_on_failure and context.step.last_attempt
 
 
 @asynccontextmanager
-async def _open_page() -> AsyncIterator[OpenPage]:
-    page = OpenPage()
-    try:
-        yield page
-    finally:
-        await page.leave()
-
-
-def wants_trace(acting: ActionContext) -> bool:
-    return acting.context.trace_on_failure and acting.context.last_attempt
-
-
-@asynccontextmanager
-async def tab_for(action: Action, acting: ActionContext, session: BrowserSession) -> AsyncIterator[Tab]:
+async def tab_for(action: Action, context: ActionContext, session: BrowserSession) -> AsyncIterator[Tab]:
     # An access cell, and a read of a cleanup, leave the scenario's page alone.
     aside = action.route is not None and (isinstance(action, AccessRow) or not isinstance(action, Check))
-    page = OpenPage() if aside else await acting.resources.get((OpenPage, session), _open_page)
+    page = OpenPage() if aside else await context.resources.get((OpenPage, session), lambda: aclosing(OpenPage()))
     if action.route is not None:
-        await page.leave()
-        await _take_tab(page, acting, session)
+        await page.aclose()
+        await _take_tab(page, context, session)
     elif page.tab is None:
         raise Blocked("`do` alone goes on in the role's open page, and no earlier step of the scenario opened one")
     elif page.generation != session.generation:
-        raise Blocked(f"the session of {session.role_name} ended, and its open page with it")
+        raise Blocked(
+            Reason(ReasonCode.SESSION_LOST, f"the session of {session.role.name} ended, and its open page with it")
+        )
     assert page.tab is not None
     try:
         yield page.tab
@@ -61,15 +58,13 @@ async def tab_for(action: Action, acting: ActionContext, session: BrowserSession
         # Between two steps the page may read, and nothing more.
         page.tab.begin_visit(Visit())
         if aside:
-            await page.leave()
+            await page.aclose()
 
 
-async def _take_tab(page: OpenPage, acting: ActionContext, session: BrowserSession) -> None:
-    page.generation, page.in_own_window = session.generation, wants_trace(acting)
-    if page.in_own_window:  # A trace records a whole context, so it would hold the role's other checks too.
-        await session.current_state()
-        page.tab = await (await session.new_window()).new_tab()
-    elif any(risk.mutates for risk in acting.permit.risks):  # Nothing of an earlier page can come late in a new tab.
-        page.tab = await (await session.window()).new_tab()
-    else:
-        page.tab = await (await session.window()).borrow_tab()
+async def _take_tab(page: OpenPage, context: ActionContext, session: BrowserSession) -> None:
+    page.generation, page.in_own_context = session.generation, wants_trace(context)
+    # A trace records a whole context, so it would hold the role's other checks too.
+    page.pool = await (session.separate_tabs() if page.in_own_context else session.tabs())
+    # Nothing of an earlier page can come late in a new tab.
+    needs_new = page.in_own_context or any(risk.mutates for risk in context.permit.risks)
+    page.tab = await (page.pool.new_tab() if needs_new else page.pool.borrow_tab())

@@ -10,41 +10,41 @@ from e2e_verification.drivers.browser.tab import Tab
 from e2e_verification.evidence.records import Artifact
 
 
-def artifact_name(acting: ActionContext) -> str:
+def artifact_name(context: ActionContext) -> str:
     """Free of slashes, which would make folders."""
-    role = acting.role.name if acting.role else ""
-    return "-".join(filter(None, (acting.check_id, role))).replace("/", "_")
+    role = context.role.name if context.role else ""
+    return "-".join(filter(None, (context.check_id, role))).replace("/", "_")
 
 
-async def take_screenshots(tab: Tab, acting: ActionContext, performed: ActionResult) -> None:
-    visual, context = acting.target.profile.visual_verification, acting.context
+async def take_screenshots(tab: Tab, context: ActionContext, result: ActionResult) -> None:
+    visual, step = context.target.profile.visual_verification, context.step
     for kind in visual.capture if visual else ("viewport",):
         full = kind == "full-page"
-        name = f"screenshots/{artifact_name(acting)}-{'full' if full else 'viewport'}.png"
-        path, relative = context.directory.new_artifact(context.step_id, name)
+        name = f"screenshots/{artifact_name(context)}-{'full' if full else 'viewport'}.png"
+        path, relative = step.directory.new_artifact(step.step_id, name)
         if not await screenshot(tab, path, full_page=full):
-            performed.notes.append(f"the page gave no {kind} screenshot")
+            result.notes.append(f"the page gave no {kind} screenshot")
             if visual:
-                performed.usability = [*(performed.usability or ()), performed.notes[-1]]
+                result.usability = [*(result.usability or ()), result.notes[-1]]
             continue
         size = tab.page.viewport_size
-        picture = Artifact(kind="screenshot", path=relative, redacted=False, case_id=acting.check_id)
-        picture.variant, picture.role = kind.replace("-", "_"), acting.role.name if acting.role else ""
+        picture = Artifact(kind="screenshot", path=relative, redacted=False, case_id=context.check_id)
+        picture.variant, picture.role = kind.replace("-", "_"), context.role.name if context.role else ""
         if size:
             label = visual.viewport.name if visual else ""
             picture.viewport = {"name": label or f"{size['width']}x{size['height']}", **size}  # type: ignore[dict-item]
-        performed.artifacts.append(picture)
+        result.artifacts.append(picture)
 
 
-async def measure(tab: Tab, visual: VisualVerification, acting: ActionContext, performed: ActionResult) -> None:
+async def measure(tab: Tab, visual: VisualVerification, context: ActionContext, result: ActionResult) -> None:
     layout = await measure_layout(tab)
     if layout is None:
-        performed.usability = [*(performed.usability or ()), "the page could not be measured: it was still loading"]
+        result.usability = [*(result.usability or ()), "the page could not be measured: it was still loading"]
         return
     selector = visual.title_selector
-    title = await is_above_the_fold(tab, render_text(selector, acting.scope)) if selector else None
-    performed.measurements.update(layout.measurements, title_visible=title)
-    performed.usability = [*(performed.usability or ()), *_misses(visual, layout, title_visible=bool(title))]
+    title = await is_above_the_fold(tab, render_text(selector, context.scope)) if selector else None
+    result.measurements.update(layout.measurements, title_visible=title)
+    result.usability = [*(result.usability or ()), *_misses(visual, layout, title_visible=bool(title))]
 
 
 def _misses(visual: VisualVerification, layout: Layout, *, title_visible: bool) -> Iterator[str]:

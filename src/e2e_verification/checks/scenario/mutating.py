@@ -1,4 +1,4 @@
-"""The life of a mutating scenario: begin or pick up, go forward, and clean up whatever happens."""
+"""The life of a scenario that writes: begin or pick up, go forward, and clean up whatever happens."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -6,126 +6,127 @@ from collections.abc import Sequence
 
 from e2e_verification.checks.cleanup.teardown import clean_up
 from e2e_verification.checks.context import uninterrupted
-from e2e_verification.checks.results import CHECK_ERRORS, downgrade, plain_row
-from e2e_verification.checks.scenario.mutation import InDoubt
+from e2e_verification.checks.job import Job
+from e2e_verification.checks.results import downgrade, plain_row
+from e2e_verification.checks.scenario.mutation import WriteInDoubt
+from e2e_verification.checks.scenario.runner import ScenarioRunner
 from e2e_verification.checks.scenario_journal import ScenarioJournal
+from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
+from e2e_verification.drivers.errors import CHECK_ERRORS, verdict_of
 from e2e_verification.evidence.journal.events import EventKind, JournalUnwritable
-from e2e_verification.evidence.records import CLEANUP_ROW, CheckRecord
-from e2e_verification.evidence.verdicts import Status
+from e2e_verification.evidence.records import CLEANUP_ROW
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
+
+_IN_DOUBT = (
+    "nobody can tell whether this was carried out: "
+    "look at the target, then resume with --resolve {key}=done or --resolve {key}=not-done"
+)
+_ROLLED_BACK = "the scenario was cut off and rolled back; start it again with --rerun {step}{repeats}"
 
 
-class MutatingRunner(ABC):
-    """A subclass says what going forward means: a document's steps, or an adapter's code."""
+class MutatingRunner(ScenarioRunner, ABC):
+    """Journals a scenario, and tears it down. A subclass says what going forward means: a document's steps, or code."""
 
-    def __init__(self, diary: ScenarioJournal, whole: CheckRecord) -> None:
-        self.diary = diary
-        self.story = diary.story
-        self._context = diary.story.context
-        self._whole = whole  # Stands for the scenario when no single check can.
-
-    @abstractmethod
-    def tasks(self) -> Sequence[Task]:
-        """Those known so far, which include every write in the journal."""
-
-    @abstractmethod
-    def can_go_on(self) -> bool:
-        """Whether a later process can take over where an earlier one was cut off."""
+    def __init__(self, job: Job, state: ScenarioState) -> None:
+        super().__init__(job, state)
+        self.journal = ScenarioJournal(state, job.key)
 
     @abstractmethod
-    async def forward(self) -> None: ...
+    async def go_forward(self) -> None:
+        """Do the scenario's work, or the rest of it. Raises WriteInDoubt to wait for the operator."""
 
-    async def run(self) -> None:
-        earlier, context = self.diary.earlier, self._context
+    def known_tasks(self) -> Sequence[Task]:
+        """Return the tasks known so far, which include every write in the journal."""
+        return self.job.tasks
+
+    def can_continue(self) -> bool:
+        """Return whether this process can take over where an earlier one was cut off."""
+        return False
+
+    async def _run(self) -> None:
+        earlier, step = self.journal.earlier, self.state.step
         if earlier and earlier.sent:
-            self.diary.pick_up()
-            told_to_stop = context.restart or context.cleanup_only
-            if not (earlier.cleanup_begun or earlier.interrupted or told_to_stop) and self.can_go_on():
-                await self._go_forward()
+            self.journal.pick_up()
+            told_to_stop = step.restart or step.cleanup_only
+            if not (earlier.cleanup_begun or earlier.interrupted or told_to_stop) and self.can_continue():
+                await self._go_forward_and_tear_down()
                 return
-            await self._wind_up(cut_off=True)
-            if not (context.restart and earlier.settled):
+            await self._tear_down(cut_off=True)
+            if not (step.restart and earlier.settled):
                 return
-        if not context.cleanup_only:
-            self.diary.begin()
-            await self._go_forward()
+        if not step.cleanup_only:
+            self.journal.begin()
+            await self._go_forward_and_tear_down()
 
-    async def _go_forward(self) -> None:
+    async def _go_forward_and_tear_down(self) -> None:
         try:
-            await self.forward()
-        except InDoubt:
+            await self.go_forward()
+        except WriteInDoubt:
             self._ask_about_doubts()
             return
         except asyncio.CancelledError:
-            status, reason = self._context.cut_short()
+            status, reason = self.state.step.cut_short()
             if status is Status.FAIL:
                 self._mark_unfinished(status, reason)
-            await self._wind_up(cut_off=status is not Status.FAIL)
+            await self._tear_down(cut_off=status is not Status.FAIL)
             raise
         except (Exception, SystemExit) as error:
             # Kept with the scenario's rows, where a later process finds it.
             if not isinstance(error, (*CHECK_ERRORS, JournalUnwritable, OSError)):
-                self._mark_whole(Status.FAIL, f"{type(error).__name__}: {error}")
-            await self._wind_up(cut_off=True)
+                self.state.keep(self.job.row(*verdict_of(error)))
+            await self._tear_down(cut_off=True)
             raise
-        await self._wind_up(cut_off=False)
+        await self._tear_down(cut_off=False)
 
-    async def _wind_up(self, *, cut_off: bool) -> None:
-        with self._context.outside_deadline():
-            await uninterrupted(self._clean(cut_off=cut_off))
+    async def _tear_down(self, *, cut_off: bool) -> None:
+        with self.state.step.outside_deadline():
+            await uninterrupted(self._clean_up(cut_off=cut_off))
 
-    async def _clean(self, *, cut_off: bool) -> None:
-        diary, attempt = self.diary, self.diary.attempt
+    async def _clean_up(self, *, cut_off: bool) -> None:
+        journal, attempt = self.journal, self.journal.attempt
         if cut_off and attempt.sent and not (attempt.cleanup_begun or attempt.interrupted):
-            diary.note(EventKind.INTERRUPTED)
+            journal.note(EventKind.INTERRUPTED)
         if attempt.interrupted:
-            self._mark_unfinished(Status.BLOCKED, self._rolled_back())
+            sends = ", ".join(attempt.external_sends)
+            repeats = sends and f"; that repeats the external send {sends}"
+            reason = Reason(ReasonCode.INTERRUPTED, _ROLLED_BACK, step=self.state.step.step_id, repeats=repeats)
+            self._mark_unfinished(Status.BLOCKED, reason)
         self._close_resolved()
-        diary.save_rows()
+        journal.save_rows()
         if not attempt.cleanup_begun:
-            diary.note(EventKind.CLEANUP)
-        by_key = {task.key: task for task in self.tasks()}
+            journal.note(EventKind.CLEANUP)
+        by_key = {task.key: task for task in self.known_tasks()}
         for write in reversed(attempt.open_writes):
             if task := by_key.get(write.intent.check):
-                await clean_up(diary, task, write)
+                await clean_up(journal, task, write)
         self._ask_about_doubts()
-        diary.finish()
+        journal.finish()
 
     def _close_resolved(self) -> None:
-        """A cleanup that was BLOCKED is no longer, once the operator has said that nothing is there."""
-        for key, write in self.diary.attempt.writes.items():
+        """Turn a BLOCKED cleanup into REVIEW once the operator has said that nothing is there."""
+        for key, write in self.journal.attempt.writes.items():
             role = write.intent.role
-            row = self.story.rows.get((key.removesuffix(f"@{role}") + CLEANUP_ROW, role))
+            row = self.state.rows.get((key.removesuffix(f"@{role}") + CLEANUP_ROW, role))
             if row and row.status is Status.BLOCKED and not write.open:
-                row.status, row.functional_status = Status.REVIEW, Status.PASS
-                row.reason = "the operator says that nothing is left"
+                row.set_verdict(
+                    Status.REVIEW, Reason(ReasonCode.CLEANUP_UNCONFIRMED, "the operator says that nothing is left")
+                )
 
-    def _rolled_back(self) -> str:
-        sends = self.diary.attempt.external_sends
-        repeats = f"; that repeats the external send {', '.join(sends)}" if sends else ""
-        return f"the scenario was cut off and rolled back; start it again with --rerun {self._context.step_id}{repeats}"
-
-    def _mark_unfinished(self, status: Status, reason: str) -> None:
-        task = next((task for task in self.tasks() if task.key not in self.diary.attempt.verdicts), None)
-        row = self.story.row_of(task) if task else self.story.rows.get((self._whole.id, self._whole.role))
-        if row:
+    def _mark_unfinished(self, status: Status, reason: Reason) -> None:
+        task = next((task for task in self.known_tasks() if self.journal.verdict_of(task) is None), None)
+        if row := self.state.row_of(task) if task else self.state.rows.get((self.job.id, self.job.role)):
             downgrade(row, status, reason)
-        elif task:
-            self.story.keep(plain_row(task, status, reason))
         else:
-            self._mark_whole(status, reason)
-
-    def _mark_whole(self, status: Status, reason: str) -> None:
-        update = {"status": status, "functional_status": status, "reason": reason}
-        self.story.keep(self._whole.model_copy(update=update))
+            self.state.keep(plain_row(task, status, reason) if task else self.job.row(status, reason))
 
     def _ask_about_doubts(self) -> None:
-        doubted = {write.intent.check for write in self.diary.attempt.doubts}
-        for task in self.tasks():
+        doubted = {write.intent.check for write in self.journal.attempt.doubts}
+        for task in self.known_tasks():
             if task.key in doubted:
-                how = f"look at the target, then resume with --resolve {task.key}=done or --resolve {task.key}=not-done"
-                question = f"nobody can tell whether this was carried out: {how}"
-                row = self.story.row_of(task) or self.story.keep(plain_row(task, Status.BLOCKED, question))
+                question = Reason(ReasonCode.WRITE_IN_DOUBT, _IN_DOUBT, key=task.key)
+                row = self.state.row_of(task) or self.state.keep(plain_row(task, Status.BLOCKED, question))
                 downgrade(row, Status.BLOCKED, question)
-                if row.status is Status.BLOCKED and row.reason != question:
-                    row.notes, row.reason = [row.reason, *(note for note in row.notes if note != question)], question
+                if row.status is Status.BLOCKED and row.reason != str(question):  # The question matters most.
+                    row.notes = [row.reason, *(note for note in row.notes if note != str(question))]
+                    row.set_reason(question)

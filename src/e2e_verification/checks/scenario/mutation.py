@@ -4,234 +4,250 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from e2e_verification.checks.access.cell import cell_row, cell_verdict
+from e2e_verification.checks.access.cell import judge_written_cell
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.cleanup.created import CreatedObject, describe_misses
 from e2e_verification.checks.context import uninterrupted
-from e2e_verification.checks.dispatch import UNPROVEN, execute, performer
-from e2e_verification.checks.results import CHECK_ERRORS, downgrade, error_row, judged_row, plain_row, status_of
+from e2e_verification.checks.dispatch import (
+    SESSION_DIED,
+    SESSION_UNPROVEN,
+    check_ready,
+    confirm_refusal,
+    execute,
+    refresh_session,
+)
+from e2e_verification.checks.results import TaskResult, downgrade, error_row, judged_row, plain_row
 from e2e_verification.checks.scenario_journal import ScenarioJournal
 from e2e_verification.checks.scenario_state import Captures
-from e2e_verification.checks.tasks import Task, cleanup_actions
-from e2e_verification.documents.models.actions import ActionKind
+from e2e_verification.checks.tasks import Task
+from e2e_verification.documents.models.action_kinds import HTTP
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.risk import Risk
-from e2e_verification.drivers.auth.session import Liveness
-from e2e_verification.drivers.errors import Blocked, ConnectionLost
-from e2e_verification.drivers.guard import Permit
+from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, ConnectionLost, reason_of, verdict_of
+from e2e_verification.drivers.permit import Permit
 from e2e_verification.evidence.journal.events import Effect, EventKind
 from e2e_verification.evidence.records import CheckRecord
-from e2e_verification.evidence.verdicts import Status
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
+from e2e_verification.expect.observation import Observation
 
-NO_CLEANUP = (
+NO_CLEANUP = Reason(
+    ReasonCode.NO_CLEANUP,
     "a write without `cleanup` is never sent; give it `remove` and `verify`, `covered_by`, "
-    "or `none: REASON` to accept what it leaves"
+    "or `none: REASON` to accept what it leaves",
 )
-_UNSEEN = (Status.REVIEW, "the write happened, but its answer was never seen")
-_NOT_REFUSED = (Status.FAIL, "it should have been refused, but went through")
+_UNSEEN = Verdict(Status.REVIEW, Reason(ReasonCode.ANSWER_UNSEEN, "the write happened, but its answer was never seen"))
+_NOT_REFUSED = Verdict(Status.FAIL, Reason(ReasonCode.LEAK, "it should have been refused, but went through"))
+_UNCONFIRMED = Reason(ReasonCode.INTERRUPTED, "its refusal was never confirmed")
+_NO_ANSWER = Reason(ReasonCode.INTERRUPTED, "the process ended before its answer came")
+_SENT_TO_LOGIN = Reason(ReasonCode.SESSION_LOST, "it was sent on to the login page, as a dead session would be")
+_NO_MUTATION = Reason(
+    ReasonCode.WRITE_NOT_STORED, "it sent nothing that mutates; if a GET writes here, say so under `risks`"
+)
+_STILL_CLEAN = Reason(
+    ReasonCode.WRITE_NOT_STORED,
+    "the write was accepted, but `verify` still sees the clean state: "
+    "nothing was stored, or `verify` cannot tell the difference",
+)
 
 
-class InDoubt(Exception):
-    """Nobody can tell whether a mutation happened. The scenario waits, fixtures and all, for `--resolve`."""
+class WriteInDoubt(Exception):
+    """Nobody can tell whether a mutation happened. The scenario waits, with its test data, for `--resolve`."""
+
+    def __init__(self, seen: Observation | None = None) -> None:
+        self.seen = seen  # The answer, if there was one, such as a server error.
 
 
 def lacks_cleanup(task: Task) -> bool:
     return task.risk.needs_cleanup and task.cleanup is None and not task.expects_refusal
 
 
-async def refresh_session(task_acting: ActionContext, whose: str) -> None:
-    """Log in again now if need be, so that a mutation is not spent on finding out."""
-    session = task_acting.target.http_session(task_acting.role, whose)
-    await session.ensure()
-    generation = session.generation
-    if session.whoami and await session.confirm(generation) is Liveness.DEAD:
-        await session.renew(generation)
-
-
 class Mutation:
-    def __init__(self, diary: ScenarioJournal, task: Task, covered_by: str = "") -> None:
-        self._diary = diary
-        self._story = diary.story
+    def __init__(self, journal: ScenarioJournal, task: Task, covered_by: str = "") -> None:
+        self._journal = journal
+        self._state = journal.state
         self._task = task
         self._covered_by = covered_by
-        self._fixture = CreatedObject.of(diary.story, task)
+        self._created = CreatedObject.of(journal.state, task)
 
-    async def send(self) -> CheckRecord:
+    async def send(self) -> TaskResult:
+        """Send the write unless it could not be cleaned up, and judge it. Raises WriteInDoubt."""
         try:
             await self._prepare()
-        except CHECK_ERRORS as trouble:
-            return self._story.keep(error_row(self._task, trouble))
-        await uninterrupted(self._send_as_a_live_session())
-        return await self.conclude()
+        except CHECK_ERRORS as error:
+            return TaskResult(self._state.keep(error_row(self._task, error)))
+        result = await uninterrupted(self._send_as_a_live_session())
+        return await self.conclude(result.seen if result else None)
 
     async def _prepare(self) -> None:
-        task, fixture = self._task, self._fixture
+        task, created = self._task, self._created
         if lacks_cleanup(task):
             raise Blocked(NO_CLEANUP)
-        cover = self._diary.attempt.writes.get(self._covered_by)
+        cover = self._journal.attempt.writes.get(self._covered_by)
         if task.cleanup and task.cleanup.covered_by and not (cover and cover.open):
-            raise Blocked(
-                f"`covered_by` names {task.cleanup.covered_by}, which has no cleanup pending to undo this too"
-            )
+            wording = "`covered_by` names {cover}, which has no cleanup pending to undo this too"
+            raise Blocked(Reason(ReasonCode.NO_CLEANUP, wording, cover=task.cleanup.covered_by))
         identity = self._identity
-        captures = {name: value for name, value in self._story.captures.items() if name not in identity}
-        for action in cleanup_actions(task.cleanup):  # What could not be cleaned up is not written.
-            acting = self._story.acting(task, action, captures)
-            await performer(action.kind).ready(action, acting)
+        captures = {name: value for name, value in self._state.captures.items() if name not in identity}
+        for action in task.cleanup_actions:  # What could not be cleaned up is not written.
+            context = self._state.action_context(task, action, captures)
+            await check_ready(action, context)
             for name in action.names() - identity - {"token"}:
-                acting.scope(name)
-        if fixture and not fixture.lacks(captures, fixture.verify) and not (seen := await fixture.look(captures)).holds:
-            why = f"what is there is someone else's, and stays ({describe_misses(seen)})"
-            raise Blocked(f"`verify` does not hold before the write: {why}")
-        if task.check.kind is ActionKind.HTTP:
-            await refresh_session(self._story.acting(task), task.check.session)
-        self._diary.remember(task, captures)
+                context.scope(name)
+        if (
+            created
+            and not created.lacks(captures, created.verify)
+            and not (seen := await created.read_back(captures)).holds
+        ):
+            wording = "`verify` does not hold before the write: what is there is someone else's, and stays ({misses})"
+            raise Blocked(Reason(ReasonCode.OWNERSHIP_UNKNOWN, wording, misses=describe_misses(seen)))
+        await refresh_session(task.check, self._state.action_context(task))
+        self._journal.save_captures(task, captures)
 
     @property
     def _identity(self) -> set[str]:
-        return self._fixture.identity if self._fixture else set(self._task.check.capture)
+        return self._created.identity if self._created else set(self._task.check.capture)
 
-    async def _send_as_a_live_session(self) -> None:
+    async def _send_as_a_live_session(self) -> ActionResult | None:
+        """Send it, and once more only if a session that turns out to be dead was refused."""
         for last_try in (False, True):
-            performed, row, effect = await self._send_once()
-            session = performed.session if performed else None
-            if performed is None or session is None or effect is not Effect.REFUSED:
-                return
-            try:
-                liveness = await session.confirm(performed.generation)
-                if liveness is Liveness.DEAD:
-                    self._diary.outcome(self._task, Effect.NOT_DONE)
-                    if last_try or self._task.check.kind is not ActionKind.HTTP:
-                        raise Blocked("the session died, so the refusal proves nothing")
-                    await session.renew(performed.generation)
-                    continue
-            except Blocked as trouble:
-                row = error_row(self._task, trouble)
-            else:
-                if liveness is Liveness.UNKNOWN:
-                    downgrade(row, Status.REVIEW, UNPROVEN)
-            self._story.keep(row)
-            return
+            result, row, effect = await self._send_once()
+            if result is None or result.session is None or effect is not Effect.REFUSED:
+                return result
+            verdict = await confirm_refusal(result.session)
+            if verdict is SESSION_DIED:
+                self._journal.outcome(self._task, Effect.NOT_DONE)
+                if not last_try and self._task.check.kind is HTTP:
+                    try:
+                        await result.session.renew()
+                        continue
+                    except Blocked as error:
+                        verdict = verdict_of(error)
+            if verdict is SESSION_UNPROVEN:
+                downgrade(row, *verdict)
+            elif verdict:
+                row = plain_row(self._task, *verdict)
+            self._state.keep(row)
+            break
+        return result
 
     async def _send_once(self) -> tuple[ActionResult | None, CheckRecord, Effect]:
-        task, diary = self._task, self._diary
-        intent = diary.event(EventKind.INTENT, task)
-        intent.subject, intent.covered_by = task.check.subject, self._covered_by
-        intent.leaves = self._fixture is not None or (task.risk.needs_cleanup and task.cleanup is None)
-        permit = Permit(frozenset({task.risk, *(task.risks & {Risk.DOWNLOAD})}), partial(diary.announce, intent))
-        acting = self._story.acting(task, permit=permit)
-        diary.own_writes.add(task.key)
-        performed = None
+        task, journal = self._task, self._journal
+        leaves = self._created is not None or (task.risk.needs_cleanup and task.cleanup is None)
+        intent = journal.event(
+            EventKind.INTENT, task, subject=task.check.subject, covered_by=self._covered_by, leaves=leaves
+        )
+        permit = Permit(frozenset({task.risk, *(task.risks & {Risk.DOWNLOAD})}), partial(journal.announce, intent))
+        context = self._state.action_context(task, permit=permit)
+        journal.own_writes.add(task.key)
+        result = None
         try:
-            performed = await execute(task.check, acting)
-            row = await self._judge(performed, acting)
-        except CHECK_ERRORS as trouble:
-            lost = isinstance(trouble, ConnectionLost) and permit.effect is Effect.UNKNOWN
-            row = plain_row(task, Status.BLOCKED if lost else status_of(trouble), str(trouble))
-        effect = self._effect_of(permit, row)
+            result = await execute(task.check, context)
+            row = await self._judge(result, context)
+        except CHECK_ERRORS as error:
+            lost = isinstance(error, ConnectionLost) and permit.effect is Effect.UNKNOWN
+            row = plain_row(task, Status.BLOCKED, reason_of(error)) if lost else error_row(task, error)
+        effect = self._corrected(permit.effect, result, row) if result and row.status.stands else permit.effect
         # The row goes first: with an outcome on disk, a later process takes the row beside it as the answer.
-        unconfirmed = effect is Effect.REFUSED and performed is not None and performed.session is not None
-        self._story.keep(plain_row(task, Status.BLOCKED, "its refusal was never confirmed") if unconfirmed else row)
-        diary.save_rows()
+        unconfirmed = effect is Effect.REFUSED and result is not None and result.session is not None
+        self._state.keep(plain_row(task, Status.BLOCKED, _UNCONFIRMED) if unconfirmed else row)
+        journal.save_rows()
         if permit.tickets:
-            diary.outcome(task, effect, time.time() if effect is Effect.PARTIAL else 0)
-        return performed, row, effect
+            journal.outcome(task, effect, time.time() if effect is Effect.PARTIAL else 0)
+        return result, row, effect
 
-    def _effect_of(self, permit: Permit, row: CheckRecord) -> Effect:
-        """What the wire saw, corrected where the check's own verdict knows better."""
-        task, effect = self._task, permit.effect
-        if not row.status.stands:
-            return effect
+    def _corrected(self, effect: Effect, result: ActionResult, row: CheckRecord) -> Effect:
+        """Return the effect to journal for a check that holds, which may know better than the sender did."""
+        task = self._task
         if task.expects_refusal:
             return Effect.REFUSED if effect is Effect.PARTIAL and task.cleanup is None else effect
-        if effect is Effect.REFUSED and task.check.kind is ActionKind.HTTP and self._was_redirected:
+        if effect is Effect.REFUSED and task.check.kind is HTTP and _is_no_error(result):
             # A sign-up ends at the login page when it works, and so does any write of a dead session.
             if task.role is None or task.role.account is None:
                 return Effect.DONE
-            downgrade(row, Status.BLOCKED, "it was sent on to the login page, as a dead session would be")
+            downgrade(row, Status.BLOCKED, _SENT_TO_LOGIN)
             return Effect.UNKNOWN
         return effect
 
-    @property
-    def _was_redirected(self) -> bool:
-        seen = self._story.last_seen
-        return seen is not None and (seen.status or 0) < 400
-
-    async def _judge(self, performed: ActionResult, acting: ActionContext) -> CheckRecord:
+    async def _judge(self, result: ActionResult, context: ActionContext) -> CheckRecord:
         task = self._task
         if isinstance(task.check, AccessRow):
-            exists = performed.seen.status == 404 and await self._story.exists_for_an_insider(task, task.check)
-            verdict = cell_verdict(task.check, performed, acting, exists=exists)
-            for ticket in acting.permit.tickets if verdict.outcome == "refused" else ():
-                ticket.effect = Effect.REFUSED if ticket.effect is Effect.DONE else ticket.effect
-            return cell_row(task, performed, verdict, acting)
-        found = self._story.capture_from(task, performed, acting)
-        accepted = acting.permit.effect in (Effect.DONE, Effect.PARTIAL) or (performed.holds and self._was_redirected)
+            return await judge_written_cell(self._state, task, result, context)
+        found = self._state.capture_from(task, result, context)
+        accepted = context.permit.effect in (Effect.DONE, Effect.PARTIAL) or (result.holds and _is_no_error(result))
         if accepted:  # An error's body may hold an id of anything.
-            self._diary.remember(task, {**self._diary.captures_of(task), **found})
-        return judged_row(task, performed, self._story.target.redactor)
+            self._journal.save_captures(task, {**self._journal.captures_of(task), **found})
+        return judged_row(task, result, self._state.target.redactor)
 
     async def settle(self) -> None:
         """Let `find` decide a write that is in doubt, if it can."""
-        write, fixture = self._diary.write_of(self._task), self._fixture
-        if not (write and write.in_doubt and fixture and fixture.cleanup.find) or self._task.risk is Risk.EXTERNAL_SEND:
+        write, created = self._journal.write_of(self._task), self._created
+        if not (write and write.in_doubt and created and created.cleanup.find) or self._task.risk is Risk.EXTERNAL_SEND:
             return
-        captures = self._diary.captures_of(self._task)
+        captures = self._journal.captures_of(self._task)
         with suppress(*CHECK_ERRORS):
-            found = await fixture.find(captures, write.deadline)
+            found = await created.find(captures, write.deadline)
             if found.items:
-                self._diary.remember(self._task, found.items[0])
-                self._diary.outcome(self._task, Effect.ADOPTED)
+                self._journal.save_captures(self._task, found.items[0])
+                self._journal.outcome(self._task, Effect.ADOPTED)
             # A `find` that is written wrongly sees nothing either, so `verify` must agree if it can be asked.
-            elif found.conclusive and (fixture.lacks(captures, fixture.verify) or (await fixture.look(captures)).holds):
-                self._diary.outcome(self._task, Effect.NOT_DONE)
+            elif found.conclusive and (
+                created.lacks(captures, created.verify) or (await created.read_back(captures)).holds
+            ):
+                self._journal.outcome(self._task, Effect.NOT_DONE)
 
-    def restore_captures(self) -> None:
+    def _restore_captures(self) -> None:
         """Give later steps this write's captures. One that it lacks must not keep an earlier object's value."""
-        known, identity = self._diary.captures_of(self._task), self._identity
-        self._story.captures = {name: value for name, value in self._story.captures.items() if name not in identity}
-        self._story.captures |= {name: known[name] for name in identity if name in known}
+        known, identity = self._journal.captures_of(self._task), self._identity
+        self._state.captures = {name: value for name, value in self._state.captures.items() if name not in identity}
+        self._state.captures |= {name: known[name] for name in identity if name in known}
 
-    async def conclude(self) -> CheckRecord:
-        """From the outcome to the verdict; a later process starts here too. Raises InDoubt."""
-        task, write = self._task, self._diary.write_of(self._task)
-        row = self._story.row_of(task) or plain_row(task, Status.BLOCKED, "the process ended before its answer came")
-        self._story.keep(row)
+    async def conclude(self, seen: Observation | None = None) -> TaskResult:
+        """Go from the journaled outcome to the verdict; a later process starts here too. Raises WriteInDoubt."""
+        task, write = self._task, self._journal.write_of(self._task)
+        row = self._state.row_of(task) or plain_row(task, Status.BLOCKED, _NO_ANSWER)
+        self._state.keep(row)
         if write and write.in_doubt and row.status is not Status.FAIL:
             await self.settle()
             if write.in_doubt:
-                raise InDoubt
+                raise WriteInDoubt(seen)
             if write.effect is Effect.NOT_DONE and not row.status.stands:
-                downgrade(row, Status.FAIL if not row.observed else Status.BLOCKED, f"{row.reason}; nothing was stored")
+                downgrade(
+                    row,
+                    Status.FAIL if not row.observed else Status.BLOCKED,
+                    row.cause.within("{cause}; nothing was stored"),
+                )
         if write and write.effect is Effect.ADOPTED and row.status is not Status.FAIL:
-            row = self._story.keep(plain_row(task, *(_NOT_REFUSED if task.expects_refusal else _UNSEEN)))
+            row = self._state.keep(plain_row(task, *(_NOT_REFUSED if task.expects_refusal else _UNSEEN)))
         if write and write.happened:
-            self.restore_captures()
+            self._restore_captures()
             await self._prove(row)
-        elif self._fixture and write is None and row.status.stands and not task.expects_refusal:
-            downgrade(row, Status.FAIL, "it sent nothing that mutates; if a GET writes here, say so under `risks`")
-        return row
+        elif self._created and write is None and row.status.stands and not task.expects_refusal:
+            downgrade(row, Status.FAIL, _NO_MUTATION)
+        return TaskResult(row, seen)
 
     async def _prove(self, row: CheckRecord) -> None:
-        task, fixture = self._task, self._fixture
+        task, created = self._task, self._created
         if task.cleanup and task.cleanup.none:
-            downgrade(row, Status.REVIEW, f"not cleaned up: {task.cleanup.none}")
-        if fixture is None:
+            downgrade(row, Status.REVIEW, Reason(ReasonCode.NO_CLEANUP, "not cleaned up: {why}", why=task.cleanup.none))
+        if created is None:
             return
         try:
-            captures = await self._identified(fixture)
-            if (await fixture.look(captures, wait_for_clean=False)).holds:
-                why = "nothing was stored, or `verify` cannot tell the difference"
-                downgrade(row, Status.FAIL, f"the write was accepted, but `verify` still sees the clean state: {why}")
+            captures = await self._identified(created)
+            if (await created.read_back(captures, wait_for_clean=False)).holds:
+                downgrade(row, Status.FAIL, _STILL_CLEAN)
             else:
-                self._diary.note(EventKind.PERSISTED, task)
-        except CHECK_ERRORS as trouble:
-            downgrade(row, status_of(trouble), f"the write could not be proven: {trouble}")
+                self._journal.note(EventKind.PERSISTED, task)
+        except CHECK_ERRORS as error:
+            downgrade(row, verdict_of(error).status, reason_of(error).within("the write could not be proven: {cause}"))
 
-    async def _identified(self, fixture: CreatedObject) -> Captures:
-        captures, write = self._diary.captures_of(self._task), self._diary.write_of(self._task)
-        if write and fixture.cleanup.find and set(fixture.cleanup.find.capture) - set(captures):
-            for found in (await fixture.find(captures, write.deadline)).items[:1]:
-                self._diary.remember(self._task, captures := found)
-                self.restore_captures()
+    async def _identified(self, created: CreatedObject) -> Captures:
+        captures, write = self._journal.captures_of(self._task), self._journal.write_of(self._task)
+        if write and created.cleanup.find and set(created.cleanup.find.capture) - set(captures):
+            for found in (await created.find(captures, write.deadline)).items[:1]:
+                self._journal.save_captures(self._task, captures := found)
+                self._restore_captures()
         return captures
+
+
+def _is_no_error(result: ActionResult) -> bool:
+    return (result.seen.status or 0) < 400

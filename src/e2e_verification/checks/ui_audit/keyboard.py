@@ -15,7 +15,7 @@ from e2e_verification.drivers.browser.tab import POLL_SECONDS, script
 
 MOST_PRESSES = 100
 _WAIT_SECONDS = {"crossing": 1, "smooth scrolling": 1, "an indicator that a script draws": 0.2}
-_MOST_WAITS_IN_VAIN = 12  # Of each kind. In a trap every wait is, and the walk would outlast its time.
+_MOST_TIMEOUTS = 12  # Of each kind. In a trap every wait is, and the walk would outlast its time.
 _NAMES_SAID = 5
 _IN_THE_PAGE = "window[Symbol.for('e2e-verify.focus')]"
 _MEANINGS = {
@@ -62,7 +62,7 @@ class TabWalk:
             yield f"{issue}: {_MEANINGS[issue]}: {', '.join(distinct[:_NAMES_SAID])}{more}"
 
 
-async def walk_by_tab(page: Page, take_picture: Callable[[], Awaitable[None]]) -> TabWalk:
+async def walk_by_tab(page: Page, take_screenshot: Callable[[], Awaitable[None]]) -> TabWalk:
     """The picture is taken at the first stop, and again at the first that has an issue."""
     walk, troubled = TabWalk(), False
     # The page comes last, so that it is left with the focus.
@@ -88,13 +88,13 @@ async def walk_by_tab(page: Page, take_picture: Callable[[], Awaitable[None]]) -
         for issue in issues:
             walk.issues[issue].append(stop.name)
         if len(met) == 1 or (issues and not troubled):
-            await take_picture()
+            await take_screenshot()
         troubled = troubled or bool(issues)
     else:
         if not nowhere or await _has_more_ahead(page):
             walk.issues["tab-limit-reached"].append(met[-1].name if met else "body")
     if not met:
-        await take_picture()
+        await take_screenshot()
     walk.order = [stop.name for stop in met]
     return walk
 
@@ -107,13 +107,13 @@ async def _has_more_ahead(page: Page) -> bool:
 class _FocusTracker:
     page: Page
     before: _FocusStop | None = None
-    in_vain: Counter[str] = field(default_factory=Counter)
+    timeouts: Counter[str] = field(default_factory=Counter)
 
     async def once_arrived(self) -> _FocusStop | None:
         began = time.monotonic()
         while (awaited := self._awaited(stop := await _focused(self.page.main_frame))) is not None:
-            if time.monotonic() - began >= _WAIT_SECONDS[awaited] or self.in_vain[awaited] >= _MOST_WAITS_IN_VAIN:
-                self.in_vain[awaited] += 1
+            if time.monotonic() - began >= _WAIT_SECONDS[awaited] or self.timeouts[awaited] >= _MOST_TIMEOUTS:
+                self.timeouts[awaited] += 1
                 break
             await asyncio.sleep(POLL_SECONDS)
         self.before = stop

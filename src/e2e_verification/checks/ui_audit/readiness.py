@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,7 +11,7 @@ from e2e_verification.documents.models.ui_audit import Case, Proof
 from e2e_verification.documents.values import Lookup, render_text
 from e2e_verification.drivers.browser.failures import is_gone
 from e2e_verification.drivers.browser.snapshot import selector_fault
-from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab, script
+from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Polling, Tab, script
 from e2e_verification.loading.ui_audit import Scene
 
 SCRIPTS = "e2e_verification.checks.ui_audit"  # The package that holds the audit's scripts/.
@@ -24,7 +23,7 @@ _ANY_WORD = re.compile(r"\S")
 class ExpectedElement:
     label: str
     matches: Locator
-    for_the_eye: bool = False  # Then it is not enough that it has a box.
+    must_be_painted: bool = False  # Then it is not enough that it has a box.
 
     @property
     def shown(self) -> Locator:
@@ -32,7 +31,7 @@ class ExpectedElement:
 
     async def is_shown(self) -> bool:
         try:
-            if self.for_the_eye:
+            if self.must_be_painted:
                 return bool(await self.shown.evaluate_all(script("seen", SCRIPTS)))
             return await self.shown.count() > 0
         except Error as error:
@@ -56,10 +55,10 @@ def title_of(page: Page, case: Case, lookup: Lookup) -> ExpectedElement:
 
 
 def elements_of_state(page: Page, scene: Scene, lookup: Lookup) -> list[ExpectedElement]:
-    signs = list(_proofs(page, scene.proof, lookup))
+    elements = list(_proofs(page, scene.proof, lookup))
     if scene.state == "data" and scene.case.data_selector:
-        signs.insert(0, by_selector(page, "the data", scene.case.data_selector, lookup))
-    return [replace(sign, for_the_eye=True) for sign in signs]
+        elements.insert(0, by_selector(page, "the data", scene.case.data_selector, lookup))
+    return [replace(element, must_be_painted=True) for element in elements]
 
 
 def _proofs(page: Page, proof: Proof, lookup: Lookup) -> Iterator[ExpectedElement]:
@@ -76,29 +75,29 @@ def _proofs(page: Page, proof: Proof, lookup: Lookup) -> Iterator[ExpectedElemen
         yield ExpectedElement(f'the retry text "{proof.retry_text}"', controls)
 
 
-async def wait_for(tab: Tab, signs: Sequence[ExpectedElement], seconds: float) -> list[ExpectedElement]:
+async def wait_for(tab: Tab, elements: Sequence[ExpectedElement], seconds: float) -> list[ExpectedElement]:
     """Those that are still missing when the time is up, or when a page that is an error has settled."""
-    deadline, pause = time.monotonic() + seconds, POLL_SECONDS
+    polling, pause = Polling(seconds), POLL_SECONDS
     while True:
-        over = time.monotonic() >= deadline or _is_hopeless(tab)
-        missing = await missing_of(tab, signs)
+        over = polling.is_over or _is_settled_error(tab)
+        missing = await missing_of(tab, elements)
         if over or not missing:
             return missing
         await asyncio.sleep(pause)
         pause = min(pause * 2, SETTLED_SECONDS)
 
 
-async def missing_of(tab: Tab, signs: Sequence[ExpectedElement]) -> list[ExpectedElement]:
+async def missing_of(tab: Tab, elements: Sequence[ExpectedElement]) -> list[ExpectedElement]:
     await tab.evaluate("stillness")  # Starts the clock of settling, and raises if the page hangs.
-    return [sign for sign in signs if not await sign.is_shown()]
+    return [element for element in elements if not await element.is_shown()]
 
 
 async def comes_true(tab: Tab, condition: Callable[[], bool]) -> bool:
-    deadline = time.monotonic() + tab.timeout_seconds
-    while not condition() and time.monotonic() < deadline:
-        await asyncio.sleep(POLL_SECONDS)
+    polling = Polling(tab.timeout_seconds)
+    while not condition() and await polling.again():
+        pass
     return condition()
 
 
-def _is_hopeless(tab: Tab) -> bool:
+def _is_settled_error(tab: Tab) -> bool:
     return (tab.status is None or tab.status >= 400) and tab.network_quiet_seconds >= 2 * SETTLED_SECONDS

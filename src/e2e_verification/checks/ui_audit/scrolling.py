@@ -1,18 +1,16 @@
 """Scrolling, of the window or of an app shell's pane: does a page that is reached by its menu start at the top?"""
 
-import asyncio
-import time
 from dataclasses import dataclass
 
 from playwright.async_api import Locator
-from playwright.async_api import TimeoutError as WaitedInVain
+from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from e2e_verification.checks.ui_audit.readiness import REST_SECONDS, comes_true, title_of, wait_for
 from e2e_verification.documents.models.ui_audit import Case, Navigation
 from e2e_verification.documents.values import Lookup, as_text, render_text
 from e2e_verification.drivers.browser.screenshots import ask_of_the_pane
 from e2e_verification.drivers.browser.snapshot import route_of
-from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab
+from e2e_verification.drivers.browser.tab import SETTLED_SECONDS, Polling, Tab
 from e2e_verification.drivers.http.build import build_url
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.expect.http import ends_at
@@ -54,7 +52,7 @@ async def _follow_menu(tab: Tab, case: Case, way: Navigation, lookup: Lookup) ->
     source, wanted = page.url, route_of(str(build_url(case.route, "web", {}, lookup)), base)
     try:
         await _click(menu)
-    except WaitedInVain:
+    except PlaywrightTimeout:
         return "the menu cannot be clicked"
     # The source may lie under the route, as /orders/7 does under /orders.
     if not await comes_true(tab, lambda: page.url != source and ends_at(route_of(page.url, base), wanted)):
@@ -62,17 +60,18 @@ async def _follow_menu(tab: Tab, case: Case, way: Navigation, lookup: Lookup) ->
     if missing := await wait_for(tab, [title_of(page, case, lookup)], tab.timeout_seconds):
         return f"{missing[0].label} does not show there"
     await tab.settle(timeout_seconds=REST_SECONDS)
-    deadline = time.monotonic() + _GLIDE_SECONDS
-    while (scroll_y := await ask_of_the_pane(tab, "offset")) != 0 and time.monotonic() < deadline:
-        await asyncio.sleep(POLL_SECONDS)
+    polling = Polling(_GLIDE_SECONDS)
+    while (scroll_y := await ask_of_the_pane(tab, "offset")) != 0 and await polling.again():
+        pass
     return "" if scroll_y == 0 else f"the page stays scrolled down by {scroll_y} px"
 
 
 async def _find_menu(tab: Tab, name: str) -> Locator | None:
     """A small window folds its menu away, and only the application knows how it opens; so a hidden one will do."""
-    deadline, size = time.monotonic() + tab.timeout_seconds, tab.page.viewport_size
+    polling, size = Polling(tab.timeout_seconds), tab.page.viewport_size
+    is_small = size is not None and size["width"] <= _WIDEST_SMALL_WINDOW
     while True:
-        for folded in (False, True) if size and size["width"] <= _WIDEST_SMALL_WINDOW else (False,):
+        for folded in (False, True) if is_small else (False,):
             landmark = tab.page.get_by_role("navigation", include_hidden=folded).first
             for role in ("button", "link"):
                 menu = landmark.get_by_role(role, name=name, exact=True, include_hidden=folded)
@@ -80,9 +79,8 @@ async def _find_menu(tab: Tab, name: str) -> Locator | None:
                     if folded and tab.visit:
                         tab.visit.notes.append("the menu is hidden at this size, and was clicked by script")
                     return menu.first
-        if time.monotonic() >= deadline:
+        if not await polling.again(SETTLED_SECONDS):
             return None
-        await asyncio.sleep(SETTLED_SECONDS)
 
 
 async def _click(menu: Locator) -> None:

@@ -34,7 +34,7 @@ class Rendered:
     requests: list[str] = field(default_factory=list)  # The URLs of the data that it reads.
 
 
-async def render(target: Target, role: Role | None, url: str, clicked: set[str] | None = None) -> Rendered:
+async def render_page(target: Target, role: Role | None, url: str, clicked: set[str] | None = None) -> Rendered:
     """With `clicked`, the labels of the menu entries that this role has tried, the other entries are tried too."""
     visit = Visit(intercepts=[Intercept(_is_grave_read, "abort")])
     async with browser_session(target, role).fresh_tab(visit) as tab:

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from e2e_verification.checks.results import CHECK_ERRORS
 from e2e_verification.discovery.crawl.links import Link, is_shell, links_in_json, links_in_page
 from e2e_verification.discovery.crawl.logins import CrawlLogins
 from e2e_verification.discovery.crawl.parameters import ParameterFiller, depth_of, json_of
@@ -19,6 +18,7 @@ from e2e_verification.discovery.openapi.spec import Parameter, Spec
 from e2e_verification.discovery.templates import PARAMETER, filled, object_of
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import Json
+from e2e_verification.drivers.errors import CHECK_ERRORS
 from e2e_verification.drivers.urls import join
 
 MOST_REQUESTS = 5000  # Addresses in the API.
@@ -36,15 +36,15 @@ class CrawlLimits:
 
 
 class Crawler:
-    def __init__(self, prober: Prober, entrances: CrawlLogins, bounds: CrawlLimits, *, as_table: bool) -> None:
+    def __init__(self, prober: Prober, logins: CrawlLogins, limits: CrawlLimits, *, as_table: bool) -> None:
         """`as_table`: the rows can have no keys but `path` or `route`."""
-        self.prober, self.target, self.entrances = prober, prober.target, entrances
+        self.prober, self.target, self.logins = prober, prober.target, logins
         self.catalogue = Catalogue()
-        self.places = UrlScope(self.target, entrances.bases)
+        self.url_scope = UrlScope(self.target, logins.bases)
         self.notes: list[str] = []
-        self._bounds, self._as_table = bounds, as_table
-        self._deadline = time.monotonic() + bounds.seconds
-        self._room = {SurfaceKind.API: MOST_REQUESTS, SurfaceKind.PAGE: bounds.pages}
+        self._limits, self._as_table = limits, as_table
+        self._deadline = time.monotonic() + limits.seconds
+        self._room = {SurfaceKind.API: MOST_REQUESTS, SurfaceKind.PAGE: limits.pages}
         self._filler = ParameterFiller(self.catalogue, self.target.profile.vars)
         self._unfilled: list[tuple[Surface, list[Parameter]]] = []
         self._described = False  # An OpenAPI document says what the API has, so nothing is guessed.
@@ -54,7 +54,7 @@ class Crawler:
 
     def add_operations(self, spec: Spec) -> None:
         self._described = True
-        base_path = urlsplit(self.entrances.bases[SurfaceKind.API]).path
+        base_path = urlsplit(self.logins.bases[SurfaceKind.API]).path
         for operation in spec.operations:
             if operation.method == "GET":
                 path = operation.under(base_path).replace("${", "%24{")
@@ -63,11 +63,11 @@ class Crawler:
 
     def add_templates(self, templates: Iterable[str]) -> None:
         """Paths from the root of the site."""
-        root = self.entrances.bases.get(SurfaceKind.PAGE) or self.entrances.bases[SurfaceKind.API].removesuffix(
-            urlsplit(self.entrances.bases[SurfaceKind.API]).path
+        root = self.logins.bases.get(SurfaceKind.PAGE) or self.logins.bases[SurfaceKind.API].removesuffix(
+            urlsplit(self.logins.bases[SurfaceKind.API]).path
         )
         for template in templates:
-            if place := self.places.of_template(join(root, template)):
+            if place := self.url_scope.of_template(join(root, template)):
                 self._declare(*place, [])
 
     def _declare(
@@ -75,38 +75,36 @@ class Crawler:
     ) -> Surface | None:
         if is_action(template, label):
             self.catalogue.left_alone.add(f"{kind} {template}")
-        elif not self.places.is_login(kind, template):
+        elif not self.url_scope.is_login(kind, template):
             self._unfilled.append((surface := self.catalogue.declare(kind, template), parameters))
             return surface
         return None
 
-    async def explore(self) -> None:
+    async def crawl(self) -> None:
         self._add_starts(SurfaceKind.API)
         await self._fill(SurfaceKind.API)
         self._add_starts(SurfaceKind.PAGE)  # Only now, since the API tells which segments of a link name an object.
         await self._fill(SurfaceKind.PAGE)
-        for _ in range(self._bounds.depth + 1):
+        for _ in range(self._limits.depth + 1):
             await self._wave(SurfaceKind.API, SurfaceKind.PAGE)
             await self._fill(SurfaceKind.API)
         if any(surface.worth_trying() for surface in self.catalogue) and self._in_time() and all(self._room.values()):
-            self.note(f"links more than {self._bounds.depth} clicks away were not followed; raise --max-depth")
+            self.note(f"links more than {self._limits.depth} clicks away were not followed; raise --max-depth")
 
     def _add_starts(self, kind: SurfaceKind) -> None:
-        if kind not in self.entrances.bases:
+        if kind not in self.logins.bases:
             return
         roles = self.target.profile.roles
-        whoamis = [login.whoami for _, login in self.target.logins if login.whoami]
+        whoamis = [login.whoami for _, login in self.target.profile.logins if login.whoami]
         if kind is SurfaceKind.API:
             starts = [each.path for each in whoamis if each.base == "api" and each.method == "GET"]
-            starts += (
-                [] if self._described or len(set(self.entrances.bases.values())) < len(self.entrances.bases) else ["/"]
-            )
+            starts += [] if self._described or len(set(self.logins.bases.values())) < len(self.logins.bases) else ["/"]
         else:
-            starts = ["/", *self.entrances.landings, *(each.route for each in whoamis)]
+            starts = ["/", *self.logins.landings, *(each.route for each in whoamis)]
             starts += [path for role in roles for path in (role.home_path, *(route.path for route in role.routes))]
         for start in starts:
             if start and "${" not in start:
-                self._follow(Link(join(self.entrances.bases[kind], start)), Offer(), kind)
+                self._follow(Link(join(self.logins.bases[kind], start)), Offer(), kind)
 
     async def _fill(self, kind: SurfaceKind) -> None:
         """Lists come before their objects, and those before their own lists."""
@@ -126,7 +124,7 @@ class Crawler:
         in_path = {each.name: each for each in parameters if each.place == "path"}
         for binding in self._filler.bindings(surface.kind, surface.template, in_path):
             address = filled(surface.template, binding.values) + self._filler.query_of(parameters)
-            if self.places.may_be_written(address) and not is_action(address):
+            if self.url_scope.may_be_written(address) and not is_action(address):
                 surface.offer(address, binding)
 
     async def _wave(self, *kinds: SurfaceKind) -> None:
@@ -149,7 +147,7 @@ class Crawler:
         if self._room[surface.kind]:
             self._room[surface.kind] -= 1
             return True
-        pages = f"the crawl stopped at {self._bounds.pages:,} pages; raise --max-pages"
+        pages = f"the crawl stopped at {self._limits.pages:,} pages; raise --max-pages"
         self.note(
             pages if surface.kind is SurfaceKind.PAGE else f"no more than {MOST_REQUESTS:,} API addresses are tried"
         )
@@ -157,13 +155,13 @@ class Crawler:
 
     def _in_time(self) -> bool:
         if time.monotonic() >= self._deadline:
-            self.note(f"the search stopped after {self._bounds.seconds} s, with surfaces untried; raise --max-seconds")
+            self.note(f"the search stopped after {self._limits.seconds} s, with surfaces untried; raise --max-seconds")
         return time.monotonic() < self._deadline
 
     async def _probe(self, spots: list[Spot], *, as_route: bool = False) -> None:
         rows = []
         for surface, sample in spots:
-            skip = [*self.entrances.shut_out] if surface.kind is SurfaceKind.PAGE else []
+            skip = [*self.logins.shut_out] if surface.kind is SurfaceKind.PAGE else []
             allow = [role for role in self.target.roles if role not in skip]
             action = self._action(surface.kind, sample.address, as_route=as_route)
             rows.append(AccessRow.model_validate({**action, "allow": allow, "skip": skip}))
@@ -174,15 +172,15 @@ class Crawler:
 
     def action(self, surface: Surface, sample: Sample) -> dict[str, Json]:
         """The keys of the access row that asks for this sample."""
-        as_route = sample.in_browser or (self._as_table and not self.entrances.no_browser)
+        as_route = sample.in_browser or (self._as_table and not self.logins.no_browser)
         return self._action(surface.kind, sample.address, as_route=as_route)
 
     def _action(self, kind: SurfaceKind, address: str, *, as_route: bool) -> dict[str, Json]:
         if kind is SurfaceKind.API:
-            return {"path": address, "session": "browser"} if self.entrances.api_by_browser else {"path": address}
+            return {"path": address, "session": "browser"} if self.logins.api_by_browser else {"path": address}
         if as_route:
             return {"route": address}
-        if not self.entrances.no_browser:
+        if not self.logins.no_browser:
             return {"path": address, "base": "web", "session": "browser"}
         return {"path": "${web_base}" + address} if self._as_table else {"path": address, "base": "web"}
 
@@ -193,7 +191,7 @@ class Crawler:
         return is_shell(cell.text, shared=self._documents.setdefault(cell.text, surface.template) != surface.template)
 
     def _read_document(self, surface: Surface, sample: Sample) -> None:
-        url = self.places.url(surface.kind, sample.address)
+        url = self.url_scope.url(surface.kind, sample.address)
         cells = {role: sample.cells[role] for role in sample.roles("through")}
         pages = {role: cell.text for role, cell in cells.items() if "html" in cell.media_type}
         parsed = {text: links_in_page(text, url) for text in set(pages.values())}
@@ -208,7 +206,7 @@ class Crawler:
         if surface.is_fixed and self._filler.lists_objects(sample.address):
             slash = "/" if surface.template.endswith("/") else ""
             self._declare(SurfaceKind.API, f"{surface.template.rstrip('/')}/{{id}}{slash}", [])
-        base = self.entrances.bases[SurfaceKind.API]
+        base = self.logins.bases[SurfaceKind.API]
         for role in sample.roles("through"):
             for link in links_in_json(json_of(sample.cells[role]), base):
                 self._follow(link, Offer(), SurfaceKind.API)
@@ -224,7 +222,7 @@ class Crawler:
             for link in own:
                 shown[link].add(role)
         whole = "" if surface.is_fixed else object_of(surface.template, sample.address) or sample.address
-        own_pages = re.compile(re.escape(self.places.url(surface.kind, whole)) + "(?:[/?#&]|$)")
+        own_pages = re.compile(re.escape(self.url_scope.url(surface.kind, whole)) + "(?:[/?#&]|$)")
         for link, roles in shown.items():
             if whole and own_pages.match(link.url):  # An object's pages link to each other, for an intruder too.
                 roles = roles - (sample.passed_over - sample.shown_to)
@@ -232,15 +230,15 @@ class Crawler:
             self._follow(link, Offer() if itself else Offer(shown_to=roles, passed_over=set(links)))
 
     def _follow(self, link: Link, offer: Offer, likely: SurfaceKind = SurfaceKind.PAGE) -> Surface | None:
-        place = self.places.of(link.url, likely)
-        if place is None or self.places.is_login(*place):
+        place = self.url_scope.of(link.url, likely)
+        if place is None or self.url_scope.is_login(*place):
             return None
         kind, address = place
         if link.acts or is_action(address, link.label) or is_action("?" + urlsplit(link.url).query):
             if address == urlsplit(link.url).path or link.acts or is_action(address):
                 self.catalogue.left_alone.add(f"{kind} {self.catalogue.template_of(kind, address)}")
             return None
-        if PARAMETER.search(address) or not self.places.may_be_written(address):
+        if PARAMETER.search(address) or not self.url_scope.may_be_written(address):
             return None
         surface = self.catalogue.surface_at(kind, address)
         surface.offer(address, offer)
@@ -248,7 +246,7 @@ class Crawler:
 
     async def _use_browser(self, spots: list[Spot]) -> None:
         scripted = [spot for spot in spots if spot[1].in_browser]
-        if self.entrances.no_browser:
+        if self.logins.no_browser:
             for _, sample in scripted:
                 sample.cells = dict.fromkeys(self.target.roles, _NEEDS_BROWSER)
             return
@@ -275,19 +273,19 @@ class Crawler:
         return roles[:1]
 
     async def _render(self, surface: Surface, sample: Sample, roles: list[str]) -> None:
-        from e2e_verification.discovery.crawl.browser import render
+        from e2e_verification.discovery.crawl.browser import render_page
 
-        url, links = self.places.url(SurfaceKind.PAGE, sample.address), {}
+        url, links = self.url_scope.url(SurfaceKind.PAGE, sample.address), {}
         for role in roles:
             try:
                 menus = self._clicked[role] if sample.in_browser else None
                 async with asyncio.timeout(self._deadline - time.monotonic()):  # Its menus can take minutes.
-                    page = await render(self.target, self.target.roles[role], url, menus)
+                    page = await render_page(self.target, self.target.roles[role], url, menus)
             except TimeoutError:
                 self._in_time()
                 break
-            except CHECK_ERRORS as trouble:
-                self.note(f"{sample.address} could not be watched in the browser: {trouble}")
+            except CHECK_ERRORS as error:
+                self.note(f"{sample.address} could not be watched in the browser: {error}")
                 continue
             links[role] = page.links
             for request in page.requests:

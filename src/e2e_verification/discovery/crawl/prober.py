@@ -1,20 +1,19 @@
 """Tries access rows as every role, by the same code that a run uses, with no class of risk but read-only."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from e2e_verification.checks.access.cell import cell_verdict
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.dispatch import UNPROVEN, execute_with_live_session
-from e2e_verification.checks.results import CHECK_ERRORS
+from e2e_verification.checks.dispatch import SESSION_UNPROVEN, confirm_refusal, execute_with_live_session
 from e2e_verification.discovery.crawl.surfaces import Cell
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.models.profile import Role
-from e2e_verification.drivers.auth.session import Liveness, Session
-from e2e_verification.drivers.errors import Stopped
-from e2e_verification.drivers.guard import Permit
+from e2e_verification.drivers.auth.session import UsedSession
+from e2e_verification.drivers.errors import CHECK_ERRORS, Stopped
+from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import Target
 
@@ -29,9 +28,10 @@ _BATCH = 50  # Rows between two looks at the clock, and between two proofs that 
 
 @dataclass(frozen=True, slots=True)
 class _Tried:
+    """A cell, with the session that must be confirmed if the cell is to count as a refusal."""
+
     cell: Cell
-    session: Session | None = None
-    generation: int = 0
+    session: UsedSession | None = None
 
 
 class Prober:
@@ -39,9 +39,9 @@ class Prober:
         self.target = target
         self._context = context
         self.cut_bodies = 0
-        self._page_turns = asyncio.Semaphore(_OPEN_PAGES)
+        self._page_limit = asyncio.Semaphore(_OPEN_PAGES)
         self.progress = progress
-        self._turns = asyncio.Semaphore(target.operator.concurrency or target.profile.defaults.concurrency)
+        self._request_limit = asyncio.Semaphore(target.settings.concurrency or target.profile.defaults.concurrency)
         self._room = ALL_BODIES
 
     async def grid(
@@ -52,8 +52,8 @@ class Prober:
         while len(grid) < len(rows) and go_on():
             self.progress(stage, len(grid), len(rows))
             batch = rows[len(grid) : len(grid) + (_BATCH if rows[len(grid)].route is None else _OPEN_PAGES)]
-            places = [(row, role) for row in batch for role in self.target.profile.roles if role.name not in row.skip]
-            cells = iter(await self._cells(places))
+            pairs = [(row, role) for row in batch for role in self.target.profile.roles if role.name not in row.skip]
+            cells = iter(await self._cells(pairs))
             for row in batch:
                 tried = {name: next(cells) for name in self.target.roles if name not in row.skip}
                 grid.append(
@@ -63,34 +63,37 @@ class Prober:
             self.progress(stage, len(rows), len(rows))
         return grid
 
-    async def _cells(self, places: list[tuple[AccessRow, Role]]) -> list[Cell]:
+    async def _cells(self, pairs: list[tuple[AccessRow, Role]]) -> list[Cell]:
         """A refusal counts only from a live session: one `whoami` after the batch vouches for all of a role's."""
-        first = await asyncio.gather(*(self._try(row, role, confirm=False) for row, role in places))
-        doubted = await _not_alive({(each.session, each.generation) for each in first if each.session})
+        first = await asyncio.gather(*(self._try(row, role, confirm=False) for row, role in pairs))
+        sessions = list({each.session for each in first if each.session})
+        doubts = dict(zip(sessions, await asyncio.gather(*map(confirm_refusal, sessions)), strict=True))
 
         async def settled(row: AccessRow, role: Role, tried: _Tried) -> Cell:
-            again = (tried.session, tried.generation) in doubted
+            again = tried.session and doubts[tried.session]
             return (await self._try(row, role, confirm=True) if again else tried).cell
 
-        return await asyncio.gather(*(settled(*place, tried) for place, tried in zip(places, first, strict=True)))
+        return await asyncio.gather(*(settled(*place, tried) for place, tried in zip(pairs, first, strict=True)))
 
     async def _try(self, row: AccessRow, role: Role, *, confirm: bool) -> _Tried:
-        scope, outsider = self.target.variables.scope(role), role.name not in row.allow
-        acting = ActionContext(self._context, self.target, scope, Permit(), Resources(), "discover", outsider=outsider)
+        scope, must_be_refused = self.target.variables.scope(role), role.name not in row.allow
+        context = ActionContext(
+            self._context, self.target, scope, Permit(), Resources(), "discover", must_be_refused=must_be_refused
+        )
 
-        def is_refused(performed: ActionResult) -> bool:
-            return cell_verdict(row, performed, acting, exists=bool(row.allow)).outcome != "through"
+        def is_refused(result: ActionResult) -> bool:
+            return cell_verdict(row, result, context, exists=bool(row.allow)).outcome != "through"
 
-        async with self._turns if row.route is None else self._page_turns:
+        async with self._request_limit if row.route is None else self._page_limit:
             try:
-                performed = await execute_with_live_session(row, acting, lambda each: confirm and is_refused(each))
-            except CHECK_ERRORS as trouble:
-                detail = NOT_READ_ONLY if isinstance(trouble, Stopped) else self.target.redactor.scrub(str(trouble))
+                result = await execute_with_live_session(row, context, lambda each: confirm and is_refused(each))
+            except CHECK_ERRORS as error:
+                detail = NOT_READ_ONLY if isinstance(error, Stopped) else self.target.redactor.scrub(str(error))
                 return _Tried(Cell("unknown", detail=detail))
             finally:
-                await acting.resources.close()
-        cell = _cell_of(row, performed, acting)
-        return _Tried(cell) if cell.outcome == "through" else _Tried(cell, performed.session, performed.generation)
+                await context.resources.close()
+        cell = _cell_of(row, result, context)
+        return _Tried(cell) if cell.outcome == "through" else _Tried(cell, result.session)
 
     def _kept(self, cell: Cell) -> Cell:
         kept = min(LONGEST_BODY, self._room, len(cell.text))
@@ -99,23 +102,16 @@ class Prober:
         return replace(cell, text=cell.text[:kept])
 
 
-async def _not_alive(logins: Collection[tuple[Session, int]]) -> set[tuple[Session, int]]:
-    answers = await asyncio.gather(
-        *(session.confirm(generation) for session, generation in logins), return_exceptions=True
-    )
-    return {login for login, answer in zip(logins, answers, strict=True) if answer is not Liveness.ALIVE}
-
-
-def _cell_of(row: AccessRow, performed: ActionResult, acting: ActionContext) -> Cell:
-    reach, seen = performed.reach, performed.seen
-    if reach is None or performed.blocked:
-        return Cell("unknown", seen.status or 0, acting.target.redactor.scrub(performed.blocked))
-    if performed.review == UNPROVEN:
-        return Cell("unknown", reach.status, "nothing shows that the session was alive; give the login a `whoami`")
-    outcome = cell_verdict(row, performed, acting, exists=bool(row.allow)).outcome
-    if outcome == "through" and not acting.outsider and not performed.holds:
+def _cell_of(row: AccessRow, result: ActionResult, context: ActionContext) -> Cell:
+    signals, seen = result.signals, result.seen
+    if signals is None or result.blocked:
+        return Cell("unknown", seen.status or 0, context.target.redactor.scrub(str(result.blocked or "")))
+    if result.review is SESSION_UNPROVEN.reason:
+        return Cell("unknown", signals.status, "nothing shows that the session was alive; give the login a `whoami`")
+    outcome = cell_verdict(row, result, context, exists=bool(row.allow)).outcome
+    if outcome == "through" and not context.must_be_refused and not result.holds:
         outcome = "unknown"
     media_type = seen.headers.get("content-type", "" if row.route is None else "text/html")
     is_text = any(word in media_type for word in ("json", "text", "xml"))
-    redirect = reach.redirects[-1] if reach.redirects else ""
-    return Cell(outcome, reach.status, f"status {reach.status}", seen.text if is_text else "", media_type, redirect)
+    redirect = signals.redirects[-1] if signals.redirects else ""
+    return Cell(outcome, signals.status, f"status {signals.status}", seen.text if is_text else "", media_type, redirect)

@@ -62,7 +62,7 @@ class UrlScope:
         return self.bases[kind] + render_url(address, planning_lookup(self.target.variables.scope(), self.target))
 
     def is_login(self, kind: SurfaceKind, address: str) -> bool:
-        return is_login_page(self.url(kind, address), self.target.login_paths)
+        return is_login_page(self.url(kind, address), self.target.addresses.login_paths)
 
     def may_be_written(self, address: str) -> bool:
         """An address with a secret or an e-mail address in it has no place in a file that is committed."""

@@ -27,7 +27,7 @@ class Severity(IntEnum):
 
 @dataclass(frozen=True, order=True, slots=True)
 class Anomaly:
-    gravity: Severity
+    severity: Severity
     reason: str
 
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from bs4 import BeautifulSoup
 
-from e2e_verification.checks.action import contains_text
+from e2e_verification.checks.text_search import contains_text
 from e2e_verification.discovery.crawl.links import texts_in
 from e2e_verification.discovery.crawl.parameters import items_in, json_of
 from e2e_verification.discovery.crawl.surfaces import Cell, Sample

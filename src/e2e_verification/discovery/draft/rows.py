@@ -21,7 +21,7 @@ class Draft:
     action: dict[str, Json]  # `path` or `route`, and the keys that go with it.
     cells: dict[str, Cell]  # Of every role.
     proof: str | None
-    suspicions: list[Anomaly]
+    anomalies: list[Anomaly]
 
     @property
     def allow(self) -> list[str]:
@@ -41,7 +41,7 @@ class Draft:
     @property
     def remarks(self) -> list[str]:
         undecided = [f"{role} is skipped: {self.cells[role].detail}" for role in self.skip]
-        return [*(f"SUSPICIOUS: {each.reason}" for each in self.suspicions), *undecided]
+        return [*(f"SUSPICIOUS: {each.reason}" for each in self.anomalies), *undecided]
 
 
 @dataclass
@@ -50,35 +50,33 @@ class Drafted:
     left_out: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # Ids, by the reason.
 
 
-async def draft(explorer: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> Drafted:
-    surfaces, result = list(explorer.catalogue), Drafted()
-    suspicions = AnomalyDetector(
-        surfaces, [role.name for role in explorer.target.profile.roles if role.account is None]
-    )
+async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> Drafted:
+    surfaces, result = list(crawler.catalogue), Drafted()
+    anomalies = AnomalyDetector(surfaces, [role.name for role in crawler.target.profile.roles if role.account is None])
     for sample in (sample for surface in surfaces for sample in surface.tried):
         proofs.learn(sample)
     drafts = []
     for surface in wanted:
         if samples := [sample for sample in surface.tried if _is_decided(sample, surface)]:
-            sample = min(samples, key=lambda each: _dullness(each, suspicions.of(surface, each)))
-            cells = {role: sample.cells.get(role, _SHUT_OUT) for role in explorer.target.roles}
+            sample = min(samples, key=lambda each: _dullness(each, anomalies.of(surface, each)))
+            cells = {role: sample.cells.get(role, _SHUT_OUT) for role in crawler.target.roles}
             proof = proofs.suggest(sample, of_an_object=not surface.is_fixed)
             drafts.append(
-                Draft(surface.id, explorer.action(surface, sample), cells, proof, suspicions.of(surface, sample))
+                Draft(surface.id, crawler.action(surface, sample), cells, proof, anomalies.of(surface, sample))
             )
         else:
             result.left_out[_why_undecided(surface)].append(surface.id)
-    result.drafts, unsteady = await _read_again(drafts, explorer)
-    steady, unsteady = await _read_again([replace(each, proof=None) for each in unsteady], explorer)
-    result.drafts = sorted(result.drafts + steady, key=lambda each: (_gravity(each.suspicions), each.id))
+    result.drafts, unsteady = await _read_again(drafts, crawler)
+    steady, unsteady = await _read_again([replace(each, proof=None) for each in unsteady], crawler)
+    result.drafts = sorted(result.drafts + steady, key=lambda each: (_gravity(each.anomalies), each.id))
     if unsteady:
         result.left_out[UNSTEADY] = [each.id for each in unsteady]
     return result
 
 
-async def _read_again(drafts: list[Draft], explorer: Crawler) -> tuple[list[Draft], list[Draft]]:
+async def _read_again(drafts: list[Draft], crawler: Crawler) -> tuple[list[Draft], list[Draft]]:
     """Those that hold, and those that do not."""
-    grid = await explorer.prober.grid(
+    grid = await crawler.prober.grid(
         "confirming", [AccessRow.model_validate(each.row) for each in drafts], keep_text=False
     )
     holds = [
@@ -95,14 +93,14 @@ def _is_decided(sample: Sample, surface: Surface) -> bool:
     return bool(sample.roles("through")) or (plain_no and surface.kind is SurfaceKind.API and surface.is_fixed)
 
 
-def _dullness(sample: Sample, suspicions: list[Anomaly]) -> tuple[int, int, bool, int]:
+def _dullness(sample: Sample, anomalies: list[Anomaly]) -> tuple[int, int, bool, int]:
     """The best sample shows a likely fault, or else tells the most: someone's private object beats a public one."""
     through, refused = len(sample.roles("through")), len(sample.roles("refused"))
-    return min(_gravity(suspicions), Severity.ANONYMOUS), -through - refused, not refused, -min(through, refused)
+    return min(_gravity(anomalies), Severity.ANONYMOUS), -through - refused, not refused, -min(through, refused)
 
 
-def _gravity(suspicions: list[Anomaly]) -> int:
-    return suspicions[0].gravity if suspicions else len(Severity) + 1
+def _gravity(anomalies: list[Anomaly]) -> int:
+    return anomalies[0].severity if anomalies else len(Severity) + 1
 
 
 def _why_undecided(surface: Surface) -> str:

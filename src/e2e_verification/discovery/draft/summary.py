@@ -6,8 +6,7 @@ from pathlib import Path
 from e2e_verification.discovery.crawl.crawler import Crawler
 from e2e_verification.discovery.draft.rows import Drafted
 from e2e_verification.documents.models.base import CamelCase
-from e2e_verification.reports.formats.text import defuse
-from e2e_verification.reports.wording import counted, one_line
+from e2e_verification.reports.wording import counted, defuse, one_line
 
 _WIDEST = 64
 _NAMED = 3
@@ -74,26 +73,26 @@ def _some(ids: list[str]) -> str:
     return ", ".join(ids[:_NAMED]) + (f" and {len(ids) - _NAMED:,} more (see --json)" if ids[_NAMED:] else "")
 
 
-def view_of(explorer: Crawler, drafted: Drafted, known: int, output: Path, line: str, command: str) -> DiscoveryView:
-    scrub = explorer.target.redactor.scrub
+def view_of(crawler: Crawler, drafted: Drafted, known: int, output: Path, line: str, command: str) -> DiscoveryView:
+    scrub = crawler.target.redactor.scrub
     rows = [
         RowView(
             id=each.id,
             address=str(each.action.get("path") or each.action["route"]).removeprefix("${web_base}"),
             cells={role: cell.outcome for role, cell in each.cells.items()},
             proof=each.proof,
-            suspicious=[suspicion.reason for suspicion in each.suspicions],
+            suspicious=[anomaly.reason for anomaly in each.anomalies],
         )
         for each in drafted.drafts
     ]
     return DiscoveryView(
         output=str(output),
-        roles=list(explorer.target.roles),
+        roles=list(crawler.target.roles),
         rows=rows,
         known=known,
         left_out={scrub(reason): sorted(ids) for reason, ids in sorted(drafted.left_out.items())},
-        left_alone=sorted(map(scrub, explorer.catalogue.left_alone)),
-        notes=list(map(scrub, explorer.notes)),
+        left_alone=sorted(map(scrub, crawler.catalogue.left_alone)),
+        notes=list(map(scrub, crawler.notes)),
         add_to_profile=line,
         next_commands=[command],
     )

@@ -1,4 +1,4 @@
-"""The file that drafted rows go to. It is only ever added to: what people wrote in it stays byte for byte."""
+"""The YAML file that drafted rows go to. It is only ever added to: what people wrote in it stays byte for byte."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from e2e_verification.discovery.draft.rows import Draft
-from e2e_verification.documents.errors import DocumentError, InvalidInput, MappingNode, fatal_error
+from e2e_verification.documents.errors import DocumentError, MappingNode, fatal_error
 from e2e_verification.documents.parse.text_files import read_text
 from e2e_verification.documents.parse.tree import parse_text
 from e2e_verification.documents.values import Json, dump_json
@@ -46,17 +46,6 @@ class DraftFile(ABC):
         replace_file(path, content)
         if mode is not None:
             path.chmod(mode)
-
-
-def draft_file(path: Path, roles: Sequence[str]) -> DraftFile:
-    if path.suffix.lower() in (".yaml", ".yml"):
-        return YamlFile(path, roles)
-    from e2e_verification.discovery.draft.table_file import CsvFile, XlsxFile
-
-    kind = {".csv": CsvFile, ".xlsx": XlsxFile}.get(path.suffix.lower())
-    if kind is None:
-        raise InvalidInput(f"--output {path}: the name must end in .yaml, .csv or .xlsx")
-    return kind(path, roles)
 
 
 class YamlFile(DraftFile):

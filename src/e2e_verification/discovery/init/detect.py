@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import urljoin, urlsplit
 
-from e2e_verification.checks.results import CHECK_ERRORS
 from e2e_verification.discovery.crawl.links import is_shell, links_in_page
 from e2e_verification.discovery.fetch import get, spec_in
 from e2e_verification.discovery.init.login_forms import LoginForm, login_form_in
@@ -17,7 +16,7 @@ from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.values import as_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.browser.locate import describe_browser
-from e2e_verification.drivers.errors import Stopped
+from e2e_verification.drivers.errors import CHECK_ERRORS, Stopped
 from e2e_verification.drivers.http.messages import Response
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import join
@@ -66,7 +65,7 @@ class Detected:
 class Detector:
     def __init__(self, target: Target, found: Detected) -> None:
         self._target, self.found = target, found
-        self._site = target.base("web")  # As this machine reaches it.
+        self._site = target.addresses.base("web")  # As this machine reaches it.
         self._turns = asyncio.Semaphore(4)
 
     async def look(self, login_page: str = "") -> None:
@@ -174,15 +173,15 @@ class Detector:
         return {"path": self._under_site(str(turned_away[0].request.url)), "base": "web"} if turned_away else None
 
     async def _find_drawn_form(self, addresses: list[str]) -> None:
-        browser = describe_browser(self._target.operator.environ)
+        browser = describe_browser(self._target.settings.environ)
         if addresses and not browser.usable:
             self.found.notes.append(f"a script draws the pages, so its login form cannot be seen: {browser.advice}")
             return
         for address in addresses:
-            from e2e_verification.discovery.crawl.browser import render
+            from e2e_verification.discovery.crawl.browser import render_page
 
             with suppress(*CHECK_ERRORS):
-                page = await render(self._target, None, join(self._site, address))
+                page = await render_page(self._target, None, join(self._site, address))
                 if form := login_form_in(page.html, self._under_site(page.url), scripted=True):
                     self.found.form, self.found.page_whoami = form, {"route": "/"} if address == "/" else None
                     await self._learn_api_from(page.requests)

@@ -5,8 +5,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from e2e_verification.checks.job import Job
-from e2e_verification.checks.scenario.job import ScenarioJob
-from e2e_verification.checks.tasks import Task, cleanup_actions, planning_lookup
+from e2e_verification.checks.tasks import Task, planning_lookup
 from e2e_verification.discovery.openapi.spec import spec_of
 from e2e_verification.discovery.templates import Templates, shape_of
 from e2e_verification.documents.models.actions import Action
@@ -22,8 +21,8 @@ def untouched_operations(target: Target, jobs: Iterable[Job]) -> list[str]:
     spec = spec_of(target.profile)
     if spec is None:
         return []
-    base_path = urlsplit(target.endpoint("api").url).path
-    tasks = (task for job in jobs if isinstance(job, ScenarioJob) for task in job.tasks)
+    base_path = urlsplit(target.addresses.endpoint("api").url).path
+    tasks = (task for job in jobs for task in job.tasks)
     operations = [(each.method, each.under(base_path)) for each in spec.operations]
     templates = Templates(path for _, path in operations)
     touched = {
@@ -48,7 +47,7 @@ def _requests(target: Target, tasks: Iterable[Task]) -> Iterator[tuple[str, str]
 
 
 def _actions(target: Target, tasks: Iterable[Task]) -> Iterator[tuple[Action, VariableScope]]:
-    for role, login in target.logins:
+    for role, login in target.profile.logins:
         if login.whoami:
             yield login.whoami, target.variables.scope(role)
         if isinstance(login, ApiLogin) and login.path:
@@ -56,4 +55,4 @@ def _actions(target: Target, tasks: Iterable[Task]) -> Iterator[tuple[Action, Va
             yield request, target.variables.scope(role)
     for task in tasks:
         scope = VariableScope(target.variables, task.role, bindings=task.bindings)
-        yield from ((action, scope) for action in (task.check, *cleanup_actions(task.cleanup)))
+        yield from ((action, scope) for action in (task.check, *task.cleanup_actions))

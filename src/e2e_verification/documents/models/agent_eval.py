@@ -6,16 +6,17 @@ from typing import Annotated
 from pydantic import Field
 
 from e2e_verification.documents.errors import suggest
-from e2e_verification.documents.models.actions import ActionKind
-from e2e_verification.documents.models.base import Fault, Located, Value, names_under
+from e2e_verification.documents.models.action_kinds import COMMAND, READ
+from e2e_verification.documents.models.base import Fault, Located, Value
 from e2e_verification.documents.models.checks import Check
 from e2e_verification.documents.models.fields import Amount, Positive, Text, Texts, Variable
+from e2e_verification.documents.values import names_in
 
 Score = Annotated[int, Field(strict=True, ge=0, le=100)]
 
 
 def _unknown_names(value: object, known: set[str], *keys: str | int) -> Iterator[Fault]:
-    for name in sorted(set(names_under(value)) - known):
+    for name in sorted(set(names_in(value)) - known):
         if not name.startswith(("env:", "today")):
             yield Fault(f"${{{name}}} has no value here{suggest(name, known)}; write $${{ for a literal ${{", *keys)
 
@@ -30,7 +31,7 @@ class Criterion(Check):
 
     def faults(self) -> Iterator[Fault]:
         yield from super().faults()
-        if self.kind not in (ActionKind.READ, ActionKind.COMMAND):
+        if self.kind not in (READ, COMMAND):
             yield Fault("a rubric looks at the result: give it `read` or `command`")
         for key in sorted(self.written() & {"role", "roles", "cleanup", "for_each", "continue", "until"}):
             yield Fault(

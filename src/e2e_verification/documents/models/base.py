@@ -108,7 +108,7 @@ class Model(BaseModel):
 
     def names(self) -> set[str]:
         """Every `${name}` that this part of a document refers to."""
-        return set(names_under(self))
+        return set(names_in(self))
 
     def written(self) -> set[str]:
         """The keys that were given a value, as documents spell them."""
@@ -118,38 +118,38 @@ class Model(BaseModel):
     @model_validator(mode="wrap")
     @classmethod
     def _read(cls, written: Any, handler: ModelWrapValidatorHandler[Self], info: ValidationInfo) -> Self:
-        reading = info.context
+        context = info.context
         if isinstance(written, BaseModel):
             return handler(written)
-        if type(reading) is not ValidationContext:
+        if type(context) is not ValidationContext:
             model = handler(cls.expand(written))
             model.normalise()
             return model
-        outer = place = reading.place
+        outer = place = context.place
         if type(written) is MappingNode:
-            place = reading.place = Source(written.file, written.line, written)
+            place = context.place = Source(written.file, written.line, written)
         try:
-            model = handler(cls.expand(cls._without_free_keys(written, reading)))
+            model = handler(cls.expand(cls._without_free_keys(written, context)))
         except ValidationError:
-            reading.owners[id(written)] = cls
+            context.owners[id(written)] = cls
             raise
         finally:
-            reading.place = outer
+            context.place = outer
         if "source" in cls.internal:
             model.__dict__["source"] = place
         model.normalise()
         for fault in model.faults():
             # What seems to be missing from a mapping with an error in it is most likely that same error.
-            if fault.keys or id(written) not in reading.owners:
-                reading.problems.append(place.problem(fault.message, *fault.keys))
+            if fault.keys or id(written) not in context.owners:
+                context.problems.append(place.problem(fault.message, *fault.keys))
         return model
 
     @classmethod
-    def _without_free_keys(cls, written: Any, reading: ValidationContext) -> Any:
+    def _without_free_keys(cls, written: Any, context: ValidationContext) -> Any:
         if not isinstance(written, dict) or written.keys() <= keys_of(cls):
             return written
         for key in cls.internal.intersection(written):
-            reading.problems.append(reading.place.problem("unknown key", key))
+            context.problems.append(context.place.problem("unknown key", key))
         return {key: value for key, value in written.items() if str(key)[:2] != "x-" and key not in cls.internal}
 
 
@@ -165,23 +165,6 @@ class Located(Model):
 def keys_of(model: type[Model]) -> frozenset[str]:
     """The keys that a document may write."""
     return frozenset(info.alias or name for name, info in model.model_fields.items()) - model.internal
-
-
-def names_under(value: object) -> Iterator[str]:
-    """Every `${name}` in a model, or in any of its fields' values."""
-    if isinstance(value, str):
-        if "${" in value:
-            yield from names_in(value)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield from names_under(key)
-            yield from names_under(item)
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from names_under(item)
-    elif isinstance(value, BaseModel):
-        for name in value.model_fields_set:
-            yield from names_under(getattr(value, name))
 
 
 class CamelCase(BaseModel):

@@ -6,11 +6,12 @@ from typing import Literal
 from pydantic import Field
 
 from e2e_verification.documents.jsonpath import path_fault
-from e2e_verification.documents.models.actions import Action, ActionKind
-from e2e_verification.documents.models.base import Fault, Located, Model, Value, names_under
+from e2e_verification.documents.models.action_kinds import PAGE
+from e2e_verification.documents.models.actions import Action
+from e2e_verification.documents.models.base import Fault, Located, Model, Value
 from e2e_verification.documents.models.fields import Flag, JsonPath, Seconds, Statuses, Text, Texts
 from e2e_verification.documents.models.page_steps import PageStep
-from e2e_verification.documents.values import as_text
+from e2e_verification.documents.values import as_text, names_in
 
 _SHORT_STEP = {"selector", "action", "value"}
 _BESIDE_ACCESS = {"id", "title", "tags", "for_each", "continue", "access"}
@@ -35,7 +36,7 @@ class Find(Action):
         for path in self.match:
             if fault := path_fault(path):
                 yield Fault(f"not a JSONPath such as $.note: {fault}", "match", path)
-        if "marker" not in names_under(list(self.match.values())):
+        if "marker" not in names_in(list(self.match.values())):
             yield Fault("must use ${marker}, or cleanup could remove what someone else made", "match")
 
 
@@ -54,6 +55,11 @@ class Cleanup(Located):
     """The earlier step whose cleanup undoes this write too."""
     none: Text | None = None
     """Why nothing is undone. The scenario is then at best REVIEW."""
+
+    @property
+    def parts(self) -> dict[str, Action]:
+        parts = {"find": self.find, "owned": self.owned, "remove": self.remove, "verify": self.verify}
+        return {key: action for key, action in parts.items() if action is not None}
 
     def faults(self) -> Iterator[Fault]:
         written = self.written()
@@ -162,7 +168,7 @@ class Check(Labelled):
 
     def normalise(self) -> None:
         super().normalise()
-        if self.selector is None or self.do or self.kind is not ActionKind.PAGE:
+        if self.selector is None or self.do or self.kind is not PAGE:
             return
         if self.action == "press" and self.value:
             step = {"press": self.value, "on": self.selector}
@@ -186,7 +192,7 @@ class Check(Labelled):
     def _short_step_fault(self) -> Fault:
         if self.selector is None:
             return Fault("needs `selector`", "action" if self.action else "value")
-        if self.kind is not ActionKind.PAGE:
+        if self.kind is not PAGE:
             return Fault("applies only to a page, which `route` opens", "selector")
         if self.do:
             return Fault("is short for a step of `do`; write it there", "selector")

@@ -1,7 +1,8 @@
 """How a role logs in, and how the login is proven."""
 
 from collections.abc import Iterator
-from typing import Literal
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from pydantic import Field
 
@@ -11,15 +12,34 @@ from e2e_verification.documents.models.fields import Count, Method, Statuses, Te
 from e2e_verification.documents.models.page_steps import PageStep
 
 _OF_EVERY_TYPE = {"type", "whoami", "origins", "refresh", "csrf"}
-_OF_TYPE = {
-    "token": {"path", "base", "method", "headers", "body", "form", "expected_status", "token_path", "send"},
-    "basic": set(),
-    "headers": {"send"},
-    "form": {"path", "base", "headers", "form", "send"},
-    "browser": {"token_from", "send"},
-}
-_NEEDED = {"token": ["path"], "headers": ["send"], "form": ["path", "form"]}
 _SELECTORS = ("id_selector", "password_selector", "submit_selector")
+
+
+@dataclass(frozen=True)
+class LoginType:
+    """One `type` of `api_login`."""
+
+    session: str  # Its subclass of HttpSession, as `module:Class`. It is imported when a role first logs in.
+    keys: tuple[str, ...] = ()  # Those that it takes beside the keys of every type.
+    required: tuple[str, ...] = ()
+
+
+_REQUEST_KEYS = ("path", "base", "headers", "form", "send")
+_API_LOGINS = "e2e_verification.drivers.auth.api_logins"
+LOGIN_TYPES = {
+    "token": LoginType(
+        f"{_API_LOGINS}:TokenSession", (*_REQUEST_KEYS, "method", "body", "expected_status", "token_path"), ("path",)
+    ),
+    "basic": LoginType(f"{_API_LOGINS}:BasicSession"),
+    "headers": LoginType(f"{_API_LOGINS}:HeadersSession", ("send",), ("send",)),
+    "form": LoginType(f"{_API_LOGINS}:FormSession", _REQUEST_KEYS, ("path", "form")),
+    "browser": LoginType("e2e_verification.drivers.browser.http_session:BrowserBackedSession", ("token_from", "send")),
+}
+
+if TYPE_CHECKING:
+    LoginTypeName: TypeAlias = str
+else:
+    LoginTypeName = Literal[tuple(LOGIN_TYPES)]
 
 
 class Account(Model):
@@ -87,7 +107,7 @@ class Login(Located):
 class ApiLogin(Login):
     """How a role logs in for HTTP checks."""
 
-    type: Literal["token", "basic", "headers", "form", "browser"] = "token"
+    type: LoginTypeName = "token"
     """token: send a request. basic: HTTP Basic. headers: only `send`. form: an HTML form. browser: `browser_login`."""
     path: Text | None = None
     """Where the login request goes, or the page that holds the form."""
@@ -117,9 +137,9 @@ class ApiLogin(Login):
         if self.whoami and self.whoami.path is None and self.type != "browser":
             yield Fault("must be an HTTP request, with `path`; a `route` belongs under browser_login", "whoami")
         written = self.written()
-        for key in sorted(written - _OF_EVERY_TYPE - _OF_TYPE[self.type]):
+        for key in sorted(written - _OF_EVERY_TYPE - set(LOGIN_TYPES[self.type].keys)):
             yield Fault(f"does not apply to a login of type '{self.type}'", key)
-        for key in _NEEDED.get(self.type, ()):
+        for key in LOGIN_TYPES[self.type].required:
             if key not in written:
                 yield Fault(f"a login of type '{self.type}' needs `{key}`")
         if self.type == "token" and written >= {"body", "form"}:

@@ -279,3 +279,9 @@ class Profile(Lists):
     """An OpenAPI document. `plan` and the report list its operations that no check touches."""
     visual_verification: VisualVerification | None = None
     """Screenshots and layout measurements after every route and probe."""
+
+    @property
+    def logins(self) -> list[tuple[Role | None, ApiLogin | BrowserLogin]]:
+        """Each login section, with the role that has it to itself."""
+        owners: list[tuple[Role | None, Profile | Role]] = [(None, self), *((role, role) for role in self.roles)]
+        return [(role, login) for role, owner in owners for login in (owner.api_login, owner.browser_login) if login]

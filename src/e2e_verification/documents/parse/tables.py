@@ -28,6 +28,14 @@ class TableError(InvalidInput):
     """A file cannot be read as a table. The message names neither the file nor any of its cells."""
 
 
+class UnpacksTooLarge(TableError):
+    """An archive or a workbook would unpack to more than the limit."""
+
+    def __init__(self, limit_mb: int) -> None:
+        self.problem = f"it unpacks to more than the limit of {limit_mb} MB"
+        super().__init__(f"{self.problem} (max_unpacked_mb)")
+
+
 class Row(NamedTuple):
     number: int  # As a spreadsheet counts: from 1, blank rows included, a quoted line break not.
     cells: list[str]
@@ -127,7 +135,7 @@ def _delimited_rows(lines: Iterable[str], separator: str | None) -> Iterator[Row
 def check_unpacked_size(archive: zipfile.ZipFile, max_unpacked_mb: int) -> None:
     """The stated sizes can be trusted: zipfile never unpacks more than a member states."""
     if sum(member.file_size for member in archive.infolist()) > max_unpacked_mb * 1_000_000:
-        raise TableError(f"it unpacks to more than the limit of {max_unpacked_mb} MB (max_unpacked_mb)")
+        raise UnpacksTooLarge(max_unpacked_mb)
 
 
 @contextmanager

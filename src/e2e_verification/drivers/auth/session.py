@@ -3,13 +3,20 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
 from enum import Enum, auto
 
+from e2e_verification.documents.models.actions import Action
+from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.values import Unresolved
-from e2e_verification.drivers.errors import Blocked, Failed
+from e2e_verification.drivers.errors import Blocked, Failed, reason_of
+from e2e_verification.drivers.target import Target
+from e2e_verification.evidence.verdicts import Reason, ReasonCode
+from e2e_verification.expect.observation import Comparison, misses
 
-_FRUITLESS_LOGINS = 5
-_TROUBLE_SECONDS = 2  # How long a login that the target could not answer is not tried again.
+_MOST_UNUSED_LOGINS = 5
+_RETRY_SECONDS = 2  # How long a login that the target could not answer is not tried again.
 
 
 class Liveness(Enum):
@@ -21,18 +28,26 @@ class Liveness(Enum):
 class LoginRefused(Blocked):
     """The target said no. Trying again could lock the account, so this process never does."""
 
+    code = ReasonCode.LOGIN_FAILED
+
 
 class Session(ABC):
-    """`generation` counts logins, so that an answer is only ever vouched for by the session that got it."""
+    """A role's login, over HTTP or in the browser.
 
-    def __init__(self, role_name: str) -> None:
-        self.role_name = role_name
+    `generation` counts logins, so that an answer is only ever vouched for by the login that got it.
+    """
+
+    def __init__(self, target: Target, role: Role, whoami: Action | None = None) -> None:
+        self.target = target
+        self.role = role
+        self.whoami = whoami
+        self.scope = target.variables.scope(role)
         self.generation = 0
         self._lock = asyncio.Lock()
         self._ready = False
-        self._failure = ""
+        self._failure: Reason | None = None
         self._failed_until = 0.0
-        self._fruitless = 0
+        self._unused_logins = 0
         self._probes_begun = 0
         self._last_probe = (0, Liveness.UNKNOWN)
 
@@ -41,8 +56,30 @@ class Session(ABC):
         """Log in afresh and prove it. Raise LoginRefused when the target says no."""
 
     @abstractmethod
+    async def _ask_whoami(self, whoami: Action) -> str:
+        """Return what does not hold of its answer; nothing when all does."""
+
+    @abstractmethod
+    def _fallback_urls(self) -> list[str]:
+        """Return addresses that the role has read, which can stand in for a `whoami`."""
+
+    @abstractmethod
+    async def _gets_through(self, url: str, *, anonymously: bool = False) -> bool:
+        """Read one of the fallback addresses again."""
+
     async def _probe(self) -> Liveness:
         """Ask whether the session still lives."""
+        if self.role.account is None:
+            return Liveness.ALIVE
+        if self.whoami:
+            return Liveness.DEAD if await self._ask_whoami(self.whoami) else Liveness.ALIVE
+        for url in self._fallback_urls():
+            if not await self._gets_through(url, anonymously=True):  # Else it would answer a dead session too.
+                return Liveness.ALIVE if await self._gets_through(url) else Liveness.DEAD
+        return Liveness.UNKNOWN
+
+    def _first_miss(self, comparisons: Iterable[Comparison]) -> str:
+        return next((str(self.target.redactor.mask_quoted(miss)) for miss in misses(comparisons)), "")
 
     async def ensure(self) -> None:
         """Be logged in, or raise Blocked."""
@@ -56,26 +93,30 @@ class Session(ABC):
 
     async def _try_login(self) -> None:
         try:
-            if self._fruitless >= _FRUITLESS_LOGINS:
+            if self._unused_logins >= _MOST_UNUSED_LOGINS:
                 raise LoginRefused("its session dies right after each login")
-            self._fruitless += 1
+            self._unused_logins += 1
             await self._log_in()
         except (Blocked, Failed, Unresolved) as error:
             final = isinstance(error, LoginRefused | Unresolved)
-            self._fruitless -= 1
-            self._failure = f"{self.role_name} cannot log in: {error}"
-            self._failed_until = float("inf") if final else time.monotonic() + _TROUBLE_SECONDS
+            self._unused_logins -= 1
+            self._failure = reason_of(error).within("{role} cannot log in: {cause}", role=self.role.name)
+            self._failed_until = float("inf") if final else time.monotonic() + _RETRY_SECONDS
             raise Blocked(self._failure) from None
         self.generation += 1
         self._ready = True
 
     def worked(self) -> None:
         """The session has been of use, so logging in again later is not going round in circles."""
-        self._fruitless = 0
+        self._unused_logins = 0
 
     @property
     def has_worked(self) -> bool:
-        return self._fruitless == 0
+        return self._unused_logins == 0
+
+    @property
+    def in_use(self) -> "UsedSession":
+        return UsedSession(self, self.generation)
 
     async def confirm(self, generation: int) -> Liveness:
         """Whether that session lives now. Callers that wait together share one probe, begun after they asked."""
@@ -88,7 +129,8 @@ class Session(ABC):
                 try:
                     self._last_probe = (self._probes_begun, await self._probe())
                 except (Blocked, Failed) as error:
-                    raise Blocked(f"the session of {self.role_name} cannot be confirmed: {error}") from None
+                    wording = "the session of {role} cannot be confirmed: {cause}"
+                    raise Blocked(reason_of(error).within(wording, role=self.role.name)) from None
             liveness = self._last_probe[1]
             if liveness is Liveness.ALIVE:
                 self.worked()
@@ -101,3 +143,25 @@ class Session(ABC):
         if generation == self.generation:
             self._ready = False
         await self.ensure()
+
+
+@dataclass(frozen=True, slots=True)
+class UsedSession:
+    """A session as it was when an action used it."""
+
+    session: Session
+    generation: int
+
+    async def confirm(self) -> Liveness:
+        """Ask whether that login lives now."""
+        return await self.session.confirm(self.generation)
+
+    async def renew(self) -> None:
+        """Log in again, unless another check has done so since."""
+        await self.session.renew(self.generation)
+
+    async def renew_if_dead(self) -> bool:
+        """Log in again if that login is dead, and return whether it was."""
+        if dead := await self.confirm() is Liveness.DEAD:
+            await self.renew()
+        return dead

@@ -7,13 +7,16 @@ from contextlib import contextmanager
 import httpx
 from playwright.async_api import Error
 
-from e2e_verification.drivers.addresses import unreachable
-from e2e_verification.drivers.errors import Blocked, Failed, Unreachable
+from e2e_verification.drivers.endpoints import unreachable
+from e2e_verification.drivers.errors import BrowserUnavailable, Failed, Unreachable
 from e2e_verification.drivers.urls import port_of
+from e2e_verification.evidence.verdicts import Reason, ReasonCode
 
 _NO_CONNECTION = re.compile(r"REFUSED|NAME_|ADDRESS_|DISCONNECTED|CONNECTION_TIMED_OUT|UNSAFE_PORT")
 _GONE = re.compile(r"crashed|has been closed|Connection closed", re.IGNORECASE)
-CRASHED = "the browser or its page crashed, froze or was closed; later checks get a new one"
+BROWSER_GONE = Reason(
+    ReasonCode.BROWSER_UNAVAILABLE, "the browser or its page crashed, froze or was closed; later checks get a new one"
+)
 
 
 def first_line(error: Exception) -> str:
@@ -33,7 +36,9 @@ def playwright_errors() -> Iterator[None]:
         # When its driver has died, Playwright raises a bare Exception.
         if not isinstance(error, Error) and not (type(error) is Exception and is_gone(error)):
             raise
-        raise Blocked(CRASHED if is_gone(error) else f"the browser failed: {first_line(error)}") from None
+        raise BrowserUnavailable(
+            BROWSER_GONE if is_gone(error) else f"the browser failed: {first_line(error)}"
+        ) from None
 
 
 def navigation_failure(error: Error, address: str) -> Exception:

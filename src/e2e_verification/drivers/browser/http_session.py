@@ -6,62 +6,58 @@ from typing import TYPE_CHECKING
 
 from e2e_verification.documents.models.logins import ApiLogin, TokenFrom
 from e2e_verification.documents.models.profile import Role
-from e2e_verification.drivers.auth.api_logins import BEARER
 from e2e_verification.drivers.auth.http_session import HttpSession
 from e2e_verification.drivers.auth.session import Liveness, LoginRefused
 from e2e_verification.drivers.browser.locate import require_playwright
+from e2e_verification.drivers.target import Target
 
 if TYPE_CHECKING:
     from e2e_verification.drivers.browser.session import BrowserSession
     from e2e_verification.drivers.browser.storage import LoginState
-    from e2e_verification.drivers.target import Target
 
 
 class BrowserBackedSession(HttpSession):
     """It keeps a copy, so that cleanup over HTTP goes on when the browser has gone."""
 
-    def __init__(self, target: "Target", role: Role, login: ApiLogin | None) -> None:
+    def __init__(self, target: Target, role: Role, login: ApiLogin) -> None:
         in_browser = role.browser_login or target.profile.browser_login
         whoamis = (each.whoami for each in (login, in_browser) if each)
-        super().__init__(target, role, next((each for each in whoamis if each and each.path is not None), None))
-        self._login = login
-        self._csrf = (login.csrf if login else None) or (in_browser.csrf if in_browser else None)
-        self._lent_by = 0  # The generation of the browser's session.
+        whoami = next((each for each in whoamis if each and each.path is not None), None)
+        csrf = login.csrf or (in_browser.csrf if in_browser else None)
+        super().__init__(target, role, login.model_copy(update={"whoami": whoami, "csrf": csrf}))
+        self._copied_generation = 0  # The generation of the browser's session.
 
-    def _lender(self) -> "BrowserSession":
-        require_playwright(self.target.operator.environ)
+    def _browser_session(self) -> "BrowserSession":
+        require_playwright(self.target.settings.environ)
         from e2e_verification.drivers.browser.session import browser_session
 
         return browser_session(self.target, self.role)
 
     async def _authenticate(self) -> None:
-        lender = self._lender()
+        in_browser = self._browser_session()
         from e2e_verification.drivers.browser.failures import playwright_errors
 
-        await (lender.renew(self._lent_by) if self._lent_by else lender.ensure())
-        self._lent_by = lender.generation
+        await (in_browser.renew(self._copied_generation) if self._copied_generation else in_browser.ensure())
+        self._copied_generation = in_browser.generation
         with playwright_errors():
-            state = await lender.current_state()
-        send = self._login.send if self._login else None
-        if self._login and self._login.token_from:
-            token = _token_in(state, self._login.token_from)
-            self.target.redactor.add_secret(token)
-            self.scope, send = self.scope.with_values({"token": token}), send or BEARER
-        self.carry(send or {}, state.jar(), self._csrf)
+            state = await in_browser.current_state()
+        if self.login.token_from:
+            self.carry_token(_token_in(state, self.login.token_from), self.login.send, state.jar())
+        else:
+            self.carry(self.login.send or {}, state.jar())
 
     def worked(self) -> None:
         super().worked()
-        self._lender().worked()
+        self._browser_session().worked()
 
     async def _probe(self) -> Liveness:
         liveness = await super()._probe()
-        if liveness is not Liveness.UNKNOWN or (self._login and self._login.token_from):
+        if liveness is not Liveness.UNKNOWN or self.login.token_from:
             return liveness
         # The browser's proof covers the copy for as long as both hold the same cookies.
-        lender = self._lender()
-        liveness = await lender.confirm(self._lent_by)
-        ours = {(cookie.name, cookie.value) for cookie in self.credentials.jar or ()}
-        same = liveness is Liveness.ALIVE and (await lender.current_state()).cookies <= ours
+        in_browser = self._browser_session()
+        liveness = await in_browser.confirm(self._copied_generation)
+        same = liveness is Liveness.ALIVE and (await in_browser.current_state()).cookies <= self.credentials.cookies
         return liveness if same or liveness is Liveness.DEAD else Liveness.UNKNOWN
 
 

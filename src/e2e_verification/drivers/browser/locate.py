@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib import metadata, util
 from pathlib import Path
 
-from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.errors import BrowserUnavailable
 
 _ON_PATH = ("chromium", "chromium-browser", "google-chrome-stable", "google-chrome", "microsoft-edge", "msedge")
 _ON_MACOS = ("Chromium", "Google Chrome", "Microsoft Edge")
@@ -56,7 +56,7 @@ def describe_browser(environ: Mapping[str, str], *, headed: bool = False) -> Bro
 def require_playwright(environ: Mapping[str, str]) -> None:
     """Call this before importing any other module of the package."""
     if "playwright" not in sys.modules and util.find_spec("playwright") is None:
-        raise Blocked(describe_browser(environ).advice)
+        raise BrowserUnavailable(describe_browser(environ).advice)
 
 
 def _candidates(environ: Mapping[str, str], *, headed: bool) -> Iterator[str]:

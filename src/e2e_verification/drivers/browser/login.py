@@ -4,7 +4,6 @@ import asyncio
 import base64
 import json
 import re
-import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from urllib.parse import unquote_plus
@@ -20,12 +19,13 @@ from e2e_verification.drivers.auth.session import LoginRefused
 from e2e_verification.drivers.browser.snapshot import PageSnapshot, take_snapshot
 from e2e_verification.drivers.browser.steps import await_scripts, dialog_answers, take_step
 from e2e_verification.drivers.browser.storage import LoginState
-from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab
+from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Polling, Tab
 from e2e_verification.drivers.browser.visit import Visit
 from e2e_verification.drivers.errors import Blocked
-from e2e_verification.drivers.guard import Outgoing, Permit
+from e2e_verification.drivers.guard import Outgoing
 from e2e_verification.drivers.http.build import build_url
-from e2e_verification.drivers.http.messages import BUSY
+from e2e_verification.drivers.http.retry import BUSY, raise_if_down, target_busy
+from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.urls import origin_of
 from e2e_verification.drivers.variables import VariableScope
 
@@ -103,73 +103,77 @@ async def log_in(
     tab: Tab, login: BrowserLogin, steps: Sequence[PageStep], scope: VariableScope
 ) -> tuple[LoginState, str]:
     """Gives what the login left in the browser, and where it ended. Without `whoami`, that is proven here."""
-    origins = tab.window.identity.login_origins
+    origins = tab.context.identity.login_origins
     own = LoginRequests(login, scope, origins)
     visit = tab.begin_visit(Visit(Permit(login_origins=origins), is_login=own, dialog_answers=dialog_answers(steps)))
     await tab.open(str(build_url(login.path, "web", {}, scope)))
     if stop := next((each for each in visit.stops if each.main), None):
-        raise LoginRefused(stop.reason.replace("defaults.allowed_origins", "the login's `origins`"))
-    if tab.status in BUSY or (tab.status or 0) >= 500:
-        raise Blocked(f"the login page answers {tab.status}")
+        raise LoginRefused(stop.cause.with_values(fix="the login's `origins`"))
+    raise_if_down("the login page", tab.status)
     if not tab.network_quiet_seconds:  # A form may be there before the script that sends it.
         await await_scripts(tab)
-    before = set() if login.whoami else await _values(tab)
+    before = set() if login.whoami else (await state_of(tab)).values()
     for step in steps:
         if step.fill:  # Rendered once, so that the one-time code that is typed is the one that is looked for.
             text = as_text(render(step.value, scope))
             own.typed(step, text)
             step = step.model_copy(update={"value": literal(text)})
         if miss := await take_step(tab, step, scope):
-            raise LoginRefused(_why(visit, f"expected {miss.expected}, observed {miss.observed}"))
+            raise LoginRefused(_why(visit, str(miss)))
     await asyncio.sleep(login.settle_ms / 1000)
-    look = await _outcome(tab, visit, login)
+    snapshot = await _outcome(tab, visit, login)
     state = await state_of(tab)
-    tab.window.secrets.learn(state)
-    tab.window.secrets.learn_addresses([look.url, *(each.url for each in visit.exchanges if each.main)])
-    _check_outcome(visit, look, login, gained=bool(state.values() - before))
-    if not login.whoami and not has_led_on(tab) and len(look.text) < _A_SHORT_PAGE and _REJECTION.search(look.text):
-        raise LoginRefused(f'the page says "{" ".join(look.text.split())}"; if that is no refusal, give a `whoami`')
-    return state, look.url
+    tab.context.secrets.learn(state, [snapshot.url, *(each.url for each in visit.exchanges if each.main)])
+    _check_outcome(visit, snapshot, login, gained=bool(state.values() - before))
+    if (
+        not login.whoami
+        and not has_led_on(tab)
+        and len(snapshot.text) < _A_SHORT_PAGE
+        and _REJECTION.search(snapshot.text)
+    ):
+        raise LoginRefused(f'the page says "{" ".join(snapshot.text.split())}"; if that is no refusal, give a `whoami`')
+    return state, snapshot.url
 
 
 def has_led_on(tab: Tab) -> bool:
     """Whether the login has ended at a page of the application that can be opened again."""
     documents = [each for each in tab.visit.exchanges if each.main] if tab.visit else []
     posted = bool(documents) and documents[-1].method != "GET"
-    return not (posted or (tab.status or 0) >= 400 or is_login_page(tab.page.url, tab.window.target.login_paths))
+    return not (posted or (tab.status or 0) >= 400 or is_login_page(tab.page.url, tab.target.addresses.login_paths))
 
 
 async def _outcome(tab: Tab, visit: Visit, login: BrowserLogin) -> PageSnapshot:
-    deadline = time.monotonic() + tab.timeout_seconds
+    polling = Polling(tab.timeout_seconds)
     while True:
-        look = await take_snapshot(tab)
+        snapshot = await take_snapshot(tab)
         sent = [each for each in visit.exchanges if each.login]
         answered = bool(sent) and all(each.ended for each in sent)
-        at_home = _origin(look.url) in tab.window.target.guard.bases
-        if at_home and not look.password_fields:
+        at_home = _origin(snapshot.url) in tab.target.guard.bases
+        if at_home and not snapshot.password_fields:
             # A plain form is done when its page is there. A script may have more to do, such as trading a code in.
-            plain = answered and sent[-1].main and bool(sent[-1].location) and not login.origins and not look.changes
+            plain = (
+                answered and sent[-1].main and bool(sent[-1].location) and not login.origins and not snapshot.changes
+            )
             rest = 0.001 if plain else SETTLED_SECONDS
         else:
             refused = visit.blocked or (answered and (sent[-1].status or 0) >= 400)
             rest = 0.1 if refused else _REFUSAL_SECONDS if answered else tab.timeout_seconds
-        if (look.loaded and look.quiet_seconds >= rest) or time.monotonic() >= deadline:
-            return look
-        await asyncio.sleep(POLL_SECONDS / 2)
+        if (snapshot.loaded and snapshot.quiet_seconds >= rest) or not await polling.again(POLL_SECONDS / 2):
+            return snapshot
 
 
-def _check_outcome(visit: Visit, look: PageSnapshot, login: BrowserLogin, *, gained: bool) -> None:
+def _check_outcome(visit: Visit, snapshot: PageSnapshot, login: BrowserLogin, *, gained: bool) -> None:
     last = next((each for each in reversed(visit.exchanges) if each.login), None)
-    if visit.trouble:
-        raise visit.trouble
+    if visit.error:
+        raise visit.error
     if last and last.status in BUSY:
-        raise Blocked(f"{last.method} {httpx.URL(last.url).path} answers {last.status}")
-    if look.password_fields and (look.login_form or not login.whoami):
-        answer = f" ({last.method} {httpx.URL(last.url).path} answers {last.status})" if last else ""
+        raise Blocked(target_busy(last.subject, last.status))
+    if snapshot.password_fields and (snapshot.login_form or not login.whoami):
+        answer = f" ({last.subject} answers {last.status})" if last else ""
         raise LoginRefused(_why(visit, f"the page still asks for a password{answer}; are the id and password right?"))
     if not login.whoami and last and (last.status or 0) >= 400:
-        raise LoginRefused(f"{last.method} {httpx.URL(last.url).path} answers {last.status}")
-    if not login.whoami and look.asks_for_code:
+        raise LoginRefused(f"{last.subject} answers {last.status}")
+    if not login.whoami and snapshot.asks_for_code:
         raise LoginRefused("the page asks for a one-time code; fill in ${totp} under `do`, or give a `whoami`")
     if not login.whoami and not gained:
         raise LoginRefused(_why(visit, "the login left neither a new cookie nor a token; give it a `whoami`"))
@@ -179,16 +183,12 @@ def _why(visit: Visit, otherwise: str) -> str:
     if not visit.blocked:
         return otherwise
     hint = "If that request is the login's, name it in `request_path`, or its origin in `origins`"
-    return f"{otherwise} Before that, {visit.blocked.partition('. Give')[0]}. {hint}"
-
-
-async def _values(tab: Tab) -> set[tuple[str, str]]:
-    return (await state_of(tab)).values()
+    return f"{otherwise} Before that, {visit.blocked.with_values(advice='')}. {hint}"
 
 
 async def state_of(tab: Tab, *, thorough: bool = True) -> LoginState:
     """Cookies and storage as they are now."""
-    context, session = tab.window.context, await tab.evaluate("session_storage") or {"origin": "", "items": {}}
+    context, session = tab.context.playwright, await tab.evaluate("session_storage") or {"origin": "", "items": {}}
     stored = None
     async with tab.responding():
         with suppress(Error):  # Not all that IndexedDB can hold can be saved.

@@ -1,4 +1,4 @@
-"""How many pages work at once. A turn lasts one action, so scenarios that hold pages cannot wait for each other."""
+"""The browser's process: started when first needed, started again after a crash, and never left behind."""
 
 import asyncio
 import os
@@ -14,7 +14,7 @@ from e2e_verification.drivers.browser.failures import first_line
 from e2e_verification.drivers.browser.locate import BrowserFacts, describe_browser
 from e2e_verification.drivers.browser.network.interceptor import Interceptor
 from e2e_verification.drivers.browser.storage import SecretCollector
-from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.errors import Blocked, BrowserUnavailable
 from e2e_verification.drivers.target import Target
 
 T = TypeVar("T")
@@ -74,11 +74,10 @@ class PageLimiter:
 class BrowserProcess:
     """One life of the browser."""
 
-    def __init__(self, owner: "Chromium", driver: Playwright, browser: Browser, gate: Interceptor) -> None:
-        self.target: Target = owner.target
-        self.dead_end = owner.dead_end
+    def __init__(self, owner: "Chromium", driver: Playwright, browser: Browser, interceptor: Interceptor) -> None:
+        self.closed_proxy = owner.closed_proxy
         self.browser = browser
-        self.gate = gate
+        self.interceptor = interceptor
         self.secrets = owner.secrets
         self.process_id: int | None = None
         self._driver = driver
@@ -117,13 +116,13 @@ class BrowserProcess:
             with suppress(Exception):  # Also the timeout, and a driver that a signal has ended.
                 async with asyncio.timeout(_CLOSE_SECONDS):
                     # The pages go first, while the gate still stops what they send at unload.
-                    await asyncio.gather(*(window.close() for window in list(self.gate.owners.windows)))
+                    await asyncio.gather(*(context.close() for context in list(self.interceptor.owners.contexts)))
                     await self.browser.close()
                     await self._driver.stop()
                     closed = True
         finally:
             self._lost = True
-            self.gate.abandon()
+            self.interceptor.abandon()
             for task in self._tasks:
                 task.cancel()
             if not closed and self.process_id:
@@ -134,60 +133,64 @@ class BrowserProcess:
 
 
 class Chromium:
-    def __init__(self, target: Target, dead_end: str) -> None:
-        self.dead_end = dead_end  # A proxy that takes no connection.
+    def __init__(self, target: Target, closed_proxy: str) -> None:
+        self.closed_proxy = closed_proxy  # A proxy that takes no connection.
         self.headed = False
-        self.turns = PageLimiter()
+        self.page_limiter = PageLimiter()
         self.target = target
-        self.secrets = SecretCollector(target.redactor.add_secret)
+        self.secrets = SecretCollector(target.redactor)
         self._lock = asyncio.Lock()
-        self._running: BrowserProcess | None = None
+        self._process: BrowserProcess | None = None
         self._failure = ""
         self._starts = 0
 
-    async def running(self) -> BrowserProcess:
+    async def process(self) -> BrowserProcess:
         """The browser, or Blocked with the reason why there is none."""
-        if self._running and self._running.alive:
-            return self._running
+        if self._process and self._process.alive:
+            return self._process
         async with self._lock:
-            if self._running and not self._running.alive:
+            if self._process and not self._process.alive:
                 await self.close()
-            if self._running is None and not self._failure:
+            if self._process is None and not self._failure:
                 try:
-                    self._running = await self._start()
+                    self._process = await self._start()
                 except Blocked as failure:
                     self._failure = str(failure)
-            if self._running is None:
-                raise Blocked(self._failure)
-            return self._running
+            if self._process is None:
+                raise BrowserUnavailable(self._failure)
+            return self._process
 
     async def _start(self) -> BrowserProcess:
-        facts = describe_browser(self.target.operator.environ, headed=self.headed)
+        facts = describe_browser(self.target.settings.environ, headed=self.headed)
         if not facts.usable:
-            raise Blocked(facts.advice)
+            raise BrowserUnavailable(facts.advice)
         self._starts += 1
         if self._starts > _MOST_STARTS:
-            raise Blocked(f"the browser has crashed {_MOST_STARTS} times; is the machine short of memory?")
+            raise BrowserUnavailable(f"the browser has crashed {_MOST_STARTS} times; is the machine short of memory?")
         try:
             driver = await async_playwright().start()
         except Exception as error:  # It raises a plain Exception when its Node.js does not run.
-            raise Blocked(f"Playwright's driver does not start ({error}); on Debian it needs libatomic1") from None
+            raise BrowserUnavailable(
+                f"Playwright's driver does not start ({error}); on Debian it needs libatomic1"
+            ) from None
         try:
             browser = await self._launch(driver, facts)
             session = await browser.new_browser_cdp_session()
-            gate = Interceptor(self.target, session)
-            await gate.open()
+            interceptor = Interceptor(self.target, session)
+            await interceptor.open()
             processes = [] if facts.endpoint else (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
         except BaseException as error:
             await driver.stop()
             if isinstance(error, Error):
                 hint = "; --headed needs a display" if self.headed else ""
-                raise Blocked(f"the browser {facts.chromium} cannot be used: {first_line(error)}{hint}") from None
+                raise BrowserUnavailable(
+                    f"the browser {facts.chromium} cannot be used: {first_line(error)}{hint}"
+                ) from None
             raise
-        running = BrowserProcess(self, driver, browser, gate)
-        running.process_id = next((each["id"] for each in processes if each["type"] == "browser"), None)
-        running.in_background(running.end_if_frozen(session))
-        return running
+        process = BrowserProcess(self, driver, browser, interceptor)
+        process.process_id = next((each["id"] for each in processes if each["type"] == "browser"), None)
+        process.in_background(process.end_if_frozen(session))
+        return process
 
     async def _launch(self, driver: Playwright, facts: BrowserFacts) -> Browser:
         if facts.endpoint is None:
@@ -195,7 +198,7 @@ class Chromium:
                 executable_path=facts.chromium,
                 headless=not self.headed,
                 args=_FLAGS,
-                proxy={"server": self.dead_end},  # For the browser's own requests, such as for updates.
+                proxy={"server": self.closed_proxy},  # For the browser's own requests, such as for updates.
                 handle_sigint=False,  # Ctrl-C reaches the whole process group, and cleanup may still need a page.
             )
         self.target.redactor.add_secret(facts.endpoint.partition("?")[2])
@@ -204,9 +207,9 @@ class Chromium:
         return await connect(facts.endpoint, timeout=30_000)
 
     async def close(self) -> None:
-        running, self._running = self._running, None
-        if running:
-            await running.close()
+        process, self._process = self._process, None
+        if process:
+            await process.close()
 
 
 async def chromium_of(target: Target) -> Chromium:

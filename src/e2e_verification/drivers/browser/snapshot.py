@@ -12,6 +12,7 @@ from playwright.async_api import Error, Frame
 from e2e_verification.drivers.auth.login_forms import is_login_form, is_login_page
 from e2e_verification.drivers.browser.failures import first_line, is_gone
 from e2e_verification.drivers.browser.tab import Tab, script
+from e2e_verification.drivers.browser.visit import DATA_KINDS
 from e2e_verification.drivers.errors import Blocked, TimedOut
 from e2e_verification.expect.observation import Element
 
@@ -47,6 +48,11 @@ class PageSnapshot:
     values: Sequence[str] = ()  # Of the fields that are shown, but for passwords.
     focus_is_invalid: bool = False  # Where the browser puts it when it refuses to send a form.
 
+    @property
+    def is_a_page(self) -> bool:
+        """An error page, or none at all, lacks every control, so that says nothing about the role."""
+        return self.status is not None and self.status < 400
+
 
 @dataclass(frozen=True)
 class Pane:
@@ -76,13 +82,13 @@ async def take_snapshot(tab: Tab, selectors: Sequence[str] = ()) -> PageSnapshot
     read = await tab.run(_reading(selectors))
     if read is None:
         return PageSnapshot(tab.page.url)
-    login_paths = tab.window.target.login_paths
+    login_paths = tab.target.addresses.login_paths
     # Chromium shows a page of its own for an error status without a body.
     failed = read["url"].startswith("chrome-error:")
     documents = [each.url for each in tab.visit.exchanges if each.main] if tab.visit and failed else []
     url = documents[-1] if documents else read["url"]
     asks, still_ms = read["password_fields"] == 1, read["still_ms"]
-    look = PageSnapshot(
+    snapshot = PageSnapshot(
         url,
         "" if failed else read["title"],
         "" if failed else read["text"],
@@ -100,12 +106,15 @@ async def take_snapshot(tab: Tab, selectors: Sequence[str] = ()) -> PageSnapshot
     try:
         async with asyncio.timeout(tab.timeout_seconds):
             for selector, by_css in zip(selectors, read["elements"], strict=True):
-                look.elements[selector] = await _element(tab, selector, by_css)
+                snapshot.elements[selector] = await _element(tab, selector, by_css)
             for frame in await _shown_frames(tab):
                 inner = await frame.evaluate(_reading(()))
-                look.text, look.values = f"{look.text}\n{inner['text']}", [*look.values, *inner["values"]]
-                look.changes += inner["changes"]
-                look.focus_is_invalid |= inner["focus_is_invalid"]
+                snapshot.text, snapshot.values = (
+                    f"{snapshot.text}\n{inner['text']}",
+                    [*snapshot.values, *inner["values"]],
+                )
+                snapshot.changes += inner["changes"]
+                snapshot.focus_is_invalid |= inner["focus_is_invalid"]
                 still_ms = min(still_ms, inner["still_ms"])
     except TimeoutError:
         raise TimedOut(f"a frame of the page has not responded for {tab.timeout_seconds:g} s") from None
@@ -115,9 +124,9 @@ async def take_snapshot(tab: Tab, selectors: Sequence[str] = ()) -> PageSnapshot
         return PageSnapshot(tab.page.url)
     if tab.status != status:
         return PageSnapshot(tab.page.url)
-    look.status = None if failed and (status or 0) < 400 else status  # That was the status of the page before.
-    look.quiet_seconds = min(still_ms / 1000, quiet_before, tab.network_quiet_seconds)
-    return look
+    snapshot.status = None if failed and (status or 0) < 400 else status  # That was the status of the page before.
+    snapshot.quiet_seconds = min(still_ms / 1000, quiet_before, tab.network_quiet_seconds)
+    return snapshot
 
 
 def _reading(selectors: Sequence[str]) -> str:
@@ -157,10 +166,10 @@ async def pane_of(tab: Tab) -> Pane | None:
     return Pane(**read) if read else None
 
 
-async def shows_nothing(tab: Tab) -> bool:
-    """Whether the page's own pane is empty, or holds no more than a refusal."""
-    pane = await pane_of(tab)
-    return pane is not None and pane.is_empty
+async def data_was_refused(tab: Tab) -> bool:
+    """Return whether a request for the page's data was refused, and its pane shows nothing in its place."""
+    refused = any(each.kind in DATA_KINDS and each.status in (401, 403) for each in tab.application_exchanges)
+    return refused and (pane := await pane_of(tab)) is not None and pane.is_empty
 
 
 def route_of(url: str, web_base: str) -> str:

@@ -1,12 +1,13 @@
-"""The steps of `do`."""
+"""Takes the steps of `do` in a page."""
 
 import mimetypes
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from playwright.async_api import Error, FilePayload, Locator
-from playwright.async_api import TimeoutError as WaitedInVain
+from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import Lookup, as_text, render, render_text
@@ -25,9 +26,17 @@ _OBSTACLES = {
     "did not find some options": "it has no such option",
     "navigations to finish": "the page that it leads to does not load",
 }
-_ABSENT = "no such element is visible"
-_WITHHELD = (_ABSENT, *(_OBSTACLES[sign] for sign in ("not enabled", "not editable", "did not find some options")))
+_SIGNS_OF_WITHHOLDING = ("not enabled", "not editable", "did not find some options")
 _SCRIPTS_QUIET_SECONDS, _SCRIPTS_MOST_SECONDS = 0.05, 2
+
+
+@dataclass(frozen=True, slots=True)
+class StepMiss(Comparison):
+    """A step that could not be taken."""
+
+    withheld: bool = False  # The page does not offer it, as opposed to something being in the way.
+
+
 _IN_MEMORY_BYTES = 20_000_000
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 # Chromium knows these on any system; Python only where the system lists them.
@@ -44,11 +53,6 @@ async def await_scripts(tab: Tab) -> None:
     await tab.settle(_SCRIPTS_QUIET_SECONDS, _SCRIPTS_MOST_SECONDS)
 
 
-def is_withheld(miss: Comparison) -> bool:
-    """Whether a step failed because the page does not offer it, and not because something was in the way."""
-    return miss.observed.startswith(_WITHHELD)
-
-
 def verb_and_selector(step: PageStep) -> tuple[str, str]:
     """Its verb, and its selector as written, if it has one."""
     verb = next((verb for verb in _ON_AN_ELEMENT if getattr(step, verb) is not None), "press")
@@ -60,7 +64,7 @@ def dialog_answers(steps: Sequence[PageStep]) -> list[str]:
     return [step.dialog for step in steps if step.dialog]
 
 
-async def take_step(tab: Tab, step: PageStep, lookup: Lookup, *, only_wait: bool = False) -> Comparison | None:
+async def take_step(tab: Tab, step: PageStep, lookup: Lookup, *, only_wait: bool = False) -> StepMiss | None:
     """Do it, or say what stood in the way. With `only_wait`, stop once its element is there."""
     verb, written = verb_and_selector(step)
     selector = render_text(written, lookup)
@@ -75,7 +79,12 @@ async def take_step(tab: Tab, step: PageStep, lookup: Lookup, *, only_wait: bool
             raise
         if fault := selector_fault(error, selector):
             raise fault from None
-        return Comparison(False, f"`{verb}` works on {selector or step.press}", _obstacle(error, tab))
+        expected = f"`{verb}` works on {selector or step.press}"
+        if not isinstance(error, PlaywrightTimeout):
+            return StepMiss(False, expected, first_line(error))
+        sign = next((each for each in _OBSTACLES if each in str(error)), "")  # Playwright says it in its log only.
+        observed = f"{_OBSTACLES.get(sign, 'no such element is visible')} after {tab.timeout_seconds:g} s"
+        return StepMiss(False, expected, observed, withheld=not sign or sign in _SIGNS_OF_WITHHOLDING)
     return None
 
 
@@ -106,13 +115,6 @@ async def _act(element: Locator, verb: str, step: PageStep, lookup: Lookup) -> N
             await element.set_input_files(file_to_upload(path))
         case _:
             await element.wait_for(state="attached")
-
-
-def _obstacle(error: Error, tab: Tab) -> str:
-    if not isinstance(error, WaitedInVain):
-        return first_line(error)
-    reason = next((words for sign, words in _OBSTACLES.items() if sign in str(error)), _ABSENT)
-    return f"{reason} after {tab.timeout_seconds:g} s"
 
 
 def file_to_upload(path: Path) -> FilePayload | Path:

@@ -1,27 +1,24 @@
 """What a login leaves in the browser, and the secrets in that."""
 
 import json
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from http.cookiejar import Cookie, CookieJar
 from pathlib import Path
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote
 
 from playwright.async_api import StorageState
 
-from e2e_verification.drivers.auth.http_session import SECRET_NAME
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.credentials import new_jar
+from e2e_verification.evidence.redaction.credentials import (
+    cookie_value,
+    grants_in,
+    tokens_in_headers,
+    tokens_in_storage,
+)
+from e2e_verification.evidence.redaction.redactor import Redactor
 
-_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.~+/=-]{24,}")
-_IDENTIFIER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|/.*", re.IGNORECASE)
-_CREDENTIAL_NAME = re.compile(r"auth(?!or)|bearer|credential|csrf|xsrf|(?<![a-z])sid$", re.IGNORECASE)
-_WRAPPERS = ("value", "data", "v")  # Under which storage libraries keep a value beside its expiry.
-_GRANT_NAME = re.compile(r"code|ticket|SAMLart|sid|session|.*token", re.IGNORECASE)
-_A_WORD = re.compile(r"[A-Za-z][a-z]{0,14}")  # Such as `anonymous`, where a token would be.
-_TOKEN_HEADER = re.compile(r"(token|secret|jwt|api-?key|auth(orization|entication)?|session(-?id)?)$")
 _MOST_LEARNED_IN_PASSING = 500  # An application may set a new cookie or token with every answer.
 
 
@@ -87,64 +84,37 @@ class LoginState:
 
 
 class SecretCollector:
-    """Hands cookies and tokens to the redactor, each once."""
+    """Hands the browser's cookies and tokens to the redactor."""
 
-    def __init__(self, mask: Callable[[str], object]) -> None:
-        self._mask = mask
-        self._known: set[str] = set()
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self._seen: set[str] = set()
 
-    def learn(self, state: LoginState) -> None:
+    def learn(self, state: LoginState, addresses: Iterable[str] = ()) -> None:
+        """Mask what a login has stored, and the grants in the addresses that it went through."""
         for _, value in state.cookies:
             self._add_cookie(value)
-        for token in _tokens_in([state.local_storage, state.session_storage, state.databases]):
-            self._add(token)
-
-    def learn_addresses(self, urls: Iterable[str]) -> None:
-        """Those of a login, in which an identity provider hands over a code or a ticket."""
-        for parts in map(urlsplit, urls):
-            for name, value in parse_qsl(f"{parts.query}&{parts.fragment.rpartition('?')[2]}"):
-                if _GRANT_NAME.fullmatch(name):
-                    self._add(value)
+        self._add(tokens_in_storage([state.local_storage, state.session_storage, state.databases]))
+        self._add(grant for url in addresses for grant in grants_in(url))
 
     def learn_cookies(self, set_cookie_headers: Iterable[str]) -> None:
-        if len(self._known) < _MOST_LEARNED_IN_PASSING:
+        """Mask the cookies that an answer sets."""
+        if len(self._seen) < _MOST_LEARNED_IN_PASSING:
             for line in (line for header in set_cookie_headers for line in header.split("\n")):
-                self._add_cookie(line.partition(";")[0].partition("=")[2].strip())
+                self._add_cookie(cookie_value(line))
 
     def learn_headers(self, headers: Mapping[str, str]) -> None:
-        """A token that the page keeps in memory shows nowhere else."""
-        if "authorization" in headers:
-            self.learn_authorization(headers["authorization"])
-        if len(self._known) < _MOST_LEARNED_IN_PASSING:
-            for name, value in headers.items():
-                if _TOKEN_HEADER.search(name) and not _A_WORD.fullmatch(value):
-                    self._add(value.removeprefix("Bearer "))
-
-    def learn_authorization(self, header: str) -> None:
-        self._add(header.rpartition(" ")[2])
+        """Mask the credentials that a page's request carries."""
+        self._add([headers.get("authorization", "").rpartition(" ")[2]])
+        if len(self._seen) < _MOST_LEARNED_IN_PASSING:
+            self._add(tokens_in_headers(headers))
 
     def _add_cookie(self, value: str) -> None:
         if not unquote(value).startswith("/"):  # A cookie that remembers a page is no reason to hide its path.
-            self._add(value.strip('"'))
-            self._add(unquote(value))
+            self._seen.add(value)
+            self._redactor.add_cookie(value)
 
-    def _add(self, value: str) -> None:
-        if value and value not in self._known:
-            self._known.add(value)
-            self._mask(value)
-
-
-def _tokens_in(value: object, name: str = "") -> Iterator[str]:
-    if isinstance(value, str) and value.startswith(("{", "[", '"')):
-        with suppress(ValueError, RecursionError):
-            yield from _tokens_in(json.loads(value), name)
-    elif isinstance(value, str):
-        named = SECRET_NAME.search(name) or _CREDENTIAL_NAME.search(name)
-        if named or (_OPAQUE.fullmatch(value) and not _IDENTIFIER.fullmatch(value)):
-            yield value.removeprefix("Bearer ")
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield from _tokens_in(item, name if key in _WRAPPERS else key)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _tokens_in(item, name)
+    def _add(self, values: Iterable[str]) -> None:
+        for value in values:
+            self._seen.add(value)
+            self._redactor.add_secret(value)

@@ -7,23 +7,23 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import cache, partial
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-from playwright.async_api import CDPSession, Error, Page
-from playwright.async_api import TimeoutError as WaitedInVain
+import httpx
+from playwright.async_api import Error
+from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from e2e_verification.documents.models.page_steps import Viewport
-from e2e_verification.drivers.browser.failures import CRASHED, is_gone, navigation_failure
+from e2e_verification.drivers.browser.failures import BROWSER_GONE, is_gone, navigation_failure
 from e2e_verification.drivers.browser.network.attribution import Owner
-from e2e_verification.drivers.browser.network.paused_request import PausedRequest
-from e2e_verification.drivers.browser.network.traffic import TEXT_SEEN, PageEvents
-from e2e_verification.drivers.browser.network.websockets import guard_socket
-from e2e_verification.drivers.browser.visit import Visit
+from e2e_verification.drivers.browser.network.context import RoleContext
+from e2e_verification.drivers.browser.network.traffic import TEXT_SEEN, TabTraffic
+from e2e_verification.drivers.browser.network.websockets import guard_socket, report_unguarded
+from e2e_verification.drivers.browser.process import BrowserProcess
+from e2e_verification.drivers.browser.visit import Exchange, Visit
 from e2e_verification.drivers.errors import Blocked, TimedOut
-from e2e_verification.drivers.guard import Permit
-
-if TYPE_CHECKING:
-    from e2e_verification.drivers.browser.context import RoleContext
+from e2e_verification.drivers.permit import Permit
+from e2e_verification.drivers.urls import origin_of
 
 SETTLED_SECONDS = 0.5
 POLL_SECONDS = 0.05
@@ -40,48 +40,74 @@ def call(name: str, argument: object = None) -> str:
     return f"({script(name)}\n)({json.dumps(argument)})"
 
 
+class Polling:
+    """Paces a loop that waits for something, up to a deadline."""
+
+    def __init__(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
+    @property
+    def is_over(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+    async def again(self, pause_seconds: float = POLL_SECONDS) -> bool:
+        """Pause and return True, or return False at once if the time is up."""
+        if self.is_over:
+            return False
+        await asyncio.sleep(pause_seconds)
+        return True
+
+
 class Tab:
     """`page` is Playwright's. Its requests go out only during a visit, and only as that visit's permit allows."""
 
-    def __init__(self, window: "RoleContext", page: Page, cdp: CDPSession, frame_id: str) -> None:
-        self.window = window
-        self.page = page
-        self.cdp = cdp
-        self.frame_id = frame_id
-        self.visit: Visit | None = None
-        self.awaits_document = True  # Until then, a request can only be a leftover of the page before.
-        self.status: int | None = None  # Of the document that is shown.
+    def __init__(self, process: BrowserProcess, context: RoleContext, traffic: TabTraffic) -> None:
+        self.context = context
+        self.target = context.target
+        self.traffic = traffic
+        self.page, self.cdp = traffic.page, traffic.cdp
         self.crashed = False
-        self.timeout_seconds = window.target.timeout_seconds
-        self.events = PageEvents(self)
-        self._usual_size = page.viewport_size
-        self._left: str | None = None
+        self.timeout_seconds = self.target.timeout_seconds
+        self._process = process
+        self._usual_size = self.page.viewport_size
         self._lingers = False  # The page of an earlier check, which has no script, is still shown.
         self._watcher: dict[str, str] | None = None
 
     @classmethod
-    async def open_in(cls, window: "RoleContext") -> Self:
-        page = await window.context.new_page()
-        cdp = await window.context.new_cdp_session(page)
+    async def open_in(cls, process: BrowserProcess, context: RoleContext) -> Self:
+        """Open a blank tab, and make it known to the interceptor."""
+        page = await context.playwright.new_page()
+        cdp = await context.playwright.new_cdp_session(page)
         info = (await cdp.send("Target.getTargetInfo"))["targetInfo"]
-        window.context_id = info["browserContextId"]
-        tab = cls(window, page, cdp, info["targetId"])
-        tab.events.listen(page)
-        cdp.on("Target.targetCreated", lambda event: tab.events.shared_workers.add(event["targetInfo"]["url"]))
+        context.context_id = info["browserContextId"]
+        tab = cls(process, context, TabTraffic(page, cdp, info["targetId"]))
+        owner = Owner(context, tab.traffic)
+        tab.traffic.listen(page, partial(report_unguarded, owner))
         await cdp.send("Target.setDiscoverTargets", {"discover": True, "filter": [{"type": "shared_worker"}]})
         page.on("crash", lambda _: setattr(tab, "crashed", True))
-        await page.route_web_socket(lambda _: True, partial(guard_socket, Owner(window, tab)))
+        await page.route_web_socket(lambda _: True, partial(guard_socket, owner))
+        process.interceptor.owners.add_tab(context, tab.traffic)
         return tab
 
-    def begin_visit(self, visit: Visit) -> Visit:
-        self.end_visit()
-        self.visit = visit
-        return visit
+    @property
+    def visit(self) -> Visit | None:
+        return self.traffic.visit
 
-    def end_visit(self) -> None:
-        if self.visit:
-            self.visit.over.set()
-        self.visit = None
+    @property
+    def status(self) -> int | None:
+        return self.traffic.status
+
+    @property
+    def application_exchanges(self) -> list[Exchange]:
+        """The visit's requests that the application itself got."""
+        sent = (each for each in self.visit.exchanges if not each.mocked) if self.visit else ()
+        return [each for each in sent if origin_of(httpx.URL(each.url)) in self.target.guard.bases]
+
+    def begin_visit(self, visit: Visit) -> Visit:
+        """End the current visit, and let the page send what this one permits."""
+        self.traffic.end_visit()
+        self.traffic.visit = visit
+        return visit
 
     async def resize(self, viewport: Viewport | None) -> None:
         size = {"width": viewport.width, "height": viewport.height} if viewport else self._usual_size
@@ -91,7 +117,7 @@ class Tab:
 
     async def open(self, url: str, *, watch_for: str | None = None) -> None:
         """Load a page. A navigation that the guard stops, or that turns into a download, is no error here."""
-        visit, state = self.visit, self.window.identity.state
+        visit, state = self.visit, self.context.identity.state
         assert visit is not None
         if self._lingers and "#" in url:  # That might only scroll the page that is there.
             await self._go_blank()
@@ -101,13 +127,13 @@ class Tab:
         restorer = await self._run_early(call("restore", [state.session_origin, items])) if items else None
         try:
             await self.page.goto(url, wait_until="domcontentloaded")
-        except WaitedInVain:
+        except PlaywrightTimeout:
             if self.status is None:
                 self.crashed = True  # Its navigation is still under way.
                 raise TimedOut(f"the page did not load within {self.timeout_seconds:g} s") from None
         except Error as error:
-            if visit.trouble:
-                raise visit.trouble from None
+            if visit.error:
+                raise visit.error from None
             if not self._is_explained(error, visit):
                 raise navigation_failure(error, url) from None
         if self._lingers and self.status is None:
@@ -116,12 +142,12 @@ class Tab:
         if restorer:  # Or a page that logs out would be logged in again.
             async with self.responding():
                 await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", restorer)
-        await asyncio.sleep(self.window.target.profile.defaults.settle_ms / 1000)
+        await asyncio.sleep(self.target.profile.defaults.settle_ms / 1000)
 
     def _is_explained(self, error: Error, visit: Visit) -> bool:
         documents = [each for each in visit.exchanges if each.main]
         if "ERR_HTTP_RESPONSE_CODE_FAILURE" in str(error) or "ERR_INVALID_AUTH_CREDENTIALS" in str(error):
-            self.status = documents[-1].status if documents else None  # An error status without a body.
+            self.traffic.status = documents[-1].status if documents else None  # An error status without a body.
             return True
         harmless = ("ERR_ABORTED", "Download is starting", "interrupted by another navigation")
         return any(each in str(error) for each in harmless) or any(stop.main for stop in visit.stops)
@@ -159,59 +185,50 @@ class Tab:
             raise TimedOut(f"the page has not responded for {self.timeout_seconds:g} s") from None
 
     def check_alive(self) -> None:
-        if self.crashed or self.page.is_closed() or not self.window.running.alive:
-            raise Blocked(CRASHED)
+        if self.crashed or self.page.is_closed() or not self._process.alive:
+            raise Blocked(BROWSER_GONE)
 
     @property
     def network_quiet_seconds(self) -> float:
         """For how long no request has been open. One that an intercept will never answer does not count."""
-        return self.events.quiet_seconds
+        return self.traffic.quiet_seconds
 
     async def settle(self, quiet_seconds: float = SETTLED_SECONDS, timeout_seconds: float | None = None) -> bool:
         """Wait until no request has been open and the DOM has not changed for that long. False if it never rests."""
-        deadline = time.monotonic() + (timeout_seconds or self.timeout_seconds)
+        polling = Polling(timeout_seconds or self.timeout_seconds)
         while True:
             quiet_before = self.network_quiet_seconds
             still = (await self.evaluate("stillness") or 0) / 1000
             missing = quiet_seconds - min(still, quiet_before, self.network_quiet_seconds)
-            if missing <= 0 or time.monotonic() >= deadline:
+            if missing <= 0 or not await polling.again(min(max(missing, 0.01), 0.1)):
                 return missing <= 0
-            await asyncio.sleep(min(max(missing, 0.01), 0.1))
 
     async def finish_mutations(self) -> None:
-        """Await those in flight, and allow no further one."""
-        deadline = time.monotonic() + self.timeout_seconds
-        while self.visit and self.visit.mutations_in_flight and time.monotonic() < deadline:
+        """Await the mutations in flight, and allow no further one."""
+        polling = Polling(self.timeout_seconds)
+        while self.visit and self.visit.mutations_in_flight and not polling.is_over:
             self.check_alive()
-            await asyncio.sleep(0.01)
+            await polling.again(0.01)
         if self.visit:
             self.visit.permit = Permit()
 
-    def is_leftover(self, paused: PausedRequest) -> bool:
-        """Whether it comes from the page before, which can send as it is unloaded, and be late."""
-        referrer = paused.headers.get("referer", "")
-        if paused.method == "GET" or referrer != self._left or referrer == self.page.url.partition("#")[0]:
-            return False
-        return not (self.visit and self.visit.has_loaded(referrer))
-
     async def blank(self) -> bool:
         """End the page's scripts and forget it. False if the tab cannot be used again."""
-        self.awaits_document, self._left = True, self.page.url.partition("#")[0]
+        self.traffic.leave_page()
         try:
             async with asyncio.timeout(_BLANK_SECONDS):
                 self.check_alive()
-                for popup in self.events.popups:
+                for popup in self.traffic.popups:
                     await popup.close()
                 if self._watcher:
                     await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", self._watcher)
-                self._lingers = await self.evaluate("forget") is True and not self.events.any_open
+                self._lingers = await self.evaluate("forget") is True and not self.traffic.any_open
                 if not self._lingers:  # Going blank costs as much as loading a small page.
                     await self._go_blank()
         except Exception:
             return False
-        self.events.forget()
-        self._watcher, self.status = None, None
-        self.awaits_document = True
+        self.traffic.forget()
+        self._watcher = None
         return True
 
     async def _go_blank(self) -> None:
@@ -219,6 +236,8 @@ class Tab:
         await self.page.goto("about:blank", wait_until="commit")
 
     async def close(self) -> None:
-        for page in (*self.events.popups, self.page):
+        """Close the tab. The interceptor goes on knowing it, so its last requests are not taken for another's."""
+        self.context.tabs.remove(self.traffic)
+        for page in (*self.traffic.popups, self.page):
             with suppress(Exception):  # The browser may have gone.
                 await page.close()

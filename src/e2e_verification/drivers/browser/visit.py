@@ -5,10 +5,13 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
+from urllib.parse import urlsplit
 
 import httpx
 
-from e2e_verification.drivers.guard import Outgoing, Permit, Ticket
+from e2e_verification.drivers.guard import Outgoing
+from e2e_verification.drivers.permit import Permit, Ticket
+from e2e_verification.evidence.verdicts import Reason
 
 if TYPE_CHECKING:
     from playwright.async_api import Download
@@ -54,6 +57,10 @@ class Exchange:
     waits: list[float] = field(default_factory=list)  # In seconds, before each further try at a busy target.
     sent_type: str = ""
 
+    @property
+    def subject(self) -> str:
+        return f"{self.method} {urlsplit(self.url).path}"
+
 
 @dataclass(frozen=True, slots=True)
 class StoppedRequest:
@@ -61,9 +68,13 @@ class StoppedRequest:
 
     method: str
     url: str
-    reason: str
+    cause: Reason
     blocks: bool  # False for a third party's asset, which is only noted.
     main: bool = False
+
+    @property
+    def reason(self) -> str:
+        return str(self.cause)
 
 
 @dataclass(eq=False)
@@ -72,7 +83,7 @@ class Visit:
     intercepts: Sequence[Intercept] = ()
     keep_bodies: bool = False
     takes_download: bool = False
-    patient: bool = True  # A read that finds the target busy is tried again.
+    retries_when_busy: bool = True  # A read that finds the target busy is tried again.
     is_login: Callable[[Outgoing, str], bool] | None = None  # Given also the origin that submitted it as a form.
     dialog_answers: list[str] = field(default_factory=list)  # Used up in order; any further dialog is dismissed.
 
@@ -83,13 +94,13 @@ class Visit:
     notes: list[str] = field(default_factory=list)
     dialogs: int = 0
     text_seen: bool = False  # The text that `Tab.open` was told to watch for has been rendered.
-    trouble: Exception | None = None  # Why a request that was relayed got no answer.
+    error: Exception | None = None  # Why a request that was relayed got no answer.
     began: float = field(default_factory=time.monotonic)
     over: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
-    def blocked(self) -> str:
-        return next((stop.reason for stop in self.stops if stop.blocks), "")
+    def blocked(self) -> Reason | None:
+        return next((stop.cause for stop in self.stops if stop.blocks), None)
 
     @property
     def mutations_in_flight(self) -> list[Exchange]:
@@ -98,6 +109,6 @@ class Visit:
     def has_loaded(self, url: str) -> bool:
         return any(each.url == url for each in self.exchanges)
 
-    def stopped(self, stop: StoppedRequest) -> None:
+    def add_stop(self, stop: StoppedRequest) -> None:
         if stop not in self.stops:
             self.stops.append(stop)

@@ -1,6 +1,5 @@
 """Watches a page until an expectation holds, cannot come to hold, or has had its time."""
 
-import asyncio
 import time
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.values import as_text, render_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.browser.snapshot import PageSnapshot, route_of, take_snapshot
-from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Tab
+from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Polling, Tab
 from e2e_verification.drivers.browser.visit import Exchange, StoppedRequest
 from e2e_verification.drivers.urls import origin_of
 from e2e_verification.drivers.variables import VariableScope
@@ -27,7 +26,7 @@ _LINGER_SECONDS = 2
 
 @dataclass
 class JudgedSnapshot:
-    look: PageSnapshot
+    snapshot: PageSnapshot
     seen: Observation
     comparisons: list[Comparison]
 
@@ -38,17 +37,21 @@ class JudgedSnapshot:
 
 def hop_to_provider(tab: Tab) -> StoppedRequest | None:
     """The navigation to the identity provider that a role without a session is sent on."""
-    origins, stops = tab.window.identity.login_origins, tab.visit.stops if tab.visit else ()
+    origins, stops = tab.context.identity.login_origins, tab.visit.stops if tab.visit else ()
     return next((stop for stop in stops if stop.main and origin_of(httpx.URL(stop.url)) in origins), None)
 
 
-def is_logged_out(tab: Tab, look: PageSnapshot) -> bool:
-    return look.login_form or is_login_page(look.url, tab.window.target.login_paths) or hop_to_provider(tab) is not None
+def is_logged_out(tab: Tab, snapshot: PageSnapshot) -> bool:
+    return (
+        snapshot.login_form
+        or is_login_page(snapshot.url, tab.target.addresses.login_paths)
+        or hop_to_provider(tab) is not None
+    )
 
 
-def note_unsettled(tab: Tab, look: PageSnapshot) -> None:
+def note_unsettled(tab: Tab, snapshot: PageSnapshot) -> None:
     """For a look that is judged because its time is up."""
-    if tab.visit and look.quiet_seconds < SETTLED_SECONDS:
+    if tab.visit and snapshot.quiet_seconds < SETTLED_SECONDS:
         tab.visit.notes.append(f"the page never settled, and was judged as it stood after {tab.timeout_seconds:g} s")
 
 
@@ -94,62 +97,71 @@ class ExpectationWaiter:
         claims = judge(Expect.model_construct(elements=states), Observation(page=unfilled), self.scope)
         return any(each.holds for each in claims)
 
-    async def glance(self) -> JudgedSnapshot:
+    async def judge_now(self) -> JudgedSnapshot:
         tab, visit = self.tab, self.tab.visit
         began = time.monotonic()
-        look = await take_snapshot(tab, list(self._rendered.values()))
+        snapshot = await take_snapshot(tab, list(self._rendered.values()))
         if self.acted_at is not None:
-            look.quiet_seconds = min(look.quiet_seconds, began - self.acted_at)
+            snapshot.quiet_seconds = min(snapshot.quiet_seconds, began - self.acted_at)
         exchanges = visit.exchanges[self.since :] if visit else ()
         page = PageState(
-            route_of(look.url, as_text(self.scope("web_base"))),
-            look.title,
-            {written: look.elements[each] for written, each in self._rendered.items() if each in look.elements},
+            route_of(snapshot.url, as_text(self.scope("web_base"))),
+            snapshot.title,
+            {written: snapshot.elements[each] for written, each in self._rendered.items() if each in snapshot.elements},
             [_as_observed(each) for each in exchanges],
             list(visit.console_errors) if visit else [],
         )
         ignored = self.any_status and self.expect.status is None
-        seen = Observation(look.text, None if ignored else look.status, elapsed_ms=self.elapsed_ms, page=page)
-        comparisons = [*judge(self.expect, seen, self.scope), *self.further(look)]
-        if look.status is None and not self.any_status:
+        seen = Observation(snapshot.text, None if ignored else snapshot.status, elapsed_ms=self.elapsed_ms, page=page)
+        comparisons = [*judge(self.expect, seen, self.scope), *self.further(snapshot)]
+        if snapshot.status is None and not self.any_status:
             comparisons.insert(0, Comparison(False, "a page", "none was loaded"))
-        seen.status = look.status
-        return JudgedSnapshot(look, seen, comparisons)
+        seen.status = snapshot.status
+        return JudgedSnapshot(snapshot, seen, comparisons)
 
-    async def wait(self, rest_seconds: float | None = None, *, patient: bool = True) -> JudgedSnapshot:
+    async def wait(self, rest_seconds: float | None = None, *, until_timeout: bool = True) -> JudgedSnapshot:
         """`rest_seconds`: how long the page must have been quiet before a pass counts.
 
         By default none if the expectation is about what must be present, else until the page has settled. Without
-        `patient`, a miss on a settled page is final.
+        `until_timeout`, a miss on a settled page is final.
         """
         if rest_seconds is None:
             rest_seconds = 0 if self.kinds_of_claim()[0] and not self.holds_of_the_unfinished() else SETTLED_SECONDS
-        deadline, pause = time.monotonic() + self.tab.timeout_seconds, POLL_SECONDS / 5
+        polling, pause = Polling(self.tab.timeout_seconds), POLL_SECONDS / 5
         held_since: float | None = None
         shown: JudgedSnapshot | None = (
             None  # The last of a time in which it held, with no request open, for long enough.
         )
         events = 0  # Until then.
         while True:
-            sight = await self.glance()
-            quiet = sight.look.quiet_seconds
-            held_since = (held_since or time.monotonic()) if sight.holds else None
+            judged = await self.judge_now()
+            quiet = judged.snapshot.quiet_seconds
+            held_since = (held_since or time.monotonic()) if judged.holds else None
             held_for = time.monotonic() - held_since if held_since else 0
             if self.fleeting and min(held_for, self.tab.network_quiet_seconds) >= SETTLED_SECONDS:
-                shown, events = sight, self._events()
-            elif shown and not sight.holds and self._events() == events and _is_the_same_page(shown.look, sight.look):
+                shown, events = judged, self._events()
+            elif (
+                shown
+                and not judged.holds
+                and self._events() == events
+                and _is_the_same_page(shown.snapshot, judged.snapshot)
+            ):
                 return shown
-            idle = sight.look.loaded and self.tab.network_quiet_seconds > 0
+            idle = judged.snapshot.loaded and self.tab.network_quiet_seconds > 0
             # What is under way may yet fail or be stopped. A long poll must not hold up what is plainly there.
             lingers = held_for > _LINGER_SECONDS and (rest_seconds < SETTLED_SECONDS or (self.fleeting and idle))
-            if sight.holds and (lingers or quiet >= (rest_seconds if idle else SETTLED_SECONDS)):
-                return sight
-            if not sight.holds and quiet >= SETTLED_SECONDS and (not patient or self._is_hopeless(sight.look)):
-                return sight
-            if time.monotonic() >= deadline:
-                note_unsettled(self.tab, sight.look)
-                return sight
-            await asyncio.sleep(min(max(rest_seconds - quiet, pause), _SLOWEST_POLL_SECONDS) if sight.holds else pause)
+            if judged.holds and (lingers or quiet >= (rest_seconds if idle else SETTLED_SECONDS)):
+                return judged
+            if (
+                not judged.holds
+                and quiet >= SETTLED_SECONDS
+                and (not until_timeout or self._cannot_come_to_hold(judged.snapshot))
+            ):
+                return judged
+            until_next = min(max(rest_seconds - quiet, pause), _SLOWEST_POLL_SECONDS) if judged.holds else pause
+            if not await polling.again(until_next):
+                note_unsettled(self.tab, judged.snapshot)
+                return judged
             pause = min(pause * 2, _SLOWEST_POLL_SECONDS)
 
     def _events(self) -> int:
@@ -157,9 +169,14 @@ class ExpectationWaiter:
         visit = self.tab.visit
         return len(visit.exchanges) + len(visit.stops) + len(visit.console_errors) if visit else 0
 
-    def _is_hopeless(self, look: PageSnapshot) -> bool:
+    def _cannot_come_to_hold(self, snapshot: PageSnapshot) -> bool:
         visit = self.tab.visit
-        wrong_status = (look.status or 0) >= 400 and not status_matches(
-            self.expect.status or [], look.status, self.scope
+        wrong_status = (snapshot.status or 0) >= 400 and not status_matches(
+            self.expect.status or [], snapshot.status, self.scope
         )
-        return bool(visit and visit.blocked) or wrong_status or look.status is None or is_logged_out(self.tab, look)
+        return (
+            bool(visit and visit.blocked)
+            or wrong_status
+            or snapshot.status is None
+            or is_logged_out(self.tab, snapshot)
+        )

@@ -7,7 +7,8 @@ from urllib.parse import quote, urlencode
 
 import httpx
 
-from e2e_verification.documents.models.actions import Action, Upload
+from e2e_verification.documents.models.action_kinds import Upload
+from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.values import Json, Lookup, as_text, dump_json, render, render_text, render_url
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.messages import Request

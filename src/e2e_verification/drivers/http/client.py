@@ -2,27 +2,23 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 
 import httpx
 
 from e2e_verification.documents.models.profile import Defaults
-from e2e_verification.drivers.addresses import unreachable
+from e2e_verification.documents.risk import Risk
+from e2e_verification.drivers.endpoints import unreachable
 from e2e_verification.drivers.errors import Blocked, ConnectionLost, Failed, TimedOut, Unreachable
-from e2e_verification.drivers.guard import Guard, Outgoing, Permit, Ticket, effective_method
+from e2e_verification.drivers.guard import Guard, Outgoing, effective_method
 from e2e_verification.drivers.http.credentials import Credentials
-from e2e_verification.drivers.http.messages import (
-    BUSY,
-    PAUSES_SECONDS,
-    Request,
-    Response,
-    read_body,
-    save_body,
-    seconds_to_wait,
-)
+from e2e_verification.drivers.http.messages import Request, Response, read_body, save_body
+from e2e_verification.drivers.http.retry import BUSY, PAUSES_SECONDS, seconds_to_wait
 from e2e_verification.drivers.http.transport import Transports
+from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.drivers.urls import origin_of, port_of
-from e2e_verification.evidence.journal.events import Effect
 
 _USUAL_HEADERS = {"accept": "application/json, */*", "accept-encoding": "gzip", "user-agent": "e2e-verify"}
 
@@ -30,9 +26,9 @@ _USUAL_HEADERS = {"accept": "application/json, */*", "accept-encoding": "gzip", 
 class GuardedClient:
     def __init__(self, guard: Guard, transports: Transports, defaults: Defaults, timeout_seconds: float) -> None:
         self._guard = guard
-        self._transports = transports
+        self.transports = transports
         self._defaults = defaults
-        self._next_turn = 0.0
+        self._next_request_at = 0.0
         self.timeout_seconds = timeout_seconds
 
     async def send(self, request: Request, credentials: Credentials, permit: Permit) -> Response:
@@ -46,7 +42,12 @@ class GuardedClient:
                 if pause is None or request.login or len(permit.tickets) > mutations:
                     raise
                 continue
-            if reply.status not in BUSY or not request.patient or pause is None or len(permit.tickets) > mutations:
+            if (
+                reply.status not in BUSY
+                or not request.retries_when_busy
+                or pause is None
+                or len(permit.tickets) > mutations
+            ):
                 break
             wait = seconds_to_wait(reply.headers.get("retry-after", ""), pause)
             if wait > self.timeout_seconds:
@@ -58,50 +59,76 @@ class GuardedClient:
         return reply
 
     async def _exchange(self, request: Request, credentials: Credentials, permit: Permit) -> Response:
-        await self.take_turn()
+        await self.wait_for_rate_limit()
         started = time.perf_counter()
         hops: list[Response] = []
-        try:
-            async with asyncio.timeout(self.timeout_seconds):
-                reply = await self._hop(request, credentials, permit)
-                while request.follow_redirects and reply.location:
-                    hops.append(reply)
-                    if len(hops) > self._defaults.max_redirects:
-                        raise Failed(f"more than {self._defaults.max_redirects} redirects (defaults.max_redirects)")
-                    await self.take_turn()
-                    reply = await self._hop(_redirected(reply), credentials, permit)
-        except TimeoutError:
-            raise TimedOut(f"no complete answer within {self.timeout_seconds:g} s") from None
+        async with self.deadline():
+            reply = await self._hop(request, credentials, permit)
+            while request.follow_redirects and reply.location:
+                hops.append(reply)
+                if len(hops) > self._defaults.max_redirects:
+                    raise Failed(f"more than {self._defaults.max_redirects} redirects (defaults.max_redirects)")
+                await self.wait_for_rate_limit()
+                reply = await self._hop(_redirected(reply), credentials, permit)
         reply.earlier, reply.elapsed_ms = hops, round((time.perf_counter() - started) * 1000)
         return reply
 
-    async def take_turn(self) -> None:
+    async def wait_for_rate_limit(self) -> None:
         """Wait until `rate_per_second` allows another request."""
         if rate := self._defaults.rate_per_second:
             now = time.monotonic()
-            turn = max(now, self._next_turn)
-            self._next_turn = turn + 1 / rate
+            turn = max(now, self._next_request_at)
+            self._next_request_at = turn + 1 / rate
             await asyncio.sleep(turn - now)
+
+    @asynccontextmanager
+    async def deadline(self) -> AsyncIterator[None]:
+        """Raise TimedOut if the block takes longer than one request may."""
+        try:
+            async with asyncio.timeout(self.timeout_seconds):
+                yield
+        except TimeoutError:
+            raise TimedOut(f"no complete answer within {self.timeout_seconds:g} s") from None
 
     async def _hop(self, request: Request, credentials: Credentials, permit: Permit) -> Response:
         outgoing = self._prepare(request, credentials, permit)
         method = effective_method(request.method, outgoing.headers)
         asked = Outgoing(method, request.url, request.body, request.declared, request.login)
         ticket = self._guard.admit(asked, permit, seconds=self.timeout_seconds)
-        if ticket:
-            ticket.effect = Effect.NOT_SENT  # Until there is a transport to hand it to.
         # A mutation gets a new connection: on a stale one, nobody could tell whether it had arrived.
-        async with self._transports.borrow(outgoing, fresh=bool(ticket) or request.login) as transport:
+        async with self.transmit(outgoing, ticket, fresh=bool(ticket) or request.login) as response:
+            credentials.keep_cookies(outgoing, response, permit)
+            return await self._read(request, response)
+
+    @asynccontextmanager
+    async def transmit(
+        self, outgoing: httpx.Request, ticket: Ticket | None, *, fresh: bool
+    ) -> AsyncIterator[httpx.Response]:
+        """Send a request that the guard has admitted, once, and tell its ticket how far it got."""
+        outgoing.extensions["timeout"] = {"connect": self.timeout_seconds * 0.45}  # Once for TCP, once for TLS.
+        ticket = ticket or Ticket(Risk.READ_ONLY, 0)
+        ticket.mark_not_sent()  # Until there is a transport to hand it to.
+        async with self.transports.borrow(outgoing, fresh=fresh) as transport:
             try:
-                response = await self.start(transport, outgoing, ticket)
-                try:
-                    credentials.keep_cookies(outgoing, response, permit)
-                    return await self._read(request, response)
-                finally:
-                    await response.aclose()
+                async with aclosing(await self._start(transport, outgoing, ticket)) as response:
+                    yield response
             except httpx.TransportError as error:
                 cause = f"the connection broke before the answer was complete: {_cause(error)}"
-                raise ConnectionLost(cause + self._certificate_hint(request.url)) from None
+                raise ConnectionLost(cause + self._certificate_hint(outgoing.url)) from None
+
+    async def _start(
+        self, transport: httpx.AsyncBaseTransport, outgoing: httpx.Request, ticket: Ticket
+    ) -> httpx.Response:
+        ticket.mark_sending()
+        try:
+            response = await transport.handle_async_request(outgoing)
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.LocalProtocolError) as error:
+            ticket.mark_not_sent()
+            raise self._not_sent(outgoing.url, error) from None
+        except OSError as error:  # A TLS alert, such as for a missing client certificate, arrives only now.
+            raise self._not_sent(outgoing.url, error) from None
+        ticket.mark_answered(response.status_code)
+        return response
 
     def _certificate_hint(self, url: httpx.URL) -> str:
         """Under TLS 1.3, a server that misses a client certificate just hangs up."""
@@ -118,34 +145,16 @@ class GuardedClient:
             request.url,
             headers=[(name.encode(), value.strip().encode()) for name, value in headers.items()],
             content=request.body or None,
-            extensions={"timeout": {"connect": self.timeout_seconds * 0.45}},  # Once for TCP, once for TLS.
         )
         credentials.add_cookies(outgoing, permit)
         return outgoing
-
-    async def start(
-        self, transport: httpx.AsyncBaseTransport, outgoing: httpx.Request, ticket: Ticket | None
-    ) -> httpx.Response:
-        if ticket:
-            ticket.effect = Effect.UNKNOWN
-        try:
-            response = await transport.handle_async_request(outgoing)
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.LocalProtocolError) as error:
-            if ticket:
-                ticket.effect = Effect.NOT_SENT
-            raise self._not_sent(outgoing.url, error) from None
-        except OSError as error:  # A TLS alert, such as for a missing client certificate, arrives only now.
-            raise self._not_sent(outgoing.url, error) from None
-        if ticket:
-            ticket.answered(response.status_code)
-        return response
 
     def _not_sent(self, url: httpx.URL, error: Exception) -> Blocked:
         if isinstance(error, httpx.LocalProtocolError):  # Its text would quote the header, secret or not.
             return Blocked("the request is not valid HTTP: look at its method and headers")
         if "SSL" in str(error):
             return Unreachable(f"TLS with {url.host}:{port_of(url)} failed: {error}; see defaults.tls")
-        proxy = self._transports.proxy(url)
+        proxy = self.transports.proxy(url)
         return unreachable(url, _cause(error) + (f", through the proxy {proxy.host}:{port_of(proxy)}" if proxy else ""))
 
     async def _read(self, request: Request, response: httpx.Response) -> Response:

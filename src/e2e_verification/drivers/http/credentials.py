@@ -1,7 +1,7 @@
 """What a role's requests carry, and the only origins that they carry it to."""
 
 import urllib.request
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
 from urllib.parse import unquote, urlsplit
@@ -10,9 +10,10 @@ import httpx
 
 from e2e_verification.documents.models.logins import Csrf
 from e2e_verification.documents.risk import Risk
-from e2e_verification.drivers.guard import Permit
 from e2e_verification.drivers.http.messages import Request
+from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.urls import is_loopback, origin_of
+from e2e_verification.evidence.redaction.redactor import Redactor
 
 # An application may issue a new cookie with every answer. Past this many, a cookie is handed
 # to the redactor only when a check that saw it fails.
@@ -47,7 +48,7 @@ def new_jar() -> CookieJar:
 @dataclass
 class Credentials:
     origins: Collection[str]
-    mask: Callable[[str], object]
+    redactor: Redactor
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     jar: CookieJar | None = field(default=None, repr=False)  # None for a role that never logs in.
     csrf: Csrf | None = None
@@ -70,6 +71,10 @@ class Credentials:
     def cookie(self, name: str) -> str | None:
         return next((cookie.value for cookie in self.jar or () if cookie.name == name), None)
 
+    @property
+    def cookies(self) -> set[tuple[str, str | None]]:
+        return {(cookie.name, cookie.value) for cookie in self.jar or ()}
+
     def add_cookies(self, outgoing: httpx.Request, permit: Permit) -> None:
         if self.jar and self._trusts(outgoing.url, permit):
             httpx.Cookies(self.jar).set_cookie_header(outgoing)
@@ -84,6 +89,4 @@ class Credentials:
     def mask_cookies(self) -> None:
         for value in {cookie.value for cookie in self.jar or () if cookie.value} - self._masked:
             self._masked.add(value)
-            self.mask(value.strip('"'))
-            if not unquote(value).startswith("/"):  # A cookie that remembers a page is no reason to hide its path.
-                self.mask(unquote(value))
+            self.redactor.add_cookie(value)

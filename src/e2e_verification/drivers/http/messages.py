@@ -1,13 +1,10 @@
-"""A request that is ready to be sent, and the reply to it."""
+"""A request that is ready to be sent, its response, and the reading of a body within a limit."""
 
 import hashlib
-import time
 import zlib
 from collections.abc import AsyncIterator, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
-from email.utils import parsedate_to_datetime
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
@@ -18,18 +15,8 @@ from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.errors import Failed
 from e2e_verification.expect.observation import Download, Observation
 
-BUSY = frozenset({429, 502, 503, 504})
-PAUSES_SECONDS = (0.2, 0.6)  # Before the second and third try of a read, where the target names no time.
 MEGABYTE = 1_000_000
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
-
-
-def seconds_to_wait(retry_after: str, default: float) -> float:
-    if retry_after.strip().isdecimal():
-        return float(retry_after)
-    with suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
-    return default
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +28,7 @@ class Request:
     declared: Risk | None = None
     login: bool = False
     follow_redirects: bool = False
-    patient: bool = True  # Whether a read waits and tries again when the target is busy.
+    retries_when_busy: bool = True  # Whether a read waits and tries again when the target is busy.
     save_to: Path | None = None  # Where a 2xx body is streamed to, in place of memory.
 
 

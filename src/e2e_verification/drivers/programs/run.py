@@ -15,11 +15,10 @@ from pathlib import Path
 
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.errors import Blocked
-from e2e_verification.drivers.guard import Ticket
 from e2e_verification.drivers.http.messages import MEGABYTE
+from e2e_verification.drivers.permit import Ticket
 from e2e_verification.drivers.programs import process_tree
 from e2e_verification.drivers.target import RuntimeSettings
-from e2e_verification.evidence.journal.events import Effect
 
 _WINDOWS = sys.platform == "win32"
 _NEEDED_TO_START = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP") if _WINDOWS else ("PATH",)
@@ -64,12 +63,12 @@ class ProgramResult:
     cut_off: str = ""  # Why we ended it, if we did.
 
 
-def bound_program(operator: RuntimeSettings, name: str) -> Program:
+def bound_program(settings: RuntimeSettings, name: str) -> Program:
     """The only way from a document's name to a program. Relative paths are the operator's, so they become absolute."""
-    if name not in operator.commands:
+    if name not in settings.commands:
         raise Blocked(f"no program is bound to '{name}'; allow one with --command {name}=PROGRAM")
-    first, *rest = _split(name, operator.commands[name]) or [""]
-    executable = shutil.which(first, path=operator.environ.get("PATH"))
+    first, *rest = _split(name, settings.commands[name]) or [""]
+    executable = shutil.which(first, path=settings.environ.get("PATH"))
     if executable is None:
         raise Blocked(f"--command {name}: '{first}' is not an executable file or a program on the PATH")
     return Program(name, [str(Path(executable).absolute()), *map(_anchored, rest)])
@@ -90,11 +89,11 @@ def _anchored(word: str) -> str:
     return str(Path(word).absolute()) if is_path else word
 
 
-def environment_for(operator: RuntimeSettings, named: Mapping[str, str]) -> dict[str, str]:
+def environment_for(settings: RuntimeSettings, named: Mapping[str, str]) -> dict[str, str]:
     for name, value in named.items():
-        if _LOADS_CODE.fullmatch(name) and value != operator.environ.get(name):
+        if _LOADS_CODE.fullmatch(name) and value != settings.environ.get(name):
             raise Blocked(f"a document may not choose {name}, which decides what code runs; pass on ${{env:{name}}}")
-    return {name: operator.environ[name] for name in _NEEDED_TO_START if name in operator.environ} | dict(named)
+    return {name: settings.environ[name] for name in _NEEDED_TO_START if name in settings.environ} | dict(named)
 
 
 def refuse_planted_code(program: Program, inputs: Iterable[str]) -> None:
@@ -107,32 +106,32 @@ def refuse_planted_code(program: Program, inputs: Iterable[str]) -> None:
             raise Blocked(f"{program.name} could import the input '{name}' as its own code; bind it as `python -P ...`")
 
 
-async def run_program(invocation: ProgramCall, ticket: Ticket | None = None) -> ProgramResult:
+async def run_program(call: ProgramCall, ticket: Ticket | None = None) -> ProgramResult:
     """`ticket` is the guard's, and gets its effect here. Raises Blocked if the program could not be started."""
     ticket = ticket or Ticket(Risk.READ_ONLY, 0)
-    ticket.effect = Effect.NOT_SENT
+    ticket.mark_not_sent()
     began = time.perf_counter()
-    transport, output = await _start(invocation)
-    ticket.effect = Effect.PARTIAL
+    transport, output = await _start(call)
+    ticket.mark_started()
     pid = transport.get_pid()
     family = process_tree.family_of(pid)
     with closing(transport):
         try:
             with _ended_if_we_die(pid):
-                _feed(transport, invocation.stdin)
-                while not output.over.done() and (left := began + invocation.seconds - time.perf_counter()) > 0:
+                _feed(transport, call.stdin)
+                while not output.over.done() and (left := began + call.seconds - time.perf_counter()) > 0:
                     if not (await asyncio.wait([output.over], timeout=min(left, _LOOK_SECONDS)))[0]:
                         family |= process_tree.family_of(pid)
             elapsed_ms, in_time = round((time.perf_counter() - began) * 1000), output.over.done()
         finally:
             process_tree.end_tree(pid, family)
             await asyncio.wait([output.drained], timeout=_DRAIN_SECONDS)
-    cut_off = "" if in_time else f"it was still running after {invocation.seconds:g} s (timeout_seconds)"
+    cut_off = "" if in_time else f"it was still running after {call.seconds:g} s (timeout_seconds)"
     if output.overflowed:
-        cut_off = f"it printed more than the limit of {invocation.max_output_mb} MB (defaults.max_response_mb)"
+        cut_off = f"it printed more than the limit of {call.max_output_mb} MB (defaults.max_response_mb)"
     exit_code = transport.get_returncode()
     if exit_code == 0 and not cut_off:
-        ticket.effect = Effect.DONE
+        ticket.mark_done()
     return ProgramResult(-1 if exit_code is None else exit_code, output.text(1), output.text(2), elapsed_ms, cut_off)
 
 
@@ -170,21 +169,17 @@ def decoded(content: bytes | bytearray) -> str:
     return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
-async def _start(invocation: ProgramCall) -> tuple[asyncio.SubprocessTransport, _Output]:
-    program = invocation.program
-    if (
-        _WINDOWS
-        and program.words[0].lower().endswith((".bat", ".cmd"))
-        and _CMD_SYNTAX.search("".join(invocation.args))
-    ):
+async def _start(call: ProgramCall) -> tuple[asyncio.SubprocessTransport, _Output]:
+    program = call.program
+    if _WINDOWS and program.words[0].lower().endswith((".bat", ".cmd")) and _CMD_SYNTAX.search("".join(call.args)):
         raise Blocked(f"{program.name} is a batch file, and cmd.exe would read these arguments as commands")
     try:
         return await asyncio.get_running_loop().subprocess_exec(
-            lambda: _Output(invocation.max_output_mb * MEGABYTE),
+            lambda: _Output(call.max_output_mb * MEGABYTE),
             *program.words,
-            *invocation.args,
-            cwd=invocation.directory,
-            env=invocation.environment,
+            *call.args,
+            cwd=call.directory,
+            env=call.environment,
             start_new_session=True,
         )
     except (OSError, ValueError) as error:

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl
 from e2e_verification.documents.values import Json
 from e2e_verification.drivers.stubs.chat import api_at
 from e2e_verification.drivers.stubs.server import StubRequest
+from e2e_verification.evidence.redaction.credentials import cookie_value
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.expect.observation import Observation, read_json
 
@@ -107,7 +108,7 @@ class Call:
         for name, value in (*self.headers.items(), *self.query.items(), *(parse_qsl(self.text) if is_form else fields)):
             if name == "cookie":
                 for cookie in value.split(";"):
-                    redactor.add_secret(cookie.partition("=")[2].strip('" '))
+                    redactor.add_cookie(cookie_value(cookie))
             elif redactor.is_secret_field(name, value):
                 scheme, _, credential = value.rpartition(" ") if name.endswith("authorization") else ("", "", value)
                 redactor.add_secret(credential)

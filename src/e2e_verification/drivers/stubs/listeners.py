@@ -7,7 +7,7 @@ import httpx
 
 from e2e_verification.documents.models.stubs import Stub
 from e2e_verification.documents.values import Unresolved, names_in, render_text
-from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.errors import Blocked, reason_of
 from e2e_verification.drivers.http.signing import key_of
 from e2e_verification.drivers.stubs.script import Script
 from e2e_verification.drivers.stubs.server import listening
@@ -26,7 +26,7 @@ async def running_stubs(target: Target) -> AsyncIterator[dict[str, Script]]:
             try:
                 scripts[stub.name] = await stack.enter_async_context(_running(stub, target))
             except (Blocked, Unresolved) as why:
-                raise Blocked(f"the stub {stub.name} did not start: {why}") from None
+                raise Blocked(reason_of(why).within("the stub {stub} did not start: {cause}", stub=stub.name)) from None
         yield scripts
 
 
@@ -48,14 +48,12 @@ async def _running(stub: Stub, target: Target) -> AsyncIterator[Script]:
         url = _url(render_text(stub.reached_as, scope), port) if stub.reached_as else own
         variable = f"stub.{stub.name}.url"
         # Checks may call our own listener; credentials still go to the bases only. `reached_as` could name any host.
-        opened = {origin_of(own)} - target.guard.bases
-        target.variables.providers[variable] = lambda _role: str(url)
-        target.guard.bases |= opened
-        try:
-            yield script
-        finally:
-            del target.variables.providers[variable]
-            target.guard.bases -= opened
+        with target.guard.with_base(origin_of(own)):
+            target.variables.providers[variable] = lambda _role: str(url)
+            try:
+                yield script
+            finally:
+                del target.variables.providers[variable]
 
 
 def _url(host: str, port: int) -> httpx.URL:

@@ -10,11 +10,11 @@ from e2e_verification.drivers.http.signing import is_signed
 from e2e_verification.drivers.stubs.calls import Call
 from e2e_verification.drivers.stubs.chat import ChatApi, ModelTurn
 from e2e_verification.drivers.stubs.server import StubRequest, StubResponse
-from e2e_verification.evidence.redaction.redactor import Redactor, mask_nameless_secrets
+from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.expect.capture import NothingCaptured, capture
 from e2e_verification.expect.http import path_matches
 from e2e_verification.expect.judge import judge
-from e2e_verification.expect.observation import Comparison
+from e2e_verification.expect.observation import Comparison, misses
 
 MAX_CALLS = 10_000
 MAX_LOG_MB = 50
@@ -25,7 +25,7 @@ _JSON = "application/json"
 
 class Script:
     def __init__(self, stub: Stub, key: bytes, lookup: Lookup, redactor: Redactor) -> None:
-        self._stub = stub
+        self.stub = stub
         self._key = key
         self._redactor = redactor
         self.start_afresh(lookup)
@@ -50,19 +50,19 @@ class Script:
         if len(self.calls) >= MAX_CALLS or self._logged_bytes > MAX_LOG_MB * MEGABYTE:
             self.complain(f"a call is past the limit of {MAX_CALLS:,} calls or {MAX_LOG_MB} MB in a scenario")
             return StubResponse(507)
-        sign = self._stub.sign
+        sign = self.stub.sign
         signature_valid = is_signed(sign, self._key, request.headers, request.body) if sign else None
-        call = Call(request, to_model=self._stub.kind == "chat", signature_valid=signature_valid)
+        call = Call(request, to_model=self.stub.kind == "chat", signature_valid=signature_valid)
         call.mask_credentials(self._redactor)
         self.calls.append(call)
-        return self._scripted(call) if self._stub.script else answer_of(_ACCEPTED, call, self._lookup)
+        return self._scripted(call) if self.stub.script else answer_of(_ACCEPTED, call, self._lookup)
 
     def _lookup(self, name: str) -> Json:
         return self._captures[name] if name in self._captures else self._scenario_lookup(name)
 
     def _scripted(self, call: Call) -> StubResponse:
         attempts = []
-        for index, entry in enumerate(self._stub.script):
+        for index, entry in enumerate(self.stub.script):
             comparisons = self._compare(entry, call)
             if all(each.holds for each in comparisons):
                 try:
@@ -71,9 +71,8 @@ class Script:
                     comparisons.append(Comparison(False, "", str(why)))
             attempts.append((entry, comparisons))
         entry, comparisons = min(attempts, key=lambda attempt: _distance(attempt[1]))
-        comparisons = mask_nameless_secrets(comparisons, call.observation, self._redactor)
-        miss = next(each for each in comparisons if not each.holds)
-        why_not = f"expected {miss.expected}, observed {miss.observed}" if miss.expected else miss.observed
+        miss = self._redactor.mask_quoted(misses(comparisons)[0])
+        why_not = miss if miss.expected else miss.observed
         self.complain(
             f"no entry matches call {len(self.calls)}, {call.method} {call.path}; "
             f"the nearest is at {entry.source}: {why_not}"
@@ -82,7 +81,7 @@ class Script:
         return unscripted(call)
 
     def _compare(self, entry: ScriptEntry, call: Call) -> list[Comparison]:
-        if self._stub.kind == "chat" and call.api is None and entry.reply.body is None:
+        if self.stub.kind == "chat" and call.api is None and entry.reply.body is None:
             return [Comparison(False, "a POST of `messages` to /v1/chat/completions or /v1/messages", "another call")]
         try:
             return _judged(entry.when, call, self._lookup) if entry.when else []

@@ -79,7 +79,7 @@ def read_events(run_path: Path) -> list[Event]:
     return events
 
 
-class Journal:
+class JournalFile:
     def __init__(self, run_path: Path) -> None:
         self._path = run_path / JOURNAL
         self._path.touch()

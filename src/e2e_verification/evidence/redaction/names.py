@@ -29,11 +29,6 @@ _PHRASE_END = re.compile(r"""[ \t]*+(?:$|[\r\n,;"'<}\\])""")
 _LINE = re.compile(r"[^\r\n]*+")
 _HEADER_VALUE = re.compile(r"""(?:="[^"\r\n]{0,4096}"(?=[;,\r\n]|$)|[^\r\n"'\\])*+""")
 _NUMBER = re.compile(r"-?\d[\d.eE+-]*+")
-_COMPARISON = re.compile(
-    r"(?:\$|\bjson(?=[.\[])|\bheader |\bvalue of )(?P<subject>(?:\[[^\]\n]{0,80}+\]|[^\s:$\[]){1,200}+)"
-    r"(?:: | (?:does not |is not |is |each |any )?(?:equals?|one of|(?=contains? )))"
-)
-_OPERAND = re.compile(r'(?P<partial>contains? )?"(?P<value>(?:[^"\\]|\\.)*+)"?')
 _INPUT = re.compile(r"""<(?:input|meta)\b(?:"[^"]{0,8192}+"|'[^']{0,8192}+'|[^<>"'])*+""", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*+=\s*+(?:\\?"([^"]*?)\\?"|'([^']*+)'|([^\s>]++))""")
 # Variables, masks, the schemes before them, and the answers of `--resolve CHECK=done`.
@@ -74,8 +69,6 @@ class SecretNames:
     def find(self, text: str) -> Iterator[Mask]:
         if not self._fields and not _HINT.search(text.lower()):
             return
-        if "$" in text or '"' in text or "json" in text:
-            yield from self._comparisons(text)
         if ":" not in text and "=" not in text:
             return
         at = 0
@@ -113,22 +106,6 @@ class SecretNames:
             end = _end(_PARAMETER, text, pair.end())
             if not self._written(text[pair.end() : end]):
                 yield pair.end(), end, MASK
-
-    def _comparisons(self, text: str) -> Iterator[Mask]:
-        """The values in lines such as `$.password equals "x"` and `header set-cookie: "x"`."""
-        at = 0
-        while found := _COMPARISON.search(text, at):
-            at = found.end()
-            secret = [self.is_secret(name) for name in re.findall(r"[^\W\d][\w-]*", found["subject"])]
-            if not any(secret):
-                continue
-            if secret[-1] and (number := _NUMBER.match(text, at + text.startswith(" ", at))):
-                yield *number.span(), MASK
-            at = _end(_LINE, text, at)
-            for operand in _OPERAND.finditer(text, found.end(), at):
-                # A part that the documents look for, such as a cookie's `HttpOnly`, is no secret.
-                if holds_value(operand["value"]) and not (operand["partial"] and self._written(operand["value"])):
-                    yield *operand.span("value"), MASK
 
     def _inputs(self, text: str) -> Iterator[Mask]:
         for tag in _INPUT.finditer(text):

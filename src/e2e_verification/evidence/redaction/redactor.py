@@ -2,26 +2,21 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import replace
 from decimal import Decimal
-from urllib.parse import unquote_plus
+from urllib.parse import unquote, unquote_plus
 
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.values import Json
 from e2e_verification.evidence.redaction.names import MASK, Mask, SecretNames, holds_value
 from e2e_verification.evidence.redaction.patterns import find_credentials, find_personal
 from e2e_verification.evidence.redaction.values import SHORTEST, SecretValues
-from e2e_verification.expect.observation import Comparison, Observation, read_json
-from e2e_verification.expect.pages import sent_by
-from e2e_verification.expect.values import show
+from e2e_verification.expect.observation import Comparison, Quoted
+from e2e_verification.expect.values import is_number, show
 
 CUT = "… [cut]"
 _LOOKAHEAD = 16_384
 _WIDEST_ESCAPE = 36  # Characters that one character of a secret can grow to: four bytes, percent-encoded thrice.
 _MASKED = re.compile(re.escape(MASK))
-_DROPS_NAMES = re.compile(r"\.\*|\[\s*[*?]")
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
 class Redactor:
@@ -95,6 +90,44 @@ class Redactor:
             return False
         return holds_value(value) if isinstance(value, str) else value not in ([], {})
 
+    def mask_quoted(self, comparison: Comparison) -> Comparison:
+        """Return the comparison without those of its values that lie under a secret's name.
+
+        Once a value stands in a sentence, nothing shows any more which field it came from.
+        """
+        secrets = {text for quoted in comparison.quoted for text in self._secrets_in(quoted)}
+        if not secrets:
+            return comparison
+        return Comparison(
+            comparison.holds, _mask_each(secrets, comparison.expected), _mask_each(secrets, comparison.observed)
+        )
+
+    def _secrets_in(self, quoted: Quoted) -> Iterator[str]:
+        """Yield each secret part of a value, as a comparison shows it."""
+        is_secret = self._names.is_secret
+        # A part that the documents look for, such as a cookie's `HttpOnly`, is no secret.
+        if quoted.partial and isinstance(quoted.value, str) and self._is_written(quoted.value):
+            return
+        # A number is a secret by its own name only: `token.expires_in` is none.
+        if is_number(quoted.value) and quoted.names and is_secret(quoted.names[-1]):
+            yield show(quoted.value)
+        waiting = [(quoted.value, any(map(is_secret, quoted.names)))]
+        while waiting:
+            value, secret = waiting.pop()
+            if isinstance(value, dict):
+                waiting += [(item, secret or is_secret(name)) for name, item in value.items()]
+                waiting += [(name, True) for name in value if secret]
+            elif isinstance(value, list):
+                waiting += [(item, secret) for item in value]
+            elif secret and isinstance(value, str) and holds_value(value):
+                yield show(value)
+
+    def add_cookie(self, value: str) -> None:
+        """Mask a cookie's value from now on, decoded too unless it only remembers a page."""
+        self.add_secret(value.strip('" '))
+        if not unquote(value).startswith("/"):
+            self.add_secret(unquote(value))
+
     def excerpt(self, text: str, limit: int) -> str:
         """The masked text, or its first `limit` characters and a mark. Only the start of a long text is read."""
         kept = limit + _LOOKAHEAD
@@ -139,6 +172,17 @@ def _compile(pattern: str) -> re.Pattern[str]:
         raise InvalidInput(f"redact.patterns: {pattern!r} is not a regular expression: {error}") from None
 
 
+def _mask_each(shown: Iterable[str], text: str) -> str:
+    """Mask these JSON strings and numbers wherever they stand whole in the text."""
+    masks: list[Mask] = []
+    for secret in filter(text.__contains__, shown):
+        pattern = (
+            f'(?=")(?=.({re.escape(secret[1:-1])})")' if secret[0] == '"' else rf"(?<![\w.])({re.escape(secret)})\b"
+        )
+        masks += [(*found.span(1), MASK) for found in re.finditer(pattern, text)]
+    return _apply(text, masks)
+
+
 def _apply(text: str, masks: list[Mask]) -> str:
     """Masks that overlap become one, as do those that overlap a mask already in the text."""
     if not masks:
@@ -153,36 +197,3 @@ def _apply(text: str, masks: list[Mask]) -> str:
             parts[-1] = MASK
         done = max(done, end)
     return "".join(parts) + text[done:]
-
-
-def mask_nameless_secrets(comparisons: list[Comparison], seen: Observation, redactor: Redactor) -> list[Comparison]:
-    if not any(not each.holds and _DROPS_NAMES.search(each.expected) for each in comparisons):
-        return comparisons
-    secrets = {show(text) for document in _documents(seen) for text in _under_secret_names(document, redactor)}
-
-    def masked(found: re.Match[str]) -> str:
-        return show(MASK) if found[0] in secrets else found[0]
-
-    return [replace(each, observed=_STRING.sub(masked, each.observed)) for each in comparisons]
-
-
-def _documents(seen: Observation) -> Iterator[Json]:
-    with suppress(ValueError):
-        yield seen.json
-    for request in seen.page.requests if seen.page else ():
-        with suppress(ValueError):
-            yield read_json(request.body)
-        with suppress(ValueError):
-            yield sent_by(request)
-
-
-def _under_secret_names(document: Json, redactor: Redactor) -> Iterator[str]:
-    waiting = [(document, False)]
-    while waiting:
-        value, secret = waiting.pop()
-        if isinstance(value, dict):
-            waiting += [(item, secret or redactor.is_secret_field(name, item)) for name, item in value.items()]
-        elif isinstance(value, list):
-            waiting += [(item, secret) for item in value]
-        elif secret and isinstance(value, str):
-            yield value

@@ -9,7 +9,7 @@ import simpleeval
 from e2e_verification.documents.expressions import SLOT, as_written, parse_expression
 from e2e_verification.documents.values import PLACEHOLDER, Json, Lookup, Unresolved, as_text
 from e2e_verification.expect.assertions.operations import FUNCTIONS, OPERATORS, truth, whole
-from e2e_verification.expect.observation import CannotJudge, Comparison, Observation
+from e2e_verification.expect.observation import CannotJudge, Comparison, Observation, Quoted, field_names
 from e2e_verification.expect.values import kind_of, show, show_raw
 
 TIME_LIMIT_SECONDS = 5.0
@@ -34,8 +34,15 @@ def judge_assertion(expression: str, seen: Observation, lookup: Lookup) -> Compa
         if result is True:
             return Comparison(True, expression)
         reason = "" if result is False else f"the result is of type {kind_of(result)}, not true or false"
-    observed = "; ".join(part for part in (reason, *evaluator.operands(expression)) if part)
-    return Comparison(False, expression, observed or "false")
+    operands = evaluator.operands(expression)
+    parts = [
+        f"{name}: {show_raw(seen.text) if value is seen.text else show(value)}" for name, value in operands.items()
+    ]
+    parts = sorted(parts, key=lambda part: len(part) > 200)[:_MAX_OPERANDS]  # Long ones last: evidence cuts.
+    # What is compared with a secret, or made from one, is as secret.
+    names = tuple(name for written in operands for name in field_names(written))
+    quoted = [Quoted(value, names + field_names(written)) for written, value in operands.items()]
+    return Comparison(False, expression, "; ".join(filter(None, (reason, *parts))) or "false", quoted)
 
 
 def _parse(expression: str) -> ast.expr:
@@ -58,18 +65,15 @@ class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
         self._loop_names: dict[str, object] = {}
         self._values: dict[ast.AST, object] = {}  # Of the parts outside any comprehension.
 
-    def operands(self, expression: str) -> list[str]:
-        """Each part that was worked out, with its value; of `json.a.b`, the longest that exists."""
+    def operands(self, expression: str) -> dict[str, object]:
+        """Return each part that was worked out, with its value; of `json.a.b`, the longest that exists."""
         written = [found[0] for found in PLACEHOLDER.finditer(expression) if found[1] is not None]
         inner = {node.value for node in self._values if isinstance(node, ast.Attribute | ast.Subscript)}
-        shown = {
+        return {
             SLOT.sub(lambda slot: written[int(slot[1])] if written else slot[0], as_written(node)): value
             for node, value in self._values.items()
             if node not in inner and _is_worth_showing(node, value)
         }
-        body = self._seen.text
-        parts = [f"{name}: {show_raw(body) if value is body else show(value)}" for name, value in shown.items()]
-        return sorted(parts, key=lambda part: len(part) > 200)[:_MAX_OPERANDS]  # Long ones last: evidence cuts.
 
     def _eval(self, node: ast.AST) -> Any:
         if time.monotonic() > self._deadline:

@@ -120,8 +120,8 @@ class _Export:
             contents.formulas = workbook_formulas(path)
         return contents
 
-    def _rules(self, reading: MatchContext) -> dict[str, Rule]:
-        return {render_text(name, self.lookup): rule_for(cell, reading) for name, cell in self.wanted.cells.items()}
+    def _rules(self, context: MatchContext) -> dict[str, Rule]:
+        return {render_text(name, self.lookup): rule_for(cell, context) for name, cell in self.wanted.cells.items()}
 
     def _asked(self) -> set[str]:
         """The names that the check expects among the columns."""
@@ -143,9 +143,9 @@ class _Export:
                 yield part if part.holds or contents.columns_certain else replace(part, observed=_columns(contents))
         if wanted.rows:
             yield from match(wanted.rows, contents.rows, self.lookup, "rows")
-        for column, rule in self._rules(MatchContext(self.lookup)).items():
+        for column, rule in self._rules(context := MatchContext(self.lookup)).items():
             fault = _cells_fault(column, contents)
-            yield Comparison(not fault, f"each cell of column {show(column)} {rule.words}", fault)
+            yield Comparison(not fault, f"each cell of column {show(column)} {rule.words}", fault, context.operands)
         if failing := {column: tally for column, tally in contents.failing.items() if tally.count}:
             self.facts["failing_rows"] = {column: [*tally.rows] for column, tally in failing.items()}
         if wanted.formulas:

@@ -137,7 +137,7 @@ def unique(key: Key) -> Rule:
                 misses.append(key.miss(index, value, f"repeats item {first}"))
         return misses
 
-    return Rule(f"is unique{key.words}", _on_found(offenders))
+    return Rule(f"unique{key.words}", _on_found(offenders), verb="is")
 
 
 def in_order(key: Key, *, descending: bool) -> Rule:
@@ -156,7 +156,7 @@ def in_order(key: Key, *, descending: bool) -> Rule:
                 misses.append(key.miss(index, value, f"comes after {show(before)}"))
         return misses
 
-    return Rule(f"is sorted{key.words}{', descending' if descending else ''}", _on_found(offenders))
+    return Rule(f"sorted{key.words}{', descending' if descending else ''}", _on_found(offenders), verb="is")
 
 
 def per(key: Key, inner: Rule) -> Rule:

@@ -1,15 +1,16 @@
 """Matchers applied to values."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 from e2e_verification.documents.models.matchers import Matcher
-from e2e_verification.documents.values import Json, Lookup, render, render_text
-from e2e_verification.expect.jsonpath import finder
+from e2e_verification.documents.values import Lookup, render_text
+from e2e_verification.expect.jsonpath import Finder, Matches, finder
 from e2e_verification.expect.matchers import list_rules, value_rules
 from e2e_verification.expect.matchers.list_rules import Key
 from e2e_verification.expect.matchers.rules import MatchContext, Miss, Rule, all_of
-from e2e_verification.expect.observation import CannotJudge, Comparison, read_json
+from e2e_verification.expect.observation import CannotJudge, Comparison, Quoted, field_names, read_json
 from e2e_verification.expect.values import NOTHING, Found, read_number, show, show_raw
 
 
@@ -19,97 +20,114 @@ def match(matcher: Matcher, value: Found, lookup: Lookup, subject: str = "$") ->
 
 
 def match_text(
-    matcher: Matcher, text: str | None, lookup: Lookup, subject: str, *, raw: bool = False
+    matcher: Matcher, text: str | None, lookup: Lookup, subject: str, *, raw: bool = False, name: str = ""
 ) -> list[Comparison]:
-    """For what can only be text: beside a number it is read as a number, and under a `$` key as JSON."""
+    """Match what can only be text: beside a number it is read as a number, and under a `$` key as JSON.
+
+    `name` is that of the header or field that holds the text, by which a secret is known.
+    """
 
     def shown(value: Found) -> str:
         return show_raw(text) if raw and text is not None and value is text else show(value)
 
-    return _match(matcher, NOTHING if text is None else text, MatchContext(lookup, read_number), subject, shown)
+    context = MatchContext(lookup, read_number, field_names(name))
+    return _match(matcher, NOTHING if text is None else text, context, subject, shown)
 
 
 def _match(
-    matcher: Matcher, value: Found, reading: MatchContext, subject: str, shown: Callable[[Found], str]
+    matcher: Matcher, value: Found, context: MatchContext, subject: str, shown: Callable[[Found], str]
 ) -> list[Comparison]:
+    def compare(rule: Rule) -> Comparison:
+        expected, operands = rule.phrase(subject), context.operands
+        try:
+            miss = rule.test(value)
+        except CannotJudge as reason:
+            return Comparison(False, expected, str(reason), operands)
+        except RecursionError:
+            return Comparison(False, expected, "the value is nested too deeply to compare", operands)
+        if miss is None:
+            return Comparison(True, expected, "", operands)
+        quoted = miss.quoted or [Quoted(value, context.names)]
+        return Comparison(False, expected, miss.describe(subject, shown), [*operands, *quoted])
+
     try:
-        rules = rules_for(matcher, reading)
+        rules = rules_for(matcher, context)
     except CannotJudge as reason:
-        return [Comparison(False, f"{subject} can be compared", str(reason))]
-    return [compare(rule, value, subject, shown) for rule in rules]
+        return [Comparison(False, f"{subject} can be compared", str(reason), context.operands)]
+    return [compare(rule) for rule in rules]
 
 
-def compare(rule: Rule, value: Found, subject: str, shown: Callable[[Found], str] = show) -> Comparison:
-    expected = rule.phrase(subject)
-    try:
-        miss = rule.test(value)
-    except CannotJudge as reason:
-        return Comparison(False, expected, str(reason))
-    except RecursionError:
-        return Comparison(False, expected, "the value is nested too deeply to compare")
-    return Comparison(True, expected) if miss is None else Comparison(False, expected, miss.describe(subject, shown))
+def rule_for(matcher: Matcher, context: MatchContext) -> Rule:
+    return all_of(rules_for(matcher, context))
 
 
-def rule_for(matcher: Matcher, reading: MatchContext) -> Rule:
-    return all_of(rules_for(matcher, reading))
+def rules_for(matcher: Matcher, context: MatchContext) -> list[Rule]:
+    """Return a rule for each key of the matcher, and for each matcher at the end of each of its paths.
 
-
-def rules_for(matcher: Matcher, reading: MatchContext) -> list[Rule]:
-    """Operands are substituted here, after the document was parsed, so a value never turns into matchers."""
-    written = matcher.model_fields_set
-    keys = [key for key in (written if len(written) == 1 else _BUILDERS) if key in written and key in _BUILDERS]
-    rules = [_BUILDERS[key](getattr(matcher, key), reading) for key in keys]
+    Operands are substituted here, after the document was parsed, so a value never turns into matchers.
+    """
+    keys = matcher.model_fields_set - _NOT_MATCHERS
+    if unregistered := keys - _BUILDERS.keys():
+        raise NotImplementedError(f"the matcher `{min(unregistered)}` is not registered in {__name__}")
+    in_order = keys if len(keys) < 2 else [key for key in _BUILDERS if key in keys]
+    rules = [_BUILDERS[key](getattr(matcher, key), context) for key in in_order]
     for path, inner in matcher.paths.items():
-        rules += [_descending(path, rule, reading) for rule in rules_for(inner, MatchContext(reading.lookup))]
+        written = render_text(path, context.lookup)
+        below = MatchContext(context.lookup, None, context.names + field_names(written), context.operands)
+        find = finder(path, context.lookup)
+        rules += [_descending(find, written[1:], rule, context, below.names) for rule in rules_for(inner, below)]
     return rules or [value_rules.exists(True)]
 
 
-def _descending(path: str, rule: Rule, reading: MatchContext) -> Rule:
-    find, step = finder(path, reading.lookup), render_text(path, reading.lookup)[1:]
-
+def _descending(find: Finder, step: str, rule: Rule, context: MatchContext, names: tuple[str, ...]) -> Rule:
     def test(value: Found) -> Miss | None:
-        if reading.number and isinstance(value, str):
+        if context.number and isinstance(value, str):
             try:
                 value = read_json(value)
             except ValueError:
                 return Miss(value, "not JSON", undecided=True)
-        miss = rule.test(NOTHING if value is NOTHING else find(value))
+        found = NOTHING if value is NOTHING else find(value)
+        miss = rule.test(found)
+        if miss:
+            # A wildcard takes values out from under their names, which only their parent still has.
+            miss.quoted = [*miss.quoted, Quoted(found, names), *([Quoted(value)] if isinstance(found, Matches) else [])]
         return miss and miss.under(step)
 
-    return Rule(rule.words, test, step + rule.at, rule.joint)
+    return replace(rule, test=test, at=step + rule.at, witnesses=None)
 
 
-def _filled(operand: Json, reading: MatchContext) -> Json:
-    return render(operand, reading.lookup)
+def _key(by: str | None, context: MatchContext) -> Key:
+    return Key.written(by, context.lookup)
 
 
-def _key(by: str | None, reading: MatchContext) -> Key:
-    return Key.written(by, reading.lookup)
-
-
-# By field of Matcher, in the order in which they are reported. `it` is the field's value, `r` the Reading.
-_BUILDERS: dict[str, Callable[[Any, MatchContext], Rule]] = {
-    "exists": lambda it, r: value_rules.exists(it),
-    "type": lambda it, r: value_rules.of_type(it, r),
-    "equals": lambda it, r: value_rules.equals(_filled(it, r), r),
-    "not_": lambda it, r: value_rules.negated(rule_for(it, r)),
-    "in_": lambda it, r: value_rules.one_of(_filled(it, r), r),
-    "contains": lambda it, r: value_rules.contains(_filled(it, r)),
+# By field of Matcher, in the order in which they are reported. `it` is the field's value, `at` the MatchContext.
+Builder: TypeAlias = Callable[[Any, MatchContext], Rule]
+_VALUE_MATCHERS: dict[str, Builder] = {
+    "exists": lambda it, at: value_rules.exists(it),
+    "type": value_rules.of_type,
+    "equals": lambda it, at: value_rules.equals(at.quote(it), at),
+    "not_": lambda it, at: value_rules.negated(rule_for(it, at)),
+    "in_": lambda it, at: value_rules.one_of(at.quote(it), at),
+    "contains": lambda it, at: value_rules.contains(at.quote(it, partial=True)),
     "matches": value_rules.matches,
-    "length": lambda it, r: value_rules.length(rule_for(it, r)),
-    "gt": lambda it, r: value_rules.ordered("gt", _filled(it, r), r),
-    "gte": lambda it, r: value_rules.ordered("gte", _filled(it, r), r),
-    "lt": lambda it, r: value_rules.ordered("lt", _filled(it, r), r),
-    "lte": lambda it, r: value_rules.ordered("lte", _filled(it, r), r),
-    "between": lambda it, r: value_rules.between(_filled(it[0], r), _filled(it[1], r), r),
-    "each": lambda it, r: list_rules.each(rule_for(it, r)),
-    "any": lambda it, r: list_rules.some(rule_for(it, r)),
-    "sum": lambda it, r: list_rules.total(_key(it.by, r), rule_for(it, r)),
-    "same_items": lambda it, r: list_rules.same_items(_filled(it, r)),
-    "unique": lambda it, r: list_rules.unique(_key(it.by, r)),
-    "sorted": lambda it, r: list_rules.in_order(_key(it.by, r), descending=it.descending),
-    "per": lambda it, r: list_rules.per(_key(it.by, r), rule_for(it, r)),
-    "precedes": lambda it, r: list_rules.precedes(
-        rule_for(it.first, r), rule_for(it.then, r), _key(it.by, r) if it.by else None
+    "length": lambda it, at: value_rules.length(rule_for(it, replace(at, names=()))),
+    "gt": lambda it, at: value_rules.ordered("gt", at.fill(it), at),
+    "gte": lambda it, at: value_rules.ordered("gte", at.fill(it), at),
+    "lt": lambda it, at: value_rules.ordered("lt", at.fill(it), at),
+    "lte": lambda it, at: value_rules.ordered("lte", at.fill(it), at),
+    "between": lambda it, at: value_rules.between(at.fill(it[0]), at.fill(it[1]), at),
+}
+LIST_MATCHERS: dict[str, Builder] = {
+    "each": lambda it, at: list_rules.each(rule_for(it, at)),
+    "any": lambda it, at: list_rules.some(rule_for(it, at)),
+    "sum": lambda it, at: list_rules.total(_key(it.by, at), rule_for(it, at)),
+    "same_items": lambda it, at: list_rules.same_items(at.quote(it)),
+    "unique": lambda it, at: list_rules.unique(_key(it.by, at)),
+    "sorted": lambda it, at: list_rules.in_order(_key(it.by, at), descending=it.descending),
+    "per": lambda it, at: list_rules.per(_key(it.by, at), rule_for(it, at)),
+    "precedes": lambda it, at: list_rules.precedes(
+        rule_for(it.first, at), rule_for(it.then, at), _key(it.by, at) if it.by else None
     ),
 }
+_BUILDERS = _VALUE_MATCHERS | LIST_MATCHERS
+_NOT_MATCHERS = frozenset({"paths", "by"})

@@ -1,11 +1,12 @@
 """A matcher with its operands filled in: words that say what it wants, and a test to run on many values."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import TypeAlias
 
-from e2e_verification.documents.values import Json, Lookup
+from e2e_verification.documents.values import Json, Lookup, render
+from e2e_verification.expect.observation import Quoted
 from e2e_verification.expect.values import MAX_OFFENDERS, NOTHING, Found, is_number, listed, show
 
 
@@ -19,6 +20,7 @@ class Miss:
     at: str = ""  # The way from the subject to the value, such as `[2].owner`.
     offenders: Sequence["Miss"] = ()
     lead: str = ""  # What was measured, such as `length 3`. It comes first, since a long value gets cut.
+    quoted: Sequence[Quoted] = ()  # What a path selected, if one did; else the whole subject may be shown.
 
     def under(self, step: str) -> "Miss":
         self.at = step + self.at
@@ -39,11 +41,17 @@ Test: TypeAlias = Callable[[Found], Miss | None]
 
 @dataclass(slots=True)
 class Rule:
-    words: str  # Such as `equals 3`.
+    complement: str  # What follows the verb, such as `3`.
     test: Test
     at: str = ""  # The path that it descends, without the `$`.
     joint: str = " "
     witnesses: Callable[[Found], list[Miss]] | None = None  # The parts that make it hold, which offend under `not`.
+    verb: str = ""  # Such as `equals`; empty if `not` must go around all the words.
+    bracketed: bool = False
+
+    @property
+    def words(self) -> str:
+        return f"{self.verb} {self.complement}" if self.verb else self.complement
 
     def phrase(self, subject: str) -> str:
         return f"{subject}{self.at}{self.joint}{self.words}"
@@ -56,6 +64,17 @@ class MatchContext:
     lookup: Lookup
     # Set where values can only be text (a header, a cell), which is then read as the type of its operand.
     number: Callable[[str], Decimal | None] | None = None
+    names: tuple[str, ...] = ()  # Of the fields that the matcher has descended into.
+    operands: list[Quoted] = field(default_factory=list)  # Of the whole matcher, gathered as its rules are built.
+
+    def fill(self, operand: Json) -> Json:
+        """Return the operand with its substitutions made."""
+        return render(operand, self.lookup)
+
+    def quote(self, operand: Json, *, partial: bool = False) -> Json:
+        """Fill in an operand that stands for the field's value, and so is as secret as the field."""
+        self.operands.append(Quoted(value := self.fill(operand), self.names, partial))
+        return value
 
     def beside(self, value: Found, operand: Json) -> Found:
         if self.number is None or not isinstance(value, str):
@@ -76,7 +95,7 @@ def all_of(rules: Sequence[Rule]) -> Rule:
     """Several rules as one, worded to stand inside another."""
     words = " and ".join(rule.phrase("$") if rule.at else rule.words for rule in rules)
     if len(rules) == 1:
-        return Rule(words, rules[0].test, witnesses=rules[0].witnesses)
+        return Rule(words, rules[0].test, witnesses=rules[0].witnesses) if rules[0].at else replace(rules[0], joint=" ")
 
     def test(value: Found) -> Miss | None:
         undecided = None
@@ -87,4 +106,4 @@ def all_of(rules: Sequence[Rule]) -> Rule:
             undecided = undecided or miss
         return undecided
 
-    return Rule(f"({words})", test)
+    return Rule(f"({words})", test, bracketed=True)

@@ -10,22 +10,23 @@ from e2e_verification.expect.observation import CannotJudge
 from e2e_verification.expect.patterns import Pattern
 from e2e_verification.expect.values import NOTHING, Found, comparable, is_number, kind_of, same, show
 
+_OPPOSITES = {"equals": "does not equal", "contains": "does not contain", "matches": "does not match", "is": "is not"}
 _ORDERS = {
-    "lt": ("is less than", operator.lt),
-    "lte": ("is at most", operator.le),
-    "gt": ("is greater than", operator.gt),
-    "gte": ("is at least", operator.ge),
+    "lt": ("less than", operator.lt),
+    "lte": ("at most", operator.le),
+    "gt": ("greater than", operator.gt),
+    "gte": ("at least", operator.ge),
 }
 
 
-def equals(operand: Json, reading: MatchContext) -> Rule:
+def equals(operand: Json, context: MatchContext) -> Rule:
     def test(value: Found) -> Miss | None:
-        return None if same(reading.beside(value, operand), operand) else _differs(value, [operand])
+        return None if same(context.beside(value, operand), operand) else _differs(value, [operand])
 
-    return Rule(f"equals {show(operand)}", test)
+    return Rule(show(operand), test, verb="equals")
 
 
-def one_of(choices: Json, reading: MatchContext) -> Rule:
+def one_of(choices: Json, context: MatchContext) -> Rule:
     if not isinstance(choices, list):
         raise CannotJudge(f"`in` needs a list, not {show(choices)}")
     texts = {choice for choice in choices if isinstance(choice, str)}
@@ -34,11 +35,11 @@ def one_of(choices: Json, reading: MatchContext) -> Rule:
     def test(value: Found) -> Miss | None:
         if isinstance(value, str) and value in texts:
             return None
-        if any(same(reading.beside(value, choice), choice) for choice in others):
+        if any(same(context.beside(value, choice), choice) for choice in others):
             return None
         return _differs(value, choices)
 
-    return Rule(f"is one of {show(choices)}", test)
+    return Rule(f"one of {show(choices)}", test, verb="is")
 
 
 def _differs(value: Found, operands: list[Json]) -> Miss:
@@ -62,7 +63,7 @@ def contains(operand: Json) -> Rule:
             return unfit(value, "a list" if text is None else "text, a list or an object")
         return None if found else Miss(value)
 
-    return Rule(f"contains {show(operand)}", test)
+    return Rule(show(operand), test, verb="contains")
 
 
 def _holds(item: Json, wanted: Json) -> bool:
@@ -71,8 +72,8 @@ def _holds(item: Json, wanted: Json) -> bool:
     return same(item, wanted)
 
 
-def matches(written: str, reading: MatchContext) -> Rule:
-    pattern = Pattern.written(written, reading.lookup)
+def matches(written: str, context: MatchContext) -> Rule:
+    pattern = Pattern.written(written, context.lookup)
 
     def test(value: Found) -> Miss | None:
         if not isinstance(value, str):
@@ -80,7 +81,7 @@ def matches(written: str, reading: MatchContext) -> Rule:
         return None if pattern.found_in(value) else Miss(value)
 
     # Values are shown unescaped, or a secret among them would not be recognised.
-    return Rule(f"matches /{render_text(written, reading.lookup)}/", test)
+    return Rule(f"/{render_text(written, context.lookup)}/", test, verb="matches")
 
 
 def exists(wanted: bool) -> Rule:
@@ -91,36 +92,36 @@ def exists(wanted: bool) -> Rule:
     return Rule("exists" if wanted else "does not exist", test)
 
 
-def of_type(name: str, reading: MatchContext) -> Rule:
+def of_type(name: str, context: MatchContext) -> Rule:
     sample: Json = {"number": 0, "integer": 0, "boolean": True}.get(name)
 
     def test(value: Found) -> Miss | None:
         if value is NOTHING:
             return unfit(value, name)
-        read = reading.beside(value, sample)
+        read = context.beside(value, sample)
         whole = is_number(read) and read == Decimal(read).to_integral_value()
         return None if kind_of(read) == name or (name == "integer" and whole) else Miss(value, kind_of(value))
 
-    return Rule(f"is of type {name}", test)
+    return Rule(f"of type {name}", test, verb="is")
 
 
-def ordered(key: str, bound: Json, reading: MatchContext) -> Rule:
+def ordered(key: str, bound: Json, context: MatchContext) -> Rule:
     if not (is_number(bound) or isinstance(bound, str)):
         raise CannotJudge(f"a bound must be a number or text, not {show(bound)}")
     words, holds = _ORDERS[key]
 
     def test(value: Found) -> Miss | None:
-        pair = comparable(reading.beside(value, bound), bound)
+        pair = comparable(context.beside(value, bound), bound)
         if pair is None:
             return unfit(value, "text" if isinstance(bound, str) else "a number")
         return None if holds(*pair) else Miss(value)
 
-    return Rule(f"{words} {show(bound)}", test)
+    return Rule(f"{words} {show(bound)}", test, verb="is")
 
 
-def between(low: Json, high: Json, reading: MatchContext) -> Rule:
-    both = all_of([ordered("gte", low, reading), ordered("lte", high, reading)])
-    return Rule(f"is between {show(low)} and {show(high)}", both.test)
+def between(low: Json, high: Json, context: MatchContext) -> Rule:
+    both = all_of([ordered("gte", low, context), ordered("lte", high, context)])
+    return Rule(f"between {show(low)} and {show(high)}", both.test, verb="is")
 
 
 def length(inner: Rule) -> Rule:
@@ -140,8 +141,6 @@ def negated(inner: Rule) -> Rule:
             return Miss(value, undecided=value is NOTHING, offenders=inner.witnesses(value) if inner.witnesses else ())
         return miss if miss.undecided else None
 
-    verb, _, rest = inner.words.partition(" ")
-    opposite = {"equals": "does not equal", "contains": "does not contain", "matches": "does not match", "is": "is not"}
-    if verb in opposite:
-        return Rule(f"{opposite[verb]} {rest}", test)
-    return Rule(f"not {inner.words}" if verb.startswith("(") else f"not ({inner.words})", test)
+    if inner.verb:
+        return Rule(f"{_OPPOSITES[inner.verb]} {inner.complement}", test)
+    return Rule(f"not {inner.words}" if inner.bracketed else f"not ({inner.words})", test)

@@ -1,187 +1,151 @@
-"""The HTML report: one file that asks the network for nothing. Only filtering and paging need its script."""
+"""The HTML report: one file that asks the network for nothing. Its markup is in templates/.
 
-from collections.abc import Iterator
+The first page of checks is markup. All of them are also embedded as data, from which the script draws the page that the
+filters ask for, so the document stays small however many there are.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from functools import cache
+from json.encoder import encode_basestring_ascii
 from pathlib import Path
+from urllib.parse import quote
 
+from jinja2 import Environment
+from markupsafe import Markup
+
+from e2e_verification.evidence.files import encode
+from e2e_verification.evidence.records import Artifact
 from e2e_verification.evidence.verdicts import Status
-from e2e_verification.reports.html_checks import CheckList
-from e2e_verification.reports.html_evidence import matrix_section, scenario_section
-from e2e_verification.reports.markup import Content, Html, badge, definitions, section, table, tag
-from e2e_verification.reports.model import (
-    UNFINISHED,
-    ReportModel,
-    residue_name,
-    residue_reason,
-    step_elapsed_ms,
-    step_reason,
-    tally,
-)
-from e2e_verification.reports.wording import assessed, counted, duration
+from e2e_verification.reports import model as report_model
+from e2e_verification.reports import wording
+from e2e_verification.reports.matrix import Matrix, cell_word
+from e2e_verification.reports.model import Entry, ReportModel
+from e2e_verification.reports.templating import environment
+from e2e_verification.reports.timelines import timelines
+from e2e_verification.reports.wording import details, duration, shorten, visible
 
 _STATIC = Path(__file__).parent.with_name("static")
-_POLICY = "img-src 'self' file: data:; connect-src 'none'; object-src 'none'; base-uri 'none'; form-action 'none'"
-_MOST_LISTED = 2000
-_VERDICTS = {
-    Status.PASS: "Every check that ran has passed",
-    Status.REVIEW: "Nothing failed, but some of it needs a person's review",
-    Status.BLOCKED: "Not everything could be checked",
-    Status.FAIL: "The run found failures",
-    Status.SKIP: "Nothing was checked",
-}
+_PAGE = 50
+_DATA_BUDGET = 5_000_000
+_TEXT_LIMITS = (20_000, 1000, 200, 60, 0)
+_PICTURES = (".png", ".jpg", ".jpeg", ".webp")
 
 
-def render_html(outline: ReportModel, folder: Path) -> str:
-    """`folder` is where the page will lie, which its links to artifacts start from."""
-    checks = CheckList(outline, folder)
-    sections = [
-        ("attention", "Needs attention", checks.attention()),
-        ("matrix", "Access", matrix_section(outline, checks)),
-        ("scenarios", "Scenarios", scenario_section(outline)),
-        ("steps", "Steps", _steps(outline)),
-        ("checks", "Checks", checks.section()),
-        ("gaps", "Not covered", _gaps(outline)),
-        ("warnings", "Warnings", _warnings(outline)),
-    ]
-    links = (tag("a", label, href=f"#{anchor}") for anchor, label, content in sections if content)
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-        tag("title", f"{outline.run.status}: {outline.run.workflow} ({outline.run.run_id})"),
-        tag("link", rel="icon", href="data:,"),
-        tag("style", _static("report.css")),
-    )
-    body = tag(
-        "body",
-        tag("header", tag("div.bar", tag("span.brand", "e2e-verify"), tag("nav", links, aria_label="Sections"))),
-        tag("main", _first_screen(outline), (content for _, _, content in sections)),
-        _footer(outline),
-        tag("script", checks.data(), type="application/json", id="rows"),
-        tag("script", _static("report.js")),
-    )
-    return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
+def render(model: ReportModel) -> bytes:
+    """Return the page."""
+    page = _environment().get_template("report.html.j2")
+    matrix, scenarios = Matrix(model.entries, model.run.scope.roles), timelines(model)
+    return encode(page.render(model=model, run=model.run, checks=CheckList(model), matrix=matrix, scenarios=scenarios))
 
 
-def _static(name: str) -> Html:
-    return Html((_STATIC / name).read_text(encoding="utf-8"))
+@cache
+def _environment() -> Environment:
+    made = environment(visible)
+    made.globals |= {"Status": Status, "wording": wording, "about": report_model, "cell_word": cell_word}
+    made.globals["static"] = {path.suffix[1:]: Markup(path.read_text("utf-8")) for path in _STATIC.glob("report.*")}
+    return made
 
 
-def _first_screen(outline: ReportModel) -> Html:
-    run = outline.run
-    shares = (
-        tag(f"span.{status.lower()}", style=f"flex-grow:{outline.counts[status]}")
-        for status in reversed(Status)
-        if outline.counts[status]
-    )
-    verdict = tag(
-        "div.outcome",
-        tag("p.run", run.workflow, tag("span.note", f" run {run.run_id}")),
-        tag("h1", badge(run.status), " ", _VERDICTS[run.status]),
-        tag("p", tally(outline.counts) or "Nothing was checked", tag("strong.alarms", outline.alarms)),
-        tag("div.shares", shares, aria_hidden="true"),
-        tag(
-            "p.apart",
-            _verdict("Functional", outline.functional_status),
-            _verdict("Usability", outline.usability_status),
-        ),
-    )
-    return tag(
-        "div.first",
-        tag(f"div.card.verdict.{run.status.lower()}", verdict, definitions("facts", outline.facts)),
-        None if outline.stored.finished else tag("p.card.callout.blocked", tag("strong", UNFINISHED)),
-        _residue(outline),
-        _next(outline),
-    )
+class CheckList:
+    """The checks and their artifacts, as the templates and the script need them."""
 
+    page_size = _PAGE
 
-def _verdict(label: str, status: Status) -> Html:
-    return tag("span", label, " ", _assessment(status))
+    def __init__(self, model: ReportModel) -> None:
+        self._model = model
+        self._numbers = {id(entry): number for number, entry in enumerate(model.entries)}
+        self._base = _address(model.stored.path.resolve(), model.folder.resolve())
 
+    def anchor(self, entry: Entry) -> str:
+        """Return the id of a check's card."""
+        return f"check-{self._numbers[id(entry)]}"
 
-def _assessment(status: Status) -> Html:
-    return tag("span.note", assessed(status)) if status is Status.SKIP else badge(status)
+    def heading(self, entry: Entry) -> list[str]:
+        """Return the texts on a check's closed card: its id, role, step, gist and time."""
+        check = entry.check
+        if check.status is Status.PASS:
+            gist = check.title[:200] or ("" if check.subject == check.id else check.subject[:200])
+        else:
+            said = check.reason or next(iter(check.usability), "") or check.title
+            gist = ("Access leak: " if check.is_leak else "") + said[:200].partition("\n")[0]
+        return [check.id, check.role, entry.step, gist, duration(check.elapsed_ms) if check.elapsed_ms else ""]
 
-
-def _residue(outline: ReportModel) -> Content:
-    residue = outline.run.residue
-    if not residue:
-        return None
-    items = (
-        tag("li", badge(item.status), " ", tag("strong", residue_name(item)), ": ", residue_reason(item))
-        for item in residue
-    )
-    commands = (tag("pre.command", command) for command in dict.fromkeys(map(outline.removal, residue)))
-    heading = tag("h2", "Residue: test data remains on the target, or may remain")
-    return tag("div.card.callout.fail", heading, tag("ul", items), commands, id="residue")
-
-
-def _next(outline: ReportModel) -> Content:
-    shown = set(map(outline.removal, outline.run.residue))
-    commands = [tag("pre.command", command) for command in outline.next_commands if command not in shown]
-    return tag("div.card.next", tag("h2", "What to do next"), tag("div", commands), id="next") if commands else None
-
-
-def _steps(outline: ReportModel) -> Html:
-    headings = ["Step", "Status", "Functional", "Usability", "Risk", "Result", "Time"]
-    return section("steps", "Steps", table("Steps", headings, _step_rows(outline)))
-
-
-def _step_rows(outline: ReportModel) -> Iterator[Html]:
-    for step_id, step in outline.run.steps.items():
-        said = [tally(outline.step_counts(step_id)), step_reason(step), step.cleanup.message]
-        if step.metadata.attempts > 1:
-            said.append(counted(step.metadata.attempts, "attempt"))
-        elapsed = step_elapsed_ms(step)
-        yield tag(
-            "tr",
-            tag("th", step_id, tag("div.note", step.harness) if step.harness != step_id else None, scope="row"),
-            tag("td", badge(step.status)),
-            tag("td", _assessment(step.functional_status)),
-            tag("td", _assessment(step.usability_status)),
-            tag("td", step.risk.value),
-            tag("td.wide", (tag("div", text) for text in said if text)),
-            tag("td", duration(elapsed) if elapsed else ""),
-        )
-
-
-def _gaps(outline: ReportModel) -> Content:
-    lists = [
-        tag("div.card", tag("h3", heading, tag("span.note", f" {len(items):,}")), _listed("ul.mono", items))
-        for heading, items in [
-            ("Checks that no step ran", outline.run.not_run),
-            ("Operations that no check touches", outline.run.uncovered_operations),
+    def links(self, artifacts: Iterable[Artifact]) -> list[tuple[str, str]]:
+        """Return a label and an address for each artifact that lies in the run directory."""
+        paths = ((self._model.located.get(each.path), "" if each.redacted else " (not redacted)") for each in artifacts)
+        return [
+            (path.rpartition("/")[2] + mark, self._base + quote(path, errors="replace")) for path, mark in paths if path
         ]
-        if items
-    ]
-    return section("gaps", "Not covered", tag("div.columns", lists)) if lists else None
+
+    def files(self, *, pictures: bool) -> Iterator[tuple[Entry, Artifact, str, str]]:
+        """Yield the screenshots, or else the other files that no card links to, each with its label and address."""
+        for entry, artifact in self._model.artifacts:
+            for label, address in self.links([artifact]):
+                is_picture = artifact.kind == "screenshot" and address.lower().endswith(_PICTURES)
+                if is_picture == pictures and (is_picture or artifact not in entry.check.artifacts):
+                    yield entry, artifact, label, address
+
+    def filters(self) -> dict[str, list[str]]:
+        """Return the choices of each filter."""
+        entries, artifacts = self._model.entries, [artifact for _, artifact in self._model.artifacts]
+        statuses = {entry.check.status for entry in entries}
+        choices = {
+            "status": [status.value for status in reversed(Status) if status in statuses],
+            "role": [entry.check.role for entry in entries] + [artifact.role for artifact in artifacts],
+            "state": [artifact.state for artifact in artifacts],
+            "viewport": [self.viewport(artifact) for artifact in artifacts],
+        }
+        return {name: list(dict.fromkeys(filter(None, values))) for name, values in choices.items()}
+
+    def viewport(self, artifact: Artifact) -> str:
+        """Return the name of a screenshot's viewport, or else its size."""
+        size = artifact.viewport
+        return str(size.get("name") or "x".join(str(size[key]) for key in ("width", "height") if key in size))
+
+    def data(self) -> Markup:
+        """Return all checks as JSON: positions in one list of texts, which are shortened if it is too large."""
+        for limit in _TEXT_LIMITS:
+            texts, rows = _Texts(), []
+            for entry in self._model.entries:
+                rows.append(self._row(entry, texts, limit))
+                if limit and texts.size > _DATA_BUDGET:
+                    break
+            else:
+                break
+        data = {"page": _PAGE, "texts": [visible(text) for text in texts], "rows": rows}
+        return Markup(json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
+
+    def _row(self, entry: Entry, texts: "_Texts", limit: int) -> list[int | list[int]]:
+        """Return a check's texts by number, in the order that report.js reads."""
+        check, (name, role, step, gist, time) = entry.check, self.heading(entry)
+        pairs = details(check) if limit else [("Notes", "Too many to show here: see the step's checks.jsonl.")]
+        row: list[int | list[int]] = [
+            texts[text] for text in (check.status, name[:300], role, step, gist[:limit], time)
+        ]
+        row.append([number for label, text in pairs for number in (texts[label], texts[shorten(text, limit or 99)])])
+        if check.artifacts:
+            row.append([texts[text] for link in self.links(check.artifacts) for text in link])
+            row.append([texts[artifact.state] for artifact in check.artifacts])
+            row.append([texts[self.viewport(artifact)] for artifact in check.artifacts])
+        return row
 
 
-def _warnings(outline: ReportModel) -> Content:
-    warnings = outline.warnings
-    return section("warnings", "Warnings", tag("div.card", _listed("ul", warnings))) if warnings else None
+class _Texts(dict[str, int]):
+    """Gives each distinct text a number, and keeps count of the bytes that they will take in the page."""
+
+    size = 0
+
+    def __missing__(self, text: str) -> int:
+        self.size += len(encode_basestring_ascii(visible(text))) + 5 * text.count("<")
+        self[text] = number = len(self)
+        return number
 
 
-def _listed(selector: str, items: list[str]) -> Html:
-    rest = [f"and {len(items) - _MOST_LISTED:,} more"] if len(items) > _MOST_LISTED else []
-    return tag(selector, (tag("li", item) for item in items[:_MOST_LISTED] + rest))
-
-
-def _footer(outline: ReportModel) -> Html:
-    run = outline.run
-    facts = [
-        ("Seal", outline.stored.seal_digest or "none"),
-        ("Workflow digest", run.workflow_digest),
-        ("Profile digest", run.profile_digest),
-        ("Written by", f"e2e-verify {run.tool_version}".strip() + f", evidence contract {run.contract_version}"),
-    ]
-    return tag(
-        "footer",
-        definitions("facts", [fact for fact in facts if fact[1]]),
-        tag(
-            "p",
-            "This page is a view of the evidence. ",
-            tag("code", "e2e-verify audit"),
-            " checks the evidence itself.",
-        ),
-    )
+def _address(run: Path, folder: Path) -> str:
+    """Return how a page in `folder` reaches the run directory."""
+    try:
+        return "" if run == folder else quote(os.fsencode(Path(os.path.relpath(run, folder)).as_posix())) + "/"
+    except ValueError:  # They are on different Windows drives.
+        return run.as_uri() + "/"

@@ -12,16 +12,16 @@ _ELEMENTS = {Status.FAIL: "failure", Status.BLOCKED: "error", Status.SKIP: "skip
 _TEXT_BUDGET = 4_000_000  # Characters, which escaping can make five times as many bytes; GitLab reads 30 MB.
 
 
-def render_junit(outline: ReportModel) -> bytes:
+def render(model: ReportModel) -> bytes:
     by_step: dict[str, list[CheckRecord]] = {}
-    for step, check in outline.entries:
+    for step, check in model.entries:
         by_step.setdefault(step, []).append(check)
-    suites = [(name, checks, step_elapsed_ms(outline.run.steps[name])) for name, checks in by_step.items()]
-    if of_the_run := _cases_of_the_run(outline):
+    suites = [(name, checks, step_elapsed_ms(model.run.steps[name])) for name, checks in by_step.items()]
+    if of_the_run := _cases_of_the_run(model):
         suites.insert(0, ("(run)", of_the_run, 0))
     everything = [check for _, checks, _ in suites for check in checks]
     limit = _TEXT_BUDGET // max(1, sum(check.status is not Status.PASS for check in everything))
-    root = Element("testsuites", _totals(outline.run.workflow, everything, outline.elapsed_ms or 0))
+    root = Element("testsuites", _totals(model.run.workflow, everything, model.elapsed_ms or 0))
     for name, checks, elapsed_ms in suites:
         suite = SubElement(root, "testsuite", _totals(name, checks, elapsed_ms))
         seen: Counter[str] = Counter()
@@ -31,30 +31,30 @@ def render_junit(outline: ReportModel) -> bytes:
             case_name += f" ({seen[case_name]})" if seen[case_name] > 1 else ""
             case = SubElement(suite, "testcase", classname=one_line(name), name=case_name)
             case.set("time", _seconds(check.elapsed_ms))
-            _describe(case, check, outline, limit)
+            _describe(case, check, model, limit)
     indent(root)
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
 
 
-def _cases_of_the_run(outline: ReportModel) -> list[CheckRecord]:
+def _cases_of_the_run(model: ReportModel) -> list[CheckRecord]:
     """What would otherwise let a CI system show green for a run that is not."""
 
     def case(name: str, status: Status, reason: str) -> CheckRecord:
         return CheckRecord(id=name, status=status, functional_status=status, reason=reason)
 
     cases = [
-        case(f"residue: {residue_name(item)}", item.status, f"{residue_reason(item)}\n{outline.removal(item)}")
-        for item in outline.run.residue
+        case(f"residue: {residue_name(item)}", item.status, f"{residue_reason(item)}\n{model.removal(item)}")
+        for item in model.run.residue
     ]
-    if not outline.stored.finished:
-        cases.append(case("finished", Status.BLOCKED, "\n".join([UNFINISHED, *outline.next_commands])))
-    shown = worst(check.status for check in [*cases, *(entry.check for entry in outline.entries)])
-    if worst([shown, outline.run.status]) is not shown or not (cases or outline.entries):
-        cases.append(case("verdict", outline.run.status, outline.headline))
+    if not model.stored.finished:
+        cases.append(case("finished", Status.BLOCKED, "\n".join([UNFINISHED, *model.next_commands])))
+    shown = worst(check.status for check in [*cases, *(entry.check for entry in model.entries)])
+    if worst([shown, model.run.status]) is not shown or not (cases or model.entries):
+        cases.append(case("verdict", model.run.status, model.headline))
     return cases
 
 
-def _describe(case: Element, check: CheckRecord, outline: ReportModel, limit: int) -> None:
+def _describe(case: Element, check: CheckRecord, model: ReportModel, limit: int) -> None:
     if check.status is Status.PASS and not check.flaky:
         return
     text = shorten(visible("\n".join(f"{label}: {text}" for label, text in details(check))), limit)
@@ -63,10 +63,8 @@ def _describe(case: Element, check: CheckRecord, outline: ReportModel, limit: in
     if check.status in _ELEMENTS:
         message = one_line(check.reason or check.title or check.status, min(limit, 300))
         SubElement(case, _ELEMENTS[check.status], message=message, type=check.status.value).text = text
-        shots = [outline.located.get(each.path) for each in check.artifacts if each.kind == "screenshot"]
-        text = "\n".join(
-            f"[[ATTACHMENT|{one_line((outline.stored.path / shot).as_posix())}]]" for shot in shots if shot
-        )
+        shots = [model.located.get(each.path) for each in check.artifacts if each.kind == "screenshot"]
+        text = "\n".join(f"[[ATTACHMENT|{one_line((model.stored.path / shot).as_posix())}]]" for shot in shots if shot)
     else:
         text = f"{check.status}\n{text}"
     if text:

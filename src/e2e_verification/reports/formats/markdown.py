@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.reports.matrix import Matrix, cell_word
 from e2e_verification.reports.model import (
@@ -35,45 +36,45 @@ _SPECIAL = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": "<br>"})
 
 
-def render_markdown(outline: ReportModel) -> str:
+def render(model: ReportModel) -> bytes:
     lines: list[str] = []
     size = 0
-    for line in _lines(outline):
+    for line in _lines(model):
         size += len(line.encode()) + 1
         if size > _MOST_BYTES:
-            return "\n".join(lines) + _CUT
+            return encode("\n".join(lines) + _CUT)
         lines.append(line)
-    return "\n".join(lines) + "\n"
+    return encode("\n".join(lines) + "\n")
 
 
-def _lines(outline: ReportModel) -> Iterator[str]:
-    run = outline.run
-    yield f"# {run.status}: {_text(run.workflow)}\n\n{outline.headline}"
-    if not outline.stored.finished:
+def _lines(model: ReportModel) -> Iterator[str]:
+    run = model.run
+    yield f"# {run.status}: {_text(run.workflow)}\n\n{model.headline}"
+    if not model.stored.finished:
         yield f"\n**{UNFINISHED}**"
     if run.residue:
         rows = ([item.status, residue_name(item), residue_reason(item)] for item in run.residue)
         yield from _table("Residue", ["Status", "Write", "Why"], rows)
-        yield _block("\n".join(dict.fromkeys(map(outline.removal, run.residue))))
-    yield from _table("Run", ["Fact", "Value"], outline.facts)
-    yield from _table("Steps", ["Step", "Status", "Functional", "Usability", "Result", "Time"], _steps(outline))
-    if outline.next_commands:
-        yield "\n## What to do next\n" + _block("\n".join(outline.next_commands))
-    if outline.concerns:
+        yield _block("\n".join(model.removals))
+    yield from _table("Run", ["Fact", "Value"], model.facts)
+    yield from _table("Steps", ["Step", "Status", "Functional", "Usability", "Result", "Time"], _steps(model))
+    if model.next_commands:
+        yield "\n## What to do next\n" + _block("\n".join(model.next_commands))
+    if model.concerns:
         yield "\n## Needs attention"
-        yield from map(_concern, outline.concerns[:_MOST_CONCERNS])
-    if len(outline.concerns) > _MOST_CONCERNS:
-        yield f"\n{len(outline.concerns) - _MOST_CONCERNS:,} more are among the checks below."
-    yield from _listed("Warnings", outline.warnings)
+        yield from map(_concern, model.concerns[:_MOST_CONCERNS])
+    if len(model.concerns) > _MOST_CONCERNS:
+        yield f"\n{len(model.concerns) - _MOST_CONCERNS:,} more are among the checks below."
+    yield from _listed("Warnings", model.warnings)
     yield from _listed("Checks that no step ran", run.not_run)
     yield from _listed("Operations that no check touches", run.uncovered_operations)
-    yield from _matrix(outline)
-    yield from _table("Checks", ["Status", "Step", "Check", "Role", "Assertions", "Measured", "Time"], _checks(outline))
+    yield from _matrix(model)
+    yield from _table("Checks", ["Status", "Step", "Check", "Role", "Assertions", "Measured", "Time"], _checks(model))
 
 
-def _steps(outline: ReportModel) -> Iterator[list[str]]:
-    for step_id, step in outline.run.steps.items():
-        result = "\n".join(filter(None, [tally(outline.step_counts(step_id)), step_reason(step)]))
+def _steps(model: ReportModel) -> Iterator[list[str]]:
+    for step_id, step in model.run.steps.items():
+        result = "\n".join(filter(None, [tally(model.step_counts(step_id)), step_reason(step)]))
         verdicts = [step.status, assessed(step.functional_status), assessed(step.usability_status)]
         yield [step_id, *verdicts, result, duration(step_elapsed_ms(step))]
 
@@ -87,8 +88,8 @@ def _concern(concern: Concern) -> str:
     return heading + ("\n" + _block("\n".join(said)) if said else "")
 
 
-def _matrix(outline: ReportModel) -> Iterator[str]:
-    matrix = Matrix(outline.entries, outline.run.scope.roles)
+def _matrix(model: ReportModel) -> Iterator[str]:
+    matrix = Matrix(model.entries, model.run.scope.roles)
     surfaces = sorted(matrix.surfaces, key=lambda surface: surface.as_declared)
     rows = (
         [each.id, *(cell_word(each.cells[role].check) if role in each.cells else "not tried" for role in matrix.roles)]
@@ -100,8 +101,8 @@ def _matrix(outline: ReportModel) -> Iterator[str]:
         yield f"\n{len(surfaces) - _MOST_ITEMS:,} more surfaces are among the checks below."
 
 
-def _checks(outline: ReportModel) -> Iterator[list[str]]:
-    for step, check in sorted(outline.entries, key=lambda entry: entry.check.status is Status.PASS):
+def _checks(model: ReportModel) -> Iterator[list[str]]:
+    for step, check in sorted(model.entries, key=lambda entry: entry.check.status is Status.PASS):
         name = "\n".join(dict.fromkeys(filter(None, [check.id, check.title, check.subject])))
         status = f"{check.status} (flaky)" if check.flaky else check.status
         yield [status, step, name, check.role, check.expected, measured(check), duration(check.elapsed_ms)]

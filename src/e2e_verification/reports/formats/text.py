@@ -1,8 +1,8 @@
 """The summary for a terminal, a CI log or a text file."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.reports.model import (
@@ -15,7 +15,7 @@ from e2e_verification.reports.model import (
     step_reason,
     tally,
 )
-from e2e_verification.reports.wording import counted, details, duration, name_of, one_line, visible
+from e2e_verification.reports.wording import counted, defuse, details, duration, name_of, one_line, visible
 
 _COLOURS = {Status.PASS: "32", Status.FAIL: "1;31", Status.BLOCKED: "1;33", Status.REVIEW: "36", Status.SKIP: "2"}
 _MOST_CONCERNS = 25
@@ -23,45 +23,45 @@ _MOST_ITEMS = 10
 _MOST_LINES = 8
 _LONGEST_IN_LINE = 120
 _INDENT = " " * 8
-# GitHub Actions, Azure Pipelines and TeamCity obey these when they meet them in a log.
-_LOG_COMMAND = re.compile(r"(?m)^[^\S\n]*+:(?=:)|##(?=\w{0,10}\[)")
 
 
-def defuse(text: str) -> str:
-    return _LOG_COMMAND.sub(r"\g<0> ", text)
+def render(model: ReportModel) -> bytes:
+    """Return the summary as a text file."""
+    return encode(summary(model.stored) + "\n")
 
 
-def summary(stored: StoredRun, *, colour: bool = False) -> str:
-    outline = ReportModel(stored)
-    writer = _SummaryWriter(outline, colour)
-    concerns = [each for each in outline.concerns if not _fits_its_steps_line(outline, each)]
+def summary(stored: StoredRun, *, colour: bool = False, files: Sequence[str] = ()) -> str:
+    """Return a run's summary. `files` are lines that stand between its verdict and the commands to type next."""
+    model = ReportModel(stored)
+    writer = _SummaryWriter(model, colour)
+    concerns = [each for each in model.concerns if not _fits_its_steps_line(model, each)]
     shown = concerns[:_MOST_CONCERNS]
     blocks = [
         writer.residue(),
         writer.steps(told_below={each.first.step for each in shown if each.first.is_whole_step}),
         *map(writer.concern, shown),
         _more(len(concerns) - len(shown), ""),
-        _listed("Warnings:", outline.warnings),
+        _listed("Warnings:", model.warnings),
         _listed("Checks that no step ran:", stored.run.not_run),
         _listed("Operations that no check touches:", stored.run.uncovered_operations),
-        writer.verdict(),
+        writer.verdict(files),
     ]
     return defuse("\n\n".join(filter(None, map("\n".join, blocks))))
 
 
-def _fits_its_steps_line(outline: ReportModel, concern: Concern) -> bool:
+def _fits_its_steps_line(model: ReportModel, concern: Concern) -> bool:
     """Advice about a missing approval needs no block either: the summary ends with the command."""
     step_id, check = concern.first
-    if concern.others or not concern.first.is_whole_step or outline.step_counts(step_id):
+    if concern.others or not concern.first.is_whole_step or model.step_counts(step_id):
         return False
-    step = outline.run.steps[step_id]
+    step = model.run.steps[step_id]
     advises = check.notes and not step.metadata.missing_approvals
     return not advises and check.reason == one_line(step_reason(step), _LONGEST_IN_LINE)
 
 
 class _SummaryWriter:
-    def __init__(self, outline: ReportModel, colour: bool) -> None:
-        self._outline = outline
+    def __init__(self, model: ReportModel, colour: bool) -> None:
+        self._model = model
         self._colour = colour
 
     def _status(self, status: Status, text: str = "") -> str:
@@ -69,20 +69,20 @@ class _SummaryWriter:
         return f"\x1b[{_COLOURS[status]}m{text}\x1b[0m" if self._colour else text
 
     def residue(self) -> Iterator[str]:
-        residue = self._outline.run.residue
+        residue = self._model.run.residue
         if residue:
             yield self._status(Status.FAIL, "Residue: test data remains on the target, or may remain")
         for item in residue:
             yield f"{self._status(item.status)} {one_line(residue_name(item))}"
             yield _INDENT + one_line(residue_reason(item), 600)
-        for command in dict.fromkeys(map(self._outline.removal, residue)):
+        for command in self._model.removals:
             yield f"  {one_line(command, 4000)}"
 
     def steps(self, told_below: set[str]) -> Iterator[str]:
-        steps = self._outline.run.steps
+        steps = self._model.run.steps
         width = min(40, max(map(len, steps), default=0))
         for step_id, step in steps.items():
-            told = tally(self._outline.step_counts(step_id))
+            told = tally(self._model.step_counts(step_id))
             elapsed = step_elapsed_ms(step)
             reason = "see below" if step_id in told_below else one_line(step_reason(step), _LONGEST_IN_LINE)
             said = told + (f" ({duration(elapsed)})" if elapsed else "") if told else reason
@@ -91,31 +91,30 @@ class _SummaryWriter:
     def concern(self, concern: Concern) -> Iterator[str]:
         step, check = concern.first
         if concern.others:
-            names = [name_of(entry.check) for entry in [concern.first, *concern.others[:4]]]
-            rest = len(concern.others) + 1 - len(names)
             heading = counted(len(concern.others) + 1, "check")
-            pairs = [("Reason", check.reason), ("Checks", ", ".join(names) + (f" and {rest:,} more" if rest else ""))]
+            pairs = [("Reason", check.reason), ("Checks", concern.names(5, ", "))]
         else:
             heading = name_of(check) + (" (access leak)" if check.is_leak else "")
-            pairs = [pair for pair in details(check) if pair[0] not in ("Excerpt", "Measured")]
-        place = "" if heading == f"step {step}" else f"{step}: "
+            pairs = details(check.model_copy(update={"excerpt": "", "measurements": {}}))
+        place = "" if concern.first.is_whole_step and not concern.others else f"{step}: "
         yield f"{self._status(check.status)} {one_line(place + heading)}"
         for label, text in pairs:
             lines = visible(text).split("\n")
             for number, line in enumerate(lines[:_MOST_LINES]):
-                shown = one_line(line, 4000 if label == "Repeat" else 600)
+                shown = one_line(line, 4000 if text == check.curl else 600)
                 yield f"{_INDENT}{'' if number else label.lower():<10}{shown}"
             yield from _more(len(lines) - _MOST_LINES, _INDENT + " " * 10)
 
-    def verdict(self) -> Iterator[str]:
-        outline = self._outline
-        took = f" ({duration(outline.elapsed_ms)})" if outline.elapsed_ms else ""
-        if not outline.stored.finished:
+    def verdict(self, files: Sequence[str]) -> Iterator[str]:
+        model = self._model
+        took = f" ({duration(model.elapsed_ms)})" if model.elapsed_ms else ""
+        if not model.stored.finished:
             yield UNFINISHED
-        yield f"{self._status(outline.run.status)} {one_line(outline.run.workflow)}{took}. {outline.headline}"
-        if outline.next_commands:
+        yield f"{self._status(model.run.status)} {one_line(model.run.workflow)}{took}. {model.headline}"
+        yield from files
+        if model.next_commands:
             yield "\nNext:"
-            yield from (f"  {one_line(command, 4000)}" for command in outline.next_commands)
+            yield from (f"  {one_line(command, 4000)}" for command in model.next_commands)
 
 
 def _listed(heading: str, items: list[str]) -> Iterator[str]:

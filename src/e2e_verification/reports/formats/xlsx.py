@@ -21,7 +21,7 @@ from e2e_verification.reports.model import (
     step_reason,
     tally,
 )
-from e2e_verification.reports.timelines import timelines
+from e2e_verification.reports.timelines import Stage, timelines
 from e2e_verification.reports.wording import assessed, measured, shorten, visible
 
 # Ink and ground.
@@ -40,19 +40,19 @@ _EXCEL_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
 Cell = str | int | tuple[str, str]  # A pair is a text and the name of its style.
 
 
-def render_xlsx(outline: ReportModel) -> bytes:
+def render(model: ReportModel) -> bytes:
     book = Workbook(write_only=True)
     top = Alignment(vertical="top", wrap_text=True)
     book.add_named_style(NamedStyle("text", font=Font(name="Calibri", size=11), alignment=top, number_format="@"))
     for name, (ink, ground) in _COLOURS.items():
         font = Font(name="Calibri", size=11, bold=name != "SKIP", color=ink)
         book.add_named_style(NamedStyle(name, font=font, fill=PatternFill("solid", fgColor=ground), alignment=top))
-    matrix = Matrix(outline.entries, outline.run.scope.roles)
-    _sheet(book, "Summary", [("Item", 26), ("Status", 14), ("Detail", 100)], _summary(outline))
+    matrix = Matrix(model.entries, model.run.scope.roles)
+    _sheet(book, "Summary", [("Item", 26), ("Status", 14), ("Detail", 100)], _summary(model))
     _sheet(book, "Matrix", [("Surface", 44), *((role, 18) for role in matrix.roles)], _matrix(matrix))
-    _sheet(book, "Checks", _CHECK_COLUMNS, map(_check, outline.entries))
-    _sheet(book, "Writes", _WRITE_COLUMNS, _writes(outline))
-    _sheet(book, "Findings", _FINDING_COLUMNS, _findings(outline))
+    _sheet(book, "Checks", _CHECK_COLUMNS, map(_check, model.entries))
+    _sheet(book, "Writes", _WRITE_COLUMNS, _writes(model))
+    _sheet(book, "Findings", _FINDING_COLUMNS, _findings(model))
     content = BytesIO()
     book.save(content)
     return content.getvalue()
@@ -85,21 +85,21 @@ def _assessment(status: Status) -> Cell:
     return assessed(status), status
 
 
-def _summary(outline: ReportModel) -> Iterator[Sequence[Cell]]:
-    run = outline.run
-    yield ["Verdict", run.status, outline.headline + ("" if outline.stored.finished else f" {UNFINISHED}")]
+def _summary(model: ReportModel) -> Iterator[Sequence[Cell]]:
+    run = model.run
+    yield ["Verdict", run.status, model.headline + ("" if model.stored.finished else f" {UNFINISHED}")]
     for item in run.residue:
-        yield ["Residue", item.status, f"{residue_name(item)}: {residue_reason(item)}\n{outline.removal(item)}"]
-    yield ["Functional", _assessment(outline.functional_status)]
-    yield ["Usability", _assessment(outline.usability_status)]
+        yield ["Residue", item.status, f"{residue_name(item)}: {residue_reason(item)}\n{model.removal(item)}"]
+    yield ["Functional", _assessment(model.functional_status)]
+    yield ["Usability", _assessment(model.usability_status)]
     for step_id, step in run.steps.items():
-        said = [tally(outline.step_counts(step_id)), step_reason(step)]
+        said = [tally(model.step_counts(step_id)), step_reason(step)]
         yield [f"Step {step_id}", step.status, "\n".join(filter(None, said))]
-    facts = [("Workflow", run.workflow), ("Run", run.run_id), *outline.facts, ("Seal", outline.stored.seal_digest)]
+    facts = [("Workflow", run.workflow), ("Run", run.run_id), *model.facts, ("Seal", model.stored.seal_digest)]
     yield from ([label, "", text] for label, text in facts if text)
     for label, items in [
-        ("Next", outline.next_commands),
-        ("Warning", outline.warnings),
+        ("Next", model.next_commands),
+        ("Warning", model.warnings),
         ("No step ran", run.not_run),
         ("No check touches", run.uncovered_operations),
     ]:
@@ -127,7 +127,7 @@ _CHECK_COLUMNS = [
 
 def _check(entry: Entry) -> list[Cell]:
     step, check = entry
-    notes = [*["flaky"] * check.flaky, *filter(None, [check.known]), *check.usability, *check.notes]
+    notes = [*filter(None, ["flaky" if check.flaky else "", check.known]), *check.usability, *check.notes]
     return [
         *(check.status, step, check.id, check.role, check.subject, check.title),
         *(_assessment(check.functional_status), _assessment(check.usability_status)),
@@ -142,19 +142,21 @@ _WRITE_COLUMNS = [
 ]
 
 
-def _writes(outline: ReportModel) -> Iterator[list[Cell]]:
-    for story in timelines(outline):
-        for each in story.moments if any(each.stage == "Write" for each in story.moments) else []:
+def _writes(model: ReportModel) -> Iterator[list[Cell]]:
+    for timeline in timelines(model):
+        if not any(each.stage is Stage.WRITE for each in timeline.entries):
+            continue
+        for each in timeline.entries:
             at = datetime.fromtimestamp(each.at, UTC).strftime("%Y-%m-%d %H:%M:%S") if each.at else ""
-            place = [story.step, story.scenario, story.marker]
+            place = [timeline.step, timeline.scenario, timeline.marker]
             yield [each.status, *place, each.stage, each.check, each.role, each.subject, each.text, at]
 
 
 _FINDING_COLUMNS = [("Status", 11), ("Step", 16), ("Check", 34), ("Role", 14), ("Finding", 70), ("Repeat", 70)]
 
 
-def _findings(outline: ReportModel) -> Iterator[list[Cell]]:
-    for concern in outline.concerns:
+def _findings(model: ReportModel) -> Iterator[list[Cell]]:
+    for concern in model.concerns:
         for step, check in [concern.first, *concern.others]:
-            said = [*["Access leak"] * check.is_leak, check.title, check.reason, *check.usability, *check.notes]
+            said = ["Access leak" if check.is_leak else "", check.title, check.reason, *check.usability, *check.notes]
             yield [check.status, step, check.id, check.role, "\n".join(filter(None, said)), check.curl]

@@ -17,17 +17,17 @@ from playwright.async_api import CDPSession, Error
 
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.auth.login_forms import is_login_page
-from e2e_verification.drivers.browser.context import RoleContext
 from e2e_verification.drivers.browser.failures import is_gone
 from e2e_verification.drivers.browser.network.attribution import Owner, Owners
+from e2e_verification.drivers.browser.network.context import RoleContext
 from e2e_verification.drivers.browser.network.paused_request import PausedRequest
 from e2e_verification.drivers.browser.network.relay import relay, wait_if_busy
 from e2e_verification.drivers.browser.visit import DATA_KINDS, Exchange, Intercept, StoppedRequest, Visit
-from e2e_verification.drivers.errors import Blocked, Failed, Stopped
-from e2e_verification.drivers.guard import Dropped, Outgoing, Permit, UndeclaredOrigin, effective_method
+from e2e_verification.drivers.errors import Blocked, Failed, Stopped, reason_of
+from e2e_verification.drivers.guard import Dropped, Outgoing, UndeclaredOrigin, effective_method
+from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import origin_of
-from e2e_verification.evidence.journal.events import Effect
 
 _CONTENT_KINDS = DATA_KINDS | {"Document"}
 _NOT_TEXT = ("event-stream", "image/", "video/", "audio/", "font/", "javascript", "css", "wasm")
@@ -60,9 +60,11 @@ class Interceptor:
             await (self._on_answer(paused) if paused.is_answer else self._on_request(paused, arrived))
         except Exception as error:  # Mostly a page that has gone. Whatever it was, the request stays in.
             if not isinstance(error, Error) and not is_gone(error):
-                reason = f"the page's {paused.method} could not be handled: {type(error).__name__}: {error}"
+                reason = reason_of(error).within(
+                    "the page's {method} could not be handled: {cause}", method=paused.method
+                )
                 for visit in (await self.owners.of(paused.frame_id)).visits(arrived):
-                    visit.stopped(StoppedRequest(paused.method, paused.address, reason, blocks=True))
+                    visit.add_stop(StoppedRequest(paused.method, paused.address, reason, blocks=True))
             with suppress(Exception):
                 await paused.fail()
 
@@ -73,83 +75,87 @@ class Interceptor:
         if main and owner.tab:
             owner.tab.awaits_document = False
         if paused.kind in _CONTENT_KINDS:
-            await self._target.wire.take_turn()
+            await self._target.client.wait_for_rate_limit()
         visits = owner.visits(arrived)
-        if owner.window is None:
-            await self._on_stray(paused)
+        if owner.context is None:
+            await self._on_unattributed(paused)
         elif not visits or (owner.tab and owner.tab.is_leftover(paused)):  # Of a check that has ended.
             await paused.fail()
         else:
             exchange = Exchange(paused.method, paused.address, paused.kind, main, paused.body)
             exchange.sent_type = paused.headers.get("content-type", "")
-            owner.window.secrets.learn_headers(paused.headers)
+            owner.context.secrets.learn_headers(paused.headers)
             visit = visits[0] if len(visits) == 1 else Visit()
             if not await _intercepted(paused, exchange, visit):
-                await self._judge(paused, exchange, owner, visit, visits)
+                await self._admit_and_send(paused, exchange, owner, visit, visits)
 
-    async def _on_stray(self, paused: PausedRequest) -> None:
+    async def _on_unattributed(self, paused: PausedRequest) -> None:
         """The browser's own requests, and those of a frame that vanished before it could be traced."""
         try:
             self._target.guard.admit(_outgoing(paused), Permit(), seconds=0)
         except Stopped as stop:
             if not isinstance(stop, Dropped | UndeclaredOrigin):
-                visits = [visit for each in self.owners.windows for visit in Owner(each).visits(time.monotonic())]
+                visits = [visit for each in self.owners.contexts for visit in Owner(each).visits(time.monotonic())]
                 for visit in visits:
-                    visit.stopped(StoppedRequest(paused.method, paused.address, str(stop), blocks=len(visits) == 1))
+                    visit.add_stop(
+                        StoppedRequest(paused.method, paused.address, reason_of(stop), blocks=len(visits) == 1)
+                    )
             await paused.fail()
         else:
             await (paused.proceed() if origin_of(paused.url) in self._target.guard.bases else paused.fail())
 
-    async def _judge(
+    async def _admit_and_send(
         self, paused: PausedRequest, exchange: Exchange, owner: Owner, visit: Visit, charged: list[Visit]
     ) -> None:
-        window, outgoing = owner.window, _outgoing(paused)
-        assert window is not None
+        context, outgoing = owner.context, _outgoing(paused)
+        assert context is not None
         if visit.is_login and visit.is_login(outgoing, paused.headers.get("origin", "") if exchange.main else ""):
             outgoing, exchange.login = replace(outgoing, login=True), True
         try:
             permit = Permit() if owner.lasting else visit.permit
-            exchange.ticket = window.guard_for(paused.url).admit(outgoing, permit, seconds=self._target.timeout_seconds)
+            exchange.ticket = context.guard_for(paused.url).admit(
+                outgoing, permit, seconds=self._target.timeout_seconds
+            )
         except Stopped as stop:
             asset = isinstance(stop, UndeclaredOrigin) and not (
                 exchange.main or Risk.of_method(outgoing.method).mutates
             )
             outlived = owner.lasting and owner.starter is not None and owner.starter is not visit
-            for each in () if isinstance(stop, Dropped) else charged:
-                each.stopped(
-                    StoppedRequest(paused.method, paused.address, str(stop), not (asset or outlived), exchange.main)
-                )
+            if not isinstance(stop, Dropped):
+                blocks = not (asset or outlived)
+                for each in charged:
+                    each.add_stop(StoppedRequest(paused.method, paused.address, reason_of(stop), blocks, exchange.main))
             # An aborted navigation leaves the page as it is, where any other failure shows Chromium's error page.
             await paused.fail("Aborted" if exchange.main else "BlockedByClient")
             return
         visit.exchanges.append(exchange)
-        headers = window.headers_for(paused)
+        headers = context.headers_for(paused)
         # Chromium sends a request again when a kept-alive connection breaks under it, even one that writes.
-        if window.is_direct(paused) and not (exchange.ticket and paused.body_is_whole):
+        if context.is_direct(paused) and not (exchange.ticket and paused.body_is_whole):
             watched = paused.kind in _CONTENT_KINDS or exchange.ticket is not None
             if watched:
-                self._awaited[paused.id] = exchange, visit, window, headers or paused.headers
+                self._awaited[paused.id] = exchange, visit, context, headers or paused.headers
             await paused.proceed(headers, pause_answer=watched)
         else:
-            await self._relay(paused, exchange, visit, window, headers or paused.headers)
+            await self._relay(paused, exchange, visit, context, headers or paused.headers)
 
     async def _relay(
-        self, paused: PausedRequest, exchange: Exchange, visit: Visit, window: RoleContext, headers: dict[str, str]
+        self, paused: PausedRequest, exchange: Exchange, visit: Visit, context: RoleContext, headers: dict[str, str]
     ) -> None:
         exchange.relayed = True
         defaults = self._target.profile.defaults
         limit_mb = defaults.max_download_mb if visit.takes_download else defaults.max_response_mb
         try:
             answer = await relay(paused, headers, exchange.ticket, self._target, limit_mb)
-        except (Blocked, Failed) as trouble:
-            exchange.error, exchange.ended = str(trouble), True
+        except (Blocked, Failed) as error:
+            exchange.error, exchange.ended = str(error), True
             if exchange.main or exchange.ticket:
-                visit.trouble = trouble
+                visit.error = error
             await paused.fail("Failed")
             return
-        window.secrets.learn_cookies(answer.headers.get_list("set-cookie"))
+        context.secrets.learn_cookies(answer.headers.get_list("set-cookie"))
         if await wait_if_busy(self._target, exchange, visit, answer.status, answer.headers.get("retry-after", "")):
-            await self._relay(paused, exchange, visit, window, headers)
+            await self._relay(paused, exchange, visit, context, headers)
             return
         if visit.keep_bodies and _is_text(paused.kind, answer.headers.get("content-type", "")):
             exchange.body = _text(answer.body)
@@ -158,14 +164,14 @@ class Interceptor:
 
     async def _on_answer(self, paused: PausedRequest) -> None:
         if paused.id in self._awaited:
-            exchange, visit, window, headers = self._awaited.pop(paused.id)
-            window.secrets.learn_cookies(paused.answer_headers("set-cookie"))
+            exchange, visit, context, headers = self._awaited.pop(paused.id)
+            context.secrets.learn_cookies(paused.answer_headers("set-cookie"))
             if paused.status is None:
                 _record_failure(exchange, paused.error)
             elif paused.body_is_whole and await wait_if_busy(
                 self._target, exchange, visit, paused.status, paused.answer_header("retry-after")
             ):
-                await self._relay(paused, exchange, visit, window, headers)  # Chromium cannot be told to ask again.
+                await self._relay(paused, exchange, visit, context, headers)  # Chromium cannot be told to ask again.
                 return
             else:
                 if visit.keep_bodies and _is_text(paused.kind, paused.answer_header("content-type")):
@@ -180,16 +186,16 @@ class Interceptor:
             with suppress(ValueError):
                 exchange.location = urljoin(exchange.url, location)
         if exchange.ticket:
-            exchange.ticket.answered(status)
-            if exchange.location and is_login_page(exchange.location, self._target.login_paths):
-                exchange.ticket.effect = Effect.REFUSED
+            exchange.ticket.mark_answered(status)
+            if exchange.location and is_login_page(exchange.location, self._target.addresses.login_paths):
+                exchange.ticket.mark_refused()
 
 
 def _record_failure(exchange: Exchange, error: str) -> None:
     exchange.error, exchange.ended = error, True
     # A refused connection may be Chromium's second try, so only a name that does not resolve proves nothing was sent.
     if exchange.ticket and error == "NameNotResolved":
-        exchange.ticket.effect = Effect.NOT_SENT
+        exchange.ticket.mark_not_sent()
 
 
 def _outgoing(paused: PausedRequest) -> Outgoing:

@@ -12,11 +12,11 @@ import httpx
 
 from e2e_verification.drivers.browser.network.paused_request import PausedRequest
 from e2e_verification.drivers.browser.visit import Exchange, Visit
-from e2e_verification.drivers.errors import Blocked, ConnectionLost, TimedOut
-from e2e_verification.drivers.guard import Ticket
-from e2e_verification.drivers.http.messages import BUSY, PAUSES_SECONDS, read_body, seconds_to_wait
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.http.messages import read_body
+from e2e_verification.drivers.http.retry import BUSY, PAUSES_SECONDS, seconds_to_wait
+from e2e_verification.drivers.permit import Ticket
 from e2e_verification.drivers.target import Target
-from e2e_verification.evidence.journal.events import Effect
 
 _OF_THE_CONNECTION = frozenset({"connection", "content-encoding", "content-length", "keep-alive", "transfer-encoding"})
 
@@ -35,36 +35,32 @@ class Relayed:
 def needs_relay(url: httpx.URL, target: Target) -> bool:
     tls = target.profile.defaults.tls
     own_certificates = url.scheme == "https" and tls is not None and bool(tls.ca_file or tls.client_cert)
-    return own_certificates or target.transports.proxy(url) is not None
+    return own_certificates or target.client.transports.proxy(url) is not None
 
 
 async def relay(
     paused: PausedRequest, headers: Mapping[str, str], ticket: Ticket | None, target: Target, limit_mb: int
 ) -> Relayed:
+    """Send a request that the guard has admitted, and return its whole answer."""
     if ticket:
-        ticket.effect = Effect.NOT_SENT
+        ticket.mark_not_sent()
     if not paused.body_is_whole:
         raise Blocked(f"the upload to {paused.url.path} is too large to be sent with defaults.tls or through a proxy")
     sent = [(name.encode(), value.encode()) for name, value in {**headers, "accept-encoding": "gzip"}.items()]
-    limits = {"timeout": {"connect": target.timeout_seconds * 0.45}}  # Once for TCP, once for TLS.
-    request = httpx.Request(paused.method, paused.url, headers=sent, content=paused.body or None, extensions=limits)
-    fresh = paused.method not in ("GET", "HEAD")
-    try:
-        async with asyncio.timeout(target.timeout_seconds), target.transports.borrow(request, fresh=fresh) as wire:
-            response = await target.wire.start(wire, request, ticket)
-            try:
-                return Relayed(response.status_code, response.headers, await read_body(response, limit_mb))
-            finally:
-                await response.aclose()
-    except TimeoutError:
-        raise TimedOut(f"no complete answer within {target.timeout_seconds:g} s") from None
-    except httpx.TransportError as error:
-        raise ConnectionLost(f"the connection broke before the answer was complete: {error}") from None
+    request = httpx.Request(paused.method, paused.url, headers=sent, content=paused.body or None)
+    client, fresh = target.client, paused.method not in ("GET", "HEAD")
+    async with client.deadline(), client.transmit(request, ticket, fresh=fresh) as response:
+        return Relayed(response.status_code, response.headers, await read_body(response, limit_mb))
 
 
 async def wait_if_busy(target: Target, exchange: Exchange, visit: Visit, status: int, retry_after: str) -> bool:
     """Whether the request is to be sent again, now that its time has come."""
-    if status not in BUSY or exchange.ticket or not visit.patient or len(exchange.waits) == len(PAUSES_SECONDS):
+    if (
+        status not in BUSY
+        or exchange.ticket
+        or not visit.retries_when_busy
+        or len(exchange.waits) == len(PAUSES_SECONDS)
+    ):
         return False
     wait = seconds_to_wait(retry_after, PAUSES_SECONDS[len(exchange.waits)])
     if sum(exchange.waits) + wait > target.timeout_seconds / 2:  # The page still has to load afterwards.
@@ -74,5 +70,5 @@ async def wait_if_busy(target: Target, exchange: Exchange, visit: Visit, status:
     exchange.waits.append(wait)
     visit.notes.append(f"waited {wait:.1f} s after status {status}")
     await asyncio.sleep(wait)
-    await target.wire.take_turn()
+    await target.client.wait_for_rate_limit()
     return not visit.over.is_set()

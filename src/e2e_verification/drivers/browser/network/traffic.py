@@ -1,32 +1,53 @@
-"""What a tab's pages report as they work: requests, answers, console lines, dialogs, downloads and popups."""
+"""Records what a tab's pages do: requests, answers, console lines, dialogs, downloads and popups."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
-from playwright.async_api import ConsoleMessage, Dialog, Download, Error, Page, Request, Response, WebSocket
+from playwright.async_api import CDPSession, ConsoleMessage, Dialog, Download, Error, Page, Request, Response
 
-from e2e_verification.drivers.browser.network.attribution import Owner
-from e2e_verification.drivers.browser.network.websockets import report_unguarded
-from e2e_verification.drivers.browser.visit import Exchange
-
-if TYPE_CHECKING:
-    from e2e_verification.drivers.browser.tab import Tab
+from e2e_verification.drivers.browser.network.paused_request import PausedRequest
+from e2e_verification.drivers.browser.visit import Exchange, Visit
 
 TEXT_SEEN = "e2e-verify: the text was rendered"
 _MOST_CONSOLE_ERRORS = 200
+FrameListener = Callable[[str, str | bytes], None]  # Given a WebSocket's URL and a frame that was sent on it.
 
 
-class PageEvents:
-    """Hands them to the tab's current visit, and knows which requests are open."""
+class TabTraffic:
+    """Knows a tab's current visit and open requests, and adds to the visit what the tab's pages report."""
 
-    def __init__(self, tab: "Tab") -> None:
+    def __init__(self, page: Page, cdp: CDPSession, frame_id: str) -> None:
+        self.page = page
+        self.cdp = cdp
+        self.frame_id = frame_id
+        self.visit: Visit | None = None
+        self.awaits_document = True  # Until then, a request can only be a leftover of the page before.
+        self.status: int | None = None  # Of the document that is shown.
         self.popups: list[Page] = []
-        self.shared_workers: set[str] = set()  # No page is told that a shared worker's script has loaded.
-        self._tab = tab
+        self._shared_workers: set[str] = set()  # No page is told that a shared worker's script has loaded.
         self._open: set[Request] = set()
         self._last_traffic = time.monotonic()
+        self._left: str | None = None
+        cdp.on("Target.targetCreated", lambda event: self._shared_workers.add(event["targetInfo"]["url"]))
+
+    def end_visit(self) -> None:
+        """End the current visit, after which the tab may send nothing."""
+        if self.visit:
+            self.visit.over.set()
+        self.visit = None
+
+    def leave_page(self) -> None:
+        """Take whatever the tab sends from now on for a leftover of the page that it shows."""
+        self.awaits_document, self._left = True, self.page.url.partition("#")[0]
+
+    def is_leftover(self, paused: PausedRequest) -> bool:
+        """Return whether a request comes from the page before, which can send as it is unloaded, and be late."""
+        referrer = paused.headers.get("referer", "")
+        if paused.method == "GET" or referrer != self._left or referrer == self.page.url.partition("#")[0]:
+            return False
+        return not (self.visit and self.visit.has_loaded(referrer))
 
     @property
     def any_open(self) -> bool:
@@ -34,16 +55,18 @@ class PageEvents:
 
     @property
     def quiet_seconds(self) -> float:
-        visit = self._tab.visit
+        visit = self.visit
         hanging = visit is not None and any(each.action == "hang" for each in visit.intercepts)
         never = {each.url for each in visit.exchanges if each.mocked and not each.ended} if visit and hanging else ()
-        busy = any(request.url not in never and request.url not in self.shared_workers for request in self._open)
+        busy = any(request.url not in never and request.url not in self._shared_workers for request in self._open)
         return 0 if busy else time.monotonic() - self._last_traffic
 
     def forget(self) -> None:
-        self.popups, self._open = [], set()
+        """Be ready for another check's page."""
+        self.popups, self._open, self.status, self.awaits_document = [], set(), None, True
 
-    def listen(self, page: Page) -> None:
+    def listen(self, page: Page, on_frame: FrameListener) -> None:
+        """Follow the events of the tab's page, or of one of its popups."""
         page.on("request", self._on_request)
         page.on("response", self._on_response)
         page.on("requestfinished", self._on_request_end)
@@ -52,8 +75,8 @@ class PageEvents:
         page.on("pageerror", lambda error: self._console_error(f"Uncaught {error.name}: {error.message}"))
         page.on("dialog", self._on_dialog)
         page.on("download", self._on_download)
-        page.on("popup", self._on_popup)
-        page.on("websocket", self._on_socket)
+        page.on("popup", partial(self._on_popup, on_frame))
+        page.on("websocket", lambda socket: socket.on("framesent", partial(on_frame, socket.url)))
 
     def _on_request(self, request: Request) -> None:
         self._last_traffic = time.monotonic()
@@ -63,7 +86,7 @@ class PageEvents:
     def _on_response(self, response: Response) -> None:
         request = response.request
         if self._loads_the_page(request) and not _leaves_the_page_as_it_is(response):
-            self._tab.status = response.status
+            self.status = response.status
             self._open &= {request}  # Chromium does not report the end of what the page before had open.
         elif "event-stream" in response.headers.get("content-type", ""):
             self._open.discard(request)
@@ -72,7 +95,7 @@ class PageEvents:
 
     def _loads_the_page(self, request: Request) -> bool:
         with suppress(Error):  # A popup's first request has no frame yet.
-            return request.is_navigation_request() and request.frame is self._tab.page.main_frame
+            return request.is_navigation_request() and request.frame is self.page.main_frame
         return False
 
     def _on_request_end(self, request: Request) -> None:
@@ -86,7 +109,7 @@ class PageEvents:
             exchange.ended, exchange.error = True, request.failure or "Failed"
 
     def _unanswered(self, request: Request) -> Exchange | None:
-        waiting = (each for each in (self._tab.visit.exchanges if self._tab.visit else ()) if each.status is None)
+        waiting = (each for each in (self.visit.exchanges if self.visit else ()) if each.status is None)
         url, method = request.url, request.method
         return next((each for each in waiting if not each.ended and (each.url, each.method) == (url, method)), None)
 
@@ -95,19 +118,15 @@ class PageEvents:
             # Neither what the guard stopped nor the browser's own search for an icon is the page's fault.
             if "ERR_BLOCKED_BY_CLIENT" not in message.text and not message.location["url"].endswith("/favicon.ico"):
                 self._console_error(message.text)
-        elif self._tab.visit and message.text == TEXT_SEEN:
-            self._tab.visit.text_seen = True
+        elif self.visit and message.text == TEXT_SEEN:
+            self.visit.text_seen = True
 
     def _console_error(self, text: str) -> None:
-        if (
-            self._tab.visit
-            and not self._tab.awaits_document
-            and len(self._tab.visit.console_errors) < _MOST_CONSOLE_ERRORS
-        ):
-            self._tab.visit.console_errors.append(text)
+        if self.visit and not self.awaits_document and len(self.visit.console_errors) < _MOST_CONSOLE_ERRORS:
+            self.visit.console_errors.append(text)
 
     async def _on_dialog(self, dialog: Dialog) -> None:
-        visit, answer = self._tab.visit, "accept" if dialog.type == "beforeunload" else "dismiss"
+        visit, answer = self.visit, "accept" if dialog.type == "beforeunload" else "dismiss"
         if visit and dialog.type != "beforeunload":
             visit.dialogs += 1
             if visit.dialog_answers:
@@ -118,19 +137,16 @@ class PageEvents:
             await (dialog.accept() if answer == "accept" else dialog.dismiss())
 
     async def _on_download(self, download: Download) -> None:
-        if self._tab.visit:
-            self._tab.visit.downloads.append(download)
-        if not (self._tab.visit and self._tab.visit.takes_download):
+        if self.visit:
+            self.visit.downloads.append(download)
+        if not (self.visit and self.visit.takes_download):
             with suppress(Error):
                 await download.cancel()
 
-    def _on_popup(self, popup: Page) -> None:
+    def _on_popup(self, on_frame: FrameListener, popup: Page) -> None:
         self.popups.append(popup)
         self._last_traffic = time.monotonic()
-        self.listen(popup)
-
-    def _on_socket(self, socket: WebSocket) -> None:
-        socket.on("framesent", partial(report_unguarded, Owner(self._tab.window, self._tab), socket.url))
+        self.listen(popup, on_frame)
 
 
 def _leaves_the_page_as_it_is(response: Response) -> bool:

@@ -8,10 +8,11 @@ from playwright.async_api import Error, WebSocketRoute
 
 from e2e_verification.drivers.browser.network.attribution import Owner
 from e2e_verification.drivers.browser.visit import Exchange, StoppedRequest
-from e2e_verification.drivers.errors import Stopped
-from e2e_verification.drivers.guard import Dropped, Outgoing, Permit, Ticket, UndeclaredOrigin
+from e2e_verification.drivers.errors import Stopped, reason_of
+from e2e_verification.drivers.guard import Dropped, Outgoing, UndeclaredOrigin
+from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.drivers.urls import origin_of
-from e2e_verification.evidence.journal.events import Effect
+from e2e_verification.evidence.verdicts import Reason
 
 FRAME = "WS"
 
@@ -24,8 +25,8 @@ async def guard_socket(owner: Owner, route: WebSocketRoute) -> None:
         with suppress(Error):
             await route.close(code=1008)
         return
-    assert owner.window is not None
-    owner.window.guarded_sockets.add(route.url)
+    assert owner.context is not None
+    owner.context.guarded_sockets.add(route.url)
     server = route.connect_to_server()
 
     def forward(message: str | bytes) -> None:
@@ -33,40 +34,45 @@ async def guard_socket(owner: Owner, route: WebSocketRoute) -> None:
             ticket = _admit(owner, FRAME, route.url, message if isinstance(message, bytes) else message.encode())
             server.send(message)
             if ticket:
-                ticket.effect = Effect.DONE  # A frame has no answer that could say otherwise.
+                ticket.mark_done()  # A frame has no answer that could say otherwise.
 
     route.on_message(forward)
 
 
 async def _keep_cookies_in(owner: Owner, address: str) -> None:
     url = httpx.URL(address)
-    if owner.window and await owner.window.would_leak_cookies(url):
-        reason = f"the guard stopped a WebSocket to {origin_of(url)}, which would have got the role's cookies"
+    if owner.context and await owner.context.would_leak_cookies(url):
+        wording = "the guard stopped a WebSocket to {origin}, which would have got the role's cookies"
+        reason = Reason(Stopped.code, wording, origin=origin_of(url))
         for visit in owner.visits(time.monotonic()):
-            visit.stopped(StoppedRequest("GET", address, reason, blocks=False))
+            visit.add_stop(StoppedRequest("GET", address, reason, blocks=False))
         raise Stopped(reason)
 
 
 def report_unguarded(owner: Owner, url: str, message: str | bytes) -> None:
     """A worker's frame has gone out by the time it is seen. It counts as if it had been stopped, or journaled."""
-    if owner.window and url not in owner.window.guarded_sockets:
+    if owner.context and url not in owner.context.guarded_sockets:
         with suppress(Stopped):
             body = message if isinstance(message, bytes) else message.encode()
-            if ticket := _admit(owner, FRAME, url, body, "a worker's WebSocket cannot be held back, so it was sent: "):
-                ticket.effect = Effect.DONE
+            if ticket := _admit(owner, FRAME, url, body, already_sent=True):
+                ticket.mark_done()
 
 
-def _admit(owner: Owner, method: str, address: str, body: bytes, preface: str = "") -> Ticket | None:
+def _admit(owner: Owner, method: str, address: str, body: bytes, *, already_sent: bool = False) -> Ticket | None:
     visits, url = owner.visits(time.monotonic()), httpx.URL(address)
-    if owner.window is None or not visits:
+    if owner.context is None or not visits:
         raise Dropped("its check has ended")
     try:
         permit = visits[0].permit if len(visits) == 1 else Permit()
-        ticket = owner.window.guard_for(url).admit(Outgoing(method, url, body), permit, seconds=0)
+        ticket = owner.context.guard_for(url).admit(Outgoing(method, url, body), permit, seconds=0)
     except Stopped as stop:
-        for visit in () if isinstance(stop, Dropped) else visits:
-            reason = preface + str(stop).replace("the guard stopped", "the guard objects to") if preface else str(stop)
-            visit.stopped(StoppedRequest(method, address, reason, blocks=not isinstance(stop, UndeclaredOrigin)))
+        reason = reason_of(stop)
+        if already_sent:
+            wording = "a worker's WebSocket cannot be held back, so it was sent: {cause}"
+            reason = reason.with_values(verb="objects to").within(wording)
+        if not isinstance(stop, Dropped):
+            for visit in visits:
+                visit.add_stop(StoppedRequest(method, address, reason, blocks=not isinstance(stop, UndeclaredOrigin)))
         raise
     if method == FRAME and len(visits) == 1:
         visits[0].exchanges.append(Exchange(FRAME, address, "WebSocket", sent=body, ended=True, ticket=ticket))

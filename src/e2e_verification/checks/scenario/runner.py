@@ -1,0 +1,77 @@
+"""The loop over a scenario's tasks. A probe and an access row are scenarios too, of one step."""
+
+import asyncio
+
+from e2e_verification.checks.job import Job
+from e2e_verification.checks.reads import run_read
+from e2e_verification.checks.results import TaskResult, error_row, plain_row
+from e2e_verification.checks.scenario.stubs import account_for_calls, lend_stubs
+from e2e_verification.checks.scenario_state import ScenarioState
+from e2e_verification.checks.tasks import Task
+from e2e_verification.documents.models.checks import Check
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
+
+
+class ScenarioRunner:
+    """Takes a job's tasks in order, each as a read. `MutatingRunner` adds writes and their cleanup."""
+
+    def __init__(self, job: Job, state: ScenarioState) -> None:
+        self.job = job
+        self.state = state
+        self._last: TaskResult | None = None
+
+    async def run(self) -> TaskResult | None:
+        """Run the scenario, and return the result of the last task that was reached.
+
+        However it ends, the job's result has a row for each task.
+        """
+        state = self.state
+        try:
+            await self._run()
+        except asyncio.CancelledError:
+            waiting = next((task for task in self.job.tasks if state.row_of(task) is None), None)
+            if waiting and all(row.status.stands for row in state.rows.values()):
+                state.keep(plain_row(waiting, *state.step.cut_short()))
+            raise
+        finally:
+            state.job_result.rows = self._rows_in_order()
+            await state.resources.close()
+        return self._last
+
+    async def _run(self) -> None:
+        await self._run_tasks()
+
+    async def _run_task(self, task: Task) -> TaskResult:
+        return await run_read(self.state, task)
+
+    async def _run_tasks(self) -> None:
+        """Stop after the first step that does not pass. Its other reads, such as a row's other cells, still run."""
+        state, tasks = self.state, self.job.tasks
+        try:
+            stubs = await lend_stubs(state, self.job)
+        except Blocked as error:
+            state.keep(error_row(next((task for task in tasks if not state.row_of(task)), tasks[-1]), error))
+            return
+        stopped_at: str | None = None
+        for task in tasks:
+            if stopped_at is not None and (task.group != stopped_at or task.risk.mutates):
+                break
+            self._last = await self._run_task(task)
+            row = self._last.row
+            if task.precondition and row.status is Status.FAIL:
+                wording, title = "a precondition does not hold{title}: {cause}", row.title and f" ({row.title})"
+                row.set_verdict(
+                    Status.BLOCKED, Reason(ReasonCode.PRECONDITION_FAILED, wording, title=title, cause=row.cause)
+                )
+            if not row.status.stands and not (isinstance(task.check, Check) and task.check.continue_):
+                stopped_at = task.group
+        account_for_calls(state, self.job, stubs)
+
+    def _rows_in_order(self) -> list[CheckRecord]:
+        state, unreached = self.state, Verdict(Status.BLOCKED, Reason(ReasonCode.INTERRUPTED, "it was not reached"))
+        if stopped := next((row for row in state.rows.values() if not row.status.stands), None):
+            unreached = Verdict(Status.SKIP, Reason(ReasonCode.EARLIER_FAILURE, "{id} did not pass", id=stopped.id))
+        rows = {(task.id, task.role_name): state.row_of(task) or plain_row(task, *unreached) for task in self.job.tasks}
+        return list((rows | state.rows).values())

@@ -1,0 +1,217 @@
+"""The kinds of action: the keys of each, and what the rest of the program must know about it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from e2e_verification.documents.models.base import Fault, Model, Value
+from e2e_verification.documents.models.fields import Amount, Count, Flag, Method, Text
+from e2e_verification.documents.models.page_steps import Mock, PageStep, Viewport
+from e2e_verification.documents.risk import Risk
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ActionKind:
+    """What a kind of action declares about itself. Nothing that bears on safety has a default."""
+
+    picked_by: str  # The key that picks this kind.
+    verb: str  # Before that key's value in reports, as in `RUN worker`.
+    noun: str  # For messages, as in "does not apply to a command".
+    executor: str  # Its subclass of Executor, as `module:Class`. It is imported when a check first needs it.
+    risk: Risk  # Its class, unless the check says otherwise. The guard admits it under that class.
+    survives_restart: bool  # Whether a later process may go on with a scenario that has such an action.
+    expect_keys: str  # The keys of `expect` that apply, separated by spaces.
+    capture_keys: str  # Likewise for a capture.
+    # True only for a kind that sends through the guarded client or browser, which admit each request by its own class.
+    sends_requests: bool = False
+
+
+class ActionKeys(Model):
+    """The keys of one kind of action."""
+
+    action_kind: ClassVar[ActionKind]
+
+
+class Sign(Model):
+    """A webhook signature."""
+
+    scheme: Literal["standard", "github", "stripe", "shopify", "slack", "hmac"]
+    """Whose way of signing to follow."""
+    secret: Text
+    """The shared secret, best as ${env:NAME}."""
+    header: Text = "X-Signature"
+    """For `hmac`: the header that carries the signature."""
+    algorithm: Literal["sha1", "sha256", "sha512"] = "sha256"
+    """For `hmac`: the hash."""
+    encoding: Literal["hex", "base64"] = "hex"
+    """For `hmac`: how the signature is written."""
+    forgeries: Flag = False
+    """First send forged requests, each of which must get a 4xx."""
+
+    def faults(self) -> Iterator[Fault]:
+        if self.scheme != "hmac":
+            for key in sorted(self.written() & {"header", "algorithm", "encoding"}):
+                yield Fault(f"the scheme '{self.scheme}' fixes this; only `hmac` takes it", key)
+
+
+class Upload(Model):
+    """A path alone is short for `file`. `text` gives the content in place of a file."""
+
+    short_forms = [{"type": "string"}]
+
+    file: Text | None = None
+    """The file to send."""
+    text: str | None = None
+    """The content to send, in place of a file."""
+    name: Text | None = None
+    """The file name that the server sees."""
+    content_type: Text | None = None
+    """The media type of the part."""
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return {"file": written} if isinstance(written, str) else written
+
+    def faults(self) -> Iterator[Fault]:
+        if (self.file is None) == (self.text is None):
+            yield Fault("an upload needs exactly one of file and text")
+
+
+class HttpKeys(ActionKeys):
+    """An HTTP request."""
+
+    action_kind = ActionKind(
+        picked_by="path",
+        verb="",
+        noun="an HTTP request",
+        executor="e2e_verification.checks.actions.http:HttpExecutor",
+        risk=Risk.READ_ONLY,
+        survives_restart=True,
+        expect_keys="status headers json text schema elapsed_ms assert file",
+        capture_keys="json header regex",
+        sends_requests=True,
+    )
+
+    path: Text | None = None
+    """Send an HTTP request to this path under the base, or to this full URL."""
+    method: Method = "GET"
+    """The request's method, in any case."""
+    query: dict[str, Value] = {}
+    """Query parameters."""
+    headers: dict[str, Value] = {}
+    """Request headers."""
+    body: Value = None
+    """A JSON body."""
+    form: dict[str, Value] | None = None
+    """The fields of a form body."""
+    text: str | None = None
+    """A body that is sent as it is."""
+    files: dict[str, Upload] = {}
+    """By field name: files to send as multipart/form-data."""
+    follow_redirects: Flag = False
+    """Judge the answer at the end of the redirects, not the first."""
+    base: Literal["api", "web"] = "api"
+    """Which base the path is appended to."""
+    session: Literal["api", "browser"] = "api"
+    """Which login's credentials the request carries."""
+    sign: Sign | None = None
+    """Sign the request as a webhook."""
+
+
+class PageKeys(ActionKeys):
+    """A page in the browser."""
+
+    action_kind = ActionKind(
+        picked_by="route",
+        verb="PAGE",
+        noun="a page",
+        executor="e2e_verification.checks.actions.page:PageExecutor",
+        risk=Risk.READ_ONLY,
+        survives_restart=True,
+        expect_keys="path status title text visible hidden elements requests response_url_regex console_errors "
+        "error_ux elapsed_ms assert file",
+        capture_keys="selector regex",
+        sends_requests=True,
+    )
+
+    route: Text | None = None
+    """Open this page under `web_base`."""
+    do: list[PageStep] = []
+    """What to do in the page. Without `route`, in the page that the role has open."""
+    mock: list[Mock] = []
+    """Answers to the page's requests, in the target's place."""
+    viewport: Viewport | None = None
+    """The size of the window."""
+    settle_ms: Count = 0
+    """An extra pause before acting."""
+    after_ms: Count = 0
+    """An extra pause after acting."""
+
+
+class CommandKeys(ActionKeys):
+    """A program that the operator bound."""
+
+    action_kind = ActionKind(
+        picked_by="command",
+        verb="RUN",
+        noun="a command",
+        executor="e2e_verification.checks.actions.command:CommandExecutor",
+        risk=Risk.WRITE,
+        survives_restart=False,
+        expect_keys="exit_code stdout stderr json files schema elapsed_ms assert",
+        capture_keys="json regex",
+    )
+
+    command: Text | None = None
+    """Run the program that the operator bound to this name with --command."""
+    args: list[Value] = []
+    """The program's arguments."""
+    stdin: Value = None
+    """The program's input. A list is sent as NDJSON."""
+    inputs: dict[str, Value] = {}
+    """By name: files to write in the program's working directory first."""
+    env: dict[str, Value] = {}
+    """The program's environment variables; it gets no others."""
+    timeout_seconds: Amount | None = None
+    """When the program is ended."""
+
+
+class StubKeys(ActionKeys):
+    """The calls that a stub received."""
+
+    action_kind = ActionKind(
+        picked_by="stub",
+        verb="STUB",
+        noun="a stub",
+        executor="e2e_verification.checks.actions.stub:StubExecutor",
+        risk=Risk.READ_ONLY,
+        survives_restart=False,
+        expect_keys="json schema assert",
+        capture_keys="json",
+    )
+
+    stub: Text | None = None
+    """Read the calls that this stub received."""
+
+
+class ReadKeys(ActionKeys):
+    """A local file."""
+
+    action_kind = ActionKind(
+        picked_by="read",
+        verb="READ",
+        noun="a file",
+        executor="e2e_verification.checks.actions.read:ReadExecutor",
+        risk=Risk.READ_ONLY,
+        survives_restart=True,
+        expect_keys="json text schema assert",
+        capture_keys="json regex",
+    )
+
+    read: Text | None = None
+    """Read this local JSON, NDJSON or text file."""
+
+
+# For the rules that are about one kind only.
+HTTP, PAGE, STUB = HttpKeys.action_kind, PageKeys.action_kind, StubKeys.action_kind
+COMMAND, READ = CommandKeys.action_kind, ReadKeys.action_kind

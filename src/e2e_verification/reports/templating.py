@@ -1,0 +1,28 @@
+"""Sets Jinja up for the HTML report. The wheel's build runs this file by itself, so it imports nothing of ours."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from jinja2 import BaseLoader, ChoiceLoader, Environment, FileSystemLoader, ModuleLoader, StrictUndefined
+
+TEMPLATES = Path(__file__).with_name("templates")
+# Every run writes a report, and compiling takes longer than a small run's checks. A checkout has no such folder.
+PRECOMPILED = Path(__file__).with_name("precompiled")
+
+
+def environment(clean: Callable[[str], str], loader: BaseLoader | None = None) -> Environment:
+    """Return an environment in which every value is escaped, and every text goes through `clean` first."""
+    return Environment(
+        loader=loader or ChoiceLoader([ModuleLoader(PRECOMPILED), FileSystemLoader(TEMPLATES)]),
+        autoescape=True,
+        finalize=lambda value: clean(value) if isinstance(value, str) and not hasattr(value, "__html__") else value,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+
+
+def precompile(folder: Path) -> None:
+    """Write each template into the folder as a Python module."""
+    environment(str, FileSystemLoader(TEMPLATES)).compile_templates(folder, zip=None, ignore_errors=False)
