@@ -32,6 +32,8 @@ SurfaceSource = Callable[[Mapping[str, str]], Iterable[str]]
 
 @dataclass
 class Registry:
+    """What an adapter adds its harnesses and its surfaces to."""
+
     harnesses: dict[str, Harness]
     surface_sources: list[SurfaceSource] = field(default_factory=list)
 
@@ -52,6 +54,7 @@ class Registry:
         self.surface_sources.append(source)
 
     def surfaces(self, environ: Mapping[str, str]) -> list[str]:
+        """Return the paths of every source that was added."""
         try:
             paths = [path for source in self.surface_sources for path in source(environ)]
         except Blocked:
@@ -64,6 +67,7 @@ class Registry:
 
 
 def load_adapters(paths: Iterable[Path], harnesses: Mapping[str, Harness]) -> Registry:
+    """Run each adapter's file, and return what they registered beside these harnesses."""
     registry = Registry(dict(harnesses))
     for path in paths:
         if not path.is_file():
@@ -99,6 +103,8 @@ def _work(harness: AdapterHarness, context: HarnessContext) -> StepPlan:
 
 @dataclass(kw_only=True)
 class _AdapterJob(Job):
+    """A step whose harness is an adapter's function."""
+
     harness: AdapterHarness
     target: Target
     args: Mapping[str, Json] = field(default_factory=dict)

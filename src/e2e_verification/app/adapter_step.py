@@ -21,6 +21,8 @@ from e2e_verification.loading.documents import validate_part
 
 @dataclass(frozen=True)
 class Answer:
+    """What `Step.check` returns: the verdict, and the answer that it is about."""
+
     verdict: Status
     reason: str = ""
     status: int | None = None
@@ -38,6 +40,8 @@ class Answer:
 
 
 class AdapterStep:
+    """What an adapter's harness is called with, as `Step`: checks that pass the guard, and ways to record."""
+
     def __init__(
         self, journal: ScenarioJournal, args: Mapping[str, Json], source: Source, risks: frozenset[Risk]
     ) -> None:
@@ -132,7 +136,7 @@ class AdapterStep:
             return TaskResult(row, doubt.seen)
 
     def _store(self, task: Task, written: Json) -> None:
-        """A later process cleans up from this, without running the adapter's code again."""
+        """Store a write as it was given, so that a later process can clean up without the adapter's code."""
         stored = map_texts(written, self._state.target.redactor.scrub_values)
         assert isinstance(stored, dict) and isinstance(written, dict)
         if stored.get("cleanup") != written.get("cleanup"):

@@ -24,7 +24,7 @@ _MOST_RERUNS = 5
 
 
 def make_agent_task(options: Options, stage: str, output: Path | None) -> dict[str, Json]:
-    """The scope is that of `--workflow` if it is given, else that of the run."""
+    """Return a stage's task packet, with the scope of `--workflow` if it is given, else that of the run."""
     resolved, redactor, environ = options.resolved_models(), Redactor(), options.environ()
     stored = read_run(options.run_dir) if options.run_dir else None
     if stored and output and output.resolve().is_relative_to(stored.path.resolve()):

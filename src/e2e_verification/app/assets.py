@@ -14,6 +14,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def asset_root(package: Path = _PACKAGE) -> Path:
+    """Return the folder of the shipped files."""
     # A checkout's own files come first: an editable install leaves a copy under the prefix that goes stale.
     checkout = [package.parents[1]] if package.parent.name == "src" else []
     # pip's --user, --prefix and --target, and Debian's /usr/local, put `share` above the package, not under sys.prefix.
@@ -25,7 +26,7 @@ def asset_root(package: Path = _PACKAGE) -> Path:
 
 
 def install_skills(agent: str, project: Path, names: Sequence[str], *, force: bool) -> tuple[list[str], Installed]:
-    """All the skills unless `names` chooses, and each role whose skills are all among them."""
+    """Install the named skills, by default all, and each role whose skills are all among them."""
     root = asset_root()
     shipped = sorted(path.parent.name for path in (root / "skills").glob(f"*/{SKILL_FILE}"))
     if not shipped:

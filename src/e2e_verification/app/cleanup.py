@@ -35,6 +35,8 @@ _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 @dataclass(frozen=True)
 class CleanupOutcome:
+    """What `cleanup` removed, and what is left."""
+
     removed: list[Residue]
     left: list[Residue]
     notes: list[str] = field(default_factory=list)
@@ -45,6 +47,7 @@ class CleanupOutcome:
         return worst([Status.PASS, *(each.status for each in self.left)])
 
     def text(self) -> str:
+        """Return it as the terminal shows it."""
         lines = ["Residue: test data remains on the target, or may remain"] if self.left else []
         lines += [f"{each.status:<8}{residue_name(each)}: {residue_reason(each)}" for each in self.left]
         lines += [f"gone    {residue_name(each)}" for each in self.removed]
@@ -58,6 +61,7 @@ class CleanupOutcome:
 
 
 def clean_run(options: Options, progress: Progress) -> CleanupOutcome:
+    """Remove what a stored run has left; without the approval, only list it."""
     path = options.run_dir
     assert path is not None
     with RunDirectory.open(path, Redactor()) as directory:
@@ -83,7 +87,7 @@ def clean_run(options: Options, progress: Progress) -> CleanupOutcome:
 
 
 def _notes_on(run: Run) -> list[str]:
-    """The way out of each cleanup that gave up."""
+    """Return the way out of each cleanup that gave up."""
     history, notes = run.journal.history, []
     jobs = {(planned.step.id, job.key) for planned in run.plan.steps for job in planned.step_plan.jobs}
     for (step, scenario), attempt in history.attempts.items():
@@ -102,6 +106,7 @@ def _notes_on(run: Run) -> list[str]:
 
 
 def clean_stale(options: Options, age: str) -> CleanupOutcome:
+    """Remove marked test data that is older than `age`; without the approval, only list it."""
     written = re.fullmatch(r"(\d{1,9})([smhd])", age.strip().lower())
     if not written:
         raise InvalidInput(f"--stale {age}: write a number and one of s, m, h or d, such as 90m or 1h")

@@ -24,6 +24,7 @@ _HELD_BACK = "fixture-write"
 
 @contextmanager
 def open_shop(faults: list[str], host: str = "127.0.0.1", port: int = 0) -> Iterator[RunningShop]:
+    """Serve the sample shop, with these faults, while the block lasts."""
     check_names("--fault", faults, SeededFault)
     with ExitStack() as stack:
         try:
@@ -36,11 +37,12 @@ def open_shop(faults: list[str], host: str = "127.0.0.1", port: int = 0) -> Iter
 
 
 def own_mode() -> TargetMode:
-    """The demo knows that its shop runs beside it."""
+    """Return the target mode for a shop that runs beside this process."""
     return TargetMode.CONTAINER_LOCAL if in_container() else TargetMode.HOST
 
 
 def how_to_reach(shop: RunningShop) -> str:
+    """Return the shell lines that aim a run at the shop."""
     variables = {**shop.environment, "E2E_TARGET_MODE": own_mode()}
     exports = [f"  export {name}={shlex.quote(value)}" for name, value in variables.items()]
     run = command_line("run", "--workflow", _shortest(asset_root() / "profiles/shop/workflow.yaml"))
@@ -54,6 +56,7 @@ def run_demo(
     say: Callable[[str], None],
     show: Callable[[FinishedRun], None],
 ) -> FinishedRun:
+    """Run the shop's workflow without the approval for its writes, and then resume with it."""
     with open_shop(faults) as shop:
         names = {SeededFault(name).workflow for name in faults} or {"workflow.yaml"}
         if len(names) > 1:

@@ -44,6 +44,8 @@ DEFAULT_OUTPUT = "access.yaml"
 
 @dataclass(frozen=True)
 class _Search:
+    """What one `discover` is given."""
+
     target: Target
     file: DraftFile
     openapi: str
@@ -55,6 +57,7 @@ class _Search:
 def discover(
     options: Options, openapi: str, output: Path | None, limits: CrawlLimits, progress: Progress
 ) -> DiscoveryView:
+    """Crawl the target as every role, and add a drafted row for each new surface."""
     given = options.invocation
     target = options.profile_target(Redactor())
     if not target.roles:
@@ -130,7 +133,7 @@ def _local_spec(search: _Search) -> Spec | None:
 
 
 def _telling(crawler: Crawler) -> list[Surface]:
-    """If the API's login opens no page that is closed to others, it does not count there, and neither do refusals."""
+    # If the API's login opens no page that is closed to others, it does not count there, and neither do refusals.
     surfaces, roles = list(crawler.catalogue), crawler.target.roles
     pages = [sample for surface in surfaces if surface.kind is SurfaceKind.PAGE for sample in surface.tried]
     counts = any(sample.roles("through") and sample.roles("refused") for sample in pages)
@@ -168,7 +171,7 @@ def _account_ids(target: Target) -> Iterator[str]:
 
 
 def _how_to_use(file: DraftFile, target: Target) -> str:
-    """The line that the profile lacks, if it does not read the file yet."""
+    """Return the line that the profile lacks, if it does not read the file yet."""
     profile, here = target.profile, file.path.resolve()
     named = [profile.source.locate(name) for name in (*profile.include, profile.access_table) if name]
     if here in {
@@ -182,6 +185,7 @@ def _how_to_use(file: DraftFile, target: Target) -> str:
 
 
 def draft_file(path: Path, roles: Sequence[str]) -> DraftFile:
+    """Return the file that drafts are added to, of the kind that its name says."""
     if path.suffix.lower() in (".yaml", ".yml"):
         return YamlFile(path, roles)
 

@@ -30,6 +30,8 @@ Health = Literal["PASS", "WARN", "BLOCKED"]
 
 
 class Runtime(BaseModel):
+    """The machine, as `doctor` prints it."""
+
     system: str
     machine: str
     python: str
@@ -44,12 +46,16 @@ class Runtime(BaseModel):
 
 
 class HealthCheck(BaseModel):
+    """One line of `doctor`'s findings."""
+
     status: Health
     check: str
     detail: str
 
 
 class Diagnosis(CamelCase):
+    """All that `doctor` prints."""
+
     runtime: Runtime
     target_mode: str
     host_alias: str
@@ -58,6 +64,7 @@ class Diagnosis(CamelCase):
     summary: dict[str, int]
 
     def text(self) -> str:
+        """Return it as the terminal shows it."""
         facts = [f"{name:<16} {'none' if value is None else value}" for name, value in self.runtime]
         checks = [f"{each.status:<8}{each.check}: {one_line(each.detail, 600)}" for each in self.checks]
         counts = ", ".join(f"{count} {name}" for name, count in self.summary.items())
@@ -65,6 +72,7 @@ class Diagnosis(CamelCase):
 
 
 def diagnose(options: Options, *, connect: bool, login: bool) -> Diagnosis:
+    """Check the machine, the profile's addresses and credentials, and if asked each role's login."""
     redactor = Redactor()
     target = options.profile_target(redactor)
     endpoints = [each for each in target.addresses.endpoints if _is_given(each, target)]
@@ -84,7 +92,7 @@ def diagnose(options: Options, *, connect: bool, login: bool) -> Diagnosis:
 
 
 def _is_given(endpoint: Endpoint, target: Target) -> bool:
-    """A base that is neither set nor needed is no finding."""
+    # A base that is neither set nor needed is no finding.
     profile = target.profile
     if not endpoint.source.startswith("config:defaults") or getattr(profile.defaults, f"{endpoint.kind}_base"):
         return True

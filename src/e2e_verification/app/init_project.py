@@ -43,6 +43,8 @@ _URL = re.compile(r"(?P<origin>https?://[^/?#@\s]+)(?P<path>/[^?#\s]*)?(?:[?#].*
 
 
 class InitResult(CamelCase):
+    """What `init` found and wrote, and what is left to do."""
+
     files: list[str]
     found: dict[str, str | None]
     to_do: list[str]
@@ -50,6 +52,7 @@ class InitResult(CamelCase):
     env_file: str
 
     def text(self) -> str:
+        """Return it as the terminal shows it."""
         lines = [f"{name + ':':<16}{value or 'not found'}" for name, value in self.found.items()]
         lines += ["", f"Wrote {', '.join(self.files)}"]
         lines += ["", *(f"To do: {each}" for each in self.to_do)] if self.to_do else []
@@ -60,6 +63,7 @@ class InitResult(CamelCase):
 def init_project(
     options: Options, url: str, roles: Sequence[str], openapi: str, folder: Path, ask: Ask | None
 ) -> InitResult:
+    """Look at the application at a URL, and write a starter profile and workflow into the folder."""
     found, login_page = _taken_apart(url)
     _refuse_to_overwrite(folder, [PROFILE, WORKFLOW, ACCESS, ENV_EXAMPLE])
     names = _role_names(roles or (ask("Roles, separated by spaces", _USUAL_ROLES) if ask else _USUAL_ROLES).split())
@@ -90,7 +94,7 @@ def init_project(
 
 
 def _with_accounts(found: Detected, roles: list[str], folder: Path) -> tuple[Starter, Path, list[str]]:
-    """The starter, its env file, and what is left to do there. One that has a role's secret already is used."""
+    """Return the starter, its env file, and what is left to do there. One that has a role's secret already is used."""
     own, advice = folder / ".env", []
     for file in filter(Path.is_file, dict.fromkeys((own, Path(".env")))):
         try:
@@ -106,7 +110,7 @@ def _with_accounts(found: Detected, roles: list[str], folder: Path) -> tuple[Sta
 
 
 def _taken_apart(url: str) -> tuple[Detected, str]:
-    """People paste the address of the site, of its API or of its login page."""
+    # People paste the address of the site, of its API or of its login page.
     parts = _URL.fullmatch(url.strip())
     if parts is None:
         raise InvalidInput("the URL must be like https://shop.example.test, without a user name or password in it")

@@ -23,6 +23,8 @@ from e2e_verification.reports.wording import command_line
 
 @dataclass
 class _Shard:
+    """A shard's run, with the artifacts that its bundle left out."""
+
     stored: StoredRun
     withheld: list[str] = field(default_factory=list)
 
@@ -33,12 +35,15 @@ class _Shard:
 
 @dataclass
 class _Intake:
+    """The runs that `merge` was given: those that can be used, and what is wrong with the others."""
+
     read: list[StoredRun] = field(default_factory=list)
     usable: list[_Shard] = field(default_factory=list)  # In the order of their numbers.
     problems: list[str] = field(default_factory=list)
 
 
 def merge_shards(paths: Sequence[Path], run_dir: Path, reports: Iterable[str] = ()) -> FinishedRun:
+    """Join the shards into a new, sealed run, and write its reports."""
     for path in paths:
         if run_dir.resolve().is_relative_to(path.resolve()):
             raise InvalidInput(
@@ -122,7 +127,10 @@ def _shares(shards: Iterable[_Shard], step_id: str) -> Iterator[Share]:
 
 
 def _record(run_id: str, intake: _Intake, problems: list[str]) -> RunRecord:
-    """Without its steps. It names no workflow file, since a write is resumed or removed in the shard that sent it."""
+    """Return the merged run without its steps.
+
+    It names no workflow file, since a write is resumed or removed in the shard that sent it.
+    """
     runs = [shard.stored.run for shard in intake.usable]
     record = runs[0].model_copy(update={"run_id": run_id, "steps": {}})
     record.invocation = Invocation(command="merge", environment=record.invocation.environment)
@@ -140,7 +148,7 @@ def _record(run_id: str, intake: _Intake, problems: list[str]) -> RunRecord:
 
 
 def _residue(runs: Iterable[StoredRun]) -> list[Residue]:
-    """Also of shards that were left out: their test data is on the target all the same."""
+    """Return the residue of all shards, also of those that were left out: their test data is there all the same."""
     left = {
         (each.step, each.check, each.marker): each.model_copy(update={"command": ReportModel(stored).removal(each)})
         for stored in runs

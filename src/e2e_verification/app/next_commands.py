@@ -33,7 +33,7 @@ def advise(run: Run, options: Options, run_dir: Path) -> None:
 
 
 def _approvals_to_undo(run: Run) -> Iterator[str]:
-    """Those of the open writes, and of any external send in their cleanup."""
+    """Yield the approvals of the open writes, and of any external send in their cleanup."""
     for planned in run.plan.steps:
         tasks = {task.key: task for job in planned.step_plan.jobs for task in job.tasks}
         for attempt in run.journal.history.of_step(planned.step.id).values():
@@ -51,7 +51,7 @@ def _approvals_to_go_on(run: Run, options: Options) -> Iterator[str]:
 
 
 def _needs_rerun(run: Run, step: str) -> bool:
-    """A scenario that has sent something stands as it ended, unless the operator asks for it again."""
+    # A scenario that has sent something stands as it ended, unless the operator asks for it again.
     attempts = {key: attempt for key, attempt in run.journal.history.of_step(step).items() if attempt.sent}
     rows = (row for key in attempts for row in run.directory.read_scenario(step, key))
     return all(attempt.settled for attempt in attempts.values()) and not all(row.status.stands for row in rows)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Options:
-    """`invocation` is what a run stores for `resume`. The rest holds for one process only."""
+    """The command line's options. A run stores `invocation` for `resume`; the rest holds for one process."""
 
     invocation: Invocation
     run_dir: Path | None = None
@@ -41,13 +41,14 @@ class Options:
     variables: dict[str, str] = field(default_factory=dict)  # Laid over the environment.
 
     def environ(self) -> dict[str, str]:
-        """A variable that is already set wins over an env file's."""
+        """Return the variables of the env files and of the environment, which wins."""
         from_files: dict[str, str] = {}
         for name in self.invocation.env_files:
             from_files |= read_env_file(Path(name))
         return {**from_files, **{name: value for name, value in os.environ.items() if value}, **self.variables}
 
     def targets(self, redactor: Redactor, today: date | None = None) -> Targets:
+        """Return an empty set of targets with this process's settings."""
         environ, given = self.environ(), self.invocation
         mode = given.target_mode or environ.get("E2E_TARGET_MODE") or TargetMode.AUTO
         check_names("--target-mode", [mode], TargetMode)
@@ -65,6 +66,7 @@ class Options:
         return targets.get(config, Source(), targets.addressing) if config else targets.without_profile()
 
     def resolved_models(self) -> "ResolvedPlan":
+        """Return the model plan with the chosen provider's models."""
         from e2e_verification.agents.packet import ResolvedPlan
 
         if not self.model_plan:
@@ -82,6 +84,7 @@ class Options:
 
 
 def check_names(flag: str, given: Iterable[str], choices: Iterable[str]) -> None:
+    """Raise InvalidInput if a flag was given a name that is not among the choices."""
     known = list(map(str, choices))
     for name in given:
         if name not in known:

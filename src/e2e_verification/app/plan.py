@@ -18,6 +18,8 @@ _LISTED_CHECKS = 40
 
 
 class CheckView(CamelCase):
+    """A check as `plan` prints it."""
+
     id: str
     role: str
     subject: str
@@ -25,6 +27,8 @@ class CheckView(CamelCase):
 
 
 class StepView(CamelCase):
+    """A step as `plan` prints it."""
+
     id: str
     harness: str
     needs: list[str]
@@ -40,6 +44,8 @@ class StepView(CamelCase):
 
 
 class PlanView(CamelCase):
+    """All that `plan` prints."""
+
     workflow: str
     profile: str
     workflow_digest: str
@@ -58,6 +64,7 @@ class PlanView(CamelCase):
     warnings: list[str]
 
     def text(self) -> str:
+        """Return it as the terminal shows it."""
         marks = dict.fromkeys(self.optional_variables, " (optional)") | dict.fromkeys(
             self.unset_variables, " (not set)"
         )
@@ -103,7 +110,7 @@ def _check_line(check_id: str, subject: str, risk: Risk, roles: list[str]) -> st
 
 
 def _optional_variables(plan: Plan) -> list[str]:
-    """An account with an `id` does without its `id_env`."""
+    # An account with an `id` does without its `id_env`.
     accounts = [role.account for target in plan.used_targets for role in target.profile.roles if role.account]
     needed = {name for target in plan.used_targets for name in target.used_variables.secret}
     needed |= {account.id_env for account in accounts if account.id_env and not account.id}
@@ -138,7 +145,7 @@ def view_of(options: Options) -> PlanView:
 
 
 def validated(options: Options) -> tuple[str, list[str]]:
-    """The document's name and its warnings. Raises DocumentError if it is not valid."""
+    """Return the document's name and its warnings. Raises DocumentError if it is not valid."""
     given = options.invocation
     if bool(given.config_file) == bool(given.workflow_file):
         raise InvalidInput("give either --config PROFILE or --workflow WORKFLOW")

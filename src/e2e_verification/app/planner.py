@@ -83,7 +83,7 @@ def _plan_of_profile(invocation: Invocation, targets: Targets) -> Plan:
 
 
 def _drop_empty_steps(plan: Plan, only: list[str]) -> None:
-    """A profile need not have checks of every kind, but it must have some, and one for each `--only`."""
+    # A profile need not have checks of every kind, but it must have some, and one for each `--only`.
     busy = [planned for planned in plan.steps if planned.step_plan.jobs]
     ids = [job.id for planned in busy for job in planned.step_plan.jobs]
     unmatched = [pattern for pattern in only if not any(is_named(each, pattern) for each in ids)]

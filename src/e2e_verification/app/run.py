@@ -29,12 +29,15 @@ from e2e_verification.reports.render import write_reports
 
 @dataclass(frozen=True)
 class FinishedRun:
+    """A run as it is stored, with its reports and its seal."""
+
     stored: StoredRun
     reports: list[Path]
     seal: str
 
 
 def start(options: Options, progress: Progress) -> FinishedRun:
+    """Plan a new run, and carry it out."""
     redactor = Redactor()
     plan = plan_of(options, redactor)
     choices = choices_of(options)
@@ -55,6 +58,7 @@ def start(options: Options, progress: Progress) -> FinishedRun:
 
 
 def resume_run(options: Options, progress: Progress) -> FinishedRun:
+    """Go on with a stored run, if its documents and its target still allow that."""
     assert options.run_dir is not None
     redactor = Redactor()
     with RunDirectory.open(options.run_dir, redactor) as directory:
@@ -74,7 +78,7 @@ def resume_run(options: Options, progress: Progress) -> FinishedRun:
 
 
 def _withdraw_reports(path: Path) -> list[str]:
-    """If this process is killed, no report of the earlier verdict may be left beside a run that has gone on."""
+    # If this process is killed, no report of the earlier verdict may be left beside a run that has gone on.
     there = [each for each in ReportFormat if (path / each.file_name).exists()]
     for each in there:
         (path / each.file_name).unlink()
@@ -82,6 +86,7 @@ def _withdraw_reports(path: Path) -> list[str]:
 
 
 def reopen(options: Options, directory: RunDirectory) -> tuple[RunRecord, Options, Plan]:
+    """Return a stored run, the options to go on with, and today's plan of it."""
     record, options = recall_run(options)
     return (
         record,
@@ -91,7 +96,7 @@ def reopen(options: Options, directory: RunDirectory) -> tuple[RunRecord, Option
 
 
 def recall_run(options: Options) -> tuple[RunRecord, Options]:
-    """The stored run, with today's flags laid over those that it was started with."""
+    """Return the stored run, with today's flags laid over those that it was started with."""
     assert options.run_dir is not None
     record = read_run(options.run_dir).run
     if record.contract_version != CONTRACT_VERSION:
@@ -125,6 +130,7 @@ def _laid_over(stored: Invocation, given: Invocation) -> Invocation:
 
 
 def choices_of(options: Options) -> Choices:
+    """Return what the options approve and select."""
     return Choices(options.approve, options.invocation.steps, options.rerun, options.shard)
 
 
@@ -151,6 +157,7 @@ def _describe(record: RunRecord, plan: Plan, options: Options) -> None:
 
 
 def record_approvals(record: RunRecord, options: Options) -> None:
+    """Add today's approvals to the record, with who gave them."""
     user, given = current_user(), dict.fromkeys(options.approve)
     record.approvals += [Approval(name=name, at=now(), user=user, approved_by=options.approved_by) for name in given]
 
@@ -162,6 +169,7 @@ def _carry_out(run: Run, options: Options, path: Path) -> FinishedRun:
 
 
 def conclude(run: Run, options: Options, path: Path) -> FinishedRun:
+    """Write the run's last record, seal its evidence, and write its reports."""
     run.update_status()
     advise(run, options, path)
     run.directory.write_run(run.record)

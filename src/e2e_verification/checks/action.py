@@ -20,6 +20,8 @@ from e2e_verification.expect.observation import Comparison, Observation
 
 @dataclass(slots=True)
 class ActionContext:
+    """All that an executor may use: the target, the values of names, and what it may send."""
+
     step: StepContext
     target: Target
     scope: VariableScope
@@ -49,6 +51,8 @@ class AccessSignals:
 
 @dataclass(slots=True)
 class ActionResult:
+    """What an action observed, how that compares with its expectation, and what casts doubt on it."""
+
     subject: str
     seen: Observation
     comparisons: list[Comparison]

@@ -14,10 +14,12 @@ from e2e_verification.drivers.target import Target
 # Several steps ask for the same jobs, and so does the list of what no step runs.
 @lru_cache(maxsize=8)
 def api_probe_jobs(target: Target) -> list[ScenarioJob]:
+    """Return a job for each of the profile's API probes."""
     return list(probe_jobs(target, target.profile.api_probes))
 
 
 def probe_jobs(target: Target, probes: Iterable[Check]) -> Iterator[ScenarioJob]:
+    """Yield a job for each probe, role and `for_each` entry."""
     expander = Expander(target)
     for probe in probes:
         for tasks in expander.of_check(probe):
@@ -25,6 +27,7 @@ def probe_jobs(target: Target, probes: Iterable[Check]) -> Iterator[ScenarioJob]
 
 
 def access_jobs(target: Target, rows: Iterable[AccessRow]) -> Iterator[ScenarioJob]:
+    """Yield a job for each access row and `for_each` entry, with a task for each role."""
     expander = Expander(target)
     for row in rows:
         for cells in filter(None, expander.of_access_row(row)):
@@ -32,6 +35,7 @@ def access_jobs(target: Target, rows: Iterable[AccessRow]) -> Iterator[ScenarioJ
 
 
 def scenario_jobs(target: Target, scenarios: Iterable[Scenario]) -> Iterator[ScenarioJob]:
+    """Yield a job for each scenario, role and `for_each` entry."""
     for scenario in scenarios:
         for name, bindings in variants(scenario.id, scenario.for_each, {}):
             for role in [*scenario.roles] or (scenario.role,):
@@ -47,7 +51,7 @@ def scenario_jobs(target: Target, scenarios: Iterable[Scenario]) -> Iterator[Sce
 
 
 def _refuse_duplicate_ids(tasks: Iterable[Task]) -> None:
-    """Ids that are numbered or filled in can meet those that are written, and one verdict would replace the other."""
+    # Ids that are numbered or filled in can meet those that are written, and one verdict would replace the other.
     first: dict[object, Task] = {}
     for task in tasks:
         for name in (task.key, (task.id, task.role_name)):

@@ -28,12 +28,15 @@ class RunJournal:
         self._file = JournalFile(directory.path)
 
     def append(self, event: Event) -> None:
+        """Put an event on disk, and then into the replay."""
         self._file.append(event)
         self.history.apply(event)
 
 
 @dataclass
 class StepContext:
+    """What the jobs of one step share: its approvals, its journal and its deadline."""
+
     step_id: str
     settings: RuntimeSettings
     directory: RunDirectory
@@ -50,13 +53,14 @@ class StepContext:
     resources: Resources = field(default_factory=Resources)  # What lasts as long as the step: its stubs.
 
     def cut_short(self) -> tuple[Status, Reason]:
-        """The verdict on a check that was cancelled."""
+        """Return the verdict on a check that was cancelled."""
         if self.interrupted.is_set():
             return Status.BLOCKED, Reason(ReasonCode.INTERRUPTED, "the run was interrupted")
         return Status.FAIL, Reason(ReasonCode.TIMEOUT, "the step's timeout_seconds ran out")
 
     @contextmanager
     def outside_deadline(self) -> Iterator[None]:
+        """Stop the clock of the step's timeout while the block runs."""
         deadline, clock = self.deadline, asyncio.get_running_loop().time
         when = deadline.when() if deadline and not deadline.expired() else None
         if deadline is None or when is None:

@@ -70,7 +70,7 @@ async def refresh_session(action: Action, context: ActionContext) -> None:
 
 
 def may_be_logged_out(result: ActionResult) -> bool:
-    """A dead session explains a refusal, and it can explain any other wrong answer."""
+    """Return whether a dead session could explain the result, as it does a refusal or any wrong answer."""
     return result.refused or not result.holds
 
 

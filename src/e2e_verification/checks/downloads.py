@@ -15,6 +15,7 @@ from e2e_verification.expect.judge import judge
 
 @contextmanager
 def download_place(action: Action) -> Iterator[Path | None]:
+    """Give a temporary path for the action's download; None if it expects no file."""
     if action.expect.file is None:
         yield None
         return

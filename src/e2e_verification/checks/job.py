@@ -24,7 +24,7 @@ class UnconfirmedRefusal:
 
 @dataclass(slots=True)
 class JobResult:
-    """Filled while the job runs, so that a job which is cut short still leaves what it had."""
+    """What a job found. It is filled while the job runs, so that one which is cut short leaves what it had."""
 
     rows: list[CheckRecord] = field(default_factory=list)
     # Set by the scheduler, which then asks each session once for all of its refusals. Else each is confirmed at once.
@@ -42,6 +42,8 @@ class JobResult:
 
 @dataclass(kw_only=True)
 class Job(ABC):
+    """The unit that the engine selects, shards, schedules and retries."""
+
     id: str
     role: str = ""
     tags: Sequence[str] = ()
@@ -69,6 +71,7 @@ class Job(ABC):
         return self if self.role in roles else None
 
     def planned(self) -> list[PlannedCheck]:
+        """Return its checks as `plan` lists them."""
         return [PlannedCheck(self.id, self.role, "", max(self.risks, key=list(Risk).index, default=Risk.READ_ONLY))]
 
     def row(self, status: Status, reason: Reason | None = None) -> CheckRecord:

@@ -22,7 +22,7 @@ def _checksum(body: str) -> str:
 
 
 def new_marker(at: float | None = None) -> str:
-    """The prefix, 7 digits of Unix time, 6 of chance and 3 of checksum, in base 36."""
+    """Return the prefix with 7 digits of Unix time, 6 of chance and 3 of checksum, in base 36."""
     body = (
         MARKER_PREFIX + _base36(int(time.time() if at is None else at), 7) + _base36(int.from_bytes(os.urandom(6)), 6)
     )
@@ -30,7 +30,7 @@ def new_marker(at: float | None = None) -> str:
 
 
 def made_at(marker: str) -> int | None:
-    """The Unix time in a well-formed marker; None for any other text."""
+    """Return the Unix time in a well-formed marker; None for any other text."""
     if len(marker) != 20 or not marker.startswith(MARKER_PREFIX) or marker[17:] != _checksum(marker[:17]):
         return None
     return int(marker[4:11], 36)

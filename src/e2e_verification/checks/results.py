@@ -43,6 +43,7 @@ def judged_row(task: Task, result: ActionResult, redactor: Redactor) -> CheckRec
 def observed_row(
     task: Task, result: ActionResult, redactor: Redactor, status: Status, reason: Reason | None
 ) -> CheckRecord:
+    """Return a task's row with this verdict, and with the evidence that the action gathered."""
     row = plain_row(task, status, reason)
     seen = result.seen
     row.subject, row.elapsed_ms = result.subject, seen.elapsed_ms
@@ -63,7 +64,7 @@ def observed_row(
 
 
 def _may_have_leaked(task: Task, result: ActionResult) -> bool:
-    """Data that a role should not have got is not for the readers of a report either; nor is an export's."""
+    # Data that a role should not have got is not for the readers of a report either; nor is an export's.
     status = result.seen.status or 0
     if task.must_be_refused or result.seen.download:
         return True

@@ -13,6 +13,8 @@ from e2e_verification.evidence.verdicts import Status
 
 
 class ScenarioJournal:
+    """Writes one scenario's journal entries, rows and captures, and reads those of an earlier process."""
+
     def __init__(self, state: ScenarioState, scenario_key: str) -> None:
         self.state = state
         self._step = state.step.step_id
@@ -31,9 +33,11 @@ class ScenarioJournal:
         return self._run_journal.history.attempts[self._step, self._key]
 
     def write_of(self, task: Task) -> Write | None:
+        """Return what the journal says of a task's mutation, if it has one."""
         return self.attempt.writes.get(task.key)
 
     def vouched_for(self, task: Task) -> bool:
+        """Return whether the operator has told this process that the task's object is there and ours."""
         return (self._step, self._key, task.key) in self._run_journal.vouched_for
 
     def begin(self, marker: str | None = None) -> None:
@@ -71,7 +75,7 @@ class ScenarioJournal:
         self.state.rows.pop((task.id, task.role_name), None)
 
     def announce(self, event: Event, ticket: Ticket) -> None:
-        """The guard's hook: the request goes out only if this returns."""
+        """Journal a mutation that the guard is admitting. The request goes out only if this returns."""
         subject = self.state.target.redactor.scrub_values(event.subject)  # An adapter builds it from anything.
         update = {"subject": subject, "risk": ticket.risk, "deadline": ticket.deadline}
         try:
@@ -80,6 +84,7 @@ class ScenarioJournal:
             raise Stopped(reason_of(error)) from None
 
     def save_verdict(self, task: Task) -> None:
+        """Store the rows and captures, and then journal the task's status."""
         row = self.state.row_of(task)
         assert row is not None
         self.save_rows()
@@ -88,21 +93,24 @@ class ScenarioJournal:
         self._reopened.discard(task.key)
 
     def finish(self) -> None:
+        """Journal the scenario's end, and forget its captures unless something is left."""
         if not self.attempt.finished:
             self.note(EventKind.FINISHED)
         if self.attempt.settled:
             self._run_journal.captures.forget(self.state.marker)
 
     def save_rows(self) -> None:
+        """Store the scenario's rows so far."""
         self.state.step.directory.write_scenario(self._step, self._key, list(self.state.rows.values()))
 
     def captures_of(self, task: Task) -> Captures:
-        """The captures as they were at that write: a later step may have used the same names again."""
+        """Return the captures as they were at that write: a later step may have used the same names again."""
         if task.key not in self._at_write:
             self._at_write[task.key] = self._run_journal.captures.load(f"{self.state.marker}/{task.key}")
         return self._at_write[task.key]
 
     def save_captures(self, task: Task, captures: Captures) -> None:
+        """Store the captures that name a write's object."""
         self._at_write[task.key] = captures
         self._run_journal.captures.save(f"{self.state.marker}/{task.key}", self._storable(captures))
 

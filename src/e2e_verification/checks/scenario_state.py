@@ -23,7 +23,7 @@ Captures = dict[str, Json]
 
 
 def _parts_of(secret: Json) -> Iterator[str]:
-    """A list of recovery codes comes back one code at a time."""
+    # A list of recovery codes comes back one code at a time.
     if isinstance(secret, dict | list):
         for item in secret.values() if isinstance(secret, dict) else secret:
             yield from _parts_of(item)
@@ -32,6 +32,8 @@ def _parts_of(secret: Json) -> Iterator[str]:
 
 
 class ScenarioState:
+    """The marker, captures, open resources and rows of one running scenario."""
+
     def __init__(self, step: StepContext, target: Target, job_result: JobResult) -> None:
         self.step = step
         self.target = target
@@ -47,16 +49,18 @@ class ScenarioState:
         self.marker, self.captures, self.rows = marker, captures, {(row.id, row.role): row for row in rows}
 
     def keep(self, row: CheckRecord) -> CheckRecord:
+        """Add a row, in place of any with the same id and role, and return it."""
         self.rows[row.id, row.role] = row
         return row
 
     def row_of(self, task: Task) -> CheckRecord | None:
+        """Return a task's row, if it has one yet."""
         return self.rows.get((task.id, task.role_name))
 
     def action_context(
         self, task: Task, action: Action | None = None, captures: Captures | None = None, permit: Permit | None = None
     ) -> ActionContext:
-        """For the task's own action, or for `action`, a part of its cleanup."""
+        """Return the context for the task's own action, or for `action`, a part of its cleanup."""
         role = role_named(self.target, action.role, task.bindings) if action and action.role else task.role
         values = {"marker": self.marker, **(self.captures if captures is None else captures)}
         scope = VariableScope(self.target.variables, role, values, task.bindings, secret_names=self.secret_names)
@@ -68,7 +72,7 @@ class ScenarioState:
     def extract_captures(
         self, sources: Mapping[str, Capture], seen: Observation, context: ActionContext
     ) -> tuple[Captures, list[Comparison]]:
-        """What the captures find, and a failed comparison for each that finds nothing."""
+        """Return what the captures find, and a failed comparison for each that finds nothing."""
         found: Captures = {}
         failed = []
         for name, source in sources.items():
@@ -84,7 +88,10 @@ class ScenarioState:
         return found, failed
 
     def capture_from(self, task: Task, result: ActionResult, context: ActionContext) -> Captures:
-        """Also after a miss: cleanup needs the id of a wrong object too, and a secret must be masked."""
+        """Keep what a task captures, also after a miss.
+
+        Cleanup needs the id of a wrong object too, and a secret must be masked.
+        """
         if not task.check.capture:
             return {}
         found, failed = self.extract_captures(task.check.capture, result.seen, context)

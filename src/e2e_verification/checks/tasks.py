@@ -35,7 +35,7 @@ def risk_of(action: Action, scope: VariableScope, target: Target) -> tuple[Risk,
 
 
 def planning_lookup(scope: VariableScope, target: Target) -> Lookup:
-    """A lookup for planning: what has no value yet stands as `0`."""
+    """Return a lookup for planning: what has no value yet stands as `0`."""
 
     def lookup(name: str) -> Json:
         if name in ("api_base", "web_base"):
@@ -63,6 +63,8 @@ def _planned_request(action: Action, scope: VariableScope, target: Target) -> tu
 
 @dataclass(frozen=True, slots=True)
 class Task:
+    """One check for one role with one `for_each` entry, as it will stand in the evidence."""
+
     id: str
     check: Check | AccessRow
     role: Role | None
@@ -105,7 +107,7 @@ class Task:
         return list(self.cleanup.parts.values()) if self.cleanup else []
 
     def planned(self) -> Iterator["PlannedCheck"]:
-        """With its removal, which the same approval lets out."""
+        """Yield the check, and its removal, which the same approval lets out."""
         yield PlannedCheck(self.id, self.role_name, self.subject, self.risk, self.lowered_from)
         if self.cleanup and (remove := self.cleanup.remove) and self.forgery is None:
             role = fill(remove.role or self.role_name, self.bindings)
@@ -115,7 +117,7 @@ class Task:
 
 
 def variants(name: str, entries: Sequence[Bindings], outer: Bindings) -> Iterator[tuple[str, Bindings]]:
-    """An id and the bindings for each `for_each` entry. Ids that would be equal are told apart by the values."""
+    """Return an id and the bindings for each `for_each` entry. Ids that would be equal are told apart by the values."""
     if not entries:
         yield fill(name, outer), outer
         return
@@ -141,7 +143,7 @@ class Expander:
     bindings: Bindings = field(default_factory=dict)
 
     def of_check(self, check: Check, fallback_id: str = "") -> Iterator[list[Task]]:
-        """One list per role and `for_each` entry."""
+        """Yield a list of tasks for each role and `for_each` entry."""
         group = check.id or fallback_id
         for name, bindings in variants(group, check.for_each, self.bindings):
             if check.access:
@@ -154,7 +156,7 @@ class Expander:
                 yield [*_forgeries(task), task]
 
     def of_access_row(self, row: AccessRow, prefix: str = "", group: str = "") -> Iterator[list[Task]]:
-        """One list per `for_each` entry: a cell for each role, the allowed ones first."""
+        """Yield a list for each `for_each` entry: a cell for each role, the allowed ones first."""
         roles = [role.name for role in self.target.profile.roles if role.name not in row.skip]
         for name, bindings in variants(row.id or row.subject, row.for_each, self.bindings):
             cells = [self._task(prefix + name, row, role, bindings, group or name, shared=True) for role in roles]
@@ -193,6 +195,7 @@ class Expander:
 
 
 def role_named(target: Target, name: str | None, bindings: Bindings) -> Role | None:
+    """Return the role of that name, once the `for_each` values are put into it."""
     return target.roles[fill(name, bindings)] if name else None
 
 
@@ -209,6 +212,8 @@ def _forgeries(task: Task) -> Iterator[Task]:
 
 @dataclass(frozen=True, slots=True)
 class PlannedCheck:
+    """A check as `plan` lists it."""
+
     id: str
     role: str
     subject: str

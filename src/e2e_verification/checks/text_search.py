@@ -12,7 +12,7 @@ _JSON_ESCAPES = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|(["\\/']))""")
 
 
 def contains_text(needle: str, texts: Iterable[str]) -> bool:
-    """Whether the text is in any of these, as it stands or escaped for HTML, JSON or a URL."""
+    """Return whether the text is in any of these, as it stands or escaped for HTML, JSON or a URL."""
     return any(
         needle in text or needle in html.unescape(text) or needle in _json_unescaped(text) or needle in unquote(text)
         for text in texts
@@ -25,4 +25,5 @@ def _json_unescaped(text: str) -> str:
 
 
 def refusal_text_in(denied: Denied, text: str, lookup: Lookup) -> str | None:
+    """Return the first entry of `denied.text` that the text holds."""
     return next((each for each in denied.text if contains_text(render_text(each, lookup), [text])), None)

@@ -7,6 +7,7 @@ import sys
 
 
 def main() -> None:
+    """Run the command line."""
     # httpx imports its own command line, and all of rich with it, unless that import fails.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # They would be shown every document and record.

@@ -38,7 +38,10 @@ _HELP = {
 
 
 def build_app(only: str | None = None) -> typer.Typer:
-    """With `only`, the other commands are left out, since setting them all up takes a tenth of a small run."""
+    """Return the command line.
+
+    With `only`, the other commands are left out, since setting them all up takes a tenth of a small run.
+    """
     app = typer.Typer(
         help="Prove who can reach what in a web application, that its writes work, and that test data is gone after.",
         epilog="Exit codes: 0 for PASS and REVIEW, 2 for FAIL or invalid input, 3 for BLOCKED. Try: e2e-verify demo",

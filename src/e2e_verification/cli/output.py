@@ -34,7 +34,7 @@ class Output:
         print(json.dumps(self.document, indent=2, default=str) if as_json else self.text, flush=True)
 
     def finish(self, as_json: bool) -> NoReturn:
-        """Print, and end the command."""
+        """Print the output, and end the command with its exit code."""
         self.show(as_json)
         raise typer.Exit(self.exit_code)
 
@@ -66,7 +66,7 @@ def run_output(finished: "FinishedRun", fail_on: str = "fail") -> Output:
 
 @contextmanager
 def plain_errors(as_json: bool) -> Iterator[None]:
-    """Bad input and a full disk end with a message, not a traceback."""
+    """End the command with a message, not a traceback, on bad input or a full disk."""
     from e2e_verification.drivers.errors import Blocked
     from e2e_verification.evidence.journal.events import JournalUnwritable
 

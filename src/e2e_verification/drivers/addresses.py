@@ -99,6 +99,7 @@ class Addresses:
 
 
 def rules_that_lack_the_base(addresses: Addresses) -> Iterator[str]:
+    """Yield a warning for each `risks` rule that fits no check, but would with the base's path before it."""
     written = _written_paths(addresses.profile) if addresses.profile.risks else []
     kinds = {kind for kind, _ in written}
     prefixes = {kind: httpx.URL(addresses.endpoint(kind).url or "").path.rstrip("/") for kind in kinds}

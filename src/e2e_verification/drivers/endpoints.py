@@ -23,6 +23,8 @@ CONNECT_SECONDS = 2
 
 
 class TargetMode(StrEnum):
+    """Where the target runs, as seen from this process."""
+
     AUTO = "auto"
     HOST = "host"
     DOCKER_PUBLISHED = "docker-published"
@@ -44,6 +46,8 @@ class Addressing:
 
 @dataclass
 class Endpoint:
+    """A base URL, where it was set, and what speaks against using it."""
+
     kind: BaseKind
     url: str
     source: str
@@ -55,6 +59,7 @@ class Endpoint:
 
 @cache
 def in_container() -> bool:
+    """Return whether this process runs in a container."""
     cgroup = Path("/proc/1/cgroup")
     groups = cgroup.read_text() if os.access(cgroup, os.R_OK) else ""
     named = any(word in groups for word in ("docker", "containerd", "kubepods", "podman"))
@@ -62,6 +67,7 @@ def in_container() -> bool:
 
 
 def resolve(kind: BaseKind, addressing: Addressing, scope: VariableScope, *, contained: bool) -> Endpoint:
+    """Return a role's base of one kind, as the target mode has it used."""
     written, source = _choose(kind, addressing, scope, scope.variables.environ)
     endpoint = Endpoint(kind, "", source, addressing.mode, "")
     try:
@@ -140,6 +146,7 @@ def _reach_the_host(endpoint: Endpoint, url: httpx.URL, alias: str, *, contained
 
 
 async def look_up(url: httpx.URL) -> None:
+    """Raise Unreachable if the URL's host name does not resolve."""
     try:
         await asyncio.get_running_loop().getaddrinfo(url.raw_host, port_of(url), type=socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:
@@ -158,5 +165,6 @@ async def connect(url: httpx.URL) -> None:
 
 
 def unreachable(url: httpx.URL, cause: str) -> Unreachable:
+    """Return the error for a target that takes no connection."""
     hint = "; inside a container, loopback is the container itself" if is_loopback(url.host) and in_container() else ""
     return Unreachable(f"the target {url.host}:{port_of(url)} is unreachable ({cause}){hint}")

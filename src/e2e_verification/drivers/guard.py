@@ -22,6 +22,8 @@ _METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-overri
 
 @dataclass(frozen=True, slots=True)
 class Outgoing:
+    """A request as the guard sees it."""
+
     method: str  # `WS` for a frame of a WebSocket.
     url: httpx.URL
     body: bytes = b""
@@ -53,6 +55,8 @@ def _not_permitted(method: str, path: str, risk: Risk, rule: RiskRule | None) ->
 
 @dataclass
 class Guard:
+    """Decides what may be sent to a target, and has each mutation journaled before it goes."""
+
     rules: Sequence[RiskRule]
     lookup: Lookup
     bases: set[str]  # Origins that may get mutations.
@@ -143,6 +147,6 @@ def ruled_out(risk: Risk) -> Reason:
 
 
 def effective_method(method: str, headers: httpx.Headers) -> str:
-    """The method that a server which honours override headers would act on, if that is the graver one."""
+    """Return the method that a server which honours override headers would act on, if that is the graver one."""
     override = next((headers[name].upper() for name in _METHOD_OVERRIDES if name in headers), method)
     return override if Risk.of_method(override).mutates and method != "DELETE" else method

@@ -65,7 +65,7 @@ class Permit:
     tickets: list[Ticket] = field(default_factory=list)
 
     def class_for(self, risk: Risk) -> Risk | None:
-        """The class of its own under which the check may do something of class `risk`."""
+        """Return the class of its own under which the check may do something of class `risk`."""
         if risk is Risk.READ_ONLY or risk in self.risks:
             return risk
         return next((own for own in self.risks if own.mutates), None) if self.undoing and risk.needs_cleanup else None

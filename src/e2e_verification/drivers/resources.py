@@ -9,12 +9,15 @@ T = TypeVar("T")
 
 
 class Resources:
+    """Holds things that are opened when first needed, and closed together."""
+
     def __init__(self) -> None:
         self._stack = AsyncExitStack()
         self._open: dict[Hashable, object] = {}
         self._locks: dict[Hashable, asyncio.Lock] = {}
 
     async def get(self, key: Hashable, opener: Callable[[], AbstractAsyncContextManager[T]]) -> T:
+        """Return the one resource of that key, opening it if need be."""
         if key not in self._open:
             async with self._locks.setdefault(key, asyncio.Lock()):
                 if key not in self._open:
@@ -31,8 +34,10 @@ class Resources:
         return key in self._open
 
     def on_close(self, close: Callable[[], Awaitable[object]]) -> None:
+        """Have this called when the resources are closed."""
         self._stack.push_async_callback(close)
 
     async def close(self) -> None:
+        """Close everything, the newest first."""
         self._open.clear()
         await self._stack.aclose()

@@ -18,6 +18,8 @@ _GRAVITY = {risk: rank for rank, risk in enumerate(Risk)}
 
 @dataclass(frozen=True, slots=True)
 class ResolvedRule:
+    """A `risks` rule with its substitutions made."""
+
     written: RiskRule
     lookup: Lookup
     globs: Collection[str]
@@ -25,7 +27,7 @@ class ResolvedRule:
 
     @classmethod
     def of(cls, rule: RiskRule, lookup: Lookup, role_lookups: Sequence[Lookup]) -> "ResolvedRule":
-        """Roles may have their own vars and bases, so one path may stand for several."""
+        """Resolve a rule for every role, since their own vars and bases can make several paths of one."""
         paths, missing_value = [], ""
         for each in (lookup, *role_lookups) if "${" in rule.path else (lookup,):
             with suppress(Unresolved, Blocked):
@@ -39,6 +41,7 @@ class ResolvedRule:
         return cls(rule, lookup, {_glob(each) for path in paths for each in (path, unquote(path))}, missing_value)
 
     def takes(self, method: str, readings: Collection[str], body: bytes) -> bool:
+        """Return whether a request falls under the rule."""
         rule = self.written
         raises = rule.risk is not None and _GRAVITY[rule.risk] >= max(1, _GRAVITY[Risk.of_method(method)])
         # Servers answer a HEAD by running what answers the GET.

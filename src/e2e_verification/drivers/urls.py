@@ -12,26 +12,30 @@ _WEB_SCHEMES = {"ws": "http", "wss": "https"}
 
 
 def is_absolute(text: str) -> bool:
+    """Return whether the text is an http or https URL."""
     return bool(_ABSOLUTE.match(text))
 
 
 def join(base: str, path: str) -> str:
+    """Return a path under a base; a whole URL stays as it is."""
     if is_absolute(path):
         return path
     return f"{base.rstrip('/')}/{path.removeprefix('/')}" if path else base
 
 
 def port_of(url: httpx.URL) -> int:
+    """Return the URL's port, written or not."""
     return url.port or (443 if url.scheme in ("https", "wss") else 80)
 
 
 def origin_of(url: httpx.URL) -> str:
-    """`scheme://host:port`, with the port always written. A WebSocket has the origin of its HTTP twin."""
+    """Return `scheme://host:port`, with the port always written. A WebSocket has the origin of its HTTP twin."""
     host = url.raw_host.decode("ascii")
     return f"{_WEB_SCHEMES.get(url.scheme, url.scheme)}://{f'[{host}]' if ':' in host else host}:{port_of(url)}"
 
 
 def is_loopback(host: str) -> bool:
+    """Return whether a host is this machine's loopback."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -39,11 +43,12 @@ def is_loopback(host: str) -> bool:
 
 
 def readings_of(path: str) -> set[str]:
-    """The paths that a server may take this one for: servers differ on `%2F` and on `;parameters`."""
+    """Return the paths that a server may take this one for: servers differ on `%2F` and on `;parameters`."""
     decoded = unquote(path)
     slashes_kept = unquote(re.sub("%2[fF]", "%252F", path))
     return {normalised(each) for each in (decoded, slashes_kept, re.sub(";[^/]*", "", decoded))}
 
 
 def normalised(path: str) -> str:
+    """Return a path without dot segments, backslashes and repeated slashes."""
     return posixpath.normpath("/" + path.replace("\\", "/").lstrip("/"))

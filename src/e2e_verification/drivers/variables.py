@@ -14,7 +14,7 @@ _TODAY = re.compile(r"today([+-]\d+)?")
 
 
 def variables_in(texts: Iterable[str]) -> set[str]:
-    """The environment variables that these strings of a document read."""
+    """Return the environment variables that these strings of a document read."""
     names = (name for text in texts if "${env:" in text for name in names_in(text))
     return {name.removeprefix("env:").partition(":-")[0] for name in names if name.startswith("env:")}
 
@@ -63,11 +63,13 @@ class Variables:
     providers: dict[str, Callable[[Role | None], str]] = field(default_factory=dict)
 
     def env(self, name: str) -> str:
+        """Return an environment variable's value, or raise Unresolved."""
         if value := self.environ.get(name):
             return value
         raise Unresolved(f"the variable {name} is not set; export it, or load it with --env-file")
 
     def scope(self, role: Role | None = None) -> "VariableScope":
+        """Return the lookup for a role's checks."""
         return VariableScope(self, role)
 
 
@@ -84,10 +86,11 @@ class VariableScope:
     secret_names: frozenset[str] = frozenset()
 
     def with_values(self, values: Mapping[str, Json]) -> "VariableScope":
+        """Return the same lookup with these values, which win over all others."""
         return replace(self, values={**self.values, **values})
 
     def with_fallback(self, values: Mapping[str, Json]) -> "VariableScope":
-        """The login's `token` must not take the place of a capture or a var of that name."""
+        """Return the same lookup with those of these values that no capture or var has the name of."""
         own = (self.values, self.bindings, self.role.vars if self.role else {}, self.variables.profile.vars)
         missing = {name: value for name, value in values.items() if not any(name in names for names in own)}
         return self.with_values(missing) if missing else self

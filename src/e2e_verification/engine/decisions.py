@@ -30,7 +30,7 @@ class Halt:
 
 
 def in_run_order(steps: Sequence[Step]) -> list[Step]:
-    """File order, as far as `needs` allows. The workflow has no cycle."""
+    """Return the steps in file order, as far as `needs` allows."""
     places = {step.id: place for place, step in enumerate(steps)}
     graph = TopologicalSorter({place: [places[need] for need in step.needs] for place, step in enumerate(steps)})
     graph.prepare()
@@ -45,6 +45,7 @@ def in_run_order(steps: Sequence[Step]) -> list[Step]:
 
 
 def with_needs(steps: Sequence[Step], chosen: Iterable[str]) -> set[str]:
+    """Return the chosen steps' ids, with those of all that they need."""
     wanted = set(chosen)
     for step in reversed(in_run_order(steps)):
         if step.id in wanted:
@@ -53,6 +54,7 @@ def with_needs(steps: Sequence[Step], chosen: Iterable[str]) -> set[str]:
 
 
 def condition(step: Step, outcomes: Mapping[str, StepOutcome]) -> Halt | None:
+    """Return why a step does not run after these outcomes, if its `when` says so."""
     needs = {name: outcomes[name] for name in step.needs}
     failed = [name for name, need in needs.items() if need.status is Status.FAIL]
     if step.when == "always":
@@ -75,6 +77,7 @@ def _needs(step_id: str, state: str) -> Reason:
 
 
 def gate(step: Step, approved: Collection[str], allow_risks: Collection[Risk] | None) -> Halt | None:
+    """Return why a step may not run, if the environment rules it out or an approval is missing."""
     if allow_risks is not None and (barred := sorted(step.risks - {Risk.READ_ONLY, *allow_risks})):
         return Halt(Status.BLOCKED, ruled_out(barred[0]))
     if missing := tuple(name for name in step.approvals if name not in approved):
@@ -85,25 +88,30 @@ def gate(step: Step, approved: Collection[str], allow_risks: Collection[Risk] | 
 
 
 def approval_for(step: Step, risk: Risk) -> str:
+    """Return the name of the approval that a class needs in this step."""
     return step.approval if risk is step.risk else step.also.get(risk, "")
 
 
 def granted(step: Step, approved: Collection[str]) -> frozenset[Risk]:
+    """Return the step's classes that are approved."""
     return frozenset(risk for risk in step.risks if risk is Risk.READ_ONLY or approval_for(step, risk) in approved)
 
 
 def run_status(statuses: Iterable[Status], *, ended: bool) -> Status:
+    """Return a run's status. One that has not ended, or has checked nothing, is at best BLOCKED."""
     combined = worst(statuses)
     return combined if combined is Status.FAIL or (ended and combined is not Status.SKIP) else Status.BLOCKED
 
 
 @dataclass(frozen=True)
 class Shard:
+    """One of several equal shares of a workflow's jobs."""
+
     number: int  # From 1.
     of: int
 
     def takes(self, place: int) -> bool:
-        """`place` counts the jobs of the whole workflow, so that many small steps are spread evenly too."""
+        """Return whether a job is this shard's. `place` counts through all steps, so that small ones are spread too."""
         return place % self.of == self.number - 1
 
     def __str__(self) -> str:

@@ -19,7 +19,7 @@ from e2e_verification.loading.documents import LoadedProfile, load_profile
 
 @dataclass
 class Targets:
-    """Steps that name the same profile and address share a target, and so its logins."""
+    """The targets of a plan. Steps that name the same profile and address share one, and so its logins."""
 
     settings: RuntimeSettings
     addressing: Addressing
@@ -28,6 +28,7 @@ class Targets:
     opened: dict[tuple[str, Addressing], Target] = field(default_factory=dict)
 
     def get(self, name: str, source: Source, addressing: Addressing) -> Target:
+        """Return the target of the profile that a document names."""
         path = source.locate(name)
         key = str(path.resolve())
         if key not in self.profiles:
@@ -37,22 +38,25 @@ class Targets:
         return self.opened[key, addressing]
 
     def without_profile(self) -> Target:
-        """For work that has no roles and at most the bases that the operator named."""
+        """Return a target that has no roles, and at most the bases that the operator named."""
         empty = LoadedProfile(Profile.model_construct(version=1, name=""), Path(), "")
         return self.adopt("", Target(empty, self.addressing, self.settings))
 
     def adopt(self, name: str, target: Target) -> Target:
-        """For a harness whose target no profile describes."""
+        """Add a target that no profile describes, and return the one of that name."""
         return self.opened.setdefault((name, target.addresses.addressing), target)
 
 
 @dataclass(frozen=True)
 class HarnessContext:
+    """What a harness is given: its step, the workflow, and the targets."""
+
     step: Step
     workflow: Workflow
     targets: Targets
 
     def target(self, config: str | None, addressing: Addressing) -> Target:
+        """Return the target of this profile, by default the workflow's."""
         source, name = self.step.source, config or self.workflow.profile
         if not name:
             raise DocumentError([source.problem("no profile: set the workflow's `profile`, or args.config")])
@@ -64,6 +68,8 @@ class HarnessContext:
 
 @dataclass
 class StepPlan:
+    """What a harness returns: a step's jobs, and how they are to be run."""
+
     jobs: Sequence[Job]
     target: Target | None = None
     blocked: Reason | None = None  # Why the step cannot run at all.

@@ -18,6 +18,8 @@ from e2e_verification.loading.documents import LoadedWorkflow
 
 @dataclass(frozen=True)
 class PlannedStep:
+    """A workflow's step with its jobs."""
+
     step: Step
     step_plan: StepPlan
 
@@ -30,6 +32,8 @@ class PlannedStep:
 
 @dataclass
 class Plan:
+    """A workflow with each step's jobs, and the targets that they use."""
+
     loaded: LoadedWorkflow
     steps: list[PlannedStep]  # In run order.
     targets: Targets
@@ -61,6 +65,7 @@ class Plan:
         return list(dict.fromkeys([*of_documents, *of_secrets, *of_addresses]))
 
     def scope(self) -> Scope:
+        """Return how far the plan reaches, for the run's record and for `--within`."""
         targets = self.used_targets
         allowances = {*self.code, *(each for target in targets for each in scope.allowances_of_target(target))}
         for step_plan in (planned.step_plan for planned in self.steps):
@@ -77,6 +82,7 @@ class Plan:
 
 
 def make_plan(loaded: LoadedWorkflow, harnesses: Mapping[str, Harness], targets: Targets) -> Plan:
+    """Have each step's harness plan it. Raises DocumentError with the problems of all steps."""
     steps: list[PlannedStep] = []
     problems: list[Problem] = []
     for step in in_run_order(loaded.workflow.steps):

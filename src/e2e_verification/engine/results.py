@@ -29,6 +29,7 @@ _SEVERITY = {Status.FAIL: "P1", Status.BLOCKED: "P2", Status.REVIEW: "P3"}
 
 
 def apply_known(rows: Iterable[CheckRecord], entries: Sequence[Known], today: date) -> None:
+    """Turn the failures that `known` names into REVIEW, unless their entry has expired."""
     for row in rows:
         entry = _entry_for(row, entries) if row.status is Status.FAIL else None
         if entry is None:
@@ -63,6 +64,7 @@ def _names(entry: Known, row: CheckRecord) -> bool:
 
 
 def halted(step: Step, halt: Halt) -> StepResult:
+    """Return the result of a step that did not run."""
     result = _result(step, halt.status, halt.status, ())
     result.metadata = StepMetadata(missing_approvals=list(halt.missing_approvals))
     result.metadata.set_reason(halt.reason)
@@ -73,6 +75,7 @@ def halted(step: Step, halt: Halt) -> StepResult:
 def executed(
     step: Step, rows: Sequence[CheckRecord], job_results: Sequence[JobResult], attempts: Iterable[Attempt]
 ) -> StepResult:
+    """Return the result of a step that ran, from its rows and its part of the journal."""
     checked = [row for row in rows if row.status is not Status.SKIP]
     status = worst(row.status for row in checked) if checked else Status.BLOCKED
     functional = worst(row.functional_status for row in checked) if checked else Status.BLOCKED

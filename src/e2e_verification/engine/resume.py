@@ -14,6 +14,7 @@ _BY_OPERATOR = "the operator said so"
 
 
 def target_change(record: RunRecord, plan: Plan) -> str:
+    """Return in words how the plan's addresses differ from the run's; nothing if they do not."""
     if record.targets == plan.addresses:
         return ""
     return (
@@ -22,7 +23,10 @@ def target_change(record: RunRecord, plan: Plan) -> str:
 
 
 def change_since(record: RunRecord, plan: Plan, history: History) -> str:
-    """What has changed, so that every step must run afresh. Raises InvalidInput where that is not safe."""
+    """Return what has changed, so that every step must run afresh.
+
+    Raises InvalidInput where that is not safe.
+    """
     if record.workflow_digest != plan.loaded.digest:
         raise InvalidInput(
             f"{plan.loaded.path}: the workflow has changed since this run began. "
@@ -39,20 +43,21 @@ def change_since(record: RunRecord, plan: Plan, history: History) -> str:
 
 
 def open_questions(history: History) -> Iterator[Write]:
-    """Writes in doubt, and those whose cleanup gave up."""
+    """Yield the writes in doubt, and those whose cleanup gave up."""
     for attempt in history.attempts.values():
         doubts = attempt.doubts
         yield from (write for write in attempt.writes.values() if write in doubts or (write.open and write.ending))
 
 
 def names_of(write: Write) -> list[str]:
-    """The ways to name a write on the command line, shortest first."""
+    """Return the ways to name a write on the command line, shortest first."""
     check, role, step = write.intent.check, write.intent.role, write.intent.step
     with_role = check if check.endswith(f"@{role}") or not role else f"{check}@{role}"
     return [check, check.removesuffix(f"@{role}"), with_role, f"{step}:{with_role}"]
 
 
 def name_of(write: Write, history: History) -> str:
+    """Return the shortest name that stands for this write alone."""
     taken = {name for other in open_questions(history) if other is not write for name in names_of(other)}
     return next((name for name in names_of(write) if name not in taken), names_of(write)[-1])
 

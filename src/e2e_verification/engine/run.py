@@ -24,6 +24,8 @@ _CLOSING_SECONDS = 20
 
 @dataclass(frozen=True)
 class Choices:
+    """What the operator approved and selected."""
+
     approved: Collection[str] = ()
     steps: Collection[str] = ()  # Only these and their needs; all when empty.
     rerun: Collection[str] = ()
@@ -32,7 +34,7 @@ class Choices:
 
 @dataclass
 class Run:
-    """`record.steps` holds what earlier processes found, and what they found to pass stands."""
+    """Takes a plan through its steps. What an earlier process found to pass, in `record.steps`, stands."""
 
     plan: Plan
     record: RunRecord
@@ -43,6 +45,7 @@ class Run:
     interrupted: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def execute(self) -> None:
+        """Run each step that is due, and then close the targets."""
         self.directory.unseal()
         self.record.finished_at = None
         earlier, waiting = (
@@ -112,12 +115,13 @@ class Run:
         return with_needs(self.plan.loaded.workflow.steps, self.choices.steps)
 
     def context(self, step: Step) -> StepContext:
+        """Return what a step's jobs share."""
         settings, classes = self.plan.targets.settings, granted(step, self.choices.approved)
         restart = step.id in self.choices.rerun
         return StepContext(step.id, settings, self.directory, self.journal, classes, self.interrupted, restart=restart)
 
     async def clean_up(self) -> None:
-        """Only cleanup, of each scenario that has left something and whose writes' classes are approved."""
+        """Clean up each scenario that has left something, if the classes of its writes are approved."""
         try:
             for planned, jobs in reversed(self._jobs_by_step()):
                 context = replace(self.context(planned.step), cleanup_only=True)
@@ -140,12 +144,14 @@ class Run:
         self.save()
 
     def update_status(self) -> None:
+        """Bring the record's residue and status up to date."""
         record = self.record
         record.residue, record.updated_at = self.journal.history.residue(), now()
         statuses = [*(step.status for step in record.steps.values()), *(left.status for left in record.residue)]
         record.status = run_status(statuses, ended=record.finished_at is not None)
 
     def save(self) -> None:
+        """Write run.json."""
         self.update_status()
         self.directory.write_run(self.record)
 

@@ -23,12 +23,12 @@ _WHAT_IS_SENT = ("path", "base", "query", "headers", "body", "form", "text", "ar
 
 
 def _fingerprint(content: bytes) -> str:
-    """Names something exactly without quoting it, since it may be long or hold a secret."""
+    """Return a name for some content that does not quote it, since it may be long or hold a secret."""
     return f"[{hashlib.sha256(content).hexdigest()[:24]}]"
 
 
 def _fingerprint_of(target: Target, *parts: object) -> str:
-    """With the vars that the parts use: a changed value is a changed request."""
+    """Return the fingerprint of these parts with the vars that they use: a changed value is a changed request."""
     plain = [part.model_dump(exclude_unset=True, warnings=False) if isinstance(part, Model) else part for part in parts]
     owners = [target.profile.vars, *(role.vars for role in target.profile.roles)]
     used = [(name, values[name]) for name in sorted(set(names_in(plain))) for values in owners if name in values]
@@ -40,6 +40,7 @@ def _bases_of(target: Target) -> set[str]:
 
 
 def rules_by_origin(targets: Iterable[Target]) -> dict[str, list[list[str]]]:
+    """Return the `risks` rules of each profile, in words, by the origins that it describes."""
     found: dict[str, list[list[str]]] = {}
     for target in targets:
         rules = [_rule(target, rule) for rule in target.guard.rules]
@@ -55,6 +56,7 @@ def _rule(target: Target, rule: RiskRule) -> str:
 
 
 def allowances_of_target(target: Target) -> Iterator[str]:
+    """Yield, in words, what a profile lets out: its bases, logins, accounts and variables."""
     bases, profile = _bases_of(target), target.profile
     providers = target.addresses.declared_origins(
         origin for _, login in target.profile.logins for origin in login.origins
@@ -77,6 +79,7 @@ def allowances_of_target(target: Target) -> Iterator[str]:
 
 
 def allowances_of_job(job: Job, target: Target | None) -> Iterator[str]:
+    """Yield, in words, what a job lets out beyond its profile: lowered classes and local files."""
     yield from job.allowances
     if not (job.tasks and target):
         # Such a job takes its recipient from the step's args, which no profile shows.
@@ -104,7 +107,7 @@ def _lowering(action: Action, task: Task, target: Target) -> Iterator[str]:
 
 
 def allowances_of_code(commands: Mapping[str, str], adapters: Iterable[Path]) -> list[str]:
-    """A program by its command line, an adapter by its content. A missing adapter is reported when it is loaded."""
+    """Name each program by its command line, and each adapter by its content."""
     programs = [f"--command {name} {_fingerprint(ascii(line).encode())}" for name, line in commands.items()]
     return programs + [
         f"--adapter {path.name} {_fingerprint(path.read_bytes())}" for path in adapters if path.is_file()

@@ -34,7 +34,10 @@ class Share:
 
 
 def origin(run: RunRecord) -> dict[str, str]:
-    """What decides which checks there are, who gets which, and what they are about. Shards must agree on all of it."""
+    """Return what decides which checks there are, who gets which, and what they are about.
+
+    Shards must agree on all of it.
+    """
     return {
         "workflow": run.workflow_digest,
         "profile or --env": run.profile_digest,
@@ -47,11 +50,13 @@ def origin(run: RunRecord) -> dict[str, str]:
 
 
 def place_of(run: RunRecord) -> tuple[int, int]:
+    """Return a shard's number and the number of shards; zeros for a run that is no shard."""
     number, _, of = run.invocation.shard.partition("/")
     return (int(number), int(of)) if number.isdecimal() and of.isdecimal() else (0, 0)
 
 
 def missing(runs: Sequence[RunRecord]) -> Iterator[str]:
+    """Yield a problem for each shard that is not among these."""
     of = place_of(runs[0])[1]
     absent = sorted(set(range(1, of + 1)) - {place_of(run)[0] for run in runs})
     yield from (f"shard {number}/{of} is missing" for number in absent[:_MOST_NAMED])
@@ -60,7 +65,7 @@ def missing(runs: Sequence[RunRecord]) -> Iterator[str]:
 
 
 def overlap(shares: Iterable[Share]) -> str:
-    """Shards that counted their checks differently, as when a file that no digest covers differs between them."""
+    """Return a problem if two shards ran the same check, as when a file that no digest covers differs."""
     owners: dict[object, str] = {}
     for share in shares:
         for row in share.rows:
@@ -73,7 +78,7 @@ def overlap(shares: Iterable[Share]) -> str:
 
 
 def joined(shares: Sequence[Share], attempts: Iterable[Attempt], gap: str) -> tuple[StepResult, list[CheckRecord]]:
-    """`gap` says why these shares may not be all of the step."""
+    """Return a step's result and rows from its shares. `gap` says why they may not be all of it."""
     first = shares[0].result
     step = Step.model_construct(id=first.step_id, harness=first.harness, risk=first.risk)
     ran = [share for share in shares if share.ran]
@@ -116,7 +121,7 @@ def _why_held(held: Iterable[Share]) -> str:
 
 
 def _beyond_rows(share: Share) -> JobResult:
-    """What the harness reported besides its rows; the rest is worked out again from all the rows."""
+    """Return what the harness reported besides its rows; the rest is worked out again from all the rows."""
     result = share.result
     of_rows = {artifact.path for row in share.rows for artifact in row.artifacts}
     checks_file = f"{step_folder(result.step_id)}/{CHECKS}"
@@ -135,6 +140,6 @@ def _add_times(result: StepResult, parts: Sequence[StepResult]) -> None:
 
 
 def usual_origin(runs: Iterable[RunRecord]) -> Mapping[str, str]:
-    """That of most shards, so that the odd one out is blamed, wherever it stands in the list."""
+    """Return the origin of most shards, so that the odd one out is blamed, wherever it stands in the list."""
     [(usual, _)] = Counter(tuple(origin(run).items()) for run in runs).most_common(1)
     return dict(usual)

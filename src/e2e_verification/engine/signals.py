@@ -13,6 +13,7 @@ _ECHO_SECONDS = 1  # make and other wrappers pass on a signal that the terminal 
 
 
 def run_until_done(work: Callable[[], Awaitable[None]], interrupted: asyncio.Event) -> None:
+    """Run the work on a new event loop, and set `interrupted` at Ctrl-C or SIGTERM."""
     asyncio.run(_watched(work, interrupted))
 
 

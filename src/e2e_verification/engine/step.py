@@ -15,6 +15,8 @@ from e2e_verification.evidence.verdicts import Status
 
 
 class StepRun:
+    """Runs one step's jobs, and again those that failed, as often as its `retries` allow."""
+
     def __init__(
         self,
         planned: PlannedStep,
@@ -32,7 +34,7 @@ class StepRun:
         self.unexpected_passes: list[UnexpectedPass] = []
 
     async def run(self, earlier_attempts: int = 0) -> StepResult:
-        """Writes each attempt's evidence, and gives the last one's result."""
+        """Write each attempt's evidence, and return the last one's result."""
         started_at, started = now(), time.perf_counter()
         attempts = self._context.journal.history.of_step(self._step.id)
         standing = {

@@ -16,6 +16,8 @@ from e2e_verification.evidence.verdicts import Status, worst
 
 
 class AuditResult(Record):
+    """What `audit` found."""
+
     ok: bool
     digest: str  # The seal's own SHA-256; empty without a seal.
     files: int
@@ -25,6 +27,7 @@ class AuditResult(Record):
 
 
 def audit(path: Path, *, seal: str | None = None, environ: Mapping[str, str], with_residue: bool = True) -> AuditResult:
+    """Check a run directory's seal, records and residue, and search it for the secrets in `environ`."""
     if not (path / RUN).exists() and not (path / SEAL).exists():
         raise NoRun(path)
     names = list_files(path)
@@ -97,7 +100,10 @@ def _artifacts(stored: StoredRun) -> Iterator[Artifact]:
 
 
 def _declared_artifacts(stored: StoredRun, names: list[str]) -> dict[str, bool]:
-    """Whether each artifact is redacted. One that no record vouches for, such as an earlier attempt's, is not."""
+    """Return whether each artifact is redacted.
+
+    One that no record vouches for, such as an earlier attempt's, is not.
+    """
     declared: dict[str, bool] = {}
     for artifact in _artifacts(stored):
         name = stored.locate(artifact.path) or artifact.path

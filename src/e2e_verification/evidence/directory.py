@@ -50,6 +50,7 @@ class RunDirectory:
 
     @classmethod
     def create(cls, path: Path, redactor: Redactor) -> Self:
+        """Lock a directory for a new run."""
         directory = cls(path, redactor)
         if (path / RUN).exists():
             directory.close()
@@ -58,6 +59,7 @@ class RunDirectory:
 
     @classmethod
     def open(cls, path: Path, redactor: Redactor) -> Self:
+        """Lock the directory of a stored run."""
         if not (path / RUN).is_file():
             raise NoRun(path)
         return cls(path, redactor)
@@ -69,12 +71,15 @@ class RunDirectory:
         self.close()
 
     def close(self) -> None:
+        """Release the lock."""
         self._lock.release()
 
     def write_run(self, run: RunRecord) -> None:
+        """Write run.json."""
         self._write_record(self.path / RUN, run)
 
     def write_step(self, result: StepResult, checks: Sequence[CheckRecord]) -> None:
+        """Write a step's result and rows, and keep those of the attempt before."""
         self.retire_step(result.step_id)
         folder = self._step(result.step_id)
         self._write_rows(folder / CHECKS, checks)
@@ -92,9 +97,11 @@ class RunDirectory:
                 file.replace(attempt / file.name)
 
     def write_scenario(self, step_id: str, key: str, rows: Sequence[CheckRecord]) -> None:
+        """Write a mutating scenario's rows so far, for a process that may have to take over."""
         self._write_rows(self._scenario(step_id, key), rows)
 
     def read_scenario(self, step_id: str, key: str) -> list[CheckRecord]:
+        """Return the rows that `write_scenario` stored."""
         return read_rows(self._scenario(step_id, key))
 
     def new_artifact(self, step_id: str, name: str) -> tuple[Path, str]:
@@ -123,12 +130,14 @@ class RunDirectory:
         return Artifact(kind=kind, path=relative, description=description)
 
     def log(self, text: str) -> None:
+        """Add an entry to run.log."""
         entry = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], self.redactor.excerpt(text, _LONGEST_LOG_ENTRY))
         with (self.path / LOG).open("ab") as file:
             # Further lines are indented, so that a target's text cannot pass for an entry.
             file.write(encode(f"{now()} " + entry.rstrip("\n").replace("\n", "\n    ") + "\n"))
 
     def unseal(self) -> None:
+        """Remove the seal, before the evidence changes."""
         (self.path / SEAL).unlink(missing_ok=True)
 
     def seal(self) -> str:

@@ -28,7 +28,10 @@ PARTIAL = ".partial"
 
 
 def safe_name(name: str, taken: Container[str] = ()) -> str:
-    """A file name that is valid everywhere and tells different names apart. `taken` holds names in lower case."""
+    """Return a file name that is valid everywhere and tells different names apart.
+
+    `taken` holds names in lower case.
+    """
     safe = re.sub(r"[^A-Za-z0-9._-]+", "_", name).strip("_")[:_LONGEST].rstrip(".")
     if _RESERVED_ON_WINDOWS.match(safe):
         safe = safe.replace(".", "_")
@@ -43,6 +46,7 @@ def safe_name(name: str, taken: Container[str] = ()) -> str:
 
 
 def step_folder(step_id: str) -> str:
+    """Return the run-relative path of a step's files."""
     return f"steps/{safe_name(step_id)}"
 
 
@@ -55,11 +59,12 @@ class NoRun(InvalidInput):
 
 
 def encode(text: str) -> bytes:
-    """A lone surrogate becomes its escape, which inside a JSON string is also its JSON form."""
+    """Return text as UTF-8. A lone surrogate becomes its escape, which in a JSON string is its JSON form."""
     return text.encode(errors="backslashreplace")
 
 
 def replace_file(path: Path, content: bytes | Iterable[bytes], *, sync: bool = True) -> None:
+    """Write a file so that a crash leaves the old content or the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}{PARTIAL}")
     try:

@@ -13,7 +13,7 @@ from e2e_verification.evidence.seal import list_files
 
 
 class AlreadyRedacted(Redactor):
-    """For records that were read from audited evidence. A second pass, without the documents, would mask their text."""
+    """Masks nothing, for records from audited evidence. A second pass, without the documents, would mask their text."""
 
     def scrub(self, text: str) -> str:
         return text
@@ -26,6 +26,8 @@ class AlreadyRedacted(Redactor):
 
 
 class ShardFiles:
+    """Copies the files of shards into one run directory, under names that do not collide."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._taken: set[str] = set()  # In lower case, as some file systems see names.

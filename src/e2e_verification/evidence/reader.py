@@ -33,6 +33,8 @@ _parse = json.JSONDecoder(parse_float=Decimal).decode
 
 @dataclass
 class StoredRun:
+    """A run directory, read into today's records."""
+
     path: Path
     run: RunRecord
     _checks: dict[str, list[CheckRecord]] = field(default_factory=dict, repr=False)
@@ -42,7 +44,7 @@ class StoredRun:
         return bool(self.run.finished_at)
 
     def checks(self, step_id: str) -> list[CheckRecord]:
-        """The rows of the step's latest attempt; for a step that was cut off, those that its scenarios had saved."""
+        """Return the rows of the step's latest attempt; for a step that was cut off, those that its scenarios had saved."""
         if step_id not in self._checks:
             folder = self.path / step_folder(step_id)
             cut_off = not self.finished and not (folder / CHECKS).exists()
@@ -59,7 +61,7 @@ class StoredRun:
         return hash_file(self.path / SEAL) if (self.path / SEAL).is_file() else ""
 
     def locate(self, recorded: str) -> str | None:
-        """The run-relative path of a recorded artifact; None unless it is a file inside the run directory."""
+        """Return the run-relative path of a recorded artifact; None unless it is a file inside the run directory."""
         root = self.path.resolve()
         parts = recorded.replace("\\", "/").split("/")
         if ".." in parts or "\0" in recorded:
@@ -80,6 +82,7 @@ class StoredRun:
 
 
 def read_run(path: Path) -> StoredRun:
+    """Read a run directory of any contract that was ever released."""
     file = path / RUN
     if not file.is_file():
         raise NoRun(path)
@@ -103,6 +106,7 @@ def _add_reason_codes(run: RunRecord) -> None:
 
 
 def read_rows(file: Path) -> list[CheckRecord]:
+    """Return the rows in a file, if there is one."""
     if not file.exists():
         return []
     with _reading(str(file)), file.open(encoding="utf-8-sig", newline="\n") as lines:

@@ -14,10 +14,13 @@ CLEANUP_ROW = "/cleanup"  # After a write's id, the id of its cleanup's row.
 
 
 def now() -> str:
+    """Return the time as records hold it."""
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 class Record(BaseModel):
+    """The base of all that is stored in a run directory."""
+
     model_config = ConfigDict(defer_build=True)
 
 
@@ -41,6 +44,8 @@ class _WithReason(Record):
 
 
 class Artifact(Record):
+    """A file that a check left, such as a screenshot."""
+
     kind: str  # screenshot, trace, json, log or download
     path: str
     redacted: bool = True
@@ -55,6 +60,8 @@ class Artifact(Record):
 
 
 class AccessCell(Record):
+    """Whether a role is allowed an access row, and what it got."""
+
     allowed: bool
     # `through` for a role that is not allowed is a leak.
     outcome: Literal["through", "refused", "error", "unknown"]
@@ -107,6 +114,8 @@ class CheckRecord(_WithReason):
 
 
 class Finding(Record):
+    """Something in a step that needs attention."""
+
     id: str
     status: Status
     title: str
@@ -118,12 +127,16 @@ class Finding(Record):
 
 
 class CleanupSummary(Record):
+    """What became of a step's test data."""
+
     required: bool = False
     status: Status = Status.SKIP
     message: str = ""
 
 
 class StepMetadata(_WithReason):
+    """Why a step ended as it did, how often it ran, and whatever else its harness reports."""
+
     model_config = ConfigDict(extra="allow")
 
     attempts: int = 0
@@ -135,6 +148,8 @@ class StepMetadata(_WithReason):
 
 
 class StepResult(Record):
+    """A step's result.json."""
+
     contract_version: str = CONTRACT_VERSION
     step_id: str
     harness: str
@@ -167,6 +182,8 @@ class Residue(Record):
 
 
 class Approval(Record):
+    """An approval that was given, when and by whom."""
+
     name: str
     at: str
     user: str
@@ -215,6 +232,8 @@ class Scope(Record):
 
 
 class RunRecord(Record):
+    """A run's run.json."""
+
     contract_version: str = CONTRACT_VERSION
     run_id: str
     workflow: str

@@ -14,22 +14,25 @@ _OUTSIDE = (SEAL, LOCK, LOCK_HOLDER, WITHHELD, STATE, Path(STATE).with_suffix(".
 
 
 class Seal(Record):
+    """The content of seal.json."""
+
     contract_version: str
     algorithm: Literal["sha256"]
     files: dict[str, str]
 
 
 def is_report(name: str) -> bool:
+    """Return whether the file at this run-relative path is a report."""
     return name.startswith("report.") and "/" not in name
 
 
 def is_evidence(name: str) -> bool:
-    """Whether the seal covers the file at this run-relative path."""
+    """Return whether the seal covers the file at this run-relative path."""
     return name not in _OUTSIDE and not is_report(name)
 
 
 def list_files(directory: Path) -> list[str]:
-    """Run-relative paths of all but folders. A link is listed, and never followed."""
+    """Return the run-relative paths of all but folders. A link is listed, and never followed."""
     names = []
     for parent, folders, files in os.walk(directory):
         links = [folder for folder in folders if Path(parent, folder).is_symlink()]
@@ -38,10 +41,12 @@ def list_files(directory: Path) -> list[str]:
 
 
 def is_plain_file(path: Path) -> bool:
+    """Return whether the path is a file, and no link."""
     return path.is_file() and not path.is_symlink()
 
 
 def hash_file(path: Path) -> str:
+    """Return a file's SHA-256."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

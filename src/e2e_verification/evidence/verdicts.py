@@ -9,7 +9,7 @@ from e2e_verification.expect.observation import Comparison
 
 
 class Status(StrEnum):
-    """Mildest first."""
+    """The verdict on a check, a step or a run. The mildest comes first."""
 
     SKIP = "SKIP"
     PASS = "PASS"
@@ -31,6 +31,7 @@ _RANK = {status: rank for rank, status in enumerate(Status)}
 
 
 def worst(statuses: Iterable[Status]) -> Status:
+    """Return the gravest of these statuses; SKIP if there is none."""
     return max(statuses, key=_RANK.__getitem__, default=Status.SKIP)
 
 

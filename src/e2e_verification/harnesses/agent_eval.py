@@ -28,6 +28,7 @@ _PREFLIGHT_SECONDS = 60
 
 
 def harness(context: HarnessContext) -> StepPlan:
+    """Plan a job for each case of the step."""
     step = context.step
     args = validate_part(AgentEval, step.args, step.source, "args")
     used = _placeholders([args.command_args, args.preflight_args, args.env, args.cases])
@@ -62,7 +63,7 @@ def _judge_target(context: HarnessContext, judge: Judge) -> Target:
 
 
 def _objection(judge: Target) -> Reason | None:
-    """Found out before an agent has spent minutes on a case."""
+    # Found out before an agent has spent minutes on a case.
     try:
         judge.addresses.base("api")
         for text in judge.loaded.literals:
@@ -74,6 +75,8 @@ def _objection(judge: Target) -> Reason | None:
 
 @dataclass(frozen=True)
 class _Cases:
+    """Makes the jobs of an `agent-eval` step from its cases."""
+
     args: AgentEval
     target: Target
     judge_target: Target | None
@@ -140,7 +143,7 @@ class _Cases:
 
 
 def _skill_folders(case: EvalCase, bindings: Bindings) -> list[Path]:
-    """An entry that `for_each` leaves empty is no skill, which makes that variant the baseline."""
+    # An entry that `for_each` leaves empty is no skill, which makes that variant the baseline.
     folders = {}
     for index, written in enumerate(case.skills):
         if name := fill(written, bindings):

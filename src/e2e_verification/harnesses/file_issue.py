@@ -35,6 +35,8 @@ _SENDS = frozenset({Risk.EXTERNAL_SEND})
 
 
 class FileIssueArgs(Model):
+    """The `args` of `file-issue`."""
+
     api: Text
     """The tracker's API: https://api.github.com, or Gitea's, which ends in /api/v1."""
     repository: Text
@@ -54,6 +56,7 @@ class FileIssueArgs(Model):
 
 
 def harness(context: HarnessContext) -> StepPlan:
+    """Plan the one job that files the issue."""
     step = context.step
     args = validate_part(FileIssueArgs, step.args, step.source, "args")
     if step.risk is not Risk.EXTERNAL_SEND:
@@ -65,7 +68,10 @@ def harness(context: HarnessContext) -> StepPlan:
 
 
 def _tracker(args: FileIssueArgs, context: HarnessContext) -> Target:
-    """A target of its own, which nothing said of the application's address can move: the token goes to `api` only."""
+    """Return a target for the tracker.
+
+    Nothing said of the application's address can move it, so the token goes to `api` only.
+    """
     token = f"Bearer ${{env:{args.token_env}}}"
     headers = {"authorization": token, "accept": "application/vnd.github+json, application/json"}
     public = [name.removeprefix("env:").partition(":-")[0] for name in names_in([args.repository, *args.labels])]
@@ -75,6 +81,8 @@ def _tracker(args: FileIssueArgs, context: HarnessContext) -> Target:
 
 @dataclass(kw_only=True)
 class _Filing(Job):
+    """Files an issue for the run's failures so far, or comments on the open one."""
+
     target: Target
     args: FileIssueArgs
 
@@ -106,6 +114,8 @@ class _Filing(Job):
 
 
 class _Repository:
+    """The requests to one repository of the tracker."""
+
     def __init__(self, job: _Filing, context: StepContext, job_result: JobResult) -> None:
         self._job, self._context, self._job_result = job, context, job_result
         self._name = render_text(job.args.repository, job.target.variables.scope())
@@ -114,7 +124,7 @@ class _Repository:
         self.is_gitea = job.target.addresses.base("api").endswith("/api/v1")
 
     async def open_issue_with(self, fingerprint: str) -> int | None:
-        """Matched here: a tracker's search finds a new issue late, and its filters may be ignored."""
+        """Return the open issue that holds the fingerprint. A tracker's own search finds a new issue late."""
         async for issue in self._listed("issues", {"state": "open", **({"type": "issues"} if self.is_gitea else {})}):
             number, lines = issue.get("number"), as_text(issue.get("body")).splitlines()
             is_open_issue = not issue.get("pull_request") and issue.get("state", "open") == "open"
@@ -123,7 +133,7 @@ class _Repository:
         return None
 
     async def label_ids(self, names: list[str]) -> list[Json]:
-        """Gitea takes ids, and makes no label by itself. One that cannot be made does not cost the issue."""
+        """Return Gitea's ids of the labels, making those that it lacks. One that cannot be made is left out."""
         ids = {as_text(label.get("name")): label.get("id") async for label in self._listed("labels", {})}
         for name in names:
             if name not in ids:
@@ -132,7 +142,7 @@ class _Repository:
         return [ids[name] for name in names if ids[name] is not None]
 
     async def post(self, check_id: str, path: str, body: Object) -> tuple[CheckRecord, Object]:
-        """A scenario of one external send, so it is guarded, journaled and never repeated like any other."""
+        """Send a POST as a scenario of one external send, so that it is guarded, journaled and never repeated."""
         check = Check.model_validate({"method": "POST", "path": self._path(path), "risk": Risk.EXTERNAL_SEND})
         # A `${` in what a target said is text, not a way to have a variable posted.
         check = check.model_copy(update={"body": map_texts(body, literal), "source": self._job.source})

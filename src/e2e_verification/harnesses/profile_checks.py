@@ -23,27 +23,33 @@ ScenarioKind = Literal["api", "browser"]
 
 
 def api_probes(context: HarnessContext) -> StepPlan:
+    """Plan the harness `api-probes`: the profile's `api_probes`."""
     args = validate_part(SelectionArgs, context.step.args, context.step.source, "args")
     target = target_of(context, args)
     return select(api_probe_jobs(target), context, target, args)
 
 
 def browser_probes(context: HarnessContext) -> StepPlan:
+    """Plan the harness `browser-probes`: the roles' home pages, menus and routes, and `browser_probes`."""
     args = validate_part(SelectionArgs, context.step.args, context.step.source, "args")
     target = target_of(context, args)
     return select(browser_jobs(target), context, target, args)
 
 
 def browser_jobs(target: Target) -> Iterator[Job]:
+    """Yield the jobs of that harness."""
     of_roles = [check for role in target.profile.roles for check in checks_of(role)]
     return probe_jobs(target, [*of_roles, *target.profile.browser_probes])
 
 
 class AccessArgs(SelectionArgs):
+    """The `args` of `access`."""
+
     kinds: list[RowKind] = []
 
 
 def access(context: HarnessContext) -> StepPlan:
+    """Plan the harness `access`: the rows of the access matrix."""
     args = validate_part(AccessArgs, context.step.args, context.step.source, "args")
     target = target_of(context, args)
     rows = [row for row in target.profile.access if not args.kinds or _kind_of_row(row) in args.kinds]
@@ -55,10 +61,13 @@ def _kind_of_row(row: AccessRow) -> RowKind:
 
 
 class ScenarioArgs(SelectionArgs):
+    """The `args` of `scenarios`."""
+
     kinds: list[ScenarioKind] = []
 
 
 def scenarios(context: HarnessContext) -> StepPlan:
+    """Plan the harness `scenarios`: the profile's `scenarios`."""
     args = validate_part(ScenarioArgs, context.step.args, context.step.source, "args")
     target = target_of(context, args)
     jobs = scenario_jobs(target, target.profile.scenarios)
@@ -74,6 +83,8 @@ def _kind_of_scenario(job: ScenarioJob) -> ScenarioKind:
 
 @dataclass(kw_only=True)
 class _Validated(Job):
+    """Records that the profile is valid, with its warnings."""
+
     loaded: LoadedProfile
 
     async def run(self, context: StepContext, job_result: JobResult) -> None:
@@ -85,11 +96,13 @@ class _Validated(Job):
 
 
 def config_validate(context: HarnessContext) -> StepPlan:
+    """Plan the harness `config-validate`. A profile that is not valid stops the run before it starts."""
     target = target_of(context, validate_part(TargetArgs, context.step.args, context.step.source, "args"))
     return StepPlan([_Validated(id="profile", source=target.profile.source, loaded=target.loaded)], target)
 
 
 def all_jobs(target: Target) -> Iterator[Job]:
+    """Yield every job that a profile has."""
     profile = target.profile
     yield from api_probe_jobs(target)
     yield from access_jobs(target, profile.access)
@@ -98,6 +111,7 @@ def all_jobs(target: Target) -> Iterator[Job]:
 
 
 def not_run(step_plans: Iterable[StepPlan]) -> list[str]:
+    """Return the names of the profiles' checks that no step selects."""
     step_plans = list(step_plans)
     selected = {(job.key, job.source) for step_plan in step_plans for job in step_plan.jobs}
     one_per_profile = {id(step_plan.target.loaded): step_plan.target for step_plan in step_plans if step_plan.target}
@@ -112,6 +126,7 @@ def _name(job: Job) -> str:
 
 
 def uncovered_operations(plan: Plan) -> list[str]:
+    """Return the operations of the profiles' OpenAPI documents that no check touches."""
     described = {id(target.loaded): target for target in plan.used_targets if target.profile.openapi}
     if not described:
         return []

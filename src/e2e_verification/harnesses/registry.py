@@ -20,6 +20,7 @@ _HARNESSES = {
 
 
 def built_in_harnesses() -> dict[str, Harness]:
+    """Return the built-in harnesses by name."""
     return {name: partial(_plan_step, function) for name, function in _HARNESSES.items()}
 
 

@@ -25,7 +25,10 @@ from e2e_verification.loading.documents import LoadedProfile
 def standalone_target(
     context: HarnessContext, name: str, sections: Mapping[str, object], literals: Iterable[str]
 ) -> Target:
-    """`sections` are those of a profile, and `literals` hold each variable that is used."""
+    """Return a target that a step's own args describe, such as a model's API.
+
+    `sections` are those of a profile, and `literals` hold each variable that is used.
+    """
     profile = Profile.model_validate({"version": 1, "name": name, **sections})
     loaded = LoadedProfile(profile, Path(context.step.source.file), "", literals=frozenset(literals))
     settings, given = context.targets.settings, context.targets.addressing
@@ -39,6 +42,8 @@ def standalone_target(
 
 
 class TargetArgs(Model):
+    """The `args` that say which profile a step uses, and where its application is."""
+
     config: str | None = None
     api_base: str | None = None
     web_base: str | None = None
@@ -50,6 +55,8 @@ class TargetArgs(Model):
 
 
 class SelectionArgs(TargetArgs):
+    """The `args` that also choose among a profile's checks."""
+
     only: list[str] = []
     tags: list[str] = []
     roles: list[str] = []
@@ -57,7 +64,7 @@ class SelectionArgs(TargetArgs):
 
 
 def target_of(context: HarnessContext, args: TargetArgs) -> Target:
-    """The step's own address beats the command line's."""
+    """Return a step's target. The step's own address wins over the command line's."""
     given = context.targets.addressing
     addressing = replace(
         given,
@@ -70,6 +77,7 @@ def target_of(context: HarnessContext, args: TargetArgs) -> Target:
 
 
 def step_plan_of(jobs: Sequence[Job], target: Target, args: TargetArgs, endpoints: Sequence[Endpoint]) -> StepPlan:
+    """Return a plan of these jobs, to be run as the args say."""
     return StepPlan(
         jobs,
         target,
@@ -81,6 +89,7 @@ def step_plan_of(jobs: Sequence[Job], target: Target, args: TargetArgs, endpoint
 
 
 def select(candidates: Iterable[Job], context: HarnessContext, target: Target, args: SelectionArgs) -> StepPlan:
+    """Return a plan of the jobs that the step's args choose and its risk classes allow."""
     step = context.step
     for name in args.roles:
         if name not in target.roles:
@@ -96,13 +105,14 @@ def select(candidates: Iterable[Job], context: HarnessContext, target: Target, a
 
 
 def may_run(step: Step, job: Job) -> bool:
+    """Return whether a job has the step's class, and no class that the step lacks."""
     if step.risk is Risk.READ_ONLY:
         return not job.risks
     return step.risk in job.risks and job.risks <= step.risks
 
 
 def is_named(job_id: str, pattern: str) -> bool:
-    """A glob on the id. The id as it was written also names each of its `for_each` entries."""
+    """Return whether a glob fits the id. The id as it was written also names each of its `for_each` entries."""
     return job_id == pattern or job_id.startswith(f"{pattern}[") or fnmatchcase(job_id, pattern)
 
 

@@ -18,12 +18,16 @@ from e2e_verification.loading.documents import validate_part
 
 
 class SkillLintArgs(Model):
+    """The `args` of `skill-lint`."""
+
     paths: Texts = Field(min_length=1)
     min_score: int = Field(default=DEFAULT_MIN_SCORE, strict=True, ge=0, le=100)
 
 
 @dataclass(kw_only=True)
 class _Linting(Job):
+    """Records the verdict on one skill."""
+
     skill: Linted
 
     async def run(self, context: StepContext, job_result: JobResult) -> None:
@@ -37,6 +41,7 @@ class _Linting(Job):
 
 
 def harness(context: HarnessContext) -> StepPlan:
+    """Lint the skills, and plan a job for each."""
     source = context.step.source
     args = validate_part(SkillLintArgs, context.step.args, source, "args")
     try:

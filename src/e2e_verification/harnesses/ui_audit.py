@@ -26,6 +26,8 @@ _OF_AN_ACCOUNT = ("account.id", "account.password", "totp")
 
 
 class AuditArgs(TargetArgs):
+    """The `args` of `ui-audit`."""
+
     audit: Text
     shard: str = ""  # A label on the screenshots; by default the step's id.
     only: list[str] = []
@@ -52,6 +54,7 @@ class _AuditJob(AuditCase):
 
 
 def harness(context: HarnessContext) -> StepPlan:
+    """Load the audit, and plan a job for each case, state and viewport."""
     step = context.step
     args = validate_part(AuditArgs, step.args, step.source, "args")
     target = target_of(context, args)
@@ -131,7 +134,7 @@ def _unknown_names(scene: Scene, audit: UiAudit, target: Target) -> Iterator[Pro
 
 
 def _is_built_in(name: str, scope: VariableScope) -> bool:
-    """Whether its variable is set is a matter for the run."""
+    # Whether its variable is set is a matter for the run.
     try:
         scope(name)
     except Unresolved:

@@ -18,6 +18,8 @@ _MOST_LINES = 50
 
 
 class Change(BaseModel):
+    """How one check differs between two runs."""
+
     step: str
     id: str
     role: str
@@ -32,6 +34,8 @@ class Change(BaseModel):
 
 
 class RunDiff(BaseModel):
+    """All that differs between two runs."""
+
     old_status: Status
     new_status: Status
     regressed: bool = False
@@ -45,6 +49,7 @@ class RunDiff(BaseModel):
     vanished: list[Change] = []
 
     def text(self) -> str:
+        """Return it as the terminal shows it."""
         groups: dict[str, list[Change] | list[str]] = {
             "New residue": self.new_residue,
             "Newly failing or blocked": self.newly_failing,
@@ -67,6 +72,7 @@ class RunDiff(BaseModel):
 
 
 def diff(old: StoredRun, new: StoredRun) -> RunDiff:
+    """Compare two runs, check by check."""
     result = RunDiff(old_status=old.run.status, new_status=new.run.status)
     was, now = ReportModel(old), ReportModel(new)
     for before, after in _pairs(was.entries, now.entries):
@@ -89,7 +95,7 @@ def diff(old: StoredRun, new: StoredRun) -> RunDiff:
 
 
 def _step_in(model: ReportModel, entry: Entry | None) -> Entry | None:
-    """A step that has no checks in one run is neither new nor gone: it compares with its status in the other."""
+    # A step that has no checks in one run is neither new nor gone: it compares with its status in the other.
     step = model.run.steps.get(entry.step) if entry and entry.is_whole_step else None
     return model.whole_step(entry.step) if entry and step and step.status is not entry.check.status else None
 

@@ -20,13 +20,15 @@ _MOST_LISTED = 20  # Of targets and of residue.
 
 @dataclass(frozen=True)
 class Issue:
+    """An issue for a tracker."""
+
     title: str
     body: str
     fingerprint: str  # A line of the body, the same for every run in which the same checks fail.
 
 
 def issue_of(stored: StoredRun, redactor: Redactor) -> Issue | None:
-    """None when nothing has failed. Excerpts, `curl` lines and artifacts stay in the run directory."""
+    """Return an issue about the run's failures, if it has any. Excerpts, `curl` lines and artifacts stay out."""
     failures, run = list(_failures(stored)), stored.run
     if not failures:
         return None
@@ -83,7 +85,7 @@ def _details(step: str, row: CheckRecord) -> list[tuple[str, str]]:
 
 
 def _block(pairs: list[tuple[str, str]], redactor: Redactor) -> str:
-    """In a code block nothing is a mention, a link or an image. No text can start a line, or close the fence."""
+    # In a code block nothing is a mention, a link or an image. No text can start a line, or close the fence.
     text = "\n".join(
         f"{label + ':':<13}{one_line(redactor.scrub_values(value), 500)}" for label, value in pairs if value
     )

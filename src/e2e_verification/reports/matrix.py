@@ -9,6 +9,8 @@ from e2e_verification.reports.model import Entry
 
 
 class CellLabel(StrEnum):
+    """The word for a cell of the matrix."""
+
     ALLOWED = "allowed"
     REFUSED = "refused"
     LEAK = "LEAK"
@@ -18,6 +20,7 @@ class CellLabel(StrEnum):
 
     @classmethod
     def of(cls, cell: AccessCell) -> "CellLabel":
+        """Return the word for what a role should get and what it got."""
         if cell.outcome == "through":
             return cls.ALLOWED if cell.allowed else cls.LEAK
         if cell.outcome == "refused":
@@ -26,7 +29,7 @@ class CellLabel(StrEnum):
 
 
 def cell_word(check: CheckRecord) -> str:
-    """What happened, and the status too where the word would otherwise suggest a pass."""
+    """Return what happened, and the status too where the word would otherwise suggest a pass."""
     reach = CellLabel.of(check.access) if check.access else CellLabel.UNKNOWN
     misleads = reach in (CellLabel.ALLOWED, CellLabel.REFUSED) and check.status is not Status.PASS
     return f"{reach} ({check.status})" if misleads else reach.value
@@ -34,6 +37,8 @@ def cell_word(check: CheckRecord) -> str:
 
 @dataclass(slots=True)
 class MatrixRow:
+    """One surface, with its cell for each role."""
+
     step: str
     id: str
     subject: str
@@ -45,6 +50,8 @@ class MatrixRow:
 
 
 class Matrix:
+    """A run's access cells, by surface and role."""
+
     def __init__(self, entries: list[Entry], role_order: list[str]) -> None:
         surfaces: dict[tuple[str, str], MatrixRow] = {}
         for entry in entries:

@@ -32,6 +32,8 @@ _GRAVITY = list(COUNTED_AS)
 
 
 class Entry(NamedTuple):
+    """A check's row, with its step."""
+
     step: str
     check: CheckRecord
 
@@ -55,6 +57,8 @@ class Concern:
 
 
 class ReportModel:
+    """What every format of a report has to say about a run, each part worked out once."""
+
     def __init__(self, stored: StoredRun, folder: Path | None = None) -> None:
         self.folder = folder or stored.path  # Where the report will lie, which its links start from.
         self.stored = stored
@@ -87,9 +91,11 @@ class ReportModel:
         )
 
     def whole_step(self, step_id: str) -> Entry:
+        """Return an entry that stands for a step as a whole."""
         return Entry(step_id, _step_as_check(self.run.steps[step_id]))
 
     def step_counts(self, step_id: str) -> Counter[Status]:
+        """Return how many of a step's checks have each status."""
         if checks := self.stored.checks(step_id):
             return Counter(check.status for check in checks)
         summary = self.run.steps[step_id].summary
@@ -163,6 +169,7 @@ class ReportModel:
         return [self._command("resume")]
 
     def removal(self, residue: Residue) -> str:
+        """Return the command that removes this test data."""
         return residue.command or self._command("cleanup")
 
     @property
@@ -196,30 +203,35 @@ class ReportModel:
 
 
 def tally(counts: Counter[Status]) -> str:
+    """Return the counts of checks in words."""
     words = COUNTED_AS | {Status.REVIEW: "to review"}
     parts = [f"{counts[status]:,} {word}" for status, word in words.items() if counts[status]]
     return f"{counted(counts.total(), 'check')}: {', '.join(parts)}" if parts else ""
 
 
 def step_reason(step: StepResult) -> str:
+    """Return why a step ended as it did, if it says."""
     return step.metadata.error or step.metadata.reason
 
 
 def step_elapsed_ms(step: StepResult) -> float:
+    """Return how long a step took."""
     return step.metadata.elapsed_ms or milliseconds_between(step.started_at, step.finished_at) or 0
 
 
 def residue_name(residue: Residue) -> str:
+    """Return the write that left test data, in a few words."""
     name = residue.check + (f" as {residue.role}" if residue.role else "")
     return name + (f" ({with_marker(residue.subject, residue.marker)})" if residue.subject else "")
 
 
 def with_marker(subject: str, marker: str) -> str:
-    """The journal holds a request as the document wrote it."""
+    """Put the marker into a request that the journal holds as the document wrote it."""
     return subject.replace("${marker}", marker) if marker else subject
 
 
 def residue_reason(residue: Residue) -> str:
+    """Return why test data is left, with the marker that it bears."""
     return residue.reason + (f"; marker {residue.marker}" if residue.marker else "")
 
 

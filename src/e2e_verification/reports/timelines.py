@@ -37,6 +37,8 @@ class Stage(StrEnum):
 
 @dataclass(slots=True)
 class TimelineEntry:
+    """One thing that happened in a scenario."""
+
     stage: Stage
     check: str
     status: Status
@@ -49,6 +51,8 @@ class TimelineEntry:
 
 @dataclass
 class Timeline:
+    """What happened in one scenario, in order."""
+
     step: str
     scenario: str
     marker: str = ""
@@ -57,6 +61,7 @@ class Timeline:
 
 
 def timelines(model: ReportModel) -> list[Timeline]:
+    """Return a timeline for each scenario, and for each probe that writes."""
     events: dict[tuple[str, str], list[Event]] = {}
     for event in model.stored.events:
         events.setdefault((event.step, event.scenario), []).append(event)
@@ -104,7 +109,7 @@ def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRec
 
 
 def _show_what_was_sent(latest: dict[tuple[Stage, str], TimelineEntry], rows: list[CheckRecord]) -> None:
-    """The journal holds no values, but the rows of the latest attempt do."""
+    # The journal holds no values, but the rows of the latest attempt do.
     for row in rows:
         stage = Stage.REMOVE if row.id.endswith(CLEANUP_ROW) else Stage.WRITE
         for key in _journal_keys(row.id.removesuffix(CLEANUP_ROW), row.role):
@@ -113,14 +118,14 @@ def _show_what_was_sent(latest: dict[tuple[Stage, str], TimelineEntry], rows: li
 
 
 def _journal_keys(check: str, role: str) -> tuple[str, str]:
-    """The journal adds the role to the id of a scenario, and of a check that several roles run."""
+    # The journal adds the role to the id of a scenario, and of a check that several roles run.
     return check, f"{check}@{role}"
 
 
 def _entry_for(
     event: Event, latest: dict[tuple[Stage, str], TimelineEntry], rows: dict[str, list[CheckRecord]]
 ) -> TimelineEntry | None:
-    """The moment that an event begins; None if it only completes an earlier one."""
+    """Return the entry that an event begins; None if it only completes an earlier one."""
     write, removal = latest.get((Stage.WRITE, event.check)), latest.get((Stage.REMOVE, event.check))
     if event.kind is EventKind.INTENT and write and not write.answered:
         return None  # A page sends several requests for one action, and they share an outcome.

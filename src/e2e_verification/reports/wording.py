@@ -18,31 +18,35 @@ _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\
 
 
 def visible(text: str) -> str:
-    """The text with whatever a terminal would obey, or a parser refuse, spelt out as an escape."""
+    """Return the text with whatever a terminal would obey, or a parser refuse, spelt out as an escape."""
     if text.isprintable():
         return text
     return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def shorten(text: str, limit: int) -> str:
+    """Return the text, cut at the limit and marked if it is longer."""
     return text if len(text) <= limit else text[:limit] + CUT
 
 
 def one_line(text: str, limit: int = 300) -> str:
+    """Return the text as one visible line of bounded length."""
     return shorten(visible(text).replace("\n", "\\n"), limit)
 
 
 def code_block(text: str) -> str:
-    """For Markdown. The fence is longer than any in the text, which therefore cannot close it."""
+    """Return the text as a Markdown code block, whose fence is longer than any in the text."""
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
     return f"{fence}text\n{visible(text)}\n{fence}"
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, as in `3 checks`."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
 def duration(milliseconds: float) -> str:
+    """Return a length of time in the unit that suits it."""
     if milliseconds < 1000:
         return f"{milliseconds:.0f} ms"
     if milliseconds < 120_000:
@@ -52,6 +56,7 @@ def duration(milliseconds: float) -> str:
 
 
 def milliseconds_between(start: str, end: str | None) -> float | None:
+    """Return the time between two timestamps, if both can be read."""
     try:
         return (datetime.fromisoformat(end or "") - datetime.fromisoformat(start)).total_seconds() * 1000
     except (ValueError, TypeError):
@@ -59,6 +64,7 @@ def milliseconds_between(start: str, end: str | None) -> float | None:
 
 
 def utc_time(stamp: str) -> str:
+    """Return a timestamp as people read it."""
     try:
         return datetime.fromisoformat(stamp).astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
     except (ValueError, OverflowError):
@@ -66,19 +72,22 @@ def utc_time(stamp: str) -> str:
 
 
 def assessed(status: Status) -> str:
+    """Return a functional or usability status in words."""
     return "not assessed" if status is Status.SKIP else status.value
 
 
 def name_of(check: CheckRecord) -> str:
+    """Return a check's id with its role."""
     return f"{check.id} as {check.role}" if check.role else check.id
 
 
 def measured(check: CheckRecord) -> str:
+    """Return a check's measurements, one on each line."""
     return "\n".join(f"{name}: {as_text(value)}" for name, value in check.measurements.items())
 
 
 def details(check: CheckRecord) -> list[tuple[str, str]]:
-    """What there is to say about a check, as labels and texts."""
+    """Return what there is to say about a check, as labels and texts."""
     pairs = [
         ("Title", check.title),
         ("Request", "" if check.subject == check.id else check.subject),
@@ -97,6 +106,7 @@ def details(check: CheckRecord) -> list[tuple[str, str]]:
 
 
 def flags(flag: str, values: Iterable[str]) -> list[str]:
+    """Return a flag once for each distinct value."""
     return [word for value in dict.fromkeys(values) for word in (flag, value)]
 
 
@@ -111,4 +121,5 @@ _LOG_COMMAND = re.compile(r"(?m)^[^\S\n]*+:(?=:)|##(?=\w{0,10}\[)")
 
 
 def defuse(text: str) -> str:
+    """Return the text so that no CI system takes a line of it for a command."""
     return _LOG_COMMAND.sub(r"\g<0> ", text)

@@ -122,6 +122,7 @@ def _leads_to(url: str, wanted: str, context: ActionContext) -> bool:
 
 
 def cell_row(task: Task, result: ActionResult, verdict: CellVerdict, context: ActionContext) -> CheckRecord:
+    """Return a cell's row of evidence, with what the role should get and what it got."""
     assert isinstance(task.check, AccessRow)
     redactor, allowed = context.target.redactor, not task.must_be_refused
     if allowed and verdict.status is Status.PASS:

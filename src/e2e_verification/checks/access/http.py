@@ -15,6 +15,7 @@ _LOGIN_PAGE_BYTES = 500_000
 
 
 def signals_of(reply: Response, login_paths: Collection[str]) -> AccessSignals:
+    """Return what an answer, and the redirects before it, say about access."""
     hops = [*reply.earlier, reply]
     may_be_html = "html" in reply.headers.get("content-type", "html")
     login_form = may_be_html and shows_login_form(_page_of(reply), login_paths)
@@ -26,7 +27,7 @@ def signals_of(reply: Response, login_paths: Collection[str]) -> AccessSignals:
 
 
 def _page_of(reply: Response) -> str:
-    """What was saved as an export may be the login page."""
+    # What was saved as an export may be the login page.
     if reply.download is None:
         return reply.text
     with reply.download.path.open("rb") as file:
@@ -41,6 +42,7 @@ def _location(hop: Response) -> str:
 
 
 async def holds_proof(reply: Response, proof: str) -> bool:
+    """Return whether the proof is in any body or header on the way, or in the download."""
     in_file = await asyncio.to_thread(file_holds, reply.download, proof) if reply.download else False
     return in_file or contains_text(
         proof, (text for hop in (*reply.earlier, reply) for text in (hop.text, *hop.headers.values()))
@@ -48,6 +50,7 @@ async def holds_proof(reply: Response, proof: str) -> bool:
 
 
 def file_holds(download: Download, proof: str) -> bool:
+    """Return whether a file holds the text in any of the usual encodings."""
     if not download.size:
         return False
     with download.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:

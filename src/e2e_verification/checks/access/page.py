@@ -68,7 +68,7 @@ async def observe_cell_export(page: PageInteraction, row: AccessRow, download: D
 async def _doubt_about(
     row: AccessRow, signals: AccessSignals, waiter: ExpectationWaiter, snapshot: PageSnapshot
 ) -> str:
-    """Why what counts as a refusal may be none."""
+    """Return why what counts as a refusal may be none."""
     tab = waiter.tab
     declared = (each for each in (row.denied, tab.target.profile.denied) if each)
     says_so = (refusal_text_in(each, snapshot.text, waiter.scope) for each in declared)
@@ -107,7 +107,7 @@ def _holds(body: str, proof: str, is_document: bool) -> bool:
 
 
 def _spells(proof: str, markup: str) -> bool:
-    """Also where tags or line breaks part its words."""
+    # Also where tags or line breaks part its words.
     return contains_text(proof, [markup]) or contains_text(_plain(proof), [_plain(_TAG.sub("", markup))])
 
 
@@ -150,7 +150,7 @@ async def _signals(
 async def _watch(
     row: AccessRow, waiter: ExpectationWaiter, proof: str | None, *, must_be_refused: bool
 ) -> JudgedSnapshot:
-    """Until what the row looks for is there, or its absence can be believed."""
+    """Wait until what the row looks for is there, or its absence can be believed."""
     tab, visit = waiter.tab, waiter.tab.visit
     assert visit is not None
     polling = Polling(tab.timeout_seconds)

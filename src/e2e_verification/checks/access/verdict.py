@@ -16,6 +16,8 @@ _UNCLEAR = (
 
 @dataclass(frozen=True)
 class CellFacts:
+    """All that the verdict on a cell depends on."""
+
     allowed: bool
     status: int
     refusal: str = ""  # How the answer refuses, if it does.
@@ -26,6 +28,8 @@ class CellFacts:
 
 @dataclass(frozen=True)
 class CellVerdict:
+    """A cell's status, what the role got, and why."""
+
     status: Status
     outcome: Outcome
     reason: Reason | None = None

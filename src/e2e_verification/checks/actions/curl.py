@@ -29,6 +29,7 @@ def _quote(word: str) -> str:
 
 
 def curl_line(action: Action, scope: VariableScope, session: HttpSession) -> str:
+    """Return a `curl` line for the action's request."""
     scope = replace(scope, disguise=_disguise)
     request = build_request(action.model_copy(update={"files": {}, "form": None}) if action.files else action, scope)
     trusted = origin_of(request.url) in session.credentials.origins

@@ -37,6 +37,7 @@ from e2e_verification.expect.observation import Comparison, Observation, misses
 
 
 async def execute_in_page(action: Action, context: ActionContext) -> ActionResult:
+    """Run a page action in a tab of the role's session."""
     target = context.target
     session = browser_session(target, context.role)
     if action.expect.file:

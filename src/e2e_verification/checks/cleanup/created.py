@@ -31,7 +31,10 @@ _USUAL = Until.model_construct()
 
 
 async def pages_of(find: Find, context: ActionContext) -> AsyncIterator[tuple[list[Json], bool]]:
-    """Each page's items, and whether its session was shown to be alive. Raises Blocked rather than give a part."""
+    """Return each page's items, and whether its session was shown to be alive.
+
+    Raises Blocked rather than give a part.
+    """
     page = find
     visited: set[str] = set()
     while len(visited) < _MOST_PAGES:
@@ -49,6 +52,7 @@ async def pages_of(find: Find, context: ActionContext) -> AsyncIterator[tuple[li
 
 
 def is_match(find: Find, item: Json, lookup: Lookup) -> bool:
+    """Return whether an item of the listing has each value of `match`."""
     return all(
         any(same(value, render(wanted, lookup)) for value in select(path, item, lookup).values)
         for path, wanted in find.match.items()
@@ -67,7 +71,7 @@ def _document(result: ActionResult) -> Json:
 
 
 def _items(find: Find, document: Json, lookup: Lookup) -> list[Json]:
-    """A mistyped path would find nothing, and nothing found may lead to a second write: so it is an error."""
+    # A mistyped path would find nothing, and nothing found may lead to a second write: so it is an error.
     selection = select(find.items, document, lookup)
     first = selection.values[0] if selection.singular and selection.values else None
     items = first if isinstance(first, list) else selection.values
@@ -96,6 +100,8 @@ def _next_url(find: Find, result: ActionResult, document: Json, lookup: Lookup) 
 
 
 class Ownership(Enum):
+    """Whose object is at an id."""
+
     OURS = auto()
     SOMEONE_ELSES = auto()
     UNKNOWN = auto()
@@ -103,12 +109,16 @@ class Ownership(Enum):
 
 @dataclass(frozen=True)
 class SearchResult:
+    """The objects that `find` saw, each as its captures."""
+
     items: list[Captures]
     conclusive: bool  # For no items: whether that proves that there are none.
 
 
 @dataclass(frozen=True)
 class CreatedObject:
+    """What a write made, as its `cleanup` describes it."""
+
     state: ScenarioState
     task: Task
     cleanup: Cleanup
@@ -117,6 +127,7 @@ class CreatedObject:
 
     @classmethod
     def of(cls, state: ScenarioState, task: Task) -> "CreatedObject | None":
+        """Return the object of a task whose cleanup has `remove` and `verify`."""
         cleanup = task.cleanup
         if cleanup and cleanup.remove and cleanup.verify:
             return cls(state, task, cleanup, cleanup.remove, cleanup.verify)
@@ -128,9 +139,11 @@ class CreatedObject:
         return {*self.task.check.capture, *(self.cleanup.find.capture if self.cleanup.find else ())}
 
     def lacks(self, captures: Captures, *actions: Action | None) -> bool:
+        """Return whether any of these actions needs an id that the captures lack."""
         return any(action.names() & (self.identity - set(captures)) for action in actions if action)
 
     def action_context(self, action: Action, captures: Captures, permit: Permit | None = None) -> ActionContext:
+        """Return the context for one action of the cleanup."""
         return self.state.action_context(self.task, action, captures, permit)
 
     async def read_back(
@@ -147,7 +160,7 @@ class CreatedObject:
         return await _answered(self.verify, self.action_context(self.verify, captures), until, wanted, "verify")
 
     def ownership(self, seen: ActionResult, captures: Captures) -> Ownership:
-        """By the fields that hold the marker. A record that merely quotes the marker is not ours."""
+        """Tell whose object an answer shows, by the fields that got the marker. One that only quotes it is not ours."""
         try:
             document = seen.seen.json
         except ValueError:
@@ -161,7 +174,7 @@ class CreatedObject:
         return Ownership.UNKNOWN if not verdicts else Ownership.OURS if any(verdicts) else Ownership.SOMEONE_ELSES
 
     def _marked_fields(self) -> dict[str, Json]:
-        """Paths at any depth, since an answer may wrap the object, and the values that were written there."""
+        """Return paths at any depth, since an answer may wrap the object, and the values that were written there."""
         check, fields = self.task.check, dict[str, Json]()
         if self.cleanup.find:
             fields = {f"$..{path[1:].lstrip('.') or '*'}": value for path, value in self.cleanup.find.match.items()}
@@ -170,13 +183,14 @@ class CreatedObject:
         return {path: value for path, value in fields.items() if "marker" in names_in(value)}
 
     async def is_someone_elses(self, captures: Captures) -> bool:
-        """Whether `verify` shows that the id in these captures is another object's."""
+        """Return whether `verify` shows that the id in these captures is another object's."""
         if not self.verify.names() & self.identity or self.lacks(captures, self.verify):
             return False
         seen = await self.read_back(captures)
         return not seen.holds and self.ownership(seen, captures) is Ownership.SOMEONE_ELSES
 
     async def is_owned(self, captures: Captures) -> bool:
+        """Return whether `owned` holds, or there is none."""
         owned = self.cleanup.owned
         if owned is None:
             return True
@@ -210,6 +224,7 @@ class CreatedObject:
         return ours, alive
 
     def identify(self, item: Json, captures: Captures) -> Captures:
+        """Return the captures with those of an item that `find` matched."""
         find = self.cleanup.find
         assert find is not None
         found, failed = self.state.extract_captures(
@@ -221,6 +236,7 @@ class CreatedObject:
 
 
 def describe_misses(result: ActionResult) -> str:
+    """Return the comparisons that do not hold, in words."""
     return "; ".join(f"expected {each.expected}, got {each.observed}" for each in result.comparisons if not each.holds)
 
 

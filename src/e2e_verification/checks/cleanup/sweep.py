@@ -23,6 +23,8 @@ from e2e_verification.evidence.verdicts import Status
 
 @dataclass
 class Sweep:
+    """Finds and removes the old test data of scenarios, and lists what became of it."""
+
     older_than_seconds: float
     removed: list[Residue] = field(default_factory=list)
     left: list[Residue] = field(default_factory=list)
@@ -101,13 +103,13 @@ class Sweep:
 
 
 def _lacks_a_parent(created: CreatedObject, objects: list[CreatedObject], captures: Captures) -> bool:
-    """Whether its `find` needs the id of an object that has not been found."""
+    """Return whether its `find` needs the id of an object that has not been found."""
     missing = {name for each in objects for name in each.identity} - set(captures)
     return created.cleanup.find is not None and bool(created.cleanup.find.names() & missing)
 
 
 async def _leading_captures(job: Job, state: ScenarioState) -> Captures:
-    """A `find` may need what the reads before the first write capture, such as a project's id."""
+    """Return what the reads before the first write capture for a `find`, such as a project's id."""
     needed = {name for task in job.tasks if task.cleanup for name in task.cleanup.names()}
     for task in job.tasks:
         if task.risk.mutates:

@@ -38,6 +38,8 @@ _REMOVE_FAILED = Reason(
 
 @dataclass(frozen=True)
 class CleanupResult:
+    """How the cleanup of one write ended."""
+
     status: Status
     reason: Reason | None = None  # Goes into the journal, so it holds nothing that the target said.
     detail: str = ""
@@ -86,6 +88,8 @@ async def _sleep_until(moment: float) -> None:
 
 
 class _Teardown:
+    """Removes what one write made, in whichever state an earlier process left it."""
+
     def __init__(self, journal: ScenarioJournal, created: CreatedObject, write: Write) -> None:
         self.sent = ""  # The subject of the last `remove` that was answered.
         self._journal = journal
@@ -140,7 +144,7 @@ class _Teardown:
         return await self._created.read_back(self._captures, wait_for_clean=for_clean, until=until)
 
     async def _ours(self) -> list[Captures] | CleanupResult:
-        """One set of captures for each object to remove, or the proof that there is none."""
+        """Return one set of captures for each object to remove, or the proof that there is none."""
         created, write = self._created, self._write
         named = not created.lacks(self._captures, created.remove, created.verify, created.cleanup.owned)
         own = self._task.key in self._journal.own_writes
@@ -182,7 +186,7 @@ class _Teardown:
             raise OwnershipUnknown("what `verify` sees at its id does not bear the marker, so it was left alone")
 
     async def _at_its_id(self, doubt: str, *, none_found: bool = False) -> list[Captures] | CleanupResult:
-        """No search vouches for the id, so only `verify`'s answer can show that what is there is still ours."""
+        """Return the object at an id that no search vouches for, if `verify` shows it to be ours."""
         seen = await self._created.read_back(self._captures)
         if seen.holds:
             if none_found or (self._write.persisted and not self._removal_failed):

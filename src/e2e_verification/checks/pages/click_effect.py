@@ -16,16 +16,18 @@ from e2e_verification.expect.observation import Comparison
 
 
 def expects_traffic(expect: Expect) -> bool:
+    """Return whether the expectation is about the page's requests."""
     return bool(expect.requests or expect.response_url_regex)
 
 
 def must_prove_its_steps(action: Action) -> bool:
-    """A download proves them, and an access row is about something else."""
+    """Return whether the steps must be shown to do something. A download shows that, and access rows need not."""
     expects = action.expect.model_fields_set - {"source"} and not action.expect.file
     return bool(expects and action.do) and not isinstance(action, AccessRow)
 
 
 def must_prove_its_click(action: Action) -> bool:
+    """Return whether those steps end with a click."""
     return must_prove_its_steps(action) and action.do[-1].click is not None
 
 
@@ -40,13 +42,15 @@ class LastClick:
     _sent_nothing: bool = False
 
     def taken(self) -> None:
+        """Note, a little after the click, whether it has sent anything."""
+
         def note() -> None:
             self._sent_nothing = len(self.visit.exchanges) == self.since
 
         asyncio.get_running_loop().call_later(SETTLED_SECONDS, note)
 
     def check_effect(self, now: PageSnapshot, result: ActionResult) -> None:
-        """Of a check that holds."""
+        """Fail or doubt a result that holds, if nothing shows that the click made it hold."""
         selector = self.action.do[-1].click
         if self._asks_for_something_new():
             return
@@ -65,7 +69,7 @@ class LastClick:
             result.review = Reason(ReasonCode.UNPROVEN, wording, selector=selector)
 
     def _asks_for_something_new(self) -> bool:
-        """What the page had asked for by itself, it may ask for again by itself."""
+        # What the page had asked for by itself, it may ask for again by itself.
         exchanges = self.visit.exchanges
         earlier = {(each.method, urlsplit(each.url).path) for each in exchanges[: self.since]}
         return any(

@@ -28,17 +28,18 @@ _ALL_TRANSPARENT = "(all) => all.length && !all.some((each) => each.checkVisibil
 
 
 async def shows_a_spinner(tab: Tab) -> bool:
+    """Return whether the page shows a sign of work in progress."""
     spinner = (await take_snapshot(tab, [_SPINNERS])).elements.get(_SPINNERS)
     return spinner is not None and spinner.visible
 
 
 def words_of(message: str) -> str:
-    """A selector for the text within the message."""
+    """Return a selector for the text within the message."""
     return f"{message} >> text=/\\S/"
 
 
 def has_words(message: str, snapshot: PageSnapshot) -> list[Comparison]:
-    """Many pages hold an empty live region at all times."""
+    """Return a miss if the message's box holds no text. Many pages keep an empty one at all times."""
     box, words = snapshot.elements.get(message), snapshot.elements.get(words_of(message))
     empty = box is not None and box.visible and box.value is None and not (words and words.visible)
     return [Comparison(False, f"a message in {message}", f"{message} holds no text")] if empty else []

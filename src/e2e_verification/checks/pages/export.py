@@ -20,7 +20,7 @@ from e2e_verification.expect.observation import Comparison, Download
 
 
 async def await_download(tab: Tab, visit: Visit, place: Path) -> Download | None:
-    """The first file that the visit downloads, whole. None if none begins."""
+    """Return the first file that the visit downloads, whole. None if none begins."""
     polling = Polling(tab.timeout_seconds)
     while not visit.downloads:
         tab.check_alive()
@@ -63,7 +63,7 @@ async def observe_export(page: PageInteraction, download: Download | None) -> Pa
 
 
 def _status_of_download(visit: Visit, sources: Sequence[Exchange]) -> int:
-    """A file that the page has made has none, unless all that it can be made of is an error's answer."""
+    """Return the download's status. A file that the page made has that of the answers it was made of."""
     address = visit.downloads[0].url
     own = next((each.status for each in visit.exchanges if each.url == address), None)
     answers = [each.status for each in sources if each.kind in DATA_KINDS and each.status]

@@ -20,6 +20,7 @@ _CHOICE = re.compile(r"\{([^{}]*)\}")
 
 
 def intercept_of(mock: Mock, lookup: Lookup) -> Intercept:
+    """Return the intercept that answers for a check's mock."""
     glob, body = unquote(render_text(mock.path, lookup)), render(mock.body, lookup)
 
     def matches(method: str, url: httpx.URL) -> bool:
@@ -36,6 +37,7 @@ def intercept_of(mock: Mock, lookup: Lookup) -> Intercept:
 
 
 def were_hit(mocks: Sequence[Mock], intercepts: Sequence[Intercept]) -> list[Comparison]:
+    """Return a comparison for each mock, which holds if a request matched it."""
     return [
         Comparison(intercept.hits > 0, f"the mock of {mock.method or 'any'} {mock.path} is hit", "no such request")
         for mock, intercept in zip(mocks, intercepts, strict=True)
@@ -43,6 +45,7 @@ def were_hit(mocks: Sequence[Mock], intercepts: Sequence[Intercept]) -> list[Com
 
 
 def intercepts_of(fixture: Fixture | None, lookup: Lookup) -> list[Intercept]:
+    """Return the intercepts of an audit's fixture."""
     intercepts: list[Intercept] = []
     passing: list[RequestFilter] = []
     for written in fixture.intercepts if fixture else ():
@@ -69,7 +72,7 @@ def _matcher(written: FixtureIntercept, lookup: Lookup) -> RequestFilter:
 
 
 def _spelt_out(glob: str) -> list[str]:
-    """One glob for each choice of `{a,b}`."""
+    """Return one glob for each choice of `{a,b}`."""
     choice = _CHOICE.search(glob)
     if choice is None:
         return [glob]

@@ -18,13 +18,14 @@ class ForbiddenRoute(Check):
 
 
 def is_still_at(path: str, forbidden: str) -> bool:
-    """To tidy the address, by its case, its last slash or a further parameter, is not to refuse."""
+    """Return whether the page is at the forbidden route. To tidy its case, last slash or query is no refusal."""
     path, forbidden = path.lower(), forbidden.lower()
     tidied = path.partition("?")[0] == forbidden.rstrip("/") or path.startswith(f"{forbidden}&")
     return tidied or ends_at(path, forbidden)
 
 
 def checks_of(role: Role) -> Iterator[Check]:
+    """Yield a check for the role's home page, and for each of its menus and routes."""
     seen: Counter[str] = Counter()
     for check in _checks_of(role):
         seen[check.id] += 1

@@ -34,11 +34,13 @@ class OpenPage:
 
 
 def wants_trace(context: ActionContext) -> bool:
+    """Return whether this attempt records a Playwright trace."""
     return context.step.trace_on_failure and context.step.last_attempt
 
 
 @asynccontextmanager
 async def tab_for(action: Action, context: ActionContext, session: BrowserSession) -> AsyncIterator[Tab]:
+    """Give the tab that an action works in: a blank one for a `route`, else the scenario's open page."""
     # An access cell, and a read of a cleanup, leave the scenario's page alone.
     aside = action.route is not None and (isinstance(action, AccessRow) or not isinstance(action, Check))
     page = OpenPage() if aside else await context.resources.get((OpenPage, session), lambda: aclosing(OpenPage()))

@@ -11,12 +11,13 @@ from e2e_verification.evidence.records import Artifact
 
 
 def artifact_name(context: ActionContext) -> str:
-    """Free of slashes, which would make folders."""
+    """Return a name for the check's files, without slashes, which would make folders."""
     role = context.role.name if context.role else ""
     return "-".join(filter(None, (context.check_id, role))).replace("/", "_")
 
 
 async def take_screenshots(tab: Tab, context: ActionContext, result: ActionResult) -> None:
+    """Add the page's screenshots to the result."""
     visual, step = context.target.profile.visual_verification, context.step
     for kind in visual.capture if visual else ("viewport",):
         full = kind == "full-page"
@@ -37,6 +38,7 @@ async def take_screenshots(tab: Tab, context: ActionContext, result: ActionResul
 
 
 async def measure(tab: Tab, visual: VisualVerification, context: ActionContext, result: ActionResult) -> None:
+    """Add the page's layout to the result, with what `visual_verification` objects to."""
     layout = await measure_layout(tab)
     if layout is None:
         result.usability = [*(result.usability or ()), "the page could not be measured: it was still loading"]

@@ -18,6 +18,8 @@ from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 
 
 class DeclarativeRunner(MutatingRunner):
+    """Runs a document's steps, from the first or from where an earlier process was cut off."""
+
     def __init__(self, job: Job, state: ScenarioState) -> None:
         super().__init__(job, state)
         self._done_earlier: set[str] = set()  # The tasks that an earlier process ran, and this one does not.
@@ -61,7 +63,7 @@ class DeclarativeRunner(MutatingRunner):
                 journal.reopen(task)
 
     async def _is_ready(self) -> bool:
-        """What would block a later step blocks the scenario before its first write."""
+        """Return whether every step could run, so that nothing is written for a scenario that would be blocked."""
         captured = {name for task in self.job.tasks for name in _captured_by(task)} | {"token"}
         for task in self.job.tasks:
             context = self.state.action_context(task)
@@ -103,7 +105,7 @@ class DeclarativeRunner(MutatingRunner):
         return Mutation(self.journal, task, self._cover_of(task))
 
     async def _lost_object(self, task: Task) -> Task | None:
-        """An id from an earlier process may be another object's by now, so it is looked up before it is written to."""
+        """Return an earlier process's write whose id this task would use, if that id may be another object's now."""
         for earlier in self.job.tasks:
             write, created = self.journal.write_of(earlier), CreatedObject.of(self.state, earlier)
             if not (write and write.open and created) or earlier.key in self.journal.own_writes:

@@ -18,6 +18,8 @@ from e2e_verification.drivers.target import Target
 
 @dataclass(kw_only=True)
 class ScenarioJob(Job):
+    """A list of tasks against one target."""
+
     target: Target
     steps: Sequence[Task]
     requires: Sequence[Task] = ()
@@ -45,7 +47,7 @@ class ScenarioJob(Job):
 
 
 def job_of(target: Target, job_id: str, steps: Sequence[Task], requires: Sequence[Task] = ()) -> ScenarioJob:
-    """A job for these tasks, named and placed as its first step unless the caller says otherwise."""
+    """Return a job for these tasks, named and placed as its first step unless the caller says otherwise."""
     tasks = [*requires, *steps]
     risks: frozenset[Risk] = frozenset().union(*(task.risks for task in tasks))
     first = steps[0]

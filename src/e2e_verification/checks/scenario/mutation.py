@@ -58,10 +58,13 @@ class WriteInDoubt(Exception):
 
 
 def lacks_cleanup(task: Task) -> bool:
+    """Return whether a task would leave something behind, and does not say how to remove it."""
     return task.risk.needs_cleanup and task.cleanup is None and not task.expects_refusal
 
 
 class Mutation:
+    """One task that writes: sends it at most once, and decides from the journal what became of it."""
+
     def __init__(self, journal: ScenarioJournal, task: Task, covered_by: str = "") -> None:
         self._journal = journal
         self._state = journal.state

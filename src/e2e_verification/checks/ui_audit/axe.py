@@ -32,6 +32,8 @@ _LOAD_LAZY_FRAMES = "(frames) => frames.map((each) => (each.loading = 'eager')).
 
 @dataclass(frozen=True)
 class AxeRule:
+    """One of axe's rules, with the elements that break it or that it cannot decide."""
+
     id: str
     impact: str
     help: str
@@ -45,6 +47,8 @@ class AxeRule:
 
 @dataclass
 class AxeScan:
+    """What axe found in a page and its frames."""
+
     engine: str = ""
     rules_passed: int = 0
     violations: list[AxeRule] = field(default_factory=list)
@@ -56,6 +60,7 @@ class AxeScan:
         return asdict(self)
 
     def concerns(self) -> Iterator[str]:
+        """Yield each finding in words."""
         yield from (f"axe violation {rule}" for rule in self.violations)
         yield from (f"axe cannot decide {rule}" for rule in self.incomplete)
         if self.frames_not_scanned:
@@ -63,12 +68,13 @@ class AxeScan:
 
 
 async def load_lazy_frames(tab: Tab) -> None:
-    """Those far down the page have no document until a person scrolls there."""
+    """Load the frames that have no document until a person scrolls down to them."""
     if await tab.page.locator("iframe[loading=lazy]").evaluate_all(_LOAD_LAZY_FRAMES):
         await tab.settle(timeout_seconds=REST_SECONDS)
 
 
 async def scan_page(main: Frame) -> AxeScan:
+    """Run axe in the page and each of its frames."""
     scan = AxeScan()
     partials = await _partials(main, "null", scan)
     found = await main.evaluate(script("axe_finish", SCRIPTS), [f"[{','.join(partials)}]", _OPTIONS])
@@ -81,7 +87,7 @@ async def scan_page(main: Frame) -> AxeScan:
 
 
 async def _partials(frame: Frame, context: str, scan: AxeScan) -> list[str]:
-    """As JSON: the frame's result, then those of its frames depth first, with null for one that was not scanned."""
+    """Return as JSON the frame's result, then those of its frames depth first; null for one not scanned."""
     await frame.evaluate(_axe_source())
     scanned = await frame.evaluate(script("axe_partial", SCRIPTS), [context, _OPTIONS])
     partials = [scanned["partial"]]
@@ -98,7 +104,7 @@ async def _partials(frame: Frame, context: str, scan: AxeScan) -> list[str]:
 
 
 def has_document(frame: Frame) -> bool:
-    """A question to a frame that has none yet would wait for one."""
+    """Return whether a frame can be asked anything. A question to one without a document would wait."""
     return bool(frame.url) and not frame.url.startswith("chrome-error:")
 
 

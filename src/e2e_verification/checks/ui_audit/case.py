@@ -34,11 +34,14 @@ class AuditUser:
         return self.target.variables.scope(self.role)
 
     def may_read(self, url: httpx.URL) -> bool:
+        """Return whether an audited page may load this URL of another origin."""
         return not self.safety.block_external_hosts or url.host in self.safety.allowed_external_hosts
 
 
 @dataclass(kw_only=True)
 class AuditCase(Job):
+    """One page in one state at one size, as a job."""
+
     scene: Scene
     viewport: AuditViewport
     user: AuditUser

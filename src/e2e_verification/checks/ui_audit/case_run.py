@@ -52,6 +52,7 @@ _PARAMETERS = re.compile(r"([?;]|#(?![/!])).*")  # They may hold a token.
 
 
 async def shows_login(tab: Tab, user: AuditUser) -> bool:
+    """Return whether the role's `authenticated_selector` shows, or it has none."""
     if user.authenticated_selector is None:
         return True
     element = by_selector(tab.page, "authenticated_selector", user.authenticated_selector, user.scope)
@@ -88,6 +89,7 @@ async def _landing_shows_login(user: AuditUser, session: BrowserSession) -> bool
 
 
 async def audit_case(job: AuditCase, context: StepContext) -> CheckRecord:
+    """Run a case, again after a new login if the role seems logged out, and return its row."""
     user = job.user
     session = await ready_session(user.target, user.role, headed=context.headed)
     recovered = False
@@ -113,6 +115,8 @@ async def audit_case(job: AuditCase, context: StepContext) -> CheckRecord:
 
 @dataclass
 class CaseRun:
+    """One try at a case in one tab, with all that was found."""
+
     job: AuditCase
     context: StepContext
     tab: Tab
@@ -134,6 +138,7 @@ class CaseRun:
         return misses(self.comparisons)
 
     async def arrive(self) -> None:
+        """Open the page, and compare what it shows with the case's title and state."""
         tab, scene, user = self.tab, self.job.scene, self.job.user
         url = str(build_url(scene.case.route, "web", {}, user.scope))
         await tab.open(url)
@@ -164,7 +169,7 @@ class CaseRun:
         return bool(self.visit.intercepts) and not any(each.hits for each in self.visit.intercepts)
 
     def _contradictions(self) -> Iterator[Comparison]:
-        """What tells that the signs hold for another reason than the state: an error page may have the title too."""
+        """Yield what shows that the elements are there for another reason than the state, such as an error page."""
         state = self.job.scene.state
         if self._fixture_is_unused and state != "data":
             yield Comparison(False, f"a request for the fixture of the state {state}", "none matches its intercepts")
@@ -196,6 +201,7 @@ class CaseRun:
         return "no request matched the fixture's intercepts" if self._fixture_is_unused else ""
 
     async def examine(self) -> None:
+        """Take the screenshots, and measure the layout, accessibility and scrolling."""
         job, case = self.job, self.job.scene.case
         if cause := self._likely_cause():
             self.notes.append(cause)
@@ -255,7 +261,7 @@ class CaseRun:
         return not stop.main and _origin(stop) not in self.job.user.target.guard.bases
 
     def _obstacles(self) -> Iterator[Reason]:
-        """What kept the page from showing itself as it would to a person."""
+        """Return what kept the page from showing itself as it would to a person."""
         for stop in self.visit.stops:
             if stop.blocks and not self._only_affects_the_screenshot(stop) and not self.login_doubt:
                 # The guard's own advice, to give the check a `risk`, is not open to an audit.
@@ -267,6 +273,7 @@ class CaseRun:
                 yield target_busy(httpx.URL(exchange.url).path, exchange.status, ": the target is busy or down")
 
     def verdict(self) -> CheckRecord:
+        """Return the case's row, with its functional and its usability status."""
         row, failed, fixture = self.job.row(Status.PASS), self.misses, self.job.scene.fixture
         row.elapsed_ms = round((time.monotonic() - self._began) * 1000)
         row.expected = "\n".join(each.expected for each in failed or self.comparisons)

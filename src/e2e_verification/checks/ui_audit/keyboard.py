@@ -29,6 +29,8 @@ _MEANINGS = {
 
 @dataclass(frozen=True)
 class _FocusStop:
+    """An element at which the Tab key stops."""
+
     frame: Frame
     number: int
     name: str = field(compare=False)
@@ -48,6 +50,8 @@ class _FocusStop:
 
 @dataclass
 class TabWalk:
+    """The order in which the Tab key goes through a page, and what is wrong on the way."""
+
     order: list[str] = field(default_factory=list)
     issues: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
@@ -56,6 +60,7 @@ class TabWalk:
         return {"order": [*self.order], "issues": {issue: [*names] for issue, names in self.issues.items()}}
 
     def concerns(self) -> Iterator[str]:
+        """Yield each kind of issue in words."""
         for issue, names in self.issues.items():
             distinct = list(dict.fromkeys(names))
             more = f" ({len(names)} in all)" if len(names) > len(distinct[:_NAMES_SAID]) else ""
@@ -63,7 +68,7 @@ class TabWalk:
 
 
 async def walk_by_tab(page: Page, take_screenshot: Callable[[], Awaitable[None]]) -> TabWalk:
-    """The picture is taken at the first stop, and again at the first that has an issue."""
+    """Press Tab through the page, with a screenshot at the first stop and at the first that has an issue."""
     walk, troubled = TabWalk(), False
     # The page comes last, so that it is left with the focus.
     for frame in filter(has_document, reversed(page.frames)):
@@ -105,6 +110,8 @@ async def _has_more_ahead(page: Page) -> bool:
 
 @dataclass
 class _FocusTracker:
+    """Waits after each press until the focus has arrived."""
+
     page: Page
     before: _FocusStop | None = None
     timeouts: Counter[str] = field(default_factory=Counter)

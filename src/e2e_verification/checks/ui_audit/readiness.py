@@ -21,6 +21,8 @@ _ANY_WORD = re.compile(r"\S")
 
 @dataclass(frozen=True)
 class ExpectedElement:
+    """An element that the page must show."""
+
     label: str
     matches: Locator
     must_be_painted: bool = False  # Then it is not enough that it has a box.
@@ -30,6 +32,7 @@ class ExpectedElement:
         return self.matches.filter(visible=True)
 
     async def is_shown(self) -> bool:
+        """Return whether it is visible now."""
         try:
             if self.must_be_painted:
                 return bool(await self.shown.evaluate_all(script("seen", SCRIPTS)))
@@ -43,10 +46,12 @@ class ExpectedElement:
 
 
 def by_selector(page: Page, what: str, selector: str, lookup: Lookup) -> ExpectedElement:
+    """Return the element that a selector of the audit names."""
     return ExpectedElement(f"{what} {selector}", page.locator(render_text(selector, lookup)))
 
 
 def title_of(page: Page, case: Case, lookup: Lookup) -> ExpectedElement:
+    """Return the element that is the case's title."""
     if case.title_selector:
         return by_selector(page, "the title", case.title_selector, lookup)
     return ExpectedElement(
@@ -55,6 +60,7 @@ def title_of(page: Page, case: Case, lookup: Lookup) -> ExpectedElement:
 
 
 def elements_of_state(page: Page, scene: Scene, lookup: Lookup) -> list[ExpectedElement]:
+    """Return the elements that prove the page to be in the case's state."""
     elements = list(_proofs(page, scene.proof, lookup))
     if scene.state == "data" and scene.case.data_selector:
         elements.insert(0, by_selector(page, "the data", scene.case.data_selector, lookup))
@@ -76,7 +82,7 @@ def _proofs(page: Page, proof: Proof, lookup: Lookup) -> Iterator[ExpectedElemen
 
 
 async def wait_for(tab: Tab, elements: Sequence[ExpectedElement], seconds: float) -> list[ExpectedElement]:
-    """Those that are still missing when the time is up, or when a page that is an error has settled."""
+    """Wait for the elements, and return those still missing when time is up or an error page has settled."""
     polling, pause = Polling(seconds), POLL_SECONDS
     while True:
         over = polling.is_over or _is_settled_error(tab)
@@ -88,11 +94,13 @@ async def wait_for(tab: Tab, elements: Sequence[ExpectedElement], seconds: float
 
 
 async def missing_of(tab: Tab, elements: Sequence[ExpectedElement]) -> list[ExpectedElement]:
+    """Return the elements that are not shown now."""
     await tab.evaluate("stillness")  # Starts the clock of settling, and raises if the page hangs.
     return [element for element in elements if not await element.is_shown()]
 
 
 async def comes_true(tab: Tab, condition: Callable[[], bool]) -> bool:
+    """Wait until the condition holds, and return whether it does."""
     polling = Polling(tab.timeout_seconds)
     while not condition() and await polling.again():
         pass

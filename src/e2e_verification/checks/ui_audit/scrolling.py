@@ -26,11 +26,14 @@ _IS_IN_VIEW = """(menu) => {
 
 @dataclass(frozen=True)
 class ScrollReset:
+    """Whether a page that is reached by its menu starts at the top."""
+
     status: Status
     comparison: Comparison | None = None  # None: there was nothing to scroll.
 
 
 async def try_scroll_reset(tab: Tab, case: Case, way: Navigation, lookup: Lookup) -> ScrollReset:
+    """Scroll another page to its end, follow the menu from there, and see where the page starts."""
     expected = f'the menu "{way.menu}" leads from the end of {way.source_route} to the top of {case.route}'
     await tab.open(str(build_url(way.source_route, "web", {}, lookup)))
     await tab.settle(timeout_seconds=REST_SECONDS)
@@ -44,7 +47,7 @@ async def try_scroll_reset(tab: Tab, case: Case, way: Navigation, lookup: Lookup
 
 
 async def _follow_menu(tab: Tab, case: Case, way: Navigation, lookup: Lookup) -> str:
-    """What went wrong, if anything did."""
+    """Return what went wrong, if anything did."""
     page, base, name = tab.page, as_text(lookup("web_base")), render_text(way.menu, lookup)
     menu = await _find_menu(tab, name)
     if menu is None:
@@ -67,7 +70,10 @@ async def _follow_menu(tab: Tab, case: Case, way: Navigation, lookup: Lookup) ->
 
 
 async def _find_menu(tab: Tab, name: str) -> Locator | None:
-    """A small window folds its menu away, and only the application knows how it opens; so a hidden one will do."""
+    """Return the menu's button or link.
+
+    In a small window a hidden one will do, as only the application knows how to unfold it.
+    """
     polling, size = Polling(tab.timeout_seconds), tab.page.viewport_size
     is_small = size is not None and size["width"] <= _WIDEST_SMALL_WINDOW
     while True:
@@ -84,6 +90,6 @@ async def _find_menu(tab: Tab, name: str) -> Locator | None:
 
 
 async def _click(menu: Locator) -> None:
-    """The pointer would first scroll a menu into view, and so do the very thing that the page is to do."""
+    # The pointer would first scroll a menu into view, and so do the very thing that the page is to do.
     in_reach = await menu.is_visible() and await menu.evaluate(_IS_IN_VIEW)
     await (menu.click() if in_reach else menu.dispatch_event("click"))

@@ -22,7 +22,7 @@ _HTML = {"accept": "text/html, */*"}
 
 
 class BasicSession(HttpSession):
-    """`type: basic`: the id and password go with every request."""
+    """Sends the id and password with every request."""
 
     async def _authenticate(self) -> None:
         pair = f"{self.scope('account.id')}:{self.scope('account.password')}"
@@ -31,7 +31,7 @@ class BasicSession(HttpSession):
 
 
 class HeadersSession(HttpSession):
-    """`type: headers`: fixed headers, such as an API key."""
+    """Sends fixed headers, such as an API key."""
 
     async def _authenticate(self) -> None:
         self.carry(self.login.send or {}, new_jar())
@@ -63,7 +63,7 @@ class _LoginBySending(HttpSession):
 
 
 class TokenSession(_LoginBySending):
-    """`type: token`: one request, whose answer holds a token or sets a cookie."""
+    """Logs in with one request, whose answer holds a token or sets a cookie."""
 
     async def _authenticate(self) -> None:
         login = self.login
@@ -97,7 +97,7 @@ class TokenSession(_LoginBySending):
 
 
 class FormSession(_LoginBySending):
-    """`type: form`: gets the login page, and submits its form with the hidden fields."""
+    """Gets the login page, and submits its form with the hidden fields."""
 
     async def _authenticate(self) -> None:
         self.carry({}, new_jar())

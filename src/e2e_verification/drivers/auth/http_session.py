@@ -26,6 +26,8 @@ _MOST_FALLBACK_READS = 20
 
 
 class HttpSession(Session):
+    """A role's login for HTTP checks. Each type of login is a subclass with its own `_authenticate`."""
+
     def __init__(self, target: Target, role: Role, login: ApiLogin | None = None) -> None:
         super().__init__(target, role, login.whoami if login else None)
         self.login = login or ApiLogin.model_construct()
@@ -38,7 +40,7 @@ class HttpSession(Session):
         """Set `credentials`, through `carry`. Raise LoginRefused unless there is proof, or a `whoami` to give it."""
 
     def carry(self, headers: Mapping[str, Json], jar: CookieJar | None = None) -> None:
-        """From now on, send these beside the profile's and the role's own headers."""
+        """Send these headers from now on, beside the profile's and the role's own."""
         self.sent_headers = {**self.target.profile.defaults.headers, **self.role.headers, **headers}
         rendered, redactor = render_headers(self.sent_headers, self.scope), self.target.redactor
         for name, value in rendered.items():

@@ -17,6 +17,8 @@ _LOGIN_LABEL = re.compile(rf"\b{_LOGIN_WORD}\b", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Form:
+    """The parts of an HTML form that matter for a login."""
+
     action: str
     hidden: list[tuple[str, str]]
     password_fields: list[str]
@@ -25,10 +27,12 @@ class Form:
 
 
 def has_password_field(html: str) -> bool:
+    """Return whether the markup has a password field."""
     return bool(_PASSWORD_FIELD.search(html))
 
 
 def forms_in(html: str) -> list[Form]:
+    """Return the forms in the markup."""
     if "<form" not in html.lower():
         return []
     from bs4 import BeautifulSoup
@@ -51,7 +55,10 @@ def _read(form: "Tag") -> Form:
 
 
 def login_form_among(forms: Sequence[Form], names: Collection[str], login_paths: Collection[str]) -> Form | None:
-    """The form that a login with these fields is meant for. A sign-up beside it must not get them: that is a write."""
+    """Return the form that a login with these fields is meant for.
+
+    A sign-up beside it must not get them: that is a write.
+    """
 
     def likeness(form: Form) -> tuple[bool, bool, bool, int]:
         strangers = len({*form.text_fields, *form.password_fields}.symmetric_difference(names))
@@ -65,7 +72,7 @@ def login_form_among(forms: Sequence[Form], names: Collection[str], login_paths:
 
 
 def is_login_page(url: str, login_paths: Collection[str] = ()) -> bool:
-    """Whether a URL or path, or the route in its fragment, is that of a login page."""
+    """Return whether a URL or path, or the route in its fragment, is that of a login page."""
     try:
         parts = urlsplit(url)
     except ValueError:
@@ -75,7 +82,7 @@ def is_login_page(url: str, login_paths: Collection[str] = ()) -> bool:
 
 
 def shows_login_form(html: str, login_paths: Collection[str] = ()) -> bool:
-    """A password field is not enough: taking an "add user" page for a refusal would hide a leak."""
+    """Return whether the markup has a login form. A password field is not enough: an "add user" page is no refusal."""
     return has_password_field(html) and any(
         len(form.password_fields) == 1 and is_login_form(form.action, form.submit_label, login_paths)
         for form in forms_in(html)
@@ -83,4 +90,5 @@ def shows_login_form(html: str, login_paths: Collection[str] = ()) -> bool:
 
 
 def is_login_form(action: str, submit_label: str, login_paths: Collection[str] = ()) -> bool:
+    """Return whether a form's action or button says that it logs in."""
     return is_login_page(action, login_paths) or bool(_LOGIN_LABEL.search(submit_label))

@@ -20,6 +20,8 @@ _RETRY_SECONDS = 2  # How long a login that the target could not answer is not t
 
 
 class Liveness(Enum):
+    """What is known of whether a session still works."""
+
     ALIVE = auto()
     DEAD = auto()
     UNKNOWN = auto()  # There is neither a `whoami` nor a read to stand in for it.
@@ -107,7 +109,7 @@ class Session(ABC):
         self._ready = True
 
     def worked(self) -> None:
-        """The session has been of use, so logging in again later is not going round in circles."""
+        """Note that the session has been of use, so that logging in again later is not going round in circles."""
         self._unused_logins = 0
 
     @property
@@ -119,7 +121,7 @@ class Session(ABC):
         return UsedSession(self, self.generation)
 
     async def confirm(self, generation: int) -> Liveness:
-        """Whether that session lives now. Callers that wait together share one probe, begun after they asked."""
+        """Return whether that session lives now. Callers that wait together share one probe, begun after they asked."""
         asked_after = self._probes_begun
         async with self._lock:
             if generation != self.generation or not self._ready:

@@ -20,16 +20,18 @@ BROWSER_GONE = Reason(
 
 
 def first_line(error: Exception) -> str:
-    """Without the call's name before it, and the call log after it, which quotes what was typed."""
+    """Return Playwright's message without the call's name, and without its log, which quotes what was typed."""
     return re.sub(r"^\w+\.\w+: (Error: )?", "", str(error).partition("\n")[0]).strip()
 
 
 def is_gone(error: Exception) -> bool:
+    """Return whether the error says that the browser or its page is no more."""
     return bool(_GONE.search(first_line(error)))
 
 
 @contextmanager
 def playwright_errors() -> Iterator[None]:
+    """Turn Playwright's errors in the block into Blocked."""
     try:
         yield
     except Exception as error:
@@ -42,6 +44,7 @@ def playwright_errors() -> Iterator[None]:
 
 
 def navigation_failure(error: Error, address: str) -> Exception:
+    """Return our own error for a page that did not load, or the same error if it is not about the network."""
     found, url = re.search(r"net::(ERR_\w+)", str(error)), httpx.URL(address)
     if found is None:
         return error

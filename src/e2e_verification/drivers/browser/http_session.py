@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class BrowserBackedSession(HttpSession):
-    """It keeps a copy, so that cleanup over HTTP goes on when the browser has gone."""
+    """Sends HTTP checks with a copy of the browser's login, so that cleanup goes on when the browser has gone."""
 
     def __init__(self, target: Target, role: Role, login: ApiLogin) -> None:
         in_browser = role.browser_login or target.profile.browser_login

@@ -22,6 +22,8 @@ _GET_CHROMIUM = "python -m playwright install --with-deps chromium"
 
 @dataclass(frozen=True)
 class BrowserFacts:
+    """Which Playwright and which browser this machine has."""
+
     playwright: str | None  # Its version.
     chromium: str | None  # A path, or an endpoint without its query, which may hold a key.
     advice: str = ""  # What to do about whichever is missing.
@@ -33,6 +35,7 @@ class BrowserFacts:
 
 
 def describe_browser(environ: Mapping[str, str], *, headed: bool = False) -> BrowserFacts:
+    """Look for Playwright and a browser, without starting either."""
     version = metadata.version("playwright") if util.find_spec("playwright") else None
     endpoint, named = environ.get("E2E_BROWSER_ENDPOINT") or None, environ.get("E2E_BROWSER_PATH")
     advice = f"no Chromium, Chrome or Edge was found; run `{_GET_CHROMIUM}`, or set E2E_BROWSER_PATH"

@@ -47,6 +47,7 @@ class LoginRequests:
         self._user = ""
 
     def typed(self, step: PageStep, text: str) -> None:
+        """Note what a step has typed, by which the login's own request is known."""
         names = set(names_in(step.value))
         if "account.id" in names:
             self._user = text
@@ -84,7 +85,7 @@ def _carries(body: bytes, value: str) -> bool:
 
 
 def login_steps(login: BrowserLogin, scope: VariableScope) -> list[PageStep]:
-    """Raises Unresolved for an unset id or password, before anything is opened."""
+    """Return the login's steps. Raises Unresolved for an unset id or password, before anything is opened."""
     step = PageStep.model_construct
     steps = login.do or [
         step(fill=login.id_selector, value="${account.id}"),
@@ -102,7 +103,10 @@ def login_steps(login: BrowserLogin, scope: VariableScope) -> list[PageStep]:
 async def log_in(
     tab: Tab, login: BrowserLogin, steps: Sequence[PageStep], scope: VariableScope
 ) -> tuple[LoginState, str]:
-    """Gives what the login left in the browser, and where it ended. Without `whoami`, that is proven here."""
+    """Log in, and return what that left in the browser and where it ended.
+
+    Without `whoami`, the login is proven here.
+    """
     origins = tab.context.identity.login_origins
     own = LoginRequests(login, scope, origins)
     visit = tab.begin_visit(Visit(Permit(login_origins=origins), is_login=own, dialog_answers=dialog_answers(steps)))
@@ -136,7 +140,7 @@ async def log_in(
 
 
 def has_led_on(tab: Tab) -> bool:
-    """Whether the login has ended at a page of the application that can be opened again."""
+    """Return whether the login has ended at a page of the application that can be opened again."""
     documents = [each for each in tab.visit.exchanges if each.main] if tab.visit else []
     posted = bool(documents) and documents[-1].method != "GET"
     return not (posted or (tab.status or 0) >= 400 or is_login_page(tab.page.url, tab.target.addresses.login_paths))
@@ -187,7 +191,7 @@ def _why(visit: Visit, otherwise: str) -> str:
 
 
 async def state_of(tab: Tab, *, thorough: bool = True) -> LoginState:
-    """Cookies and storage as they are now."""
+    """Return cookies and storage as they are now."""
     context, session = tab.context.playwright, await tab.evaluate("session_storage") or {"origin": "", "items": {}}
     stored = None
     async with tab.responding():

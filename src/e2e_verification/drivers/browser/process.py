@@ -41,7 +41,7 @@ _FLAGS = [
 
 
 class PageLimiter:
-    """The roles that want pages share them evenly: each further page of a role costs a renderer process."""
+    """Limits the pages that work at once, and shares them evenly among roles: each page costs a renderer."""
 
     def __init__(self) -> None:
         self._limit = min(12, (os.cpu_count() or 2) + 2)
@@ -50,6 +50,7 @@ class PageLimiter:
 
     @asynccontextmanager
     async def take(self, role: str) -> AsyncIterator[None]:
+        """Wait until the role may work in one more page, for as long as the block lasts."""
         loop = asyncio.get_running_loop()
         granted = loop.create_future()
         self._waiting.append((role, granted))
@@ -89,13 +90,14 @@ class BrowserProcess:
         return not self._lost and self.browser.is_connected()
 
     def in_background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Run work that is cancelled when the browser closes."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
 
     async def end_if_frozen(self, session: CDPSession) -> None:
-        """Most calls to a browser have no timeout. Once it is gone they fail, and later checks get a new one."""
+        """End the browser once it stops answering. Most calls to it have no timeout, and fail only when it is gone."""
         while self.alive:
             answer = self.in_background(_ping(session))
             # Counted, not timed: while this process is suspended, so is the count.
@@ -111,6 +113,7 @@ class BrowserProcess:
                     await self._driver.stop()
 
     async def close(self) -> None:
+        """Close the browser, and kill it if it does not close in time."""
         closed = False
         try:
             with suppress(Exception):  # Also the timeout, and a driver that a signal has ended.
@@ -133,6 +136,8 @@ class BrowserProcess:
 
 
 class Chromium:
+    """Starts a target's browser when it is needed, and again after a crash."""
+
     def __init__(self, target: Target, closed_proxy: str) -> None:
         self.closed_proxy = closed_proxy  # A proxy that takes no connection.
         self.headed = False
@@ -145,7 +150,7 @@ class Chromium:
         self._starts = 0
 
     async def process(self) -> BrowserProcess:
-        """The browser, or Blocked with the reason why there is none."""
+        """Return the browser, or Blocked with the reason why there is none."""
         if self._process and self._process.alive:
             return self._process
         async with self._lock:
@@ -207,13 +212,14 @@ class Chromium:
         return await connect(facts.endpoint, timeout=30_000)
 
     async def close(self) -> None:
+        """Close the browser, if it runs."""
         process, self._process = self._process, None
         if process:
             await process.close()
 
 
 async def chromium_of(target: Target) -> Chromium:
-    """The target's one browser. Getting it starts nothing."""
+    """Return the target's one browser. Getting it starts nothing."""
 
     @asynccontextmanager
     async def opened() -> AsyncIterator[Chromium]:

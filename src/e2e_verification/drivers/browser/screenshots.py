@@ -21,6 +21,8 @@ _TALLEST_WINDOW = 10_000
 
 @dataclass(frozen=True)
 class Layout:
+    """How a page sits in its window."""
+
     scroll_y: int
     overflow_x: int  # By how many pixels the document is wider than the window.
     offscreen: list[str]  # Up to 20 shown elements that stick out to the left or right.
@@ -45,13 +47,13 @@ class Layout:
 
 
 async def measure_layout(tab: Tab) -> Layout | None:
-    """None while the page is between two documents."""
+    """Measure the page; None while it is between two documents."""
     measured = await tab.evaluate("layout")
     return Layout(**measured) if measured else None
 
 
 async def is_above_the_fold(tab: Tab, selector: str) -> bool:
-    """Whether some match is visible, and lies at least partly in the first window of the page."""
+    """Return whether some match is visible, and lies at least partly in the first window of the page."""
     some_is = (
         "(all) => all.map((each) => each.getBoundingClientRect())"
         ".some((box) => box.top + scrollY < innerHeight && box.bottom + scrollY > 0)"
@@ -76,7 +78,7 @@ async def screenshot(tab: Tab, path: Path, *, full_page: bool = False) -> bool:
 
 
 async def ask_of_the_pane(tab: Tab, question: Literal["offset", "toTheEnd", "unseenHeight"]) -> int | None:
-    """In pixels. The pane is the part of an app shell that scrolls while the window stands still."""
+    """Return a number of pixels about the pane: the part of an app that scrolls while the window stands still."""
     pixels: int | None = await tab.evaluate("pane", question)
     return pixels
 

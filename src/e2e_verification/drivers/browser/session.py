@@ -41,7 +41,7 @@ def browser_session(target: Target, role: Role | None) -> "BrowserSession":
 
 
 async def ready_session(target: Target, role: Role | None, *, headed: bool = False) -> "BrowserSession":
-    """The same, logged in and with the browser running; else Blocked."""
+    """Return the role's session, logged in and with the browser running, or raise Blocked."""
     chromium = await chromium_of(target)
     chromium.headed = chromium.headed or headed
     await chromium.process()
@@ -51,6 +51,8 @@ async def ready_session(target: Target, role: Role | None, *, headed: bool = Fal
 
 
 class BrowserSession(Session):
+    """A role's login in the browser, with the context that holds it."""
+
     def __init__(self, target: Target, role: Role) -> None:
         self.login = (role.browser_login or target.profile.browser_login) if role.account else None
         super().__init__(target, role, self.login.whoami if self.login else None)
@@ -80,7 +82,7 @@ class BrowserSession(Session):
         return self._identity
 
     async def current_state(self) -> LoginState:
-        """With the cookies as they are now, since an application may renew them with any answer."""
+        """Return what the login left, with the cookies as they are now: any answer may renew them."""
         state = self.identity.state
         if self._tabs and self._tabs.is_open:
             cookies = await self._tabs.context.playwright.cookies()
@@ -95,10 +97,9 @@ class BrowserSession(Session):
         viewport: Viewport | None = None,
         readable: Callable[[httpx.URL], bool] | None = None,
     ) -> AsyncIterator[Tab]:
-        """A blank, guarded tab in a context of its own that holds this role's login, closed afterwards.
+        """Give a blank, guarded tab in a context of its own that holds this role's login.
 
-        The visit is read-only unless it has another permit. `readable` names further URLs that may be read, without
-        cookies. Within the block, Playwright's errors become Blocked.
+        The visit is read-only unless it has another permit; `readable` names further URLs that it may read.
         """
         await self.ensure()
         async with (await chromium_of(self.target)).page_limiter.take(self.role.name):
@@ -113,7 +114,7 @@ class BrowserSession(Session):
                     await tabs.context.close()
 
     def reached(self, url: str) -> None:
-        """A page that the role got, which can stand in for `whoami`."""
+        """Note a page that the role got, which can stand in for `whoami`."""
         self.worked()
         if len(self._reached) < _MOST_FALLBACK_PAGES and url not in self._reached:
             self._reached.append(url)
@@ -217,6 +218,6 @@ class BrowserSession(Session):
 
 
 def _last_answers(tab: Tab) -> dict[str, int | None]:
-    """To the page's data requests, by path: one that is refused may be sent again with a fresh token."""
+    """Return the last status of each data request's path: a refused one may be sent again with a new token."""
     exchanges = tab.visit.exchanges if tab.visit else ()
     return {httpx.URL(each.url).path: each.status for each in exchanges if each.kind in DATA_KINDS}

@@ -30,7 +30,7 @@ _NEXT_TO_NOTHING, _A_SHORT_MESSAGE = 40, 200  # In characters.
 
 @dataclass
 class PageSnapshot:
-    """The defaults describe a page that is between two documents."""
+    """What a page showed at one moment. The defaults describe a page that is between two documents."""
 
     url: str = ""
     title: str = ""
@@ -77,6 +77,7 @@ class Pane:
 
 
 async def take_snapshot(tab: Tab, selectors: Sequence[str] = ()) -> PageSnapshot:
+    """Read the page and its frames, and what these selectors match in them."""
     # A look takes time, and what it read at its start says nothing of an answer that has come since.
     status, quiet_before = tab.status, tab.network_quiet_seconds
     read = await tab.run(_reading(selectors))
@@ -156,12 +157,13 @@ async def _in_frame(frame: Frame, selector: str) -> Element:
 
 
 def selector_fault(error: Error, selector: str) -> Blocked | None:
+    """Return an error about the selector, if that is what Playwright objects to."""
     faulty = _BAD_SELECTOR.search(first_line(error))
     return Blocked(f"{selector} is not a valid selector: {first_line(error)}") if faulty else None
 
 
 async def pane_of(tab: Tab) -> Pane | None:
-    """None while the page is between two documents."""
+    """Read the page's pane; None while it is between two documents."""
     read = await tab.evaluate("content")
     return Pane(**read) if read else None
 
@@ -173,7 +175,7 @@ async def data_was_refused(tab: Tab) -> bool:
 
 
 def route_of(url: str, web_base: str) -> str:
-    """The URL without the base, query and fragment kept; a URL elsewhere stays whole."""
+    """Return the URL without the base, query and fragment kept; a URL elsewhere stays whole."""
     base = web_base.rstrip("/")
     for spelling in (base, re.sub(r"^(http://[^/]+):80\b|^(https://[^/]+):443\b", r"\1\2", base)):
         rest = url[len(spelling) :]

@@ -49,18 +49,18 @@ _KINDS = {
 
 
 async def await_scripts(tab: Tab) -> None:
-    """A control is bound only once the page's scripts have run, and its own first requests are no answer to a step."""
+    """Wait briefly for the page's scripts. They bind its controls, and their first requests are no answer to a step."""
     await tab.settle(_SCRIPTS_QUIET_SECONDS, _SCRIPTS_MOST_SECONDS)
 
 
 def verb_and_selector(step: PageStep) -> tuple[str, str]:
-    """Its verb, and its selector as written, if it has one."""
+    """Return a step's verb, and its selector as written, if it has one."""
     verb = next((verb for verb in _ON_AN_ELEMENT if getattr(step, verb) is not None), "press")
     return verb, (step.on if verb == "press" else getattr(step, verb)) or ""
 
 
 def dialog_answers(steps: Sequence[PageStep]) -> list[str]:
-    """Known beforehand, so that a `dialog` step may stand before or after the step that opens the dialog."""
+    """Return the answers of the `dialog` steps, which may stand before or after the step that opens a dialog."""
     return [step.dialog for step in steps if step.dialog]
 
 
@@ -118,7 +118,10 @@ async def _act(element: Locator, verb: str, step: PageStep, lookup: Lookup) -> N
 
 
 def file_to_upload(path: Path) -> FilePayload | Path:
-    """Chromium shows the gate a file from memory, but not one from disk. What the gate sees, it can send just once."""
+    """Return a file for Playwright, in memory if it is small.
+
+    Only then does the interceptor see it, and send it just once.
+    """
     if not (path.is_file() and os.access(path, os.R_OK)):
         raise Blocked(f"the upload {path} cannot be read")
     if path.stat().st_size > _IN_MEMORY_BYTES:

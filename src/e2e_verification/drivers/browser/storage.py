@@ -24,12 +24,15 @@ _MOST_LEARNED_IN_PASSING = 500  # An application may set a new cookie or token w
 
 @dataclass(frozen=True)
 class LoginState:
+    """The cookies and storage that a login leaves in the browser."""
+
     stored: StorageState = field(default_factory=lambda: StorageState(cookies=[], origins=[]), repr=False)
     session_origin: str = ""
     session_storage: dict[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
     def read(cls, path: Path) -> "LoginState":
+        """Read a state that Playwright saved."""
         try:
             saved = json.loads(path.read_bytes())
             state = cls(StorageState(cookies=saved.get("cookies", []), origins=saved.get("origins", [])))
@@ -54,10 +57,12 @@ class LoginState:
         return [saved for origin in self.stored["origins"] if (saved := origin.get("indexedDB"))]
 
     def values(self) -> set[tuple[str, str]]:
+        """Return every cookie and stored item as a name and a value."""
         databases = {("indexedDB", json.dumps(each)) for each in self.databases}
         return {*self.cookies, *self.local_storage.items(), *self.session_storage.items(), *databases}
 
     def jar(self) -> CookieJar:
+        """Return the cookies for our own HTTP client."""
         jar = new_jar()
         for each in self.stored["cookies"]:
             domain, wide = each["domain"], each["domain"].startswith(".")

@@ -32,11 +32,12 @@ _BLANK_SECONDS = 3
 
 @cache
 def script(name: str, package: str = "e2e_verification.drivers.browser") -> str:
-    """A file of scripts/, each of which is one function expression."""
+    """Return a file of scripts/, each of which is one function expression."""
     return (files(package) / "scripts" / f"{name}.js").read_text("utf-8").strip().rstrip(";")
 
 
 def call(name: str, argument: object = None) -> str:
+    """Return an expression that calls one of our scripts."""
     return f"({script(name)}\n)({json.dumps(argument)})"
 
 
@@ -59,7 +60,7 @@ class Polling:
 
 
 class Tab:
-    """`page` is Playwright's. Its requests go out only during a visit, and only as that visit's permit allows."""
+    """A Playwright page whose requests go out only during a visit, and only as that visit's permit allows."""
 
     def __init__(self, process: BrowserProcess, context: RoleContext, traffic: TabTraffic) -> None:
         self.context = context
@@ -110,6 +111,7 @@ class Tab:
         return visit
 
     async def resize(self, viewport: Viewport | None) -> None:
+        """Give the window this size, or its usual one."""
         size = {"width": viewport.width, "height": viewport.height} if viewport else self._usual_size
         if size != self.page.viewport_size:
             async with self.responding():
@@ -162,7 +164,7 @@ class Tab:
         return await self.run(call(name, argument))
 
     async def run(self, expression: str) -> Any:
-        """The expression's value, or None while the page is between two documents."""
+        """Return the expression's value, or None while the page is between two documents."""
         try:
             async with self.responding():
                 answer = await self.cdp.send("Runtime.evaluate", {"expression": expression, "returnByValue": True})
@@ -174,7 +176,7 @@ class Tab:
 
     @asynccontextmanager
     async def responding(self) -> AsyncIterator[None]:
-        """For calls that have no timeout of their own: a page whose script never ends would hold them for ever."""
+        """Give a timeout to calls that have none, which a page whose script never ends would hold for ever."""
         self.check_alive()
         try:
             async with asyncio.timeout(self.timeout_seconds):
@@ -185,6 +187,7 @@ class Tab:
             raise TimedOut(f"the page has not responded for {self.timeout_seconds:g} s") from None
 
     def check_alive(self) -> None:
+        """Raise Blocked if the page or the browser has gone."""
         if self.crashed or self.page.is_closed() or not self._process.alive:
             raise Blocked(BROWSER_GONE)
 

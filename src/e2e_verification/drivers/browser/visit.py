@@ -33,6 +33,7 @@ class Intercept:
     hits: int = 0
 
     def takes(self, method: str, url: httpx.URL) -> bool:
+        """Return whether it answers this request."""
         return (self.times is None or self.hits < self.times) and self.matches(method, url)
 
 
@@ -79,6 +80,8 @@ class StoppedRequest:
 
 @dataclass(eq=False)
 class Visit:
+    """One check's use of a page: what the page may send, and a record of what it did."""
+
     permit: Permit = field(default_factory=Permit)
     intercepts: Sequence[Intercept] = ()
     keep_bodies: bool = False
@@ -107,8 +110,10 @@ class Visit:
         return [each for each in self.exchanges if each.ticket and not each.ended]
 
     def has_loaded(self, url: str) -> bool:
+        """Return whether the page has requested this URL."""
         return any(each.url == url for each in self.exchanges)
 
     def add_stop(self, stop: StoppedRequest) -> None:
+        """Record a request that the guard stopped, once."""
         if stop not in self.stops:
             self.stops.append(stop)

@@ -26,6 +26,8 @@ _LINGER_SECONDS = 2
 
 @dataclass
 class JudgedSnapshot:
+    """A snapshot of a page, compared with an expectation."""
+
     snapshot: PageSnapshot
     seen: Observation
     comparisons: list[Comparison]
@@ -36,12 +38,13 @@ class JudgedSnapshot:
 
 
 def hop_to_provider(tab: Tab) -> StoppedRequest | None:
-    """The navigation to the identity provider that a role without a session is sent on."""
+    """Return the navigation to the identity provider that a role without a session is sent on."""
     origins, stops = tab.context.identity.login_origins, tab.visit.stops if tab.visit else ()
     return next((stop for stop in stops if stop.main and origin_of(httpx.URL(stop.url)) in origins), None)
 
 
 def is_logged_out(tab: Tab, snapshot: PageSnapshot) -> bool:
+    """Return whether the page is a login page, or tried to go to the identity provider."""
     return (
         snapshot.login_form
         or is_login_page(snapshot.url, tab.target.addresses.login_paths)
@@ -50,7 +53,7 @@ def is_logged_out(tab: Tab, snapshot: PageSnapshot) -> bool:
 
 
 def note_unsettled(tab: Tab, snapshot: PageSnapshot) -> None:
-    """For a look that is judged because its time is up."""
+    """Note on the visit if a page is judged only because its time is up."""
     if tab.visit and snapshot.quiet_seconds < SETTLED_SECONDS:
         tab.visit.notes.append(f"the page never settled, and was judged as it stood after {tab.timeout_seconds:g} s")
 
@@ -65,6 +68,8 @@ def _as_observed(exchange: Exchange) -> PageRequest:
 
 @dataclass
 class ExpectationWaiter:
+    """Compares a page with an expectation, once or until it holds."""
+
     tab: Tab
     expect: Expect
     scope: VariableScope
@@ -82,14 +87,14 @@ class ExpectationWaiter:
         self._rendered = {each: render_text(each, self.scope) for each in written}
 
     def kinds_of_claim(self, keys: Set[str] = _CONTENT_KEYS) -> tuple[bool, bool]:
-        """Whether something must be present, and whether something must be absent: that holds of an empty page too."""
+        """Return whether something must be present, and whether something must be absent."""
         content = {key: getattr(self.expect, key) for key in self.expect.model_fields_set & keys}
         empty = PageState("", "", dict.fromkeys(self._rendered, Element(0, False)), (), ())
         claims = judge(Expect.model_construct(**content), Observation(page=empty), self.scope)
         return any(not each.holds for each in claims), any(each.holds for each in claims)
 
     def holds_of_the_unfinished(self) -> bool:
-        """Whether some part holds of a page that is still filling in: a missing, empty or disabled element."""
+        """Return whether some part holds of a page that is still filling in: a missing, empty or disabled element."""
         if self.expect.assert_ or self.kinds_of_claim()[1]:
             return True
         states = {each: state.model_copy(update={"count": None}) for each, state in self.expect.elements.items()}
@@ -98,6 +103,7 @@ class ExpectationWaiter:
         return any(each.holds for each in claims)
 
     async def judge_now(self) -> JudgedSnapshot:
+        """Take a snapshot, and compare it."""
         tab, visit = self.tab, self.tab.visit
         began = time.monotonic()
         snapshot = await take_snapshot(tab, list(self._rendered.values()))
@@ -120,9 +126,9 @@ class ExpectationWaiter:
         return JudgedSnapshot(snapshot, seen, comparisons)
 
     async def wait(self, rest_seconds: float | None = None, *, until_timeout: bool = True) -> JudgedSnapshot:
-        """`rest_seconds`: how long the page must have been quiet before a pass counts.
+        """Compare until the expectation holds of a page that has been quiet for `rest_seconds`, or time is up.
 
-        By default none if the expectation is about what must be present, else until the page has settled. Without
+        By default no rest is needed for what must be present, and else the page must have settled. Without
         `until_timeout`, a miss on a settled page is final.
         """
         if rest_seconds is None:
@@ -165,7 +171,7 @@ class ExpectationWaiter:
             pause = min(pause * 2, _SLOWEST_POLL_SECONDS)
 
     def _events(self) -> int:
-        """Any of which may make the page take back what it has shown."""
+        """Count the events so far, any of which may make the page take back what it has shown."""
         visit = self.tab.visit
         return len(visit.exchanges) + len(visit.stops) + len(visit.console_errors) if visit else 0
 

@@ -18,6 +18,7 @@ FORM = "application/x-www-form-urlencoded"
 
 
 def build_request(action: Action, lookup: Lookup) -> Request:
+    """Return an action's request with its substitutions made."""
     headers = render_headers(action.headers, lookup)
     body, content_type = _body(action, lookup)
     if content_type and (action.files or "content-type" not in headers):
@@ -33,6 +34,7 @@ def build_request(action: Action, lookup: Lookup) -> Request:
 
 
 def build_url(path: str, base: str, query: Mapping[str, Json], lookup: Lookup) -> httpx.URL:
+    """Return the URL of a path under the `api` or the `web` base, with this query."""
     text = render_url(path, lookup)
     if not is_absolute(text):
         # A web base may end in the `#` of hash routes, which would swallow the path.
@@ -44,6 +46,7 @@ def build_url(path: str, base: str, query: Mapping[str, Json], lookup: Lookup) -
 
 
 def parse_url(text: str, relative_to: httpx.URL | None = None) -> httpx.URL:
+    """Return the URL, or raise Blocked if it is not valid or holds credentials."""
     try:
         url = relative_to.join(text) if relative_to else httpx.URL(text)
     except (httpx.InvalidURL, ValueError) as error:
@@ -54,11 +57,12 @@ def parse_url(text: str, relative_to: httpx.URL | None = None) -> httpx.URL:
 
 
 def render_headers(headers: Mapping[str, Json], lookup: Lookup) -> dict[str, str]:
+    """Return the headers with their substitutions made, and their names in lower case."""
     return {name.lower(): as_text(render(value, lookup)) for name, value in headers.items()}
 
 
 def fields_of(written: Mapping[str, Json], lookup: Lookup) -> list[tuple[str, str]]:
-    """The pairs of a query or form. A list repeats its name, and null is an empty value."""
+    """Return the pairs of a query or form. A list repeats its name, and null is an empty value."""
     rendered = ((render_text(name, lookup), render(value, lookup)) for name, value in written.items())
     return [
         (name, "" if item is None else as_text(item))
@@ -80,6 +84,7 @@ def _body(action: Action, lookup: Lookup) -> tuple[bytes, str | None]:
 
 
 def json_bytes(value: Json) -> bytes:
+    """Return a value as the body of a request."""
     # A lone surrogate that a target sent goes back as the JSON escape that it came as.
     return dump_json(value).encode(errors="backslashreplace")
 

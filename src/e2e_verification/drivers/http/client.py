@@ -24,6 +24,8 @@ _USUAL_HEADERS = {"accept": "application/json, */*", "accept-encoding": "gzip", 
 
 
 class GuardedClient:
+    """The HTTP client. Each hop passes the guard, and only a read is ever sent again."""
+
     def __init__(self, guard: Guard, transports: Transports, defaults: Defaults, timeout_seconds: float) -> None:
         self._guard = guard
         self.transports = transports
@@ -32,6 +34,7 @@ class GuardedClient:
         self.timeout_seconds = timeout_seconds
 
     async def send(self, request: Request, credentials: Credentials, permit: Permit) -> Response:
+        """Send a request, and return its whole answer. A read that finds the target busy is tried again."""
         notes: list[str] = []
         mutations = len(permit.tickets)
         for pause in (*PAUSES_SECONDS, None):
@@ -131,7 +134,7 @@ class GuardedClient:
         return response
 
     def _certificate_hint(self, url: httpx.URL) -> str:
-        """Under TLS 1.3, a server that misses a client certificate just hangs up."""
+        # Under TLS 1.3, a server that misses a client certificate just hangs up.
         has_one = self._defaults.tls and self._defaults.tls.client_cert
         return "; if it wants a client certificate, see defaults.tls" if url.scheme == "https" and not has_one else ""
 

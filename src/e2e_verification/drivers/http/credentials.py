@@ -21,7 +21,7 @@ _COOKIES_MASKED_AT_ONCE = 200
 
 
 class _LikeABrowser(DefaultCookiePolicy):
-    """Browsers count loopback as secure, and send `Domain=localhost` cookies back to it."""
+    """Counts loopback as secure, and sends `Domain=localhost` cookies back to it, as browsers do."""
 
     def return_ok_secure(self, cookie: Cookie, request: urllib.request.Request) -> bool:
         return _to_loopback(request) or super().return_ok_secure(cookie, request)
@@ -42,11 +42,14 @@ def _is_own_loopback(domain: str, request: urllib.request.Request) -> bool:
 
 
 def new_jar() -> CookieJar:
+    """Return an empty cookie jar."""
     return CookieJar(_LikeABrowser())
 
 
 @dataclass
 class Credentials:
+    """A role's headers and cookies, and the only origins that get them."""
+
     origins: Collection[str]
     redactor: Redactor
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -59,6 +62,7 @@ class Credentials:
         return origin in self.origins or origin in permit.login_origins
 
     def headers_for(self, request: Request, permit: Permit) -> Mapping[str, str]:
+        """Return the role's headers for this request, with the CSRF token if it writes."""
         if origin_of(request.url) not in self.origins:
             return {}
         token = self.cookie(self.csrf.cookie) if self.csrf and Risk.of_method(request.method).mutates else None
@@ -69,6 +73,7 @@ class Credentials:
         return {"origin": origin, **self.headers, self.csrf.header.lower(): unquote(token)}
 
     def cookie(self, name: str) -> str | None:
+        """Return the value of a cookie."""
         return next((cookie.value for cookie in self.jar or () if cookie.name == name), None)
 
     @property
@@ -76,10 +81,12 @@ class Credentials:
         return {(cookie.name, cookie.value) for cookie in self.jar or ()}
 
     def add_cookies(self, outgoing: httpx.Request, permit: Permit) -> None:
+        """Add the role's cookies to a request that may get them."""
         if self.jar and self._trusts(outgoing.url, permit):
             httpx.Cookies(self.jar).set_cookie_header(outgoing)
 
     def keep_cookies(self, outgoing: httpx.Request, response: httpx.Response, permit: Permit) -> None:
+        """Keep the cookies that a trusted origin sets."""
         if self.jar is not None and "set-cookie" in response.headers and self._trusts(outgoing.url, permit):
             response.request = outgoing
             httpx.Cookies(self.jar).extract_cookies(response)
@@ -87,6 +94,7 @@ class Credentials:
                 self.mask_cookies()
 
     def mask_cookies(self) -> None:
+        """Have the redactor mask the cookies that are new."""
         for value in {cookie.value for cookie in self.jar or () if cookie.value} - self._masked:
             self._masked.add(value)
             self.redactor.add_cookie(value)

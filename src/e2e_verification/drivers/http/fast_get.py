@@ -22,17 +22,19 @@ _FRAMING = (b"content-length", b"transfer-encoding")
 
 
 def is_plain_read(request: httpx.Request) -> bool:
+    """Return whether the request is a GET without a body."""
     return request.method == "GET" and not any(name.lower() in _FRAMING for name, _ in request.headers.raw)
 
 
 class FastGetTransport(httpx.AsyncBaseTransport):
-    """For one request at a time, to one origin. It never sends anything again by itself."""
+    """Sends GETs to one origin, one at a time. It never sends anything again by itself."""
 
     def __init__(self, tls: ssl.SSLContext | None) -> None:
         self._tls = tls
         self._connection: _GetConnection | None = None
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        """Send the request, and return once the answer's headers have come."""
         message = _encode(request)
         if self._connection is None or not self._connection.idle:
             await self.aclose()
@@ -56,6 +58,7 @@ class FastGetTransport(httpx.AsyncBaseTransport):
             raise httpx.ConnectError(str(error)) from None
 
     async def aclose(self) -> None:
+        """Close the connection."""
         if self._connection:
             self._connection.socket.abort()
             self._connection = None
@@ -71,6 +74,8 @@ def _encode(request: httpx.Request) -> bytes:
 
 
 class _GetConnection(asyncio.Protocol):
+    """One kept-alive connection, which hands what arrives to the current answer."""
+
     socket: asyncio.Transport
     _answer: "_ResponseStream | None" = None
 
@@ -98,7 +103,7 @@ class _GetConnection(asyncio.Protocol):
 
 
 class _ResponseStream(httpx.AsyncByteStream):
-    """The methods named `on_...` are the parser's callbacks."""
+    """An answer while it arrives. The methods named `on_...` are the parser's callbacks."""
 
     def __init__(self, socket: asyncio.Transport) -> None:
         self.status = 0

@@ -21,6 +21,8 @@ _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """A request that is ready to be sent."""
+
     method: str
     url: httpx.URL
     headers: dict[str, str] = field(default_factory=dict)  # Names in lower case; without the role's credentials.
@@ -34,6 +36,8 @@ class Request:
 
 @dataclass
 class Response:
+    """A whole answer, with the redirects that led to it."""
+
     request: Request
     status: int
     headers: httpx.Headers
@@ -60,6 +64,7 @@ class Response:
         return 200 <= self.status < 300
 
     def observation(self) -> Observation:
+        """Return the answer as expectations see it."""
         return Observation(
             text=self.text,
             status=self.status,
@@ -70,10 +75,12 @@ class Response:
 
 
 async def read_body(response: httpx.Response, limit_mb: int) -> bytes:
+    """Return the body, or raise Failed if it is past the limit."""
     return b"".join([piece async for piece in _pieces(response, limit_mb, "max_response_mb")])
 
 
 async def save_body(response: httpx.Response, url: httpx.URL, path: Path, limit_mb: int) -> Download:
+    """Stream the body into a file, or raise Failed if it is past the limit."""
     digest = hashlib.sha256()
     with path.open("wb") as file:
         async for piece in _pieces(response, limit_mb, "max_download_mb"):
@@ -90,7 +97,7 @@ def _file_name(response: httpx.Response, url: httpx.URL) -> str:
 
 
 async def _pieces(response: httpx.Response, limit_mb: int, setting: str) -> AsyncIterator[bytes]:
-    """httpx inflates without a bound, so the raw bytes are inflated here, a megabyte at a time."""
+    # httpx inflates without a bound, so the raw bytes are inflated here, a megabyte at a time.
     inflater = _Inflater(response.headers.get("content-encoding", "").strip().lower())
     size = 0
     async for raw in response.aiter_raw():
@@ -104,6 +111,8 @@ async def _pieces(response: httpx.Response, limit_mb: int, setting: str) -> Asyn
 
 
 class _Inflater:
+    """Decompresses a body in pieces of bounded size."""
+
     def __init__(self, encoding: str) -> None:
         self._encoding = encoding
         self._stream = zlib.decompressobj(_GZIP_OR_ZLIB) if encoding in ("gzip", "x-gzip", "deflate") else None

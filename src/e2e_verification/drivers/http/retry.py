@@ -15,6 +15,7 @@ PAUSES_SECONDS = (0.2, 0.6)  # Before the second and third try of a read, where 
 
 
 def seconds_to_wait(retry_after: str, default: float) -> float:
+    """Return the wait that a Retry-After header asks for."""
     if retry_after.strip().isdecimal():
         return float(retry_after)
     with suppress(ValueError):

@@ -17,6 +17,8 @@ _STALE_SECONDS = 3600  # Beyond any tolerance that a receiver could defend.
 
 
 class Forgery(StrEnum):
+    """The ways in which a signature is made wrong on purpose."""
+
     MISSING = "missing-signature"
     MALFORMED = "malformed-signature"
     WRONG_SECRET = "wrong-secret"
@@ -28,6 +30,8 @@ class Forgery(StrEnum):
 
 @dataclass(frozen=True)
 class _Scheme:
+    """How one sender signs its webhooks."""
+
     header: str
     value: str = "{signature}"
     before_body: str = ""  # What is signed ahead of the body.
@@ -69,6 +73,7 @@ def _scheme_of(spec: Sign) -> _Scheme:
 
 
 def key_of(spec: Sign, secret: str) -> bytes:
+    """Return the signing key that a secret stands for in this scheme."""
     if spec.scheme != "standard":
         return secret.encode(errors="surrogateescape")
     try:
@@ -79,6 +84,7 @@ def key_of(spec: Sign, secret: str) -> bytes:
 
 
 def forgeries_of(spec: Sign) -> list[str]:
+    """Return the forgeries that apply to this scheme."""
     return [each.value for each in Forgery if each is not Forgery.STALE_TIMESTAMP or _scheme_of(spec).timed]
 
 
@@ -91,7 +97,10 @@ def signed(
     at: int | None = None,
     message_id: str | None = None,
 ) -> tuple[dict[str, str], bytes]:
-    """The headers and the body to send. A forgery is wrong in one way only, so that its refusal proves one thing."""
+    """Return the headers and the body to send.
+
+    A forgery is wrong in one way only, so that its refusal proves one thing.
+    """
     scheme, key = _scheme_of(spec), key_of(spec, secret)
     moment = int(time.time()) if at is None else at
     timestamp = str(moment - _STALE_SECONDS if forgery == Forgery.STALE_TIMESTAMP else moment)
@@ -111,10 +120,8 @@ def signed(
 
 
 def _tampered(body: bytes) -> bytes:
-    """Other bytes that still parse: a parser's 400 would pass for a refusal.
-
-    They even parse to the same value, which also catches a receiver that verifies its own serialisation.
-    """
+    # Other bytes that still parse: a parser's 400 would pass for a refusal.
+    # They even parse to the same value, which also catches a receiver that verifies its own serialisation.
     text = body.lstrip()
     if text.startswith((b"{", b"[")):
         opening = len(body) - len(text) + 1
@@ -123,7 +130,7 @@ def _tampered(body: bytes) -> bytes:
 
 
 def is_signed(spec: Sign, key: bytes, headers: Mapping[str, str], body: bytes, *, at: int | None = None) -> bool:
-    """Whether a receiver of this scheme should accept the request. Header names are in lower case."""
+    """Return whether a receiver of this scheme should accept the request. Header names are in lower case."""
     scheme = _scheme_of(spec)
     offered, timestamp = headers.get(scheme.header, "").split(), headers.get(scheme.timestamp_header, "")
     if spec.scheme == "stripe":

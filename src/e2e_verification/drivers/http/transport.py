@@ -17,7 +17,7 @@ from e2e_verification.drivers.urls import origin_of, port_of
 
 
 def proxy_for(url: httpx.URL, environ: Mapping[str, str]) -> httpx.URL | None:
-    """HTTP_PROXY, HTTPS_PROXY or ALL_PROXY, unless NO_PROXY names the host. Lower-case names win."""
+    """Return HTTP_PROXY, HTTPS_PROXY or ALL_PROXY, unless NO_PROXY names the host. Lower-case names win."""
     names = sorted(name for name in environ if name.lower().endswith("_proxy") and environ[name])
     proxies = {name.lower().removesuffix("_proxy"): environ[name] for name in names}
     proxy = proxies.get(url.scheme) or proxies.get("all")
@@ -30,7 +30,7 @@ def proxy_for(url: httpx.URL, environ: Mapping[str, str]) -> httpx.URL | None:
 
 
 class Transports:
-    """A shared httpx pool spends its time scanning itself, so each request borrows a transport of its own."""
+    """Lends each request a transport of its own, since a shared httpx pool spends its time scanning itself."""
 
     def __init__(self, tls: Tls | None, lookup: Lookup, environ: Mapping[str, str]) -> None:
         self._tls = tls
@@ -40,6 +40,7 @@ class Transports:
         self._proxies: dict[str, httpx.URL | None] = {}
 
     def proxy(self, url: httpx.URL) -> httpx.URL | None:
+        """Return the proxy for this URL, if it has one."""
         origin = origin_of(url)
         if origin not in self._proxies:
             self._proxies[origin] = proxy_for(url, self._environ)
@@ -47,6 +48,7 @@ class Transports:
 
     @asynccontextmanager
     async def borrow(self, request: httpx.Request, *, fresh: bool) -> AsyncIterator[httpx.AsyncBaseTransport]:
+        """Give a transport for one request; with `fresh`, a new one that is not used again."""
         plain = not fresh and is_plain_read(request)
         idle = self._idle[origin_of(request.url), plain]
         transport = idle.pop() if idle and not fresh else self._open(request.url, plain=plain)
@@ -85,9 +87,11 @@ class Transports:
         return context
 
     def tls_file(self, written: str) -> str:
+        """Return the path of a file that `defaults.tls` names."""
         return str((self._tls or Tls()).source.locate(render_text(written, self._lookup)))
 
     async def close(self) -> None:
+        """Close the idle connections."""
         for idle in self._idle.values():
             while idle:
                 await idle.pop().aclose()

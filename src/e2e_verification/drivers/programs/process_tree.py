@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def family_of(pid: int) -> "set[Process]":
-    """The process and its descendants. Each remembers when it began, so a reused id is never taken for it."""
+    """Return the process and its descendants. Each remembers when it began, so a reused id is never taken for it."""
     import psutil
 
     try:
@@ -26,7 +26,7 @@ def family_of(pid: int) -> "set[Process]":
 
 
 def end_tree(pid: int, known: "Iterable[Process]") -> None:
-    """`pid` leads a process group. `known` are those seen earlier, which may have left it or lost their parent."""
+    """Kill the process group that `pid` leads, and the `known` processes, which may have left it."""
     import psutil
 
     doomed = {each for process in known if process.is_running() for each in family_of(process.pid)}

@@ -39,12 +39,16 @@ _DRAIN_SECONDS = 1
 
 @dataclass(frozen=True)
 class Program:
+    """A program that the operator bound to a name."""
+
     name: str
     words: Sequence[str]
 
 
 @dataclass(frozen=True)
 class ProgramCall:
+    """One run of a program: its arguments, its input and its limits."""
+
     program: Program
     directory: Path
     seconds: float
@@ -56,6 +60,8 @@ class ProgramCall:
 
 @dataclass(frozen=True)
 class ProgramResult:
+    """How a program ended, and what it printed."""
+
     exit_code: int
     stdout: str
     stderr: str
@@ -64,7 +70,7 @@ class ProgramResult:
 
 
 def bound_program(settings: RuntimeSettings, name: str) -> Program:
-    """The only way from a document's name to a program. Relative paths are the operator's, so they become absolute."""
+    """Return the program that the operator bound to a name, with its paths made absolute."""
     if name not in settings.commands:
         raise Blocked(f"no program is bound to '{name}'; allow one with --command {name}=PROGRAM")
     first, *rest = _split(name, settings.commands[name]) or [""]
@@ -90,6 +96,7 @@ def _anchored(word: str) -> str:
 
 
 def environment_for(settings: RuntimeSettings, named: Mapping[str, str]) -> dict[str, str]:
+    """Return a program's whole environment, or raise Blocked for a variable that decides what code runs."""
     for name, value in named.items():
         if _LOADS_CODE.fullmatch(name) and value != settings.environ.get(name):
             raise Blocked(f"a document may not choose {name}, which decides what code runs; pass on ${{env:{name}}}")
@@ -97,7 +104,10 @@ def environment_for(settings: RuntimeSettings, named: Mapping[str, str]) -> dict
 
 
 def refuse_planted_code(program: Program, inputs: Iterable[str]) -> None:
-    """`python -m` and `-c` import from the working directory first, so an input could replace the bound program."""
+    """Raise Blocked if an input could replace the program.
+
+    `python -m` and `-c` import from the working directory first.
+    """
     flags = re.match(r"((?:-[a-zA-Z]+ |-[WX] ?\S+ )*?-[a-zA-Z]*?)[mc]", " ".join(program.words[1:]))
     if not (flags and _PYTHON.fullmatch(Path(program.words[0]).name)) or re.search(r"(?:^| )-[a-zA-V]*[IP]", flags[1]):
         return
@@ -107,7 +117,7 @@ def refuse_planted_code(program: Program, inputs: Iterable[str]) -> None:
 
 
 async def run_program(call: ProgramCall, ticket: Ticket | None = None) -> ProgramResult:
-    """`ticket` is the guard's, and gets its effect here. Raises Blocked if the program could not be started."""
+    """Run a program to its end, and mark its ticket. Raises Blocked if it could not be started."""
     ticket = ticket or Ticket(Risk.READ_ONLY, 0)
     ticket.mark_not_sent()
     began = time.perf_counter()
@@ -136,7 +146,10 @@ async def run_program(call: ProgramCall, ticket: Ticket | None = None) -> Progra
 
 
 class _Output(asyncio.SubprocessProtocol):
-    """Unlike asyncio's Process, it tells the program's end from that of the pipes, which a child may hold open."""
+    """Gathers a program's output.
+
+    Unlike asyncio's Process, it tells the program's end from that of its pipes, which a child may hold open.
+    """
 
     def __init__(self, limit: int) -> None:
         loop = asyncio.get_running_loop()
@@ -165,7 +178,7 @@ class _Output(asyncio.SubprocessProtocol):
 
 
 def decoded(content: bytes | bytearray) -> str:
-    """A program's output or file, the same on every system."""
+    """Return a program's output or file, the same on every system."""
     return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
@@ -196,7 +209,7 @@ def _feed(transport: asyncio.SubprocessTransport, stdin: bytes) -> None:
 
 @contextmanager
 def _ended_if_we_die(pid: int) -> Iterator[None]:
-    """A program that outlived a killed run would go on writing behind the back of its cleanup."""
+    # A program that outlived a killed run would go on writing behind the back of its cleanup.
     command = [sys.executable, "-P", process_tree.__file__, str(pid)]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(

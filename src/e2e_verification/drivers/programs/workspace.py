@@ -14,18 +14,22 @@ from e2e_verification.drivers.programs.run import decoded
 
 @dataclass(frozen=True)
 class Workspace:
+    """The temporary working directory of a scenario's programs."""
+
     path: Path
 
     def holds(self, name: str) -> bool:
-        """Whether the name stays inside, links followed."""
+        """Return whether the name stays inside, links followed."""
         return "\0" not in name and self.path in Path(os.path.realpath(self.path / name)).parents
 
     def place(self, name: str) -> Path:
+        """Return the path of a file inside, or raise Blocked."""
         if not self.holds(name):
             raise Blocked(f"the file '{name}' lies outside the program's working directory")
         return self.path / name
 
     def write(self, name: str, content: bytes) -> None:
+        """Write a file inside."""
         path = self.place(name)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -37,12 +41,13 @@ class Workspace:
 
 @asynccontextmanager
 async def fresh_workspace() -> AsyncIterator[Workspace]:
+    """Give an empty workspace, and remove it afterwards."""
     with tempfile.TemporaryDirectory(prefix="e2e-verify-", ignore_cleanup_errors=True) as directory:
         yield Workspace(Path(directory).resolve())
 
 
 def read_file(path: Path, name: str, limit_mb: int) -> str | None:
-    """The text of the file that the document calls `name`; None if there is none."""
+    """Return the text of the file that the document calls `name`; None if there is none."""
     if not os.path.lexists(path):
         return None
     try:

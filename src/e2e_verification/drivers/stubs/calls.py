@@ -15,7 +15,10 @@ from e2e_verification.expect.observation import Observation, read_json
 
 
 def conversation_of(request: dict[str, Json]) -> dict[str, Json]:
-    """`system`, `messages`, `last` and `tools`. A message is `{role, text, json, tool}`."""
+    """Return a model's request in one shape.
+
+    It has `system`, `messages`, `last` and `tools`, and a message is `{role, text, json, tool}`.
+    """
     tool_names: dict[str, Json] = {}
     everything = [each for written in _mappings(request.get("messages")) for each in _messages(written, tool_names)]
     prompts = [each["text"] for each in everything if each["role"] == "system"]
@@ -29,7 +32,7 @@ def conversation_of(request: dict[str, Json]) -> dict[str, Json]:
 
 
 def _messages(written: dict[str, Json], tool_names: dict[str, Json]) -> Iterator[dict[str, Json]]:
-    """OpenAI gives each tool result a message; Anthropic packs them into the user's, ahead of its text."""
+    # OpenAI gives each tool result a message; Anthropic packs them into the user's, ahead of its text.
     role, content = written.get("role"), written.get("content")
     blocks = _mappings(content)
     for call in (*_mappings(written.get("tool_calls")), *(each for each in blocks if each.get("type") == "tool_use")):
@@ -66,6 +69,8 @@ def _mappings(value: Json) -> list[dict[str, Json]]:
 
 
 class Call:
+    """A request that a stub received."""
+
     def __init__(self, request: StubRequest, *, to_model: bool, signature_valid: bool | None) -> None:
         self.method, self.headers = request.method, request.headers
         self.path, _, query = request.target.partition("?")
@@ -102,7 +107,7 @@ class Call:
         }
 
     def mask_credentials(self, redactor: Redactor) -> None:
-        """The target's own keys are in no document, so they are learned here, before any evidence is written."""
+        """Mask the target's own keys, which are in no document, before any evidence is written."""
         is_form = "x-www-form-urlencoded" in self.headers.get("content-type", "")
         fields = [(name, value) for name, value in self.fields.items() if isinstance(value, str)]
         for name, value in (*self.headers.items(), *self.query.items(), *(parse_qsl(self.text) if is_form else fields)):

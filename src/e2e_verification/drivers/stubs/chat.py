@@ -17,6 +17,8 @@ _CHARACTERS_PER_TOKEN = 4
 
 @dataclass(frozen=True)
 class ModelTurn:
+    """What a scripted model says in answer to one request."""
+
     request: Object
     text: str
     tool_calls: Sequence[tuple[str, Json]]
@@ -33,14 +35,20 @@ class ModelTurn:
 
 
 class ChatApi(Protocol):
-    def whole(self, turn: ModelTurn) -> Object: ...
+    """The wire format of one vendor's chat API."""
 
-    def stream(self, turn: ModelTurn) -> Iterator[bytes]: ...
+    def whole(self, turn: ModelTurn) -> Object:
+        """Return a turn as one JSON answer."""
 
-    def error(self, message: str) -> Object: ...
+    def stream(self, turn: ModelTurn) -> Iterator[bytes]:
+        """Yield a turn as server-sent events."""
+
+    def error(self, message: str) -> Object:
+        """Return the body of an error."""
 
 
 def api_at(path: str) -> ChatApi | None:
+    """Return the API that a request's path belongs to."""
     path = path.rstrip("/")
     return _OpenAi() if path.endswith("/chat/completions") else _Anthropic() if path.endswith("/messages") else None
 
@@ -50,6 +58,8 @@ def _new_id(prefix: str) -> str:
 
 
 class _OpenAi:
+    """The format of OpenAI's chat completions."""
+
     def whole(self, turn: ModelTurn) -> Object:
         message: Object = {"role": "assistant", "content": (turn.text or None) if turn.tool_calls else turn.text}
         if turn.tool_calls:
@@ -94,6 +104,8 @@ class _OpenAi:
 
 
 class _Anthropic:
+    """The format of Anthropic's messages."""
+
     def whole(self, turn: ModelTurn) -> Object:
         read, said = turn.tokens
         return {

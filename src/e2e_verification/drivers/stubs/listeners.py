@@ -19,7 +19,7 @@ _LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 @asynccontextmanager
 async def running_stubs(target: Target) -> AsyncIterator[dict[str, Script]]:
-    """All of the profile's stubs by name, or Blocked and none."""
+    """Start all of the profile's stubs and give them by name, or raise Blocked and start none."""
     async with AsyncExitStack() as stack:
         scripts = {}
         for stub in target.profile.stubs:

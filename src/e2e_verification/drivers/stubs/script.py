@@ -24,6 +24,8 @@ _JSON = "application/json"
 
 
 class Script:
+    """Answers a stub's calls from its script, and keeps them for the scenario's checks."""
+
     def __init__(self, stub: Stub, key: bytes, lookup: Lookup, redactor: Redactor) -> None:
         self.stub = stub
         self._key = key
@@ -31,6 +33,7 @@ class Script:
         self.start_afresh(lookup)
 
     def start_afresh(self, lookup: Lookup) -> None:
+        """Forget the calls so far, and take the values of names from another scenario."""
         self.calls: list[Call] = []
         self.problems: list[str] = []  # The first few.
         self.problem_count = 0
@@ -41,11 +44,13 @@ class Script:
         self._logged_bytes = 0
 
     def complain(self, problem: str) -> None:
+        """Note a call that could not be answered."""
         self.problem_count += 1
         if len(self.problems) < _MOST_PROBLEMS:
             self.problems.append(problem)
 
     def answer(self, request: StubRequest) -> StubResponse:
+        """Return the reply of the first entry that fits the call."""
         self._logged_bytes += len(request.body) + len(request.target) + sum(map(len, request.headers.values()))
         if len(self.calls) >= MAX_CALLS or self._logged_bytes > MAX_LOG_MB * MEGABYTE:
             self.complain(f"a call is past the limit of {MAX_CALLS:,} calls or {MAX_LOG_MB} MB in a scenario")
@@ -102,7 +107,7 @@ class Script:
 
 
 class _Spent(Exception):
-    pass
+    """An entry fits, but its `times` are used up."""
 
 
 def _judged(when: When, call: Call, lookup: Lookup) -> list[Comparison]:
@@ -116,12 +121,13 @@ def _judged(when: When, call: Call, lookup: Lookup) -> list[Comparison]:
 
 
 def _distance(comparisons: list[Comparison]) -> tuple[int, int]:
-    """Nearest is the entry that missed the fewest expectations, and of those the one that met the most."""
+    """Rank an entry by the expectations that it missed, and then by those that it met."""
     met = sum(each.holds for each in comparisons)
     return sum(not each.holds and bool(each.expected) for each in comparisons), -met
 
 
 def answer_of(reply: Reply, call: Call, lookup: Lookup) -> StubResponse:
+    """Return a scripted reply as it is sent."""
     if call.api and reply.body is None:
         body, content_type = _models_answer(reply, call.api, call, lookup)
     else:
@@ -131,7 +137,7 @@ def answer_of(reply: Reply, call: Call, lookup: Lookup) -> StubResponse:
 
 
 def unscripted(call: Call) -> StubResponse:
-    """It does not say why: the script's values are not the target's to know."""
+    """Return the answer to a call without an entry. It does not say why: the script is not the target's to know."""
     message = "the stub has no reply for this call"
     body = json_bytes(call.api.error(message) if call.api else {"error": message})
     return StubResponse(501, {"content-type": _JSON, "x-should-retry": "false"}, body)

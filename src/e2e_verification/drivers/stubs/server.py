@@ -19,6 +19,8 @@ _FRAMING = ("content-length", "transfer-encoding")
 
 @dataclass(frozen=True, slots=True)
 class StubRequest:
+    """A request as it arrived at a stub."""
+
     method: str
     target: str  # The path with its query.
     headers: dict[str, str]  # Names in lower case.
@@ -27,6 +29,8 @@ class StubRequest:
 
 @dataclass(frozen=True, slots=True)
 class StubResponse:
+    """A stub's answer."""
+
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
     body: bytes = b""
@@ -34,15 +38,18 @@ class StubResponse:
 
 
 class Responder(Protocol):
-    def answer(self, request: StubRequest) -> StubResponse: ...
+    """What the server hands each request to."""
+
+    def answer(self, request: StubRequest) -> StubResponse:
+        """Return the answer to a request."""
 
     def complain(self, problem: str) -> None:
-        """Something arrived that could not be taken as a call, or could not be answered."""
+        """Note something that could not be taken as a call, or could not be answered."""
 
 
 @asynccontextmanager
 async def listening(host: str, port: int, responder: Responder) -> AsyncIterator[int]:
-    """Serve, and give the port."""
+    """Serve while the block lasts, and give the port."""
     connections: set[asyncio.Task[None]] = set()
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -66,6 +73,8 @@ async def listening(host: str, port: int, responder: Responder) -> AsyncIterator
 
 
 class _StubConnection:
+    """Reads the requests of one connection, and writes their answers."""
+
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, responder: Responder) -> None:
         self._reader = reader
         self._writer = writer

@@ -11,7 +11,7 @@ STATE = "state.json"
 
 
 class CaptureStore:
-    """Values by marker, so that those of one attempt never serve another."""
+    """Keeps captures in state.json by marker, so that those of one attempt never serve another."""
 
     def __init__(self, run_path: Path) -> None:
         self._path = run_path / STATE
@@ -22,10 +22,12 @@ class CaptureStore:
         self._values = stored if isinstance(stored, dict) else {}
 
     def load(self, marker: str) -> dict[str, Json]:
+        """Return the values under a key."""
         values = self._values.get(marker)
         return dict(values) if isinstance(values, dict) else {}
 
     def save(self, marker: str, values: dict[str, Json]) -> None:
+        """Put the values under a key on disk."""
         if values == self.load(marker):
             return
         updated = {**self._values, marker: dict(values)}
@@ -46,6 +48,7 @@ class CaptureStore:
         self._values = {key: values for key, values in self._values.items() if not key.startswith(marker)}
 
     def delete(self) -> None:
+        """Remove the file."""
         self._values = {}
         self._path.unlink(missing_ok=True)
         self._path.with_suffix(".tmp").unlink(missing_ok=True)

@@ -17,6 +17,8 @@ JOURNAL = "journal.jsonl"
 
 
 class EventKind(StrEnum):
+    """What an entry of the journal says."""
+
     STARTED = "started"  # A mutating scenario begins, under a new marker.
     INTENT = "intent"  # A mutating request is about to be sent.
     OUTCOME = "outcome"  # What became of it: `effect`.
@@ -32,6 +34,8 @@ class EventKind(StrEnum):
 
 
 class Effect(StrEnum):
+    """What became of a mutation."""
+
     DONE = "done"
     REFUSED = "refused"
     NOT_SENT = "not-sent"
@@ -42,6 +46,8 @@ class Effect(StrEnum):
 
 
 class Event(Record):
+    """One line of the journal."""
+
     kind: EventKind
     at: float = 0  # Unix time.
     step: str
@@ -60,11 +66,14 @@ class Event(Record):
 
 
 class JournalUnwritable(Exception):
-    pass
+    """The journal or state.json cannot be written, so nothing more may be sent."""
 
 
 def read_events(run_path: Path) -> list[Event]:
-    """A last line without its line break was torn by a crash; what it announced was never sent."""
+    """Return the journal's entries.
+
+    A last line without its line break was torn by a crash, and what it announced was never sent.
+    """
     path = run_path / JOURNAL
     lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
     events = []
@@ -80,6 +89,8 @@ def read_events(run_path: Path) -> list[Event]:
 
 
 class JournalFile:
+    """Appends to journal.jsonl."""
+
     def __init__(self, run_path: Path) -> None:
         self._path = run_path / JOURNAL
         self._path.touch()
@@ -87,6 +98,7 @@ class JournalFile:
         self._named_on_disk = False
 
     def append(self, event: Event) -> None:
+        """Put an event on disk, or raise JournalUnwritable."""
         event.at = round(time.time(), 3)
         line = event.model_dump_json(exclude_defaults=True).encode() + b"\n"
         try:

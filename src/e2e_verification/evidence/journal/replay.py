@@ -12,6 +12,8 @@ from e2e_verification.evidence.verdicts import Status
 
 @dataclass
 class Write:
+    """One check's mutation, and how far it and its removal have got."""
+
     intent: Event
     effect: Effect | None = None  # None: the process ended before an outcome was known.
     deadline: float = 0
@@ -43,6 +45,7 @@ class Write:
         return self.intent.leaves and self.sent and self.effect is not Effect.REFUSED and not self.clean
 
     def apply(self, event: Event) -> None:
+        """Take in the next event about it."""
         if event.kind is EventKind.INTENT:
             self.effect, self.deadline = None, max(self.deadline, event.deadline)
         elif event.kind is EventKind.OUTCOME:
@@ -57,6 +60,7 @@ class Write:
             self.ending = event
 
     def residue(self, marker: str) -> Residue:
+        """Return it as test data that is left."""
         doubt = "its answer was never seen, so it may have been stored"
         return Residue(
             step=self.intent.step,
@@ -114,6 +118,7 @@ class Attempt:
         return cover is not None and cover.clean
 
     def apply(self, event: Event) -> None:
+        """Take in the scenario's next event."""
         if event.kind is EventKind.INTENT:
             self.writes.setdefault(event.check, Write(event))
             self.verdicts.pop(event.check, None)  # It was about an earlier try.
@@ -137,9 +142,11 @@ class History:
 
     @classmethod
     def read(cls, run_path: Path) -> "History":
+        """Replay a run directory's journal."""
         return cls(read_events(run_path))
 
     def apply(self, event: Event) -> None:
+        """Take in the journal's next event."""
         key = (event.step, event.scenario)
         self.mutated |= event.kind is EventKind.INTENT
         if event.kind is EventKind.STARTED:
@@ -148,13 +155,16 @@ class History:
             self.attempts[key].apply(event)
 
     def of_step(self, step_id: str) -> dict[str, Attempt]:
+        """Return the attempts of one step, by scenario."""
         return {scenario: attempt for (step, scenario), attempt in self.attempts.items() if step == step_id}
 
     def residue(self) -> list[Residue]:
+        """Return all that is left on the target, or may be."""
         attempts = self.attempts.values()
         return [write.residue(attempt.marker) for attempt in attempts for write in reversed(attempt.open_writes)]
 
     def doubts(self) -> list[Write]:
+        """Return the writes that somebody still has to decide about."""
         return [write for attempt in self.attempts.values() for write in attempt.doubts]
 
     @property

@@ -48,6 +48,7 @@ def grants_in(url: str) -> Iterator[str]:
 
 
 def tokens_in_storage(value: object, name: str = "") -> Iterator[str]:
+    """Yield the tokens in a browser's storage, known by their names or by their looks."""
     if isinstance(value, str) and value.startswith(("{", "[", '"')):
         with suppress(ValueError, RecursionError):
             yield from tokens_in_storage(json.loads(value), name)

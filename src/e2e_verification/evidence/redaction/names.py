@@ -49,16 +49,20 @@ def _plain(name: str) -> str:
 
 
 class SecretNames:
+    """Knows which names are those of secrets, and finds the values under them in a text."""
+
     def __init__(self, written: Callable[[str], bool]) -> None:
         self._written = written
         self._fields: set[str] = set()
         self._known: dict[str, bool] = {}
 
     def add(self, fields: Iterable[str]) -> None:
+        """Add the names of `redact.fields`."""
         self._fields.update(map(_plain, fields))
         self._known.clear()
 
     def is_secret(self, name: str) -> bool:
+        """Return whether a field, header or parameter of this name holds a secret."""
         if name not in self._known:
             if len(self._known) > 10_000:
                 self._known.clear()
@@ -67,6 +71,7 @@ class SecretNames:
         return self._known[name]
 
     def find(self, text: str) -> Iterator[Mask]:
+        """Yield a mask for each value in the text that stands under such a name."""
         if not self._fields and not _HINT.search(text.lower()):
             return
         if ":" not in text and "=" not in text:
@@ -117,7 +122,7 @@ class SecretNames:
 
 
 def holds_value(text: str) -> bool:
-    """False for what only stands in for a secret: a variable, a mask or nothing."""
+    """Return False for what only stands in for a secret: a variable, a mask or nothing."""
     return not _NO_SECRET.fullmatch(text)
 
 
@@ -136,7 +141,7 @@ def _end_of_string(text: str, opening: re.Match[str]) -> int:
 
 
 def _unquoted_json(text: str, start: int, quote: str) -> Iterator[Mask]:
-    """A number, list or object. Its mask is quoted, so that JSON stays JSON."""
+    """Yield the mask of a number, list or object. It is quoted, so that JSON stays JSON."""
     if number := _NUMBER.match(text, start):
         yield start, number.end(), quote + MASK + quote
     elif text.startswith(("[", "{"), start) and not text.startswith(("[]", "{}", MASK), start):
@@ -150,7 +155,7 @@ def _unquoted_json(text: str, start: int, quote: str) -> Iterator[Mask]:
 
 
 def _after_label(pair: re.Match[str]) -> Iterator[Mask]:
-    """`name: value` without quotes: a header, or a line of YAML, but not a sentence about something of that name."""
+    """Yield the mask for `name: value` in a header or in YAML, but not in a sentence about that name."""
     text, start = pair.string, pair.end()
     end = _end(_WORD, text, start)
     word = text[start:end]

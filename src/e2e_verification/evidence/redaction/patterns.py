@@ -39,6 +39,7 @@ _PHONE = re.compile(
 
 
 def find_credentials(text: str) -> Iterator[Mask]:
+    """Yield a mask for each token or key that is known by its shape."""
     for hint, pattern in _CREDENTIALS:
         if hint in text:
             for match in pattern.finditer(text):
@@ -47,7 +48,7 @@ def find_credentials(text: str) -> Iterator[Mask]:
 
 
 def find_personal(text: str) -> Iterator[tuple[str, Mask]]:
-    """E-mail addresses and phone numbers, each with its mask. An address keeps its first letter and its domain."""
+    """Yield e-mail addresses and phone numbers with their masks. An address keeps its first letter and domain."""
     if "@" in text or "%40" in text:
         for match in _EMAIL.finditer(text):
             yield match[0].replace("%40", "@"), (match.start() + 1, match.end("local"), "***")

@@ -20,7 +20,7 @@ _MASKED = re.compile(re.escape(MASK))
 
 
 class Redactor:
-    """`literals` are strings as the documents wrote them. Personal data in them is sample data, and stays readable."""
+    """Masks secrets and personal data. That in `literals`, the documents' own strings, is sample data and stays."""
 
     def __init__(
         self, *, fields: Iterable[str] = (), patterns: Iterable[str] = (), literals: Collection[str] = ()
@@ -37,6 +37,7 @@ class Redactor:
     def configure(
         self, fields: Iterable[str] = (), patterns: Iterable[str] = (), literals: Collection[str] = ()
     ) -> None:
+        """Add a profile's secret field names, patterns and literals."""
         self._names.add(fields)
         self._patterns.extend(map(_compile, patterns))
         self._literals.update(literals)
@@ -54,6 +55,7 @@ class Redactor:
         return True
 
     def scrub(self, text: str) -> str:
+        """Return the text with all that is secret or personal masked."""
         if (known := self._scrubbed.get(text)) is not None:
             return known
         scrubbed = text
@@ -72,6 +74,7 @@ class Redactor:
         return _apply(text, [(start, end, MASK) for start, end in spans]) if spans else text
 
     def scrub_json(self, value: Json) -> Json:
+        """Return a value with its texts masked, and with each secret field masked whole."""
         if isinstance(value, str):
             return self.scrub(value)
         if isinstance(value, list | tuple):
@@ -86,6 +89,7 @@ class Redactor:
         return value
 
     def is_secret_field(self, name: str, value: Json) -> bool:
+        """Return whether a field is secret by its name, and holds something to hide."""
         if value is None or isinstance(value, bool) or not self._names.is_secret(name):
             return False
         return holds_value(value) if isinstance(value, str) else value not in ([], {})
@@ -129,7 +133,7 @@ class Redactor:
             self.add_secret(unquote(value))
 
     def excerpt(self, text: str, limit: int) -> str:
-        """The masked text, or its first `limit` characters and a mark. Only the start of a long text is read."""
+        """Return the masked text, or its first `limit` characters and a mark. Only the start of a long text is read."""
         kept = limit + _LOOKAHEAD
         if len(text) <= kept:
             scrubbed = self.scrub(text)
@@ -184,7 +188,7 @@ def _mask_each(shown: Iterable[str], text: str) -> str:
 
 
 def _apply(text: str, masks: list[Mask]) -> str:
-    """Masks that overlap become one, as do those that overlap a mask already in the text."""
+    # Masks that overlap become one, as do those that overlap a mask already in the text.
     if not masks:
         return text
     masks = masks + [(*match.span(), MASK) for match in _MASKED.finditer(text)]

@@ -18,8 +18,10 @@ _OVERLAP = 100_000
 
 
 class SecretScan:
+    """Searches stored files for secrets, and names the kind of each that it finds."""
+
     def __init__(self, secrets: Mapping[str, str]) -> None:
-        """`secrets` maps the names of variables to their values."""
+        """Take the values to look for, by the names of their variables."""
         self._values: dict[str, SecretValues] = {}
         for name, value in secrets.items():
             if len(value) >= SHORTEST:
@@ -33,7 +35,7 @@ class SecretScan:
         return list(self._values)
 
     def records(self, path: Path) -> Iterator[str]:
-        """A file of the evidence's own records, whose keys and vocabulary are no secret even if a password is alike."""
+        """Search a file of our own records, whose keys and vocabulary are no secret even if a password is alike."""
         text = path.read_text(encoding="utf-8", errors="replace")
         for document in text.split("\n") if path.suffix == ".jsonl" else [text]:
             try:
@@ -42,10 +44,11 @@ class SecretScan:
                 yield from self._text(document)
 
     def file(self, path: Path) -> Iterator[str]:
+        """Search any other file."""
         yield from self._stream(path.open("rb"), by_name=True)
 
     def rendered(self, path: Path) -> Iterator[str]:
-        """A report, where markup stands between names and values."""
+        """Search a report, by value and shape only, since markup stands between its names and values."""
         if path.suffix != ".xlsx":
             yield from self._stream(path.open("rb"), by_name=False)
             return
@@ -89,5 +92,5 @@ class SecretScan:
 
 
 def _is_cut(text: str, start: int, end: int) -> bool:
-    """Texts are cut after they are masked, so what runs into the mark is the stump of a mask or of a variable."""
+    # Texts are cut after they are masked, so what runs into the mark is the stump of a mask or of a variable.
     return CUT in text[max(0, start - len(CUT)) : end + len(CUT)]

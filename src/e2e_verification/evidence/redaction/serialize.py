@@ -36,6 +36,7 @@ _ALWAYS = frozenset(
 
 
 def serialize(record: BaseModel, redactor: Redactor) -> dict[str, Json]:
+    """Return a record as it may be stored: redacted, and bounded in size."""
     is_row = isinstance(record, CheckRecord)
     stored: dict[str, Json] = {}
     for name, value in vars(record).items():
@@ -69,7 +70,7 @@ def _field(name: str, value: object, redactor: Redactor) -> Json:
 
 
 def _observed(value: object, redactor: Redactor, depth: int = 0) -> Json:
-    """A value of any shape, such as an adapter's measurements."""
+    """Redact and bound a value of any shape, such as an adapter's measurements."""
     if depth > _DEEPEST:
         return CUT
     if isinstance(value, dict):

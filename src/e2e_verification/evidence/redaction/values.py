@@ -39,12 +39,15 @@ Span = tuple[int, int]
 
 
 class SecretValues:
+    """The known secrets, in every form in which a text may hold them."""
+
     def __init__(self) -> None:
         self._forms: set[str] = set()
         self._by_gram: dict[str, list[tuple[str, int]]] = {}
         self.longest = 0
 
     def add(self, secret: str) -> None:
+        """Look for this secret from now on."""
         self.longest = max(self.longest, len(secret))
         for form in _forms(secret):
             if len(form) >= SHORTEST and form not in self._forms:
@@ -53,6 +56,7 @@ class SecretValues:
                     self._by_gram.setdefault(form[offset : offset + _GRAM], []).append((form, offset))
 
     def find(self, text: str) -> list[Span]:
+        """Return where the text holds any of them."""
         if not self._by_gram or len(text) < SHORTEST:
             return []
         text = _fold(text)
@@ -86,7 +90,7 @@ class SecretValues:
 
 
 def _end_of(form: str, text: str, start: int) -> int:
-    """Where `form` ends in the text, also when someone shortened it with an ellipsis; 0 if it is not there."""
+    """Return where `form` ends in the text, also when someone shortened it with an ellipsis; 0 if it is not there."""
     if text.startswith(form, start):
         return start + len(form)
     cut = _CUT_MARK.search(text, start + SHORTEST, start + len(form) + 2)
@@ -127,7 +131,7 @@ def _unescape(code: str) -> str:
 
 
 def _fold(text: str) -> str:
-    """Forms write a space as a plus, so the two count as one character."""
+    # Forms write a space as a plus, so the two count as one character.
     return text.replace("+", " ")
 
 

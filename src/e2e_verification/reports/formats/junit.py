@@ -13,6 +13,7 @@ _TEXT_BUDGET = 4_000_000  # Characters, which escaping can make five times as ma
 
 
 def render(model: ReportModel) -> bytes:
+    """Return the run as JUnit XML."""
     by_step: dict[str, list[CheckRecord]] = {}
     for step, check in model.entries:
         by_step.setdefault(step, []).append(check)
@@ -37,7 +38,7 @@ def render(model: ReportModel) -> bytes:
 
 
 def _cases_of_the_run(model: ReportModel) -> list[CheckRecord]:
-    """What would otherwise let a CI system show green for a run that is not."""
+    """Return what would otherwise let a CI system show green for a run that is not."""
 
     def case(name: str, status: Status, reason: str) -> CheckRecord:
         return CheckRecord(id=name, status=status, functional_status=status, reason=reason)

@@ -37,6 +37,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": "<br>"}
 
 
 def render(model: ReportModel) -> bytes:
+    """Return the run as Markdown."""
     lines: list[str] = []
     size = 0
     for line in _lines(model):

@@ -50,7 +50,7 @@ def summary(stored: StoredRun, *, colour: bool = False, files: Sequence[str] = (
 
 
 def _fits_its_steps_line(model: ReportModel, concern: Concern) -> bool:
-    """Advice about a missing approval needs no block either: the summary ends with the command."""
+    # Advice about a missing approval needs no block either: the summary ends with the command.
     step_id, check = concern.first
     if concern.others or not concern.first.is_whole_step or model.step_counts(step_id):
         return False
@@ -60,6 +60,8 @@ def _fits_its_steps_line(model: ReportModel, concern: Concern) -> bool:
 
 
 class _SummaryWriter:
+    """Makes the blocks of the summary, with or without colour."""
+
     def __init__(self, model: ReportModel, colour: bool) -> None:
         self._model = model
         self._colour = colour

@@ -41,6 +41,7 @@ Cell = str | int | tuple[str, str]  # A pair is a text and the name of its style
 
 
 def render(model: ReportModel) -> bytes:
+    """Return the run as a workbook."""
     book = Workbook(write_only=True)
     top = Alignment(vertical="top", wrap_text=True)
     book.add_named_style(NamedStyle("text", font=Font(name="Calibri", size=11), alignment=top, number_format="@"))

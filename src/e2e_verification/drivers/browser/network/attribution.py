@@ -17,6 +17,8 @@ _SEARCH_SECONDS = 3
 
 @dataclass
 class Owner:
+    """The context, and if it is known the tab, that a request comes from."""
+
     context: RoleContext | None = None
     tab: TabTraffic | None = None
     lasting: bool = False  # A service worker outlives the check that started it, so it never gets a check's permit.
@@ -24,13 +26,14 @@ class Owner:
     in_popup: bool = False  # Of which tab is not known.
 
     def find_starter(self, referrer: str) -> None:
+        """Find the visit whose page loaded this worker, by the referrer of the worker's request."""
         if self.context and not self.tab and not self.starter:
             visits = (tab.visit for tab in self.context.tabs if tab.visit)
             loaders = [visit for visit in visits if visit.has_loaded(referrer)]
             self.starter = loaders[0] if len(loaders) == 1 else None
 
     def visits(self, at: float) -> list[Visit]:
-        """Those that a request made at that time can belong to. Several only for a worker that pages share."""
+        """Return those that a request made at that time can belong to. Several only for a worker that pages share."""
         if self.starter and not self.starter.over.is_set():
             return [self.starter]
         tabs = [self.tab] if self.tab else self.context.tabs if self.context else []
@@ -41,6 +44,8 @@ class Owner:
 
 
 class Owners:
+    """Knows the owner of each frame and worker."""
+
     def __init__(self, browser: CDPSession) -> None:
         self._browser = browser
         self._known: dict[str, Owner] = {}
@@ -60,13 +65,14 @@ class Owners:
         self._known[tab.frame_id] = Owner(context, tab)
 
     async def of(self, frame_id: str) -> Owner:
+        """Return the owner of a frame or worker; an empty one if it cannot be traced."""
         if frame_id and frame_id not in self._known:
             owner = await self._as_target(frame_id) or await self._as_inner_frame(frame_id)
             self._known[frame_id] = owner or Owner()
         return self._known.get(frame_id, Owner())
 
     async def _as_target(self, target_id: str) -> Owner | None:
-        """Popups, workers and frames in a process of their own."""
+        """Return the owner of a popup, a worker, or a frame in a process of its own."""
         try:
             info = (await self._browser.send("Target.getTargetInfo", {"targetId": target_id}))["targetInfo"]
         except Error:
@@ -78,7 +84,7 @@ class Owners:
         return Owner(context, lasting=info["type"] == "service_worker")
 
     async def _as_inner_frame(self, frame_id: str) -> Owner | None:
-        """All pages are asked at once, since one that is loading or busy does not answer."""
+        # All pages are asked at once, since one that is loading or busy does not answer.
         searches = [
             asyncio.create_task(self._search(context, frame, frame_id))
             for context in self.contexts

@@ -34,6 +34,8 @@ _NOT_TEXT = ("event-stream", "image/", "video/", "audio/", "font/", "javascript"
 
 
 class Interceptor:
+    """Holds back each request of the browser, and mocks, stops, relays or releases it."""
+
     def __init__(self, target: Target, browser: CDPSession) -> None:
         self.owners = Owners(browser)
         self._target = target
@@ -42,11 +44,12 @@ class Interceptor:
         self._awaited: dict[str, tuple[Exchange, Visit, RoleContext, dict[str, str]]] = {}
 
     async def open(self) -> None:
+        """Begin to intercept."""
         self._browser.on("Fetch.requestPaused", self._on_paused)
         await self._browser.send("Fetch.enable", {"patterns": [{"urlPattern": "*"}]})
 
     def abandon(self) -> None:
-        """Once the browser is gone."""
+        """Drop the requests that are being handled, once the browser is gone."""
         for task in self._tasks:
             task.cancel()
 
@@ -90,7 +93,7 @@ class Interceptor:
                 await self._admit_and_send(paused, exchange, owner, visit, visits)
 
     async def _on_unattributed(self, paused: PausedRequest) -> None:
-        """The browser's own requests, and those of a frame that vanished before it could be traced."""
+        """Handle a request of the browser itself, or of a frame that vanished before it could be traced."""
         try:
             self._target.guard.admit(_outgoing(paused), Permit(), seconds=0)
         except Stopped as stop:

@@ -12,6 +12,8 @@ _WITHHELD = "speculation-rules"  # What this header has a page prefetch would no
 
 
 class PausedRequest:
+    """A request, or its answer, that Chromium holds back."""
+
     def __init__(self, browser: CDPSession, event: dict[str, Any]) -> None:
         self._browser = browser
         self._event = event
@@ -47,17 +49,20 @@ class PausedRequest:
         return all("bytes" in part for part in parts) if parts else not self._request.get("hasPostData")
 
     def answer_headers(self, name: str) -> list[str]:
+        """Return each value of one of the answer's headers."""
         return [each["value"] for each in self._event.get("responseHeaders", ()) if each["name"].lower() == name]
 
     def answer_header(self, name: str) -> str:
+        """Return the first value of one of the answer's headers."""
         return next(iter(self.answer_headers(name)), "")
 
     async def answer_body(self) -> bytes:
+        """Return the answer's body."""
         answer = await self._browser.send("Fetch.getResponseBody", {"requestId": self.id})
         return base64.b64decode(answer["body"]) if answer["base64Encoded"] else str(answer["body"]).encode()
 
     async def proceed(self, headers: Mapping[str, str] | None = None, *, pause_answer: bool = False) -> None:
-        """Changed headers hold for this hop only."""
+        """Let the request go on, with changed headers for this hop only."""
         options: dict[str, object] = {"interceptResponse": True} if pause_answer else {}
         if headers:
             options["headers"] = _entries(headers.items())
@@ -72,15 +77,17 @@ class PausedRequest:
         await self._browser.send("Fetch.continueResponse", {"requestId": self.id, **head})
 
     async def fail(self, reason: str = "BlockedByClient") -> None:
+        """Have the request fail in the page."""
         await self._browser.send("Fetch.failRequest", {"requestId": self.id, "errorReason": reason})
 
     async def fulfil(self, status: int, headers: Iterable[tuple[str, str]], body: bytes = b"") -> None:
+        """Give the page this answer."""
         answer = {**_head(status, headers), "body": base64.b64encode(body).decode()}
         await self._browser.send("Fetch.fulfillRequest", {"requestId": self.id, **answer})
 
 
 def _head(status: int, headers: Iterable[tuple[str, str]]) -> dict[str, object]:
-    """Of an answer, as the page gets it."""
+    """Return an answer's status line and headers, as the page gets them."""
     return {
         "responseCode": status,
         "responsePhrase": httpx.codes.get_reason_phrase(status) or "Unknown",

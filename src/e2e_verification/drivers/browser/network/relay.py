@@ -23,6 +23,8 @@ _OF_THE_CONNECTION = frozenset({"connection", "content-encoding", "content-lengt
 
 @dataclass(frozen=True)
 class Relayed:
+    """The answer to a request that our own client sent for a page."""
+
     status: int
     headers: httpx.Headers
     body: bytes
@@ -33,6 +35,7 @@ class Relayed:
 
 
 def needs_relay(url: httpx.URL, target: Target) -> bool:
+    """Return whether Chromium could not reach the URL as configured, for its certificates or its proxy."""
     tls = target.profile.defaults.tls
     own_certificates = url.scheme == "https" and tls is not None and bool(tls.ca_file or tls.client_cert)
     return own_certificates or target.client.transports.proxy(url) is not None
@@ -54,7 +57,7 @@ async def relay(
 
 
 async def wait_if_busy(target: Target, exchange: Exchange, visit: Visit, status: int, retry_after: str) -> bool:
-    """Whether the request is to be sent again, now that its time has come."""
+    """Return whether the request is to be sent again, now that its time has come."""
     if (
         status not in BUSY
         or exchange.ticket

@@ -18,6 +18,7 @@ FRAME = "WS"
 
 
 async def guard_socket(owner: Owner, route: WebSocketRoute) -> None:
+    """Admit a page's WebSocket, and then each frame that it sends."""
     try:
         _admit(owner, "GET", route.url, b"")
         await _keep_cookies_in(owner, route.url)
@@ -50,7 +51,7 @@ async def _keep_cookies_in(owner: Owner, address: str) -> None:
 
 
 def report_unguarded(owner: Owner, url: str, message: str | bytes) -> None:
-    """A worker's frame has gone out by the time it is seen. It counts as if it had been stopped, or journaled."""
+    """Report a worker's frame, which has gone out by the time it is seen, as stopped or as journaled."""
     if owner.context and url not in owner.context.guarded_sockets:
         with suppress(Stopped):
             body = message if isinstance(message, bytes) else message.encode()
