@@ -30,6 +30,8 @@ _PARTICULARS = re.compile(r'"[^"]*"|(?<![\w:/])/\S*|e2ev\w+|\b(?![1-5]\d\d\b)\d+
 
 @dataclass(frozen=True)
 class Failure:
+    """One failed or blocked check, as an agent is told of it."""
+
     step: str
     status: Status
     reason: str
@@ -47,7 +49,7 @@ class Failure:
 
 
 def causes_of(stored: StoredRun) -> list[list[Failure]]:
-    """The gravest first, and among those the most common."""
+    """Group failures by cause, the gravest first and among those the most common."""
     groups: defaultdict[object, list[Failure]] = defaultdict(list)
     for step_id, result in stored.run.steps.items():
         for failure in _failures(stored, step_id, result):
@@ -74,6 +76,8 @@ def _failures(stored: StoredRun, step_id: str, result: StepResult) -> Iterator[F
 
 @dataclass
 class Briefing:
+    """Summarises a stored run for an agent, within a size limit."""
+
     stored: StoredRun
     redactor: Redactor
     _most: int = 64
@@ -83,7 +87,7 @@ class Briefing:
         self._causes = causes_of(self.stored)
 
     def document(self) -> dict[str, Json]:
-        """Every list is shortened alike until the whole fits. Each says how much it leaves out."""
+        """Return the summary, with every list shortened alike until it fits. Each list says how much it leaves out."""
         while (
             len(dump_json(document := self._document(), indent=2).encode(errors="replace")) > MAX_BYTES and self._most
         ):
@@ -158,7 +162,7 @@ class Briefing:
         return {**texts, "evidence": self._paths(finding.evidence)}
 
     def _paths(self, recorded: Sequence[str]) -> Json:
-        """Only files that lie in the run directory: an agent will open them."""
+        # Only files that lie in the run directory: an agent will open them.
         return [path for each in self._first(list(dict.fromkeys(recorded))) if (path := self.stored.locate(each))]
 
     def _text(self, text: str) -> str:

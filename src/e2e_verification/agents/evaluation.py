@@ -32,6 +32,8 @@ _LOG_CHARACTERS = 1_000_000
 
 @dataclass(frozen=True)
 class Judging:
+    """The model that scores an agent's work, and the request that asks it."""
+
     judge: Judge
     target: Target
     task: Task  # Its check is made once there are files to send.
@@ -39,6 +41,8 @@ class Judging:
 
 @dataclass(kw_only=True)
 class Evaluation(Job):
+    """One case of an agent evaluation: the agent, its prompt and skills, and the rubric."""
+
     target: Target
     agent: Task  # Has the case's id, and its row becomes the case's.
     preflight: Task
@@ -70,7 +74,7 @@ class Evaluation(Job):
 
 
 class _EvaluationRunner(MutatingRunner):
-    """Programs and the judge go through `Mutation`, so they are guarded, journaled and not repeated by `resume`."""
+    """Runs one evaluation case. Programs and the judge go through `Mutation`, so `resume` repeats neither."""
 
     def __init__(self, case: Evaluation, state: ScenarioState) -> None:
         super().__init__(case, state)
@@ -158,7 +162,7 @@ class _EvaluationRunner(MutatingRunner):
             downgrade(row, Status.FAIL, failed_expectation(Comparison(False, row.expected, row.observed)))
 
     async def _criterion(self, task: Task) -> CheckRecord:
-        """What the agent did wrong costs points. Only what keeps us from looking blocks the case."""
+        # What the agent did wrong costs points. Only what keeps us from looking blocks the case.
         check = task.check
         if missing := sorted(self._earlier_captures(task) & check.names() - self.state.captures.keys()):
             return plain_row(
@@ -241,7 +245,7 @@ class _EvaluationRunner(MutatingRunner):
 
 
 def _copy(source: Path, destination: Path) -> None:
-    """Links stay links, so nothing from outside comes in; pipes and sockets are left behind."""
+    # Links stay links, so nothing from outside comes in; pipes and sockets are left behind.
 
     def special(folder: str, names: list[str]) -> list[str]:
         paths = (Path(folder, name) for name in names)

@@ -15,17 +15,20 @@ SKILL_FOLDERS = {"claude": Path(".claude", "skills"), "codex": Path(".agents", "
 
 @dataclass(frozen=True)
 class Installed:
+    """The files that an installation wrote, and those that were already current."""
+
     written: list[Path]
     unchanged: list[Path]
 
 
 def skill_files(skill: Path, agent: str) -> dict[Path, bytes]:
-    """By their place in a project."""
+    """Return the files of the skills, by their place in a project."""
     files = sorted(path for path in skill.rglob("*") if path.is_file())
     return {SKILL_FOLDERS[agent] / skill.name / path.relative_to(skill): path.read_bytes() for path in files}
 
 
 def role_file(role: AgentRole, agent: str) -> dict[Path, bytes]:
+    """Return the file that defines an agent role, in the format of the given agent."""
     texts = {"name": role.name, "description": role.description}
     # A JSON string is also a string in YAML and in TOML.
     if agent == "codex":
@@ -49,7 +52,7 @@ def _instructions(role: AgentRole) -> str:
 
 
 def install(files: Mapping[Path, bytes], project: Path, *, force: bool) -> Installed:
-    """All or nothing: a file that someone has edited is replaced only with `force`."""
+    """Write all the files or none. A file that someone has edited is replaced only with `force`."""
     if not project.is_dir():
         raise InvalidInput(f"--dir {project}: there is no such folder")
     placed = {project / name: content for name, content in files.items()}

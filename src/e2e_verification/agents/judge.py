@@ -26,12 +26,14 @@ _INSTRUCTIONS = (
 
 @dataclass(frozen=True)
 class Opinion:
+    """The judge's score and its reason."""
+
     score: int
     reason: str
 
 
 def files_to_judge(judge: Judge, workspace: Workspace, redactor: Redactor) -> dict[str, str]:
-    """Redacted, since they leave this machine. Raises Blocked rather than have a part judged as the whole."""
+    """Return the files to send to the judge, redacted. Raises Blocked rather than have a part judged as the whole."""
     names = sorted(_names(judge, workspace))
     if not names:
         raise Blocked(f"no file of the result fits {', '.join(judge.files)}, so the judge was not asked")
@@ -56,6 +58,7 @@ def _names(judge: Judge, workspace: Workspace) -> Iterator[str]:
 
 
 def question(judge: Judge, task: str, files: dict[str, str]) -> Check:
+    """Build the request that asks the judge for a score."""
     message = dump_json({"task": task, "criteria": judge.criteria, "untrusted_files": {**files}}, indent=1)
     messages = [
         {"role": "system", "content": _INSTRUCTIONS},
@@ -68,7 +71,7 @@ def question(judge: Judge, task: str, files: dict[str, str]) -> Check:
 
 
 def opinion_in(answer: str) -> Opinion:
-    """Raises ValueError, saying why, unless the answer is just what was asked for. No number is fished out of prose."""
+    """Read the judge's answer. Raises ValueError unless it has just the form asked for: prose is not searched."""
     match _parsed(answer, "it is not JSON"):
         case {"choices": [{"finish_reason": "length"}, *_]}:
             raise ValueError("the model was cut off before it had finished")

@@ -45,6 +45,8 @@ _RESPONSE: Json = {
 
 
 class BoundModel(CamelCase):
+    """The provider and model that a stage runs on."""
+
     provider: str
     model: str | None
     model_env: str | None
@@ -52,6 +54,8 @@ class BoundModel(CamelCase):
 
 
 class ResolvedPlan:
+    """A model plan with each stage bound to a model of one provider."""
+
     def __init__(self, path: Path, provider: str | None, environ: Mapping[str, str]) -> None:
         self.plan = load_document(path, ModelPlan)
         self.source = str(path.resolve())
@@ -65,11 +69,13 @@ class ResolvedPlan:
         self.ready = provider is not None and not self.unresolved
 
     def stage(self, stage_id: str) -> Stage:
+        """Return the stage with this id, or raise InvalidInput listing the stages."""
         stages = {stage.id: stage for stage in self.plan.stages}
         _require("--stage", stage_id, list(stages))
         return stages[stage_id]
 
     def document(self) -> dict[str, Json]:
+        """Return the plan as `--json` prints it."""
         return {
             "version": self.plan.version,
             "name": self.plan.name,
@@ -92,6 +98,7 @@ class ResolvedPlan:
         return document
 
     def text(self) -> str:
+        """Return the plan as the terminal shows it."""
         lines = [f"Model plan {self.plan.name}" + (f", provider {self.provider}" if self.provider else "")]
         lines += [f"  {stage.id}: {self._who(stage)}" for stage in self.plan.stages]
         if self.provider is None:
@@ -122,6 +129,8 @@ def _require(flag: str, name: str, choices: list[str]) -> None:
 
 @dataclass(frozen=True)
 class FollowUp:
+    """A command that an agent may run next, and why."""
+
     command: str
     reason: str
     requires_approval: bool = False
@@ -129,12 +138,15 @@ class FollowUp:
 
 @dataclass(frozen=True)
 class Situation:
+    """What a task packet says about a run: its evidence, its scope and the next commands."""
+
     evidence: Json = None
     scope: Scope | None = None
     follow_ups: Sequence[FollowUp] = ()
 
 
 def load_role(root: Path, name: str) -> AgentRole:
+    """Load an agent role by name, or raise InvalidInput listing the known ones."""
     known = sorted(path.stem for path in (root / "agents").glob("*.yaml"))
     if name not in known:
         raise InvalidInput(
@@ -146,6 +158,7 @@ def load_role(root: Path, name: str) -> AgentRole:
 def make_packet(
     resolved: ResolvedPlan, stage_id: str, root: Path, situation: Situation, redactor: Redactor
 ) -> dict[str, Json]:
+    """Build the redacted task packet for one stage of a model plan."""
     stage = resolved.stage(stage_id)
     if stage.agent is None or stage.model_slot is None:
         raise InvalidInput(f"--stage {stage_id}: harnesses do this stage alone, with no agent; use `e2e-verify run`")

@@ -34,6 +34,8 @@ _PLACEHOLDER = re.compile(r"example|your[_-]|xxxx|\.\.\.|placeholder|<|\{\{", re
 
 @dataclass
 class Skill:
+    """A skill folder as read from disk, with the errors found in it."""
+
     folder: Path
     front: dict[str, Json] = field(default_factory=dict)
     body: str = ""
@@ -52,7 +54,7 @@ class Skill:
 
 
 def find_skills(path: Path) -> list[Path]:
-    """The skill at `path`, or those below it."""
+    """Return the folder of the skill at `path`, or the folders of those below it."""
     if path.name == SKILL_FILE and path.is_file():
         return [path.parent]
     found = []
@@ -70,6 +72,7 @@ def find_skills(path: Path) -> list[Path]:
 
 
 def read_skill(folder: Path) -> Skill:
+    """Read a skill folder and collect its format errors."""
     skill = Skill(folder)
     try:
         _read_main_file(skill)

@@ -36,6 +36,8 @@ _AREAS = ("description", "content", "activation")
 
 @dataclass(frozen=True)
 class Deduction:
+    """Points that a skill loses in one area, and why."""
+
     area: str
     points: int
     reason: str
@@ -45,13 +47,14 @@ class Deduction:
 
 
 def deductions(skill: Skill, others: Sequence[Skill]) -> list[Deduction]:
+    """Return every deduction from a skill's score."""
     areas = {"description": _description(skill), "content": _content(skill), "activation": _activation(skill, others)}
     return [Deduction(area, *cost) for area, costs in areas.items() for cost in costs]
 
 
 @cache  # Each description is compared with every other.
 def _words(text: str) -> frozenset[str]:
-    """Cut to five letters, so that `verify` and `verifies` are one word."""
+    # Cut to five letters, so that `verify` and `verifies` are one word.
     return frozenset(word[:5] for word in _WORD.findall(text.lower()) if word not in _COMMON)
 
 
@@ -125,6 +128,8 @@ def _activation(skill: Skill, others: Sequence[Skill]) -> Iterator[Cost]:
 
 @dataclass(frozen=True)
 class Linted:
+    """The errors and the score of one skill."""
+
     name: str
     folder: Path
     errors: list[Problem]
@@ -154,6 +159,7 @@ class Linted:
         return ", ".join(f"{area} {score}" for area, score in self.scores.items())
 
     def document(self) -> dict[str, object]:
+        """Return the result as `--json` prints it."""
         return {
             "name": self.name,
             "path": self.folder.absolute(),
@@ -164,11 +170,13 @@ class Linted:
         }
 
     def lines(self) -> list[str]:
+        """Return the result as the terminal shows it."""
         details = [*(f"error: {each}" for each in self.objections), *map(str, self.deductions)]
         return [f"{self.status} {self.name}: {self.summary}", *(f"  {line}" for line in details)]
 
 
 def lint(paths: Iterable[Path], min_score: int = DEFAULT_MIN_SCORE) -> list[Linted]:
+    """Check and score every skill below the given paths."""
     folders = {folder.resolve(): folder for path in paths for folder in find_skills(path)}
     skills = [read_skill(folder) for folder in folders.values()]
     return [Linted(skill.name, skill.folder, skill.errors, deductions(skill, skills), min_score) for skill in skills]

@@ -18,15 +18,19 @@ PACKET_KIND = "e2e-verification-agent-task"
 
 
 def scope_document(scope: Scope) -> dict[str, Json]:
+    """Return a scope with the keys that a task packet uses."""
     return {to_camel(key): value for key, value in scope.model_dump(mode="json").items()}
 
 
 class PacketLimits:
+    """The limits that a task packet puts on a command run with `--within`."""
+
     def __init__(self, packet: Path, scope: Scope) -> None:
         self._packet, self._scope = packet, scope
 
     @classmethod
     def of_packet(cls, path: Path) -> Self:
+        """Read the limits from a task packet file."""
         packet = parse_file(path).value
         if not isinstance(packet, dict) or packet.get("kind") != PACKET_KIND:
             raise InvalidInput(f"--within {path}: this is no task packet; `e2e-verify agent-task --output` writes one")

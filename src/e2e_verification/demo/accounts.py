@@ -6,6 +6,8 @@ from enum import StrEnum
 
 
 class ShopRole(StrEnum):
+    """The roles of the demo shop."""
+
     ADMIN = "admin"
     CLERK = "clerk"
     CUSTOMER = "customer"
@@ -13,6 +15,8 @@ class ShopRole(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class ShopAccount:
+    """One account of the demo shop."""
+
     login: str
     role: ShopRole
     name: str
@@ -37,7 +41,7 @@ WEBHOOK_SECRET = "whsec_c2FtcGxlLXNob3Atd2ViaG9vay1rZXkh"  # base64 of "sample-s
 
 
 def accounts_for(environ: Mapping[str, str]) -> tuple[ShopAccount, ...]:
-    """The shop's accounts. The admin takes E2E_ADMIN_ID and E2E_ADMIN_PASSWORD when both are set."""
+    """Return the shop's accounts. The admin takes E2E_ADMIN_ID and E2E_ADMIN_PASSWORD when both are set."""
     login, password = environ.get("E2E_ADMIN_ID"), environ.get("E2E_ADMIN_PASSWORD")
     if not (login and password):
         return ACCOUNTS
@@ -48,7 +52,7 @@ def accounts_for(environ: Mapping[str, str]) -> tuple[ShopAccount, ...]:
 
 
 def environment_for(accounts: Sequence[ShopAccount]) -> dict[str, str]:
-    """The variables that profiles/shop reads."""
+    """Return the variables that profiles/shop reads."""
     admin, *others = accounts
     return {
         "E2E_ADMIN_ID": admin.login,

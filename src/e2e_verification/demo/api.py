@@ -26,15 +26,21 @@ Text = Annotated[str, Field(max_length=200)]
 
 
 class _Body(BaseModel):
+    """A request body that refuses unknown fields and loose types."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
 class LoginBody(_Body):
+    """The body of a login request."""
+
     username: str
     password: str
 
 
 class NewOrder(_Body):
+    """The body of a request that creates an order."""
+
     item: str = "Tea towel"
     quantity: Quantity = 1
     note: Text = ""
@@ -48,21 +54,29 @@ class NewOrder(_Body):
 
 
 class OrderChange(_Body):
+    """The body of a request that changes an order."""
+
     quantity: Quantity | None = None
     note: Text | None = None
     status: Status | None = None
 
 
 class Search(_Body):
+    """The body of a search request."""
+
     q: Text
 
 
 class SettingsChange(_Body):
+    """The body of a request that changes the settings."""
+
     banner: Text | None = None
     webhook_url: Annotated[str, Field(pattern=r"^(https?://\S+)?$")] | None = None
 
 
 class Listing(BaseModel):
+    """The query of a paged list."""
+
     q: Text = ""
     page: int = Field(default=1, ge=1)
     per_page: int = Field(default=10, ge=1, le=100)
@@ -77,11 +91,13 @@ def _body(model: type[B]) -> B:
 
 @routes.get("/health")
 def health() -> ResponseReturnValue:
+    """Answer the health check."""
     return {"status": "ok"}
 
 
 @routes.get("/openapi.json")
 def openapi() -> ResponseReturnValue:
+    """Serve the OpenAPI description."""
     return jsonify(_description())
 
 
@@ -92,6 +108,7 @@ def _description() -> object:
 
 @routes.post("/login")
 def login() -> ResponseReturnValue:
+    """Exchange a user name and password for a token."""
     given = _body(LoginBody)
     token = auth.sign_in(given.username, given.password) or abort(401, "Wrong user name or password.")
     return {"data": {"accessToken": token}}
@@ -99,11 +116,13 @@ def login() -> ResponseReturnValue:
 
 @routes.get("/me")
 def me() -> ResponseReturnValue:
+    """Say who is logged in."""
     return {"login": user().login, "role": user().role}
 
 
 @routes.get("/orders")
 def list_orders() -> ResponseReturnValue:
+    """List one page of the orders that the user may see."""
     listing = Listing.model_validate(request.args.to_dict())
     orders = auth.visible_orders(listing.q)
     end = listing.page * listing.per_page
@@ -118,6 +137,7 @@ def list_orders() -> ResponseReturnValue:
 
 @routes.post("/search")
 def search() -> ResponseReturnValue:
+    """Search the orders that the user may see."""
     user()
     orders = auth.visible_orders(_body(Search).q)
     return {"items": orders, "count": len(orders)}
@@ -125,6 +145,7 @@ def search() -> ResponseReturnValue:
 
 @routes.post("/orders")
 def create_order() -> ResponseReturnValue:
+    """Create an order for the user."""
     owner, new = user().login, _body(NewOrder)
     order = shop().store.add_order(owner, new.item, new.quantity, new.note)
     if broken(SeededFault.WRITE_NOT_STORED):
@@ -134,11 +155,13 @@ def create_order() -> ResponseReturnValue:
 
 @routes.get("/orders/<int:order_id>")
 def get_order(order_id: int) -> ResponseReturnValue:
+    """Return one order."""
     return jsonify(auth.visible_order(order_id))
 
 
 @routes.patch("/orders/<int:order_id>")
 def change_order(order_id: int) -> ResponseReturnValue:
+    """Change an order. Only staff may change its status."""
     order, change = auth.visible_order(order_id), _body(OrderChange)
     require(allowed=change.status is None or user().is_staff)
     changed = order.model_copy(update=change.model_dump(exclude_none=True))
@@ -148,6 +171,7 @@ def change_order(order_id: int) -> ResponseReturnValue:
 
 @routes.delete("/orders/<int:order_id>")
 def delete_order(order_id: int) -> ResponseReturnValue:
+    """Delete an order, as the admin."""
     require(allowed=user().is_admin)
     order = auth.visible_order(order_id)
     if not broken(SeededFault.DELETE_KEEPS_ROW):
@@ -157,6 +181,7 @@ def delete_order(order_id: int) -> ResponseReturnValue:
 
 @routes.post("/orders/<int:order_id>/notify")
 def notify(order_id: int) -> ResponseReturnValue:
+    """Announce an order to the outbox and the webhook, as staff."""
     require(allowed=user().is_staff)
     event = json.dumps({"type": "order.notified", "data": auth.visible_order(order_id)})
     url = shop().store.settings().webhook_url
@@ -170,17 +195,20 @@ def notify(order_id: int) -> ResponseReturnValue:
 
 @routes.get("/outbox")
 def outbox() -> ResponseReturnValue:
+    """List the announced events, for the admin."""
     require(allowed=user().is_admin)
     return {"items": [json.loads(event, parse_float=Decimal) for event in shop().store.outbox()]}
 
 
 @routes.get("/orders/<int:order_id>/attachments")
 def list_attachments(order_id: int) -> ResponseReturnValue:
+    """List an order's attachments."""
     return {"items": shop().store.attachments(auth.visible_order(order_id).id)}
 
 
 @routes.post("/orders/<int:order_id>/attachments")
 def attach(order_id: int) -> ResponseReturnValue:
+    """Attach an uploaded file to an order."""
     order = auth.visible_order(order_id)
     upload = request.files.get("file") or abort(422, "Send the attachment as the multipart field 'file'.")
     content = upload.read()
@@ -190,29 +218,33 @@ def attach(order_id: int) -> ResponseReturnValue:
 
 @routes.get("/customers")
 def list_customers() -> ResponseReturnValue:
+    """List the customers, for staff."""
     require(allowed=user().is_staff)
     return {"items": [_as_seen(customer) for customer in shop().store.customers()]}
 
 
 @routes.get("/customers/<int:customer_id>")
 def get_customer(customer_id: int) -> ResponseReturnValue:
+    """Return one customer, to staff or to that customer."""
     viewer = user()
     visible = {each.id: each for each in shop().store.customers() if viewer.is_staff or each.login == viewer.login}
     return _as_seen(visible.get(customer_id) or abort(404, "There is no such customer."))
 
 
 def _as_seen(customer: Customer) -> dict[str, object]:
-    """Bank details are for the admin and for their owner."""
+    # Bank details are for the admin and for their owner.
     return customer.model_dump(exclude=None if user().is_admin or customer.login == user().login else {"iban"})
 
 
 @routes.get("/admin/users")
 def list_users() -> ResponseReturnValue:
+    """List the accounts."""
     return {"items": [{"login": each.login, "name": each.name, "role": each.role} for each in auth.listed_accounts()]}
 
 
 @routes.route("/settings", methods=["GET", "PATCH"])
 def settings() -> ResponseReturnValue:
+    """Read or change the settings, as the admin."""
     require(allowed=user().is_admin)
     if request.method == "PATCH":
         shop().store.change_settings(_body(SettingsChange).model_dump())

@@ -32,6 +32,7 @@ class _ExactJson(DefaultJSONProvider):
 
 
 def create_app(state: Shop) -> Flask:
+    """Build the Flask application around a shop's state."""
     app = Flask(__package__)
     app.json = _ExactJson(app)
     app.config["MAX_CONTENT_LENGTH"] = MAX_UPLOAD_BYTES

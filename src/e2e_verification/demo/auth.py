@@ -15,7 +15,7 @@ SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
 
 def sign_in(login: str, password: str) -> str | None:
-    """A new session's token, or None when the credentials are wrong."""
+    """Start a session and return its token, or None when the credentials are wrong."""
     account = shop().accounts.get(login)
     if account is None or not _same(account.password, password):
         return None
@@ -25,29 +25,33 @@ def sign_in(login: str, password: str) -> str | None:
 
 
 def sign_out() -> None:
+    """End the current session."""
     shop().sessions.pop(_session_token(), None)
 
 
 def visitor() -> ShopAccount | None:
+    """Return the logged-in account, or None."""
     return shop().sessions.get(_session_token())
 
 
 def user() -> ShopAccount:
+    """Return the logged-in account, or answer 401."""
     return visitor() or abort(401, "Sign in first.")
 
 
 def require(*, allowed: bool) -> None:
+    """Answer 403 unless the action is allowed."""
     if not allowed:
         abort(403, "Your account may not do this.")
 
 
 def csrf_token() -> str:
-    """The visitor's token; a new one is sent as a cookie along with the response."""
+    """Return the visitor's CSRF token. A new one is sent as a cookie along with the response."""
     return request.cookies.get(CSRF_COOKIE) or str(g.setdefault("new_csrf_token", secrets.token_urlsafe(24)))
 
 
 def check_csrf() -> None:
-    """A write that a browser could be tricked into must repeat the CSRF cookie in a header or a field."""
+    """Refuse a write that a browser could be tricked into, unless it repeats the CSRF cookie in a header or field."""
     if request.method in SAFE_METHODS or request.authorization or request.endpoint in (None, "api.login"):
         return
     if request.endpoint != "pages.login" and visitor() is None:
@@ -57,11 +61,13 @@ def check_csrf() -> None:
 
 
 def listed_accounts() -> list[ShopAccount]:
+    """Return all accounts to the admin, and answer 403 to others."""
     require(allowed=user().is_staff if broken(SeededFault.ADMIN_ROUTE_OPEN) else user().is_admin)
     return list(shop().accounts.values())
 
 
 def visible_orders(containing: str = "") -> list[Order]:
+    """Return the orders that the user may see: all for staff, their own for customers."""
     return shop().store.orders(
         owner=None if user().is_staff else user().login,
         containing="" if broken(SeededFault.SEARCH_IGNORES_FILTER) else containing,
@@ -69,7 +75,10 @@ def visible_orders(containing: str = "") -> list[Order]:
 
 
 def visible_order(order_id: int) -> Order:
-    """Another customer's order is answered like a missing one, so that ids give nothing away."""
+    """Return an order that the user may see.
+
+    Another customer's is answered like a missing one, to give nothing away.
+    """
     sees_all = user().is_staff or (broken(SeededFault.FOREIGN_ORDER) and request.method in SAFE_METHODS)
     order = shop().store.order(order_id)
     if order is None or not (sees_all or order.owner == user().login):

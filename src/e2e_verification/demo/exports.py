@@ -21,6 +21,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 @routes.get("/orders.csv")
 def orders_csv() -> ResponseReturnValue:
+    """Export the orders as CSV."""
     content = _csv(_order_columns(), _order_rows())
     if broken(SeededFault.EXPORT_LOGIN_PAGE):
         return render_template("login.html", viewer=None)
@@ -29,11 +30,13 @@ def orders_csv() -> ResponseReturnValue:
 
 @routes.get("/orders.json")
 def orders_json() -> ResponseReturnValue:
+    """Export the orders as JSON."""
     return _download("orders.json", "application/json", json.dumps(_order_rows()).encode())
 
 
 @routes.get("/orders.zip")
 def orders_zip() -> ResponseReturnValue:
+    """Export the orders as a ZIP archive."""
     rows, content = _order_rows(), io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("orders.csv", _csv(_order_columns(), rows))
@@ -43,6 +46,7 @@ def orders_zip() -> ResponseReturnValue:
 
 @routes.get("/customers.csv")
 def customers_csv() -> ResponseReturnValue:
+    """Export the customers as CSV, for the admin."""
     auth.require(allowed=auth.user().is_admin)
     rows = [customer.model_dump() for customer in shop().store.customers()]
     return _download("customers.csv", "text/csv", _csv(CUSTOMER_COLUMNS, rows))
@@ -68,7 +72,7 @@ def _csv(columns: Sequence[str], rows: Sequence[Mapping[str, object]]) -> bytes:
 
 
 def _inert(cell: object) -> object:
-    """A leading apostrophe makes a spreadsheet show the text in place of running it."""
+    # A leading apostrophe makes a spreadsheet show the text in place of running it.
     if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) and not broken(SeededFault.EXPORT_LIVE_FORMULA):
         return f"'{cell}"
     return cell

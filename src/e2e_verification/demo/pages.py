@@ -15,6 +15,7 @@ routes = Blueprint("pages", __name__)
 
 
 def page_context() -> dict[str, object]:
+    """Return the values that every page template uses."""
     viewer = auth.visitor()
     return {
         "viewer": viewer,
@@ -40,11 +41,13 @@ def _menu(viewer: ShopAccount) -> dict[str, str]:
 
 @routes.get("/favicon.ico")
 def favicon() -> ResponseReturnValue:
+    """Serve the icon."""
     return current_app.send_static_file("favicon.svg")
 
 
 @routes.route("/login", methods=["GET", "POST"])
 def login() -> ResponseReturnValue:
+    """Show the login form, or log in with it."""
     if request.method != "POST":
         return render_template("login.html", viewer=None)
     name = request.form.get("username", "")
@@ -58,6 +61,7 @@ def login() -> ResponseReturnValue:
 
 @routes.post("/logout")
 def logout() -> ResponseReturnValue:
+    """Log out and return to the login form."""
     auth.sign_out()
     response = redirect(url_for(".login"), 303)
     response.delete_cookie(auth.SESSION_COOKIE)
@@ -66,39 +70,46 @@ def logout() -> ResponseReturnValue:
 
 @routes.get("/")
 def dashboard() -> ResponseReturnValue:
+    """Show the dashboard."""
     return render_template("dashboard.html", orders=auth.visible_orders(), banner=shop().store.settings().banner)
 
 
 @routes.get("/account")
 def account() -> ResponseReturnValue:
+    """Show the user's own details."""
     own = next((customer for customer in shop().store.customers() if customer.login == user().login), None)
     return render_template("account.html", customer=own)
 
 
 @routes.get("/orders")
 def orders() -> ResponseReturnValue:
+    """Show the list of orders."""
     user()
     return render_template("orders.html")
 
 
 @routes.get("/orders/new")
 def new_order() -> ResponseReturnValue:
+    """Show the form for a new order."""
     user()
     return render_template("new_order.html", prices={item: money(cents) for item, cents in PRICES_IN_CENTS.items()})
 
 
 @routes.get("/orders/<int:order_id>")
 def order(order_id: int) -> ResponseReturnValue:
+    """Show one order."""
     return render_template("order.html", order=auth.visible_order(order_id))
 
 
 @routes.get("/orders/<int:order_id>/receipt")
 def receipt(order_id: int) -> ResponseReturnValue:
+    """Show an order's receipt."""
     return render_template("receipt.html", order=auth.visible_order(order_id))
 
 
 @routes.get("/customers")
 def customers() -> ResponseReturnValue:
+    """Show the customers, to staff."""
     page = render_template("customers.html", customers=shop().store.customers())
     if broken(SeededFault.LEAKY_REDIRECT) and not user().is_staff:
         return page, 302, {"Location": url_for(".login")}
@@ -108,10 +119,12 @@ def customers() -> ResponseReturnValue:
 
 @routes.get("/admin/users")
 def users() -> ResponseReturnValue:
+    """Show the accounts, to the admin."""
     return render_template("users.html", accounts=auth.listed_accounts())
 
 
 @routes.get("/settings")
 def settings() -> ResponseReturnValue:
+    """Show the settings, to the admin."""
     require(allowed=user().is_admin or broken(SeededFault.RENDER_THEN_REDIRECT))
     return render_template("settings.html", settings=shop().store.settings())

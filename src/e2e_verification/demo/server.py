@@ -29,6 +29,8 @@ logging.getLogger("waitress").addHandler(logging.NullHandler())
 
 @dataclass(frozen=True, slots=True)
 class RunningShop:
+    """A demo shop that is listening, with what a test needs to use and observe it."""
+
     url: str
     requests: list[Received]
     """The latest requests that the shop received, oldest first. The list is live and may be cleared."""

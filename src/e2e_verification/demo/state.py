@@ -13,6 +13,8 @@ REQUESTS_KEPT = 10_000
 
 
 class Received(NamedTuple):
+    """One request that the shop received."""
+
     method: str
     path: str
     user: str | None
@@ -20,6 +22,8 @@ class Received(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Shop:
+    """The state of one demo shop: its data, accounts, sessions and seeded faults."""
+
     store: Store
     accounts: dict[str, ShopAccount]
     faults: frozenset[SeededFault]
@@ -27,14 +31,17 @@ class Shop:
     requests: list[Received] = field(default_factory=list)
 
     def record(self, received: Received) -> None:
+        """Keep a received request, dropping the oldest past the limit."""
         self.requests.append(received)
         del self.requests[:-REQUESTS_KEPT]
 
 
 def shop() -> Shop:
+    """Return the shop of the current request."""
     current: Shop = current_app.extensions["shop"]
     return current
 
 
 def broken(fault: SeededFault) -> bool:
+    """Say whether the shop runs with this seeded fault."""
     return fault in shop().faults

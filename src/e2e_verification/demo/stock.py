@@ -29,7 +29,7 @@ ORDERS = (
 
 
 def customers() -> list[tuple[str | None, str, str, str, str]]:
-    """Login, name, e-mail, phone and IBAN. There are enough of them to make their page scroll."""
+    """Return the sample customers. There are enough of them to make their page scroll."""
     people = [(ALICE.login, ALICE.name), (BOB.login, BOB.name), *((None, f"Sample Guest {n}") for n in range(3, 25))]
     return [
         (login, name, f"{login or f'guest{n}'}@example.test", f"+1-202-555-01{n:02}", f"XX00SAMPLE00000000{n:02}")

@@ -28,6 +28,8 @@ _ADD_ORDER = "INSERT INTO orders VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING *"
 
 
 class Customer(BaseModel):
+    """One customer record."""
+
     id: int
     login: str | None
     name: str
@@ -37,6 +39,8 @@ class Customer(BaseModel):
 
 
 class Order(BaseModel):
+    """One order."""
+
     id: int
     owner: str
     item: str
@@ -52,6 +56,8 @@ class Order(BaseModel):
 
 
 class Attachment(BaseModel):
+    """A file attached to an order."""
+
     id: int
     order_id: int
     name: str
@@ -60,11 +66,14 @@ class Attachment(BaseModel):
 
 
 class Settings(BaseModel):
+    """The shop's settings."""
+
     banner: str
     webhook_url: str
 
 
 def money(cents: int) -> Decimal:
+    """Turn cents into an exact amount."""
     return Decimal(cents).scaleb(-2)
 
 
@@ -85,6 +94,7 @@ class Store:
             self.add_order(owner, item, quantity, note, status)
 
     def close(self) -> None:
+        """Close the database."""
         self._db.close()
 
     def _run(self, sql: str, *values: object) -> list[sqlite3.Row]:
@@ -92,9 +102,11 @@ class Store:
             return self._db.execute(sql, values).fetchall()
 
     def customers(self) -> list[Customer]:
+        """Return all customers."""
         return [Customer(**row) for row in self._run("SELECT * FROM customers ORDER BY id")]
 
     def orders(self, *, owner: str | None = None, containing: str = "") -> list[Order]:
+        """Return the orders, optionally those of one owner or those that contain a text."""
         rows = self._run(
             "SELECT * FROM orders WHERE owner = coalesce(?, owner) AND instr(lower(item || ' ' || note), lower(?))"
             " ORDER BY id",
@@ -104,35 +116,45 @@ class Store:
         return [_order(row) for row in rows]
 
     def order(self, order_id: int) -> Order | None:
+        """Return the order with this id, or None."""
         # As text, because an id from a URL may be too large for SQLite's integers.
         return next(map(_order, self._run("SELECT * FROM orders WHERE id = ?", str(order_id))), None)
 
     def add_order(self, owner: str, item: str, quantity: int, note: str, status: str = "new") -> Order:
+        """Store a new order and return it."""
         return _order(self._run(_ADD_ORDER, owner, item, stock.PRICES_IN_CENTS[item], quantity, note, status)[0])
 
     def save_order(self, order: Order) -> None:
+        """Store an order's changed quantity, note and status."""
         sql = "UPDATE orders SET quantity = ?, note = ?, status = ? WHERE id = ?"
         self._run(sql, order.quantity, order.note, order.status, order.id)
 
     def delete_order(self, order_id: int) -> None:
+        """Remove an order."""
         self._run("DELETE FROM orders WHERE id = ?", order_id)
 
     def attachments(self, order_id: int) -> list[Attachment]:
+        """Return an order's attachments."""
         return [Attachment(**row) for row in self._run("SELECT * FROM attachments WHERE order_id = ?", order_id)]
 
     def add_attachment(self, order_id: int, name: str, size: int, sha256: str) -> Attachment:
+        """Store an attachment's name, size and digest."""
         rows = self._run("INSERT INTO attachments VALUES (NULL, ?, ?, ?, ?) RETURNING *", order_id, name, size, sha256)
         return Attachment(**rows[0])
 
     def outbox(self) -> list[str]:
+        """Return the announced events, oldest first."""
         return [row["body"] for row in self._run("SELECT body FROM outbox ORDER BY id")]
 
     def add_to_outbox(self, body: str) -> None:
+        """Store an announced event."""
         self._run("INSERT INTO outbox VALUES (NULL, ?)", body)
 
     def settings(self) -> Settings:
+        """Return the settings."""
         return Settings(**self._run("SELECT * FROM settings")[0])
 
     def change_settings(self, changes: Mapping[str, str | None]) -> None:
+        """Store the settings that are given, and keep the others."""
         sql = "UPDATE settings SET banner = coalesce(?, banner), webhook_url = coalesce(?, webhook_url)"
         self._run(sql, changes.get("banner"), changes.get("webhook_url"))

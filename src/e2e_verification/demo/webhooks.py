@@ -11,6 +11,7 @@ TIMEOUT_SECONDS = 3
 
 
 def signature(secret: str, message_id: str, timestamp: int, body: str) -> str:
+    """Sign a webhook as the Standard Webhooks specification says."""
     key = base64.b64decode(secret.removeprefix("whsec_"))
     digest = hmac.digest(key, f"{message_id}.{timestamp}.{body}".encode(), "sha256")
     return f"v1,{base64.b64encode(digest).decode()}"

@@ -18,13 +18,14 @@ HTML = {"accept": "text/html, */*"}
 async def get(
     target: Target, url: str, role: Role | None = None, *, page: bool = False, follow: bool = True
 ) -> Response:
+    """Send a guarded GET, as a role or anonymously."""
     session = http_session(target, role)
     await session.ensure()
     return await session.send(Request("GET", parse_url(url), HTML if page else {}, follow_redirects=follow), Permit())
 
 
 async def fetch_spec(target: Target, url: str) -> Spec:
-    """As nobody, or else as the first role that may read it. The operator named it, so its origin may be read."""
+    """Fetch an OpenAPI description anonymously, or else as the first role that may read it."""
     shown = url.partition("?")[0].rpartition("@")[2]
     try:
         target.guard.allow_reading(origin_of(parse_url(url)))
@@ -42,6 +43,7 @@ async def fetch_spec(target: Target, url: str) -> Spec:
 
 
 def spec_in(reply: Response, name: str) -> Spec:
+    """Parse a response as an OpenAPI description."""
     if len(reply.body) > MAX_BYTES:
         raise InvalidInput(f"{name}: is larger than the limit of 20 MB for a document")
     return parse_spec(reply.text, name)

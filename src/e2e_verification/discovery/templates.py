@@ -12,26 +12,28 @@ _FILE_TYPE = re.compile(r"\.[A-Za-z]\w{1,4}$")
 
 
 def parameters_of(template: str) -> list[str]:
+    """Return the names of a template's parameters."""
     return PARAMETER.findall(template)
 
 
 def filled(template: str, values: Mapping[str, str]) -> str:
+    """Put values in place of a template's parameters."""
     return PARAMETER.sub(lambda found: values[found[1]], template)
 
 
 def shape_of(template: str) -> str:
-    """What two spellings of one template have in common."""
+    """Return a template without its parameter names, so that two spellings compare equal."""
     return PARAMETER.sub("{}", template).rstrip("/")
 
 
 def object_of(template: str, address: str) -> str:
-    """The address as far as its last parameter: `/orders/7` for `/orders/7/receipt`. Empty if its path has none."""
+    """Return an address as far as its last parameter: `/orders/7` for `/orders/7/receipt`. Empty if it has none."""
     url_scope = [at for at, segment in enumerate(template.partition("?")[0].split("/")) if PARAMETER.search(segment)]
     return "/".join(address.partition("?")[0].split("/")[: url_scope[-1] + 1]) if url_scope else ""
 
 
 def folded(address: str, names: Collection[str] = ()) -> str:
-    """The template behind an address. `names` are texts that are known to name an object."""
+    """Return the template behind an address. `names` are texts that are known to name an object."""
     place, _, query = address.partition("?")
     path = "/".join(_folded_segment(segment, names) for segment in place.split("/"))
     pairs = sorted(parse_qsl(query))
@@ -48,7 +50,7 @@ def _folded_segment(segment: str, names: Collection[str]) -> str:
 
 
 def noun_of(template: str) -> str:
-    """What a path is about, in the singular: `order` for `/orders/search` and for `/shop/order/{id}`."""
+    """Return what a path is about, in the singular: `order` for `/orders/search` and for `/shop/order/{id}`."""
     words = [word for word in template.partition("?")[0].lower().split("/") if word and "{" not in word]
     words = [word for word in words if word not in ("search", "list", "all")]
     return re.sub(r"(ies|y|(?<=s)es|(?<!s)s)$", "", words[-1]) if words else ""
@@ -64,6 +66,7 @@ class Templates:
             self.add(template)
 
     def add(self, template: str) -> None:
+        """Add a template to those that are matched."""
         if PARAMETER.search(template):
             pieces = [segment.split("{}") for segment in shape_of(template).split("/")]
             self._by_length[len(pieces)].setdefault(template, pieces)
@@ -71,6 +74,7 @@ class Templates:
             self._fixed.setdefault(shape_of(template), template)
 
     def of(self, address: str) -> str | None:
+        """Return the template that an address fits, or None."""
         path = address.partition("?")[0].rstrip("/")
         if path in self._fixed:
             return self._fixed[path]
@@ -81,7 +85,7 @@ class Templates:
 
 
 def _fits(pieces: list[str], segment: str) -> bool:
-    """`pieces` is the fixed text around a segment's parameters."""
+    # `pieces` is the fixed text around a segment's parameters.
     if len(pieces) == 1:
         return pieces[0] == segment
     first, *middle, last = pieces

@@ -12,6 +12,8 @@ Trail: TypeAlias = "tuple[Trail, Key] | None"
 
 
 class MappingNode(dict[str, Any]):
+    """A mapping that remembers the file and the lines that it was written on."""
+
     __slots__ = ("file", "line", "lines", "trail")
     file: str
     line: int
@@ -20,6 +22,8 @@ class MappingNode(dict[str, Any]):
 
 
 class ListNode(list[Any]):
+    """A list that remembers the file and the lines that it was written on."""
+
     __slots__ = ("file", "line", "lines", "trail")
     file: str
     line: int
@@ -31,12 +35,14 @@ Node: TypeAlias = MappingNode | ListNode
 
 
 def holds(value: object, key: Key) -> bool:
+    """Return whether a list has this index, or a mapping this key."""
     if isinstance(value, list):
         return isinstance(key, int) and 0 <= key < len(value)
     return isinstance(value, dict) and key in value
 
 
 def keys_to(trail: Trail) -> list[Key]:
+    """Return the keys that lead from a document's root to a node."""
     keys = []
     while trail is not None:
         trail, key = trail
@@ -45,12 +51,12 @@ def keys_to(trail: Trail) -> list[Key]:
 
 
 def key_path(keys: list[Key]) -> str:
-    """`steps[1].args.only`"""
+    """Return keys as a message writes them: `steps[1].args.only`."""
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys if key != "").removeprefix(".")
 
 
 def plain(value: Any) -> Any:
-    """The same value, made of ordinary dicts and lists."""
+    """Return the same value, made of ordinary dicts and lists."""
     if type(value) is MappingNode:
         return {key: plain(item) for key, item in value.items()}
     if type(value) is ListNode:
@@ -60,6 +66,8 @@ def plain(value: Any) -> Any:
 
 @dataclass(frozen=True, slots=True)
 class Source:
+    """A place in a document."""
+
     file: str = ""
     line: int = 0
     node: Any = field(default=None, compare=False, repr=False)  # What is written there, with the lines of its parts.
@@ -68,13 +76,13 @@ class Source:
         return f"{self.file}:{self.line}" if self.line else self.file
 
     def locate(self, name: str) -> Path:
-        """A file that this place names: beside its document, else in the working directory."""
+        """Return a file that this place names: beside its document, else in the working directory."""
         beside = Path(self.file).parent / name
         # Unlike Path.exists, this does not raise for a name that is too long.
         return beside if os.path.exists(beside) or not os.path.exists(name) else Path(name)  # noqa: PTH110
 
     def at(self, *keys: Key) -> "Source":
-        """The place of a part of what is written here, or the nearest place that is known."""
+        """Return the place of a part of what is written here, or the nearest place that is known."""
         line, node = self.line, self.node
         for key in keys:
             if not holds(node, key):
@@ -85,7 +93,7 @@ class Source:
         return Source(self.file, line, node)
 
     def problem(self, message: str, *keys: Key) -> "Problem":
-        """A problem with what is written here, or with the part of it that `keys` lead to."""
+        """Return a problem with what is written here, or with the part of it that `keys` lead to."""
         here = keys_to(getattr(self.node, "trail", None))
         place = self.at(*keys)
         return Problem(Source(place.file, place.line), key_path([*here, *keys]), message)
@@ -93,6 +101,8 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Problem:
+    """Something that is wrong at one place of a document."""
+
     source: Source
     key: str
     message: str
@@ -106,25 +116,27 @@ class InvalidInput(Exception):
 
 
 class DocumentError(InvalidInput):
+    """One or more documents cannot be used, with all their problems."""
+
     def __init__(self, problems: list[Problem]) -> None:
         super().__init__("\n".join(map(str, problems)))
         self.problems = problems
 
 
 def fatal_error(file: str, line: int, message: str) -> DocumentError:
-    """The error for a file that cannot be read any further."""
+    """Return the error for a file that cannot be read any further."""
     return DocumentError([Problem(Source(file, line), "", message)])
 
 
 def in_order(problems: Iterable[Problem]) -> list[Problem]:
-    """Each problem once, file by file and from the top down."""
+    """Return each problem once, file by file and from the top down."""
     distinct = list(dict.fromkeys(problems))
     files = {file: rank for rank, file in enumerate(dict.fromkeys(problem.source.file for problem in distinct))}
     return sorted(distinct, key=lambda problem: (files[problem.source.file], problem.source.line))
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """The tail of a message about an unknown word: "; did you mean 'x'?", or nothing if no choice is close."""
+    """Return the tail of a message about an unknown word: "; did you mean 'x'?", or nothing if no choice is close."""
     from difflib import get_close_matches
 
     by_folded = {choice.casefold(): choice for choice in choices}

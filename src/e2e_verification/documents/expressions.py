@@ -37,7 +37,7 @@ _DECIMAL = re.compile(r"Decimal\('([0-9.E+-]+)'\)")
 
 @lru_cache(maxsize=1024)
 def parse_expression(expression: str) -> ast.expr:
-    """Raises ValueError, which says what is wrong."""
+    """Parse an `assert`, or raise ValueError, which says what is wrong."""
     numbers = iter(range(len(expression)))
     source = PLACEHOLDER.sub(lambda found: "${" if found[1] is None else f"_slot_{next(numbers)}_", expression.strip())
     source = f"({source}\n)"  # So that it may run over several lines.
@@ -54,6 +54,7 @@ def parse_expression(expression: str) -> ast.expr:
 
 
 def as_written(node: ast.AST) -> str:
+    """Return a part of an expression as text."""
     return _DECIMAL.sub(r"\1", ast.unparse(node))
 
 

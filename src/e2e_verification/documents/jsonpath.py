@@ -16,7 +16,7 @@ _SEGMENT = re.compile(
 
 @lru_cache(maxsize=4096)
 def plain_segments(path: str) -> tuple[str | int, ...] | None:
-    """The names and indexes of a path such as `$.a['b c'][0]`; None for any other path, valid or not."""
+    """Return the names and indexes of a path such as `$.a['b c'][0]`; None for any other path, valid or not."""
     if not path.startswith("$"):
         return None
     segments: list[str | int] = []
@@ -33,7 +33,7 @@ def plain_segments(path: str) -> tuple[str | int, ...] | None:
 
 @lru_cache(maxsize=4096)
 def path_fault(path: str) -> str | None:
-    """What is wrong with a JSONPath, if anything. A `${name}` may stand for a name, an index or a literal."""
+    """Return what is wrong with a JSONPath, if anything. A `${name}` may stand for a name, an index or a literal."""
     spellings = dict.fromkeys(PLACEHOLDER.sub(stand_in, path) for stand_in in ("0", "a"))
     if any(plain_segments(spelling.replace("[*]", "[0]")) is not None for spelling in spellings):
         return None

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Risk(StrEnum):
+    """The class of an action, by what it can do to a target. The mildest comes first."""
+
     READ_ONLY = "read-only"
     DOWNLOAD = "download"
     WRITE = "write"
@@ -20,6 +22,7 @@ class Risk(StrEnum):
 
     @classmethod
     def of_method(cls, method: str) -> "Risk":
+        """Return the class that an HTTP method has by itself."""
         if method in ("GET", "HEAD", "OPTIONS"):
             return cls.READ_ONLY
         return cls.DESTRUCTIVE if method == "DELETE" else cls.WRITE

@@ -40,6 +40,8 @@ _WORDING = {
 
 @dataclass(slots=True)
 class Validated(Generic[M]):
+    """A model without its invalid parts, and the problems that were found."""
+
     model: M | None = None
     problems: list[Problem] = field(default_factory=list)
     damaged: set[int] = field(default_factory=set)  # By id: the mappings that have an error somewhere inside.
@@ -79,7 +81,7 @@ def validate(model: type[M], source: Source, *, salvage: bool = False) -> Valida
 
 
 def _follow(value: Any, location: tuple[Key, ...]) -> _ErrorPlace:
-    """A location also has parts that nobody wrote, such as the long form of a short one; those are passed over."""
+    # A location also has parts that nobody wrote, such as the long form of a short one; those are passed over.
     steps = []
     for key in location:
         if holds(value, key):

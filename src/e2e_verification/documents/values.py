@@ -27,7 +27,7 @@ def parse_json(text: str) -> Json:
 
 
 def _unambiguous(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
-    """Clients differ on which of two values counts, and a check must not pass on the one that it happened to get."""
+    # Clients differ on which of two values counts, and a check must not pass on the one that it happened to get.
     mapping = dict(pairs)
     if len(mapping) < len(pairs) and (keys := [key for key, value in pairs if mapping[key] != value]):
         raise ValueError(f"the key {dump_json(keys[0])} stands twice, with different values")
@@ -35,11 +35,12 @@ def _unambiguous(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
 
 
 def dump_json(value: Json, *, indent: int | None = None) -> str:
+    """Return a value as JSON, with every digit."""
     return simplejson.dumps(value, ensure_ascii=False, indent=indent, use_decimal=True)
 
 
 def as_text(value: Json) -> str:
-    """A value as it reads inside a longer text."""
+    """Return a value as it reads inside a longer text."""
     return value if isinstance(value, str) else dump_json(value)
 
 
@@ -48,6 +49,7 @@ class Unresolved(Exception):
 
 
 def render(value: Json, lookup: Lookup) -> Json:
+    """Return a value with its substitutions made. A text that is one placeholder keeps that value's type."""
     if isinstance(value, str):
         whole = PLACEHOLDER.fullmatch(value)
         return lookup(whole[1]) if whole and whole[1] is not None else render_text(value, lookup)
@@ -59,13 +61,14 @@ def render(value: Json, lookup: Lookup) -> Json:
 
 
 def render_text(text: str, lookup: Lookup, escape: Callable[[str], str] = str) -> str:
+    """Return a text with its substitutions made, each through `escape`."""
     if "${" not in text:
         return text
     return PLACEHOLDER.sub(lambda found: "${" if found[1] is None else escape(as_text(lookup(found[1]))), text)
 
 
 def render_url(text: str, lookup: Lookup) -> str:
-    """Values are percent-encoded, but for a base or a stub's address at the start."""
+    """Return a URL with its values percent-encoded, but for a base or a stub's address at the start."""
     first = PLACEHOLDER.match(text)
     if first and first[1] and _ADDRESS.fullmatch(first[1]):
         return as_text(lookup(first[1])) + render_text(text[first.end() :], lookup, _url_part)
@@ -80,7 +83,7 @@ def _url_part(value: str) -> str:
 
 
 def literal(text: str) -> str:
-    """Text from elsewhere, made safe to put into a document: a `${` in it stays as it is."""
+    """Return text from elsewhere, made safe to put into a document: a `${` in it stays as it is."""
     return text.replace("${", "$${")
 
 

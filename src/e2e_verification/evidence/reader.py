@@ -44,7 +44,7 @@ class StoredRun:
         return bool(self.run.finished_at)
 
     def checks(self, step_id: str) -> list[CheckRecord]:
-        """Return the rows of the step's latest attempt; for a step that was cut off, those that its scenarios had saved."""
+        """Return the rows of a step's latest attempt; if it was cut off, those that its scenarios had saved."""
         if step_id not in self._checks:
             folder = self.path / step_folder(step_id)
             cut_off = not self.finished and not (folder / CHECKS).exists()

@@ -12,6 +12,7 @@ class NothingCaptured(Exception):
 
 
 def capture(source: Capture, seen: Observation, lookup: Lookup) -> Json:
+    """Return the one value that a capture names, or raise NothingCaptured."""
     try:
         where, values = _candidates(source, seen, lookup)
     except CannotJudge as reason:

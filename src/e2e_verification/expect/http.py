@@ -16,10 +16,12 @@ def _no_names(name: str) -> None:
 
 
 def status_matches(statuses: Iterable[int | str], status: int | None, lookup: Lookup = _no_names) -> bool:
+    """Return whether a status is one of those that a document wrote."""
     return compare_status(statuses, status, lookup).holds
 
 
 def compare_status(statuses: Iterable[int | str], status: int | None, lookup: Lookup) -> Comparison:
+    """Compare a status with those that a document wrote."""
     wanted = spelled_statuses(statuses, lookup)
     expected = f"status {' or '.join(wanted)}"
     if status is None:
@@ -29,6 +31,7 @@ def compare_status(statuses: Iterable[int | str], status: int | None, lookup: Lo
 
 
 def spelled_statuses(statuses: Iterable[int | str], lookup: Lookup = _no_names) -> list[str]:
+    """Return statuses as texts such as `200` and `4xx`, with their substitutions made."""
     spelled: list[str] = []
     for written in statuses:
         value = written if isinstance(written, int) else render(written, lookup)
@@ -37,14 +40,14 @@ def spelled_statuses(statuses: Iterable[int | str], lookup: Lookup = _no_names) 
 
 
 def ends_at(path: str, wanted: str) -> bool:
-    """Whether a page's address is `wanted`, or goes on from it with `/`, `?` or `#`."""
+    """Return whether a page's address is `wanted`, or goes on from it with `/`, `?` or `#`."""
     # Browsers percent-encode what documents write plainly.
     path, wanted = unquote(path) or "/", unquote(wanted) or "/"
     return path.startswith(wanted) and path[len(wanted) : len(wanted) + 1] in ("", "/", "?", "#")
 
 
 def path_matches(glob: str, path: str) -> bool:
-    """Whether the whole path fits. `*` stays within a segment, `**` crosses `/`, and all else is literal."""
+    """Return whether the whole path fits. `*` stays within a segment, `**` crosses `/`, and all else is literal."""
     return _compiled(glob).fullmatch(path) is not None
 
 

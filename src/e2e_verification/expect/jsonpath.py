@@ -14,6 +14,8 @@ from e2e_verification.expect.values import NOTHING, Found
 
 @dataclass(frozen=True, slots=True)
 class Selection:
+    """The values that a path selects."""
+
     values: list[Json]
     singular: bool  # Decided by the path, never by the data.
 
@@ -34,7 +36,7 @@ _TOKEN = re.compile(
 
 
 def select(path: str, document: Json, lookup: Lookup) -> Selection:
-    """Raises CannotJudge when the path cannot be followed."""
+    """Return what a path selects in a document, or raise CannotJudge if it cannot be followed."""
     found = finder(path, lookup)(document)
     if isinstance(found, Matches):
         return Selection(list(found), singular=False)
@@ -42,14 +44,14 @@ def select(path: str, document: Json, lookup: Lookup) -> Selection:
 
 
 def finder(path: str, lookup: Lookup) -> Finder:
-    """A function that gives a document's value, NOTHING or Matches."""
+    """Return a function that gives a document's value, NOTHING or Matches."""
     if "${" in path:
         path = _TOKEN.sub(lambda token: _as_literal(token, lookup), path)
     return _finder(path)
 
 
 def _as_literal(token: re.Match[str], lookup: Lookup) -> str:
-    """A substituted value is data wherever it stands: it can never add a selector or a condition."""
+    # A substituted value is data wherever it stands: it can never add a selector or a condition.
     if token["quoted"]:
         quote = token[0][0]
         return render_text(token[0], lookup, lambda text: _escaped(text, quote))

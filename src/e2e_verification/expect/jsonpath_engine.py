@@ -39,6 +39,8 @@ def _operand(expression: Expression, context: FilterContext) -> Any:
 
 
 class _ExactParser(Parser):
+    """Parses a path so that its numbers and comparisons are exact."""
+
     def parse_integer_literal(self, stream: TokenStream) -> Expression:
         super().parse_integer_literal(stream)  # It checks the syntax, but reads the number through a float.
         return _exact_literal(stream)
@@ -59,6 +61,8 @@ def _exact_literal(stream: TokenStream) -> Expression:
 
 
 class _TimedMatch(Match):
+    """JSONPath's `match` and `search`, with a time limit."""
+
     def __init__(self, frame: str) -> None:
         self._frame = frame
 
@@ -69,6 +73,8 @@ class _TimedMatch(Match):
 
 
 class _Environment(JSONPathEnvironment):
+    """The library's settings, with the exact parser and the timed functions."""
+
     parser_class = _ExactParser
 
 
@@ -77,6 +83,8 @@ _ENVIRONMENT.function_extensions.update(match=_TimedMatch(r"\A(?:%s)\Z"), search
 
 
 class Query:
+    """A compiled JSONPath."""
+
     def __init__(self, path: str) -> None:
         try:
             self._query = _ENVIRONMENT.compile(path)
@@ -86,6 +94,7 @@ class Query:
         self.singular = self._query.singular_query()
 
     def values(self, document: Json) -> list[Json]:
+        """Return the values that it selects."""
         try:
             return [cast(Json, node.value) for node in self._query.finditer(cast(Any, document))]
         except (JSONPathError, RecursionError):

@@ -16,7 +16,7 @@ _PROGRAM_KEYS = ("exit_code", "stdout", "stderr", "files")
 
 
 def judge(expect: Expect, seen: Observation, lookup: Lookup, *, max_unpacked_mb: int = 4000) -> list[Comparison]:
-    """One comparison for each expectation. Bad data gives a failing comparison; only Unresolved is raised."""
+    """Return one comparison for each expectation. Bad data gives a failing comparison; only Unresolved is raised."""
     comparisons = [*_answer(expect, seen, lookup)]
     if seen.program is not None:
         comparisons += _program(expect, seen.program, seen.text, lookup)
@@ -54,7 +54,7 @@ def _answer(expect: Expect, seen: Observation, lookup: Lookup) -> Iterator[Compa
 
 
 def _misplaced(expect: Expect, keys: tuple[str, ...], owner: str) -> list[Comparison]:
-    """An expectation that has nothing to look at fails; it is never passed over."""
+    # An expectation that has nothing to look at fails; it is never passed over.
     written = expect.model_fields_set
     if written.isdisjoint(keys):
         return []

@@ -14,7 +14,7 @@ _ASSERTED_AS_LIST = re.compile(r"\bjson\[\s*[-\d:]|\bfor \w+ in json\b(?![.\[])"
 
 
 def is_ndjson(text: str, action: Action) -> bool:
-    """One line could be either, so there the check decides: it is a list if the check reads it as one."""
+    """Return whether the text is lines of JSON. A single line is so if the check reads it as a list."""
     first, _, rest = text.strip().partition("\n")
     if not first:
         return isinstance(action, Find)  # For any other check, no output is no data.

@@ -44,6 +44,8 @@ def misses(comparisons: Iterable[Comparison]) -> list[Comparison]:
 
 @dataclass(frozen=True, slots=True)
 class Download:
+    """A downloaded file."""
+
     path: Path
     name: str
     size: int
@@ -64,6 +66,8 @@ class Element:
 
 @dataclass(frozen=True, slots=True)
 class PageRequest:
+    """A request that a page made, with its answer."""
+
     method: str
     url: str
     status: int | None
@@ -74,6 +78,8 @@ class PageRequest:
 
 @dataclass(frozen=True, slots=True)
 class PageState:
+    """What a page shows, and what it has requested."""
+
     path: str  # The URL without the web base, with query and fragment.
     title: str
     elements: Mapping[str, Element]  # By selector, as the document wrote it.
@@ -83,6 +89,8 @@ class PageState:
 
 @dataclass(frozen=True, slots=True)
 class ProgramOutput:
+    """What a program left beside its standard output."""
+
     exit_code: int
     stderr: str
     files: Mapping[str, str]  # The text of those files that the expectation names and that exist.
@@ -90,6 +98,8 @@ class ProgramOutput:
 
 @dataclass
 class Observation:
+    """All that an action saw, in the one form that expectations are judged against."""
+
     text: str = ""  # A body, a page's rendered text, a program's standard output or a file.
     status: int | None = None
     headers: Mapping[str, str] = field(default_factory=dict)  # Names in lower case.
@@ -111,6 +121,7 @@ class CannotJudge(Exception):
 
 
 def read_json(text: str, *, lines: bool = False) -> Json:
+    """Parse JSON, or lines of it as a list. Raises ValueError for anything else."""
     try:
         return [parse_json(line) for line in text.split("\n") if line.strip()] if lines else parse_json(text)
     except ArithmeticError:

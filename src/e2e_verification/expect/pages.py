@@ -25,6 +25,7 @@ PAGE_KEYS = ("path", "title", "visible", "hidden", "elements", "requests", "resp
 
 
 def judge_page(expect: Expect, page: PageState, lookup: Lookup) -> Iterator[Comparison]:
+    """Yield a comparison for each expectation that is about a page."""
     if expect.path is not None:
         wanted = render_text(expect.path, lookup)
         yield Comparison(ends_at(page.path, wanted), f"page ends at {wanted}", f"page ended at {page.path or '/'}")
@@ -125,14 +126,14 @@ def _requested(page: PageState) -> str:
 
 
 def _on_errors(matcher: Matcher, lookup: Lookup) -> Matcher:
-    """A number, or bounds on one, can only mean how many errors there are."""
+    # A number, or bounds on one, can only mean how many errors there are.
     keys = matcher.model_fields_set
     counts = is_number(render(matcher.equals, lookup)) or (keys and keys <= {"lt", "lte", "gt", "gte", "between"})
     return Matcher.model_construct(length=matcher) if counts else matcher
 
 
 def sent_by(request: PageRequest) -> Json:
-    """Its form's fields or its JSON; without a body, the fields of its query. Raises ValueError for any other body."""
+    """Return a request's form fields or JSON, or else its query's fields. Raises ValueError for any other body."""
     kind = request.sent_type.partition(";")[0].strip().lower()
     if kind == "multipart/form-data":
         return _by_name(_parts(request))
@@ -143,7 +144,7 @@ def sent_by(request: PageRequest) -> Json:
 
 
 def _parts(request: PageRequest) -> Iterator[tuple[str, str]]:
-    """A file stands as its name."""
+    # A file stands as its name.
     from email import message_from_string, policy
 
     message = f"Content-Type: {request.sent_type}\r\n\r\n{request.sent.decode(errors='replace')}"

@@ -15,22 +15,25 @@ TIME_LIMIT_SECONDS = 2.0
 
 
 class Pattern:
+    """A regular expression that runs with a time limit."""
+
     def __init__(self, expression: str) -> None:
         self._compiled = _compile(expression)
 
     @classmethod
     def written(cls, text: str, lookup: Lookup) -> "Pattern":
-        """A document's pattern, in which a substituted value stands for itself."""
+        """Return a document's pattern, in which a substituted value stands for itself."""
         return cls(render_text(text, lookup, re.escape))
 
     def found_in(self, text: str) -> bool:
+        """Return whether it matches anywhere in the text."""
         try:
             return self._compiled.search(text, timeout=TIME_LIMIT_SECONDS) is not None
         except TimeoutError:
             raise _too_slow() from None
 
     def extract(self, text: str) -> Iterator[str | None]:
-        """Of each match, its first group, or all of it if the pattern has none."""
+        """Return the first group of each match, or all of it if the pattern has none."""
         try:
             for found in self._compiled.finditer(text, timeout=TIME_LIMIT_SECONDS):
                 yield found[1 if self._compiled.groups else 0]

@@ -25,6 +25,8 @@ _MAX_DEPTH = 50
 
 
 class Nothing(Enum):
+    """Stands for a value that is not there, as opposed to null."""
+
     NOTHING = "missing"
 
 
@@ -32,23 +34,25 @@ NOTHING: Final = Nothing.NOTHING  # What a singular path gives when it finds no 
 
 
 def is_number(value: object) -> TypeGuard[Number]:
+    """Return whether a value is a JSON number, which true and false are not."""
     return type(value) in (int, Decimal)
 
 
 def read_number(text: str) -> Decimal | None:
+    """Return the number that a text spells, if it spells one."""
     text = text.strip()
     return Decimal(text) if _DECIMAL.fullmatch(text) else None
 
 
 def read_comma_number(text: str) -> Decimal | None:
-    """Also reads `1,50` and `1.234,50`."""
+    """Return the number that a text spells, also as `1,50` or `1.234,50`."""
     if _COMMA_DECIMAL.fullmatch(text.strip()):
         text = text.replace(".", "").replace(",", ".")
     return read_number(text)
 
 
 def same(a: object, b: object) -> bool:
-    """Equality in which `1`, `"1"` and `true` differ, and `4.5` equals `4.50`."""
+    """Return whether two values are equal: `1`, `"1"` and `true` differ, and `4.5` equals `4.50`."""
     if not isinstance(a, (list, dict)):
         return a == b and isinstance(a, bool) == isinstance(b, bool)
     pairs: list[tuple[object, object]] = [(a, b)]  # No recursion: the target chooses the depth.
@@ -66,7 +70,7 @@ def same(a: object, b: object) -> bool:
 
 
 def identity(value: Found) -> Hashable:
-    """A key that two values share exactly when they are the `same`."""
+    """Return a key that two values share exactly when they are the `same`."""
     if isinstance(value, list):
         return tuple(map(identity, value))
     if isinstance(value, dict):
@@ -75,7 +79,7 @@ def identity(value: Found) -> Hashable:
 
 
 def comparable(a: object, b: object) -> tuple[Any, Any] | None:
-    """Two numbers or two texts in the form in which `<` orders them; None for any other pair."""
+    """Return two numbers or two texts in the form in which `<` orders them; None for any other pair."""
     if is_number(a) and is_number(b):
         return a, b
     if not (isinstance(a, str) and isinstance(b, str)):
@@ -94,6 +98,7 @@ def _moment(text: str) -> datetime | None:
 
 
 def exact_sum(numbers: Iterable[Number]) -> Decimal:
+    """Return the sum without rounding, or raise CannotJudge."""
     try:
         return reduce(EXACT.add, numbers, Decimal(0))
     except ArithmeticError:
@@ -101,7 +106,7 @@ def exact_sum(numbers: Iterable[Number]) -> Decimal:
 
 
 def kind_of(value: object) -> str:
-    """The JSON Schema name of a value's type."""
+    """Return the JSON Schema name of a value's type."""
     if is_number(value):
         return "number"
     kinds = ((bool, "boolean"), (str, "string"), (list, "array"), (dict, "object"), (type(None), "null"))
@@ -109,7 +114,7 @@ def kind_of(value: object) -> str:
 
 
 def show(value: object) -> str:
-    """A value as JSON, or `missing`. The work is bounded however large the value is."""
+    """Return a value as JSON, or `missing`. The work is bounded however large the value is."""
     if type(value) is int and value.bit_length() < 64:
         return str(value)
     if isinstance(value, str) and len(value) < MAX_SHOWN:
@@ -124,14 +129,14 @@ def show(value: object) -> str:
 
 
 def show_raw(text: str) -> str:
-    """A body as it came. Quoting it would hide its `"name": "value"` pairs from redaction."""
+    """Return a body as it came. Quoting it would hide its `"name": "value"` pairs from redaction."""
     if not text.strip():
         return dump_json(text[:MAX_SHOWN])
     return text if len(text) <= MAX_SHOWN else text[:MAX_SHOWN] + " ..."
 
 
 def listed(first: Sequence[str], total: int | None = None, separator: str = "; ") -> str:
-    """The first few of `total` offenders."""
+    """Return the first few of `total` offenders."""
     shown = first[:MAX_OFFENDERS]
     more = (len(first) if total is None else total) - len(shown)
     return separator.join(shown) + (f" and {more} more" if more else "")

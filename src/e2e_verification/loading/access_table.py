@@ -22,7 +22,7 @@ _MAX_UNPACKED_MB = 200
 
 
 def read_access_table(path: Path, roles: Sequence[str]) -> Parsed:
-    """The value is a list of mappings, as `access` would have written them."""
+    """Read a table of roles as the list of mappings that `access` would have held."""
     table = _AccessTable(str(path), roles)
     rows = table.parse(_read_rows(path))
     literals = {text for row in rows for text in row.values() if isinstance(text, str)}
@@ -58,6 +58,8 @@ def _letters(column: int) -> str:
 
 
 class _AccessTable:
+    """Turns a table's rows into access rows, and gathers the problems of its cells."""
+
     def __init__(self, file: str, roles: Sequence[str]) -> None:
         self.file, self.roles = file, roles
         self.problems: list[Problem] = []
@@ -120,7 +122,7 @@ class _AccessTable:
                 self._complain(header, column, f"column {_letters(columns[name])} is '{name}' too")
 
     def _is_entry(self, row: Row) -> bool:
-        """A row with nothing but a title or a note is a heading or a remark."""
+        # A row with nothing but a title or a note is a heading or a remark.
         remarks = {self.columns.get("title"), *self.note_columns}
         return any(cell for column, cell in enumerate(row.cells) if column not in remarks)
 

@@ -36,6 +36,8 @@ _MAX_INCLUDE_DEPTH = 100
 
 @dataclass(frozen=True, slots=True)
 class LoadedProfile:
+    """A valid profile, with its includes and its environment applied."""
+
     profile: Profile  # With includes and table rows appended, and the environment laid over it.
     path: Path
     digest: str
@@ -46,12 +48,15 @@ class LoadedProfile:
 
 @dataclass(frozen=True, slots=True)
 class LoadedWorkflow:
+    """A valid workflow, with its path and its digest."""
+
     workflow: Workflow
     path: Path
     digest: str
 
 
 def load_profile(path: Path, environment: str | None = None) -> LoadedProfile:
+    """Load a profile and its includes, or raise DocumentError with every problem."""
     files = _Files()
     with _collector_paused():
         profile = files.read(path, Profile)
@@ -71,11 +76,13 @@ def load_profile(path: Path, environment: str | None = None) -> LoadedProfile:
 
 
 def load_workflow(path: Path) -> LoadedWorkflow:
+    """Load a workflow, or raise DocumentError with every problem."""
     files = _Files()
     return LoadedWorkflow(files.read_whole(path, Workflow), path, files.digest())
 
 
 def load_document(path: Path, model: type[M]) -> M:
+    """Load any other document as this model, or raise DocumentError with every problem."""
     return _Files().read_whole(path, model)
 
 
@@ -105,7 +112,7 @@ def _place_of(value: Any, source: Source, key: str) -> Source:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """A large profile is a million objects that all stay alive; looking for garbage among them doubles the time."""
+    # A large profile is a million objects that all stay alive; looking for garbage among them doubles the time.
     was_enabled = gc.isenabled()
     gc.disable()
     try:

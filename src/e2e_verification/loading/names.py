@@ -21,6 +21,7 @@ _OWN_NAME = re.compile(r"[^\s{}:$]+")
 
 
 def check_names(profile: Profile, placed: Sequence[PlacedCheck], literals: set[str], diagnostics: Diagnostics) -> None:
+    """Report each `${name}` that stands for nothing where it is used."""
     names = _Names(profile, diagnostics)
     names.check_settings()
     # Most checks use only names that are good everywhere, and then there is no need to look through each.
@@ -37,6 +38,8 @@ def check_names(profile: Profile, placed: Sequence[PlacedCheck], literals: set[s
 
 
 class _Names:
+    """Knows which names a profile defines, and where each may be used."""
+
     def __init__(self, profile: Profile, diagnostics: Diagnostics) -> None:
         self.profile, self.diagnostics = profile, diagnostics
         self.everywhere = _BUILT_IN | {f"stub.{stub.name}.url" for stub in profile.stubs}
@@ -135,7 +138,7 @@ class _Names:
 
 
 def _bound(loops: Sequence[Sequence[Bindings]]) -> set[str]:
-    """The names that every entry of a `for_each` gives."""
+    """Return the names that every entry of a `for_each` gives."""
     return {name for entries in loops for name in entries[0] if all(name in entry for entry in entries)}
 
 
@@ -145,7 +148,7 @@ def _defined_in(scenario: Scenario) -> set[str]:
 
 
 def _way_to(name: str, written: object) -> list[Key]:
-    """The keys that lead to the first use of a name."""
+    """Return the keys that lead to the first use of a name."""
     parts = written.items() if isinstance(written, dict) else enumerate(written) if isinstance(written, list) else ()
     for key, value in parts:
         if name in names_in([key, value]):

@@ -27,6 +27,7 @@ _MOST_CHECKS = 1_000_000
 
 
 def check_references(profile: Profile, literals: set[str], diagnostics: Diagnostics) -> None:
+    """Check all that one part of a profile says about another."""
     placed = every_check(profile)
     if crowded := _past_the_limit(placed, profile):
         diagnostics.error(crowded.check, "with this, `for_each` and roles make more than the limit of 1 million checks")
@@ -49,7 +50,7 @@ def check_references(profile: Profile, literals: set[str], diagnostics: Diagnost
 
 
 def _past_the_limit(placed: Sequence[PlacedCheck], profile: Profile) -> PlacedCheck | None:
-    """Loops within loops multiply, so a small document can ask for more checks than any memory holds."""
+    # Loops within loops multiply, so a small document can ask for more checks than any memory holds.
     checks = 0
     for each in placed:
         roles = profile.roles if isinstance(each.check, AccessRow) else each.check.roles
@@ -61,6 +62,8 @@ def _past_the_limit(placed: Sequence[PlacedCheck], profile: Profile) -> PlacedCh
 
 
 class _References:
+    """Checks the ids, roles, stubs and logins that a profile refers to."""
+
     def __init__(self, profile: Profile, diagnostics: Diagnostics) -> None:
         self.profile, self.diagnostics = profile, diagnostics
         self.roles = {role.name for role in profile.roles}

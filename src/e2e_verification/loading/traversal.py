@@ -17,17 +17,19 @@ Position: TypeAlias = Literal["probe", "row", "requires", "step"]
 
 @dataclass(frozen=True, slots=True)
 class PlacedCheck:
+    """A check with its position, its scenario and the `for_each` lists around it."""
+
     check: Check | AccessRow
     position: Position
     scenario: Scenario | None = None
     loops: tuple[Sequence[Bindings], ...] = ()  # Each `for_each` around the check and on it, the outermost first.
 
     def filled(self, text: str) -> list[str]:
-        """What `for_each` makes of an id or a role."""
+        """Return what `for_each` makes of an id or a role."""
         return filled(text, self.loops)
 
     def roles(self, profile: Profile) -> list[str]:
-        """The roles that run the check."""
+        """Return the roles that run the check."""
         if isinstance(self.check, AccessRow):
             return [role.name for role in profile.roles if role.name not in self.check.skip]
         written = roles_of(self.check) or (roles_of(self.scenario) if self.scenario else [])
@@ -35,6 +37,7 @@ class PlacedCheck:
 
 
 def roles_of(part: Check | Scenario) -> list[str]:
+    """Return the roles that a check or a scenario names."""
     return part.roles or ([part.role] if part.role else [])
 
 
@@ -48,10 +51,12 @@ def filled(text: str, loops: Sequence[Sequence[Bindings]]) -> list[str]:
 
 
 def loops_of(*parts: Labelled | Scenario) -> tuple[Sequence[Bindings], ...]:
+    """Return the `for_each` lists of these parts."""
     return tuple(part.for_each for part in parts if part.for_each)
 
 
 def standing_alone(profile: Profile) -> list[PlacedCheck]:
+    """Return the probes and the access rows."""
     probes = [
         PlacedCheck(check, "probe", None, loops_of(check)) for check in profile.api_probes + profile.browser_probes
     ]
@@ -59,7 +64,7 @@ def standing_alone(profile: Profile) -> list[PlacedCheck]:
 
 
 def placed_in(scenario: Scenario) -> Iterator[PlacedCheck]:
-    """In the order in which they run. The rows of an `access` step follow that step."""
+    """Yield a scenario's checks in the order in which they run. The rows of an `access` step follow it."""
     sections: tuple[tuple[Position, list[Check]], ...] = (("requires", scenario.requires), ("step", scenario.steps))
     for position, checks in sections:
         for check in checks:
@@ -69,6 +74,7 @@ def placed_in(scenario: Scenario) -> Iterator[PlacedCheck]:
 
 
 def every_check(profile: Profile) -> list[PlacedCheck]:
+    """Return all checks of a profile."""
     return standing_alone(profile) + [each for scenario in profile.scenarios for each in placed_in(scenario)]
 
 
@@ -79,7 +85,7 @@ def cleanup_parts(check: Check | AccessRow) -> list[tuple[str, Action]]:
 
 
 def logins_of(profile: Profile) -> Iterator[tuple[Login, list[str]]]:
-    """Each login section, with the roles that log in through it."""
+    """Yield each login section, with the roles that log in through it."""
     members = [role for role in profile.roles if role.account]
     for key in ("api_login", "browser_login"):
         if shared := getattr(profile, key):
@@ -91,7 +97,7 @@ def logins_of(profile: Profile) -> Iterator[tuple[Login, list[str]]]:
 
 @dataclass(slots=True)
 class Diagnostics:
-    """A profile with invalid parts is cross-checked without them, so some absences are no news."""
+    """Gathers errors and warnings. A profile is checked without its invalid parts, so some absences are no news."""
 
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
@@ -99,13 +105,17 @@ class Diagnostics:
     lost: set[Key] = field(default_factory=set)  # The keys, wherever they are, of which something was left out.
 
     def error(self, part: Located, message: str, *keys: Key) -> None:
+        """Add an error at a part, or at one of its keys."""
         self.errors.append(part.source.problem(message, *keys))
 
     def warn(self, part: Located, message: str, *keys: Key) -> None:
+        """Add a warning at a part, or at one of its keys."""
         self.warnings.append(part.source.problem(message, *keys))
 
     def intact(self, part: Located) -> bool:
+        """Return whether a part has no error inside it."""
         return id(part.source.node) not in self.damaged
 
     def complete(self, *keys: str) -> bool:
+        """Return whether nothing under these keys was left out for an error."""
         return self.lost.isdisjoint(keys)

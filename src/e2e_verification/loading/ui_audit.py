@@ -27,6 +27,7 @@ class Scene:
 
 
 def load_audit(path: Path, profile: Profile) -> tuple[UiAudit, list[Scene]]:
+    """Load a UI audit and its fixtures, and return it with each of its cases in each of their states."""
     audit, root = load_document(path, UiAudit), _project_root(path)
     known = [role.name for role in profile.roles]
     problems = [

@@ -18,6 +18,7 @@ from e2e_verification.loading.traversal import Diagnostics, PlacedCheck, cleanup
 
 
 def check_writes(profile: Profile, placed: Sequence[PlacedCheck], diagnostics: Diagnostics) -> None:
+    """Report what must be a read and is not, and writes whose cleanup is missing or cannot work."""
     rules = _Rules(profile.risks, diagnostics)
     for login, _ in logins_of(profile):
         if login.whoami:
@@ -33,6 +34,8 @@ def check_writes(profile: Profile, placed: Sequence[PlacedCheck], diagnostics: D
 
 
 class _Rules:
+    """Tells from a profile's `risks` rules which classes an action may have."""
+
     def __init__(self, rules: Sequence[RiskRule], diagnostics: Diagnostics) -> None:
         self.rules, self.diagnostics = rules, diagnostics
 
@@ -73,7 +76,7 @@ class _Rules:
             self.diagnostics.error(action, f"{what} must be a read{advice}", *keys)
 
     def _possible_risks(self, action: Action, *, likely: bool = False) -> set[Risk]:
-        """With `likely`, as for warnings, `/orders/${id}` is taken not to be `/orders/export`."""
+        """Return the classes that an action may have. With `likely`, `/orders/${id}` is not `/orders/export`."""
         declared = action.declared_risk
         if action.path is None:
             return {declared or action.default_risk}
@@ -90,7 +93,7 @@ class _Rules:
 
 
 def _may_match(glob: str, path: str) -> bool:
-    """Compared from the end, since the base's own path comes first and is not known yet."""
+    # Compared from the end, since the base's own path comes first and is not known yet.
     segments = path.partition("?")[0].strip("/").split("/")
     patterns = glob.strip("/").split("/")
     pairs = list(zip(reversed(patterns), reversed(segments), strict=False))
@@ -119,7 +122,7 @@ def _check_covers(scenario: Scenario, diagnostics: Diagnostics) -> None:
 
 
 def _check_matches_differ(scenario: Scenario, diagnostics: Diagnostics) -> None:
-    """The marker is the same throughout a scenario, so only the rest of `match` tells its writes apart."""
+    # The marker is the same throughout a scenario, so only the rest of `match` tells its writes apart.
     first: dict[str, Check] = {}
     advice = (
         'so one would take the other\'s object for its own; tell them apart, as with "${marker}-a" and "${marker}-b"'

@@ -28,6 +28,8 @@ _LABELS = "all => all.slice(0, 200).map(each => (each.innerText || each.ariaLabe
 
 @dataclass
 class Rendered:
+    """What a browser found on a page: its HTML, its links and the requests that it made."""
+
     html: str = ""
     url: str = ""
     links: list[Link] = field(default_factory=list)
@@ -35,7 +37,7 @@ class Rendered:
 
 
 async def render_page(target: Target, role: Role | None, url: str, clicked: set[str] | None = None) -> Rendered:
-    """With `clicked`, the labels of the menu entries that this role has tried, the other entries are tried too."""
+    """Open a page in a browser and collect its links. With `clicked`, menu entries not in it are tried too."""
     visit = Visit(intercepts=[Intercept(_is_grave_read, "abort")])
     async with browser_session(target, role).fresh_tab(visit) as tab:
         await _open(tab, url)

@@ -30,14 +30,18 @@ Spot = tuple[Surface, Sample]
 
 @dataclass(frozen=True)
 class CrawlLimits:
+    """The most pages, the greatest depth and the longest time of a crawl."""
+
     pages: int
     depth: int
     seconds: int
 
 
 class Crawler:
+    """Finds an application's pages and API addresses, and requests each as every role."""
+
     def __init__(self, prober: Prober, logins: CrawlLogins, limits: CrawlLimits, *, as_table: bool) -> None:
-        """`as_table`: the rows can have no keys but `path` or `route`."""
+        """Prepare a crawl. With `as_table`, the rows can have no keys but `path` or `route`."""
         self.prober, self.target, self.logins = prober, prober.target, logins
         self.catalogue = Catalogue()
         self.url_scope = UrlScope(self.target, logins.bases)
@@ -53,6 +57,7 @@ class Crawler:
         self._clicked: defaultdict[str, set[str]] = defaultdict(set)
 
     def add_operations(self, spec: Spec) -> None:
+        """Add the readable operations of an OpenAPI description to what is crawled."""
         self._described = True
         base_path = urlsplit(self.logins.bases[SurfaceKind.API]).path
         for operation in spec.operations:
@@ -62,7 +67,7 @@ class Crawler:
                     surface.public = operation.public
 
     def add_templates(self, templates: Iterable[str]) -> None:
-        """Paths from the root of the site."""
+        """Add path templates, given from the root of the site, to what is crawled."""
         root = self.logins.bases.get(SurfaceKind.PAGE) or self.logins.bases[SurfaceKind.API].removesuffix(
             urlsplit(self.logins.bases[SurfaceKind.API]).path
         )
@@ -81,6 +86,7 @@ class Crawler:
         return None
 
     async def crawl(self) -> None:
+        """Crawl from the start addresses until nothing is new or a limit is reached."""
         self._add_starts(SurfaceKind.API)
         await self._fill(SurfaceKind.API)
         self._add_starts(SurfaceKind.PAGE)  # Only now, since the API tells which segments of a link name an object.
@@ -107,7 +113,7 @@ class Crawler:
                 self._follow(Link(join(self.logins.bases[kind], start)), Offer(), kind)
 
     async def _fill(self, kind: SurfaceKind) -> None:
-        """Lists come before their objects, and those before their own lists."""
+        # Lists come before their objects, and those before their own lists.
         depth = 0
         while depth == 0 or any(surface.kind is kind for surface, _ in self._unfilled):
             waiting, self._unfilled = self._unfilled, []
@@ -171,7 +177,7 @@ class Crawler:
             sample.cells = cells
 
     def action(self, surface: Surface, sample: Sample) -> dict[str, Json]:
-        """The keys of the access row that asks for this sample."""
+        """Return the keys of the access row that asks for this sample."""
         as_route = sample.in_browser or (self._as_table and not self.logins.no_browser)
         return self._action(surface.kind, sample.address, as_route=as_route)
 
@@ -216,7 +222,7 @@ class Crawler:
             self._follow(Link(url), Offer(), surface.kind)
 
     def _follow_all(self, page: str, links: dict[str, list[Link]], surface: Surface, sample: Sample) -> None:
-        """Each role's links on one page. A role that lacks one which another has was passed over."""
+        # Each role's links on one page. A role that lacks one which another has was passed over.
         shown: defaultdict[Link, set[str]] = defaultdict(set)
         for role, own in links.items():
             for link in own:
@@ -260,7 +266,7 @@ class Crawler:
             self.prober.progress("browser", len(wanted), len(wanted))
 
     def _who_renders(self, surface: Surface, sample: Sample) -> list[str]:
-        """Where the server has drawn the page, its scripts do much the same for everyone, and one look is enough."""
+        # Where the server has drawn the page, its scripts do much the same for everyone, and one look is enough.
         roles = sample.roles("through")
         if sample.in_browser:
             return [role for role, cell in sample.cells.items() if cell.status // 100 == 2]
@@ -294,5 +300,6 @@ class Crawler:
         self._follow_all(url, links, surface, sample)
 
     def note(self, text: str) -> None:
+        """Keep a remark for the summary, once."""
         if text not in self.notes:
             self.notes.append(text)

@@ -24,12 +24,15 @@ _ACTING = re.compile(r"data-(?:turbo-)?(?:method|confirm)|(?:data-)?hx-(?:post|p
 
 @dataclass(frozen=True, slots=True)
 class Link:
+    """A link found on a page or in an API response."""
+
     url: str
     label: str = ""
     acts: bool = False
 
 
 def links_in_page(html: str, url: str) -> list[Link]:
+    """Return the links of an HTML page."""
     soup = BeautifulSoup(html, "html.parser", parse_only=SoupStrainer(["a", "area", "base", "button"]))
     base = soup.select_one("base[href]")
     start = _joined(url, str(base["href"])) if base else url
@@ -46,10 +49,7 @@ def _acts(tag: Tag) -> bool:
 
 
 def is_shell(html: str, *, shared: bool = False) -> bool:
-    """Whether the document is next to empty, and leaves the rest to a script.
-
-    One that is `shared` by several addresses may have a menu. With more than that, they are one page's aliases.
-    """
+    """Say whether a document is next to empty and leaves the rest to a script."""
     if "<script" not in html.lower() or len(_ANCHOR.findall(html)) > (_MENU_LINKS if shared else 0):
         return False
     soup = BeautifulSoup(html, "html.parser")
@@ -59,11 +59,12 @@ def is_shell(html: str, *, shared: bool = False) -> bool:
 
 
 def texts_in(html: str) -> set[str]:
-    """Roughly, and many times quicker than a parser."""
+    """Return the texts of an HTML page, roughly and many times quicker than a parser."""
     return {unescape(text).strip() for text in _TEXT_BETWEEN_TAGS.findall(html)} - {""}
 
 
 def links_in_json(answer: Json, base: str, name: str = "", depth: int = 4) -> Iterator[Link]:
+    """Yield the addresses that a JSON response links to."""
     if isinstance(answer, str) and answer.startswith(("http://", "https://", "/")) and "{" not in answer:
         yield Link(_joined(base, answer), name)
     elif isinstance(answer, dict) and depth:

@@ -15,6 +15,8 @@ _BASES: dict[SurfaceKind, BaseKind] = {SurfaceKind.API: "api", SurfaceKind.PAGE:
 
 @dataclass
 class CrawlLogins:
+    """What logging the roles in for a crawl found out."""
+
     bases: dict[SurfaceKind, str]
     no_browser: str = ""  # Why pages are read without one.
     api_by_browser: bool = False
@@ -23,7 +25,7 @@ class CrawlLogins:
 
 
 async def log_in_roles(target: Target) -> CrawlLogins:
-    """Raises Blocked rather than draft a matrix that lacks a role."""
+    """Log every role in for a crawl. Raises Blocked rather than draft a matrix that lacks a role."""
     endpoints = {kind: target.addresses.endpoint(name) for kind, name in _BASES.items()}
     await target.addresses.preflight(endpoints.values(), dns=True, tcp=True)
     given = [kind for kind, endpoint in endpoints.items() if endpoint.url] or [SurfaceKind.API]

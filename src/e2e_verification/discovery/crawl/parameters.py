@@ -22,23 +22,26 @@ _LAST_RUN = re.compile(r"(?P<head>.*?)(?P<run>(?:/[^/{]*\{[^/]*)+)[^{]*")
 
 @dataclass
 class ParameterValues(Offer):
+    """Values for the parameters of one template, and the roles that were shown them."""
+
     values: dict[str, str]  # Ready for a path.
 
 
 def depth_of(template: str) -> int:
-    """How many lists must be read, one after the other, to fill it."""
+    """Return how many lists must be read, one after the other, to fill a template."""
     found = _LAST_RUN.fullmatch(template)
     return 1 + depth_of(found["head"]) if found else 0
 
 
 def json_of(cell: Cell) -> Json:
+    """Return a cell's response as JSON, or None."""
     with suppress(ValueError):
         return parse_json(cell.text) if "json" in cell.media_type else None
     return None
 
 
 def items_in(answer: Json, depth: int = 2) -> list[Node] | None:
-    """The objects of a list, bare or in its envelope."""
+    """Return the objects of a list, bare or in its envelope."""
     if isinstance(answer, list):
         return [item if isinstance(item, dict) else {"name": item} for item in answer[:_MOST_ITEMS]]
     node = mapping(answer)
@@ -48,28 +51,33 @@ def items_in(answer: Json, depth: int = 2) -> list[Node] | None:
 
 
 class ParameterFiller:
+    """Finds values for path and query parameters in the lists that the roles have read."""
+
     def __init__(self, catalogue: Catalogue, variables: Collection[str]) -> None:
         self._catalogue = catalogue
         self._variables = variables
         self._lists: dict[str, dict[str, list[Node]]] = {}  # By address, then by role.
 
     def learn(self, sample: Sample) -> None:
+        """Remember the objects that a sample lists for each role."""
         answers = {role: items_in(json_of(sample.cells[role])) for role in sample.roles("through")}
         if any(answers.values()):
             address = sample.address.partition("?")[0].rstrip("/")
             self._lists[address] = {role: items for role, items in answers.items() if items is not None}
 
     def lists_objects(self, address: str) -> bool:
+        """Say whether an address is known to list objects with ids."""
         return any("id" in item for items in self._lists.get(address.rstrip("/"), {}).values() for item in items[:1])
 
     def query_of(self, parameters: Collection[Parameter]) -> str:
-        """The parameters that the operation cannot do without, as far as there are values for them."""
+        """Return the query parameters that an operation requires, as far as there are values for them."""
         required = [each for each in parameters if each.place == "query" and each.required]
         values = {each.name: self._variable(each.name, "") or _example(each) for each in required}
         query = "&".join(f"{quote(name)}={value}" for name, value in values.items() if value)
         return f"?{query}" if query else ""
 
     def bindings(self, kind: SurfaceKind, template: str, parameters: Mapping[str, Parameter]) -> list[ParameterValues]:
+        """Return the sets of values with which a template can be tried."""
         found = _LAST_RUN.fullmatch(template)
         if found is None:
             return [ParameterValues({})]
@@ -118,7 +126,7 @@ class ParameterFiller:
         return list(bindings.values())
 
     def _lists_for(self, kind: SurfaceKind, head: str) -> Iterator[dict[str, list[Node]]]:
-        """`/repos/{name}` has no list at `/repos`, perhaps, but one at `/user/repos`."""
+        # `/repos/{name}` has no list at `/repos`, perhaps, but one at `/user/repos`.
         if kind is SurfaceKind.API and head.count("/") != 1:
             yield from [self._lists[head]] if head in self._lists else []
             return

@@ -35,6 +35,8 @@ class _Tried:
 
 
 class Prober:
+    """Requests addresses as every role and classifies each response."""
+
     def __init__(self, target: Target, context: StepContext, progress: Progress) -> None:
         self.target = target
         self._context = context
@@ -47,7 +49,7 @@ class Prober:
     async def grid(
         self, stage: str, rows: Sequence[AccessRow], go_on: Callable[[], bool] = lambda: True, *, keep_text: bool = True
     ) -> list[dict[str, Cell]]:
-        """The cells of each row, or of the first rows if `go_on` says to stop."""
+        """Return the cells of each row, or of the first rows if `go_on` says to stop."""
         grid: list[dict[str, Cell]] = []
         while len(grid) < len(rows) and go_on():
             self.progress(stage, len(grid), len(rows))
@@ -64,7 +66,7 @@ class Prober:
         return grid
 
     async def _cells(self, pairs: list[tuple[AccessRow, Role]]) -> list[Cell]:
-        """A refusal counts only from a live session: one `whoami` after the batch vouches for all of a role's."""
+        # A refusal counts only from a live session: one `whoami` after the batch vouches for all of a role's.
         first = await asyncio.gather(*(self._try(row, role, confirm=False) for row, role in pairs))
         sessions = list({each.session for each in first if each.session})
         doubts = dict(zip(sessions, await asyncio.gather(*map(confirm_refusal, sessions)), strict=True))

@@ -18,6 +18,8 @@ T = TypeVar("T", bound="Offer")
 
 
 class SurfaceKind(StrEnum):
+    """Whether an address belongs to the API or is a page."""
+
     API = "GET"
     PAGE = "PAGE"
 
@@ -43,6 +45,7 @@ class Offer:
     withheld_from: set[str] = field(default_factory=set)  # Those of them for whom paging cannot explain that.
 
     def absorb(self, other: "Offer") -> None:
+        """Add the roles of another offer to this one."""
         self.shown_to |= other.shown_to
         self.passed_over |= other.passed_over
         self.withheld_from |= other.withheld_from
@@ -50,16 +53,21 @@ class Offer:
 
 @dataclass
 class Sample(Offer):
+    """One concrete address of a surface, with what each role got there."""
+
     address: str  # Under its base, as a document would write it.
     in_browser: bool = False  # Only a browser can tell what this page shows.
     cells: dict[str, Cell] = field(default_factory=dict)
 
     def roles(self, *outcomes: Outcome) -> list[str]:
+        """Return the roles whose cells have one of these outcomes."""
         return [role for role, cell in self.cells.items() if cell.outcome in outcomes]
 
 
 @dataclass
 class Surface:
+    """One page or API operation, as a template with its samples."""
+
     kind: SurfaceKind
     template: str
     public: bool = False  # The OpenAPI document says so.
@@ -79,6 +87,7 @@ class Surface:
         return [sample for sample in self.samples.values() if sample.cells]
 
     def offer(self, address: str, offer: Offer | None = None) -> Sample | None:
+        """Record that an address was offered, and return its sample unless the surface has enough."""
         if self.is_fixed and self.samples:
             address = next(iter(self.samples))
         elif address not in self.samples and len(self.samples) >= _KNOWN_SAMPLES:
@@ -88,7 +97,7 @@ class Surface:
         return sample
 
     def worth_trying(self) -> list[Sample]:
-        """One more object that the same roles are shown would only repeat what is known."""
+        """Say whether an offer can tell something new. Another object shown to the same roles cannot."""
         tried = self.tried
         known = [sample.shown_to for sample in tried]
         fresh = {frozenset(each.shown_to): each for each in reversed(self.samples.values()) if not each.cells}
@@ -99,7 +108,7 @@ class Surface:
 
 
 def varied(offers: Iterable[T]) -> list[T]:
-    """A few, with as many different audiences as there are."""
+    """Pick a few samples, with as many different audiences as there are."""
     groups: defaultdict[frozenset[str], list[T]] = defaultdict(list)
     for offer in offers:
         groups[frozenset(offer.shown_to)].append(offer)
@@ -107,6 +116,8 @@ def varied(offers: Iterable[T]) -> list[T]:
 
 
 class Catalogue:
+    """The surfaces found so far, by template."""
+
     def __init__(self) -> None:
         self.names: set[str] = set()  # Texts that name an object, such as a repository.
         self.left_alone: set[str] = set()
@@ -118,20 +129,23 @@ class Catalogue:
         return iter(list(self._surfaces.values()))
 
     def declare(self, kind: SurfaceKind, template: str) -> Surface:
+        """Add a template that a description or the operator names, and return its surface."""
         self._declared[kind].add(template)
         self._words.update(template.split("/"))
         return self._surfaces.setdefault((kind, shape_of(template)), Surface(kind, template))
 
     def learn_names(self, names: Iterable[str]) -> None:
-        """A user called `admin` does not make `/admin/users` a user's page."""
+        """Remember texts that name objects. A user called `admin` does not make `/admin/users` a user's page."""
         self.names.update(name for name in names if name not in self._words and not name.isdecimal())
 
     def template_of(self, kind: SurfaceKind, address: str) -> str:
+        """Return the template behind an address."""
         if kind is SurfaceKind.API:
             address = address.partition("?")[0]
         declared = None if re.search("[?#]", address) else self._declared[kind].of(address)
         return declared or folded(address, self.names)
 
     def surface_at(self, kind: SurfaceKind, address: str) -> Surface:
+        """Return the surface that an address belongs to, adding it if it is new."""
         template = self.template_of(kind, address)
         return self._surfaces.setdefault((kind, shape_of(template)), Surface(kind, template))

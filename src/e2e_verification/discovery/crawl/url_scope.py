@@ -36,11 +36,16 @@ _GUARDED_LINK = re.compile(r"csrf|xsrf|nonce|token|sesskey|signature", re.IGNORE
 
 @dataclass(frozen=True)
 class UrlScope:
+    """Tells which URLs belong to the application, and turns them into the addresses of access rows."""
+
     target: Target
     bases: dict[SurfaceKind, str]  # Those that the profile has.
 
     def of(self, url: str, likely: SurfaceKind = SurfaceKind.PAGE) -> tuple[SurfaceKind, str] | None:
-        """`likely` decides where the two bases are the same."""
+        """Return a URL's kind and address, or None if it lies outside.
+
+        `likely` decides where both bases are the same.
+        """
         found = {kind: rest for kind, base in self.bases.items() if (rest := _under(url, base))}
         if not found:
             return None
@@ -55,17 +60,20 @@ class UrlScope:
         return kind, literal(path + (f"?{query}" if query else "") + route)
 
     def of_template(self, url: str) -> tuple[SurfaceKind, str] | None:
+        """Return the kind and address of a URL template, or None if it lies outside."""
         found = {kind: url.removeprefix(base) for kind, base in self.bases.items() if url.startswith(base + "/")}
         return min(found.items(), key=lambda each: (len(each[1]), each[0] is SurfaceKind.API), default=None)
 
     def url(self, kind: SurfaceKind, address: str) -> str:
+        """Return the full URL of an address."""
         return self.bases[kind] + render_url(address, planning_lookup(self.target.variables.scope(), self.target))
 
     def is_login(self, kind: SurfaceKind, address: str) -> bool:
+        """Say whether an address is a login page."""
         return is_login_page(self.url(kind, address), self.target.addresses.login_paths)
 
     def may_be_written(self, address: str) -> bool:
-        """An address with a secret or an e-mail address in it has no place in a file that is committed."""
+        """Say whether an address may stand in a committed file. One with a secret or an e-mail address may not."""
         written = unquote(re.sub(r"(?<!\$)\$\{[^}]*\}", "0", address))
         return len(address) <= _LONGEST_ADDRESS and self.target.redactor.scrub(written) == written
 
@@ -81,7 +89,7 @@ def _under(url: str, base: str) -> str:
 
 
 def is_action(address: str, *labels: str) -> bool:
-    """`labels` are a link's text or an operation's id."""
+    """Say whether requesting an address looks like it changes something. `labels` are link texts or operation ids."""
     place, _, query = address.partition("?")
     return (
         is_grave(address, *labels)
@@ -92,19 +100,19 @@ def is_action(address: str, *labels: str) -> bool:
 
 
 def is_grave(address: str, *labels: str) -> bool:
-    """Whether it is not to be sent even when a page's own script asks for it."""
+    """Say whether a request is not to be sent even when a page's own script asks for it."""
     place, _, query = address.partition("?")
     texts = [*(unquote(each) for each in place.split("/") if "{" not in each), *_orders(query), *labels]
     return any(_LOGOUT.search(text) or _ANYWHERE.intersection(_words(text)) for text in texts)
 
 
 def _orders(query: str) -> list[str]:
-    """Names and values, but for the address of a page to return to."""
+    # Names and values, but for the address of a page to return to.
     return [text for pair in parse_qsl(query, keep_blank_values=True) for text in pair if "/" not in text]
 
 
 def _before_ids(place: str) -> list[str]:
-    """The last segment that is no id: `send` in `/invoices/7/send` and in `/invoices/send/7`."""
+    # The last segment that is no id: `send` in `/invoices/7/send` and in `/invoices/send/7`.
     return [unquote(each) for each in place.split("/") if each and "{" not in each and not each.isdecimal()][-1:]
 
 

@@ -27,11 +27,15 @@ class Severity(IntEnum):
 
 @dataclass(frozen=True, order=True, slots=True)
 class Anomaly:
+    """An observed access that looks like a fault, and why."""
+
     severity: Severity
     reason: str
 
 
 class AnomalyDetector:
+    """Finds the cells of a crawl that contradict the rest of the application."""
+
     def __init__(self, surfaces: Collection[Surface], anonymous: Collection[str]) -> None:
         self._anonymous = anonymous
         self._pages = [surface for surface in surfaces if surface.kind is SurfaceKind.PAGE and surface.tried]
@@ -41,6 +45,7 @@ class AnomalyDetector:
                 self._reach[role].add(surface.id)
 
     def of(self, surface: Surface, sample: Sample) -> list[Anomaly]:
+        """Return the anomalies of one sample."""
         if strangers := [role for role in sample.roles("through") if role in self._anonymous]:
             if surface.public:
                 return [Anomaly(Severity.DECLARED_PUBLIC, f"open to {_and(strangers)}, as the OpenAPI document says")]
@@ -49,7 +54,7 @@ class AnomalyDetector:
         return sorted([*_leaky_refusals(sample), *(each for rule in rules for each in rule(surface, sample))])
 
     def _below(self, surface: Surface, sample: Sample) -> Iterator[Anomaly]:
-        """Such as the export of a list that the role may not see."""
+        # Such as the export of a list that the role may not see.
         above = shape_of(surface.template).rpartition("/")[0]
         for page in self._pages if surface.kind is SurfaceKind.PAGE and surface.is_fixed else ():
             closed = page.tried[0].roles("refused") if shape_of(page.template) == above and _ever_through(page) else []
@@ -69,7 +74,7 @@ class AnomalyDetector:
             yield Anomaly(Severity.FOREIGN_OBJECT, reason)
 
     def _not_shown(self, surface: Surface, sample: Sample) -> list[str]:
-        """Roles that get through to what the application shows only to their peers or their betters."""
+        # Roles that get through to what the application shows only to their peers or their betters.
 
         def is_odd(role: str) -> bool:
             own, theirs = self._reach[role], [self._reach[other] for other in sample.shown_to]
@@ -81,7 +86,7 @@ class AnomalyDetector:
         ]
 
     def _behind(self, surface: Surface, sample: Sample) -> Iterator[Anomaly]:
-        """An API that gives a role just what it gives those who may open its page."""
+        # An API that gives a role just what it gives those who may open its page.
         pages = self._pages_of(surface) if surface.kind is SurfaceKind.API else []
         insiders = {role for page in pages for role in _ever_through(page)}
         insiders -= {role for page in pages if page.is_fixed for role in self._not_shown(page, page.tried[0])}
@@ -102,7 +107,7 @@ class AnomalyDetector:
 
 
 def _leaky_refusals(sample: Sample) -> Iterator[Anomaly]:
-    """A refusal's body should be a short apology, not the page."""
+    # A refusal's body should be a short apology, not the page.
     refused = {role: sample.cells[role] for role in sample.roles("refused")}
     allowed = [sample.cells[role].text for role in sample.roles("through")[:1]]
     texts = texts_in(allowed[0]) if allowed and refused else set()

@@ -30,6 +30,8 @@ _ON_EVERY_PAGE = (
 
 
 class Proofs:
+    """Suggests for each row a text that only the allowed roles receive."""
+
     def __init__(self, redactor: Redactor, accounts: Iterable[str]) -> None:
         self._redactor = redactor
         self._people = {account.casefold() for account in accounts}
@@ -50,6 +52,7 @@ class Proofs:
                 self._readers[text].add(role)
 
     def suggest(self, sample: Sample, *, of_an_object: bool) -> str | None:
+        """Return a text that proves access to a sample, or None."""
         allowed = [sample.cells[role].text for role in sample.roles("through")]
         others = [cell.text for cell in sample.cells.values() if cell.outcome != "through"]
         if not allowed or not others:
@@ -67,7 +70,7 @@ class Proofs:
         return None
 
     def _of_page(self, html: str, *, of_an_object: bool) -> list[str]:
-        """Never the label of a field or column: it says nothing of whose data is there."""
+        # Never the label of a field or column: it says nothing of whose data is there.
         soup = BeautifulSoup(html, "html.parser")
         for frame in soup.select(_ON_EVERY_PAGE):
             frame.extract()
@@ -76,7 +79,7 @@ class Proofs:
         return [tag.get_text(" ", strip=True) for tag in soup.select(_HEADINGS, limit=_CANDIDATES)]
 
     def _is_harmless(self, text: str) -> bool:
-        """Words only: what holds a digit is a count, a date or a key, and would not last."""
+        # Words only: what holds a digit is a count, a date or a key, and would not last.
         if not (6 <= len(text) <= 60 and _WORDS.fullmatch(text)) or _SECRET_WORD.search(text) or _GREETING.search(text):
             return False
         words = text.casefold().split()

@@ -17,6 +17,8 @@ _SHUT_OUT = Cell("unknown", detail="its browser login fails")
 
 @dataclass(frozen=True)
 class Draft:
+    """One drafted access row."""
+
     id: str
     action: dict[str, Json]  # `path` or `route`, and the keys that go with it.
     cells: dict[str, Cell]  # Of every role.
@@ -46,11 +48,14 @@ class Draft:
 
 @dataclass
 class Drafted:
+    """The drafted rows, and the addresses left out, by reason."""
+
     drafts: list[Draft] = field(default_factory=list)
     left_out: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # Ids, by the reason.
 
 
 async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> Drafted:
+    """Draft one access row for each wanted surface that the crawl could decide."""
     surfaces, result = list(crawler.catalogue), Drafted()
     anomalies = AnomalyDetector(surfaces, [role.name for role in crawler.target.profile.roles if role.account is None])
     for sample in (sample for surface in surfaces for sample in surface.tried):
@@ -75,7 +80,7 @@ async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> 
 
 
 async def _read_again(drafts: list[Draft], crawler: Crawler) -> tuple[list[Draft], list[Draft]]:
-    """Those that hold, and those that do not."""
+    # Those that hold, and those that do not.
     grid = await crawler.prober.grid(
         "confirming", [AccessRow.model_validate(each.row) for each in drafts], keep_text=False
     )
@@ -88,13 +93,13 @@ async def _read_again(drafts: list[Draft], crawler: Crawler) -> tuple[list[Draft
 
 
 def _is_decided(sample: Sample, surface: Surface) -> bool:
-    """Where nobody gets through, only a plain no from all tells a closed door from a wrong address."""
+    # Where nobody gets through, only a plain no from all tells a closed door from a wrong address.
     plain_no = all(cell.outcome == "refused" and cell.status in (401, 403) for cell in sample.cells.values())
     return bool(sample.roles("through")) or (plain_no and surface.kind is SurfaceKind.API and surface.is_fixed)
 
 
 def _dullness(sample: Sample, anomalies: list[Anomaly]) -> tuple[int, int, bool, int]:
-    """The best sample shows a likely fault, or else tells the most: someone's private object beats a public one."""
+    # The best sample shows a likely fault, or else tells the most: someone's private object beats a public one.
     through, refused = len(sample.roles("through")), len(sample.roles("refused"))
     return min(_gravity(anomalies), Severity.ANONYMOUS), -through - refused, not refused, -min(through, refused)
 

@@ -14,6 +14,8 @@ _WORDS = {"through": "yes", "refused": "-"}
 
 
 class RowView(CamelCase):
+    """One drafted row, as the summary shows it."""
+
     id: str
     address: str
     cells: dict[str, str]  # through, refused, error or unknown.
@@ -22,6 +24,8 @@ class RowView(CamelCase):
 
 
 class DiscoveryView(CamelCase):
+    """The summary of a discovery, for the terminal and for `--json`."""
+
     output: str
     roles: list[str]
     rows: list[RowView]
@@ -33,6 +37,7 @@ class DiscoveryView(CamelCase):
     next_commands: list[str]
 
     def text(self) -> str:
+        """Return the summary as the terminal shows it."""
         blocks = (self._grid(), self._omissions(), self._ending())
         return defuse("\n\n".join(filter(None, ("\n".join(one_line(line, 600) for line in block) for block in blocks))))
 
@@ -74,6 +79,7 @@ def _some(ids: list[str]) -> str:
 
 
 def view_of(crawler: Crawler, drafted: Drafted, known: int, output: Path, line: str, command: str) -> DiscoveryView:
+    """Build the redacted summary of a discovery."""
     scrub = crawler.target.redactor.scrub
     rows = [
         RowView(

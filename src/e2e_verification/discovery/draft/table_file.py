@@ -21,6 +21,8 @@ _NEEDED = ("path", "route", "draft")
 
 
 class _TableFile(DraftFile):
+    """An access table that drafted rows are added to."""
+
     key = "access_table"
 
     def rows(self) -> list[dict[str, Json]]:
@@ -38,7 +40,7 @@ class _TableFile(DraftFile):
         return list(table.value)
 
     def _layout(self) -> tuple[Row, list[Row], str]:
-        """The header, the rows below it, and the separator."""
+        # The header, the rows below it, and the separator.
         if not self.path.exists():
             return Row(1, ["id", "path", "route", *self.roles, "proof", "draft", "notes"]), [], ","
         with open_table(self.path) as table:
@@ -67,6 +69,8 @@ class _TableFile(DraftFile):
 
 
 class CsvFile(_TableFile):
+    """An access table in a CSV file."""
+
     def _with(self, drafts: Sequence[Draft]) -> bytes:
         header, _, separator = self._layout()
         # Without the byte-order mark, Excel takes UTF-8 for the local code page.
@@ -83,6 +87,8 @@ class CsvFile(_TableFile):
 
 
 class XlsxFile(_TableFile):
+    """An access table in an Excel workbook."""
+
     def rows(self) -> list[dict[str, Json]]:
         if find_spec("openpyxl") is None:
             raise InvalidInput("writing XLSX needs an extra: pip install 'e2e-verification[xlsx]'")
@@ -120,7 +126,7 @@ class XlsxFile(_TableFile):
 
 
 def _is_fragile(path: Path) -> bool:
-    """openpyxl keeps neither drawings nor the results of formulas."""
+    # openpyxl keeps neither drawings nor the results of formulas.
     with zipfile.ZipFile(path) as archive:
         names = archive.namelist()
         sheets = (archive.read(name) for name in names if name.startswith("xl/worksheets/"))

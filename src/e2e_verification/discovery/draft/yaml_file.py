@@ -27,6 +27,8 @@ _TYPED = frozenset({"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 
 
 class DraftFile(ABC):
+    """A file that drafted rows are added to without changing what it holds."""
+
     key: str  # How a profile names such a file.
 
     def __init__(self, path: Path, roles: Sequence[str]) -> None:
@@ -34,12 +36,13 @@ class DraftFile(ABC):
 
     @abstractmethod
     def rows(self) -> list[dict[str, Json]]:
-        """What it holds now. Raises DocumentError if nothing could be added to it."""
+        """Return the rows that the file holds now. Raises DocumentError if nothing could be added to it."""
 
     @abstractmethod
     def _with(self, drafts: Sequence[Draft]) -> bytes: ...
 
     def add(self, drafts: Sequence[Draft]) -> None:
+        """Add rows to the file in one atomic write."""
         self.rows()  # It may have been edited meanwhile.
         path, content = self.path.resolve(), self._with(drafts)
         mode = path.stat().st_mode if path.exists() else None
@@ -49,6 +52,8 @@ class DraftFile(ABC):
 
 
 class YamlFile(DraftFile):
+    """A YAML file of access rows that a profile includes."""
+
     key = "include"
 
     def rows(self) -> list[dict[str, Json]]:
@@ -104,6 +109,7 @@ class YamlFile(DraftFile):
 
 
 def flow(value: Json) -> str:
+    """Write a value as one line of YAML."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{flow(key)}: {flow(inner)}" for key, inner in value.items()) + "}"
     if isinstance(value, list):
@@ -118,4 +124,5 @@ def flow(value: Json) -> str:
 
 
 def comment(text: str) -> str:
+    """Write a text as a one-line YAML comment."""
     return f"# {one_line(text)}"

@@ -63,12 +63,15 @@ class Detected:
 
 
 class Detector:
+    """Finds an application's API, description and login by reading its public addresses."""
+
     def __init__(self, target: Target, found: Detected) -> None:
         self._target, self.found = target, found
         self._site = target.addresses.base("web")  # As this machine reaches it.
         self._turns = asyncio.Semaphore(4)
 
     async def look(self, login_page: str = "") -> None:
+        """Read the start page and the usual addresses, and note what they show."""
         try:
             home = await get(self._target, self._site + "/", page=True)
         except Stopped as stopped:
@@ -126,7 +129,7 @@ class Detector:
         found.api_login = (found.spec and login_in(found.spec, base_path)) or await self._guess_login(scheme)
 
     async def _guess_login(self, scheme: str) -> Node | None:
-        """A login answers a GET with 405. The challenge of a refusal names the word that goes before the token."""
+        # A login answers a GET with 405. The challenge of a refusal names the word that goes before the token.
         answers = await self._answers(map(self._in_api, (_NOWHERE, *_TOKEN_LOGINS)))
         posts = [address for address, reply in answers.items() if reply.status == 405]
         if not posts or posts[0].endswith(_NOWHERE):
@@ -140,6 +143,7 @@ class Detector:
         )
 
     async def find_form(self, login_page: str, home: Response | None = None) -> None:
+        """Find the login form, at the given page or by following the start page."""
         api_root = await self._get(self._in_api("/"), page=True) if self.found.api and home else None
         signposts = {url: page for page in (home, api_root) if page for url in _login_links(page)}
         pages = await self._answers([login_page] if login_page else [*signposts, *_LOGIN_PAGES], page=True, follow=True)
@@ -164,7 +168,7 @@ class Detector:
         return (parts.path.removeprefix(urlsplit(self._site).path) or "/") + route
 
     async def _own_page(self, signpost: Response | None) -> Node | None:
-        """A page that any account is likely to have, and that nobody else gets."""
+        # A page that any account is likely to have, and that nobody else gets.
         answers = await self._answers((_NOWHERE, *_OWN_PAGES), page=True)
         closed = [path for path, reply in answers.items() if _sends_to_login(reply)]
         if closed and closed[0] != _NOWHERE:
@@ -188,7 +192,7 @@ class Detector:
                     return
 
     async def _learn_api_from(self, requests: list[str]) -> None:
-        """A single-page application shows where its API is by asking it who is logged in."""
+        # A single-page application shows where its API is by asking it who is logged in.
         bases = (API_PATH.match(self._under_site(url)) for url in requests if url.startswith(self._site + "/"))
         if self.found.api is None and (base := next(filter(None, bases), None)):
             self.found.api = base[0]

@@ -16,6 +16,8 @@ _USER_FIELD = re.compile(r"user|login|mail|account|ident", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class LoginForm:
+    """A login form: its page, its fields and their selectors."""
+
     path: str
     id_selector: str
     password_selector: str
@@ -26,6 +28,7 @@ class LoginForm:
 
 
 def login_form_in(html: str, path: str, *, scripted: bool = False) -> LoginForm | None:
+    """Return the login form of a page, or None."""
     soup = BeautifulSoup(html if has_password_field(html) else "", "html.parser")
     for password in soup.select("input[type=password i]"):
         form = password.find_parent("form")

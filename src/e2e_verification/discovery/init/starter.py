@@ -32,11 +32,14 @@ _BROWSER_LOGIN_TO_DO = """\
 
 
 def variable_of(role: str, part: str) -> str:
+    """Return the name of the environment variable for a part of a role's credentials."""
     return f"E2E_{re.sub(r'[^A-Z0-9]+', '_', role.upper())}_{part}"
 
 
 @dataclass(frozen=True)
 class Starter:
+    """Writes the first profile, workflow and variables file from what was detected."""
+
     found: Detected
     roles: Sequence[str]  # Those that log in.
     known: Collection[str] = ()  # The names in an env file that is already there.
@@ -48,13 +51,14 @@ class Starter:
         return [self._variable(role, part) for role in self.roles for part in parts]
 
     def _variable(self, role: str, part: str) -> str:
-        """No other prefix will do: DB_ADMIN_PASSWORD is not for the application's login."""
+        # No other prefix will do: DB_ADMIN_PASSWORD is not for the application's login.
         stem = variable_of(role, "").removeprefix("E2E_")
         names = (prefix + stem + end for prefix in ("E2E_", "TEST_", "") for end in _SPELLINGS[part])
         usable = (name for name in names if name != f"{stem}ID")  # A bare USER_ID is a number, and no user name.
         return next((name for name in usable if name in self.known), variable_of(role, part))
 
     def files(self) -> dict[str, str]:
+        """Return the starter files' texts, by name."""
         texts = {PROFILE: self._profile(), WORKFLOW: self._workflow(), ENV_EXAMPLE: self._variables()}
         files = {name: "\n".join(lines) + "\n" for name, lines in texts.items()} | {ACCESS: HEADING}
         return files | ({self._spec_name: self.found.spec.text} if self.found.spec else {})

@@ -18,6 +18,7 @@ from e2e_verification.drivers.variables import VariableScope
 
 
 def untouched_operations(target: Target, jobs: Iterable[Job]) -> list[str]:
+    """Return the operations of the profile's OpenAPI description that no job requests."""
     spec = spec_of(target.profile)
     if spec is None:
         return []
@@ -35,7 +36,7 @@ def untouched_operations(target: Target, jobs: Iterable[Job]) -> list[str]:
 
 
 def _requests(target: Target, tasks: Iterable[Task]) -> Iterator[tuple[str, str]]:
-    """Methods and paths under the API base."""
+    # Methods and paths under the API base.
     for action, scope in _actions(target, tasks):
         with suppress(Blocked, Unresolved):
             lookup = planning_lookup(scope, target)

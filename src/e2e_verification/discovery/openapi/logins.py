@@ -20,7 +20,7 @@ _WHOAMI = re.compile(
 
 
 def login_in(spec: Spec, base_path: str) -> Node | None:
-    """A login that gives a token, else a fixed key. Basic comes last: the server hashes the password every time."""
+    """Return the best login that a description offers: a token login, else a fixed key, and Basic last."""
     return next(chain(_token_logins(spec, base_path), _by_scheme(spec, base_path)), None)
 
 
@@ -69,6 +69,7 @@ def _by_scheme(spec: Spec, base_path: str) -> Iterator[Node]:
 
 
 def takes_basic(spec: Spec) -> bool:
+    """Say whether a description accepts HTTP Basic."""
     return "basic" in _kinds(spec)
 
 
@@ -77,6 +78,7 @@ def _kinds(spec: Spec) -> set[str]:
 
 
 def by_key(header: str, prefix: str = "") -> Node:
+    """Return the login that sends a fixed key in a header."""
     return {"type": "headers", "send": {header: prefix + KEY}}
 
 
@@ -91,7 +93,7 @@ def _key_headers(spec: Spec, value: str) -> Iterator[Json]:
 
 
 def whoamis_in(spec: Spec, base_path: str) -> list[Node]:
-    """The likeliest first."""
+    """Return the addresses that may say who is logged in, the likeliest first."""
     reads = [each for each in spec.operations if each.method == "GET" and not each.public]
     likely = sorted((each for each in reads if _WHOAMI.fullmatch(each.path)), key=lambda each: len(each.path))
     return [{"path": each.under(base_path), **_names_the_account(spec, each)} for each in likely]

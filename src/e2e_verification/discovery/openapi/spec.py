@@ -22,15 +22,19 @@ _LONGEST_CHAIN = 20
 
 
 def mapping(value: Json) -> Node:
+    """Return a value if it is a mapping, and an empty one otherwise."""
     return value if isinstance(value, dict) else {}
 
 
 def sequence(value: Json) -> list[Json]:
+    """Return a value if it is a list, and an empty one otherwise."""
     return value if isinstance(value, list) else []
 
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
+    """One parameter of an OpenAPI operation."""
+
     name: str
     place: str  # `path`, `query`, ...
     required: bool
@@ -40,6 +44,8 @@ class Parameter:
 
 @dataclass(frozen=True, slots=True)
 class Operation:
+    """One operation of an OpenAPI description."""
+
     method: str
     path: str
     server: str  # The path of the server's URL, without a closing slash.
@@ -49,17 +55,20 @@ class Operation:
     node: Node = field(repr=False)
 
     def under(self, base_path: str) -> str:
-        """The path to append to a base. A base that lies elsewhere than the document's server stands in for it."""
+        """Return the path to append to a base. A base outside the document's server stands in for that server."""
         whole, base = self.server + self.path, base_path.rstrip("/")
         return whole.removeprefix(base) if whole.startswith(base + "/") else self.path
 
 
 @dataclass
 class Spec:
+    """An OpenAPI 3 or Swagger 2 description."""
+
     root: Node
     text: str
 
     def resolve(self, value: Json) -> Node:
+        """Follow local references to the node that they name."""
         node = mapping(value)
         for _ in range(_LONGEST_CHAIN):
             reference = node.get("$ref")
@@ -145,7 +154,7 @@ class Spec:
         return [self.resolve(each) for each in mapping(written).values()]
 
     def request_fields(self, operation: Operation) -> tuple[list[str], bool]:
-        """The fields of the request's body, and whether they are sent as a form."""
+        """Return the fields of a request's body, and whether they are sent as a form."""
         if in_form := [each.name for each in operation.parameters if each.place == "formData"]:
             return in_form, True
         content = mapping(self.resolve(operation.node.get("requestBody")).get("content"))
@@ -155,7 +164,7 @@ class Spec:
         return list(self._fields(holder.get("schema"), depth=1)), "form" in media
 
     def answer_fields(self, operation: Operation) -> list[str]:
-        """The dotted names of the fields in a successful answer."""
+        """Return the dotted names of the fields in a successful response."""
         answers = mapping(operation.node.get("responses"))
         answer = self.resolve(next((each for status, each in answers.items() if status.startswith("2")), None))
         holder = mapping(next(iter(mapping(answer.get("content")).values()), answer))
@@ -170,6 +179,7 @@ class Spec:
 
 
 def parse_spec(text: str, name: str) -> Spec:
+    """Parse an OpenAPI description from JSON or YAML text."""
     root: Json = None
     with suppress(ValueError):  # The quick way. The parser of documents reads YAML, and says where a fault is.
         root = parse_json(text)
@@ -185,11 +195,12 @@ def parse_spec(text: str, name: str) -> Spec:
 
 
 def read_spec(path: Path) -> Spec:
+    """Read an OpenAPI description from a file."""
     return parse_spec(read_text(path), str(path))
 
 
 def spec_of(profile: Profile) -> Spec | None:
-    """The document that the profile's `openapi` names."""
+    """Return the description that the profile's `openapi` names, or None."""
     if profile.openapi is None:
         return None
     if is_absolute(profile.openapi):

@@ -62,7 +62,7 @@ class CommonKeys(Located):
 
 # An action kind is registered by putting its keys first in this list. Task packets' fingerprints depend on the order.
 class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
-    """One of `path`, `route`, `do`, `command`, `stub` and `read` picks what is done."""
+    """One thing to do. One of `path`, `route`, `do`, `command`, `stub` and `read` picks what."""
 
     @property
     def kind(self) -> ActionKind:
@@ -120,7 +120,7 @@ class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
             yield from missing_file(self.source, upload.file, "files", field)
 
     def _unseen_body(self) -> Iterator[Fault]:
-        """`text: {not: ...}` would hold of a body that nobody looked at."""
+        # `text: {not: ...}` would hold of a body that nobody looked at.
         if self.path is None or not (self.expect.file or self.method == "HEAD"):
             return
         why = "an export is not read as text; use `cells` under `file`" if self.expect.file else "HEAD gets no body"

@@ -40,6 +40,8 @@ class Criterion(Check):
 
 
 class EvalCase(Located):
+    """One task for the agent, and how its result is scored."""
+
     id: Text
     """The name in reports."""
     skills: list[str] = []
@@ -96,6 +98,8 @@ class Judge(Located):
 
 
 class AgentEval(Located):
+    """The `args` of `agent-eval`."""
+
     command: Text = "agent"
     """The name that the operator binds to the agent program with --command."""
     command_args: list[Value] = []

@@ -52,6 +52,8 @@ class Binding(Model):
 
 
 class Stage(Model):
+    """One stage of a verification."""
+
     id: Slug
     """The name for `agent-task --stage`."""
     tasks: list[Text] = Field(min_length=1)
@@ -106,7 +108,7 @@ class ModelPlan(Located):
     @model_validator(mode="wrap")
     @classmethod
     def _cross_check(cls, written: Any, handler: ModelWrapValidatorHandler[Self], info: ValidationInfo) -> Self:
-        """On what was written, since `faults` is asked only once every part is valid, and would hold these back."""
+        # On what was written, since `faults` is asked only once every part is valid, and would hold these back.
         if isinstance(info.context, ValidationContext) and isinstance(written, MappingNode):
             place = Source(written.file, written.line, written)
             info.context.problems += [place.problem(fault.message, *fault.keys) for fault in _cross_faults(written)]
@@ -147,6 +149,8 @@ def _no_slot(name: str, slots: Sequence[str]) -> str:
 
 
 class Handoff(Model):
+    """What a role is given, and what it hands back."""
+
     inputs: list[Text]
     """What the role is given."""
     outputs: list[Text]

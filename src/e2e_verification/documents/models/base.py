@@ -59,6 +59,8 @@ class ValidationContext:
 
 
 class Model(BaseModel):
+    """The base of every part of a document: frozen, strict about keys, and with located errors."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True)
 
     internal: ClassVar[frozenset[str]] = frozenset()  # Fields that no document may write.
@@ -94,24 +96,24 @@ class Model(BaseModel):
         return written
 
     def normalise(self) -> None:
-        """Once the model is valid, move what short keys say to the keys that they stand for."""
+        """Move what short keys say to the keys that they stand for, once the model is valid."""
 
     def _replace(self, short_keys: set[str], **fields: object) -> None:
-        """For `normalise` only: the model is frozen to everyone else."""
+        """Change fields, for `normalise` only: the model is frozen to everyone else."""
         self.__dict__.update(dict.fromkeys(short_keys), **fields)
         self.model_fields_set.difference_update(short_keys)
         self.model_fields_set.update(fields)
 
     def faults(self) -> Iterator[Fault]:
-        """The rules that span several keys. They are asked of documents, not of models that code builds."""
+        """Yield each broken rule that spans several keys. Only documents are asked, not models that code builds."""
         return iter(())
 
     def names(self) -> set[str]:
-        """Every `${name}` that this part of a document refers to."""
+        """Return every `${name}` that this part of a document refers to."""
         return set(names_in(self))
 
     def written(self) -> set[str]:
-        """The keys that were given a value, as documents spell them."""
+        """Return the keys that were given a value, as documents spell them."""
         values = self.__dict__
         return {name.rstrip("_") for name in self.model_fields_set if values.get(name) is not None} - self.internal
 
@@ -163,9 +165,11 @@ class Located(Model):
 
 @cache
 def keys_of(model: type[Model]) -> frozenset[str]:
-    """The keys that a document may write."""
+    """Return the keys that a document may write."""
     return frozenset(info.alias or name for name, info in model.model_fields.items()) - model.internal
 
 
 class CamelCase(BaseModel):
+    """The base of the JSON documents that commands print, whose keys are camelCase."""
+
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, defer_build=True)

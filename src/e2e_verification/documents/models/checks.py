@@ -85,6 +85,8 @@ class Denied(Model):
 
 
 class Labelled(Action):
+    """An action with a name, which can be selected and repeated."""
+
     id: str = ""
     """The name in reports, `--only` and `known`."""
     title: str = ""

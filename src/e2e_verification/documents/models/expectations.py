@@ -68,6 +68,8 @@ class FileExpect(Expectation):
 
 
 class ElementExpect(Expectation):
+    """What must be true of the elements that a selector matches."""
+
     text: Matcher | None = None
     """The element's text."""
     value: Matcher | None = None

@@ -25,6 +25,7 @@ def _exactly(schema: CoreSchema) -> GetPydanticSchema:
 
 
 def listed(written: Any) -> Any:
+    """Return a single value as a list of one."""
     return written if isinstance(written, list | tuple | dict) or written is None else [written]
 
 
@@ -74,19 +75,21 @@ def _version(written: Any) -> Any:
 
 
 def missing_file(source: Source, name: str | None, *keys: Key) -> Iterator[Fault]:
-    """A name with a substitution in it is known only when the run starts."""
+    """Yield a fault if a named file is not there. A name with a substitution is known only in the run."""
     # Unlike Path.is_file, this does not raise for a name that is too long.
     if name is not None and "${" not in name and not os.path.isfile(source.locate(name)):  # noqa: PTH113
         yield Fault(f"no file '{name}' beside this document or in the working directory", *keys)
 
 
 def origin_faults(origins: Iterable[str], key: str) -> Iterator[Fault]:
+    """Yield a fault for each entry that is not an origin."""
     for index, origin in enumerate(origins):
         if not origin.lower().startswith(("http://", "https://", "ws://", "wss://", "${")):
             yield Fault("must be an origin with its scheme, such as https://cdn.example.test", key, index)
 
 
 def one_or_list(schema: dict[str, Any]) -> WithJsonSchema:
+    """Return the JSON Schema of one such value, or a list of them."""
     return WithJsonSchema({"anyOf": [schema, {"type": "array", "items": schema}]})
 
 

@@ -82,6 +82,8 @@ class Csrf(Model):
 
 
 class TokenFrom(Model):
+    """Where a page keeps its token."""
+
     local_storage: Text | None = None
     """The key of the token in localStorage."""
     session_storage: Text | None = None
@@ -93,6 +95,8 @@ class TokenFrom(Model):
 
 
 class Login(Located):
+    """What the logins for HTTP and for the browser share."""
+
     whoami: Action | None = None
     """A read that holds only while the role is logged in. It proves the login, and that a refusal is real."""
     origins: Texts = []

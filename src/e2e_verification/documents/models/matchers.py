@@ -16,19 +16,22 @@ _TAKE_NULL = frozenset({"equals", "contains"})
 
 
 def spell_out_nulls(written: Any, matcher_keys: frozenset[str]) -> Any:
-    """`not: null` compares with null; it must not read as if the key were absent."""
+    """Turn `not: null` and the like into a comparison with null, so that it is not read as an absent key."""
     if not isinstance(written, dict) or None not in written.values():
         return written
     return {key: {"equals": None} if value is None and key in matcher_keys else value for key, value in written.items()}
 
 
 def blank_keys(model: Model, may_be_null: frozenset[str] = frozenset()) -> Iterator[Fault]:
+    """Yield a fault for each key that was written without a value."""
     for name in model.model_fields_set:
         if model.__dict__[name] is None and name not in may_be_null:
             yield Fault("has no value, so it would check nothing", name.rstrip("_"))
 
 
 class By(Model):
+    """Which part of each item a list matcher looks at."""
+
     short_forms = [{"const": True}]
 
     by: JsonPath | None = None
@@ -42,6 +45,8 @@ class By(Model):
 
 
 class Sorted(By):
+    """The order that a list must have."""
+
     short_forms = [{"enum": [True, "asc", "desc"]}]
 
     descending: Flag = False
@@ -57,6 +62,8 @@ class Sorted(By):
 
 
 class Precedes(Model):
+    """Two kinds of item, one of which must come before the other."""
+
     first: "Matcher"
     """The item that must come earlier."""
     then: "Matcher"
@@ -156,11 +163,15 @@ class Matcher(Model):
 
 
 class Sum(Matcher):
+    """A matcher for the sum of a list."""
+
     by: JsonPath | None = None
     """Add up what this JSONPath selects in each item."""
 
 
 class Per(Matcher):
+    """A matcher for each group of a list's items."""
+
     short_forms = []
 
     by: JsonPath

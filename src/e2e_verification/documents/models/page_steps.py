@@ -21,6 +21,8 @@ _VERBS = {
 
 
 class Viewport(Model):
+    """The size of a browser window."""
+
     width: Positive
     """In CSS pixels."""
     height: Positive

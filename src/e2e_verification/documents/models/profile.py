@@ -31,6 +31,8 @@ from e2e_verification.documents.risk import Risk
 
 
 class Tls(Located):
+    """The certificates to trust and to present."""
+
     ca_file: Text | None = None
     """A PEM file of the authorities to trust."""
     client_cert: Text | None = None
@@ -45,12 +47,14 @@ class Tls(Located):
             yield Fault("needs `client_cert`", "client_key")
 
     def missing_files(self) -> Iterator[Fault]:
-        """Asked only of the settings in use: another environment's certificates need not be on this machine."""
+        """Yield a fault for each file that is not there. Only the environment in use is asked."""
         for key in ("ca_file", "client_cert", "client_key"):
             yield from missing_file(self.source, getattr(self, key), key)
 
 
 class Defaults(Located):
+    """The settings that all checks share."""
+
     api_base: str | None = None
     """The URL that the path of an HTTP check is appended to."""
     web_base: str | None = None
@@ -102,6 +106,8 @@ class Environment(Located):
 
 
 class Menu(Located):
+    """A menu entry that a role must see."""
+
     label: Text
     """The entry that must be visible on the role's landing page."""
     selector: Text | None = None
@@ -109,6 +115,8 @@ class Menu(Located):
 
 
 class Route(Located):
+    """A page that a role must reach, or be sent away from."""
+
     path: Text
     """The page to open."""
     outcome: Literal["ALLOW", "REDIRECT", "FORBID_REDIRECT"] = "ALLOW"
@@ -118,6 +126,8 @@ class Route(Located):
 
 
 class Role(Located):
+    """One kind of user."""
+
     name: Text
     """The name that checks use."""
     account: Account | None = None
@@ -187,6 +197,8 @@ class Known(Located):
 
 
 class Redact(Model):
+    """What else to mask in the evidence, and what not to."""
+
     fields: Texts = []
     """Further names of fields, headers and parameters whose values are masked."""
     patterns: Annotated[list[Regex], BeforeValidator(listed), one_or_list({"type": "string"})] = []

@@ -46,6 +46,8 @@ class When(Expect):
 
 
 class ToolCall(Model):
+    """A scripted model's call of a tool."""
+
     name: Text
     """The tool that the model calls."""
     arguments: Value = Field(default_factory=dict)

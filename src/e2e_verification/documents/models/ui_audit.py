@@ -31,7 +31,7 @@ def _upper(written: Any) -> Any:
 
 
 def _repeats(values: Iterable[Hashable]) -> Iterator[int]:
-    """The index of each value that came before."""
+    """Return the index of each value that came before."""
     seen = set()
     for index, value in enumerate(values):
         if value in seen:

@@ -16,13 +16,15 @@ _WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com[0-9]|lpt[0-9])(?:\..*)?", 
 
 
 def _as_written(args: Any) -> Any:
-    """Only the harness knows its arguments, so they keep their lines for `validate_part`."""
+    # Only the harness knows its arguments, so they keep their lines for `validate_part`.
     if not isinstance(args, dict | None):
         raise ValueError("must be a mapping of keys to values")
     return {} if args is None else args
 
 
 class Step(Located):
+    """One step of a workflow: a harness with its arguments, needs and approval."""
+
     id: Text
     """The step's name, and that of its folder in the run directory."""
     harness: Text

@@ -23,6 +23,7 @@ _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def tokens(text: str, file: str) -> Iterator[Token]:
+    """Return the tokens of a YAML or JSON text, each with its line."""
     named_json = file.lower().endswith(".json")
     if text.strip() and (named_json or text.lstrip().startswith("{")):
         try:
@@ -50,7 +51,7 @@ def _typed(text: str) -> Any:
 
 
 def _json_tokens(text: str, file: str) -> Iterator[Token]:
-    """The text is known to be well formed; the standard parser just cannot tell lines."""
+    # The text is known to be well formed; the standard parser just cannot tell lines.
     line = 1
     for found in _JSON_TOKEN.finditer(text):
         word = found[0]

@@ -37,12 +37,16 @@ class UnpacksTooLarge(TableError):
 
 
 class Row(NamedTuple):
+    """A row's number and its cells."""
+
     number: int  # As a spreadsheet counts: from 1, blank rows included, a quoted line break not.
     cells: list[str]
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
+    """The rows of a table, with the separator or the sheet that they were read by."""
+
     rows: Iterator[Row]  # Raises TableError where the file is broken.
     separator: str | None = None  # None for a sheet, and for text with a single column.
     sheet: str | None = None
@@ -50,14 +54,17 @@ class Table:
 
 @contextmanager
 def open_table(path: Path) -> Iterator[Table]:
-    """The first sheet of a workbook, or else UTF-8 delimited text."""
+    """Open the first sheet of a workbook, or else UTF-8 delimited text."""
     with open_sheet(path) if zipfile.is_zipfile(path) else open_delimited(path) as table:
         yield table
 
 
 @contextmanager
 def open_delimited(path: Path, *, encoding: str = "utf-8", separator: str | None = None) -> Iterator[Table]:
-    """The separator is the one given, else that of a leading `sep=` line, else the one that fits the first rows."""
+    """Open delimited text.
+
+    The separator is the one given, else that of a leading `sep=` line, else the one that fits the first rows.
+    """
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
         raise TableError(f"the separator must be one character, not {separator!r}")
     csv.field_size_limit(MAX_LINE_CHARACTERS)
@@ -105,7 +112,7 @@ def _detect_separator(sample: list[str]) -> str | None:
 
 
 def _fit(sample: list[str], separator: str) -> tuple[int, int]:
-    """How many rows a separator cuts into the same number of cells, and that number; zeros if it makes no table."""
+    """Return how many rows a separator cuts into equally many cells, and that number, or zeros if there are none."""
     try:
         rows = [cells for cells in csv.reader(sample, delimiter=separator) if "".join(cells).strip()]
     except csv.Error:
@@ -133,14 +140,14 @@ def _delimited_rows(lines: Iterable[str], separator: str | None) -> Iterator[Row
 
 
 def check_unpacked_size(archive: zipfile.ZipFile, max_unpacked_mb: int) -> None:
-    """The stated sizes can be trusted: zipfile never unpacks more than a member states."""
+    """Raise UnpacksTooLarge for an archive past the limit. zipfile never unpacks more than a member states."""
     if sum(member.file_size for member in archive.infolist()) > max_unpacked_mb * 1_000_000:
         raise UnpacksTooLarge(max_unpacked_mb)
 
 
 @contextmanager
 def open_sheet(path: Path, *, sheet: str | None = None, max_unpacked_mb: int = 4000) -> Iterator[Table]:
-    """The named sheet, else the first visible one. A formula gives the value that was saved with it."""
+    """Open the named sheet, else the first visible one. A formula gives the value that was saved with it."""
     with _workbook(path, max_unpacked_mb) as workbook:
         sheets = sorted(workbook.worksheets, key=lambda each: (each.title != sheet, each.sheet_state != "visible"))
         fitting = [each for each in sheets if sheet is None or each.title.casefold() == sheet.casefold()]

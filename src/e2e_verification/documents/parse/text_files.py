@@ -11,6 +11,7 @@ MAX_BYTES = 20_000_000
 
 
 def read_text(path: Path) -> str:
+    """Return a document's text, or raise DocumentError with the cause."""
     name = str(path)
     try:
         with path.open("rb") as file:
@@ -29,7 +30,10 @@ def read_text(path: Path) -> str:
 
 
 def read_env_file(path: Path) -> dict[str, str]:
-    """Values are taken as written: `$` expands nothing. No message quotes a line, since it may be a secret."""
+    """Return the variables of an env file, in which `$` expands nothing.
+
+    No message quotes a line, since it may be a secret.
+    """
     from dotenv.parser import parse_stream
 
     variables: dict[str, str] = {}

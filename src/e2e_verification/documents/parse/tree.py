@@ -16,21 +16,25 @@ MAX_NODES = 2_000_000
 
 @dataclass(frozen=True, slots=True)
 class Parsed:
+    """A file's value, with every string in it and the problems that did not stop the parser."""
+
     value: Any
     source: Source
     literals: set[str]
     problems: list[Problem]  # Those that did not stop the parser, such as duplicate keys.
 
     def content(self) -> bytes:
-        """What the file says, without its comments, layout and order of keys."""
+        """Return what the file says, without its comments, layout and order of keys."""
         return json.dumps(self.value, sort_keys=True, default=lambda number: {"\0": str(number)}).encode()
 
 
 def parse_file(path: Path) -> Parsed:
+    """Parse a YAML or JSON file."""
     return parse_text(read_text(path), str(path))
 
 
 def parse_text(text: str, file: str) -> Parsed:
+    """Parse YAML or JSON text, naming `file` in its places."""
     return _Builder(file).build(text)
 
 
@@ -60,6 +64,8 @@ class _Open:
 
 @dataclass(slots=True)
 class _Builder:
+    """Builds a tree from tokens, within the limits on size."""
+
     file: str
     nodes: int = 0
     characters: int = 0

@@ -115,12 +115,13 @@ class Redactor:
         # A number is a secret by its own name only: `token.expires_in` is none.
         if is_number(quoted.value) and quoted.names and is_secret(quoted.names[-1]):
             yield show(quoted.value)
-        waiting = [(quoted.value, any(map(is_secret, quoted.names)))]
+        wholly_secret = any(map(is_secret, quoted.names))
+        waiting = [(quoted.value, wholly_secret)]
         while waiting:
             value, secret = waiting.pop()
             if isinstance(value, dict):
                 waiting += [(item, secret or is_secret(name)) for name, item in value.items()]
-                waiting += [(name, True) for name in value if secret]
+                waiting += [(name, True) for name in value if wholly_secret]
             elif isinstance(value, list):
                 waiting += [(item, secret) for item in value]
             elif secret and isinstance(value, str) and holds_value(value):

@@ -20,6 +20,7 @@ _CONSTANTS: dict[str, Json] = {"true": True, "false": False, "null": None}
 
 
 def judge_assertion(expression: str, seen: Observation, lookup: Lookup) -> Comparison:
+    """Evaluate an `assert`; if it does not hold, show the values of its parts."""
     slots = [lookup(found[1]) for found in PLACEHOLDER.finditer(expression) if found[1] is not None]
     evaluator = _Evaluator(seen, lookup, slots)
     try:
@@ -53,7 +54,7 @@ def _parse(expression: str) -> ast.expr:
 
 
 class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
-    """Only JSON values and dates ever enter, and a dot reads a key, so no Python object is within reach."""
+    """Evaluates an expression over JSON values and dates. A dot reads a key, so no Python object is in reach."""
 
     def __init__(self, seen: Observation, lookup: Lookup, slots: list[Json]) -> None:
         super().__init__(operators=OPERATORS, functions=FUNCTIONS, names={})
@@ -143,7 +144,7 @@ class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
             raise CannotJudge(f"{ast.unparse(node.func)}() has the wrong number of arguments") from None
 
     def _eval_boolop(self, node: ast.BoolOp) -> bool:
-        """Python would take any text for true, `"false"` too."""
+        # Python would take any text for true, `"false"` too.
         combine = all if isinstance(node.op, ast.And) else any
         return combine(truth(self._eval(part)) for part in node.values)
 
@@ -170,7 +171,7 @@ class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
 
 
 class _Headers(dict[str, str]):
-    """Names in any letter case."""
+    """Headers that are found by their names in any letter case."""
 
     def __contains__(self, name: object) -> bool:
         return super().__contains__(str(name).lower())

@@ -30,7 +30,7 @@ def _refuse(what: str, *values: object) -> CannotJudge:
 
 
 def _alike(a: object, b: object) -> tuple[object, object]:
-    """Beside a date, text such as `today` is a date too."""
+    # Beside a date, text such as `today` is a date too.
     return (_date(a), _date(b)) if isinstance(a, date) or isinstance(b, date) else (a, b)
 
 
@@ -93,6 +93,7 @@ def _modulo(a: Number, b: Number) -> Decimal:
 
 
 def whole(value: object) -> int:
+    """Return a whole number of usual size, or raise CannotJudge."""
     if not (is_number(value) and -(10**9) < value < 10**9 and value == int(value)):
         raise CannotJudge("a whole number below a billion is needed")
     return int(value)
@@ -110,7 +111,7 @@ def _date(value: object) -> date:
 
 
 def _days(start: object, end: object = ...) -> int:
-    """A span of time is a number of days: `days(3)`, `days(b - a)` and `days(a, b)` all give one."""
+    # A span of time is a number of days: `days(3)`, `days(b - a)` and `days(a, b)` all give one.
     return whole(start) if end is ... else (_date(end) - _date(start)).days
 
 
@@ -129,6 +130,7 @@ def _truths(name: str, values: tuple[object, ...]) -> list[bool]:
 
 
 def truth(value: object) -> bool:
+    """Return true or false, or raise CannotJudge for any other value."""
     if not isinstance(value, bool):
         raise CannotJudge(f"true or false is needed, not {kind_of(value)}; write a comparison")
     return value

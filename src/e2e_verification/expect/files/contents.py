@@ -23,21 +23,25 @@ _SIGNED_FIGURE = re.compile(r"[+-][ (]*[$€£]?[0-9.][0-9 ().,-]*%?|[+-]+")  # 
 
 @dataclass(slots=True)
 class Tally:
+    """How many cells offend, and in which rows."""
+
     count: int = 0
     rows: list[int] = field(default_factory=list)  # The first few.
 
     def add(self, row: int) -> None:
+        """Count a cell of this row."""
         self.count += 1
         if len(self.rows) < MAX_ROW_NUMBERS and row not in self.rows[-1:]:
             self.rows.append(row)
 
     def where(self) -> str:
+        """Return the first rows in words."""
         more = ", ..." if len(self.rows) == MAX_ROW_NUMBERS < self.count else ""
         return f"{'row' if len(self.rows) == 1 else 'rows'} {', '.join(map(str, self.rows))}{more}"
 
 
 def counting_formulas(rows: Iterable[Row], formulas: Tally) -> Iterator[Row]:
-    """Passes on the rows of delimited text, and tallies their formulas on the way."""
+    """Pass on the rows of delimited text, and count their formulas on the way."""
     for row in rows:
         for cell in row.cells:
             if cell[:1] in _FORMULA_STARTS and not _SIGNED_FIGURE.fullmatch(cell) and read_comma_number(cell) is None:
@@ -46,7 +50,10 @@ def counting_formulas(rows: Iterable[Row], formulas: Tally) -> Iterator[Row]:
 
 
 def workbook_formulas(path: Path) -> Tally:
-    """Those of every sheet, hidden ones too. openpyxl gives values or formulas, and a second pass of it is slow."""
+    """Count the formulas of every sheet, hidden ones too.
+
+    openpyxl gives values or formulas, and a second pass of it is slow.
+    """
     formulas = Tally()
     try:
         with zipfile.ZipFile(path) as archive:
@@ -81,6 +88,8 @@ def _scan_part(part: IO[bytes], formulas: Tally) -> None:
 
 @dataclass(slots=True)
 class Contents:
+    """What one pass over an export has counted."""
+
     columns: list[str] = field(default_factory=list)
     columns_certain: bool = True  # If not, they may be a title or a row of data.
     header_row: int | None = None
@@ -91,6 +100,7 @@ class Contents:
 
 
 def scan_table(table: Table, rules: Mapping[str, Rule], asked: set[str], *, count_formulas: bool) -> Contents:
+    """Find a table's header, and test each cell of the columns that have a rule."""
     contents = Contents()
     rows = counting_formulas(table.rows, contents.formulas) if count_formulas else table.rows
     sample = list(islice(rows, SAMPLE_ROWS))
@@ -117,7 +127,7 @@ def scan_table(table: Table, rules: Mapping[str, Rule], asked: set[str], *, coun
 
 
 def scan_items(items: list[Json], rules: Mapping[str, Rule]) -> Contents:
-    """The items of a JSON list are its rows, counted from 1, and their keys its columns."""
+    """Do the same for a JSON list, whose items are its rows and their keys its columns."""
     columns = list(dict.fromkeys(key for item in items if isinstance(item, dict) for key in item))
     contents = Contents(columns, are_labels(columns), rows=len(items))
     for column, rule in rules.items():

@@ -19,7 +19,7 @@ _MAX_COLUMNS_KEPT = 200
 
 
 def judge_export(wanted: FileExpect, seen: Observation, lookup: Lookup, max_unpacked_mb: int) -> list[Comparison]:
-    """Also leaves what was learned of the file in `seen.facts`."""
+    """Compare a download with `expect.file`, and leave what was learned of it in `seen.facts`."""
     download = seen.download
     if download is None:
         return [Comparison(False, "a downloaded file", "nothing was downloaded")]
@@ -39,6 +39,8 @@ def judge_export(wanted: FileExpect, seen: Observation, lookup: Lookup, max_unpa
 
 @dataclass(frozen=True, slots=True)
 class _Export:
+    """Compares one downloaded file with what is expected of it."""
+
     wanted: FileExpect
     download: Download
     facts: dict[str, Json]
@@ -74,7 +76,7 @@ class _Export:
             yield from self._table(contents)
 
     def _unfit(self, real: str) -> str | None:
-        """What the check needs the file to be, if it is not."""
+        """Return what the check needs the file to be, if it is not."""
         wanted = self.wanted
         if wanted.format and real != wanted.format:
             return f"file format {wanted.format}"
@@ -124,7 +126,7 @@ class _Export:
         return {render_text(name, self.lookup): rule_for(cell, context) for name, cell in self.wanted.cells.items()}
 
     def _asked(self) -> set[str]:
-        """The names that the check expects among the columns."""
+        """Return the names that the check expects among the columns."""
         written: list[Json] = [*self.wanted.cells]
         if columns := self.wanted.columns:
             written += [columns.equals, columns.contains, columns.same_items]

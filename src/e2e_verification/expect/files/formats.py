@@ -28,7 +28,7 @@ _NAMES = {
 
 
 def real_format(path: Path, encoding: str) -> str:
-    """One of the formats that a check can name, or `empty`, `html` or `login page`."""
+    """Return one of the formats that a check can name, or `empty`, `html` or `login page`."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     if head.startswith(b"%PDF-"):
@@ -48,10 +48,12 @@ def real_format(path: Path, encoding: str) -> str:
 
 
 def describe(file_format: str) -> str:
+    """Return a file's format in words."""
     return f"the file is {_NAMES[file_format]}"
 
 
 def load_json(path: Path, encoding: str) -> Json:
+    """Return the value of a JSON file that is within the limit."""
     if path.stat().st_size > MAX_JSON_MB * 1_000_000:
         raise TableError(f"it is larger than the limit of {MAX_JSON_MB} MB for a JSON export")
     try:
@@ -64,7 +66,7 @@ def load_json(path: Path, encoding: str) -> Json:
 
 
 def members(path: Path, max_unpacked_mb: int) -> list[Json]:
-    """The names of the files in an archive, once each has matched its checksum."""
+    """Return the names of the files in an archive, once each has matched its checksum."""
     with _archive(path) as archive:
         check_unpacked_size(archive, max_unpacked_mb)
         files = [member for member in archive.infolist() if not member.filename.endswith("/")]

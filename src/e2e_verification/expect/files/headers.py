@@ -16,17 +16,20 @@ _MAX_LABEL = 80
 
 @dataclass(frozen=True, slots=True)
 class Header:
+    """A table's header row, and whether it surely is one."""
+
     index: int  # In the sample.
     names: list[str]
     certain: bool
 
 
 def folded(name: str) -> str:
+    """Return a column's name as it is compared."""
     return name.strip().casefold()
 
 
 def find_header(sample: Sequence[Row], asked: set[str]) -> Header:
-    """`sample` holds a table's first rows, and `asked` the folded names of the columns that the check expects."""
+    """Find the header among a table's first rows. `asked` holds the folded names that the check expects."""
     index = _header_index(sample, asked)
     names = [cell.strip() for cell in sample[index].cells[: _extent(sample[index])]]
     labels = are_labels(name for name in names if folded(name) not in asked)
@@ -38,11 +41,12 @@ def find_header(sample: Sequence[Row], asked: set[str]) -> Header:
 
 
 def are_labels(names: Iterable[str]) -> bool:
+    """Return whether these cells look like names of columns, not like data."""
     return not any(len(name) > _MAX_LABEL or _SIGN_OF_DATA.search(name) for name in names)
 
 
 def _header_index(sample: Sequence[Row], asked: set[str]) -> int:
-    """By shape, the first row as wide as the table. The names asked for move it only on strong signs."""
+    # By shape, the first row as wide as the table. The names asked for move it only on strong signs.
     widths = Counter(width for width in map(_extent, sample) if width > 1)
     width = max(widths, key=lambda width: (widths[width], width), default=1)
     wide = (index for index, row in enumerate(sample) if _extent(row) >= width and _filled(row) > 1)
@@ -58,7 +62,7 @@ def _header_index(sample: Sequence[Row], asked: set[str]) -> int:
 
 
 def _heads_figures(names: list[str], rows: Sequence[Row]) -> bool:
-    """Whether words stand above a column of nothing but numbers or dates, as no data row would."""
+    """Return whether words stand above a column of nothing but numbers or dates, as no data row would."""
     if len(rows) < 2 or any(_NUMBER_OR_DATE.fullmatch(name) for name in names):
         return False
     return any(

@@ -21,6 +21,7 @@ class Key:
 
     @classmethod
     def written(cls, by: str | None, lookup: Lookup) -> "Key":
+        """Return the key for a `by`, or for the whole item."""
         return cls(finder(by or "$", lookup), render_text(by or "$", lookup)[1:])
 
     @property
@@ -28,10 +29,12 @@ class Key:
         return f" by ${self.at}" if self.at else ""
 
     def of(self, item: Json) -> Found:
+        """Return the part of an item that counts."""
         found = self.find(item)
         return NOTHING if isinstance(found, Matches) and not found else found
 
     def miss(self, index: int, value: Found, note: str = "", *, undecided: bool = False) -> Miss:
+        """Return a miss at that part of one item."""
         return Miss(value, note, undecided or value is NOTHING, f"[{index}]{self.at}")
 
 
@@ -50,12 +53,14 @@ def _on_list(offenders_in: Callable[[list[Json]], list[Miss]], *, needs_items: b
 
 
 def _on_found(offenders_in: Callable[[list[Json]], list[Miss]]) -> Test:
-    """For what is true of any empty list. One that the target sent passes; a path that found nothing may be a slip."""
+    # For what is true of any empty list. One that the target sent passes; a path that found nothing may be a slip.
     on_list, on_matches = _on_list(offenders_in), _on_list(offenders_in, needs_items=True)
     return lambda value: (on_matches if isinstance(value, Matches) else on_list)(value)
 
 
 def each(inner: Rule) -> Rule:
+    """Return the rule for `each`: every item holds, and there is one."""
+
     def offenders(items: list[Json]) -> list[Miss]:
         return [miss.under(f"[{index}]") for index, item in enumerate(items) if (miss := inner.test(item))]
 
@@ -63,6 +68,8 @@ def each(inner: Rule) -> Rule:
 
 
 def some(inner: Rule) -> Rule:
+    """Return the rule for `any`: some item holds."""
+
     def test(value: Found) -> Miss | None:
         if not isinstance(value, list):
             return unfit(value, "a list")
@@ -83,6 +90,8 @@ def some(inner: Rule) -> Rule:
 
 
 def total(key: Key, inner: Rule) -> Rule:
+    """Return the rule for `sum`."""
+
     def offenders(items: list[Json]) -> list[Miss]:
         terms = [key.of(item) for item in items]
         numbers, bad = [], []
@@ -105,6 +114,7 @@ def total(key: Key, inner: Rule) -> Rule:
 
 
 def same_items(wanted: Json) -> Rule:
+    """Return the rule for `same_items`."""
     if not isinstance(wanted, list):
         raise CannotJudge(f"`same_items` needs a list, not {show(wanted)}")
 
@@ -127,6 +137,8 @@ def _surplus(items: list[Json], others: list[Json]) -> list[int]:
 
 
 def unique(key: Key) -> Rule:
+    """Return the rule for `unique`."""
+
     def offenders(items: list[Json]) -> list[Miss]:
         first_at: dict[Hashable, int] = {}
         misses = []
@@ -141,6 +153,8 @@ def unique(key: Key) -> Rule:
 
 
 def in_order(key: Key, *, descending: bool) -> Rule:
+    """Return the rule for `sorted`."""
+
     def offenders(items: list[Json]) -> list[Miss]:
         values = [key.of(item) for item in items]
         misses = [
@@ -160,6 +174,8 @@ def in_order(key: Key, *, descending: bool) -> Rule:
 
 
 def per(key: Key, inner: Rule) -> Rule:
+    """Return the rule for `per`: each group of items holds."""
+
     def offenders(items: list[Json]) -> list[Miss]:
         groups: dict[Hashable, tuple[Found, list[Json]]] = {}
         misses = []
@@ -178,6 +194,8 @@ def per(key: Key, inner: Rule) -> Rule:
 
 
 def precedes(first: Rule, then: Rule, key: Key | None) -> Rule:
+    """Return the rule for `precedes`."""
+
     def offenders(items: list[Json]) -> list[Miss]:
         opened: set[Hashable] = set()
         misses = []

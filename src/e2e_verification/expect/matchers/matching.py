@@ -15,7 +15,7 @@ from e2e_verification.expect.values import NOTHING, Found, read_number, show, sh
 
 
 def match(matcher: Matcher, value: Found, lookup: Lookup, subject: str = "$") -> list[Comparison]:
-    """One comparison for each matcher at the end of each path."""
+    """Return one comparison for each matcher at the end of each path."""
     return _match(matcher, value, MatchContext(lookup), subject, show)
 
 
@@ -58,6 +58,7 @@ def _match(
 
 
 def rule_for(matcher: Matcher, context: MatchContext) -> Rule:
+    """Return a matcher as one rule."""
     return all_of(rules_for(matcher, context))
 
 

@@ -23,10 +23,12 @@ class Miss:
     quoted: Sequence[Quoted] = ()  # What a path selected, if one did; else the whole subject may be shown.
 
     def under(self, step: str) -> "Miss":
+        """Put a step before the way to the value."""
         self.at = step + self.at
         return self
 
     def describe(self, subject: str, shown: Callable[[Found], str] = show) -> str:
+        """Return what was found, in words."""
         here = subject + self.at
         if self.offenders:
             first = [offender.describe(here) for offender in self.offenders[:MAX_OFFENDERS]]
@@ -41,6 +43,8 @@ Test: TypeAlias = Callable[[Found], Miss | None]
 
 @dataclass(slots=True)
 class Rule:
+    """One matcher with its operand filled in: its words, and a test to run on many values."""
+
     complement: str  # What follows the verb, such as `3`.
     test: Test
     at: str = ""  # The path that it descends, without the `$`.
@@ -54,6 +58,7 @@ class Rule:
         return f"{self.verb} {self.complement}" if self.verb else self.complement
 
     def phrase(self, subject: str) -> str:
+        """Return what the rule wants of a subject, in words."""
         return f"{subject}{self.at}{self.joint}{self.words}"
 
 
@@ -77,6 +82,7 @@ class MatchContext:
         return value
 
     def beside(self, value: Found, operand: Json) -> Found:
+        """Return text as the number or truth value that it spells, if the operand is one and values are only text."""
         if self.number is None or not isinstance(value, str):
             return value
         if is_number(operand):
@@ -88,11 +94,12 @@ class MatchContext:
 
 
 def unfit(value: Found, wanted: str) -> Miss:
+    """Return a miss for a value of the wrong type, of which `not` does not hold either."""
     return Miss(value, "" if value is NOTHING else f"not {wanted}", undecided=True)
 
 
 def all_of(rules: Sequence[Rule]) -> Rule:
-    """Several rules as one, worded to stand inside another."""
+    """Return several rules as one, worded to stand inside another."""
     words = " and ".join(rule.phrase("$") if rule.at else rule.words for rule in rules)
     if len(rules) == 1:
         return Rule(words, rules[0].test, witnesses=rules[0].witnesses) if rules[0].at else replace(rules[0], joint=" ")

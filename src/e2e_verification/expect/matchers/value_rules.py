@@ -20,6 +20,8 @@ _ORDERS = {
 
 
 def equals(operand: Json, context: MatchContext) -> Rule:
+    """Return the rule for `equals`."""
+
     def test(value: Found) -> Miss | None:
         return None if same(context.beside(value, operand), operand) else _differs(value, [operand])
 
@@ -27,6 +29,7 @@ def equals(operand: Json, context: MatchContext) -> Rule:
 
 
 def one_of(choices: Json, context: MatchContext) -> Rule:
+    """Return the rule for `in`."""
     if not isinstance(choices, list):
         raise CannotJudge(f"`in` needs a list, not {show(choices)}")
     texts = {choice for choice in choices if isinstance(choice, str)}
@@ -43,13 +46,14 @@ def one_of(choices: Json, context: MatchContext) -> Rule:
 
 
 def _differs(value: Found, operands: list[Json]) -> Miss:
-    """What a path gives as a list differs from every single value, so `not` would hold whatever was in it."""
+    # What a path gives as a list differs from every single value, so `not` would hold whatever was in it.
     if isinstance(value, Matches) and not any(isinstance(operand, list) for operand in operands):
         return Miss(value, "this path gives a list; use `each`, `any` or `contains`", undecided=True)
     return Miss(value, undecided=value is NOTHING)
 
 
 def contains(operand: Json) -> Rule:
+    """Return the rule for `contains`."""
     text = as_text(operand) if isinstance(operand, str | int | Decimal) else None
 
     def test(value: Found) -> Miss | None:
@@ -73,6 +77,7 @@ def _holds(item: Json, wanted: Json) -> bool:
 
 
 def matches(written: str, context: MatchContext) -> Rule:
+    """Return the rule for `matches`."""
     pattern = Pattern.written(written, context.lookup)
 
     def test(value: Found) -> Miss | None:
@@ -85,6 +90,8 @@ def matches(written: str, context: MatchContext) -> Rule:
 
 
 def exists(wanted: bool) -> Rule:
+    """Return the rule for `exists`."""
+
     def test(value: Found) -> Miss | None:
         there = bool(value) if isinstance(value, Matches) else value is not NOTHING
         return None if there == wanted else Miss(value)
@@ -93,6 +100,7 @@ def exists(wanted: bool) -> Rule:
 
 
 def of_type(name: str, context: MatchContext) -> Rule:
+    """Return the rule for `type`."""
     sample: Json = {"number": 0, "integer": 0, "boolean": True}.get(name)
 
     def test(value: Found) -> Miss | None:
@@ -106,6 +114,7 @@ def of_type(name: str, context: MatchContext) -> Rule:
 
 
 def ordered(key: str, bound: Json, context: MatchContext) -> Rule:
+    """Return the rule for `lt`, `lte`, `gt` or `gte`."""
     if not (is_number(bound) or isinstance(bound, str)):
         raise CannotJudge(f"a bound must be a number or text, not {show(bound)}")
     words, holds = _ORDERS[key]
@@ -120,11 +129,14 @@ def ordered(key: str, bound: Json, context: MatchContext) -> Rule:
 
 
 def between(low: Json, high: Json, context: MatchContext) -> Rule:
+    """Return the rule for `between`."""
     both = all_of([ordered("gte", low, context), ordered("lte", high, context)])
     return Rule(f"between {show(low)} and {show(high)}", both.test, verb="is")
 
 
 def length(inner: Rule) -> Rule:
+    """Return the rule for `length`."""
+
     def test(value: Found) -> Miss | None:
         if not isinstance(value, str | list | dict):
             return unfit(value, "text, a list or an object")
@@ -135,6 +147,8 @@ def length(inner: Rule) -> Rule:
 
 
 def negated(inner: Rule) -> Rule:
+    """Return the rule for `not`, which holds of no value that is missing or of the wrong type."""
+
     def test(value: Found) -> Miss | None:
         miss = None if value is NOTHING else inner.test(value)
         if miss is None:
