@@ -1,4 +1,4 @@
-"""A model plan with one provider's models filled in."""
+"""Binds a model plan to one provider, and makes the task packet for one of its stages."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -63,9 +63,10 @@ def find_skills(path: Path) -> list[Path]:
         found += [
             link for name in subfolders if (link := Path(folder, name)).is_symlink() and (link / SKILL_FILE).is_file()
         ]
-        is_skill = SKILL_FILE.lower() in map(str.lower, files)
-        found += [Path(folder)] * is_skill
-        subfolders[:] = [] if is_skill else [name for name in subfolders if name not in _NOT_SEARCHED]
+        if SKILL_FILE.lower() in map(str.lower, files):
+            found.append(Path(folder))
+            subfolders.clear()
+        subfolders[:] = [name for name in subfolders if name not in _NOT_SEARCHED]
     if not found:
         raise InvalidInput(f"{path}: no {SKILL_FILE} there or below it; name a skill's folder, or a folder of skills")
     return sorted(found)

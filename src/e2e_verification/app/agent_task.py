@@ -30,8 +30,9 @@ def make_agent_task(options: Options, stage: str, output: Path | None) -> dict[s
     if stored and output and output.resolve().is_relative_to(stored.path.resolve()):
         raise InvalidInput(f"--output {output}: a new file in the run directory would break its seal; put it elsewhere")
     scope = stored.run.scope if stored and stored.run.scope.risks else None
-    for name in scope.secret_variables if scope else ():
-        redactor.add_secret(environ.get(name, ""))
+    if scope:
+        for name in scope.secret_variables:
+            redactor.add_secret(environ.get(name, ""))
     within = ["--within", str(output.absolute())] if output else []
     follow_ups = list(_follow_ups(stored, within)) if stored else []
     if options.invocation.workflow_file:

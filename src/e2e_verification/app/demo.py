@@ -1,4 +1,4 @@
-"""`demo`: the whole story against the sample shop, told by the commands that a user would type."""
+"""`demo`: blocks, approves, resumes and reports a run against the sample shop, showing each command."""
 
 import shlex
 from collections.abc import Callable, Iterator

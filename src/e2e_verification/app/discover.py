@@ -15,7 +15,7 @@ from e2e_verification.checks.context import RunJournal, StepContext
 from e2e_verification.checks.tasks import planning_lookup
 from e2e_verification.discovery.crawl.crawler import Crawler, CrawlLimits
 from e2e_verification.discovery.crawl.logins import log_in_roles
-from e2e_verification.discovery.crawl.prober import ALL_BODIES, LONGEST_BODY, Prober, Progress
+from e2e_verification.discovery.crawl.prober import ALL_BODIES, LONGEST_BODY, Prober
 from e2e_verification.discovery.crawl.surfaces import Surface, SurfaceKind
 from e2e_verification.discovery.draft.proofs import Proofs
 from e2e_verification.discovery.draft.rows import Drafted, draft
@@ -33,6 +33,7 @@ from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import is_absolute
+from e2e_verification.engine.run import Progress
 from e2e_verification.evidence.directory import RunDirectory
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.harnesses.registry import built_in_harnesses
@@ -155,13 +156,12 @@ def _addresses(rows: Iterable[AccessRow], target: Target) -> Iterator[tuple[str,
     lookup = planning_lookup(target.variables.scope(), target)
     for row in rows:
         address, base = (row.path, row.base) if row.route is None else (row.route, "web")
-        for entry in row.for_each or [{}] if address and row.method == "GET" and not row.control else ():
+        if not address or row.method != "GET" or row.control:
+            continue
+        kind = SurfaceKind.API if base == "api" and "${web_base}" not in address else SurfaceKind.PAGE
+        for entry in row.for_each or [{}]:
             with suppress(Blocked, Unresolved):
-                url = str(build_url(fill(address or "", entry), base, {}, lookup))
-                yield (
-                    url,
-                    SurfaceKind.API if base == "api" and "${web_base}" not in (address or "") else SurfaceKind.PAGE,
-                )
+                yield str(build_url(fill(address, entry), base, {}, lookup)), kind
 
 
 def _account_ids(target: Target) -> Iterator[str]:

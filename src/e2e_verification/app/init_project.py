@@ -105,7 +105,9 @@ def _with_accounts(found: Detected, roles: list[str], folder: Path) -> tuple[Sta
         made = Starter(found, roles, known)
         missing = [name for name in made.secrets if name not in known]
         if file == own or missing != made.secrets:
-            return made, file, advice + [f"set {', '.join(missing)} in {file}"] * bool(missing)
+            if missing:
+                advice.append(f"set {', '.join(missing)} in {file}")
+            return made, file, advice
     return Starter(found, roles), own, [*advice, f"copy {own}.example to {own}, and fill in each role's account"]
 
 

@@ -1,1 +1,1 @@
-"""Runs a scenario: action, observation, expectation, cleanup."""
+"""Runs checks: access cells, scenarios, their actions and their cleanup."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, prompt
 
 from e2e_verification.cli.options import TARGET, ConfigFile, command
-from e2e_verification.cli.output import Output, Progress
+from e2e_verification.cli.output import Output, ProgressLine
 
 if TYPE_CHECKING:
     from e2e_verification.app.options import Options
@@ -59,6 +59,6 @@ def discover(
     from e2e_verification.discovery.crawl.crawler import CrawlLimits
 
     view = draft_rows(
-        options, openapi, output, CrawlLimits(max_pages, max_depth, max_seconds), Progress(silent=as_json)
+        options, openapi, output, CrawlLimits(max_pages, max_depth, max_seconds), ProgressLine(silent=as_json)
     )
     return Output(view.model_dump(by_alias=True), view.text())

@@ -92,7 +92,7 @@ def _give_up(as_json: bool, kind: str, message: str, code: int) -> NoReturn:
     raise typer.Exit(code)
 
 
-class Progress:
+class ProgressLine:
     """A line that counts on a terminal; in a log, a line for each step."""
 
     def __init__(self, *, silent: bool = False) -> None:

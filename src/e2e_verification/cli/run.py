@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from e2e_verification.cli.options import PACE, PLAN, TARGET, ConfigFile, FailOn, WorkflowFile, command
-from e2e_verification.cli.output import Output, Progress, exit_code_of, run_output
+from e2e_verification.cli.output import Output, ProgressLine, exit_code_of, run_output
 from e2e_verification.cli.validate import plan_output
 from e2e_verification.documents.errors import InvalidInput
 
@@ -23,7 +23,7 @@ def run(options: "Options", workflow_file: WorkflowFile, dry_run: bool, fail_on:
     """Run a workflow. A step whose approval is not given sends nothing."""
     from e2e_verification.app.run import start
 
-    return plan_output(options) if dry_run else run_output(start(options, Progress(silent=as_json)), fail_on)
+    return plan_output(options) if dry_run else run_output(start(options, ProgressLine(silent=as_json)), fail_on)
 
 
 @command("approve approved_by resolve rerun steps dry_run reports", PLAN, PACE, "fail_on")
@@ -42,7 +42,7 @@ def resume(
         raise InvalidInput("give --run-dir DIR, the directory of the run to go on with")
     if dry_run:
         return plan_output(recall_run(options)[1] if run_dir else options)
-    return run_output(resume_run(options, Progress(silent=as_json)), fail_on)
+    return run_output(resume_run(options, ProgressLine(silent=as_json)), fail_on)
 
 
 @command("run_dir only roles reports", TARGET, "commands within", PACE, "fail_on")
@@ -50,7 +50,7 @@ def run_profile(options: "Options", config_file: ConfigFile, fail_on: FailOn, as
     """Run a profile's read-only checks, as `api`, `browser` or `all`."""
     from e2e_verification.app.run import start
 
-    return run_output(start(options, Progress(silent=as_json)), fail_on)
+    return run_output(start(options, ProgressLine(silent=as_json)), fail_on)
 
 
 @command("approve approved_by resolve", TARGET, "adapters commands within")
@@ -66,7 +66,7 @@ def cleanup(
 
     if bool(run_dir) == bool(stale) or (stale and not workflow_file):
         raise InvalidInput("give either --run-dir DIR, or --workflow FILE with --stale AGE")
-    cleaned = clean_stale(options, stale) if stale else clean_run(options, Progress(silent=as_json))
+    cleaned = clean_stale(options, stale) if stale else clean_run(options, ProgressLine(silent=as_json))
     lists = {"residue": cleaned.left, "removed": cleaned.removed}
     document = {name: [each.model_dump() for each in items] for name, items in lists.items()}
     return Output(
@@ -105,7 +105,9 @@ def demo(
             while True:
                 time.sleep(3600)
         return None
-    finished = run_demo(faults or [], run_dir, Progress(silent=as_json), say, lambda first: say(run_output(first).text))
+    finished = run_demo(
+        faults or [], run_dir, ProgressLine(silent=as_json), say, lambda first: say(run_output(first).text)
+    )
     output, stopped = run_output(finished, fail_on), "\nThe shop has stopped with the demo. "
     advice = "To try such commands, keep one running with `demo --serve`."
     return replace(output, text=output.text + stopped + advice) if finished.stored.run.next_commands else output

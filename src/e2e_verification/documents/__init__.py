@@ -1,1 +1,1 @@
-"""Profiles and workflows: models, loading, substitution and located errors."""
+"""The models of profiles and workflows, the reading of their text, and located errors."""

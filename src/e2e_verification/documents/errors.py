@@ -1,4 +1,4 @@
-"""Mappings and lists that remember where a document wrote them."""
+"""Errors in documents, and the values that remember where a document wrote them."""
 
 import os
 from collections.abc import Iterable

@@ -34,8 +34,9 @@ class ResolvedRule:
                 paths.append(render_text(rule.path, each))
         try:
             paths = paths or [render_text(rule.path, lookup)]
-            for name in rule.json_.names() if rule.json_ else ():
-                lookup(name)
+            if rule.json_:
+                for name in rule.json_.names():
+                    lookup(name)
         except (Unresolved, Blocked) as error:
             paths, missing_value = paths or [render_text(rule.path, lambda _: "**")], str(error)
         return cls(rule, lookup, {_glob(each) for path in paths for each in (path, unquote(path))}, missing_value)

@@ -1,4 +1,4 @@
-"""HTTP statuses as documents write them: 200, "2xx" or "${code}"."""
+"""Matches HTTP statuses as documents write them: 200, "2xx" or "${code}"."""
 
 import re
 from collections.abc import Iterable

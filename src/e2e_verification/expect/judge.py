@@ -1,4 +1,4 @@
-"""An observation beside its expectation."""
+"""Compares an observation with its expectation."""
 
 from collections.abc import Iterator
 

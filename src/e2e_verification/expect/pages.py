@@ -97,11 +97,13 @@ def _compare_request(wanted: RequestExpect, request: PageRequest, lookup: Lookup
     if wanted.status and not status_matches(wanted.status, request.status, lookup):
         yield Comparison(False, "", "no answer" if request.status is None else f"status {request.status}")
     try:
-        yield from match(wanted.sent, sent_by(request), lookup, "sent") if wanted.sent is not None else ()
+        if wanted.sent is not None:
+            yield from match(wanted.sent, sent_by(request), lookup, "sent")
     except ValueError:
         yield Comparison(False, "", "a body that is neither JSON nor a form")
     try:
-        yield from match(wanted.json_, read_json(request.body), lookup) if wanted.json_ is not None else ()
+        if wanted.json_ is not None:
+            yield from match(wanted.json_, read_json(request.body), lookup)
     except ValueError:
         yield Comparison(False, "", "an answer that is not JSON")
 

@@ -111,8 +111,10 @@ class _Names:
     def _check(
         self, part: Located, used: Iterable[str], given: Set[str], roles: list[str], *, any_role: bool = False
     ) -> None:
+        if not self.certain:
+            return
         given = given | self.profile.vars.keys()
-        for name in sorted(self.unknown(used, given)) if self.certain else ():
+        for name in sorted(self.unknown(used, given)):
             lacking = [role for role in roles if name not in self.role_vars.get(role, (name,))]
             if roles and (len(lacking) < len(roles) if any_role else not lacking):
                 continue

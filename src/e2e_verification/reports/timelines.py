@@ -21,7 +21,7 @@ _EFFECTS = {
 }
 
 
-class Stage(StrEnum):
+class TimelineStage(StrEnum):
     """What an entry of a timeline is about."""
 
     CHECK = "Check"
@@ -39,7 +39,7 @@ class Stage(StrEnum):
 class TimelineEntry:
     """One thing that happened in a scenario."""
 
-    stage: Stage
+    stage: TimelineStage
     check: str
     status: Status
     text: str
@@ -84,11 +84,13 @@ def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRec
     for row in rows:
         for key in _journal_keys(row.id, row.role):
             by_id.setdefault(key, []).append(row)
-    latest: dict[tuple[Stage, str], TimelineEntry] = {}
+    latest: dict[tuple[TimelineStage, str], TimelineEntry] = {}
     for event in events:
         if event.kind is EventKind.STARTED:
             if timeline.marker:
-                timeline.entries.append(TimelineEntry(Stage.RERUN, "", Status.SKIP, "Begun again, under a new marker."))
+                timeline.entries.append(
+                    TimelineEntry(TimelineStage.RERUN, "", Status.SKIP, "Begun again, under a new marker.")
+                )
             timeline.marker = event.marker
             latest.clear()
         elif entry := _entry_for(event, latest, by_id):
@@ -97,7 +99,7 @@ def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRec
             timeline.entries.append(entry)
     _show_what_was_sent(latest, rows)
     told = {entry.check for entry in timeline.entries}
-    ended = {entry.check for entry in timeline.entries if entry.stage in (Stage.CLEAN, Stage.RESIDUE)}
+    ended = {entry.check for entry in timeline.entries if entry.stage in (TimelineStage.CLEAN, TimelineStage.RESIDUE)}
     for row in rows:
         seen = ended if row.id.endswith(CLEANUP_ROW) else told
         if seen.isdisjoint(_journal_keys(row.id.removesuffix(CLEANUP_ROW), row.role)):
@@ -108,10 +110,10 @@ def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRec
     return timeline
 
 
-def _show_what_was_sent(latest: dict[tuple[Stage, str], TimelineEntry], rows: list[CheckRecord]) -> None:
+def _show_what_was_sent(latest: dict[tuple[TimelineStage, str], TimelineEntry], rows: list[CheckRecord]) -> None:
     # The journal holds no values, but the rows of the latest attempt do.
     for row in rows:
-        stage = Stage.REMOVE if row.id.endswith(CLEANUP_ROW) else Stage.WRITE
+        stage = TimelineStage.REMOVE if row.id.endswith(CLEANUP_ROW) else TimelineStage.WRITE
         for key in _journal_keys(row.id.removesuffix(CLEANUP_ROW), row.role):
             if (entry := latest.get((stage, key))) and "${" in entry.subject and row.subject:
                 entry.subject = row.subject
@@ -123,10 +125,10 @@ def _journal_keys(check: str, role: str) -> tuple[str, str]:
 
 
 def _entry_for(
-    event: Event, latest: dict[tuple[Stage, str], TimelineEntry], rows: dict[str, list[CheckRecord]]
+    event: Event, latest: dict[tuple[TimelineStage, str], TimelineEntry], rows: dict[str, list[CheckRecord]]
 ) -> TimelineEntry | None:
     """Return the entry that an event begins; None if it only completes an earlier one."""
-    write, removal = latest.get((Stage.WRITE, event.check)), latest.get((Stage.REMOVE, event.check))
+    write, removal = latest.get((TimelineStage.WRITE, event.check)), latest.get((TimelineStage.REMOVE, event.check))
     if event.kind is EventKind.INTENT and write and not write.answered:
         return None  # A page sends several requests for one action, and they share an outcome.
     if event.kind is EventKind.OUTCOME and write and event.effect:
@@ -141,7 +143,7 @@ def _entry_for(
         reason = event.reason or (own[0].reason if own else "")
         if not write:
             subject, role = (own[0].subject, own[0].role) if own else (event.subject, event.role)
-            return TimelineEntry(Stage.CHECK, event.check, event.status, reason, subject, role)
+            return TimelineEntry(TimelineStage.CHECK, event.check, event.status, reason, subject, role)
         write.status, write.text, write.answered = event.status, reason or write.text, write.answered or bool(reason)
     elif event.kind in _BEGINNINGS:
         stage, status, text = _BEGINNINGS[event.kind]
@@ -152,15 +154,25 @@ def _entry_for(
 
 
 _BEGINNINGS = {
-    EventKind.INTENT: (Stage.WRITE, Status.BLOCKED, _UNANSWERED),
-    EventKind.PERSISTED: (Stage.PROOF, Status.PASS, "A read showed that it was stored."),
-    EventKind.INTERRUPTED: (Stage.STOPPED, Status.BLOCKED, "The scenario could not go on, and was rolled back."),
-    EventKind.REMOVE: (Stage.REMOVE, Status.BLOCKED, _UNANSWERED),
-    EventKind.CLEAN: (Stage.CLEAN, Status.PASS, "Proven gone."),
-    EventKind.RESIDUE: (Stage.RESIDUE, Status.BLOCKED, "It may still be there."),
+    EventKind.INTENT: (TimelineStage.WRITE, Status.BLOCKED, _UNANSWERED),
+    EventKind.PERSISTED: (TimelineStage.PROOF, Status.PASS, "A read showed that it was stored."),
+    EventKind.INTERRUPTED: (
+        TimelineStage.STOPPED,
+        Status.BLOCKED,
+        "The scenario could not go on, and was rolled back.",
+    ),
+    EventKind.REMOVE: (TimelineStage.REMOVE, Status.BLOCKED, _UNANSWERED),
+    EventKind.CLEAN: (TimelineStage.CLEAN, Status.PASS, "Proven gone."),
+    EventKind.RESIDUE: (TimelineStage.RESIDUE, Status.BLOCKED, "It may still be there."),
 }
 
 
 def _from_row(row: CheckRecord) -> TimelineEntry:
-    stage = Stage.CLEANUP if row.id.endswith(CLEANUP_ROW) else Stage.WRITE if row.risk.mutates else Stage.CHECK
+    stage = (
+        TimelineStage.CLEANUP
+        if row.id.endswith(CLEANUP_ROW)
+        else TimelineStage.WRITE
+        if row.risk.mutates
+        else TimelineStage.CHECK
+    )
     return TimelineEntry(stage, row.id, row.status, row.reason, row.subject, row.role)

@@ -1,4 +1,4 @@
-"""A cell of the access matrix: what the answer amounts to, and its row of evidence."""
+"""Runs one cell of the access matrix, and makes its row of evidence."""
 
 from contextlib import suppress
 from dataclasses import replace

@@ -45,8 +45,9 @@ def curl_line(action: Action, scope: VariableScope, session: HttpSession) -> str
         words += ["-b", _disguise("COOKIES")]
     if request.body:
         words += ["--data-raw", request.body.decode(errors="replace")]
-    for name, value in fields_of(action.form or {}, scope) if action.files else ():
-        words += ["--form-string", f"{name}={value}"]
+    if action.files:
+        for name, value in fields_of(action.form or {}, scope):
+            words += ["--form-string", f"{name}={value}"]
     for name, upload in action.files.items():
         words += ["-F", f"{name}=@{render_text(upload.file or upload.name or name, scope)}"]
     return " ".join(map(_quote, words))

@@ -1,4 +1,4 @@
-"""Test data of runs whose directory is lost: found by a well-formed marker of some age, and by nothing else."""
+"""Removes test data of runs whose directory is lost. Only a well-formed marker of some age identifies it."""
 
 import re
 import time

@@ -1,4 +1,4 @@
-"""Undoing one write: only what is ours, and proven gone."""
+"""Undoes one write: removes only what is ours, and proves it gone."""
 
 import asyncio
 import time

@@ -1,1 +1,1 @@
-"""The parts of a page action. Only `roles` may be imported where Playwright might be missing."""
+"""The parts of a page action. Only `role_checks` may be imported where Playwright might be missing."""

@@ -1,4 +1,4 @@
-"""Whether it was the control that made the expectation hold."""
+"""Tells whether it was the control that made the expectation hold."""
 
 import asyncio
 from dataclasses import dataclass

@@ -46,9 +46,11 @@ def were_hit(mocks: Sequence[Mock], intercepts: Sequence[Intercept]) -> list[Com
 
 def intercepts_of(fixture: Fixture | None, lookup: Lookup) -> list[Intercept]:
     """Return the intercepts of an audit's fixture."""
+    if fixture is None:
+        return []
     intercepts: list[Intercept] = []
     passing: list[RequestFilter] = []
-    for written in fixture.intercepts if fixture else ():
+    for written in fixture.intercepts:
         matcher = _matcher(written, lookup)
         if written.action == "passthrough":
             passing.append(matcher)

@@ -1,4 +1,4 @@
-"""Going forward through a document's steps, from the first or from where an earlier process was cut off."""
+"""Runs a document's steps, from the first or from where an earlier process was cut off."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""The life of a scenario that writes: begin or pick up, go forward, and clean up whatever happens."""
+"""Runs a scenario that writes: starts or resumes it, and cleans up whatever happens."""
 
 import asyncio
 from abc import ABC, abstractmethod

@@ -70,7 +70,9 @@ def elements_of_state(page: Page, scene: Scene, lookup: Lookup) -> list[Expected
 def _proofs(page: Page, proof: Proof, lookup: Lookup) -> Iterator[ExpectedElement]:
     name, text, retry = (each and render_text(each, lookup) for each in (proof.name, proof.text, proof.retry_text))
     if proof.role:
-        label = f"the role {proof.role}" + f' named "{proof.name}"' * bool(name) + f' with "{proof.text}"' * bool(text)
+        label = f"the role {proof.role}"
+        label += f' named "{proof.name}"' if name else ""
+        label += f' with "{proof.text}"' if text else ""
         # Pages keep an empty alert at hand, to fill it when there is something to say.
         words = text or (_ANY_WORD if proof.role.lower() == "alert" and not name else None)
         yield ExpectedElement(label, page.get_by_role(proof.role, name=name).filter(has_text=words))  # type: ignore[arg-type]

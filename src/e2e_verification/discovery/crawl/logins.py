@@ -35,8 +35,9 @@ async def log_in_roles(target: Target) -> CrawlLogins:
     for role in members:
         await http_session(target, role, "browser" if logins.api_by_browser else "api").ensure()
     logins.no_browser = _why_no_browser(target, logins, members)
-    for role in [] if logins.no_browser else members:
-        await _log_in_to_pages(target, role, logins)
+    if not logins.no_browser:
+        for role in members:
+            await _log_in_to_pages(target, role, logins)
     if members and len(logins.shut_out) == len(members):
         logins.no_browser, logins.shut_out = logins.shut_out[members[0].name], {}
     return logins

@@ -128,7 +128,8 @@ class ParameterFiller:
     def _lists_for(self, kind: SurfaceKind, head: str) -> Iterator[dict[str, list[Node]]]:
         # `/repos/{name}` has no list at `/repos`, perhaps, but one at `/user/repos`.
         if kind is SurfaceKind.API and head.count("/") != 1:
-            yield from [self._lists[head]] if head in self._lists else []
+            if head in self._lists:
+                yield self._lists[head]
             return
         for surface in self._catalogue:
             address = surface.template.rstrip("/")

@@ -16,8 +16,7 @@ from e2e_verification.drivers.errors import CHECK_ERRORS, Stopped
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import Target
-
-Progress = Callable[[str, int, int], None]
+from e2e_verification.engine.run import Progress
 
 LONGEST_BODY = 2_000_000
 ALL_BODIES = 200_000_000

@@ -1,4 +1,4 @@
-"""From a URL that the application named to an address under one of the profile's bases, if it is worth trying."""
+"""Turns the URLs that an application names into addresses, and tells which are safe to request."""
 
 import re
 from contextlib import suppress

@@ -41,8 +41,9 @@ class AnomalyDetector:
         self._pages = [surface for surface in surfaces if surface.kind is SurfaceKind.PAGE and surface.tried]
         self._reach: defaultdict[str, set[str]] = defaultdict(set)
         for surface in surfaces:
-            for role in _ever_through(surface) if surface.is_fixed else ():
-                self._reach[role].add(surface.id)
+            if surface.is_fixed:
+                for role in _ever_through(surface):
+                    self._reach[role].add(surface.id)
 
     def of(self, surface: Surface, sample: Sample) -> list[Anomaly]:
         """Return the anomalies of one sample."""
@@ -55,8 +56,10 @@ class AnomalyDetector:
 
     def _below(self, surface: Surface, sample: Sample) -> Iterator[Anomaly]:
         # Such as the export of a list that the role may not see.
+        if surface.kind is not SurfaceKind.PAGE or not surface.is_fixed:
+            return
         above = shape_of(surface.template).rpartition("/")[0]
-        for page in self._pages if surface.kind is SurfaceKind.PAGE and surface.is_fixed else ():
+        for page in self._pages:
             closed = page.tried[0].roles("refused") if shape_of(page.template) == above and _ever_through(page) else []
             if roles := [role for role in sample.roles("through") if role in closed]:
                 reason = f"open to {_and(roles)}, though the page above it, {page.template}, is closed"

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from urllib.parse import unquote
 
 from bs4 import BeautifulSoup
@@ -48,8 +49,9 @@ class Proofs:
                 elif _HARMLESS_KEY.search(key) and len(self._titles) < _MOST_NAMES:
                     self._titles.add(value)
         for role in roles:
-            for text in texts_in(sample.cells[role].text) if "html" in sample.cells[role].media_type else ():
-                self._readers[text].add(role)
+            if "html" in sample.cells[role].media_type:
+                for text in texts_in(sample.cells[role].text):
+                    self._readers[text].add(role)
 
     def suggest(self, sample: Sample, *, of_an_object: bool) -> str | None:
         """Return a text that proves access to a sample, or None."""
@@ -98,11 +100,9 @@ def _of_data(cell: Cell, *, of_an_object: bool) -> Iterator[str]:
 
 
 def _leaves(value: Json, key: str = "", depth: int = 4) -> Iterator[tuple[str, Json]]:
-    if isinstance(value, dict):
-        for name, inner in list(value.items())[:100] if depth else ():
-            yield from _leaves(inner, name, depth - 1)
-    elif isinstance(value, list):
-        for inner in value[:100] if depth else ():
-            yield from _leaves(inner, key, depth - 1)
-    else:
+    if not isinstance(value, dict | list):
         yield key, value
+    elif depth:
+        named = value.items() if isinstance(value, dict) else ((key, inner) for inner in value)
+        for name, inner in islice(named, 100):
+            yield from _leaves(inner, name, depth - 1)

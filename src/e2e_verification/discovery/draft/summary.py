@@ -47,7 +47,8 @@ class DiscoveryView(CamelCase):
         for title, suspicious in (("Suspicious", True), ("Other surfaces", False)):
             rows = [row for row in self.rows if bool(row.suspicious) is suspicious]
             if rows:
-                yield from [""] * (not suspicious and len(rows) < len(self.rows))
+                if not suspicious and len(rows) < len(self.rows):
+                    yield ""
                 yield f"{title:<{width + 2}}  " + "  ".join(f"{role:<3}" for role in self.roles)
             for row in rows:
                 cells = "  ".join(f"{_WORDS.get(row.cells[role], '?'):<{max(3, len(role))}}" for role in self.roles)

@@ -47,8 +47,8 @@ class Starter:
     @property
     def secrets(self) -> list[str]:
         """The variables that must be set."""
-        parts = ["PASSWORD"] * self._uses_passwords + ["API_KEY"] * self._uses_keys
-        return [self._variable(role, part) for role in self.roles for part in parts]
+        parts = {"PASSWORD": self._uses_passwords, "API_KEY": self._uses_keys}
+        return [self._variable(role, part) for role in self.roles for part, is_used in parts.items() if is_used]
 
     def _variable(self, role: str, part: str) -> str:
         # No other prefix will do: DB_ADMIN_PASSWORD is not for the application's login.

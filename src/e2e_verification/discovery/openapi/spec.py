@@ -171,8 +171,10 @@ class Spec:
         return list(self._fields(holder.get("schema"), depth=3))
 
     def _fields(self, schema: Json, depth: int) -> Iterator[str]:
+        if not depth:
+            return
         node = self.resolve(schema)
-        for part in (node, *map(self.resolve, sequence(node.get("allOf")))) if depth else ():
+        for part in (node, *map(self.resolve, sequence(node.get("allOf")))):
             for name, inner in list(mapping(part.get("properties")).items())[:50]:
                 yield name
                 yield from (f"{name}.{each}" for each in self._fields(inner, depth - 1))

@@ -126,10 +126,10 @@ def _cross_faults(plan: dict[str, Any]) -> Iterator[Fault]:
         for index, name in _texts(plan, section, key):
             if name not in slots:
                 yield Fault(_no_slot(name, slots), section, index, key)
-    providers = plan.get("providers")
-    for provider, bindings in providers.items() if isinstance(providers, dict) else ():
-        if isinstance(bindings, dict):
-            yield from _binding_faults(provider, list(bindings), slots)
+    if isinstance(providers := plan.get("providers"), dict):
+        for provider, bindings in providers.items():
+            if isinstance(bindings, dict):
+                yield from _binding_faults(provider, list(bindings), slots)
 
 
 def _binding_faults(provider: str, bound: Sequence[str], slots: Sequence[str]) -> Iterator[Fault]:

@@ -73,8 +73,9 @@ class Reply(Model):
     def faults(self) -> Iterator[Fault]:
         if self.status < 200:
             yield Fault("must be a final status, from 200 on", "status")
-        for key in sorted(self.written() & {"text", "tool_calls"}) if self.body is not None else ():
-            yield Fault("does not go with `body`, which is the whole answer", key)
+        if self.body is not None:
+            for key in sorted(self.written() & {"text", "tool_calls"}):
+                yield Fault("does not go with `body`, which is the whole answer", key)
 
 
 class ScriptEntry(Located):
@@ -120,8 +121,10 @@ class Stub(Located):
             yield Fault("may hold only letters, digits, - and _, as it stands in ${stub.NAME.url}", "name")
         if self.sign and self.sign.forgeries:
             yield Fault("a stub only verifies; forgeries belong in the `sign` of a request", "sign", "forgeries")
+        if self.kind != "http":
+            return
         for index, entry in enumerate(self.script):
-            for key in sorted(entry.reply.written() & {"text", "tool_calls"}) if self.kind == "http" else ():
+            for key in sorted(entry.reply.written() & {"text", "tool_calls"}):
                 yield Fault(
                     "is a model's reply; write `body`, or give the stub `kind: chat`", "script", index, "reply", key
                 )

@@ -1,4 +1,4 @@
-"""Reading a document's text, with a message that names the cause when that fails."""
+"""Reads a document's text, with a message that names the cause when that fails."""
 
 import codecs
 import io

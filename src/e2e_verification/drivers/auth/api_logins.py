@@ -105,7 +105,7 @@ class FormSession(_LoginBySending):
         start = self._request()
         page = await self._send(replace(start, method="GET", headers=_HTML | start.headers, follow_redirects=True))
         form = login_form_among(forms_in(page.text), dict(given).keys(), self.target.addresses.login_paths)
-        hidden = [(name, value) for name, value in (form.hidden if form else []) if name not in dict(given)]
+        hidden = [(name, value) for name, value in form.hidden if name not in dict(given)] if form else []
         url = parse_url(form.action, relative_to=page.request.url) if form else start.url
         headers = {**_HTML, "content-type": FORM, "referer": str(page.request.url), **start.headers}
         before, body = self.credentials.cookies, urlencode([*hidden, *given]).encode()

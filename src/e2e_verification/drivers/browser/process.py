@@ -118,7 +118,7 @@ class BrowserProcess:
         try:
             with suppress(Exception):  # Also the timeout, and a driver that a signal has ended.
                 async with asyncio.timeout(_CLOSE_SECONDS):
-                    # The pages go first, while the gate still stops what they send at unload.
+                    # The pages go first, while the interceptor still stops what they send at unload.
                     await asyncio.gather(*(context.close() for context in list(self.interceptor.owners.contexts)))
                     await self.browser.close()
                     await self._driver.stop()

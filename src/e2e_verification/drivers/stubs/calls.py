@@ -1,4 +1,4 @@
-"""A request to a language model in one shape, whichever API it came by."""
+"""The calls that a stub received, with requests to a language model in one shape for every API."""
 
 import base64
 from collections.abc import Iterator

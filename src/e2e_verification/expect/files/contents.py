@@ -1,4 +1,4 @@
-"""How many cells offend, and in which rows."""
+"""Checks the cells of a table, and says how many offend and in which rows."""
 
 import re
 import zipfile

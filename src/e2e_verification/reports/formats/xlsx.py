@@ -21,7 +21,7 @@ from e2e_verification.reports.model import (
     step_reason,
     tally,
 )
-from e2e_verification.reports.timelines import Stage, timelines
+from e2e_verification.reports.timelines import TimelineStage, timelines
 from e2e_verification.reports.wording import assessed, measured, shorten, visible
 
 # Ink and ground.
@@ -145,7 +145,7 @@ _WRITE_COLUMNS = [
 
 def _writes(model: ReportModel) -> Iterator[list[Cell]]:
     for timeline in timelines(model):
-        if not any(each.stage is Stage.WRITE for each in timeline.entries):
+        if not any(each.stage is TimelineStage.WRITE for each in timeline.entries):
             continue
         for each in timeline.entries:
             at = datetime.fromtimestamp(each.at, UTC).strftime("%Y-%m-%d %H:%M:%S") if each.at else ""

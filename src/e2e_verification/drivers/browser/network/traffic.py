@@ -109,7 +109,9 @@ class TabTraffic:
             exchange.ended, exchange.error = True, request.failure or "Failed"
 
     def _unanswered(self, request: Request) -> Exchange | None:
-        waiting = (each for each in (self.visit.exchanges if self.visit else ()) if each.status is None)
+        if self.visit is None:
+            return None
+        waiting = (each for each in self.visit.exchanges if each.status is None)
         url, method = request.url, request.method
         return next((each for each in waiting if not each.ended and (each.url, each.method) == (url, method)), None)
 
