@@ -136,3 +136,13 @@ def test_a_packet_says_that_its_run_was_cut_off(tmp_path):
     stored = store(tmp_path, {"api": [row("a")]}, finished_at=None)
     evidence = Briefing(stored, Redactor()).document()
     assert (evidence["status"], evidence["finished"]) == ("BLOCKED", False)
+
+
+def test_a_base_with_credentials_is_in_no_suggested_command(cli, agent_task, failed_run, server):
+    run = ["--workflow", "workflow.yaml", "--api-base"]
+
+    plain = agent_task(*run, server.url)
+    with_credentials = agent_task(*run, server.url.replace("//", "//ann:pw@"))
+
+    assert f"--api-base {server.url}" in plain.stdout
+    assert ("e2e-verify run" in with_credentials.stdout, "--api-base" in with_credentials.stdout) == (True, False)

@@ -226,3 +226,13 @@ def test_an_input_does_not_take_the_place_of_a_bound_python_module(cli, flags, e
 
     assert not (cli.folder / "ran").exists()
     assert result.exit_code == exit_code
+
+
+@pytest.mark.parametrize(("exit_code", "refusal"), [({"in": [0, 1]}, False), ({"in": [1, 2]}, True)])
+def test_validate_and_run_agree_on_whether_a_program_is_expected_to_refuse(cli, exit_code, refusal):
+    binding = bind(cli, "raise SystemExit(1)")
+
+    result = run_scenario(cli, [tool(risk="write", expect={"exit_code": exit_code})], binding, risk="write")
+
+    warned = "without `cleanup`" in cli("validate", "--config", "profile.yaml").output
+    assert (warned, result.status("s/run")) == ((False, "PASS") if refusal else (True, "BLOCKED"))
