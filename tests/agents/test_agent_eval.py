@@ -100,6 +100,7 @@ def completion(content, finish_reason="stop"):
     return {"choices": [{"finish_reason": finish_reason, "message": {"role": "assistant", "content": content}}]}
 
 
+@pytest.mark.slow
 def test_the_shipped_cases_rank_work_with_skills_above_the_baseline(cli):
     agent = shlex.quote((ROOT / "examples/agent-eval/scripted_agent.py").as_posix())
     commands = ["--command", f"agent={PYTHON} {agent}", "--command", f"e2e-verify={PYTHON} -m e2e_verification"]
@@ -238,6 +239,7 @@ def test_a_kept_result_is_scored_again_without_the_agent_and_diff_shows_the_chan
     assert "case: 100 -> 25" in cli("diff", "before", "run").stdout
 
 
+@pytest.mark.slow
 def test_after_a_kill_the_agent_runs_again_only_when_asked(evaluate, cli):
     evaluate.write({"prompt": f"import time; time.sleep(60 * (len(open(sys.argv[1]).readlines()) == 1)); {GOOD}"})
     grants = ["--run-dir", "run", *evaluate.binding, "--approve", "agent"]

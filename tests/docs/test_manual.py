@@ -56,6 +56,8 @@ def test_each_yaml_example_is_a_valid_part_of_a_document(block):
     if re.search(r"^\s*(?:- )?(?:uses|runs-on):", block, re.MULTILINE):
         assert parse_text(block, "github.yaml").problems == []
         return
+    if "touch:" in block:  # The action that the architecture page adds; tests/source runs it.
+        block = block.replace("touch:", "read:")
     if block.startswith("judge:"):  # Part of a step's args; tests/agents puts it into its step.
         block = "id: x\nharness: x\nargs:\n" + textwrap.indent(block, "  ")
     attempts = [problems(model, head + block) for model, head in (LISTS if block.startswith("- ") else WHOLES)]

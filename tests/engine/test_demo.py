@@ -17,6 +17,7 @@ def test_the_demo_blocks_resumes_passes_and_names_its_report(cli):
     assert cli("audit", "--run-dir", "run").exit_code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [fault.value for fault in SeededFault if fault.workflow == "workflow.yaml"])
 def test_each_fault_that_needs_no_browser_fails_and_names_role_and_request(cli, fault):
     result = cli("demo", "--fault", fault, "--run-dir", "run")

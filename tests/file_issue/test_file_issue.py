@@ -157,6 +157,7 @@ def test_nothing_is_sent_without_approval_or_without_a_failure(tracker):
     assert tracker.server.requests == []
 
 
+@pytest.mark.slow
 def test_after_a_kill_it_asks_instead_of_sending_again(tracker):
     arrived, killed = threading.Event(), threading.Event()
 

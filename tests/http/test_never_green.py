@@ -130,6 +130,7 @@ def test_landing_on_the_login_page_is_not_access(app):
     assert (result.status("followed"), result.status("first")) == ("FAIL", "PASS")
 
 
+@pytest.mark.slow
 def test_a_run_killed_half_way_does_not_say_pass(app):
     reached, release = threading.Event(), threading.Event()
     app.server.on("GET /api/slow", lambda _: (reached.set(), release.wait(30), 200)[-1])

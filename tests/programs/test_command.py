@@ -161,6 +161,7 @@ def test_endless_output_ends_the_program(cli):
     assert "more than the limit of 1 MB" in result.row("s/run")["reason"]
 
 
+@pytest.mark.slow
 def test_a_hung_program_fails_and_is_ended_with_its_children(cli):
     pids = cli.folder / "pids"
     step = tool(args=[str(pids), "hang"], timeout_seconds=4, expect={"exit_code": {"not": 0}})
@@ -180,6 +181,7 @@ def test_a_child_that_outlives_the_program_holds_nothing_up_and_is_ended(cli):
 
 
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
+@pytest.mark.slow
 def test_a_program_does_not_outlive_the_run(cli, ending):
     pids = cli.folder / "pids"
     process = cli.start(*write_scenario(cli, [tool(args=[str(pids), "hang"])]), bind(cli, FAMILY))
@@ -191,6 +193,7 @@ def test_a_program_does_not_outlive_the_run(cli, ending):
     eventually(lambda: all_ended(pids))
 
 
+@pytest.mark.slow
 def test_a_program_cut_off_by_a_kill_is_cleaned_up_after_and_not_run_again(cli):
     made = cli.folder / "made"
     source = """

@@ -75,6 +75,7 @@ def outline(result):
 
 
 @pytest.mark.parametrize(("faults", "exit_code"), [([], 0), (["admin-route-open", "export-missing-column"], 2)])
+@pytest.mark.slow
 def test_four_merged_shards_equal_one_whole_run(cli, faults, exit_code):
     with serve(faults=faults) as shop:
         whole = cli("run", *SHOP, "--run-dir", "whole", env=shop.environment)

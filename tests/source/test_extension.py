@@ -8,7 +8,6 @@ from pkgutil import resolve_name
 
 import pytest
 from support.cli import ROOT
-from support.scenarios import write_scenario
 
 from e2e_verification.checks.action import Executor
 from e2e_verification.documents.models.action_kinds import ActionKind
@@ -20,7 +19,6 @@ from e2e_verification.expect.matchers import matching
 
 PAGE = (ROOT / "docs/architecture.md").read_text("utf-8")
 PACKAGE = ROOT / "src/e2e_verification"
-TOUCH = {"id": "touch", "touch": "made.txt"}
 
 
 @pytest.fixture(scope="module")
@@ -38,36 +36,38 @@ def source_with_the_pages_action(tmp_path_factory):
 
 
 @pytest.fixture
-def run_touch(cli, source_with_the_pages_action):
-    def run(step, risk="write", *, approved=True):
-        args = [arg for arg in write_scenario(cli, [step], risk=risk) if approved or not arg.startswith("--approve")]
-        result = cli.finish(cli.start(*args, env={"PYTHONPATH": str(source_with_the_pages_action)}))
-        assert (result.run_dir / "run.json").exists(), result.output
-        return result
+def run_trial(cli, source_with_the_pages_action):
+    """Run the page's profile, cut off before the given text, with the page's workflow."""
+    profile, workflow = re.findall(r"```yaml\n(# .*?)```", PAGE, re.DOTALL)
+    env = {"PYTHONPATH": str(source_with_the_pages_action), "PWD": str(cli.folder)}
+
+    def run(*args, cut_at="nothing"):
+        cli.write("profile.yaml", profile.partition(cut_at)[0])
+        cli.write("workflow.yaml", workflow)
+        return cli.finish(cli.start("run", "--workflow", "workflow.yaml", "--run-dir", "run", *args, env=env))
 
     return run
 
 
-def test_the_pages_action_is_journaled_though_it_never_calls_the_guard(cli, run_touch):
-    result = run_touch(TOUCH | {"cleanup": {"none": "an empty file is harmless"}})
+def test_the_pages_action_is_journaled_and_cleaned_up_though_it_never_calls_the_guard(cli, run_trial):
+    result = run_trial("--approve", "files", "--command", "rm=rm")
 
     events = [json.loads(line) for line in (result.run_dir / "journal.jsonl").read_bytes().splitlines()]
-    assert (cli.folder / "made.txt").exists()
-    assert [(each["risk"], each["subject"]) for each in events if each["kind"] == "intent"] == [
-        ("write", "TOUCH made.txt")
-    ]
+    assert (result.run["status"], (cli.folder / "made.txt").exists()) == ("PASS", False)
+    assert [each["risk"] for each in events if each["kind"] == "intent"] == ["write"]
+    assert {"persisted", "clean"} <= {each["kind"] for each in events}
 
 
-def test_the_pages_action_needs_an_approval(cli, run_touch):
-    result = run_touch(TOUCH | {"cleanup": {"none": "an empty file is harmless"}}, approved=False)
+def test_the_pages_action_needs_an_approval(cli, run_trial):
+    result = run_trial("--command", "rm=true")
 
     assert (result.exit_code, (cli.folder / "made.txt").exists()) == (3, False)
 
 
-def test_the_pages_action_needs_a_cleanup(cli, run_touch):
-    result = run_touch(TOUCH)
+def test_the_pages_action_needs_a_cleanup(cli, run_trial):
+    result = run_trial("--approve", "files", cut_at="cleanup:")
 
-    assert (result.row("s/touch")["reason_code"], (cli.folder / "made.txt").exists()) == ("no-cleanup", False)
+    assert (result.row("trial/make")["reason_code"], (cli.folder / "made.txt").exists()) == ("no-cleanup", False)
 
 
 def test_every_file_that_the_page_names_exists():

@@ -36,6 +36,7 @@ def test_an_adapters_write_is_journaled_cleaned_up_and_may_cover_another(project
     assert [path.is_relative_to(project.run_dir) for path in project.cli.folder.rglob("order.json")] == [True]
 
 
+@pytest.mark.slow
 def test_after_a_kill_cleanup_works_without_the_adapters_code_running_again(project, order_app, adapt):
     adapt(CREATE, "import os; os._exit(9)")
     assert project.cli.finish(project.start(*LOAD)).exit_code == 9

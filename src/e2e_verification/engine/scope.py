@@ -8,7 +8,7 @@ from e2e_verification.checks.job import Job
 from e2e_verification.checks.tasks import Task, risk_of
 from e2e_verification.documents.models.action_kinds import COMMAND, HTTP
 from e2e_verification.documents.models.actions import ACTION_KINDS, Action
-from e2e_verification.documents.models.base import Model
+from e2e_verification.documents.models.base import Model, keys_of
 from e2e_verification.documents.models.logins import ApiLogin
 from e2e_verification.documents.models.profile import RiskRule
 from e2e_verification.documents.risk import Risk
@@ -98,7 +98,7 @@ def _lowering(action: Action, task: Task, target: Target) -> Iterator[str]:
     risk, natural = risk_of(action, VariableScope(target.variables, task.role, bindings=task.bindings), target)
     if natural:
         # Stored packets fix the keys of these two kinds.
-        keys = _WHAT_IS_SENT if action.kind in (HTTP, COMMAND) else sorted(ACTION_KINDS[action.kind])
+        keys = _WHAT_IS_SENT if action.kind in (HTTP, COMMAND) else sorted(keys_of(ACTION_KINDS[action.kind]))
         sent = [getattr(action, key) for key in keys]
         exactly = _fingerprint_of(
             target, target.addresses.endpoint(action.base, task.role).url, sent, dict(task.bindings)

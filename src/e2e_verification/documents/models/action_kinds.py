@@ -27,7 +27,7 @@ class ActionKind:
 
 
 class ActionKeys(Model):
-    """The keys of one kind of action."""
+    """The keys of one kind of action. Its `faults` are asked of every action of that kind."""
 
     action_kind: ClassVar[ActionKind]
 
@@ -116,6 +116,13 @@ class HttpKeys(ActionKeys):
     """Which login's credentials the request carries."""
     sign: Sign | None = None
     """Sign the request as a webhook."""
+
+    def faults(self) -> Iterator[Fault]:
+        bodies = [key for key in ("body", "form", "text") if key in self.written()]
+        if len(bodies) > 1:
+            yield Fault(f"a request has one body, and `{bodies[0]}` is another", bodies[1])
+        if self.files and bodies and "form" not in bodies:
+            yield Fault("`files` are sent as a form; put the other fields in `form`", bodies[0])
 
 
 class PageKeys(ActionKeys):

@@ -62,7 +62,7 @@ class CommonKeys(Located):
 
 # An action kind is registered by putting its keys first in this list. Task packets' fingerprints depend on the order.
 class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
-    """One thing to do. One of `path`, `route`, `do`, `command`, `stub` and `read` picks what."""
+    """One thing to do. A key such as `path`, `route` or `command` picks what."""
 
     @property
     def kind(self) -> ActionKind:
@@ -109,13 +109,9 @@ class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
         else:
             yield from self._foreign_keys(written)
             yield from self._unseen_body()
+            yield from ACTION_KINDS[self.kind].faults(self)
         if "expected_status" in written:
             yield Fault("`expect.status` says the same; keep one of them", "expected_status")
-        bodies = [key for key in ("body", "form", "text") if key in written]
-        if len(bodies) > 1:
-            yield Fault(f"a request has one body, and `{bodies[0]}` is another", bodies[1])
-        if self.files and bodies and "form" not in bodies:
-            yield Fault("`files` are sent as a form; put the other fields in `form`", bodies[0])
         for field, upload in self.files.items():
             yield from missing_file(self.source, upload.file, "files", field)
 
@@ -145,5 +141,6 @@ class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
 
 
 # Each registered kind, with its own keys.
-ACTION_KINDS = {base.action_kind: keys_of(base) for base in Action.__bases__[::-1] if issubclass(base, ActionKeys)}
-_FOREIGN_KEYS = {kind: frozenset().union(*ACTION_KINDS.values()) - own for kind, own in ACTION_KINDS.items()}
+ACTION_KINDS = {base.action_kind: base for base in Action.__bases__[::-1] if issubclass(base, ActionKeys)}
+_KINDS_KEYS = frozenset(key for own in ACTION_KINDS.values() for key in keys_of(own))
+_FOREIGN_KEYS = {kind: _KINDS_KEYS - keys_of(own) for kind, own in ACTION_KINDS.items()}

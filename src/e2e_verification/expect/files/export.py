@@ -61,7 +61,7 @@ class _Export:
         if not (wanted.format or wanted.members or self.tabular):
             return
         real = self.facts["format"] = formats.real_format(self.download.path, self.encoding)
-        fault = self._unfit(real)
+        fault = self._wrong_type(real)
         if fault:
             yield Comparison(False, fault, formats.describe(real))
             return
@@ -75,7 +75,7 @@ class _Export:
         if real in ("csv", "xlsx", "json") and (contents := self._read(real)):
             yield from self._table(contents)
 
-    def _unfit(self, real: str) -> str | None:
+    def _wrong_type(self, real: str) -> str | None:
         """Return what the check needs the file to be, if it is not."""
         wanted = self.wanted
         if wanted.format and real != wanted.format:

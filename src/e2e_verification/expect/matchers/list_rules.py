@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from e2e_verification.documents.values import Json, Lookup, render_text
 from e2e_verification.expect.jsonpath import Finder, Matches, finder
-from e2e_verification.expect.matchers.rules import Miss, Rule, Test, unfit
+from e2e_verification.expect.matchers.rules import IS, Miss, Rule, Test, wrong_type
 from e2e_verification.expect.observation import CannotJudge
 from e2e_verification.expect.values import NOTHING, Found, comparable, exact_sum, identity, is_number, read_number, show
 
@@ -41,7 +41,7 @@ class Key:
 def _on_list(offenders_in: Callable[[list[Json]], list[Miss]], *, needs_items: bool = False) -> Test:
     def test(value: Found) -> Miss | None:
         if not isinstance(value, list):
-            return unfit(value, "a list")
+            return wrong_type(value, "a list")
         if needs_items and not value:
             return Miss(value, "no items to look at", undecided=True)
         offenders = offenders_in(value)
@@ -72,7 +72,7 @@ def some(inner: Rule) -> Rule:
 
     def test(value: Found) -> Miss | None:
         if not isinstance(value, list):
-            return unfit(value, "a list")
+            return wrong_type(value, "a list")
         misses = []
         for index, item in enumerate(value):
             miss = inner.test(item)
@@ -102,7 +102,7 @@ def total(key: Key, inner: Rule) -> Rule:
                 if is_number(number):
                     numbers.append(number)
                 else:
-                    bad.append(unfit(part, "a number").under(f"[{index}]{key.at}"))
+                    bad.append(wrong_type(part, "a number").under(f"[{index}]{key.at}"))
         if bad:
             return bad
         added = exact_sum(numbers)
@@ -149,7 +149,7 @@ def unique(key: Key) -> Rule:
                 misses.append(key.miss(index, value, f"repeats item {first}"))
         return misses
 
-    return Rule(f"unique{key.words}", _on_found(offenders), verb="is")
+    return Rule(f"unique{key.words}", _on_found(offenders), verb=IS)
 
 
 def in_order(key: Key, *, descending: bool) -> Rule:
@@ -158,7 +158,7 @@ def in_order(key: Key, *, descending: bool) -> Rule:
     def offenders(items: list[Json]) -> list[Miss]:
         values = [key.of(item) for item in items]
         misses = [
-            unfit(value, "a number or text like the first").under(f"[{index}]{key.at}")
+            wrong_type(value, "a number or text like the first").under(f"[{index}]{key.at}")
             for index, value in enumerate(values)
             if comparable(values[0], value) is None
         ]
@@ -170,7 +170,7 @@ def in_order(key: Key, *, descending: bool) -> Rule:
                 misses.append(key.miss(index, value, f"comes after {show(before)}"))
         return misses
 
-    return Rule(f"sorted{key.words}{', descending' if descending else ''}", _on_found(offenders), verb="is")
+    return Rule(f"sorted{key.words}{', descending' if descending else ''}", _on_found(offenders), verb=IS)
 
 
 def per(key: Key, inner: Rule) -> Rule:

@@ -101,33 +101,37 @@ def _key(by: str | None, context: MatchContext) -> Key:
     return Key.written(by, context.lookup)
 
 
-# By field of Matcher, in the order in which they are reported. `it` is the field's value, `at` the MatchContext.
+# By field of Matcher, in the order in which they are reported.
 Builder: TypeAlias = Callable[[Any, MatchContext], Rule]
 _VALUE_MATCHERS: dict[str, Builder] = {
-    "exists": lambda it, at: value_rules.exists(it),
+    "exists": lambda operand, context: value_rules.exists(operand),
     "type": value_rules.of_type,
-    "equals": lambda it, at: value_rules.equals(at.quote(it), at),
-    "not_": lambda it, at: value_rules.negated(rule_for(it, at)),
-    "in_": lambda it, at: value_rules.one_of(at.quote(it), at),
-    "contains": lambda it, at: value_rules.contains(at.quote(it, partial=True)),
+    "equals": lambda operand, context: value_rules.equals(context.quote(operand), context),
+    "not_": lambda operand, context: value_rules.negated(rule_for(operand, context)),
+    "in_": lambda operand, context: value_rules.one_of(context.quote(operand), context),
+    "contains": lambda operand, context: value_rules.contains(context.quote(operand, partial=True)),
     "matches": value_rules.matches,
-    "length": lambda it, at: value_rules.length(rule_for(it, replace(at, names=()))),
-    "gt": lambda it, at: value_rules.ordered("gt", at.fill(it), at),
-    "gte": lambda it, at: value_rules.ordered("gte", at.fill(it), at),
-    "lt": lambda it, at: value_rules.ordered("lt", at.fill(it), at),
-    "lte": lambda it, at: value_rules.ordered("lte", at.fill(it), at),
-    "between": lambda it, at: value_rules.between(at.fill(it[0]), at.fill(it[1]), at),
+    "length": lambda operand, context: value_rules.length(rule_for(operand, replace(context, names=()))),
+    "gt": lambda operand, context: value_rules.ordered("gt", context.fill(operand), context),
+    "gte": lambda operand, context: value_rules.ordered("gte", context.fill(operand), context),
+    "lt": lambda operand, context: value_rules.ordered("lt", context.fill(operand), context),
+    "lte": lambda operand, context: value_rules.ordered("lte", context.fill(operand), context),
+    "between": lambda operand, context: value_rules.between(
+        context.fill(operand[0]), context.fill(operand[1]), context
+    ),
 }
 LIST_MATCHERS: dict[str, Builder] = {
-    "each": lambda it, at: list_rules.each(rule_for(it, at)),
-    "any": lambda it, at: list_rules.some(rule_for(it, at)),
-    "sum": lambda it, at: list_rules.total(_key(it.by, at), rule_for(it, at)),
-    "same_items": lambda it, at: list_rules.same_items(at.quote(it)),
-    "unique": lambda it, at: list_rules.unique(_key(it.by, at)),
-    "sorted": lambda it, at: list_rules.in_order(_key(it.by, at), descending=it.descending),
-    "per": lambda it, at: list_rules.per(_key(it.by, at), rule_for(it, at)),
-    "precedes": lambda it, at: list_rules.precedes(
-        rule_for(it.first, at), rule_for(it.then, at), _key(it.by, at) if it.by else None
+    "each": lambda operand, context: list_rules.each(rule_for(operand, context)),
+    "any": lambda operand, context: list_rules.some(rule_for(operand, context)),
+    "sum": lambda operand, context: list_rules.total(_key(operand.by, context), rule_for(operand, context)),
+    "same_items": lambda operand, context: list_rules.same_items(context.quote(operand)),
+    "unique": lambda operand, context: list_rules.unique(_key(operand.by, context)),
+    "sorted": lambda operand, context: list_rules.in_order(_key(operand.by, context), descending=operand.descending),
+    "per": lambda operand, context: list_rules.per(_key(operand.by, context), rule_for(operand, context)),
+    "precedes": lambda operand, context: list_rules.precedes(
+        rule_for(operand.first, context),
+        rule_for(operand.then, context),
+        _key(operand.by, context) if operand.by else None,
     ),
 }
 _BUILDERS = _VALUE_MATCHERS | LIST_MATCHERS

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from e2e_verification.documents.values import Json, Lookup, render
 from e2e_verification.expect.observation import Quoted
@@ -38,6 +38,14 @@ class Miss:
         return (f"{self.lead} in " if self.lead else "") + text + (f" ({self.note})" if self.note else "")
 
 
+class Verb(NamedTuple):
+    """The verb in a rule's words, as it stands and under `not`."""
+
+    plain: str
+    negated: str
+
+
+IS = Verb("is", "is not")
 Test: TypeAlias = Callable[[Found], Miss | None]
 
 
@@ -45,17 +53,17 @@ Test: TypeAlias = Callable[[Found], Miss | None]
 class Rule:
     """One matcher with its operand filled in: its words, and a test to run on many values."""
 
-    complement: str  # What follows the verb, such as `3`.
+    wanted: str  # The words after the verb, such as `3` in `equals 3`.
     test: Test
     at: str = ""  # The path that it descends, without the `$`.
     joint: str = " "
     witnesses: Callable[[Found], list[Miss]] | None = None  # The parts that make it hold, which offend under `not`.
-    verb: str = ""  # Such as `equals`; empty if `not` must go around all the words.
+    verb: Verb | None = None  # Without one, `not` goes around all the words.
     bracketed: bool = False
 
     @property
     def words(self) -> str:
-        return f"{self.verb} {self.complement}" if self.verb else self.complement
+        return f"{self.verb.plain} {self.wanted}" if self.verb else self.wanted
 
     def phrase(self, subject: str) -> str:
         """Return what the rule wants of a subject, in words."""
@@ -81,7 +89,7 @@ class MatchContext:
         self.operands.append(Quoted(value := self.fill(operand), self.names, partial))
         return value
 
-    def beside(self, value: Found, operand: Json) -> Found:
+    def read_like(self, value: Found, operand: Json) -> Found:
         """Return text as the number or truth value that it spells, if the operand is one and values are only text."""
         if self.number is None or not isinstance(value, str):
             return value
@@ -93,7 +101,7 @@ class MatchContext:
         return value
 
 
-def unfit(value: Found, wanted: str) -> Miss:
+def wrong_type(value: Found, wanted: str) -> Miss:
     """Return a miss for a value of the wrong type, of which `not` does not hold either."""
     return Miss(value, "" if value is NOTHING else f"not {wanted}", undecided=True)
 

@@ -5,12 +5,11 @@ from decimal import Decimal
 
 from e2e_verification.documents.values import Json, as_text, render_text
 from e2e_verification.expect.jsonpath import Matches
-from e2e_verification.expect.matchers.rules import MatchContext, Miss, Rule, all_of, unfit
+from e2e_verification.expect.matchers.rules import IS, MatchContext, Miss, Rule, Verb, all_of, wrong_type
 from e2e_verification.expect.observation import CannotJudge
 from e2e_verification.expect.patterns import Pattern
 from e2e_verification.expect.values import NOTHING, Found, comparable, is_number, kind_of, same, show
 
-_OPPOSITES = {"equals": "does not equal", "contains": "does not contain", "matches": "does not match", "is": "is not"}
 _ORDERS = {
     "lt": ("less than", operator.lt),
     "lte": ("at most", operator.le),
@@ -23,9 +22,9 @@ def equals(operand: Json, context: MatchContext) -> Rule:
     """Return the rule for `equals`."""
 
     def test(value: Found) -> Miss | None:
-        return None if same(context.beside(value, operand), operand) else _differs(value, [operand])
+        return None if same(context.read_like(value, operand), operand) else _differs(value, [operand])
 
-    return Rule(show(operand), test, verb="equals")
+    return Rule(show(operand), test, verb=Verb("equals", "does not equal"))
 
 
 def one_of(choices: Json, context: MatchContext) -> Rule:
@@ -38,11 +37,11 @@ def one_of(choices: Json, context: MatchContext) -> Rule:
     def test(value: Found) -> Miss | None:
         if isinstance(value, str) and value in texts:
             return None
-        if any(same(context.beside(value, choice), choice) for choice in others):
+        if any(same(context.read_like(value, choice), choice) for choice in others):
             return None
         return _differs(value, choices)
 
-    return Rule(f"one of {show(choices)}", test, verb="is")
+    return Rule(f"one of {show(choices)}", test, verb=IS)
 
 
 def _differs(value: Found, operands: list[Json]) -> Miss:
@@ -64,10 +63,10 @@ def contains(operand: Json) -> Rule:
         elif isinstance(value, str | dict) and text is not None:
             found = text in value
         else:
-            return unfit(value, "a list" if text is None else "text, a list or an object")
+            return wrong_type(value, "a list" if text is None else "text, a list or an object")
         return None if found else Miss(value)
 
-    return Rule(show(operand), test, verb="contains")
+    return Rule(show(operand), test, verb=Verb("contains", "does not contain"))
 
 
 def _holds(item: Json, wanted: Json) -> bool:
@@ -82,11 +81,11 @@ def matches(written: str, context: MatchContext) -> Rule:
 
     def test(value: Found) -> Miss | None:
         if not isinstance(value, str):
-            return unfit(value, "text")
+            return wrong_type(value, "text")
         return None if pattern.found_in(value) else Miss(value)
 
     # Values are shown unescaped, or a secret among them would not be recognised.
-    return Rule(f"/{render_text(written, context.lookup)}/", test, verb="matches")
+    return Rule(f"/{render_text(written, context.lookup)}/", test, verb=Verb("matches", "does not match"))
 
 
 def exists(wanted: bool) -> Rule:
@@ -105,12 +104,12 @@ def of_type(name: str, context: MatchContext) -> Rule:
 
     def test(value: Found) -> Miss | None:
         if value is NOTHING:
-            return unfit(value, name)
-        read = context.beside(value, sample)
+            return wrong_type(value, name)
+        read = context.read_like(value, sample)
         whole = is_number(read) and read == Decimal(read).to_integral_value()
         return None if kind_of(read) == name or (name == "integer" and whole) else Miss(value, kind_of(value))
 
-    return Rule(f"of type {name}", test, verb="is")
+    return Rule(f"of type {name}", test, verb=IS)
 
 
 def ordered(key: str, bound: Json, context: MatchContext) -> Rule:
@@ -120,18 +119,18 @@ def ordered(key: str, bound: Json, context: MatchContext) -> Rule:
     words, holds = _ORDERS[key]
 
     def test(value: Found) -> Miss | None:
-        pair = comparable(context.beside(value, bound), bound)
+        pair = comparable(context.read_like(value, bound), bound)
         if pair is None:
-            return unfit(value, "text" if isinstance(bound, str) else "a number")
+            return wrong_type(value, "text" if isinstance(bound, str) else "a number")
         return None if holds(*pair) else Miss(value)
 
-    return Rule(f"{words} {show(bound)}", test, verb="is")
+    return Rule(f"{words} {show(bound)}", test, verb=IS)
 
 
 def between(low: Json, high: Json, context: MatchContext) -> Rule:
     """Return the rule for `between`."""
     both = all_of([ordered("gte", low, context), ordered("lte", high, context)])
-    return Rule(f"between {show(low)} and {show(high)}", both.test, verb="is")
+    return Rule(f"between {show(low)} and {show(high)}", both.test, verb=IS)
 
 
 def length(inner: Rule) -> Rule:
@@ -139,7 +138,7 @@ def length(inner: Rule) -> Rule:
 
     def test(value: Found) -> Miss | None:
         if not isinstance(value, str | list | dict):
-            return unfit(value, "text, a list or an object")
+            return wrong_type(value, "text, a list or an object")
         miss = inner.test(len(value))
         return miss and Miss(value, undecided=miss.undecided, lead=f"length {len(value)}")
 
@@ -156,5 +155,5 @@ def negated(inner: Rule) -> Rule:
         return miss if miss.undecided else None
 
     if inner.verb:
-        return Rule(f"{_OPPOSITES[inner.verb]} {inner.complement}", test)
+        return Rule(f"{inner.verb.negated} {inner.wanted}", test)
     return Rule(f"not {inner.words}" if inner.bracketed else f"not ({inner.words})", test)
