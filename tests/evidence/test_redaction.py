@@ -196,14 +196,32 @@ def test_names_and_patterns_are_masked(text, scrubbed):
 def test_a_comparison_hides_the_values_of_secret_fields(expect, body, sentence):
     [miss] = misses(judge(expectation(expect), Observation(json.dumps(body)), str))
 
-    assert str(Redactor().mask_quoted(miss)) == sentence.replace("#", MASK)
+    assert [str(each) for each in Redactor().mask_quoted([miss])] == [sentence.replace("#", MASK)]
+
+
+@pytest.mark.parametrize(
+    ("expect", "body"),
+    [
+        ({"assert": ["all(u.password == null for u in json.users)"]}, {"users": [{"otp": 774411, "password": "a"}]}),
+        ({"assert": ["json.token == 1 or 'zz' in text"]}, {"token": {"password": "a"}, "b": {"password": "774411"}}),
+        ({"json": {"$.secret.items": {"length": 0}}}, {"secret": {"items": ["774411" + "x" * 17_000]}}),
+        ({"json": {"$.token[*]": {"each": 1}}}, {"token": [1, 2, 774411]}),
+        ({"json": {"$.*": {"each": 1}, "$.copy": 1}}, {"token": "774411", "copy": "774411"}),
+    ],
+    ids=["masked-key", "masked-key-in-text", "cut-off", "numbers", "copy"],
+)
+def test_no_part_of_a_secret_is_left_in_the_stored_comparisons(expect, body):
+    redactor, missed = Redactor(), misses(judge(expectation(expect), Observation(json.dumps(body)), str))
+
+    assert "774411" in str(missed[0])
+    assert "774411" not in " ".join(redactor.scrub(str(each)) for each in redactor.mask_quoted(missed))
 
 
 def test_a_comparison_is_masked_by_its_values_whatever_its_words():
     quoted = [Quoted({"user": {"password": 'a "b"'}}), Quoted("HttpOnly", ("set-cookie",), partial=True)]
     miss = Comparison(False, 'enthält "HttpOnly"', r'gefunden: "a \"b\""', quoted)
 
-    masked = Redactor(literals=["HttpOnly"]).mask_quoted(miss)
+    [masked] = Redactor(literals=["HttpOnly"]).mask_quoted([miss])
 
     assert (masked.expected, masked.observed) == ('enthält "HttpOnly"', f'gefunden: "{MASK}"')
 

@@ -139,3 +139,13 @@ def test_the_worked_example(cli, faults, status):
         result = cli("run", *flags, "--run-dir", "run", env=shop.environment)
     assert result.run["status"] == status
     assert (result.status("each-order-once"), len(result.run["residue"])) == ("PASS", 3 if faults else 0)
+
+
+def test_a_secret_in_an_adapters_own_comparison_is_masked(project, adapt):
+    texts = """expected='$.password equals "swordfish-1"', observed='header x-api-key is one of ["a", "swordfish-2"]'"""
+    adapt(CREATE, f"step.record('own', False, {texts})")
+
+    result = project.run(*LOAD)
+
+    assert result.row("own")["expected"] == '$.password equals "[REDACTED]"'
+    assert "swordfish" not in result.everything

@@ -139,7 +139,11 @@ class _EvaluationRunner(MutatingRunner):
     async def _preflight(self) -> str:
         ran, seen = await self._run_task(self._case.preflight)
         if not ran.status.stands:
-            raise Blocked("; ".join([f"the agent program failed its preflight: {ran.reason}", *ran.notes]))
+            raise Blocked(
+                ran.cause.within(
+                    "the agent program failed its preflight: {cause}{notes}", notes="; ".join(["", *ran.notes])
+                )
+            )
         return seen.text.strip().partition("\n")[0] if seen else ""
 
     async def _score(self, row: CheckRecord) -> None:
@@ -181,7 +185,7 @@ class _EvaluationRunner(MutatingRunner):
             )
         ran = (await self._run_task(task)).row
         if ran.status is Status.BLOCKED:
-            raise Blocked(f"{task.id} could not be checked: {ran.reason}")
+            raise Blocked(ran.cause.within("{id} could not be checked: {cause}", id=task.id))
         return ran
 
     def _earlier_captures(self, task: Task) -> set[str]:

@@ -85,6 +85,7 @@ class AdapterStep:
     def record(self, id: str, holds: bool, *, expected: str, observed: str, role: str = "") -> None:
         """Record a comparison that the adapter made itself."""
         self._claim(id, role)
+        expected, observed = map(self._state.target.redactor.mask_described, (str(expected), str(observed)))
         miss = failed_expectation(Comparison(False, expected, observed))
         row = CheckRecord.of(id, *(Verdict(Status.PASS) if holds is True else Verdict(Status.FAIL, miss)), role=role)
         row.source, row.expected, row.observed = str(self._source), expected, observed

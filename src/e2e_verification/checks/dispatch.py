@@ -38,7 +38,7 @@ async def check_ready(action: Action, context: ActionContext) -> Executor:
 
 
 async def execute(action: Action, context: ActionContext) -> ActionResult:
-    """Carry out an action once. The guard is asked here, so that no executor can forget it."""
+    """Carry out an action once. The guard admits it here, unless its kind has each request admitted singly."""
     executor, kind, target = await check_ready(action, context), action.kind, context.target
     await executor.prepare()
     ticket = None
@@ -47,7 +47,7 @@ async def execute(action: Action, context: ActionContext) -> ActionResult:
     result = await executor.execute(ticket)
     if ticket and ticket.effect is Effect.UNKNOWN and result.holds:
         ticket.mark_done()
-    result.comparisons = [target.redactor.mask_quoted(each) for each in result.comparisons]
+    result.comparisons = target.redactor.mask_quoted(result.comparisons)
     return result
 
 

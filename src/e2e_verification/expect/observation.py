@@ -11,7 +11,7 @@ from e2e_verification.documents.values import Json, parse_json
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """One expectation beside what was found. Both texts are raw: `Redactor.mask_quoted` hides the secrets in them."""
+    """One expectation beside what was found. Both texts are raw: `Redactor.mask_quoted` hides the quoted secrets."""
 
     holds: bool
     expected: str  # Such as `$.total equals 59.98`.

@@ -80,11 +80,11 @@ def _items(find: Find, document: Json, lookup: Lookup) -> list[Json]:
         and not select(_ALL_OF.sub("", find.items), document, lookup).values
         and "?" not in find.items
     ):
-        raise Blocked(f"`find`: the answer has nothing at items: {find.items}")
+        raise Blocked(Reason(ReasonCode.BAD_ANSWER, f"`find`: the answer has nothing at items: {find.items}"))
     for path in find.match:
         may_be_empty = "*" in path or "?" in path
         if items and not may_be_empty and not any(select(path, item, lookup).values for item in items):
-            raise Blocked(f"`find`: no item has {path}")
+            raise Blocked(Reason(ReasonCode.BAD_ANSWER, f"`find`: no item has {path}"))
     return items
 
 
@@ -95,7 +95,7 @@ def _next_url(find: Find, result: ActionResult, document: Json, lookup: Lookup) 
         links = httpx.Response(200, headers={"link": result.seen.headers.get("link", "")}).links
         link = links.get("next", {}).get("url")
     if link and not isinstance(link, str):
-        raise Blocked(f"`find`: next: {find.next} must give the URL of the next page")
+        raise Blocked(Reason(ReasonCode.BAD_ANSWER, f"`find`: next: {find.next} must give the URL of the next page"))
     return urljoin(result.url, link) if link and isinstance(link, str) else None
 
 

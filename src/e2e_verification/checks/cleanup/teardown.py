@@ -52,28 +52,28 @@ class OwnershipUnknown(Exception):
 async def clean_up(journal: ScenarioJournal, task: Task, write: Write) -> CheckRecord:
     """Journal how the write ends, and give its cleanup's row. One that fails never stops the others."""
     created = CreatedObject.of(journal.state, task)
-    started, removal = time.perf_counter(), None
+    started, teardown = time.perf_counter(), None
     try:
-        removal = _Teardown(journal, created, write) if created else None
-        ending = await removal.run() if removal else _without_cleanup(write)
+        teardown = _Teardown(journal, created, write) if created else None
+        result = await teardown.run() if teardown else _without_cleanup(write)
     except OwnershipUnknown as why:
-        ending = CleanupResult(Status.BLOCKED, Reason(ReasonCode.OWNERSHIP_UNKNOWN, str(why)))
+        result = CleanupResult(Status.BLOCKED, Reason(ReasonCode.OWNERSHIP_UNKNOWN, str(why)))
     except Exception as error:
-        ending = CleanupResult(Status.BLOCKED, _INCOMPLETE, str(reason_of(error)))
-    row = plain_row(replace(task, id=task.id + CLEANUP_ROW), ending.status, ending.reason)
-    row.expected, row.observed = "the test data is gone", ending.detail
+        result = CleanupResult(Status.BLOCKED, _INCOMPLETE, str(reason_of(error)))
+    row = plain_row(replace(task, id=task.id + CLEANUP_ROW), result.status, result.reason)
+    row.expected, row.observed = "the test data is gone", result.detail
     row.elapsed_ms = round((time.perf_counter() - started) * 1000)
     if created:
         written = fill(created.remove.subject, {**task.bindings, "marker": journal.state.marker})
-        row.subject, row.source, row.title = (removal and removal.sent) or written, str(created.cleanup.source), ""
+        row.subject, row.source, row.title = (teardown and teardown.sent) or written, str(created.cleanup.source), ""
     earlier = journal.state.rows.get((row.id, row.role))
-    if earlier and earlier.status is Status.FAIL and ending.status is not Status.FAIL:  # What was seen stands.
-        later = "it was gone at a later attempt" if ending.status.stands else f"at a later attempt, {ending.reason}"
+    if earlier and earlier.status is Status.FAIL and result.status is not Status.FAIL:  # What was seen stands.
+        later = "it was gone at a later attempt" if result.status.stands else f"at a later attempt, {result.reason}"
         row = earlier.model_copy(update={"notes": [later]})
     journal.state.keep(row)
     journal.save_rows()
-    kind = EventKind.CLEAN if ending.status.stands else EventKind.RESIDUE
-    journal.note(kind, task, status=ending.status, reason=str(ending.reason or ""))
+    kind = EventKind.CLEAN if result.status.stands else EventKind.RESIDUE
+    journal.note(kind, task, status=result.status, reason=str(result.reason or ""))
     return row
 
 

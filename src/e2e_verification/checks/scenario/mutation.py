@@ -63,7 +63,7 @@ def lacks_cleanup(task: Task) -> bool:
 
 
 class Mutation:
-    """One task that writes: sends it at most once, and decides from the journal what became of it."""
+    """One task that writes: has it carried out at most once, and decides from the journal what became of it."""
 
     def __init__(self, journal: ScenarioJournal, task: Task, covered_by: str = "") -> None:
         self._journal = journal

@@ -82,7 +82,8 @@ async def _landing_shows_login(user: AuditUser, session: BrowserSession) -> bool
             await tab.open(landing)
             shown = await shows_login(tab, user)
     except Failed as failure:
-        raise Blocked(f"the login of {user.role.name} cannot be confirmed: {failure}") from None
+        wording = "the login of {role} cannot be confirmed: {cause}"
+        raise Blocked(reason_of(failure).within(wording, role=user.role.name)) from None
     if shown:
         session.worked()
     return shown

@@ -81,7 +81,7 @@ class Session(ABC):
         return Liveness.UNKNOWN
 
     def _first_miss(self, comparisons: Iterable[Comparison]) -> str:
-        return next((str(self.target.redactor.mask_quoted(miss)) for miss in misses(comparisons)), "")
+        return next(map(str, self.target.redactor.mask_quoted(misses(comparisons))), "")
 
     async def ensure(self) -> None:
         """Be logged in, or raise Blocked."""

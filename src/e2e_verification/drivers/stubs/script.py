@@ -76,7 +76,7 @@ class Script:
                     comparisons.append(Comparison(False, "", str(why)))
             attempts.append((entry, comparisons))
         entry, comparisons = min(attempts, key=lambda attempt: _distance(attempt[1]))
-        miss = self._redactor.mask_quoted(misses(comparisons)[0])
+        miss = self._redactor.mask_quoted(misses(comparisons))[0]
         why_not = miss if miss.expected else miss.observed
         self.complain(
             f"no entry matches call {len(self.calls)}, {call.method} {call.path}; "

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from e2e_verification.expect.observation import field_names
+
 MASK = "[REDACTED]"
 
 Mask = tuple[int, int, str]  # Start, end, and what stands there instead.
@@ -29,6 +31,12 @@ _PHRASE_END = re.compile(r"""[ \t]*+(?:$|[\r\n,;"'<}\\])""")
 _LINE = re.compile(r"[^\r\n]*+")
 _HEADER_VALUE = re.compile(r"""(?:="[^"\r\n]{0,4096}"(?=[;,\r\n]|$)|[^\r\n"'\\])*+""")
 _NUMBER = re.compile(r"-?\d[\d.eE+-]*+")
+# A path or a header beside a value, in an adapter's own words: `$.password equals "x"`, `header x-api-key: "x"`.
+_COMPARED = re.compile(
+    r"(?:\$|\bjson(?=[.\[])|\bheader |\bvalue of )(?P<subject>(?:\[[^\]\n]{0,80}+\]|[^\s:$\[]){1,200}+)"
+    r"(?:: | (?:does not |is not |is |each |any )?(?:equals? |one of |(?=contains? )))"
+)
+_OPERAND = re.compile(r'(?P<partial>contains? )?"(?P<value>(?:[^"\\\n]|\\.)*+)"?')
 _INPUT = re.compile(r"""<(?:input|meta)\b(?:"[^"]{0,8192}+"|'[^']{0,8192}+'|[^<>"'])*+""", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*+=\s*+(?:\\?"([^"]*?)\\?"|'([^']*+)'|([^\s>]++))""")
 # Variables, masks, the schemes before them, and the answers of `--resolve CHECK=done`.
@@ -85,6 +93,21 @@ class SecretNames:
                     yield start, end, mask
         if "<" in text:
             yield from self._inputs(text)
+
+    def find_compared(self, text: str) -> Iterator[Mask]:
+        """Yield a mask for each value that follows a secret's path on its line."""
+        at = 0
+        while found := _COMPARED.search(text, at):
+            at = found.end()
+            secret = [self.is_secret(name) for name in field_names(found["subject"])]
+            if not any(secret):
+                continue
+            if secret[-1] and (number := _NUMBER.match(text, at)):
+                yield *number.span(), MASK
+            at = _end(_LINE, text, at)
+            for operand in _OPERAND.finditer(text, found.end(), at):
+                if holds_value(operand["value"]) and not (operand["partial"] and self._written(operand["value"])):
+                    yield *operand.span("value"), MASK
 
     def _values(self, pair: re.Match[str]) -> Iterator[Mask]:
         text, start, name = pair.string, pair.end(), pair["name"]

@@ -1,7 +1,7 @@
 """Mask secrets in what was observed: by value, by name and by pattern."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
 from urllib.parse import unquote, unquote_plus
 
@@ -11,7 +11,7 @@ from e2e_verification.evidence.redaction.names import MASK, Mask, SecretNames, h
 from e2e_verification.evidence.redaction.patterns import find_credentials, find_personal
 from e2e_verification.evidence.redaction.values import SHORTEST, SecretValues
 from e2e_verification.expect.observation import Comparison, Quoted
-from e2e_verification.expect.values import is_number, show
+from e2e_verification.expect.values import MAX_SHOWN, is_number, show
 
 CUT = "… [cut]"
 _LOOKAHEAD = 16_384
@@ -94,17 +94,25 @@ class Redactor:
             return False
         return holds_value(value) if isinstance(value, str) else value not in ([], {})
 
-    def mask_quoted(self, comparison: Comparison) -> Comparison:
-        """Return the comparison without those of its values that lie under a secret's name.
+    def mask_quoted(self, comparisons: Sequence[Comparison]) -> list[Comparison]:
+        """Return the comparisons without those of their quoted values that lie under a secret's name.
 
         Once a value stands in a sentence, nothing shows any more which field it came from.
         """
-        secrets = {text for quoted in comparison.quoted for text in self._secrets_in(quoted)}
+        secrets = {text for each in comparisons for quoted in each.quoted for text in self._secrets_in(quoted)}
         if not secrets:
-            return comparison
-        return Comparison(
-            comparison.holds, _mask_each(secrets, comparison.expected), _mask_each(secrets, comparison.observed)
-        )
+            return list(comparisons)
+
+        def masked(text: str) -> str:
+            # With the other masks at once, since these may hide a name by which those are found.
+            masks = list(_find_shown(secrets, text))
+            return _apply(text, masks + self._masks(text)) if masks else text
+
+        return [Comparison(each.holds, masked(each.expected), masked(each.observed)) for each in comparisons]
+
+    def mask_described(self, text: str) -> str:
+        """Mask the secrets in a comparison that an adapter put into words itself, and whose values we never saw."""
+        return self.scrub(_apply(text, [*self._names.find_compared(text), *self._masks(text)]))
 
     def _secrets_in(self, quoted: Quoted) -> Iterator[str]:
         """Yield each secret part of a value, as a comparison shows it."""
@@ -112,19 +120,19 @@ class Redactor:
         # A part that the documents look for, such as a cookie's `HttpOnly`, is no secret.
         if quoted.partial and isinstance(quoted.value, str) and self._is_written(quoted.value):
             return
-        # A number is a secret by its own name only: `token.expires_in` is none.
-        if is_number(quoted.value) and quoted.names and is_secret(quoted.names[-1]):
-            yield show(quoted.value)
         wholly_secret = any(map(is_secret, quoted.names))
-        waiting = [(quoted.value, wholly_secret)]
+        waiting = [(quoted.value, quoted.names[-1] if quoted.names else "", wholly_secret)]
         while waiting:
-            value, secret = waiting.pop()
+            value, name, secret = waiting.pop()
             if isinstance(value, dict):
-                waiting += [(item, secret or is_secret(name)) for name, item in value.items()]
-                waiting += [(name, True) for name in value if wholly_secret]
+                waiting += [(item, key, secret or is_secret(key)) for key, item in value.items()]
+                waiting += [(key, "", True) for key in value if wholly_secret]
             elif isinstance(value, list):
-                waiting += [(item, secret) for item in value]
-            elif secret and isinstance(value, str) and holds_value(value):
+                waiting += [(item, name, secret) for item in value]
+            elif isinstance(value, str):
+                if secret and holds_value(value):
+                    yield show(value)
+            elif is_number(value) and is_secret(name):  # By its own name only: `token.expires_in` is no secret.
                 yield show(value)
 
     def add_cookie(self, value: str) -> None:
@@ -177,15 +185,18 @@ def _compile(pattern: str) -> re.Pattern[str]:
         raise InvalidInput(f"redact.patterns: {pattern!r} is not a regular expression: {error}") from None
 
 
-def _mask_each(shown: Iterable[str], text: str) -> str:
-    """Mask these JSON strings and numbers wherever they stand whole in the text."""
-    masks: list[Mask] = []
-    for secret in filter(text.__contains__, shown):
+def _find_shown(secrets: Collection[str], text: str) -> Iterator[Mask]:
+    """Yield a mask for each of these JSON strings and numbers in the text, whole or cut off."""
+    for secret in filter(text.__contains__, secrets):
         pattern = (
             f'(?=")(?=.({re.escape(secret[1:-1])})")' if secret[0] == '"' else rf"(?<![\w.])({re.escape(secret)})\b"
         )
-        masks += [(*found.span(1), MASK) for found in re.finditer(pattern, text)]
-    return _apply(text, masks)
+        yield from ((*found.span(1), MASK) for found in re.finditer(pattern, text))
+    if len(text) > MAX_SHOWN:
+        for secret in secrets:
+            if len(secret) > MAX_SHOWN:
+                stumps = re.finditer(rf'"(?={re.escape(secret[1:100])})((?:[^"\\]|\\.)*+)', text)
+                yield from ((*found.span(1), MASK) for found in stumps)
 
 
 def _apply(text: str, masks: list[Mask]) -> str:
