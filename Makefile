@@ -6,6 +6,8 @@ BIN := $(VENV)/$(SCRIPTS)
 READY := $(VENV)/.ready
 TOOLS := .venv-tools/$(SCRIPTS)
 EXTRAS ?= browser,xlsx
+# Three keep two cores busy, since a test spends much of its time waiting for a server or a browser.
+WORKERS ?= 3
 
 .DEFAULT_GOAL := help
 .PHONY: help setup demo test test-fast lint test-apps schemas constraints
@@ -34,13 +36,16 @@ lint: $(READY) ## Check style, types and layers
 	$(BIN)/lint-imports
 
 # Many tests start a process, which would compile the sources again wherever Python writes no byte code.
+COMPILE := $(BIN)/python -m compileall -q src benchmarks profiles tests/support
+
 test: $(READY) ## Lint, then run the tests; ARGS go to pytest
 	$(MAKE) --no-print-directory --jobs 2 lint setup
-	$(BIN)/python -m compileall -q src benchmarks profiles tests/support
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(COMPILE)
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-fast: $(READY) ## Run the tests that need no browser and kill no process; ARGS go to pytest
-	$(BIN)/pytest -n 2 --dist loadfile -m 'not (apps or browser or slow)' $(ARGS)
+	$(COMPILE)
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile -m 'not (apps or browser or slow)' $(ARGS)
 
 test-apps: setup ## Run the tests against real Gitea and Django (needs gitea or micromamba)
 	$(BIN)/pytest -m apps $(ARGS)
