@@ -1,9 +1,8 @@
 """The official SDKs, with strict validation, play an agent's loop against one script."""
 
 import json
+from importlib import import_module
 
-import anthropic
-import openai
 import pytest
 from support.scenarios import run_scenario
 
@@ -27,6 +26,8 @@ STRICT = {"api_key": KEY, "_strict_response_validation": True}
 
 
 def with_openai(url, stream):
+    import openai  # Here, since the two SDKs take seconds to import, in every worker that collects this file.
+
     messages = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": QUESTION}]
     request = {"model": "m", "messages": messages, "tools": [{"type": "function", "function": {"name": "count"}}]}
 
@@ -47,6 +48,8 @@ def with_openai(url, stream):
 
 
 def with_anthropic(url, stream):
+    import anthropic
+
     messages = [{"role": "user", "content": [{"type": "text", "text": QUESTION}]}]
     tools = [{"name": "count", "input_schema": {"type": "object"}}]
     request = {"model": "m", "max_tokens": 100, "system": SYSTEM, "messages": messages, "tools": tools}
@@ -107,12 +110,12 @@ def test_an_unscripted_turn_is_asked_once_and_fails_the_scenario(cli, server, ag
     assert KEY not in result.everything
 
 
-@pytest.mark.parametrize(("agent", "sdk"), [(with_openai, openai), (with_anthropic, anthropic)])
+@pytest.mark.parametrize(("agent", "sdk"), [(with_openai, "openai"), (with_anthropic, "anthropic")])
 def test_a_scripted_error_has_the_shape_of_the_api(cli, server, agent, sdk):
     stubs = [{"name": "model", "kind": "chat", "script": [{"reply": {"status": 400, "text": "too long"}}]}]
 
     result, outcome = run(cli, server, lambda url: agent(url, True), stubs)
 
-    assert isinstance(outcome, sdk.BadRequestError)
+    assert isinstance(outcome, import_module(sdk).BadRequestError)
     assert "too long" in outcome.message
     assert result.exit_code == 0
