@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PACKAGE = ROOT / "src" / "e2e_verification"
 # The files to break, and the tests that should notice, quickest first.
 PARTS = {
-    "guard": (["drivers/guard.py"], ["tests/http/test_guard_rules.py"]),
+    "guard": (["drivers/guard.py", "drivers/risk_rules.py"], ["tests/http/test_guard_rules.py"]),
     "journal": (["evidence/journal/events.py", "evidence/journal/replay.py"], ["tests/writes/test_replay.py"]),
     "redactor": (
         ["evidence/redaction/redactor.py", "evidence/redaction/values.py"],

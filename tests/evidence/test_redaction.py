@@ -383,3 +383,29 @@ def test_text_that_only_begins_like_a_secret_is_not_taken_for_a_shortened_one():
 )
 def test_multibyte_octal_and_doubly_encoded_forms_are_masked(encoded):
     assert knowing("東京 pass/word").scrub(encoded) == MASK
+
+
+@pytest.mark.parametrize(
+    ("quoted", "shown", "masked"),
+    [
+        (Quoted("Lax", ("token",)), '"Lax"', '"#"'),
+        (Quoted("unwritten", ("token",), partial=True), '"unwritten"', '"#"'),
+        (Quoted(["Lax"], ("token",), partial=True), '["Lax"]', '["#"]'),
+        (Quoted({"a1b2": True}, ("token",)), '{"a1b2": true}', '{"#": true}'),
+        (Quoted({"token": {"kind": "a1b2"}}), '"kind", "a1b2"', '"kind", "#"'),
+        (Quoted({"token": {"kind": {"of": "a1b2"}}}), '"a1b2"', '"#"'),
+        (Quoted("${token}", ("token",)), '"${token}"', '"${token}"'),
+    ],
+)
+def test_which_parts_of_a_quoted_value_are_secret(quoted, shown, masked):
+    [comparison] = Redactor(literals=["Lax"]).mask_quoted([Comparison(False, "", shown, [quoted])])
+
+    assert comparison.observed == masked.replace("#", MASK)
+
+
+def test_a_cookie_is_masked_as_sent_and_decoded():
+    redactor = Redactor()
+    for value in ('"s%3Aa1b2c3d4e5"', "t%3Af6g7h8i9j0"):
+        redactor.add_cookie(value)
+
+    assert redactor.scrub("s%3Aa1b2c3d4e5 t:f6g7h8i9j0") == f"{MASK} {MASK}"

@@ -5,7 +5,7 @@ import pytest
 
 from e2e_verification.documents.models.profile import RiskRule
 from e2e_verification.documents.risk import Risk
-from e2e_verification.drivers.errors import Stopped
+from e2e_verification.drivers.errors import Blocked, Stopped
 from e2e_verification.drivers.guard import Dropped, Guard, Outgoing, UndeclaredOrigin, effective_method
 from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.evidence.journal.events import Effect
@@ -199,3 +199,35 @@ def test_what_became_of_a_checks_mutations(statuses, expected):
         ticket.mark_answered(status)
 
     assert holder.effect == expected
+
+
+def test_a_rule_whose_value_is_missing_stops_what_it_might_take_but_not_a_login():
+    def nothing_is_set(name):
+        raise Blocked(f"{name} is not set")
+
+    uncertain = Guard([RiskRule(path="/t/${tenant}/purge", risk=DESTROY)], nothing_is_set, {BASE}, set())
+
+    with pytest.raises(Stopped, match="tenant is not set"):
+        admit(uncertain, permit(*EVERY), "GET /t/7/purge")
+    assert admit(uncertain, permit(), "GET /other") is None
+    assert admit(uncertain, permit(), "POST /t/7/purge", login=True) is None
+
+
+def test_a_plan_learns_the_class_that_a_rule_gives():
+    ruled = guard({"path": "/export", "risk": "download"})
+
+    assert [ruled.risk_by_rule("GET", path, b"") for path in ("/export", "/other")] == [DOWNLOAD, None]
+
+
+def test_an_origin_is_a_base_only_while_it_is_lent_and_a_readable_one_gets_no_write():
+    guarded = guard()
+    with guarded.with_base(IDP), guarded.with_base(BASE):
+        assert admit(guarded, permit(WRITE), "POST /x", IDP)
+
+    assert admit(guarded, permit(WRITE), "POST /x")
+    with pytest.raises(UndeclaredOrigin):
+        admit(guarded, permit(), "GET /x", IDP)
+    guarded.allow_reading(IDP)
+    assert admit(guarded, permit(), "GET /x", IDP) is None
+    with pytest.raises(Stopped, match="for reads only"):
+        admit(guarded, permit(WRITE), "POST /x", IDP)

@@ -136,10 +136,9 @@ class Redactor:
                 yield show(value)
 
     def add_cookie(self, value: str) -> None:
-        """Mask a cookie's value from now on, decoded too unless it only remembers a page."""
+        """Mask a cookie's value from now on, as it was sent and decoded."""
         self.add_secret(value.strip('" '))
-        if not unquote(value).startswith("/"):
-            self.add_secret(unquote(value))
+        self.add_secret(unquote(value))
 
     def excerpt(self, text: str, limit: int) -> str:
         """Return the masked text, or its first `limit` characters and a mark. Only the start of a long text is read."""
