@@ -19,6 +19,15 @@ def guard(*rules, allow_risks=None):
     return Guard([RiskRule.model_validate(rule) for rule in rules], str, {BASE}, {CDN}, allow_risks)
 
 
+def lookup_of(**values):
+    def lookup(name):
+        if name not in values:
+            raise Blocked(f"{name} is not set")
+        return values[name]
+
+    return lookup
+
+
 def permit(*risks, **keys):
     return Permit(frozenset(risks), lambda ticket: None, **keys)
 
@@ -202,10 +211,7 @@ def test_what_became_of_a_checks_mutations(statuses, expected):
 
 
 def test_a_rule_whose_value_is_missing_stops_what_it_might_take_but_not_a_login():
-    def nothing_is_set(name):
-        raise Blocked(f"{name} is not set")
-
-    uncertain = Guard([RiskRule(path="/t/${tenant}/purge", risk=DESTROY)], nothing_is_set, {BASE}, set())
+    uncertain = Guard([RiskRule(path="/t/${tenant}/purge", risk=DESTROY)], lookup_of(), {BASE}, set())
 
     with pytest.raises(Stopped, match="tenant is not set"):
         admit(uncertain, permit(*EVERY), "GET /t/7/purge")
@@ -231,3 +237,34 @@ def test_an_origin_is_a_base_only_while_it_is_lent_and_a_readable_one_gets_no_wr
     assert admit(guarded, permit(), "GET /x", IDP) is None
     with pytest.raises(Stopped, match="for reads only"):
         admit(guarded, permit(WRITE), "POST /x", IDP)
+
+
+def test_a_rule_takes_the_path_of_each_role_and_no_other():
+    roles = [lookup_of(tenant="a"), lookup_of(tenant="b")]
+    ruled = Guard([RiskRule(path="/${tenant}/purge", risk=DESTROY)], lookup_of(), {BASE}, set(), None, roles)
+
+    assert [ruled.risk_by_rule("GET", f"/{tenant}/purge", b"") for tenant in "abc"] == [DESTROY, DESTROY, None]
+    assert admit(ruled, permit(DESTROY), "GET /a/purge")
+
+
+def test_a_rule_whose_body_lacks_a_value_stops_only_its_own_path():
+    rule = RiskRule.model_validate({"path": "/${api}", "json": {"$.op": "${op}"}, "risk": "destructive"})
+    uncertain = Guard([rule], lookup_of(api="rpc"), {BASE}, set())
+
+    with pytest.raises(Stopped, match="op is not set"):
+        admit(uncertain, permit(*EVERY), "POST /rpc", body=b"{}")
+    assert admit(uncertain, permit(WRITE), "POST /other", body=b"{}")
+
+
+def test_a_rule_that_raises_a_get_raises_its_head_and_nothing_else():
+    raising, dropping = {"method": "GET", "path": "/x", "risk": "write"}, {"method": "GET", "path": "/x", "drop": True}
+
+    assert [class_of(f"{method} /x", raising) for method in ("HEAD", "OPTIONS")] == [WRITE, READ]
+    assert class_of("HEAD /x", dropping) == READ
+
+
+@pytest.mark.parametrize("path", ["${web_base}/a/export", "**/export"])
+def test_a_rules_path_may_start_with_a_base_or_a_wildcard(path):
+    ruled = Guard([RiskRule(path=path, risk=DOWNLOAD)], lookup_of(web_base=BASE), {BASE}, set())
+
+    assert [ruled.risk_by_rule("GET", each, b"") for each in ("/a/export", "/a/list")] == [DOWNLOAD, None]
