@@ -104,15 +104,17 @@ class Redactor:
             return list(comparisons)
 
         def masked(text: str) -> str:
-            # With the other masks at once, since these may hide a name by which those are found.
-            masks = list(_find_shown(secrets, text))
-            return _apply(text, masks + self._masks(text)) if masks else text
+            return self._apply_with_the_usual(text, list(_find_shown(secrets, text)))
 
         return [Comparison(each.holds, masked(each.expected), masked(each.observed)) for each in comparisons]
 
     def mask_described(self, text: str) -> str:
         """Mask the secrets in a comparison that an adapter put into words itself, and whose values we never saw."""
-        return self.scrub(_apply(text, [*self._names.find_compared(text), *self._masks(text)]))
+        return self._apply_with_the_usual(text, list(self._names.find_compared(text)))
+
+    def _apply_with_the_usual(self, text: str, masks: list[Mask]) -> str:
+        # At once, since these masks may hide a name by which the usual ones are found when the text is stored.
+        return _apply(text, masks + self._masks(text)) if masks else text
 
     def _secrets_in(self, quoted: Quoted) -> Iterator[str]:
         """Yield each secret part of a value, as a comparison shows it."""
