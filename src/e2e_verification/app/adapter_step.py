@@ -127,9 +127,8 @@ class AdapterStep:
             result = await mutation.send()
             self._journal.save_verdict(task)
             return result
-        except (
-            WriteInDoubt
-        ) as doubt:  # No later process can go on from here, so cleanup need not wait for the operator.
+        except WriteInDoubt as doubt:
+            # No later process can go on from here, so cleanup need not wait for the operator.
             row = self._state.rows[task.id, task.role_name]
             downgrade(
                 row, Status.BLOCKED, Reason(ReasonCode.WRITE_IN_DOUBT, "nobody can tell whether this was carried out")

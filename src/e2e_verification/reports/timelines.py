@@ -168,11 +168,8 @@ _BEGINNINGS = {
 
 
 def _from_row(row: CheckRecord) -> TimelineEntry:
-    stage = (
-        TimelineStage.CLEANUP
-        if row.id.endswith(CLEANUP_ROW)
-        else TimelineStage.WRITE
-        if row.risk.mutates
-        else TimelineStage.CHECK
-    )
+    if row.id.endswith(CLEANUP_ROW):
+        stage = TimelineStage.CLEANUP
+    else:
+        stage = TimelineStage.WRITE if row.risk.mutates else TimelineStage.CHECK
     return TimelineEntry(stage, row.id, row.status, row.reason, row.subject, row.role)

@@ -245,10 +245,11 @@ class Mutation:
 
     async def _identified(self, created: CreatedObject) -> Captures:
         captures, write = self._journal.captures_of(self._task), self._journal.write_of(self._task)
-        if write and created.cleanup.find and set(created.cleanup.find.capture) - set(captures):
-            for found in (await created.find(captures, write.deadline)).items[:1]:
-                self._journal.save_captures(self._task, captures := found)
-                self._restore_captures()
+        is_incomplete = created.cleanup.find and set(created.cleanup.find.capture) - set(captures)
+        if write and is_incomplete and (found := (await created.find(captures, write.deadline)).items):
+            captures = found[0]
+            self._journal.save_captures(self._task, captures)
+            self._restore_captures()
         return captures
 
 

@@ -135,9 +135,8 @@ class ExpectationWaiter:
             rest_seconds = 0 if self.kinds_of_claim()[0] and not self.holds_of_the_unfinished() else SETTLED_SECONDS
         polling, pause = Polling(self.tab.timeout_seconds), POLL_SECONDS / 5
         held_since: float | None = None
-        shown: JudgedSnapshot | None = (
-            None  # The last of a time in which it held, with no request open, for long enough.
-        )
+        # The last of a time in which it held, with no request open, for long enough.
+        shown: JudgedSnapshot | None = None
         events = 0  # Until then.
         while True:
             judged = await self.judge_now()
