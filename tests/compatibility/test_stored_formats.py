@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.cli import LOCAL_MODE
+from support.crates import serve_crates
 
 STORED_TARGET = "http://127.0.0.1:18080"
 APPROVED = ("--approve", "fixture-write", "--target-mode", LOCAL_MODE)
@@ -21,11 +22,7 @@ def restore(app):
 
 @pytest.fixture
 def crates(server):
-    stored = set()
-    server.on("PUT /api/crates/(.*)", lambda request: stored.add(request.groups[0]) or 201)
-    server.on("GET /api/crates/(.*)", lambda request: 200 if request.groups[0] in stored else 404)
-    server.on("DELETE /api/crates/(.*)", lambda request: stored.discard(request.groups[0]) or 204)
-    return stored
+    return serve_crates(server)
 
 
 def writes_to(server):

@@ -1,5 +1,6 @@
 """What a run prints, word for word."""
 
+from support.crates import serve_crates
 from support.server import Reply
 
 RUN = "run --workflow workflow.yaml --run-dir run"
@@ -16,14 +17,6 @@ CRATE = """
               remove: {method: DELETE, path: "/crates/${marker}"}
               verify: {path: "/crates/${marker}", expect: {status: 404}, until: {timeout_seconds: 0.1}}
 """
-
-
-def serve_crates(server):
-    crates = set()
-    server.on("PUT /api/crates/(.*)", lambda request: crates.add(request.groups[0]) or 201)
-    server.on("GET /api/crates/(.*)", lambda request: 200 if request.groups[0] in crates else 404)
-    server.on("DELETE /api/crates/(.*)", lambda request: crates.discard(request.groups[0]) or 204)
-    return crates
 
 
 def test_each_verdict_of_an_access_row(golden, app, server):

@@ -1,10 +1,12 @@
 """What needs no index. `make check-install` builds and installs the real packages."""
 
+import ast
 import re
 import subprocess
 import sys
 import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 
 import pytest
 from support.cli import ROOT
@@ -43,6 +45,19 @@ def test_every_dependency_is_pinned_by_name_and_version_alone():
 
     assert all(re.fullmatch(r"[\w.-]+==[\w.]+( ; [^/]+)?", pin) for pin in pins)
     assert names([*PROJECT["dependencies"], *extras]) - names(pins) == {"e2e-verification"}, "run `make constraints`"
+
+
+def test_every_library_that_is_imported_is_declared():
+    extras = PROJECT["optional-dependencies"]
+    declared = names([*PROJECT["dependencies"], *extras["browser"], *extras["xlsx"]])
+    nodes = [node for path in (ROOT / "src").rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
+    imported = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    imported += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    libraries = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names - {"e2e_verification"}
+    providers = packages_distributions()
+
+    assert "httpx" in libraries
+    assert [name for name in libraries if not declared & names(providers[name])] == []
 
 
 def test_the_allowlist_names_what_is_too_much_and_what_is_missing(tmp_path, script):

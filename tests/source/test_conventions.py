@@ -1,11 +1,7 @@
 """The rules of CONTRIBUTING.md that no linter checks."""
 
 import ast
-import re
-import sys
-import tomllib
 from collections import Counter
-from importlib.metadata import packages_distributions
 
 from support.cli import ROOT
 
@@ -51,20 +47,3 @@ def test_no_folder_holds_more_than_fifteen_modules():
     sizes = Counter(path.parent for path in MODULES if not path.name.startswith("__"))
 
     assert {folder: size for folder, size in sizes.items() if size > 15} == {}
-
-
-def test_every_library_that_is_imported_is_declared():
-    def normal(name):
-        return re.sub(r"[-_.]+", "-", re.match(r"[\w.-]+", name)[0]).lower()
-
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    extras = project["optional-dependencies"]
-    declared = set(map(normal, [*project["dependencies"], *extras["browser"], *extras["xlsx"]]))
-    nodes = [node for tree in MODULES.values() for node in ast.walk(tree)]
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    libraries = {name.partition(".")[0] for name in names} - sys.stdlib_module_names - {"e2e_verification"}
-    providers = packages_distributions()
-
-    assert "httpx" in libraries
-    assert [name for name in libraries if not declared & set(map(normal, providers[name]))] == []
