@@ -1,3 +1,5 @@
+import ast
+
 import pytest
 from support.judging import failures
 
@@ -67,7 +69,7 @@ def test_anything_else_fails_and_says_why(expression, observed):
 
 def test_all_that_a_document_may_say_can_be_worked_out():
     assert set(FUNCTION_NAMES) == set(operations.FUNCTIONS)
-    assert set(OPERATOR_NODES) == set(operations.OPERATORS)
+    assert set(OPERATOR_NODES) == {*operations.OPERATORS, ast.In, ast.NotIn}
 
 
 def test_time_and_size_are_bounded(monkeypatch):

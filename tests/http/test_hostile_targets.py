@@ -42,7 +42,7 @@ HOSTILE = {
         lambda: Reply(200, b"\xff\xfe\x00\x9c", {"content-type": "application/json; charset=nonsense"}),
         "JSON",
     ),
-    "no text codec": (lambda: Reply(200, b"\xff", {"content-type": "text/plain; charset=zip"}), "no text encoding"),
+    "no text codec": (lambda: Reply(200, b"\xff", {"content-type": "text/plain; charset=zip"}), "JSON"),
     "duplicate keys": (lambda: Reply(200, b'{"a": 2, "a": 1}'), "twice"),
     "deep": (lambda: Reply(200, b"[" * 200_000 + b"]" * 200_000), "deep"),
     "huge number": (lambda: Reply(200, b'{"a": 1e9999999999999999999}'), "JSON"),

@@ -32,6 +32,8 @@ def judged_row(task: Task, result: ActionResult, redactor: Redactor) -> CheckRec
     failed, verdict = misses(result.comparisons), Verdict(Status.PASS)
     if result.blocked:
         verdict = Verdict(Status.BLOCKED, result.blocked)
+    elif failed and all(each.unproven for each in failed):
+        verdict = Verdict(Status.REVIEW, Reason(ReasonCode.UNPROVEN, failed[0].observed))
     elif failed:
         verdict = Verdict(Status.FAIL, failed_expectation(failed[0]))
     row = observed_row(task, result, redactor, *verdict)

@@ -10,6 +10,7 @@ from e2e_verification.expect.matchers.matching import match, match_text
 from e2e_verification.expect.ndjson import NDJSON_SUFFIXES
 from e2e_verification.expect.observation import CannotJudge, Comparison, Observation, ProgramOutput, read_json
 from e2e_verification.expect.pages import PAGE_KEYS, judge_page
+from e2e_verification.expect.reading import shows_no_loss
 from e2e_verification.expect.values import NOTHING, show_raw
 
 _PROGRAM_KEYS = ("exit_code", "stdout", "stderr", "files")
@@ -48,7 +49,7 @@ def _answer(expect: Expect, seen: Observation, lookup: Lookup) -> Iterator[Compa
         name = render_text(written, lookup)
         yield from match_text(matcher, seen.headers.get(name.lower()), lookup, f"header {name}", name=name)
     if expect.text is not None:
-        yield from match_text(expect.text, seen.text, lookup, "text", raw=True)
+        yield from match_text(expect.text, seen.text, lookup, "text", raw=True, lossless=seen.lossless)
     if expect.elapsed_ms is not None:
         yield from match(expect.elapsed_ms, seen.elapsed_ms, lookup, "elapsed_ms")
 
@@ -68,24 +69,26 @@ def _program(expect: Expect, program: ProgramOutput, stdout: str, lookup: Lookup
     else:
         yield from match(expect.exit_code, program.exit_code, lookup, "exit code")
     if expect.stdout is not None:
-        yield from match_text(expect.stdout, stdout, lookup, "stdout", raw=True)
+        yield from match_text(expect.stdout, stdout, lookup, "stdout", raw=True, lossless=shows_no_loss(stdout))
     if expect.stderr is not None:
-        yield from match_text(expect.stderr, program.stderr, lookup, "stderr", raw=True)
+        stderr = program.stderr
+        yield from match_text(expect.stderr, stderr, lookup, "stderr", raw=True, lossless=shows_no_loss(stderr))
     for written, matcher in expect.files.items():
         name = render_text(written, lookup)
         yield from _output_file(matcher, name, program.files.get(name, program.files.get(written)), lookup)
 
 
 def _output_file(matcher: Matcher, name: str, text: str | None, lookup: Lookup) -> list[Comparison]:
+    lossless = shows_no_loss(text or "")
     if not matcher.paths:
-        return match_text(matcher, text, lookup, f"file {name}", raw=True)
+        return match_text(matcher, text, lookup, f"file {name}", raw=True, lossless=lossless)
     if text is None:
         return [Comparison(False, f"file {name} exists", f"file {name}: missing")]
     try:
         document = read_json(text, lines=name.endswith(NDJSON_SUFFIXES))
     except ValueError as error:
         return [Comparison(False, f"file {name} is JSON", _not_json(text, error))]
-    return match(matcher, document, lookup, f"file {name} $")
+    return match(matcher, document, lookup, f"file {name} $", lossless=lossless)
 
 
 def _json(matcher: Matcher, seen: Observation, lookup: Lookup) -> list[Comparison]:
@@ -95,7 +98,7 @@ def _json(matcher: Matcher, seen: Observation, lookup: Lookup) -> list[Compariso
         # Not even `exists: false` holds: an error page lacks every field.
         observed = _not_json(seen.text, error)
         return [Comparison(False, part.expected, observed, part.quoted) for part in match(matcher, NOTHING, lookup)]
-    return match(matcher, document, lookup)
+    return match(matcher, document, lookup, lossless=seen.lossless)
 
 
 def _schema(expect: Expect, name: str, seen: Observation) -> Comparison:

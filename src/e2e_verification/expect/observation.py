@@ -17,6 +17,7 @@ class Comparison:
     expected: str  # Such as `$.total equals 59.98`.
     observed: str = ""  # Such as `$.total: 60`; may be empty when the comparison holds.
     quoted: Sequence["Quoted"] = field(default=(), compare=False, repr=False)  # The values that the texts may show.
+    unproven: bool = False  # It does not hold only because an absence cannot be shown.
 
     def __str__(self) -> str:
         return f"expected {self.expected}, observed {self.observed}"
@@ -107,6 +108,7 @@ class Observation:
     download: Download | None = None
     page: PageState | None = None
     program: ProgramOutput | None = None
+    lossless: bool = True  # Whether the text was decoded without loss. If not, it proves no absence.
     ndjson: bool = False  # Lines of JSON read as a list.
     facts: dict[str, Json] = field(default_factory=dict)  # What judging learned of a download; fit for evidence.
 
@@ -118,6 +120,16 @@ class Observation:
 
 class CannotJudge(Exception):
     """An expectation cannot be decided, so it fails. The message says why."""
+
+
+class Unproven(CannotJudge):
+    """Something was not found, but in a text that has lost some of what it said."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "the text cannot be decoded without loss, so nothing shows what is absent from it; "
+            "have the target name its charset, or check it as a `file`"
+        )
 
 
 def read_json(text: str, *, lines: bool = False) -> Json:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from e2e_verification.documents.values import Lookup, render_text
 from e2e_verification.expect.observation import CannotJudge
+from e2e_verification.expect.reading import is_markup, readings
 
 if TYPE_CHECKING:
     import regex
@@ -18,6 +20,7 @@ class Pattern:
     """A regular expression that runs with a time limit."""
 
     def __init__(self, expression: str) -> None:
+        self._expression = expression
         self._compiled = _compile(expression)
 
     @classmethod
@@ -31,6 +34,12 @@ class Pattern:
             return self._compiled.search(text, timeout=TIME_LIMIT_SECONDS) is not None
         except TimeoutError:
             raise _too_slow() from None
+
+    def reads_in(self, text: str) -> bool:
+        """Return whether it matches anywhere in what a person would read in the text."""
+        composed = Pattern(normalize("NFC", self._expression))
+        others = readings(text, as_markup=is_markup(self._expression))
+        return self.found_in(text) or any(composed.found_in(each) for each in others)
 
     def extract(self, text: str) -> Iterator[str | None]:
         """Return the first group of each match, or all of it if the pattern has none."""

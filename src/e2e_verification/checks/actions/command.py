@@ -17,6 +17,7 @@ from e2e_verification.drivers.programs.workspace import Workspace, fresh_workspa
 from e2e_verification.expect.judge import judge
 from e2e_verification.expect.ndjson import NDJSON_SUFFIXES, is_ndjson
 from e2e_verification.expect.observation import Comparison, Observation, ProgramOutput
+from e2e_verification.expect.reading import shows_no_loss
 
 DEFAULT_TIMEOUT_SECONDS = 60
 _TAIL_CHARACTERS = 600
@@ -63,6 +64,7 @@ class CommandExecutor(Executor):
         seen = Observation(
             ended.stdout, elapsed_ms=ended.elapsed_ms, program=output, ndjson=is_ndjson(ended.stdout, self.action)
         )
+        seen.lossless = shows_no_loss(ended.stdout)
         if ended.cut_off:
             comparisons = [
                 Comparison(False, "the program to finish", f"{ended.cut_off}, and was ended with its children")

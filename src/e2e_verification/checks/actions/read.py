@@ -11,6 +11,7 @@ from e2e_verification.expect.judge import judge
 from e2e_verification.expect.matchers.matching import match_text
 from e2e_verification.expect.ndjson import NDJSON_SUFFIXES, is_ndjson
 from e2e_verification.expect.observation import Comparison, Observation, misses
+from e2e_verification.expect.reading import shows_no_loss
 
 
 class ReadExecutor(Executor):
@@ -22,6 +23,7 @@ class ReadExecutor(Executor):
         if text is None:
             return ActionResult(f"READ {name}", Observation(), self._compare_no_file(name))
         seen = Observation(text, ndjson=name.lower().endswith(NDJSON_SUFFIXES) or is_ndjson(text, self.action))
+        seen.lossless = shows_no_loss(text)
         comparisons = judge(self.action.expect, seen, self.scope) or [Comparison(True, f"the file {name} exists")]
         return ActionResult(f"READ {name}", seen, comparisons)
 

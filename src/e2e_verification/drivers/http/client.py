@@ -162,8 +162,6 @@ class GuardedClient:
 
     async def _read(self, request: Request, response: httpx.Response) -> Response:
         reply = Response(request, response.status_code, response.headers)
-        if "charset" in response.headers.get("content-type", "").lower():  # Parsing it takes as long as a check.
-            reply.encoding = response.encoding or reply.encoding
         if request.save_to and reply.ok:
             reply.download = await save_body(response, request.url, request.save_to, self._defaults.max_download_mb)
         else:

@@ -13,6 +13,7 @@ import httpx
 
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.errors import Failed
+from e2e_verification.drivers.http.charsets import Decoded, decode, encoding_in
 from e2e_verification.expect.observation import Download, Observation
 
 MEGABYTE = 1_000_000
@@ -42,18 +43,23 @@ class Response:
     status: int
     headers: httpx.Headers
     body: bytes = b""
-    encoding: str = "utf-8"
     download: Download | None = None
     elapsed_ms: int = 0
     earlier: list["Response"] = field(default_factory=list)  # The redirects that led here.
     notes: list[str] = field(default_factory=list)
 
     @cached_property
+    def _decoded(self) -> Decoded:
+        return decode(self.body, self.headers.get("content-type", ""))
+
+    @property
     def text(self) -> str:
-        try:
-            return self.body.decode(self.encoding, errors="replace").removeprefix("\ufeff")
-        except (LookupError, UnicodeError):
-            raise Failed(f"the answer's charset, {self.encoding}, is no text encoding") from None
+        return self._decoded.text
+
+    @property
+    def lossless(self) -> bool:
+        """Whether `text` holds all that the body said. If not, it proves no absence."""
+        return self._decoded.lossless
 
     @property
     def location(self) -> str | None:
@@ -67,6 +73,7 @@ class Response:
         """Return the answer as expectations see it."""
         return Observation(
             text=self.text,
+            lossless=self.lossless,
             status=self.status,
             headers=self.headers,
             elapsed_ms=self.elapsed_ms,
@@ -87,7 +94,8 @@ async def save_body(response: httpx.Response, url: httpx.URL, path: Path, limit_
             digest.update(piece)
             file.write(piece)
         size = file.tell()
-    return Download(path, _file_name(response, url), size, digest.hexdigest(), response.charset_encoding)
+    charset = encoding_in(response.headers.get("content-type", ""))
+    return Download(path, _file_name(response, url), size, digest.hexdigest(), charset)
 
 
 def _file_name(response: httpx.Response, url: httpx.URL) -> str:

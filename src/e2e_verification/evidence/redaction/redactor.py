@@ -106,7 +106,10 @@ class Redactor:
         def masked(text: str) -> str:
             return self._apply_with_the_usual(text, list(_find_shown(secrets, text)))
 
-        return [Comparison(each.holds, masked(each.expected), masked(each.observed)) for each in comparisons]
+        return [
+            Comparison(each.holds, masked(each.expected), masked(each.observed), unproven=each.unproven)
+            for each in comparisons
+        ]
 
     def mask_described(self, text: str) -> str:
         """Mask the secrets in a comparison that an adapter put into words itself, and whose values we never saw."""

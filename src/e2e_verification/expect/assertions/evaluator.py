@@ -8,8 +8,9 @@ import simpleeval
 
 from e2e_verification.documents.expressions import SLOT, as_written, parse_expression
 from e2e_verification.documents.values import PLACEHOLDER, Json, Lookup, Unresolved, as_text
-from e2e_verification.expect.assertions.operations import FUNCTIONS, OPERATORS, truth, whole
-from e2e_verification.expect.observation import CannotJudge, Comparison, Observation, Quoted, field_names
+from e2e_verification.expect.assertions.operations import FUNCTIONS, OPERATORS, truth, whole, within
+from e2e_verification.expect.observation import CannotJudge, Comparison, Observation, Quoted, Unproven, field_names
+from e2e_verification.expect.reading import is_markup, reads_in
 from e2e_verification.expect.values import kind_of, show, show_raw
 
 TIME_LIMIT_SECONDS = 5.0
@@ -25,6 +26,8 @@ def judge_assertion(expression: str, seen: Observation, lookup: Lookup) -> Compa
     evaluator = _Evaluator(seen, lookup, slots)
     try:
         result = evaluator.eval(expression, _parse(expression))
+    except Unproven as error:
+        return Comparison(False, expression, str(error), unproven=True)
     except CannotJudge as error:
         reason = str(error)
     except RecursionError:
@@ -57,12 +60,14 @@ class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
     """Evaluates an expression over JSON values and dates. A dot reads a key, so no Python object is in reach."""
 
     def __init__(self, seen: Observation, lookup: Lookup, slots: list[Json]) -> None:
-        super().__init__(operators=OPERATORS, functions=FUNCTIONS, names={})
+        looking = {ast.In: self._is_in, ast.NotIn: self._is_not_in}
+        super().__init__(operators=OPERATORS | looking, functions=FUNCTIONS, names={})
         self.nodes |= dict.fromkeys((ast.List, ast.Tuple), self._eval_list)
         self.nodes |= dict.fromkeys((ast.ListComp, ast.GeneratorExp), self._eval_comprehension)
         self._seen, self._lookup, self._slots = seen, lookup, slots
         self._deadline = time.monotonic() + TIME_LIMIT_SECONDS
         self._built = 0
+        self._negated = False  # Whether an odd number of `not` stands around the part being evaluated.
         self._loop_names: dict[str, object] = {}
         self._values: dict[ast.AST, object] = {}  # Of the parts outside any comprehension.
 
@@ -80,7 +85,10 @@ class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
         if time.monotonic() > self._deadline:
             raise CannotJudge(f"the expression ran for more than {TIME_LIMIT_SECONDS:g} s")
         # The inherited method walks every value that passes, in search of Python objects.
+        negates = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+        self._negated ^= negates
         value = self.nodes[type(node)](node)
+        self._negated ^= negates
         if isinstance(value, str | list) and _makes_a_copy(node):
             self._built += len(value)
             if self._built > MAX_BUILT:
@@ -88,6 +96,22 @@ class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
         if not self._loop_names:
             self._values[node] = value
         return value
+
+    def _is_in(self, item: object, whole: object) -> bool:
+        return self._look_for(item, whole, must_be_absent=self._negated)
+
+    def _is_not_in(self, item: object, whole: object) -> bool:
+        return not self._look_for(item, whole, must_be_absent=not self._negated)
+
+    def _look_for(self, item: object, whole: object, *, must_be_absent: bool) -> bool:
+        found = within(item, whole)
+        if found or not must_be_absent:
+            return found
+        if isinstance(item, str) and isinstance(whole, str) and reads_in(item, whole, as_markup=is_markup(item)):
+            return True
+        if not self._seen.lossless:
+            raise Unproven
+        return False
 
     def _eval_constant(self, node: ast.Constant) -> object:
         if isinstance(node.value, str) and self._slots:

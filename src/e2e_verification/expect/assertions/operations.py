@@ -46,7 +46,8 @@ def _order(a: object, b: object) -> int:
     return int(pair[0] > pair[1]) - int(pair[0] < pair[1])
 
 
-def _within(item: object, whole: object) -> bool:
+def within(item: object, whole: object) -> bool:
+    """Return whether a list has the item, an object the key, or a text the text."""
     if isinstance(whole, list):
         return any(_equal(item, other) for other in whole)
     if isinstance(whole, str | dict) and isinstance(item, str):
@@ -165,8 +166,6 @@ OPERATORS: dict[type[ast.AST], Callable[..., object]] = {
     ast.LtE: _ordering(operator.le),
     ast.Gt: _ordering(operator.gt),
     ast.GtE: _ordering(operator.ge),
-    ast.In: _within,
-    ast.NotIn: lambda item, among: not _within(item, among),
     ast.Is: _is,
     ast.IsNot: lambda a, b: not _is(a, b),
     ast.Not: lambda value: not truth(value),

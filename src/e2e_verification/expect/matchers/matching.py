@@ -10,17 +10,26 @@ from e2e_verification.expect.jsonpath import Finder, Matches, finder
 from e2e_verification.expect.matchers import list_rules, value_rules
 from e2e_verification.expect.matchers.list_rules import Key
 from e2e_verification.expect.matchers.rules import MatchContext, Miss, Rule, all_of
-from e2e_verification.expect.observation import CannotJudge, Comparison, Quoted, field_names, read_json
+from e2e_verification.expect.observation import CannotJudge, Comparison, Quoted, Unproven, field_names, read_json
 from e2e_verification.expect.values import NOTHING, Found, read_number, show, show_raw
 
 
-def match(matcher: Matcher, value: Found, lookup: Lookup, subject: str = "$") -> list[Comparison]:
+def match(
+    matcher: Matcher, value: Found, lookup: Lookup, subject: str = "$", *, lossless: bool = True
+) -> list[Comparison]:
     """Return one comparison for each matcher at the end of each path."""
-    return _match(matcher, value, MatchContext(lookup), subject, show)
+    return _match(matcher, value, MatchContext(lookup, lossless=lossless), subject, show)
 
 
 def match_text(
-    matcher: Matcher, text: str | None, lookup: Lookup, subject: str, *, raw: bool = False, name: str = ""
+    matcher: Matcher,
+    text: str | None,
+    lookup: Lookup,
+    subject: str,
+    *,
+    raw: bool = False,
+    name: str = "",
+    lossless: bool = True,
 ) -> list[Comparison]:
     """Match what can only be text: beside a number it is read as a number, and under a `$` key as JSON.
 
@@ -30,7 +39,7 @@ def match_text(
     def shown(value: Found) -> str:
         return show_raw(text) if raw and text is not None and value is text else show(value)
 
-    context = MatchContext(lookup, read_number, field_names(name))
+    context = MatchContext(lookup, read_number, field_names(name), lossless=lossless)
     return _match(matcher, NOTHING if text is None else text, context, subject, shown)
 
 
@@ -42,7 +51,7 @@ def _match(
         try:
             miss = rule.test(value)
         except CannotJudge as reason:
-            return Comparison(False, expected, str(reason), operands)
+            return Comparison(False, expected, str(reason), operands, isinstance(reason, Unproven))
         except RecursionError:
             return Comparison(False, expected, "the value is nested too deeply to compare", operands)
         if miss is None:
@@ -74,10 +83,10 @@ def rules_for(matcher: Matcher, context: MatchContext) -> list[Rule]:
     rules = [_BUILDERS[key](getattr(matcher, key), context) for key in in_order]
     for path, inner in matcher.paths.items():
         written = render_text(path, context.lookup)
-        below = MatchContext(context.lookup, None, context.names + field_names(written), context.operands)
+        below = replace(context, number=None, names=context.names + field_names(written))
         find = finder(path, context.lookup)
         rules += [_descending(find, written[1:], rule, context, below.names) for rule in rules_for(inner, below)]
-    return rules or [value_rules.exists(True)]
+    return rules or [value_rules.exists(True, context)]
 
 
 def _descending(find: Finder, step: str, rule: Rule, context: MatchContext, names: tuple[str, ...]) -> Rule:
@@ -104,12 +113,14 @@ def _key(by: str | None, context: MatchContext) -> Key:
 # By field of Matcher, in the order in which they are reported.
 Builder: TypeAlias = Callable[[Any, MatchContext], Rule]
 _VALUE_MATCHERS: dict[str, Builder] = {
-    "exists": lambda operand, context: value_rules.exists(operand),
+    "exists": value_rules.exists,
     "type": value_rules.of_type,
     "equals": lambda operand, context: value_rules.equals(context.quote(operand), context),
-    "not_": lambda operand, context: value_rules.negated(rule_for(operand, context)),
+    "not_": lambda operand, context: value_rules.negated(
+        rule_for(operand, replace(context, negated=not context.negated)), context
+    ),
     "in_": lambda operand, context: value_rules.one_of(context.quote(operand), context),
-    "contains": lambda operand, context: value_rules.contains(context.quote(operand, partial=True)),
+    "contains": lambda operand, context: value_rules.contains(context.quote(operand, partial=True), context),
     "matches": value_rules.matches,
     "length": lambda operand, context: value_rules.length(rule_for(operand, replace(context, names=()))),
     "gt": lambda operand, context: value_rules.ordered("gt", context.fill(operand), context),

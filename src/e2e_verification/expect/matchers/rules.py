@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import partial
 from typing import NamedTuple, TypeAlias
+from unicodedata import normalize
 
-from e2e_verification.documents.values import Json, Lookup, render
+from e2e_verification.documents.values import Json, Lookup, map_texts, render
 from e2e_verification.expect.observation import Quoted
 from e2e_verification.expect.values import MAX_OFFENDERS, NOTHING, Found, is_number, listed, show
 
@@ -79,6 +81,8 @@ class MatchContext:
     number: Callable[[str], Decimal | None] | None = None
     names: tuple[str, ...] = ()  # Of the fields that the matcher has descended into.
     operands: list[Quoted] = field(default_factory=list)  # Of the whole matcher, gathered as its rules are built.
+    lossless: bool = True  # Whether the values were decoded without loss.
+    negated: bool = False  # Under `not`, where text counts however it is written.
 
     def fill(self, operand: Json) -> Json:
         """Return the operand with its substitutions made."""
@@ -88,6 +92,10 @@ class MatchContext:
         """Fill in an operand that stands for the field's value, and so is as secret as the field."""
         self.operands.append(Quoted(value := self.fill(operand), self.names, partial))
         return value
+
+    def canonical(self, value: Json) -> Json:
+        """Return a value as it is tested for equality: under `not`, with its texts in one Unicode form."""
+        return map_texts(value, partial(normalize, "NFC")) if self.negated else value
 
     def read_like(self, value: Found, operand: Json) -> Found:
         """Return text as the number or truth value that it spells, if the operand is one and values are only text."""

@@ -6,8 +6,9 @@ from decimal import Decimal
 from e2e_verification.documents.values import Json, as_text, render_text
 from e2e_verification.expect.jsonpath import Matches
 from e2e_verification.expect.matchers.rules import IS, MatchContext, Miss, Rule, Verb, all_of, wrong_type
-from e2e_verification.expect.observation import CannotJudge
+from e2e_verification.expect.observation import CannotJudge, Unproven
 from e2e_verification.expect.patterns import Pattern
+from e2e_verification.expect.reading import is_markup, reads_in
 from e2e_verification.expect.values import NOTHING, Found, comparable, is_number, kind_of, same, show
 
 _ORDERS = {
@@ -20,9 +21,11 @@ _ORDERS = {
 
 def equals(operand: Json, context: MatchContext) -> Rule:
     """Return the rule for `equals`."""
+    wanted = context.canonical(operand)
 
     def test(value: Found) -> Miss | None:
-        return None if same(context.read_like(value, operand), operand) else _differs(value, [operand])
+        read = context.read_like(value, operand)
+        return None if read is not NOTHING and same(context.canonical(read), wanted) else _differs(value, [operand])
 
     return Rule(show(operand), test, verb=Verb("equals", "does not equal"))
 
@@ -31,11 +34,11 @@ def one_of(choices: Json, context: MatchContext) -> Rule:
     """Return the rule for `in`."""
     if not isinstance(choices, list):
         raise CannotJudge(f"`in` needs a list, not {show(choices)}")
-    texts = {choice for choice in choices if isinstance(choice, str)}
+    texts = {context.canonical(choice) for choice in choices if isinstance(choice, str)}
     others = [choice for choice in choices if not isinstance(choice, str)]
 
     def test(value: Found) -> Miss | None:
-        if isinstance(value, str) and value in texts:
+        if isinstance(value, str) and context.canonical(value) in texts:
             return None
         if any(same(context.read_like(value, choice), choice) for choice in others):
             return None
@@ -51,15 +54,18 @@ def _differs(value: Found, operands: list[Json]) -> Miss:
     return Miss(value, undecided=value is NOTHING)
 
 
-def contains(operand: Json) -> Rule:
+def contains(operand: Json, context: MatchContext) -> Rule:
     """Return the rule for `contains`."""
     text = as_text(operand) if isinstance(operand, str | int | Decimal) else None
+    wanted = context.canonical(operand)
 
     def test(value: Found) -> Miss | None:
         if isinstance(value, list):
-            found = any(_holds(item, operand) for item in value)
+            found = any(_holds(context.canonical(item), wanted) for item in value)
         elif isinstance(value, dict) and isinstance(operand, dict):
-            found = _holds(value, operand)
+            found = _holds(context.canonical(value), wanted)
+        elif isinstance(value, str) and text is not None and context.negated:
+            found = reads_in(text, value, as_markup=is_markup(text))
         elif isinstance(value, str | dict) and text is not None:
             found = text in value
         else:
@@ -78,21 +84,24 @@ def _holds(item: Json, wanted: Json) -> bool:
 def matches(written: str, context: MatchContext) -> Rule:
     """Return the rule for `matches`."""
     pattern = Pattern.written(written, context.lookup)
+    found_in = pattern.reads_in if context.negated else pattern.found_in
 
     def test(value: Found) -> Miss | None:
         if not isinstance(value, str):
             return wrong_type(value, "text")
-        return None if pattern.found_in(value) else Miss(value)
+        return None if found_in(value) else Miss(value)
 
     # Values are shown unescaped, or a secret among them would not be recognised.
     return Rule(f"/{render_text(written, context.lookup)}/", test, verb=Verb("matches", "does not match"))
 
 
-def exists(wanted: bool) -> Rule:
+def exists(wanted: bool, context: MatchContext) -> Rule:
     """Return the rule for `exists`."""
 
     def test(value: Found) -> Miss | None:
         there = bool(value) if isinstance(value, Matches) else value is not NOTHING
+        if not (there or wanted or context.lossless):
+            raise Unproven
         return None if there == wanted else Miss(value)
 
     return Rule("exists" if wanted else "does not exist", test)
@@ -145,13 +154,15 @@ def length(inner: Rule) -> Rule:
     return Rule(f"length {inner.words}", test)
 
 
-def negated(inner: Rule) -> Rule:
+def negated(inner: Rule, context: MatchContext) -> Rule:
     """Return the rule for `not`, which holds of no value that is missing or of the wrong type."""
 
     def test(value: Found) -> Miss | None:
         miss = None if value is NOTHING else inner.test(value)
         if miss is None:
             return Miss(value, undecided=value is NOTHING, offenders=inner.witnesses(value) if inner.witnesses else ())
+        if not (miss.undecided or context.lossless):
+            raise Unproven
         return miss if miss.undecided else None
 
     if inner.verb:
