@@ -12,6 +12,7 @@ from support.judging import expectation
 
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.evidence.redaction.redactor import CUT, Redactor
+from e2e_verification.evidence.redaction.values import SecretValues
 from e2e_verification.expect.judge import judge
 from e2e_verification.expect.observation import Comparison, Observation, Quoted, misses
 
@@ -142,6 +143,22 @@ def test_a_secret_learnt_later_is_masked_in_a_text_seen_before():
         ("kim.lee@depot.test wrote", "k***@depot.test wrote"),
         ("010-1234-5678, 01012345678, 02-123-4567, +82 10-1234-5678, (415) 555-0134", "#, #, #, #, #"),
         ("card CARD-1234", "card #"),
+        ("postgres://app:p@w@db/x", "postgres://app:#@db/x"),
+        ('{"jwt": "x", "tokens": ["a"], "apiKeys": {"a": "b"}}', '{"jwt": "#", "tokens": "#", "apiKeys": "#"}'),
+        ("/cb?code=4f9Qx27Lm&state=1", "/cb?code=#&state=1"),
+        ("/f?X-Amz-Expires=60&amp;X-Amz-Signature=0a1b2c3d4e", "/f?X-Amz-Expires=60&amp;X-Amz-Signature=#"),
+        ("/f?a=1\\u0026sig=0a1b2c3d4e", "/f?a=1\\u0026sig=#"),
+        ("<td>SECRET_KEY</td>\n<td class=c><pre>x y</pre></td>", "<td>SECRET_KEY</td>\n<td class=c><pre>#</pre></td>"),
+        ("<dt><b>API key:</b></dt><dd>x</dd>", "<dt><b>API key:</b></dt><dd>#</dd>"),
+        ('<i>"token"</i> =&gt; <i>x</i>', '<i>"token"</i> =&gt; <i>#</i>'),
+        ('<w:Password t="1">x</w:Password><n>y</n>', '<w:Password t="1">#</w:Password><n>y</n>'),
+        ("DB_PASSWORD = x\nSECRET_KEY = 'y z'\nDEBUG = 1", "DB_PASSWORD = #\nSECRET_KEY = '#'\nDEBUG = 1"),
+        ("SECRET_KEY\t'x'", "SECRET_KEY\t'#'"),
+        ("{&apos;token&apos;: &apos;x&apos;}", "{&apos;token&apos;: &apos;#&apos;}"),
+        (f"<p>pbkdf2_sha256$1000$salt${'Ab1+' * 10}=</p>", "<p>#</p>"),
+        (f"is $2b$12${'Ab1.' * 13} or $6$salt${'Ab1/' * 20}", "is # or #"),
+        (f"is $argon2id$v=19$m=65536,t=3,p=4$c2FsdA${'Ab1' * 14}", "is #"),
+        (f"is scrypt:32768:8:1$salt${'0f' * 32} or {{SSHA}}{'Ab1' * 11}", "is # or #"),
     ],
 )
 def test_names_and_patterns_are_masked(text, scrubbed):
@@ -250,6 +267,9 @@ def test_a_comparison_is_masked_by_its_values_whatever_its_words():
         "123e4567-e89b-12d3-a456-426614174000 01012345-6789-4123-8123-010123456789 e2ev0123456789abcdef",
         "http://127.0.0.1:8080/orders/01012345678 192.168.100.200:5432 ORD-010-1234-5678 logo@2x.png pkg@1.2.3",
         '<input type="text" name="q" value="kettle">',
+        '{"tokens": 57, "usage": "max_tokens=100"} /list?code=US&key=created_at&country_code=ABCDEFGH',
+        "<tr><th>Token</th><th>Created</th></tr><label>Password:</label><input><button>Log in</button>",
+        "at com.shop.Orders$Builder$AnotherVeryLongInnerClassName1 costs $5$",
     ],
 )
 def test_what_is_no_secret_stays_readable(text):
@@ -320,6 +340,11 @@ def test_a_secret_across_the_end_of_what_is_read_is_masked():
         "$.token: ",
         "$[",
         "header ",
+        "<token>",
+        ">token</td><td>",
+        ">a <b>",
+        "md5$",
+        "token\t",
     ],
 )
 def test_text_made_to_slow_patterns_down_is_got_through(unit):
@@ -409,3 +434,69 @@ def test_a_cookie_is_masked_as_sent_and_decoded():
         redactor.add_cookie(value)
 
     assert redactor.scrub("s%3Aa1b2c3d4e5 t:f6g7h8i9j0") == f"{MASK} {MASK}"
+
+
+KEY = "Zq81vLx04Tw9Yk3m"
+
+
+@pytest.mark.parametrize(
+    ("secret", "part"),
+    [
+        ("Bearer plain-words-only", "plain-words-only"),
+        ("deploy:open sesame", "open sesame"),
+        (f"Basic {base64.b64encode(b'deploy:open sesame').decode()}", "open sesame"),
+        ("postgres://app:open%20sesame@db/shop", "open sesame"),
+        ("theme=dark; sid=plain-words-only", "plain-words-only"),
+        ("Server=db;Password=plain-words-only;", "plain-words-only"),
+        ('{"client_secret": "open sesame"}', "open sesame"),
+        (JWT, JWT.split(".")[1]),
+        (JWT, JWT.split(".")[2]),
+        (f"https://hooks.example.test/services/{KEY}", KEY),
+        (f"s:{KEY}.c2lnbmF0dXJl", KEY),
+        (f"17|{KEY}", KEY),
+    ],
+)
+def test_a_part_of_a_secret_is_masked_alone(secret, part):
+    assert knowing(secret).scrub(f"bad ({part})") == f"bad ({MASK})"
+
+
+@pytest.mark.parametrize(
+    ("secret", "part"),
+    [
+        ("Acme Corporation", "Corporation"),
+        ("operator:open sesame", "operator"),
+        ("postgres://app:pw@staging-eu1a-database.test/warehouse", "staging-eu1a-database.test warehouse"),
+        (f"sid={KEY}; Path=/back-office; Domain=shop.example.test", "/back-office shop.example.test"),
+        ("/orders/123e4567-e89b-12d3-a456-426614174000", "123e4567-e89b-12d3-a456-426614174000"),
+    ],
+)
+def test_the_ordinary_parts_of_a_secret_stay_readable(secret, part):
+    assert knowing(secret).scrub(part) == part
+
+
+def test_a_cookie_that_remembers_a_page_hides_only_the_secrets_in_its_address():
+    redactor, pages = Redactor(), ["/admin/users", "/Admin/Orders/17", "http://127.0.0.1:8080", "/reset"]
+    for value in (*pages, quote("/admin/reports", safe=""), f"/reset?token={KEY}", f"/{KEY}=="):
+        redactor.add_cookie(value)
+
+    assert redactor.scrub(" ".join([*pages, "/admin/reports"])) == " ".join([*pages, "/admin/reports"])
+    assert redactor.scrub(f"{KEY} /{KEY}==") == f"{MASK} {MASK}"
+
+
+def test_only_keys_are_learnt_from_an_answer():
+    redactor = Redactor()
+    redactor.add_shown(json.dumps({"password": "Password", "tokens": "/api/v1/tokens", "api_key": KEY}))
+
+    assert redactor.scrub(f"Password /api/v1/tokens /feeds/{KEY}") == f"Password /api/v1/tokens /feeds/{MASK}"
+
+
+def test_a_long_secret_at_the_start_leaves_room_for_what_follows():
+    assert "after" in Redactor().excerpt(f'{{"token": "{"a" * 3000}", "after": "{"b " * 3000}"}}', 100)
+
+
+def test_of_a_long_text_little_more_than_the_excerpt_is_searched_for_values(monkeypatch):
+    searched, find = [], SecretValues.find
+    monkeypatch.setattr(SecretValues, "find", lambda self, text: searched.append(len(text)) or find(self, text))
+    knowing(PASSWORD).excerpt("<td>it&#39;s 100% bad</td>" * 2000, 600)
+
+    assert sum(searched) < 4000

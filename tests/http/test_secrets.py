@@ -123,3 +123,102 @@ def test_a_field_stays_masked_when_a_wildcard_takes_it_from_its_name(app, path):
 
     assert "Bern" in result.row("user")["observed"]
     assert [word for word in ("strange", "never-issued", "nobody-told") if word in result.everything] == []
+
+
+INVITE = "9f8e7d6c5b4a39281706f5e4"
+
+
+@pytest.mark.parametrize(
+    "capture",
+    [
+        "invite_token: $.plain",
+        "link: $.data.token",
+        "link: {header: X-Api-Key}",
+        "link: {regex: 'token\": \"(\\w+)'}",
+        "whole: $.data",
+    ],
+)
+def test_a_capture_from_a_secret_looking_name_is_masked(app, capture):
+    answer = {"plain": INVITE, "data": {"token": INVITE}, "id": "order-20481"}
+    app.server.on("GET /api/invite", Reply(200, answer, {"x-api-key": INVITE}))
+    app.server.on("GET /api/use/.*", Reply(500, f"no {INVITE} here"))
+    result = app.api(f"""
+        scenarios:
+          - id: s
+            role: boss
+            steps:
+              - {{id: get, path: /invite, capture: {{id: $.id, {capture}}}}}
+              - {{id: use, path: "/use/${{id}}"}}
+    """)
+
+    assert (result.row("s/use")["subject"], result.row("s/use")["excerpt"]) == (
+        "GET /use/order-20481",
+        "no [REDACTED] here",
+    )
+    assert INVITE not in result.everything
+
+
+def test_a_masked_capture_serves_a_later_cleanup_and_is_masked_there_too(app):
+    there = []
+    app.server.on("POST /api/invites", lambda request: there.append(request.json) or {"token": INVITE})
+    app.server.on(f"GET /api/invites/{INVITE}", lambda _: there[0] if there else 404)
+    app.server.on(f"DELETE /api/invites/{INVITE}", 500)
+    app.profile(
+        """
+        scenarios:
+          - id: s
+            role: boss
+            steps:
+              - id: invite
+                method: POST
+                path: /invites
+                body: {note: "${marker}"}
+                capture: {link: $.token}
+                cleanup:
+                  remove: {method: DELETE, path: "/invites/${link}"}
+                  verify: {path: "/invites/${link}", expect: {status: 404}, until: {timeout_seconds: 0.05}}
+    """
+    )
+    app.workflow({"id": "s", "harness": "scenarios", "risk": "write", "approval": "ok"})
+    assert app.run("--approve", "ok").exit_code == 2
+    assert INVITE in (app.cli.folder / "run/state.json").read_text()
+
+    app.server.on(f"DELETE /api/invites/{INVITE}", lambda _: there.clear() or 204)
+    cleaned = app.cli("cleanup", "--run-dir", "run", "--approve", "ok", env=app.env)
+
+    assert (cleaned.exit_code, there) == (0, [])
+    assert INVITE not in cleaned.everything
+
+
+def test_a_cookie_that_remembers_a_page_does_not_hide_that_page(app):
+    app.server.on("GET /api/back-office", Reply(200, {}, {"set-cookie": "last=/back-office; Path=/"}))
+
+    assert app.api("api_probes: [{id: p, role: boss, path: /back-office}]").row("p")["subject"] == "GET /back-office"
+
+
+def test_what_a_document_writes_passes_the_audit_and_holds_no_credential(app):
+    url = app.server.url.replace("://", "://deploy:hunter2-secret@")
+    result = app.api(f"""
+        api_probes:
+          - {{id: words, role: boss, path: /me, title: Bearer invalid-token is refused}}
+          - {{id: shape, role: boss, path: /me, title: Bearer a1b2c3d4e5 is refused}}
+          - {{id: url, role: boss, path: "{url}/api/me"}}
+    """)
+
+    assert result.row("words")["title"] == "Bearer invalid-token is refused"
+    assert [each for each in ("hunter2-secret", "a1b2c3d4e5") if each in result.everything] == []
+    assert app.cli("audit", "--run-dir", result.run_dir).exit_code == 0
+
+
+@pytest.mark.parametrize("link", ["/api/feed?key={}", "/api/feeds/{}/all"])
+def test_discover_writes_no_key_into_a_draft(app, link):
+    links = {"feed": link.format(INVITE), "settings": "/api/settings"}
+    app.server.on("GET /api/me", lambda request: {"login": who, "links": links} if (who := app.who(request)) else 401)
+    app.server.on("GET /api/settings", app.only_for("boss", body={"api_key": INVITE}))
+    app.server.on("GET /api/feed.*", app.only_for("boss"))
+    app.profile()
+    result = app.cli("discover", "--config", "profile.yaml", env=app.env)
+    draft = (app.cli.folder / "access.yaml").read_text()
+
+    assert "/settings" in draft
+    assert INVITE not in draft + result.output

@@ -23,7 +23,7 @@ class RunJournal:
 
     def __init__(self, directory: RunDirectory) -> None:
         self.history = History.read(directory.path)
-        self.captures = CaptureStore(directory.path)
+        self.captures = CaptureStore(directory.path, directory.redactor)
         self.vouched_for: set[tuple[str, str, str]] = set()  # Step, scenario and check of each `--resolve ...=done`.
         self._file = JournalFile(directory.path)
 

@@ -76,7 +76,7 @@ class ScenarioJournal:
 
     def announce(self, event: Event, ticket: Ticket) -> None:
         """Journal a mutation that the guard is admitting. The request goes out only if this returns."""
-        subject = self.state.target.redactor.scrub_values(event.subject)  # An adapter builds it from anything.
+        subject = self.state.target.redactor.scrub_written(event.subject)  # An adapter builds it from anything.
         update = {"subject": subject, "risk": ticket.risk, "deadline": ticket.deadline}
         try:
             self._run_journal.append(event.model_copy(update=update))

@@ -1,6 +1,6 @@
 """What one scenario holds while it runs: its marker, captures, open resources and rows."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.context import StepContext
@@ -10,25 +10,16 @@ from e2e_verification.checks.tasks import Task, role_named
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.expectations import Capture
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.values import Json, as_text
+from e2e_verification.documents.values import Json
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.records import CheckRecord
-from e2e_verification.expect.capture import NothingCaptured, capture
+from e2e_verification.expect.capture import NothingCaptured, capture, names_of
 from e2e_verification.expect.observation import Comparison, Observation
 
 Captures = dict[str, Json]
-
-
-def _parts_of(secret: Json) -> Iterator[str]:
-    # A list of recovery codes comes back one code at a time.
-    if isinstance(secret, dict | list):
-        for item in secret.values() if isinstance(secret, dict) else secret:
-            yield from _parts_of(item)
-    else:
-        yield as_text(secret)
 
 
 class ScenarioState:
@@ -83,8 +74,7 @@ class ScenarioState:
                 continue
             if source.secret:
                 self.secret_names |= {name}
-                for part in _parts_of(found[name]):
-                    self.target.redactor.add_secret(part)
+            self.target.redactor.add_captured(found[name], names_of(name, source), secret=source.secret)
         return found, failed
 
     def capture_from(self, task: Task, result: ActionResult, context: ActionContext) -> Captures:

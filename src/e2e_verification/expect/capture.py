@@ -3,7 +3,7 @@
 from e2e_verification.documents.models.expectations import Capture
 from e2e_verification.documents.values import Json, Lookup, render_text
 from e2e_verification.expect.jsonpath import select
-from e2e_verification.expect.observation import CannotJudge, Observation
+from e2e_verification.expect.observation import CannotJudge, Observation, field_names
 from e2e_verification.expect.patterns import Pattern
 
 
@@ -26,6 +26,12 @@ def capture(source: Capture, seen: Observation, lookup: Lookup) -> Json:
     if empty and not source.may_be_empty:
         raise NothingCaptured(f"{where} found {'null' if values[0] is None else 'empty text'}")
     return values[0]
+
+
+def names_of(name: str, source: Capture) -> tuple[str, ...]:
+    """Return a capture's name, and the names in the path, header, pattern or selector that it reads."""
+    places = (value for value in vars(source).values() if isinstance(value, str))
+    return name, *(each for place in places for each in field_names(place))
 
 
 def _candidates(source: Capture, seen: Observation, lookup: Lookup) -> tuple[str, list[Json]]:

@@ -48,7 +48,7 @@ def issue_of(stored: StoredRun, redactor: Redactor) -> Issue | None:
             break
         parts.append(block)
     more = f" and {len(failures) - 1:,} more" if len(failures) > 1 else ""
-    title = redactor.scrub_values(f"{run.workflow} fails: {name_of(failures[0][1])}")
+    title = redactor.scrub_written(f"{run.workflow} fails: {name_of(failures[0][1])}")
     return Issue(one_line(title, _MOST_TITLE_CHARACTERS) + more, "\n\n".join(parts) + "\n", fingerprint)
 
 

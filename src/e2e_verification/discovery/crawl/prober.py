@@ -94,6 +94,7 @@ class Prober:
             finally:
                 await context.resources.close()
         cell = _cell_of(row, result, context)
+        self.target.redactor.add_shown(cell.text[:LONGEST_BODY])  # A key in an answer may be in a link too.
         return _Tried(cell) if cell.outcome == "through" else _Tried(cell, result.session)
 
     def _kept(self, cell: Cell) -> Cell:

@@ -60,16 +60,17 @@ async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> 
     anomalies = AnomalyDetector(surfaces, [role.name for role in crawler.target.profile.roles if role.account is None])
     for sample in (sample for surface in surfaces for sample in surface.tried):
         proofs.learn(sample)
-    drafts = []
+    drafts, scrub = [], crawler.target.redactor.scrub_values
     for surface in wanted:
-        if samples := [sample for sample in surface.tried if _is_decided(sample, surface)]:
+        decided = [sample for sample in surface.tried if _is_decided(sample, surface)]
+        # An answer that came later may have shown a part of an address to be a secret.
+        if samples := [sample for sample in decided if crawler.url_scope.may_be_written(sample.address)]:
             sample = min(samples, key=lambda each: _dullness(each, anomalies.of(surface, each)))
             cells = {role: sample.cells.get(role, _SHUT_OUT) for role in crawler.target.roles}
             proof = proofs.suggest(sample, of_an_object=not surface.is_fixed)
-            drafts.append(
-                Draft(surface.id, crawler.action(surface, sample), cells, proof, anomalies.of(surface, sample))
-            )
-        else:
+            odd = [replace(each, reason=scrub(each.reason)) for each in anomalies.of(surface, sample)]
+            drafts.append(Draft(surface.id, crawler.action(surface, sample), cells, proof, odd))
+        elif not decided:
             result.left_out[_why_undecided(surface)].append(surface.id)
     result.drafts, unsteady = await _read_again(drafts, crawler)
     steady, unsteady = await _read_again([replace(each, proof=None) for each in unsteady], crawler)

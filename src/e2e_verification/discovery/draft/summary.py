@@ -97,7 +97,7 @@ def view_of(crawler: Crawler, drafted: Drafted, known: int, output: Path, line: 
         roles=list(crawler.target.roles),
         rows=rows,
         known=known,
-        left_out={scrub(reason): sorted(ids) for reason, ids in sorted(drafted.left_out.items())},
+        left_out={scrub(reason): sorted(map(scrub, ids)) for reason, ids in sorted(drafted.left_out.items())},
         left_alone=sorted(map(scrub, crawler.catalogue.left_alone)),
         notes=list(map(scrub, crawler.notes)),
         add_to_profile=line,

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from http.cookiejar import Cookie, CookieJar
 from pathlib import Path
-from urllib.parse import unquote
 
 from playwright.async_api import StorageState
 
@@ -115,9 +114,8 @@ class SecretCollector:
             self._add(tokens_in_headers(headers))
 
     def _add_cookie(self, value: str) -> None:
-        if not unquote(value).startswith("/"):  # A cookie that remembers a page is no reason to hide its path.
-            self._seen.add(value)
-            self._redactor.add_cookie(value)
+        self._seen.add(value)
+        self._redactor.add_cookie(value)
 
     def _add(self, values: Iterable[str]) -> None:
         for value in values:

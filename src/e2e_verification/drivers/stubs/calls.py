@@ -1,6 +1,5 @@
 """The calls that a stub received, with requests to a language model in one shape for every API."""
 
-import base64
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -115,8 +114,4 @@ class Call:
                 for cookie in value.split(";"):
                     redactor.add_cookie(cookie_value(cookie))
             elif redactor.is_secret_field(name, value):
-                scheme, _, credential = value.rpartition(" ") if name.endswith("authorization") else ("", "", value)
-                redactor.add_secret(credential)
-                if scheme.lower() == "basic":
-                    with suppress(ValueError):
-                        redactor.add_secret(base64.b64decode(credential).decode().partition(":")[2])
+                redactor.add_secret(value.rpartition(" ")[2] if name.endswith("authorization") else value)

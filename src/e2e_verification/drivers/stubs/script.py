@@ -11,7 +11,7 @@ from e2e_verification.drivers.stubs.calls import Call
 from e2e_verification.drivers.stubs.chat import ChatApi, ModelTurn
 from e2e_verification.drivers.stubs.server import StubRequest, StubResponse
 from e2e_verification.evidence.redaction.redactor import Redactor
-from e2e_verification.expect.capture import NothingCaptured, capture
+from e2e_verification.expect.capture import NothingCaptured, capture, names_of
 from e2e_verification.expect.http import path_matches
 from e2e_verification.expect.judge import judge
 from e2e_verification.expect.observation import Comparison, misses
@@ -98,8 +98,7 @@ class Script:
             raise _Spent(f"it fits, but its `times: {entry.times}` is used up")
         found = {name: capture(source, call.observation, self._lookup) for name, source in entry.capture.items()}
         for name, source in entry.capture.items():
-            if source.secret:
-                self._redactor.add_secret(as_text(found[name]))
+            self._redactor.add_captured(found[name], names_of(name, source), secret=source.secret)
         answer = answer_of(entry.reply, call, lambda name: found[name] if name in found else self._lookup(name))
         self._captures.update(found)
         self._taken[index] += 1

@@ -6,20 +6,24 @@ from pathlib import Path
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.values import Json, dump_json, parse_json
 from e2e_verification.evidence.journal.events import JournalUnwritable, sync_directory
+from e2e_verification.evidence.redaction.redactor import Redactor
 
 STATE = "state.json"
+_MASKED = "#masked"  # After a key, those of its values that a later process must mask too.
 
 
 class CaptureStore:
     """Keeps captures in state.json by marker, so that those of one attempt never serve another."""
 
-    def __init__(self, run_path: Path) -> None:
-        self._path = run_path / STATE
+    def __init__(self, run_path: Path, redactor: Redactor) -> None:
+        self._path, self._redactor = run_path / STATE, redactor
         try:
             stored = parse_json(self._path.read_text("utf-8")) if self._path.exists() else {}
         except (ValueError, OSError) as error:
             raise InvalidInput(f"{self._path} cannot be read ({error}); restore or delete it") from None
         self._values = stored if isinstance(stored, dict) else {}
+        for key in self._values:
+            redactor.add_captured(self.load(key), (), secret=key.endswith(_MASKED))
 
     def load(self, marker: str) -> dict[str, Json]:
         """Return the values under a key."""
@@ -31,6 +35,8 @@ class CaptureStore:
         if values == self.load(marker):
             return
         updated = {**self._values, marker: dict(values)}
+        if masked := self._redactor.known_secrets(values):
+            updated[marker + _MASKED] = {"values": [*masked]}
         partial = self._path.with_suffix(".tmp")
         try:
             with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:

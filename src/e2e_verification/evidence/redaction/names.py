@@ -1,6 +1,7 @@
 """Find values that are secret because of what they are called: fields, headers, URL parameters and form inputs."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 
 from e2e_verification.expect.observation import field_names
@@ -10,18 +11,26 @@ MASK = "[REDACTED]"
 Mask = tuple[int, int, str]  # Start, end, and what stands there instead.
 
 _SECRET = re.compile(
-    r"(?:authorization|cookies?|pass(?:word|wd|phrase)(?:hash|digest|confirm|confirmation|\d)?|secret|token"
-    r"|(?:api|private|secret|access)key|sessionid|sessid|csrf|xsrf|^pwd|^t?otp)$"
+    r"(?:authorization|cookie|pass(?:word|wd|phrase)(?:hash|digest|confirm|confirmation|\d)?|secret|token|jwt"
+    r"|(?:api|private|secret|access|auth|signing|encryption)key|secretkeybase|(?:recovery|backup)code"
+    r"|sessionid|sessid|csrf|xsrf|^pwd|^t?otp|^credential)s?$"
 )
 # Part of every name above and below, which lets most texts pass at one quick look.
-_HINT = re.compile("auth|cookie|pass|secret|token|key|sess|srf|pwd|otp|mail|phone|mobile|name|resident")
+_HINT = re.compile(
+    "auth|cookie|pass|secret|token|jwt|key|code|sess|srf|pwd|otp|credential|sig|ticket|sid=|mail|phone|mobile|name"
+    "|resident"
+)
+# In a query these names carry a grant or a signature, unless the value is short or a word, as in `code=US`.
+_GRANT_IN_QUERY = re.compile(r"code|key|sig|ticket|sid|session|auth|.*(?:signature|credential)")
+_WORDS = re.compile(r"[a-z]{1,15}(?:[_.-][a-z]{1,15})*+|.{0,7}")
 _PERSONAL_IN_QUERY = frozenset({"email", "phone", "mobile", "name", "residentnumber"})
 
-_QUOTE = r"""\\{0,7}["']|&quot;|&\#34;"""
+_QUOTE = r"""\\{0,7}["']|&quot;|&apos;|&\#0?3[49];|&\#x2[27];"""
 _PAIR = re.compile(
     rf"(?<![\w-])(?P<name>[\w-]++)(?P<quoted>{_QUOTE})?(?:\]|%5[dD])?(?:\[[\d*]{{1,6}}\])?"
-    r"(?P<sign>[ \t]{0,8}(?::|=>|[=!]=|=))(?P<gap>\s{0,80})"
+    r"(?P<sign>[ \t]{0,8}(?::|=>|[=!]=|=)|\t)(?P<gap>\s{0,80})"
 )
+_SIGN = re.compile(r"[:=\t]")  # Far quicker to look for than a pair.
 _OPENING = re.compile(rf"b?({_QUOTE})")
 _STRINGS = {quote: re.compile(rf"(?:[^{quote}\\\n]|\\.)*+") for quote in "\"'"}
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]')
@@ -38,6 +47,14 @@ _COMPARED = re.compile(
 )
 _OPERAND = re.compile(r'(?P<partial>contains? )?"(?P<value>(?:[^"\\\n]|\\.)*+)"?')
 _INPUT = re.compile(r"""<(?:input|meta)\b(?:"[^"]{0,8192}+"|'[^']{0,8192}+'|[^<>"'])*+""", re.IGNORECASE)
+# `<password>VALUE</password>`, and a name with its value in the next cell or after a sign, as on debugging pages.
+_ELEMENT = re.compile(r"<(?P<name>[\w:.-]{1,80}+)(?:\s[^<>]{0,200}+)?(?<!/)>(?:<!\[CDATA\[)?(?P<value>[^<]++)(?=</|$)")
+_TAGS = r"(?:\s|</?(?:span|div|pre|code|b|i|em|strong|font|label)\b[^<>]{0,200}+>){0,40}+"
+_LABELLED = re.compile(
+    rf">\s{{0,80}}+(?:{_QUOTE})?(?P<name>\w[\w .-]{{0,80}}+)(?:{_QUOTE})?(?=[:<]){_TAGS}"
+    rf"(?::?{_TAGS}</(?:t[dh]|dt)>\s{{0,80}}+<[td]d\b[^<>]{{0,200}}+>|(?::|=>|=&gt;|=)(?=\s{{0,8}}<)){_TAGS}"
+    r"(?=(?P<value>[^<]++))"
+)
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*+=\s*+(?:\\?"([^"]*?)\\?"|'([^']*+)'|([^\s>]++))""")
 # Variables, masks, the schemes before them, and the answers of `--resolve CHECK=done`.
 _NO_SECRET = re.compile(
@@ -78,43 +95,51 @@ class SecretNames:
             self._known[name] = plain in self._fields or bool(_SECRET.search(plain))
         return self._known[name]
 
-    def find(self, text: str) -> Iterator[Mask]:
-        """Yield a mask for each value in the text that stands under such a name."""
+    def hides(self, name: str, value: str) -> bool:
+        """Return whether this value is secret under this name. Under a plural, as in `max_tokens`, a number counts."""
+        return self.is_secret(name) and not self._is_count(name, value) and holds_value(value)
+
+    def _is_count(self, name: str, value: str) -> bool:
+        return name.endswith(("s", "S")) and bool(_NUMBER.fullmatch(value)) and _plain(name) not in self._fields
+
+    def find(self, text: str, until: int = sys.maxsize, *, personal: bool = True) -> Iterator[Mask]:
+        """Yield a mask for each value in the text that stands under such a name. None is sought beyond `until`."""
         if not self._fields and not _HINT.search(text.lower()):
             return
-        if ":" not in text and "=" not in text:
-            return
         at = 0
-        while pair := _PAIR.search(text, at):
+        while _SIGN.search(text, at) and (pair := _PAIR.search(text, at, until)):
             at = pair.end()
-            for start, end, mask in self._values(pair):
+            for start, end, mask in self._values(pair, personal):
                 at = max(at, end)
-                if holds_value(text[start:end]):
+                if holds_value(text[start:end]) and not self._is_count(pair["name"], text[start:end]):
                     yield start, end, mask
         if "<" in text:
             yield from self._inputs(text)
+            for found in (*_ELEMENT.finditer(text, 0, until), *_LABELLED.finditer(text, 0, until)):
+                if self.hides(found["name"], found["value"].strip()) and not _COMMENT.fullmatch(found["value"]):
+                    yield *found.span("value"), MASK
 
     def find_compared(self, text: str) -> Iterator[Mask]:
         """Yield a mask for each value that follows a secret's path on its line."""
         at = 0
         while found := _COMPARED.search(text, at):
             at = found.end()
-            secret = [self.is_secret(name) for name in field_names(found["subject"])]
-            if not any(secret):
+            names = field_names(found["subject"])
+            if not any(map(self.is_secret, names)):
                 continue
-            if secret[-1] and (number := _NUMBER.match(text, at)):
+            if (number := _NUMBER.match(text, at)) and self.hides(names[-1], number[0]):
                 yield *number.span(), MASK
             at = _end(_LINE, text, at)
             for operand in _OPERAND.finditer(text, found.end(), at):
                 if holds_value(operand["value"]) and not (operand["partial"] and self._written(operand["value"])):
                     yield *operand.span("value"), MASK
 
-    def _values(self, pair: re.Match[str]) -> Iterator[Mask]:
+    def _values(self, pair: re.Match[str], personal: bool) -> Iterator[Mask]:
         text, start, name = pair.string, pair.end(), pair["name"]
         is_parameter = pair["sign"] == "=" and not pair["quoted"]
         if not self.is_secret(name):
             if is_parameter and not pair["gap"]:
-                yield from self._personal(pair)
+                yield from self._in_query(pair, personal)
         elif pair["gap"] and not pair["quoted"] and (is_parameter or "\n" in pair["gap"]):
             return
         elif opening := _OPENING.match(text, start):
@@ -123,16 +148,22 @@ class SecretNames:
                 yield opening.end(), _end_of_string(text, opening), MASK
         elif is_parameter:
             yield start, _end(_PARAMETER, text, start), MASK
-        elif pair["quoted"] or "=" in pair["sign"] or text.startswith(("[", "{"), start):
+        elif pair["quoted"] or pair["sign"].endswith(("==", "!=", "=>")) or text.startswith(("[", "{"), start):
             yield from _unquoted_json(text, start, pair["quoted"] or "")
         else:
             yield from _after_label(pair)
 
-    def _personal(self, pair: re.Match[str]) -> Iterator[Mask]:
-        text, before = pair.string, pair.string[max(0, pair.start() - 5) : pair.start()]
-        if before.endswith(("?", "&", "&amp;")) and _plain(pair["name"]) in _PERSONAL_IN_QUERY:
+    def _in_query(self, pair: re.Match[str], personal: bool) -> Iterator[Mask]:
+        text, name = pair.string, pair["name"]
+        if name.startswith("u0026"):  # An ampersand, as Go writes it in JSON.
+            name = name.removeprefix("u0026")
+        elif not text.endswith(("?", "&", "&amp;", "#"), 0, pair.start()):
+            return
+        is_grant = _GRANT_IN_QUERY.fullmatch(name := _plain(name))
+        if is_grant or (personal and name in _PERSONAL_IN_QUERY):
             end = _end(_PARAMETER, text, pair.end())
-            if not self._written(text[pair.end() : end]):
+            value = text[pair.end() : end]
+            if not self._written(value) and not (is_grant and _WORDS.fullmatch(value)):
                 yield pair.end(), end, MASK
 
     def _inputs(self, text: str) -> Iterator[Mask]:

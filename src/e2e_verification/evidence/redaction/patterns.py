@@ -15,7 +15,14 @@ _CREDENTIALS = [
             r"(?s)(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----.*?(?:-----END [A-Z ]{1,40}-----|\Z))",
         ),
         ("earer", r"\b[Bb]earer(?: |%20)(?!(?:realm|error|scope)=|[a-z]{1,15}\.?(?![\w.~+/=-]))([\w.~+/=-]{6,}+)"),
-        ("@", r"://[^\s/:@\"']{0,256}+:([^\s/@\"'<>\\]{1,256}+)@"),
+        ("@", r"://[^\s/:@\"']{0,256}+:([^\s/\"'<>\\]{1,256})@"),
+        # Password hashes, as crypt, PHP, Django, Werkzeug and LDAP write them.
+        (
+            "$",
+            r"((?:\$(?:2[abxy]?|[1567yPHS]|apr1)|\$?(?<![A-Za-z0-9])(?:argon2|bcrypt|scrypt|pbkdf2|sha\d{1,3}|md5)"
+            r"[\w:-]{0,40}+)\$(?:[\w./+=,$-]|\\/|\\u002[BbFf]|&#\w{2,3};){22,}+)",
+        ),
+        ("}", r"(\{(?:S?SHA\d{0,3}|S?MD5|PBKDF2[\w-]{0,10}|pbkdf2)\}[\w./+=$]{22,}+)"),
         ("_", r"\b(gh[pousr]_\w{30,}+|github_pat_\w{30,}+|[sr]k_live_\w{16,}+|whsec_[\w+/=]{20,}+)"),
         ("AKIA", r"\b(AKIA[0-9A-Z]{16})\b"),
         ("xox", r"(?<![\w-])(xox[abprs]-\d[\w-]{16,}+)"),
@@ -23,6 +30,7 @@ _CREDENTIALS = [
         ("sk-", r"(?<![\w-])(sk-(?=[\w-]{0,99}\d)(?=[\w-]{0,99}[A-Za-z0-9]{20})[\w-]{24,}+)"),
     ]
 ]
+_ABOUT_A_BEARER = re.compile(r"[Bb]earer (?:[A-Z]?[a-z]{1,15}(?:[_./-]|$))++")
 _EMAIL = re.compile(
     r"(?<![\w.+-])(?P<local>[\w.+-]++)(?:@|%40)(?!\dx\.)(?:[^\W_][\w-]{0,62}+\.){1,8}[^\W\d_]{2,24}+(?![\w-])"
 )
@@ -38,12 +46,15 @@ _PHONE = re.compile(
 )
 
 
-def find_credentials(text: str) -> Iterator[Mask]:
-    """Yield a mask for each token or key that is known by its shape."""
+def find_credentials(text: str, *, in_prose: bool = False) -> Iterator[Mask]:
+    """Yield a mask for each token, key or password hash that is known by its shape.
+
+    In prose, such as a check's title, words after `Bearer` describe a token and are none.
+    """
     for hint, pattern in _CREDENTIALS:
         if hint in text:
             for match in pattern.finditer(text):
-                if holds_value(match[1]):
+                if holds_value(match[1]) and not (in_prose and _ABOUT_A_BEARER.fullmatch(match[0])):
                     yield *match.span(1), MASK
 
 

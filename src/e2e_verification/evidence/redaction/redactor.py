@@ -1,13 +1,16 @@
 """Mask secrets in what was observed: by value, by name and by pattern."""
 
 import re
+import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
+from itertools import islice
 from urllib.parse import unquote, unquote_plus
 
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.documents.values import Json
+from e2e_verification.documents.values import Json, as_text
 from e2e_verification.evidence.redaction.names import MASK, Mask, SecretNames, holds_value
+from e2e_verification.evidence.redaction.parts import is_page, secrets_shown, with_parts
 from e2e_verification.evidence.redaction.patterns import find_credentials, find_personal
 from e2e_verification.evidence.redaction.values import SHORTEST, SecretValues
 from e2e_verification.expect.observation import Comparison, Quoted
@@ -15,7 +18,9 @@ from e2e_verification.expect.values import MAX_SHOWN, is_number, show
 
 CUT = "… [cut]"
 _LOOKAHEAD = 16_384
+_LONGEST_LABEL = 1000  # Of a name with the markup up to its value, or of an e-mail address.
 _WIDEST_ESCAPE = 36  # Characters that one character of a secret can grow to: four bytes, percent-encoded thrice.
+_MOST_SHOWN = 1000
 _MASKED = re.compile(re.escape(MASK))
 
 
@@ -45,14 +50,40 @@ class Redactor:
         self._scrubbed.clear()
 
     def add_secret(self, value: str) -> bool:
-        """Mask this value from now on. False if it is so short that masking it would mangle the evidence."""
+        """Mask this value and its parts from now on. False if it is so short that this would mangle the evidence."""
         if len(value) < SHORTEST:
             return False
         if value not in self._secrets:
-            self._secrets.add(value)
-            self._values.add(value)
+            for part in set(with_parts(value)) - self._secrets:
+                self._secrets.add(part)
+                self._values.add(part)
             self._scrubbed.clear()
         return True
+
+    def add_captured(self, value: Json, names: Sequence[str], *, secret: bool = False) -> None:
+        """Mask a captured value from now on if it is `secret` or has a secret's name, and else the secrets in it.
+
+        `names` are the capture's own, and those of the place that it was taken from.
+        """
+        for leaf, path in _leaves(value, tuple(names)):
+            text = as_text(leaf)
+            if secret or any(self._names.hides(name, text) for name in path):
+                self.add_secret(text)
+            else:
+                self.add_shown(text)
+
+    def add_shown(self, text: str) -> None:
+        """Mask the keys and tokens that this text shows, from now on and also where they stand without their names."""
+        for secret in islice(secrets_shown(text, self._names), _MOST_SHOWN):
+            self.add_secret(secret)
+
+    def known_secrets(self, value: Json) -> list[str]:
+        """Return those texts and numbers in a value that are masked as secrets."""
+        return [text for leaf, _ in _leaves(value, ()) if (text := as_text(leaf)) in self._secrets]
+
+    def is_secret_name(self, name: str) -> bool:
+        """Return whether a field, header or variable of this name holds a secret."""
+        return self._names.is_secret(name)
 
     def scrub(self, text: str) -> str:
         """Return the text with all that is secret or personal masked."""
@@ -69,9 +100,13 @@ class Redactor:
         return scrubbed
 
     def scrub_values(self, text: str) -> str:
-        """Mask known secrets only: for ids, titles and other text that the documents wrote."""
+        """Mask known secrets only."""
         spans = self._values.find(text)
         return _apply(text, [(start, end, MASK) for start, end in spans]) if spans else text
+
+    def scrub_written(self, text: str) -> str:
+        """Mask known secrets and what has a credential's shape: for ids, titles and other text of the documents."""
+        return _apply(text := self.scrub_values(text), list(find_credentials(text, in_prose=True)))
 
     def scrub_json(self, value: Json) -> Json:
         """Return a value with its texts masked, and with each secret field masked whole."""
@@ -92,7 +127,7 @@ class Redactor:
         """Return whether a field is secret by its name, and holds something to hide."""
         if value is None or isinstance(value, bool) or not self._names.is_secret(name):
             return False
-        return holds_value(value) if isinstance(value, str) else value not in ([], {})
+        return bool(value) if isinstance(value, list | dict) else self._names.hides(name, str(value))
 
     def mask_quoted(self, comparisons: Sequence[Comparison]) -> list[Comparison]:
         """Return the comparisons without those of their quoted values that lie under a secret's name.
@@ -137,30 +172,39 @@ class Redactor:
             elif isinstance(value, str):
                 if secret and holds_value(value):
                     yield show(value)
-            elif is_number(value) and is_secret(name):  # By its own name only: `token.expires_in` is no secret.
+            elif is_number(value) and self._names.hides(name, show(value)):  # Not so `token.expires_in`.
                 yield show(value)
 
     def add_cookie(self, value: str) -> None:
-        """Mask a cookie's value from now on, as it was sent and decoded."""
-        self.add_secret(value.strip('" '))
-        self.add_secret(unquote(value))
+        """Mask a cookie's value from now on, as it was sent and decoded, unless it only remembers a page."""
+        value = value.strip('" ')
+        if is_page(unquote(value)):
+            self.add_shown(unquote(value))
+        else:
+            self.add_secret(value)
+            self.add_secret(unquote(value))
 
     def excerpt(self, text: str, limit: int) -> str:
         """Return the masked text, or its first `limit` characters and a mark. Only the start of a long text is read."""
-        kept = limit + _LOOKAHEAD
-        if len(text) <= kept:
-            scrubbed = self.scrub(text)
-            return scrubbed if len(scrubbed) <= limit else scrubbed[:limit] + CUT
-        # Look past the cut, so that a secret lying across it is still recognised.
-        window = text[: kept + _LOOKAHEAD + self._values.longest * _WIDEST_ESCAPE]
-        masks = [mask for mask in self._masks(window) if mask[0] < kept]
-        return self.scrub(_apply(window[:kept], masks))[:limit] + CUT
+        for kept in (limit + limit // 4, limit + _LOOKAHEAD):  # More is read only if masks have made it too short.
+            if len(text) <= kept:
+                scrubbed = self.scrub(text)
+                return scrubbed if len(scrubbed) <= limit else scrubbed[:limit] + CUT
+            # Look past the cut, so that a secret lying across it is still recognised.
+            window = text[: kept + _LOOKAHEAD + self._values.longest * _WIDEST_ESCAPE]
+            scrubbed = self.scrub(_apply(window[:kept], [mask for mask in self._masks(window, kept) if mask[0] < kept]))
+            if len(scrubbed) >= limit:
+                break
+        return scrubbed[:limit] + CUT
 
-    def _masks(self, text: str) -> list[Mask]:
-        masks = [(start, end, MASK) for start, end in self._values.find(text)]
-        masks += self._names.find(text)
+    def _masks(self, text: str, until: int | None = None) -> list[Mask]:
+        """Return the masks of a text. Those that start beyond `until` may be missing."""
+        until = len(text) if until is None else until
+        spans = self._values.find(text[: until + self._values.longest * _WIDEST_ESCAPE])
+        masks = [(start, end, MASK) for start, end in spans]
+        masks += self._names.find(text, until + _LONGEST_LABEL)
         masks += find_credentials(text)
-        for found, mask in self._matches(text):
+        for found, mask in self._matches(text, until + _LONGEST_LABEL):
             if not self._is_written(found):
                 masks.append(mask)
         if masks and text.endswith(CUT):  # An excerpt is scrubbed again when it is stored, and keeps its mark.
@@ -168,8 +212,8 @@ class Redactor:
             return [(start, min(end, cut), mask) for start, end, mask in masks if start < cut]
         return masks
 
-    def _matches(self, text: str) -> list[tuple[str, Mask]]:
-        matches = list(find_personal(text))
+    def _matches(self, text: str, until: int = sys.maxsize) -> list[tuple[str, Mask]]:
+        matches = list(find_personal(text[:until]))
         for pattern in self._patterns:
             matches += [(match[0], (*match.span(), MASK)) for match in pattern.finditer(text) if match[0]]
         return matches
@@ -180,6 +224,19 @@ class Redactor:
             parameters = re.findall(r"=([^\s&=]+)", documents)
             self._written = {*self._literals, *parameters, *(match for match, _ in self._matches(documents))}
         return found in self._written or unquote_plus(found) in self._written
+
+
+def _leaves(value: Json, names: tuple[str, ...]) -> Iterator[tuple[Json, tuple[str, ...]]]:
+    """Yield each text and number in a value, with the names above it."""
+    waiting = [(value, names)]
+    while waiting:
+        value, names = waiting.pop()
+        if isinstance(value, dict):
+            waiting += [(item, (*names, key)) for key, item in value.items()]
+        elif isinstance(value, list):
+            waiting += [(item, names) for item in value]
+        else:
+            yield value, names
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

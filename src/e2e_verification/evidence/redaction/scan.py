@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO
 
-from e2e_verification.evidence.redaction.names import SecretNames, holds_value
+from e2e_verification.evidence.redaction.names import SecretNames
+from e2e_verification.evidence.redaction.parts import with_parts
 from e2e_verification.evidence.redaction.patterns import find_credentials
 from e2e_verification.evidence.redaction.redactor import CUT
 from e2e_verification.evidence.redaction.serialize import OWN_FIELDS, WRITTEN_FIELDS
@@ -26,7 +27,8 @@ class SecretScan:
         for name, value in secrets.items():
             if len(value) >= SHORTEST:
                 self._values[name] = SecretValues()
-                self._values[name].add(value)
+                for part in with_parts(value):
+                    self._values[name].add(part)
         # The documents are not at hand, so whatever they may have written passes.
         self._names = SecretNames(written=lambda _: True)
 
@@ -69,7 +71,7 @@ class SecretScan:
     def _record(self, value: object, name: str) -> Iterator[str]:
         if isinstance(value, dict):
             for key, item in value.items():
-                if isinstance(item, str) and self._names.is_secret(key) and holds_value(item):
+                if isinstance(item, str) and self._names.hides(key, item):
                     yield "a value under a secret's name"
                 yield from self._record(item, key)
         elif isinstance(value, list):
@@ -85,7 +87,7 @@ class SecretScan:
         for name, values in self._values.items():
             if values.find(text):
                 yield f"the value of {name}"
-        if any(find_credentials(text)):
+        if any(find_credentials(text, in_prose=not by_name)):
             yield "a credential"
         elif by_name and any(not _is_cut(text, start, end) for start, end, _ in self._names.find(text)):
             yield "a value under a secret's name"

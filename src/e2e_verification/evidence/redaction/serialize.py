@@ -54,7 +54,7 @@ def _field(name: str, value: object, redactor: Redactor) -> Json:
         if name in OWN_FIELDS:
             return str(value)
         if name in WRITTEN_FIELDS:
-            return redactor.scrub_values(value)
+            return redactor.scrub_written(value)
         return redactor.excerpt(value, _LIMITS.get(name, _TEXT_LIMIT))
     if isinstance(value, int):
         return value
