@@ -146,3 +146,10 @@ def test_a_base_with_credentials_is_in_no_suggested_command(cli, agent_task, fai
 
     assert f"--api-base {server.url}" in plain.stdout
     assert ("e2e-verify run" in with_credentials.stdout, "--api-base" in with_credentials.stdout) == (True, False)
+
+
+def test_a_packet_replaces_only_a_packet(cli, agent_task):
+    mine = cli.write("mine.json", '{"kind": "mine"}')
+
+    assert [agent_task("--output", name).exit_code for name in ("packet.json", "packet.json", mine)] == [0, 0, 2]
+    assert mine.read_text() == '{"kind": "mine"}'

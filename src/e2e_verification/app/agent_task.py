@@ -13,7 +13,8 @@ from e2e_verification.app.planner import plan_of
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import Json, dump_json
-from e2e_verification.evidence.files import encode, replace_file
+from e2e_verification.evidence.files import encode
+from e2e_verification.evidence.outputs import OutputKind, write_output
 from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import CONTRACT_VERSION, Invocation
 from e2e_verification.evidence.redaction.redactor import Redactor
@@ -42,7 +43,8 @@ def make_agent_task(options: Options, stage: str, output: Path | None) -> dict[s
     evidence = Briefing(stored, redactor).document() if stored else None
     packet = make_packet(resolved, stage, asset_root(), Situation(evidence, scope, follow_ups), redactor)
     if output:
-        replace_file(output, encode(dump_json(packet, indent=2) + "\n"))
+        OutputKind.PACKET.check_place(output, "Choose another --output.")
+        write_output(output, encode(dump_json(packet, indent=2) + "\n"))
     return packet
 
 

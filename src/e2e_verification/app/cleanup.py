@@ -80,7 +80,7 @@ def clean_run(options: Options, progress: Progress) -> CleanupOutcome:
         record_approvals(record, options)
         run_until_done(run.clean_up, run.interrupted)
         finished = conclude(run, options, path)
-        notes = _notes_on(run)
+        notes = [*_notes_on(run), *finished.reports.problems]
     still = {(each.step, each.check, each.marker) for each in record.residue}
     removed = [each for each in before if (each.step, each.check, each.marker) not in still]
     return CleanupOutcome(removed, record.residue, notes, finished.seal)

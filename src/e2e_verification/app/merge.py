@@ -10,14 +10,14 @@ from e2e_verification.drivers.errors import Blocked
 from e2e_verification.engine.decisions import run_status
 from e2e_verification.engine.shards import Share, joined, missing, origin, overlap, place_of, usual_origin
 from e2e_verification.evidence.audit import audit
-from e2e_verification.evidence.directory import RunDirectory
+from e2e_verification.evidence.directory import RunDirectory, check_run_place
 from e2e_verification.evidence.files import NoRun
 from e2e_verification.evidence.journal.replay import History
 from e2e_verification.evidence.merge_files import AlreadyRedacted, ShardFiles
 from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import Invocation, Residue, RunRecord, now
 from e2e_verification.reports.model import ReportModel
-from e2e_verification.reports.render import write_reports
+from e2e_verification.reports.render import check_report_places, write_reports
 from e2e_verification.reports.wording import command_line
 
 
@@ -42,13 +42,15 @@ class _Intake:
     problems: list[str] = field(default_factory=list)
 
 
-def merge_shards(paths: Sequence[Path], run_dir: Path, reports: Iterable[str] = ()) -> FinishedRun:
+def merge_shards(paths: Sequence[Path], run_dir: Path, reports: Sequence[str] = ()) -> FinishedRun:
     """Join the shards into a new, sealed run, and write its reports."""
     for path in paths:
         if run_dir.resolve().is_relative_to(path.resolve()):
             raise InvalidInput(
                 f"{run_dir} lies in the shard {path}, and would break its seal. Choose another --run-dir."
             )
+    check_run_place(run_dir)
+    check_report_places(run_dir, reports)
     intake = _take_in(paths)
     if not intake.usable:
         removals = (f"test data may remain: {each.command}" for each in _residue(intake.read))

@@ -16,15 +16,14 @@ from e2e_verification.engine.plan import Plan
 from e2e_verification.engine.resume import change_since, journal_answers
 from e2e_verification.engine.run import Choices, Progress, Run
 from e2e_verification.engine.signals import run_until_done
-from e2e_verification.evidence.directory import RunDirectory
+from e2e_verification.evidence.directory import RunDirectory, check_run_place
 from e2e_verification.evidence.files import current_user, safe_name
 from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import CONTRACT_VERSION, Approval, Invocation, RunRecord, now
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.harnesses.profile_checks import not_run, uncovered_operations
-from e2e_verification.reports.registry import ReportFormat
-from e2e_verification.reports.render import write_reports
+from e2e_verification.reports.render import Reports, check_report_places, withdraw_reports, write_reports
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class FinishedRun:
     """A run as it is stored, with its reports and its seal."""
 
     stored: StoredRun
-    reports: list[Path]
+    reports: Reports
     seal: str
 
 
@@ -53,6 +52,8 @@ def start(options: Options, progress: Progress) -> FinishedRun:
         today=plan.targets.settings.today.isoformat(),
     )
     _describe(record, plan, options)
+    check_run_place(path)
+    check_report_places(path, options.reports)
     with RunDirectory.create(path, redactor) as directory:
         return _carry_out(Run(plan, record, directory, RunJournal(directory), choices, progress), options, path)
 
@@ -69,20 +70,13 @@ def resume_run(options: Options, progress: Progress) -> FinishedRun:
         if change:
             record.warnings.append(f"every step ran afresh, since {change}")
             record.steps = {}
+        check_report_places(directory.path, options.reports)
         journal_answers(journal, options.resolve)
-        options.reports += _withdraw_reports(directory.path)
+        options.reports += withdraw_reports(directory.path)  # Now, since this process may be killed.
         assert options.run_dir is not None
         return _carry_out(
             Run(plan, record, directory, journal, choices_of(options), progress), options, options.run_dir
         )
-
-
-def _withdraw_reports(path: Path) -> list[str]:
-    # If this process is killed, no report of the earlier verdict may be left beside a run that has gone on.
-    there = [each for each in ReportFormat if (path / each.file_name).exists()]
-    for each in there:
-        (path / each.file_name).unlink()
-    return [*there]
 
 
 def reopen(options: Options, directory: RunDirectory) -> tuple[RunRecord, Options, Plan]:
@@ -177,6 +171,4 @@ def conclude(run: Run, options: Options, path: Path) -> FinishedRun:
         run.journal.captures.delete()
     seal = run.directory.seal() if run.record.finished_at else ""
     stored = read_run(path)
-    # A report that an earlier process wrote must not outlive the verdict that it shows.
-    there = [each for each in ReportFormat if (path / each.file_name).exists()]
-    return FinishedRun(stored, write_reports(stored, [*options.reports, *there]), seal)
+    return FinishedRun(stored, write_reports(stored, [*options.reports, *withdraw_reports(path)]), seal)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from e2e_verification import __version__
+from e2e_verification.cli.output import say
 
 # In the order of the help page: each command's module and function.
 _COMMANDS = {
@@ -63,7 +64,7 @@ def build_app(only: str | None = None) -> typer.Typer:
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"e2e-verify {__version__}")
+        say(f"e2e-verify {__version__}")
         raise typer.Exit
 
 

@@ -7,7 +7,8 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn, TextIO
 
 import typer
 
@@ -21,6 +22,19 @@ INVALID, BLOCKED = 2, 3
 _REDRAW_SECONDS = 0.1
 
 
+def say(text: str, stream: TextIO | None = None, end: str = "\n") -> None:
+    """Print a text, by default on standard output. A reader that has gone, as `head` does, changes no exit code."""
+    stream = stream or sys.stdout
+    try:
+        print(text, end=end, file=stream, flush=True)
+    except OSError as error:
+        # What is still in the buffer would fail again as Python ends, and set the exit code.
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+        if stream is sys.stdout and not isinstance(error, BrokenPipeError):
+            raise
+
+
 @dataclass(frozen=True)
 class Output:
     """What a command prints, with `--json` and without, and its exit code."""
@@ -31,7 +45,7 @@ class Output:
 
     def show(self, as_json: bool = False) -> None:
         """Print the document or the text."""
-        print(json.dumps(self.document, indent=2, default=str) if as_json else self.text, flush=True)
+        say(json.dumps(self.document, indent=2, default=str) if as_json else self.text)
 
     def finish(self, as_json: bool) -> NoReturn:
         """Print the output, and end the command with its exit code."""
@@ -54,14 +68,17 @@ def run_output(finished: "FinishedRun", fail_on: str = "fail") -> Output:
         "status": run.status,
         "residue": [each.model_dump() for each in run.residue],
         "steps": {name: step.status for name, step in run.steps.items()},
-        "reportPaths": [path.absolute() for path in finished.reports],
+        "reportPaths": [path.absolute() for path in finished.reports.paths],
         "seal": finished.seal,
         "nextCommands": run.next_commands,
     }
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    files = [*(f"Report: {path}" for path in finished.reports), f"Seal:   {finished.seal}"]
+    files = [*(f"Report: {path}" for path in finished.reports.paths), f"Seal:   {finished.seal}"]
     text = summary(finished.stored, colour=colour, files=files)
-    return Output(document, text, exit_code_of(run.status, review_fails=fail_on == "review"))
+    code = exit_code_of(run.status, review_fails=fail_on == "review")
+    for problem in finished.reports.problems:
+        _complain(problem)
+    return Output(document, text, code or (BLOCKED if finished.reports.problems else 0))
 
 
 @contextmanager
@@ -76,17 +93,20 @@ def plain_errors(as_json: bool) -> Iterator[None]:
         _give_up(as_json, "invalid-input", str(error), INVALID)
     except (Blocked, JournalUnwritable) as error:
         _give_up(as_json, "blocked", str(error), BLOCKED)
-    except BrokenPipeError:
-        raise
     except OSError as error:
         _give_up(as_json, "blocked", f"{error.filename or 'a file'}: {error.strerror or error}", BLOCKED)
 
 
-def _give_up(as_json: bool, kind: str, message: str, code: int) -> NoReturn:
+def _complain(message: str) -> list[str]:
     from e2e_verification.reports.wording import defuse, visible
 
     lines = [defuse(visible(line)) for line in message.split("\n")]
-    print("\n".join(f"error: {line}" for line in lines), file=sys.stderr)
+    say("\n".join(f"error: {line}" for line in lines), sys.stderr)
+    return lines
+
+
+def _give_up(as_json: bool, kind: str, message: str, code: int) -> NoReturn:
+    lines = _complain(message)
     if as_json:
         Output({"valid": code != INVALID, "error": kind, "problems": lines}, "").show(as_json)
     raise typer.Exit(code)
@@ -103,16 +123,10 @@ class ProgressLine:
     def __call__(self, step: str, done: int, total: int) -> None:
         if self._silent:
             return
-        try:
-            self._draw(step, done, total)
-        except OSError:  # Nobody is watching any more, which must not stop a cleanup.
-            self._silent = True
-
-    def _draw(self, step: str, done: int, total: int) -> None:
         if not self._live:
             if done == 0:
-                print(f"running {step}", file=sys.stderr, flush=True)
+                say(f"running {step}", sys.stderr)
         elif done in (0, total) or time.monotonic() - self._drawn_at > _REDRAW_SECONDS:
             self._drawn_at = time.monotonic()
             line = "" if done == total else f"{step}: {done:,} of {total:,}"
-            print(f"\r{line:<60}\r", end="", file=sys.stderr, flush=True)
+            say(f"\r{line:<60}\r", sys.stderr, end="")

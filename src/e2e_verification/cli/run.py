@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from e2e_verification.cli.options import PACE, PLAN, TARGET, ConfigFile, FailOn, WorkflowFile, command
-from e2e_verification.cli.output import Output, ProgressLine, exit_code_of, run_output
+from e2e_verification.cli.output import Output, ProgressLine, exit_code_of, run_output, say
 from e2e_verification.cli.validate import plan_output
 from e2e_verification.documents.errors import InvalidInput
 
@@ -91,9 +91,9 @@ def demo(
     from e2e_verification.app.demo import how_to_reach, open_shop, run_demo
     from e2e_verification.demo.faults import SeededFault
 
-    def say(text: str) -> None:
+    def tell(text: str) -> None:
         if not as_json:
-            print(text, flush=True)
+            say(text)
 
     if list_faults:
         described = {fault.value: fault.description for fault in SeededFault}
@@ -106,7 +106,7 @@ def demo(
                 time.sleep(3600)
         return None
     finished = run_demo(
-        faults or [], run_dir, ProgressLine(silent=as_json), say, lambda first: say(run_output(first).text)
+        faults or [], run_dir, ProgressLine(silent=as_json), tell, lambda first: tell(run_output(first).text)
     )
     output, stopped = run_output(finished, fail_on), "\nThe shop has stopped with the demo. "
     advice = "To try such commands, keep one running with `demo --serve`."

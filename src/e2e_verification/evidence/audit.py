@@ -1,18 +1,31 @@
 """Check a run directory: its seal, its records, its completeness, its residue, and that it holds no secret."""
 
+import io
 import json
+import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.evidence.files import CHECKS, RESULT, RUN, SEAL, WITHHELD, NoRun, step_folder
+from e2e_verification.evidence.files import CHECKS, LOG, RESULT, RUN, SEAL, WITHHELD, NoRun, step_folder
 from e2e_verification.evidence.journal.events import JOURNAL
 from e2e_verification.evidence.journal.replay import History
+from e2e_verification.evidence.outputs import OutputKind, write_output
 from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import CONTRACT_VERSION, Artifact, Record, StepResult
 from e2e_verification.evidence.redaction.scan import SecretScan
-from e2e_verification.evidence.seal import Seal, hash_file, is_evidence, is_plain_file, is_report, list_files
+from e2e_verification.evidence.seal import (
+    Seal,
+    foreign_names,
+    hash_file,
+    is_evidence,
+    is_plain_file,
+    is_report,
+    list_files,
+)
 from e2e_verification.evidence.verdicts import Status, worst
+
+_STEP_RECORD = re.compile(rf"steps/[^/]+/(?:(?:attempts/[^/]+/)?(?:{RESULT}|{CHECKS})|scenarios/[^/]+\.jsonl)")
 
 
 class AuditResult(Record):
@@ -30,7 +43,9 @@ def audit(path: Path, *, seal: str | None = None, environ: Mapping[str, str], wi
     """Check a run directory's seal, records and residue, and search it for the secrets in `environ`."""
     if not (path / RUN).exists() and not (path / SEAL).exists():
         raise NoRun(path)
-    names = list_files(path)
+    sealed = _read_seal(path)
+    foreign = [name for name in foreign_names(path) if sealed and name in sealed.foreign]
+    names = list_files(path, without=foreign)
     digest = hash_file(path / SEAL) if is_plain_file(path / SEAL) else ""
     unredacted: set[str] = set()
     withheld: set[str] = set()
@@ -47,7 +62,7 @@ def audit(path: Path, *, seal: str | None = None, environ: Mapping[str, str], wi
     scan = SecretScan({name: environ.get(name, "") for name in variables})
     problems = [
         *_wrong_digest(digest, seal),
-        *_broken_seal(path, names, withheld),
+        *_broken_seal(path, sealed, names, withheld),
         *content,
         *_secrets(path, [name for name in names if name not in unredacted], scan),
     ]
@@ -58,6 +73,8 @@ def audit(path: Path, *, seal: str | None = None, environ: Mapping[str, str], wi
         notes.append(f"Unredacted artifacts, not searched: {len(present)}. `audit --bundle` leaves them out.")
     if withheld:
         notes.append(f"Sealed, but withheld from this copy and so not checked: {', '.join(sorted(withheld))}.")
+    if foreign:
+        notes.append(f"Not made by the run, and so neither checked nor bundled: {', '.join(foreign)}.")
     if seal is None:
         notes.append("Whoever edits the evidence can seal it again; --seal DIGEST rules that out.")
     return AuditResult(
@@ -77,16 +94,18 @@ def bundle(path: Path, target: Path, reports: Collection[str]) -> list[str]:
     stored = read_run(path)
     if target.resolve().is_relative_to(path.resolve()):
         raise InvalidInput(f"{target} lies inside the run directory, and would break its seal. Choose another place.")
-    names = [name for name in list_files(path) if is_plain_file(path / name)]
-    declared = _declared_artifacts(stored, names)
-    withheld = sorted({name for name in [*names, *_listed_as_withheld(path)] if _withholds(name, declared)})
+    OutputKind.BUNDLE.check_place(target, "Choose another --bundle.")
+    names = [name for name in list_files(path, without=foreign_names(path)) if is_plain_file(path / name)]
+    declared, sealed = _declared_artifacts(stored, names), _read_seal(path)
+    evidence = filter(is_evidence, [*names, *_listed_as_withheld(path), *(sealed.files if sealed else ())])
+    withheld = sorted({name for name in evidence if _withholds(name, declared)})
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             for name in sorted(set(names).difference(withheld)):
-                if is_evidence(name) or name in (SEAL, *reports):
+                if is_evidence(name) or name == SEAL or (name in reports and OutputKind.REPORT.wrote(path / name)):
                     archive.write(path / name, name)
             archive.writestr(WITHHELD, json.dumps(withheld, indent=2) + "\n")
+        write_output(target, content.getvalue())
     except OSError as error:
         raise InvalidInput(f"{target}: cannot write the bundle ({error.strerror}). Choose another place.") from None
     return withheld
@@ -117,7 +136,8 @@ def _is_artifact(name: str) -> bool:
 
 
 def _withholds(name: str, declared: Mapping[str, bool]) -> bool:
-    return not declared.get(name, not _is_artifact(name))
+    """Return whether a file is neither one of the run's records nor an artifact that they call redacted."""
+    return not declared.get(name, name in (RUN, LOG, JOURNAL) or _STEP_RECORD.fullmatch(name))
 
 
 def _listed_as_withheld(path: Path) -> list[str]:
@@ -134,15 +154,21 @@ def _wrong_digest(digest: str, expected: str | None) -> Iterator[str]:
         yield f"{SEAL}: its digest is {digest or 'missing'}, not {expected or 'empty'}"
 
 
-def _broken_seal(path: Path, names: list[str], withheld: set[str]) -> Iterator[str]:
+def _read_seal(path: Path) -> Seal | None:
+    try:
+        return Seal.model_validate_json((path / SEAL).read_bytes()) if is_plain_file(path / SEAL) else None
+    except ValueError:
+        return None
+
+
+def _broken_seal(path: Path, seal: Seal | None, names: list[str], withheld: set[str]) -> Iterator[str]:
     if not is_plain_file(path / SEAL):
         yield f"{SEAL}: missing, so nothing vouches for this evidence"
         return
-    try:
-        sealed = Seal.model_validate_json((path / SEAL).read_bytes()).files
-    except ValueError:
+    if seal is None:
         yield f"{SEAL}: damaged"
         return
+    sealed = seal.files
     for name in sorted(sealed.keys() - names - withheld):
         yield f"{name}: removed after the run was sealed"
     for name in filter(is_evidence, names):

@@ -13,6 +13,7 @@ from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.values import Json, dump_json
 from e2e_verification.evidence.files import (
     CHECKS,
+    LOCK_HOLDER,
     LOG,
     RESULT,
     RUN,
@@ -28,11 +29,23 @@ from e2e_verification.evidence.reader import read_rows
 from e2e_verification.evidence.records import Artifact, CheckRecord, RunRecord, StepResult, now
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.redaction.serialize import serialize
-from e2e_verification.evidence.seal import write_seal
+from e2e_verification.evidence.seal import OWN_NAMES, write_seal
 
 _LONGEST_LOG_ENTRY = 16_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _EXTENSION = re.compile(r"(?:\.[A-Za-z0-9]{1,8})?$")
+
+
+def check_run_place(path: Path) -> None:
+    """Raise InvalidInput if a new run in this folder would change a file of the user's."""
+    # A run that is there, or a process that has the lock, is named when the directory is locked.
+    taken = [name for name in OWN_NAMES if name != LOCK_HOLDER and _holds_something(path / name)]
+    if taken and not (path / RUN).exists():
+        raise InvalidInput(f"{path} holds {taken[0]}, which a run would change. Choose another --run-dir.")
+
+
+def _holds_something(path: Path) -> bool:
+    return path.is_symlink() or (any(path.iterdir()) if path.is_dir() else path.exists() and path.stat().st_size > 0)
 
 
 class RunDirectory:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from e2e_verification.discovery.draft.rows import Draft
 from e2e_verification.documents.errors import DocumentError, MappingNode, fatal_error
+from e2e_verification.documents.models.profile import Profile
 from e2e_verification.documents.parse.text_files import read_text
 from e2e_verification.documents.parse.tree import parse_text
 from e2e_verification.documents.values import Json, dump_json
@@ -71,6 +72,9 @@ class YamlFile(DraftFile):
             raise DocumentError(parsed.problems)
         if not isinstance(parsed.value, MappingNode) or not isinstance(parsed.value.get("access") or [], list):
             raise fatal_error(str(self.path), 1, "holds no `access` list to add to; choose another --output")
+        if "access" not in parsed.value and (other := parsed.value.keys() - Profile.model_fields.keys()):
+            advice = f"is no profile or part of one, as it has the key `{min(other)}`; choose another --output"
+            raise fatal_error(str(self.path), 1, advice)
         return parsed.value
 
     def _with(self, drafts: Sequence[Draft]) -> bytes:
