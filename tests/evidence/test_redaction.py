@@ -153,6 +153,7 @@ def test_a_secret_learnt_later_is_masked_in_a_text_seen_before():
         ('<i>"token"</i> =&gt; <i>x</i>', '<i>"token"</i> =&gt; <i>#</i>'),
         ('<w:Password t="1">x</w:Password><n>y</n>', '<w:Password t="1">#</w:Password><n>y</n>'),
         ("DB_PASSWORD = x\nSECRET_KEY = 'y z'\nDEBUG = 1", "DB_PASSWORD = #\nSECRET_KEY = '#'\nDEBUG = 1"),
+        ("DB_PASS=x db_pwd=y", "DB_PASS=# db_pwd=#"),
         ("SECRET_KEY\t'x'", "SECRET_KEY\t'#'"),
         ("{&apos;token&apos;: &apos;x&apos;}", "{&apos;token&apos;: &apos;#&apos;}"),
         (f"<p>pbkdf2_sha256$1000$salt${'Ab1+' * 10}=</p>", "<p>#</p>"),
@@ -464,6 +465,7 @@ def test_a_part_of_a_secret_is_masked_alone(secret, part):
     ("secret", "part"),
     [
         ("Acme Corporation", "Corporation"),
+        ("Server=127.0.0.1;Database=warehouse;Password=x", "http://127.0.0.1/warehouse"),
         ("operator:open sesame", "operator"),
         ("postgres://app:pw@staging-eu1a-database.test/warehouse", "staging-eu1a-database.test warehouse"),
         (f"sid={KEY}; Path=/back-office; Domain=shop.example.test", "/back-office shop.example.test"),

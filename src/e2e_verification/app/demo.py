@@ -67,7 +67,7 @@ def run_demo(
         )
         first = [name for name in approvals if name != _HELD_BACK]
         invocation = Invocation(workflow_file=str(workflow), target_mode=own_mode())
-        options = Options(invocation, run_dir, first, "the demo", variables=shop.environment)
+        options = Options(invocation, run_dir, approve=first, approved_by="the demo", variables=shop.environment)
         say(
             f"The sample shop is at {shop.url}, "
             + (f"with the fault {', '.join(faults)}." if faults else "in good health.")

@@ -27,6 +27,7 @@ class Options:
 
     invocation: Invocation
     run_dir: Path | None = None
+    batch_id: str = ""
     approve: list[str] = field(default_factory=list)
     approved_by: str = ""
     commands: list[str] = field(default_factory=list)

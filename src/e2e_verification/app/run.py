@@ -12,6 +12,7 @@ from e2e_verification.app.options import Options
 from e2e_verification.app.planner import plan_of
 from e2e_verification.checks.context import RunJournal
 from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.engine.identity import digests_of
 from e2e_verification.engine.plan import Plan
 from e2e_verification.engine.resume import change_since, journal_answers
 from e2e_verification.engine.run import Choices, Progress, Run
@@ -44,6 +45,7 @@ def start(options: Options, progress: Progress) -> FinishedRun:
     workflow = plan.loaded.workflow
     record = RunRecord(
         run_id=path.resolve().name,
+        batch_id=options.batch_id,
         workflow=workflow.name,
         workflow_digest=plan.loaded.digest,
         profile=workflow.profile,
@@ -66,6 +68,8 @@ def resume_run(options: Options, progress: Progress) -> FinishedRun:
         record, options, plan = reopen(options, directory)
         journal = RunJournal(directory)
         change = change_since(record, plan, journal.history)
+        if change:
+            record.variable_digests = {}
         _describe(record, plan, options)
         if change:
             record.warnings.append(f"every step ran afresh, since {change}")
@@ -139,6 +143,7 @@ def _describe(record: RunRecord, plan: Plan, options: Options) -> None:
     settings = plan.targets.settings
     record.tool_version, record.source_revision = __version__, settings.environ.get("E2E_SOURCE_SHA", "unknown")
     record.profile_digest, record.targets, record.scope = plan.profile_digest, plan.addresses, plan.scope()
+    record.variable_digests = digests_of(plan, record.variable_digests, is_shard=bool(options.invocation.shard))
     record.warnings, record.not_run = plan.warnings, not_run(planned.step_plan for planned in plan.steps)
     record.uncovered_operations = uncovered_operations(plan)
     record.next_commands, record.unexpected_passes = [], []

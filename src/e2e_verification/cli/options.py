@@ -62,6 +62,7 @@ _SHARED: dict[str, tuple[object, object]] = {
         None,
     ),
     "shard": _text("--shard", "I/N", "Run the I-th of N equal shares of the checks."),
+    "batch_id": _text("--run-id", "ID", "What the shards of one run share, such as the pipeline's number."),
     "environment": _text("--env", "NAME", "One of the profile's environments."),
     "env_files": _texts("--env-file", "FILE", "Load variables from it."),
     "target_mode": _text("--target-mode", "MODE", _MODES),

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from e2e_verification.app.options import Options
 
 
-@command("run_dir approve approved_by steps dry_run reports shard", PLAN, PACE, "fail_on")
+@command("run_dir approve approved_by steps dry_run reports shard batch_id", PLAN, PACE, "fail_on")
 def run(options: "Options", workflow_file: WorkflowFile, dry_run: bool, fail_on: FailOn, as_json: bool) -> Output:
     """Run a workflow. A step whose approval is not given sends nothing."""
     from e2e_verification.app.run import start
@@ -45,7 +45,7 @@ def resume(
     return run_output(resume_run(options, ProgressLine(silent=as_json)), fail_on)
 
 
-@command("run_dir only roles reports", TARGET, "commands within", PACE, "fail_on")
+@command("run_dir only roles reports batch_id", TARGET, "commands within", PACE, "fail_on")
 def run_profile(options: "Options", config_file: ConfigFile, fail_on: FailOn, as_json: bool) -> Output:
     """Run a profile's read-only checks, as `api`, `browser` or `all`."""
     from e2e_verification.app.run import start

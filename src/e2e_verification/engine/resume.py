@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from e2e_verification.checks.context import RunJournal
 from e2e_verification.documents.errors import InvalidInput, suggest
+from e2e_verification.engine.identity import changed_variables
 from e2e_verification.engine.plan import Plan
 from e2e_verification.evidence.journal.events import Effect, Event, EventKind
 from e2e_verification.evidence.journal.replay import History, Write
@@ -14,12 +15,13 @@ _BY_OPERATOR = "the operator said so"
 
 
 def target_change(record: RunRecord, plan: Plan) -> str:
-    """Return in words how the plan's addresses differ from the run's; nothing if they do not."""
-    if record.targets == plan.addresses:
-        return ""
-    return (
-        f"the target has changed, from {', '.join(record.targets) or 'none'} to {', '.join(plan.addresses) or 'none'}"
-    )
+    """Return in words how the plan's target differs from the run's; nothing if it does not."""
+    if record.targets != plan.addresses:
+        before, today = (", ".join(each) or "none" for each in (record.targets, plan.addresses))
+        return f"the target has changed, from {before} to {today}"
+    if names := changed_variables(plan, record.variable_digests):
+        return f"the target has changed, as the run had another value in {' and in '.join(names)}"
+    return ""
 
 
 def change_since(record: RunRecord, plan: Plan, history: History) -> str:

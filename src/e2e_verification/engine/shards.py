@@ -36,7 +36,7 @@ class Share:
 def origin(run: RunRecord) -> dict[str, str]:
     """Return what decides which checks there are, who gets which, and what they are about.
 
-    Shards must agree on all of it.
+    The shards that have an entry must agree on it.
     """
     return {
         "workflow": run.workflow_digest,
@@ -46,6 +46,8 @@ def origin(run: RunRecord) -> dict[str, str]:
         "number of shards": str(place_of(run)[1]),
         "version of e2e-verify": run.tool_version,
         "source revision": run.source_revision,
+        **({"--run-id": run.batch_id} if run.batch_id else {}),
+        **{f"value of {name}": each.digest for name, each in run.variable_digests.items()},
     }
 
 
@@ -141,5 +143,5 @@ def _add_times(result: StepResult, parts: Sequence[StepResult]) -> None:
 
 def usual_origin(runs: Iterable[RunRecord]) -> Mapping[str, str]:
     """Return the origin of most shards, so that the odd one out is blamed, wherever it stands in the list."""
-    [(usual, _)] = Counter(tuple(origin(run).items()) for run in runs).most_common(1)
-    return dict(usual)
+    counted = Counter(entry for run in runs for entry in origin(run).items())
+    return dict(entry for entry, _ in reversed(counted.most_common()))

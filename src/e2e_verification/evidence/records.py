@@ -231,11 +231,20 @@ class Scope(Record):
     risk_rules: dict[str, list[list[str]]] = {}  # By origin: the rules, in order, of each profile that describes it.
 
 
+class VariableDigest(Record):
+    """The scrypt digest of a variable's value, by which a later process knows the same target."""
+
+    salt: str
+    cost: int = Field(ge=2, le=2**14)  # scrypt's N.
+    digest: str
+
+
 class RunRecord(Record):
     """A run's run.json."""
 
     contract_version: str = CONTRACT_VERSION
     run_id: str
+    batch_id: str = ""  # From `--run-id`; the shards of one whole share it.
     workflow: str
     workflow_digest: str = ""
     profile: str = ""
@@ -248,6 +257,7 @@ class RunRecord(Record):
     tool_version: str = ""
     source_revision: str = "unknown"
     targets: list[str] = []
+    variable_digests: dict[str, VariableDigest] = {}  # Of the variables that shape requests.
     invocation: Invocation = Invocation.model_construct()
     scope: Scope = Scope.model_construct()
     approvals: list[Approval] = []

@@ -13,7 +13,7 @@ Mask = tuple[int, int, str]  # Start, end, and what stands there instead.
 _SECRET = re.compile(
     r"(?:authorization|cookie|pass(?:word|wd|phrase)(?:hash|digest|confirm|confirmation|\d)?|secret|token|jwt"
     r"|(?:api|private|secret|access|auth|signing|encryption)key|secretkeybase|(?:recovery|backup)code"
-    r"|sessionid|sessid|csrf|xsrf|^pwd|^t?otp|^credential)s?$"
+    r"|sessionid|sessid|csrf|xsrf|pwd|^t?otp|^credential)s?$"
 )
 # Part of every name above and below, which lets most texts pass at one quick look.
 _HINT = re.compile(
@@ -92,7 +92,7 @@ class SecretNames:
             if len(self._known) > 10_000:
                 self._known.clear()
             plain = _plain(name[-200:])
-            self._known[name] = plain in self._fields or bool(_SECRET.search(plain))
+            self._known[name] = plain in self._fields or name.endswith("_PASS") or bool(_SECRET.search(plain))
         return self._known[name]
 
     def hides(self, name: str, value: str) -> bool:

@@ -13,7 +13,8 @@ from e2e_verification.evidence.redaction.values import SHORTEST
 
 _MOST_PARTS = 100
 _NAMES = SecretNames(written=lambda _: False)
-_SCHEME = re.compile(r"[A-Za-z][\w-]{0,30} +(?![A-Z]?[a-z]{1,15}$)(\S+)")  # And not two words, such as a name.
+_SCHEME = re.compile(r"[A-Za-z][\w-]{0,30} +(\S+)")
+_WORD_OR_HOST = re.compile(r"[A-Z]?[a-z]{1,15}|(?:[a-z0-9-]+\.)+[a-z]{2,15}(?:[:,]\d+)?|[\d.]+\.\d+(?:[:,]\d+)?")
 _USER_AND_PASSWORD = re.compile(r"""(?!\d{4}-\d\d-)[^\s:/{\["]*:(?!//)(.+)""")
 _COOKIE = re.compile(r"(?:^|; ?)(?!(?i:path|domain|expires|max-age|samesite)=)[\w.-]+=(?!=)([^;]+)")
 _HOST = re.compile(r"(?<=://)([^\s/@]*@)?[^\s/]*")
@@ -53,17 +54,20 @@ def secrets_shown(text: str, names: SecretNames) -> Iterator[str]:
 
 def _parts_of(secret: str) -> Iterator[str]:
     if not is_page(secret):
-        yield from (found[1] for form in (_SCHEME, _USER_AND_PASSWORD) if (found := form.fullmatch(secret)))
-        yield from (value.strip('"') for value in _COOKIE.findall(secret) if not is_page(unquote(value)))
+        if pair := _USER_AND_PASSWORD.fullmatch(secret):
+            yield pair[1]
+        # A company's name has the form of `Bearer TOKEN`, and a database's address that of cookies.
+        values = [scheme[1]] if (scheme := _SCHEME.fullmatch(secret)) else _COOKIE.findall(secret)
+        yield from (each.strip('"') for each in values if not (is_page(unquote(each)) or _WORD_OR_HOST.fullmatch(each)))
     for start, end, _ in (*_NAMES.find(secret, personal=False), *find_credentials(secret)):
         yield from (secret[start:end], unquote(secret[start:end]))
     if secret.startswith("eyJ"):
         yield from secret.split(".")
     yield from _random_pieces(_HOST.sub(r"\1", secret))
     with suppress(ValueError):
-        pair = base64.b64decode(secret, validate=True).decode()
-        if pair.isprintable() and ":" in pair:
-            yield pair
+        decoded = base64.b64decode(secret, validate=True).decode()
+        if decoded.isprintable() and ":" in decoded:
+            yield decoded
 
 
 def _random_pieces(text: str) -> Iterator[str]:
