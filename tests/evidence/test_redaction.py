@@ -478,11 +478,17 @@ def test_the_ordinary_parts_of_a_secret_stay_readable(secret, part):
 
 def test_a_cookie_that_remembers_a_page_hides_only_the_secrets_in_its_address():
     redactor, pages = Redactor(), ["/admin/users", "/Admin/Orders/17", "http://127.0.0.1:8080", "/reset"]
-    for value in (*pages, quote("/admin/reports", safe=""), f"/reset?token={KEY}", f"/{KEY}=="):
+    for value in (
+        *pages,
+        quote("/admin/reports", safe=""),
+        "/reset?token=plain-words",
+        f"/invite/{'9f8e' * 6}",
+        f"/{KEY}==",
+    ):
         redactor.add_cookie(value)
 
     assert redactor.scrub(" ".join([*pages, "/admin/reports"])) == " ".join([*pages, "/admin/reports"])
-    assert redactor.scrub(f"{KEY} /{KEY}==") == f"{MASK} {MASK}"
+    assert redactor.scrub(f"plain-words {'9f8e' * 6} /{KEY}==") == f"{MASK} {MASK} {MASK}"
 
 
 def test_only_keys_are_learnt_from_an_answer():

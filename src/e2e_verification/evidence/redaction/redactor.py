@@ -179,7 +179,8 @@ class Redactor:
         """Mask a cookie's value from now on, as it was sent and decoded, unless it only remembers a page."""
         value = value.strip('" ')
         if is_page(unquote(value)):
-            self.add_shown(unquote(value))
+            for part in with_parts(unquote(value))[1:]:
+                self.add_secret(part)
         else:
             self.add_secret(value)
             self.add_secret(unquote(value))
