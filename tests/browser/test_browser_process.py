@@ -149,6 +149,29 @@ def test_a_private_authority_and_a_client_certificate_serve_the_login_and_its_pa
     assert verdict(run_steps(cli, profile(server, tls, **sections)), "hello") == ("PASS", "")
 
 
+def test_ssl_cert_file_serves_pages_too(cli, private):
+    server, context = private
+    context.verify_mode = ssl.CERT_NONE
+    server.on("GET /hello", page("Hello ann"))
+    result = run_steps(cli, profile(server, browser_probes=probes(hello=HELLO)), env={"SSL_CERT_FILE": "ca.pem"})
+
+    assert verdict(result, "hello") == ("PASS", "")
+
+
+def test_the_rate_limit_is_not_a_pages_time(cli, server, monkeypatch):
+    turns = iter([4.5, 4.5])
+    monkeypatch.setattr("e2e_verification.drivers.http.client.GuardedClient.take_turn", lambda _: next(turns, 0))
+    draws = "const draw = () => fetch('/data').then(() => document.body.innerHTML = '<a href=/next>Next</a>')"
+    server.on("GET /slow", page("<button onclick=draw()>Load</button>", draws))
+    server.on("GET /data", 200)
+    server.on("GET /next", page("Hello"))
+    expect = {"text": {"contains": "Hello"}, "elapsed_ms": {"lt": 9000}}
+    checks = probes(slow={"route": "/slow", "do": [{"click": "button"}, {"click": "a"}], "expect": expect})
+    result = run_steps(cli, profile(server, {"request_timeout_seconds": 4}, browser_probes=checks))
+
+    assert verdict(result, "slow") == ("PASS", "")
+
+
 def test_an_unknown_authority_is_not_trusted(cli, private):
     server, _ = private
 

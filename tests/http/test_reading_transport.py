@@ -45,6 +45,10 @@ def exchange(*answers, close=False, headers=None):
         (OK + b"Content-Length: 2\r\nX-Mark: a \r\n\r\nhi", (200, b"hi", "a")),
         (OK + b"Transfer-Encoding: chunked\r\n\r\n1\r\nh\r\n1\r\ni\r\n0\r\nX-Mark: late\r\n\r\n", (200, b"hi", None)),
         (b"HTTP/1.1 103 Hints\r\nX-Mark: early\r\n\r\n" + OK + b"Content-Length: 0\r\n\r\n", (200, b"", None)),
+        (OK + b"Content-Length: 2\r\nX-Mark: a\r\n b\r\n\r\nhi", (200, b"hi", "a b")),
+        (OK + b"Content-Length: 2\r\nContent-Length: 2\r\n\r\nhi", (200, b"hi", None)),
+        (OK + b"Content-Length: 9\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n", (200, b"hi", None)),
+        (OK + b"Transfer-Encoding: chunked\r\n\r\n2 \r\nhi\r\n0\r\n\r\n", (200, b"hi", None)),
         (b"HTTP/1.1 204 No Content\r\n\r\n", (204, b"", None)),
         (b"HTTP/1.1 304 Not Modified\r\nContent-Length: 9\r\n\r\n", (304, b"", None)),
     ],
@@ -56,6 +60,13 @@ def test_a_framed_answer_leaves_the_connection_for_the_next(raw, expected):
 @pytest.mark.parametrize("raw", [b"HTTP/1.0 200 OK\r\n\r\nhi", b"HTTP/1.1 200 OK\nConnection: close\n\nhi"])
 def test_a_body_may_end_with_its_connection(raw):
     assert exchange(raw, raw, close=True) == ([(200, b"hi", None)] * 2, 2)
+
+
+def test_a_connection_that_has_been_idle_for_long_is_not_used_again(monkeypatch):
+    monkeypatch.setattr("e2e_verification.drivers.http.fast_get.IDLE_SECONDS", 0)
+    raw = OK + b"Content-Length: 0\r\n\r\n"
+
+    assert exchange(raw, raw)[1] == 2
 
 
 def test_a_body_far_larger_than_the_buffer_arrives_whole():

@@ -152,12 +152,20 @@ async def _endpoint(endpoint: Endpoint, target: Target, *, tcp: bool) -> list[He
     checks = [HealthCheck(status=status, check=f"endpoint:{endpoint.kind}", detail=detail)]
     if endpoint.blockers:
         return checks
+    if endpoint.url.startswith("https:"):
+        checks.append(
+            await _tried(f"tls:{endpoint.kind}", "the certificate files can be read", _read_tls_files(target))
+        )
     # Behind a proxy, only the proxy need be within reach.
     url = proxy_for(httpx.URL(endpoint.url), target.settings.environ) or httpx.URL(endpoint.url)
     checks.append(await _tried(f"dns:{endpoint.kind}", f"{url.host} resolves", look_up(url)))
     if tcp and checks[-1].status == "PASS":
         checks.append(await _tried(f"tcp:{endpoint.kind}", f"{origin_of(url)} accepts connections", connect(url)))
     return checks
+
+
+async def _read_tls_files(target: Target) -> None:
+    _ = target.client.transports.ssl_context
 
 
 async def _tried(name: str, success: str, attempt: Awaitable[None]) -> HealthCheck:

@@ -1,12 +1,13 @@
 """What the engine hands to the checks of one step."""
 
 import asyncio
-from collections.abc import Awaitable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from e2e_verification.documents.risk import Risk
+from e2e_verification.drivers.clock import Clock
 from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import RuntimeSettings
 from e2e_verification.evidence.directory import RunDirectory
@@ -49,7 +50,7 @@ class StepContext:
     cleanup_only: bool = False
     headed: bool = False
     trace_on_failure: bool = False
-    deadline: asyncio.Timeout | None = None
+    clock: Clock | None = None  # That of the step's timeout.
     resources: Resources = field(default_factory=Resources)  # What lasts as long as the step: its stubs.
 
     def cut_short(self) -> tuple[Status, Reason]:
@@ -58,20 +59,9 @@ class StepContext:
             return Status.BLOCKED, Reason(ReasonCode.INTERRUPTED, "the run was interrupted")
         return Status.FAIL, Reason(ReasonCode.TIMEOUT, "the step's timeout_seconds ran out")
 
-    @contextmanager
-    def outside_deadline(self) -> Iterator[None]:
+    def outside_deadline(self) -> AbstractContextManager[None]:
         """Stop the clock of the step's timeout while the block runs."""
-        deadline, clock = self.deadline, asyncio.get_running_loop().time
-        when = deadline.when() if deadline and not deadline.expired() else None
-        if deadline is None or when is None:
-            yield
-            return
-        remaining = when - clock()
-        deadline.reschedule(None)
-        try:
-            yield
-        finally:
-            deadline.reschedule(clock() + remaining)
+        return self.clock.stopped() if self.clock else nullcontext()
 
 
 async def uninterrupted(work: Awaitable[T]) -> T:

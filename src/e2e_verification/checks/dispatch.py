@@ -1,7 +1,6 @@
 """Executes an action of any kind under the guard: once, for a session known to be alive, or until it holds."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from functools import cache
 from pkgutil import resolve_name
@@ -12,6 +11,7 @@ from e2e_verification.documents.models.action_kinds import HTTP, ActionKind
 from e2e_verification.documents.models.actions import Action, Until
 from e2e_verification.drivers.auth.http_session import http_session
 from e2e_verification.drivers.auth.session import Liveness, UsedSession
+from e2e_verification.drivers.clock import task_clock
 from e2e_verification.drivers.errors import Blocked, Failed, Unreachable, verdict_of
 from e2e_verification.evidence.journal.events import Effect
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
@@ -105,7 +105,7 @@ async def poll_until(
     doubted: Callable[[ActionResult], bool] = lambda result: result.refused,
 ) -> ActionResult:
     """Repeat a read until it is as `wanted` and stays so. Gives the last observation, wanted or not."""
-    deadline = time.monotonic() + float(until.timeout_seconds)
+    deadline = task_clock().now() + float(until.timeout_seconds)
     since: float | None = None
     attempts = 0
     while True:
@@ -113,10 +113,10 @@ async def poll_until(
         try:
             result = await execute_with_live_session(action, context, doubted)
         except (Unreachable, Failed):  # The target may be restarting.
-            if since is not None or time.monotonic() >= deadline:
+            if since is not None or task_clock().now() >= deadline:
                 raise
         else:
-            now = time.monotonic()
+            now = task_clock().now()
             if wanted(result):
                 since = now if since is None else since
                 if now - since >= until.stable_seconds:
@@ -129,4 +129,4 @@ async def poll_until(
                 result.notes.append(f"tried {attempts} times in {until.timeout_seconds:g} s")
                 return result
         end = deadline if since is None else since + float(until.stable_seconds)
-        await asyncio.sleep(min(until.interval_ms / 1000, end - time.monotonic()))
+        await asyncio.sleep(min(until.interval_ms / 1000, end - task_clock().now()))

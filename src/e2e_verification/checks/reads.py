@@ -1,7 +1,5 @@
 """Runs a task that only reads, and keeps its row."""
 
-import time
-
 from e2e_verification.checks.access.cell import read_cell
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.dispatch import execute_with_live_session, may_be_logged_out, poll_until
@@ -9,6 +7,7 @@ from e2e_verification.checks.results import TaskResult, error_row, judged_row
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.errors import CHECK_ERRORS
 from e2e_verification.evidence.records import AccessCell
 
@@ -30,7 +29,7 @@ async def _read_check(state: ScenarioState, task: Task) -> TaskResult:
     def doubted_now(result: ActionResult) -> bool:
         return may_be_logged_out(result) and not (result.holds and state.job_result.defers_confirmation)
 
-    context, started, until = state.action_context(task), time.perf_counter(), task.check.until
+    context, watch, until = state.action_context(task), Stopwatch(), task.check.until
     if until:
         result = await poll_until(task.check, context, until)
     else:
@@ -38,7 +37,7 @@ async def _read_check(state: ScenarioState, task: Task) -> TaskResult:
     state.capture_from(task, result, context)
     row = judged_row(task, result, state.target.redactor)
     if until:  # What a reader wants to know is how long the wait was, not its last try.
-        row.elapsed_ms = round((time.perf_counter() - started) * 1000)
+        row.elapsed_ms = watch.elapsed_ms
     elif result.refused:
         state.job_result.confirm_later(result.session, row)
     return TaskResult(state.keep(row), result.seen)

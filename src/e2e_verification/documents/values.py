@@ -13,7 +13,7 @@ Json: TypeAlias = "bool | int | Decimal | str | list[Json] | dict[str, Json] | N
 Lookup: TypeAlias = Callable[[str], Json]
 Bindings: TypeAlias = Mapping[str, Json]  # One entry of `for_each`.
 PLACEHOLDER = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
-_ADDRESS = re.compile(r"api_base|web_base|stub\..+\.url")
+_ADDRESS = re.compile(r"https?://|/", re.IGNORECASE)
 
 
 def parse_json(text: str) -> Json:
@@ -68,10 +68,10 @@ def render_text(text: str, lookup: Lookup, escape: Callable[[str], str] = str) -
 
 
 def render_url(text: str, lookup: Lookup) -> str:
-    """Return a URL with its values percent-encoded, but for a base or a stub's address at the start."""
+    """Return a URL with its values percent-encoded, but for an address at the start: a URL, or a path from `/`."""
     first = PLACEHOLDER.match(text)
-    if first and first[1] and _ADDRESS.fullmatch(first[1]):
-        return as_text(lookup(first[1])) + render_text(text[first.end() :], lookup, _url_part)
+    if first and first[1] and _ADDRESS.match(start := as_text(lookup(first[1]))):
+        return start + render_text(text[first.end() :], lookup, _url_part)
     return render_text(text, lookup, _url_part)
 
 

@@ -14,7 +14,7 @@ import httpx
 
 from e2e_verification.documents.values import Unresolved, render_text
 from e2e_verification.drivers.errors import Unreachable
-from e2e_verification.drivers.urls import is_loopback, port_of
+from e2e_verification.drivers.urls import NEXT_ADDRESS_SECONDS, is_loopback, port_of
 from e2e_verification.drivers.variables import VariableScope
 
 BaseKind = Literal["api", "web"]
@@ -157,7 +157,9 @@ async def connect(url: httpx.URL) -> None:
     """Open and close a TCP connection, with no HTTP on it."""
     try:
         async with asyncio.timeout(CONNECT_SECONDS):
-            _, writer = await asyncio.open_connection(url.raw_host.decode(), port_of(url))
+            _, writer = await asyncio.open_connection(
+                url.raw_host.decode(), port_of(url), happy_eyeballs_delay=NEXT_ADDRESS_SECONDS
+            )
         writer.close()
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or "no connection"

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 import httpx
 
+NEXT_ADDRESS_SECONDS = 0.25  # After which a host's next address is tried as well (RFC 8305).
 _ABSOLUTE = re.compile(r"https?://", re.IGNORECASE)
 _WEB_SCHEMES = {"ws": "http", "wss": "https"}
 

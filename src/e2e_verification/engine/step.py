@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import date
 
 from e2e_verification.checks.context import StepContext
+from e2e_verification.drivers.clock import task_clock
 from e2e_verification.engine.plan import PlannedStep
 from e2e_verification.engine.results import apply_known, executed, unexpected_passes
 from e2e_verification.engine.scheduler import ScheduledJob, Scheduler
@@ -93,7 +94,8 @@ class StepRun:
         concurrency = context.settings.concurrency or (plan.target.profile.defaults.concurrency if plan.target else 1)
         self._progress(0, len(jobs))
         try:
-            async with asyncio.timeout(self._step.timeout_seconds) as context.deadline:
+            context.clock = task_clock()
+            async with context.clock.timeout(self._step.timeout_seconds):
                 if plan.target:
                     await plan.target.addresses.preflight(
                         plan.endpoints, dns=plan.preflight_dns, tcp=plan.preflight_connect

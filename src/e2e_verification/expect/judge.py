@@ -1,6 +1,7 @@
 """Compares an observation with its expectation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.models.matchers import Matcher
@@ -8,7 +9,7 @@ from e2e_verification.documents.values import Lookup, render_text
 from e2e_verification.expect.http import compare_status
 from e2e_verification.expect.matchers.matching import match, match_text
 from e2e_verification.expect.ndjson import NDJSON_SUFFIXES
-from e2e_verification.expect.observation import CannotJudge, Comparison, Observation, ProgramOutput, read_json
+from e2e_verification.expect.observation import CannotJudge, Comparison, Observation, ProgramOutput, misses, read_json
 from e2e_verification.expect.pages import PAGE_KEYS, judge_page
 from e2e_verification.expect.reading import shows_no_loss
 from e2e_verification.expect.values import NOTHING, show_raw
@@ -31,15 +32,43 @@ def judge(expect: Expect, seen: Observation, lookup: Lookup, *, max_unpacked_mb:
         comparisons += _json(expect.json_, seen, lookup)
     if expect.schema_ is not None:
         comparisons.append(_schema(expect, render_text(expect.schema_, lookup), seen))
-    if expect.assert_:
-        from e2e_verification.expect.assertions.evaluator import judge_assertion
-
-        comparisons += [judge_assertion(expression, seen, lookup) for expression in expect.assert_]
+    comparisons += _assertions(expect.assert_, seen, lookup)
     if expect.file is not None:
         from e2e_verification.expect.files.export import judge_export
 
         comparisons += judge_export(expect.file, seen, lookup, max_unpacked_mb)
+    if not is_timed_clearly(expect, lookup, seen):
+        timed = {each.expected for each in _timings(expect, seen, lookup)}
+        doubt = (
+            f"it took between {seen.elapsed_ms} and {seen.elapsed_ms + seen.unwatched_ms} ms, as e2e-verify itself was "
+            "busy meanwhile; time it in a step of its own, or with --concurrency 1"
+        )
+        return [
+            Comparison(False, each.expected, doubt, unproven=True) if each.expected in timed else each
+            for each in comparisons
+        ]
     return comparisons
+
+
+def is_timed_clearly(expect: Expect, lookup: Lookup, seen: Observation) -> bool:
+    """Return whether the verdict is the same, whether or not the target needed the time in which we were busy."""
+    if not seen.unwatched_ms:
+        return True
+    slowest = replace(seen, elapsed_ms=seen.elapsed_ms + seen.unwatched_ms)
+    return bool(misses(_timings(expect, seen, lookup))) == bool(misses(_timings(expect, slowest, lookup)))
+
+
+def _timings(expect: Expect, seen: Observation, lookup: Lookup) -> Iterator[Comparison]:
+    if expect.elapsed_ms is not None:
+        yield from match(expect.elapsed_ms, seen.elapsed_ms, lookup, "elapsed_ms")
+    yield from _assertions([each for each in expect.assert_ if "elapsed_ms" in each], seen, lookup)
+
+
+def _assertions(expressions: Iterable[str], seen: Observation, lookup: Lookup) -> Iterator[Comparison]:
+    for expression in expressions:
+        from e2e_verification.expect.assertions.evaluator import judge_assertion
+
+        yield judge_assertion(expression, seen, lookup)
 
 
 def _answer(expect: Expect, seen: Observation, lookup: Lookup) -> Iterator[Comparison]:

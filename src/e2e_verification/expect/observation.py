@@ -17,7 +17,7 @@ class Comparison:
     expected: str  # Such as `$.total equals 59.98`.
     observed: str = ""  # Such as `$.total: 60`; may be empty when the comparison holds.
     quoted: Sequence["Quoted"] = field(default=(), compare=False, repr=False)  # The values that the texts may show.
-    unproven: bool = False  # It does not hold only because an absence cannot be shown.
+    unproven: bool = False  # It does not hold only because what was observed cannot show it.
 
     def __str__(self) -> str:
         return f"expected {self.expected}, observed {self.observed}"
@@ -105,6 +105,7 @@ class Observation:
     status: int | None = None
     headers: Mapping[str, str] = field(default_factory=dict)  # Names in lower case.
     elapsed_ms: int = 0
+    unwatched_ms: int = 0  # Our own work meanwhile. `elapsed_ms` leaves it out, but the target may have needed it too.
     download: Download | None = None
     page: PageState | None = None
     program: ProgramOutput | None = None

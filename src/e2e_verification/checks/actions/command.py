@@ -64,7 +64,7 @@ class CommandExecutor(Executor):
         seen = Observation(
             ended.stdout, elapsed_ms=ended.elapsed_ms, program=output, ndjson=is_ndjson(ended.stdout, self.action)
         )
-        seen.lossless = shows_no_loss(ended.stdout)
+        seen.lossless, seen.unwatched_ms = shows_no_loss(ended.stdout), ended.unwatched_ms
         if ended.cut_off:
             comparisons = [
                 Comparison(False, "the program to finish", f"{ended.cut_off}, and was ended with its children")

@@ -15,6 +15,7 @@ from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.models.actions import Until
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import fill
+from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.errors import CHECK_ERRORS, reason_of
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.evidence.journal.events import Effect, EventKind
@@ -52,7 +53,7 @@ class OwnershipUnknown(Exception):
 async def clean_up(journal: ScenarioJournal, task: Task, write: Write) -> CheckRecord:
     """Journal how the write ends, and give its cleanup's row. One that fails never stops the others."""
     created = CreatedObject.of(journal.state, task)
-    started, teardown = time.perf_counter(), None
+    watch, teardown = Stopwatch(), None
     try:
         teardown = _Teardown(journal, created, write) if created else None
         result = await teardown.run() if teardown else _without_cleanup(write)
@@ -62,7 +63,7 @@ async def clean_up(journal: ScenarioJournal, task: Task, write: Write) -> CheckR
         result = CleanupResult(Status.BLOCKED, _INCOMPLETE, str(reason_of(error)))
     row = plain_row(replace(task, id=task.id + CLEANUP_ROW), result.status, result.reason)
     row.expected, row.observed = "the test data is gone", result.detail
-    row.elapsed_ms = round((time.perf_counter() - started) * 1000)
+    row.elapsed_ms = watch.elapsed_ms
     if created:
         written = fill(created.remove.subject, {**task.bindings, "marker": journal.state.marker})
         row.subject, row.source, row.title = (teardown and teardown.sent) or written, str(created.cleanup.source), ""

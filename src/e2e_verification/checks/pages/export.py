@@ -13,6 +13,7 @@ from e2e_verification.checks.pages.interaction import PageInteraction, PageObser
 from e2e_verification.drivers.browser.failures import first_line, is_gone
 from e2e_verification.drivers.browser.tab import Polling, Tab
 from e2e_verification.drivers.browser.visit import DATA_KINDS, Exchange, Visit
+from e2e_verification.drivers.clock import task_clock
 from e2e_verification.drivers.errors import Failed, TimedOut
 from e2e_verification.drivers.http.messages import MEGABYTE
 from e2e_verification.evidence.seal import hash_file
@@ -28,7 +29,8 @@ async def await_download(tab: Tab, visit: Visit, place: Path) -> Download | None
             return None
     download = visit.downloads[0]
     try:
-        await asyncio.wait_for(download.save_as(place), tab.timeout_seconds)
+        async with task_clock().timeout(tab.timeout_seconds):
+            await download.save_as(place)
     except TimeoutError:
         with suppress(Error):
             await download.cancel()

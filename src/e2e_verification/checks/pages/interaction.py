@@ -25,6 +25,7 @@ from e2e_verification.drivers.browser.steps import await_scripts, take_step, ver
 from e2e_verification.drivers.browser.tab import Tab
 from e2e_verification.drivers.browser.visit import Visit
 from e2e_verification.drivers.browser.waiting import ExpectationWaiter, JudgedSnapshot, hop_to_provider
+from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.expect.observation import Comparison
 
 
@@ -48,7 +49,7 @@ class PageInteraction:
         self.recovery_since: int | None = None  # The first that `error_ux` does not excuse.
         self.last_click: LastClick | None = None
         self.held_before: PageSnapshot | None = None  # Before the steps, or their last click, if the expectation held.
-        self._began = time.monotonic()
+        self._watch = Stopwatch()
         self._acted_at: float | None = None
 
     @property
@@ -141,7 +142,8 @@ class PageInteraction:
         any_status = bool(action.expect.error_ux or action.expect.file) or isinstance(action, ForbiddenRoute)
         expect = expect or action.expect.model_copy(update={"file": None})
         waiter = ExpectationWaiter(self.tab, expect, self.context.scope, selectors, self.since, any_status=any_status)
-        waiter.elapsed_ms, waiter.acted_at = round((time.monotonic() - self._began) * 1000), self._acted_at
+        waiter.elapsed_ms, waiter.unwatched_ms = self._watch.elapsed_ms, self._watch.unwatched_ms
+        waiter.acted_at = self._acted_at
         return waiter
 
     def observation(self, judged: JudgedSnapshot) -> PageObservation:

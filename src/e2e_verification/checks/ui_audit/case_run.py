@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,6 +36,7 @@ from e2e_verification.drivers.browser.snapshot import route_of, take_snapshot
 from e2e_verification.drivers.browser.tab import SETTLED_SECONDS, Tab, script
 from e2e_verification.drivers.browser.visit import DATA_KINDS, StoppedRequest, Visit
 from e2e_verification.drivers.browser.waiting import is_logged_out
+from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.errors import Blocked, Failed, reason_of
 from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.http.retry import BUSY, target_busy
@@ -132,7 +132,7 @@ class CaseRun:
     doubts: list[str] = field(default_factory=list)  # That the pictures are of what the case names.
     _files: dict[str, tuple[Path, str]] = field(default_factory=dict)
     _taken: dict[str, bool] = field(default_factory=dict)
-    _began: float = field(default_factory=time.monotonic)
+    _watch: Stopwatch = field(default_factory=Stopwatch)
 
     @property
     def misses(self) -> list[Comparison]:
@@ -276,7 +276,7 @@ class CaseRun:
     def verdict(self) -> CheckRecord:
         """Return the case's row, with its functional and its usability status."""
         row, failed, fixture = self.job.row(Status.PASS), self.misses, self.job.scene.fixture
-        row.elapsed_ms = round((time.monotonic() - self._began) * 1000)
+        row.elapsed_ms = self._watch.elapsed_ms
         row.expected = "\n".join(each.expected for each in failed or self.comparisons)
         row.observed = "\n".join(each.observed for each in failed)
         row.notes, row.measurements = [*self.notes, *self.visit.notes], self.measurements

@@ -11,7 +11,7 @@ from e2e_verification.drivers.auth.login_forms import forms_in, has_password_fie
 from e2e_verification.drivers.auth.session import LoginRefused
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.build import FORM, build_url, fields_of, json_bytes, parse_url, render_headers
-from e2e_verification.drivers.http.credentials import new_jar
+from e2e_verification.drivers.http.cookies import new_jar
 from e2e_verification.drivers.http.messages import Request, Response
 from e2e_verification.drivers.http.retry import BUSY, target_busy
 from e2e_verification.drivers.permit import Permit

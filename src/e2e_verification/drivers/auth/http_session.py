@@ -14,7 +14,8 @@ from e2e_verification.drivers.auth.login_forms import shows_login_form
 from e2e_verification.drivers.auth.session import LoginRefused, Session
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.build import build_request, render_headers
-from e2e_verification.drivers.http.credentials import Credentials, new_jar
+from e2e_verification.drivers.http.cookies import new_jar
+from e2e_verification.drivers.http.credentials import Credentials
 from e2e_verification.drivers.http.messages import Request, Response
 from e2e_verification.drivers.http.retry import raise_if_down
 from e2e_verification.drivers.permit import Permit

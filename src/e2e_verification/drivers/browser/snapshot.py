@@ -1,6 +1,5 @@
 """One look at a page: its address, its text, and what the selectors match in it and in its frames."""
 
-import asyncio
 import json
 import re
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from e2e_verification.drivers.auth.login_forms import is_login_form, is_login_pa
 from e2e_verification.drivers.browser.failures import first_line, is_gone
 from e2e_verification.drivers.browser.tab import Tab, script
 from e2e_verification.drivers.browser.visit import DATA_KINDS
+from e2e_verification.drivers.clock import task_clock
 from e2e_verification.drivers.errors import Blocked, TimedOut
 from e2e_verification.expect.observation import Element
 
@@ -105,7 +105,7 @@ async def take_snapshot(tab: Tab, selectors: Sequence[str] = ()) -> PageSnapshot
         and (is_login_page(url, login_paths) or is_login_form(read["form_action"], read["form_buttons"], login_paths)),
     )
     try:
-        async with asyncio.timeout(tab.timeout_seconds):
+        async with task_clock().timeout(tab.timeout_seconds):
             for selector, by_css in zip(selectors, read["elements"], strict=True):
                 snapshot.elements[selector] = await _element(tab, selector, by_css)
             for frame in await _shown_frames(tab):

@@ -2,8 +2,9 @@
 
 import mimetypes
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from playwright.async_api import Error, FilePayload, Locator
@@ -14,6 +15,7 @@ from e2e_verification.documents.values import Lookup, as_text, render, render_te
 from e2e_verification.drivers.browser.failures import first_line, is_gone
 from e2e_verification.drivers.browser.snapshot import selector_fault
 from e2e_verification.drivers.browser.tab import Tab
+from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.expect.observation import Comparison
 
@@ -70,7 +72,8 @@ async def take_step(tab: Tab, step: PageStep, lookup: Lookup, *, only_wait: bool
     selector = render_text(written, lookup)
     try:
         if selector:
-            await _act(_locate(tab, step, selector, lookup), "wait_for" if only_wait else verb, step, lookup)
+            element = _locate(tab, step, selector, lookup)
+            await _in_the_targets_time(tab, partial(_act, element, "wait_for" if only_wait else verb, step, lookup))
         elif step.press:
             async with tab.responding():
                 await tab.page.keyboard.press(render_text(step.press, lookup))
@@ -86,6 +89,24 @@ async def take_step(tab: Tab, step: PageStep, lookup: Lookup, *, only_wait: bool
         observed = f"{_OBSTACLES.get(sign, 'no such element is visible')} after {tab.timeout_seconds:g} s"
         return StepMiss(False, expected, observed, withheld=not sign or sign in _SIGNS_OF_WITHHOLDING)
     return None
+
+
+async def _in_the_targets_time(tab: Tab, act: Callable[[], Awaitable[None]]) -> None:
+    """Go on with a step if Playwright's timeout, which counts our time too, has come early. It never acts twice."""
+    watch = Stopwatch()
+    while True:
+        try:
+            return await act()
+        except PlaywrightTimeout as error:
+            log = str(error)
+            if watch.seconds > tab.timeout_seconds * 0.75:
+                raise
+            if "navigations to finish" in log:
+                await tab.settle(_SCRIPTS_QUIET_SECONDS)
+                return None
+            is_held_up = "locator resolved" not in log or any(each in log for each in _OBSTACLES)
+            if "performing" in log or not is_held_up:
+                raise
 
 
 def _locate(tab: Tab, step: PageStep, selector: str, lookup: Lookup) -> Locator:

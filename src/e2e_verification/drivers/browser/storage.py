@@ -9,7 +9,7 @@ from pathlib import Path
 from playwright.async_api import StorageState
 
 from e2e_verification.drivers.errors import Blocked
-from e2e_verification.drivers.http.credentials import new_jar
+from e2e_verification.drivers.http.cookies import new_jar
 from e2e_verification.evidence.redaction.credentials import (
     cookie_value,
     grants_in,

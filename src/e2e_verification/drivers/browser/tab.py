@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import cache, partial
@@ -11,7 +10,6 @@ from typing import Any, Self
 
 import httpx
 from playwright.async_api import Error
-from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from e2e_verification.documents.models.page_steps import Viewport
 from e2e_verification.drivers.browser.failures import BROWSER_GONE, is_gone, navigation_failure
@@ -21,6 +19,7 @@ from e2e_verification.drivers.browser.network.traffic import TEXT_SEEN, TabTraff
 from e2e_verification.drivers.browser.network.websockets import guard_socket, report_unguarded
 from e2e_verification.drivers.browser.process import BrowserProcess
 from e2e_verification.drivers.browser.visit import Exchange, Visit
+from e2e_verification.drivers.clock import Stopwatch, task_clock
 from e2e_verification.drivers.errors import Blocked, TimedOut
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.urls import origin_of
@@ -45,11 +44,11 @@ class Polling:
     """Paces a loop that waits for something, up to a deadline."""
 
     def __init__(self, seconds: float) -> None:
-        self._deadline = time.monotonic() + seconds
+        self._watch, self._seconds = Stopwatch(), seconds
 
     @property
     def is_over(self) -> bool:
-        return time.monotonic() >= self._deadline
+        return self._watch.seconds >= self._seconds
 
     async def again(self, pause_seconds: float = POLL_SECONDS) -> bool:
         """Pause and return True, or return False at once if the time is up."""
@@ -128,8 +127,9 @@ class Tab:
         items = state.session_storage
         restorer = await self._run_early(call("restore", [state.session_origin, items])) if items else None
         try:
-            await self.page.goto(url, wait_until="domcontentloaded")
-        except PlaywrightTimeout:
+            async with task_clock().timeout(self.timeout_seconds):
+                await self.page.goto(url, wait_until="domcontentloaded", timeout=0)
+        except TimeoutError:
             if self.status is None:
                 self.crashed = True  # Its navigation is still under way.
                 raise TimedOut(f"the page did not load within {self.timeout_seconds:g} s") from None
@@ -179,7 +179,7 @@ class Tab:
         """Give a timeout to calls that have none, which a page whose script never ends would hold for ever."""
         self.check_alive()
         try:
-            async with asyncio.timeout(self.timeout_seconds):
+            async with task_clock().timeout(self.timeout_seconds):
                 yield
         except TimeoutError:
             self.check_alive()

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from e2e_verification.drivers.clock import Clock, task_clock
 from e2e_verification.drivers.guard import Outgoing
 from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.evidence.verdicts import Reason
@@ -99,6 +100,8 @@ class Visit:
     text_seen: bool = False  # The text that `Tab.open` was told to watch for has been rendered.
     error: Exception | None = None  # Why a request that was relayed got no answer.
     began: float = field(default_factory=time.monotonic)
+    clock: Clock = field(default_factory=task_clock)  # Its check's.
+    turns_awaited: int = 0  # How many of its requests have waited for the rate limit.
     over: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property

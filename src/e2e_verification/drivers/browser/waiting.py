@@ -78,6 +78,7 @@ class ExpectationWaiter:
     further: Callable[[PageSnapshot], Sequence[Comparison]] = lambda _: ()  # Must come to hold as well.
     any_status: bool = False  # Unless the expectation names one.
     elapsed_ms: int = 0
+    unwatched_ms: int = 0
     acted_at: float | None = None  # When the last step was taken. The page's quiet before that says nothing.
     fleeting: bool = False  # What is expected may go again by itself, as a toast does.
     _rendered: dict[str, str] = field(init=False)
@@ -119,6 +120,7 @@ class ExpectationWaiter:
         )
         ignored = self.any_status and self.expect.status is None
         seen = Observation(snapshot.text, None if ignored else snapshot.status, elapsed_ms=self.elapsed_ms, page=page)
+        seen.unwatched_ms = self.unwatched_ms
         comparisons = [*judge(self.expect, seen, self.scope), *self.further(snapshot)]
         if snapshot.status is None and not self.any_status:
             comparisons.insert(0, Comparison(False, "a page", "none was loaded"))

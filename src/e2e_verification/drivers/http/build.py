@@ -2,6 +2,7 @@
 
 import mimetypes
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
@@ -9,10 +10,21 @@ import httpx
 
 from e2e_verification.documents.models.action_kinds import Upload
 from e2e_verification.documents.models.actions import Action
-from e2e_verification.documents.values import Json, Lookup, as_text, dump_json, render, render_text, render_url
+from e2e_verification.documents.values import (
+    PLACEHOLDER,
+    Json,
+    Lookup,
+    as_text,
+    dump_json,
+    render,
+    render_text,
+    render_url,
+)
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.messages import Request
 from e2e_verification.drivers.urls import is_absolute, join
+from e2e_verification.drivers.variables import VariableScope
+from e2e_verification.expect.judge import is_timed_clearly
 
 FORM = "application/x-www-form-urlencoded"
 
@@ -30,6 +42,7 @@ def build_request(action: Action, lookup: Lookup) -> Request:
         body,
         declared=action.risk,
         follow_redirects=action.follow_redirects,
+        is_timed_clearly=partial(is_timed_clearly, action.expect, lookup),
     )
 
 
@@ -38,11 +51,23 @@ def build_url(path: str, base: str, query: Mapping[str, Json], lookup: Lookup) -
     text = render_url(path, lookup)
     if not is_absolute(text):
         # A web base may end in the `#` of hash routes, which would swallow the path.
-        text = join(as_text(lookup(f"{base}_base")).partition("#")[0], text)
+        root = as_text(lookup(f"{base}_base")).partition("#")[0]
+        text = str(parse_url(text, httpx.URL(root))) if _starts_with_a_link(path, lookup) else join(root, text)
     if query:
         text = text.partition("#")[0]
         text += ("&" if "?" in text else "?") + urlencode(fields_of(query, lookup), quote_via=quote, errors="replace")
     return parse_url(text)
+
+
+def _starts_with_a_link(path: str, lookup: Lookup) -> bool:
+    """Return whether a path starts with a captured link such as `/api/notes/7`, which holds the base's own path."""
+    first = PLACEHOLDER.match(path)
+    if not (first and isinstance(lookup, VariableScope) and first[1] in lookup.values):
+        return False
+    link = as_text(lookup.values[first[1]])
+    if first[0] == path and not link.startswith("/") and ("/" in link or "?" in link):
+        raise Blocked(f"{path} is neither a URL nor a path from the root; capture only the part that changes")
+    return link.startswith("/")
 
 
 def parse_url(text: str, relative_to: httpx.URL | None = None) -> httpx.URL:

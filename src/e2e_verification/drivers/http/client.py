@@ -10,6 +10,7 @@ import httpx
 
 from e2e_verification.documents.models.profile import Defaults
 from e2e_verification.documents.risk import Risk
+from e2e_verification.drivers.clock import Clock, Stopwatch, task_clock
 from e2e_verification.drivers.endpoints import unreachable
 from e2e_verification.drivers.errors import Blocked, ConnectionLost, Failed, TimedOut, Unreachable
 from e2e_verification.drivers.guard import Guard, Outgoing, effective_method
@@ -38,19 +39,13 @@ class GuardedClient:
         notes: list[str] = []
         mutations = len(permit.tickets)
         for pause in (*PAUSES_SECONDS, None):
-            try:
-                reply = await self._exchange(request, credentials, permit)
-            except ConnectionLost:
-                # A kept-alive connection may have been closed just as it was used.
-                if pause is None or request.login or len(permit.tickets) > mutations:
-                    raise
+            reply = await self._exchange(request, credentials, permit)
+            if pause is None or len(permit.tickets) > mutations:
+                break
+            if reply.unwatched_ms and request.is_timed_clearly and not request.is_timed_clearly(reply.observation()):
+                notes.append(f"timed again, as e2e-verify itself was busy for {reply.unwatched_ms} ms")
                 continue
-            if (
-                reply.status not in BUSY
-                or not request.retries_when_busy
-                or pause is None
-                or len(permit.tickets) > mutations
-            ):
+            if reply.status not in BUSY or not request.retries_when_busy:
                 break
             wait = seconds_to_wait(reply.headers.get("retry-after", ""), pause)
             if wait > self.timeout_seconds:
@@ -62,44 +57,62 @@ class GuardedClient:
         return reply
 
     async def _exchange(self, request: Request, credentials: Credentials, permit: Permit) -> Response:
-        await self.wait_for_rate_limit()
-        started = time.perf_counter()
         hops: list[Response] = []
-        async with self.deadline():
-            reply = await self._hop(request, credentials, permit)
-            while request.follow_redirects and reply.location:
-                hops.append(reply)
-                if len(hops) > self._defaults.max_redirects:
-                    raise Failed(f"more than {self._defaults.max_redirects} redirects (defaults.max_redirects)")
-                await self.wait_for_rate_limit()
-                reply = await self._hop(_redirected(reply), credentials, permit)
-        reply.earlier, reply.elapsed_ms = hops, round((time.perf_counter() - started) * 1000)
+        clock, losses = Clock(), 0  # A clock of its own, which an open page's waits do not stop.
+        await self._wait_for_turn()
+        watch = Stopwatch(clock)
+        async with self.deadline(clock):
+            while True:
+                mutations = len(permit.tickets)
+                try:
+                    reply = await self._hop(request, credentials, permit, fresh=losses > 0)
+                except ConnectionLost:
+                    # Some servers close a kept-alive connection without saying so, even after every answer.
+                    losses += 1
+                    if losses > len(PAUSES_SECONDS) or request.login or len(permit.tickets) > mutations:
+                        raise
+                else:
+                    if not (request.follow_redirects and reply.location):
+                        break
+                    hops.append(reply)
+                    if len(hops) > self._defaults.max_redirects:
+                        raise Failed(f"more than {self._defaults.max_redirects} redirects (defaults.max_redirects)")
+                    request = _redirected(reply)
+                with clock.stopped():
+                    await self._wait_for_turn()
+        reply.earlier, reply.elapsed_ms, reply.unwatched_ms = hops, watch.elapsed_ms, watch.unwatched_ms
         return reply
 
-    async def wait_for_rate_limit(self) -> None:
-        """Wait until `rate_per_second` allows another request."""
-        if rate := self._defaults.rate_per_second:
-            now = time.monotonic()
-            turn = max(now, self._next_request_at)
-            self._next_request_at = turn + 1 / rate
-            await asyncio.sleep(turn - now)
+    async def _wait_for_turn(self) -> None:
+        if seconds := self.take_turn():
+            with task_clock().stopped():
+                await asyncio.sleep(seconds)
+
+    def take_turn(self) -> float:
+        """Take the next turn that `rate_per_second` allows, and return the seconds until it."""
+        if not (rate := self._defaults.rate_per_second):
+            return 0
+        now = time.monotonic()
+        turn = max(now, self._next_request_at)
+        self._next_request_at = turn + 1 / rate
+        return turn - now
 
     @asynccontextmanager
-    async def deadline(self) -> AsyncIterator[None]:
+    async def deadline(self, clock: Clock) -> AsyncIterator[None]:
         """Raise TimedOut if the block takes longer than one request may."""
         try:
-            async with asyncio.timeout(self.timeout_seconds):
+            async with clock.timeout(self.timeout_seconds):
                 yield
         except TimeoutError:
             raise TimedOut(f"no complete answer within {self.timeout_seconds:g} s") from None
 
-    async def _hop(self, request: Request, credentials: Credentials, permit: Permit) -> Response:
+    async def _hop(self, request: Request, credentials: Credentials, permit: Permit, *, fresh: bool) -> Response:
         outgoing = self._prepare(request, credentials, permit)
         method = effective_method(request.method, outgoing.headers)
         asked = Outgoing(method, request.url, request.body, request.declared, request.login)
         ticket = self._guard.admit(asked, permit, seconds=self.timeout_seconds)
         # A mutation gets a new connection: on a stale one, nobody could tell whether it had arrived.
-        async with self.transmit(outgoing, ticket, fresh=bool(ticket) or request.login) as response:
+        async with self.transmit(outgoing, ticket, fresh=fresh or bool(ticket) or request.login) as response:
             credentials.keep_cookies(outgoing, response, permit)
             return await self._read(request, response)
 
@@ -124,12 +137,16 @@ class GuardedClient:
     ) -> httpx.Response:
         ticket.mark_sending()
         try:
-            response = await transport.handle_async_request(outgoing)
+            response = await _connect_and_send(transport, outgoing)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.LocalProtocolError) as error:
             ticket.mark_not_sent()
             raise self._not_sent(outgoing.url, error) from None
         except OSError as error:  # A TLS alert, such as for a missing client certificate, arrives only now.
             raise self._not_sent(outgoing.url, error) from None
+        if response.status_code == httpx.codes.PROXY_AUTHENTICATION_REQUIRED and self.transports.proxy(outgoing.url):
+            ticket.mark_not_sent()
+            await response.aclose()
+            raise self._not_sent(outgoing.url, httpx.ProxyError("407 Proxy Authentication Required"))
         ticket.mark_answered(response.status_code)
         return response
 
@@ -143,14 +160,16 @@ class GuardedClient:
         for name, value in headers.items():
             if not (name + value).replace("\t", " ").isprintable():
                 raise Blocked(f"the header {name!r} holds a line break or a control character")
-        outgoing = httpx.Request(
+        if cookies := credentials.cookie_header(request, permit):
+            headers["cookie"] = cookies
+        return httpx.Request(
             request.method,
             request.url,
-            headers=[(name.encode(), value.strip().encode()) for name, value in headers.items()],
+            headers=[
+                (name.encode(), value.encode(errors="surrogateescape").strip()) for name, value in headers.items()
+            ],
             content=request.body or None,
         )
-        credentials.add_cookies(outgoing, permit)
-        return outgoing
 
     def _not_sent(self, url: httpx.URL, error: Exception) -> Blocked:
         if isinstance(error, httpx.LocalProtocolError):  # Its text would quote the header, secret or not.
@@ -169,6 +188,17 @@ class GuardedClient:
         return reply
 
 
+async def _connect_and_send(transport: httpx.AsyncBaseTransport, outgoing: httpx.Request) -> httpx.Response:
+    while True:
+        watch = Stopwatch(Clock())
+        try:
+            return await transport.handle_async_request(outgoing)
+        except httpx.ConnectTimeout:
+            # The transport's own timeout also counts our time. Nothing has been sent yet.
+            if watch.unwatched_ms < watch.elapsed_ms / 2:
+                raise
+
+
 def _cause(error: Exception) -> str:
     return str(error) or type(error).__name__
 
@@ -183,7 +213,8 @@ def _redirected(reply: Response) -> Request:
         raise Failed(f"the redirect's Location leaves HTTP: {reply.location}")
     # A check's own headers may hold anything, so none of them crosses to another origin.
     headers = before.headers if origin_of(url) == origin_of(before.url) else {}
-    if reply.status in (307, 308):
+    # After a 302, browsers repeat a PUT or DELETE too. But applications answer so once they have carried it out.
+    if reply.status in (307, 308) or (reply.status == 301 and before.method != "POST"):
         kept = {name: value for name, value in before.headers.items() if name == "content-type"}
         return replace(before, url=url, headers={**headers, **kept}, declared=None)
     headers = {name: value for name, value in headers.items() if name != "content-type"}

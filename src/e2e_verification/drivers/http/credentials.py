@@ -1,49 +1,23 @@
 """What a role's requests carry, and the only origins that they carry it to."""
 
-import urllib.request
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
-from urllib.parse import unquote, urlsplit
+from http.cookiejar import CookieJar
+from urllib.parse import unquote
 
 import httpx
 
 from e2e_verification.documents.models.logins import Csrf
 from e2e_verification.documents.risk import Risk
+from e2e_verification.drivers.http.cookies import merged_cookies, store_cookies, stored_cookies
 from e2e_verification.drivers.http.messages import Request
 from e2e_verification.drivers.permit import Permit
-from e2e_verification.drivers.urls import is_loopback, origin_of
+from e2e_verification.drivers.urls import origin_of
 from e2e_verification.evidence.redaction.redactor import Redactor
 
 # An application may issue a new cookie with every answer. Past this many, a cookie is handed
 # to the redactor only when a check that saw it fails.
 _COOKIES_MASKED_AT_ONCE = 200
-
-
-class _LikeABrowser(DefaultCookiePolicy):
-    """Counts loopback as secure, and sends `Domain=localhost` cookies back to it, as browsers do."""
-
-    def return_ok_secure(self, cookie: Cookie, request: urllib.request.Request) -> bool:
-        return _to_loopback(request) or super().return_ok_secure(cookie, request)
-
-    def domain_return_ok(self, domain: str, request: urllib.request.Request) -> bool:
-        return _is_own_loopback(domain, request) or super().domain_return_ok(domain, request)
-
-    def return_ok_domain(self, cookie: Cookie, request: urllib.request.Request) -> bool:
-        return _is_own_loopback(cookie.domain, request) or super().return_ok_domain(cookie, request)
-
-
-def _to_loopback(request: urllib.request.Request) -> bool:
-    return is_loopback(urlsplit(request.full_url).hostname or "")
-
-
-def _is_own_loopback(domain: str, request: urllib.request.Request) -> bool:
-    return _to_loopback(request) and domain.lstrip(".") == urlsplit(request.full_url).hostname
-
-
-def new_jar() -> CookieJar:
-    """Return an empty cookie jar."""
-    return CookieJar(_LikeABrowser())
 
 
 @dataclass
@@ -80,16 +54,20 @@ class Credentials:
     def cookies(self) -> set[tuple[str, str | None]]:
         return {(cookie.name, cookie.value) for cookie in self.jar or ()}
 
-    def add_cookies(self, outgoing: httpx.Request, permit: Permit) -> None:
-        """Add the role's cookies to a request that may get them."""
-        if self.jar and self._trusts(outgoing.url, permit):
-            httpx.Cookies(self.jar).set_cookie_header(outgoing)
+    def cookie_header(self, request: Request, permit: Permit) -> str:
+        """Return the check's own cookies, and the role's if the request may get them. An empty header sends none."""
+        own = request.headers.get("cookie")
+        if own is not None and not own.strip():
+            return ""
+        stored = stored_cookies(self.jar, request.url) if self.jar and self._trusts(request.url, permit) else ""
+        written = self.headers.get("cookie", "") if origin_of(request.url) in self.origins else ""
+        given = [header for header in (stored, written, own) if header]
+        return merged_cookies(given) if len(given) > 1 else "".join(given)
 
     def keep_cookies(self, outgoing: httpx.Request, response: httpx.Response, permit: Permit) -> None:
         """Keep the cookies that a trusted origin sets."""
         if self.jar is not None and "set-cookie" in response.headers and self._trusts(outgoing.url, permit):
-            response.request = outgoing
-            httpx.Cookies(self.jar).extract_cookies(response)
+            store_cookies(self.jar, outgoing.url, response.headers)
             if len(self._masked) < _COOKIES_MASKED_AT_ONCE:
                 self.mask_cookies()
 

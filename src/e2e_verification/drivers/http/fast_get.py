@@ -1,21 +1,21 @@
-"""An httpx transport for plain GETs, which are most of a run: one kept-alive connection, parsed by llhttp.
+"""An httpx transport for plain GETs, which are most of a run: one kept-alive connection on a bare asyncio socket.
 
-httpx's own transport spends several times as long on each. Anything with a body or a proxy still goes through that.
+It has httpx's parser, h11, and so accepts the same answers, but leaves out the layers that take most of httpx's time.
+Anything with a body or a proxy still goes through httpx's own transport.
 """
 
 import asyncio
-import re
 import ssl
-from collections import deque
+import time
 from collections.abc import AsyncIterator
-from typing import Any, cast
+from typing import cast
 
-import httptools
+import h11
 import httpx
 
-from e2e_verification.drivers.urls import port_of
+from e2e_verification.drivers.urls import NEXT_ADDRESS_SECONDS, port_of
 
-_HEADER_NAME = re.compile(rb"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+IDLE_SECONDS = 5  # As in httpx. A NAT may have forgotten an older connection, and then nothing would ever answer.
 _LONGEST_HEAD = 1_000_000
 _MOST_BUFFERED = 1_000_000
 _FRAMING = (b"content-length", b"transfer-encoding")
@@ -31,31 +31,36 @@ class FastGetTransport(httpx.AsyncBaseTransport):
 
     def __init__(self, tls: ssl.SSLContext | None) -> None:
         self._tls = tls
-        self._connection: _GetConnection | None = None
+        self._connection: _Connection | None = None
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         """Send the request, and return once the answer's headers have come."""
-        message = _encode(request)
-        if self._connection is None or not self._connection.idle:
+        try:
+            message = h11.Request(method=b"GET", target=request.url.raw_path, headers=request.headers.raw)
+        except h11.LocalProtocolError as error:
+            raise httpx.LocalProtocolError(str(error)) from None
+        if self._connection is None or not self._connection.is_reusable:
             await self.aclose()
             self._connection = await self._connect(request)
-        answer = self._connection.ask(message)
         try:
-            await answer.head()
+            head = await self._connection.ask(message)
         except BaseException:
             await self.aclose()
             raise
-        return httpx.Response(answer.status, headers=answer.headers, stream=answer)
+        return httpx.Response(head.status_code, headers=head.headers.raw_items(), stream=self._connection)
 
-    async def _connect(self, request: httpx.Request) -> "_GetConnection":
-        host, loop = request.url.raw_host.decode(), asyncio.get_running_loop()
+    async def _connect(self, request: httpx.Request) -> "_Connection":
+        host, port, loop = request.url.raw_host.decode(), port_of(request.url), asyncio.get_running_loop()
         try:
             async with asyncio.timeout(request.extensions["timeout"]["connect"] * 2):
-                return (await loop.create_connection(_GetConnection, host, port_of(request.url), ssl=self._tls))[1]
+                _, connection = await loop.create_connection(
+                    _Connection, host, port, ssl=self._tls, happy_eyeballs_delay=NEXT_ADDRESS_SECONDS
+                )
         except TimeoutError:
             raise httpx.ConnectTimeout("timed out") from None
         except (OSError, UnicodeError) as error:
             raise httpx.ConnectError(str(error)) from None
+        return connection
 
     async def aclose(self) -> None:
         """Close the connection."""
@@ -64,127 +69,71 @@ class FastGetTransport(httpx.AsyncBaseTransport):
             self._connection = None
 
 
-def _encode(request: httpx.Request) -> bytes:
-    lines = [b"GET " + request.url.raw_path + b" HTTP/1.1"]
-    for name, value in request.headers.raw:
-        if not _HEADER_NAME.fullmatch(name) or b"\r" in value or b"\n" in value:
-            raise httpx.LocalProtocolError("illegal header")
-        lines.append(name + b": " + value)
-    return b"\r\n".join([*lines, b"", b""])
-
-
-class _GetConnection(asyncio.Protocol):
-    """One kept-alive connection, which hands what arrives to the current answer."""
+class _Connection(asyncio.Protocol, httpx.AsyncByteStream):
+    """One kept-alive connection. As a stream, it is the body of the current answer."""
 
     socket: asyncio.Transport
-    _answer: "_ResponseStream | None" = None
+
+    def __init__(self) -> None:
+        self._http = h11.Connection(h11.CLIENT, max_incomplete_event_size=_LONGEST_HEAD)
+        self._news = asyncio.Event()
+        self._unread = 0
+        self._error: Exception | None = None
+        self._idle_until = 0.0
 
     @property
-    def idle(self) -> bool:
-        return not self.socket.is_closing() and (self._answer is None or self._answer.complete)
+    def is_reusable(self) -> bool:
+        unasked, closed = self._http.trailing_data  # What nobody asked for must not be taken for the next answer.
+        return time.monotonic() < self._idle_until and not (unasked or closed or self.socket.is_closing())
 
-    def ask(self, message: bytes) -> "_ResponseStream":
-        self._answer = _ResponseStream(self.socket)
-        self.socket.write(message)
-        return self._answer
+    async def ask(self, request: h11.Request) -> h11.Response:
+        self._idle_until = 0
+        self.socket.write(self._http.send(request))
+        self._http.send(h11.EndOfMessage())
+        while not isinstance(event := await self._next_event(), h11.Response):
+            await asyncio.sleep(0)  # It was an interim answer, such as 103.
+        return event
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        while isinstance(event := await self._next_event(), h11.Data):
+            yield bytes(event.data)
+
+    async def aclose(self) -> None:
+        if self._http.our_state is self._http.their_state is h11.DONE:
+            self._http.start_next_cycle()
+            self._idle_until = time.monotonic() + IDLE_SECONDS
+        else:
+            self.socket.abort()
+
+    async def _next_event(self) -> object:
+        try:
+            while (event := self._http.next_event()) is h11.NEED_DATA:
+                if self._error:
+                    raise httpx.ReadError(str(self._error))
+                self._unread = 0
+                self._news.clear()
+                self.socket.resume_reading()
+                await self._news.wait()
+        except h11.RemoteProtocolError as error:
+            closed = self._http.trailing_data[1]
+            why = "the server closed it" if closed else f"it is not valid HTTP ({error})"
+            raise httpx.RemoteProtocolError(why) from None
+        if event is h11.PAUSED:
+            raise httpx.RemoteProtocolError("the server changed to another protocol")
+        return event
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.socket = cast(asyncio.Transport, transport)
 
     def data_received(self, data: bytes) -> None:
-        if self._answer is None or self._answer.complete:
-            self.socket.abort()  # Nobody asked, and it must not be taken for the next request's answer.
-        else:
-            self._answer.feed(data)
+        self._http.receive_data(data)
+        self._unread += len(data)
+        if self._unread > _MOST_BUFFERED:
+            self.socket.pause_reading()
+        self._news.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        if self._answer:
-            self._answer.closed(exc)
-
-
-class _ResponseStream(httpx.AsyncByteStream):
-    """An answer while it arrives. The methods named `on_...` are the parser's callbacks."""
-
-    def __init__(self, socket: asyncio.Transport) -> None:
-        self.status = 0
-        self.headers: list[tuple[bytes, bytes]] = []
-        self.complete = False
-        self._socket = socket
-        self._parser: Any = httptools.HttpResponseParser(self)
-        self._parser.set_dangerous_leniencies(lenient_optional_cr_before_lf=True, lenient_data_after_close=True)
-        self._pieces: deque[bytes] = deque()
-        self._unread = 0
-        self._error: httpx.TransportError | None = None
-        self._news = asyncio.Event()
-
-    async def head(self) -> None:
-        while not self.status:
-            await self._more()
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        while self._pieces or not self.complete:
-            if self._pieces:
-                yield self._pieces.popleft()
-            else:
-                self._unread = 0
-                self._socket.resume_reading()
-                await self._more()
-
-    async def aclose(self) -> None:
-        if not self.complete or self._unread > _MOST_BUFFERED:
-            self._socket.abort()
-        self._parser = None  # It refers back to us, and would keep every answer until the next collection.
-
-    async def _more(self) -> None:
-        if self._error:
-            raise self._error
-        self._news.clear()
-        await self._news.wait()
-
-    def feed(self, data: bytes) -> None:
-        self._unread += len(data)
-        try:
-            self._parser.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
-            self._fail(f"it is not valid HTTP ({error})")
-        if not self.status and self._unread > _LONGEST_HEAD:
-            self._fail("its headers do not end")
-        elif self._unread > _MOST_BUFFERED and self._pieces:
-            self._socket.pause_reading()
+        self._error = exc
+        if exc is None:  # Only a clean end also ends a body that has no length.
+            self._http.receive_data(b"")
         self._news.set()
-
-    def closed(self, error: Exception | None) -> None:
-        if self.status and not (error or self._error) and not self._is_framed():
-            self.complete = True  # Such a body ends with its connection.
-        self._fail(str(error or "the server closed it"))
-        self._news.set()
-
-    def _is_framed(self) -> bool:
-        return any(name.lower() in _FRAMING for name, _ in self.headers)
-
-    def _fail(self, why: str) -> None:
-        self._error = self._error or httpx.RemoteProtocolError(why)
-        self._socket.abort()
-
-    def on_message_begin(self) -> None:
-        if self.complete:
-            self._socket.abort()
-
-    def on_header(self, name: bytes, value: bytes) -> None:
-        if not self.status:  # Else it is a trailer.
-            self.headers.append((name, value.strip()))
-
-    def on_headers_complete(self) -> None:
-        if not self.status and (status := self._parser.get_status_code()) >= 200:
-            self.status = status
-        elif not self.status:
-            self.headers.clear()  # Those of an interim answer, such as 103.
-
-    def on_body(self, piece: bytes) -> None:
-        if not self.complete:
-            self._pieces.append(piece)
-
-    def on_message_complete(self) -> None:
-        self.complete = bool(self.status)
-        if self.complete and not self._parser.should_keep_alive():
-            self._socket.close()

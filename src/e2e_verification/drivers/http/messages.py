@@ -2,9 +2,10 @@
 
 import hashlib
 import zlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from email.message import Message
+from email.utils import collapse_rfc2231_value
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
@@ -17,7 +18,10 @@ from e2e_verification.drivers.http.charsets import Decoded, decode, encoding_in
 from e2e_verification.expect.observation import Download, Observation
 
 MEGABYTE = 1_000_000
-_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+_GZIP_OR_ZLIB, _RAW_DEFLATE = zlib.MAX_WBITS | 32, -zlib.MAX_WBITS
+_INFLATED = ("gzip", "x-gzip", "deflate")
+_OTHER_COMPRESSIONS = ("br", "zstd", "compress", "x-compress", "dcb", "dcz")
+_MOST_COMPRESSIONS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,8 @@ class Request:
     follow_redirects: bool = False
     retries_when_busy: bool = True  # Whether a read waits and tries again when the target is busy.
     save_to: Path | None = None  # Where a 2xx body is streamed to, in place of memory.
+    # Given an answer that came while we were busy, says whether its time can be judged. If not, a read is repeated.
+    is_timed_clearly: Callable[[Observation], bool] | None = field(default=None, compare=False)
 
 
 @dataclass
@@ -45,6 +51,7 @@ class Response:
     body: bytes = b""
     download: Download | None = None
     elapsed_ms: int = 0
+    unwatched_ms: int = 0
     earlier: list["Response"] = field(default_factory=list)  # The redirects that led here.
     notes: list[str] = field(default_factory=list)
 
@@ -77,6 +84,7 @@ class Response:
             status=self.status,
             headers=self.headers,
             elapsed_ms=self.elapsed_ms,
+            unwatched_ms=self.unwatched_ms,
             download=self.download,
         )
 
@@ -101,45 +109,55 @@ async def save_body(response: httpx.Response, url: httpx.URL, path: Path, limit_
 def _file_name(response: httpx.Response, url: httpx.URL) -> str:
     disposition = Message()
     disposition["content-disposition"] = response.headers.get("content-disposition", "")
-    return disposition.get_filename() or unquote(url.path.rstrip("/").rpartition("/")[2])
+    # Only `filename*` is a tuple. It wins over `filename`, which is its stand-in for old clients (RFC 6266).
+    extended = (
+        collapse_rfc2231_value(value)
+        for name, value in disposition.get_params([], "content-disposition")
+        if name == "filename" and isinstance(value, tuple)
+    )
+    return next(extended, None) or disposition.get_filename() or unquote(url.path.rstrip("/").rpartition("/")[2])
 
 
-async def _pieces(response: httpx.Response, limit_mb: int, setting: str) -> AsyncIterator[bytes]:
-    # httpx inflates without a bound, so the raw bytes are inflated here, a megabyte at a time.
-    inflater = _Inflater(response.headers.get("content-encoding", "").strip().lower())
+def _pieces(response: httpx.Response, limit_mb: int, setting: str) -> AsyncIterator[bytes]:
+    # httpx inflates without a bound. Like browsers, it passes over a word that names no compression, such as `None`.
+    named = (each.lower() for each in response.headers.get_list("content-encoding", split_commas=True))
+    compressions = [each for each in named if each in _INFLATED + _OTHER_COMPRESSIONS]
+    if len(compressions) > _MOST_COMPRESSIONS:
+        raise Failed(f"the answer is compressed {len(compressions)} times over")
+    pieces = _limited(response.aiter_raw(), limit_mb, setting)
+    for compression in reversed(compressions):
+        pieces = _limited(_inflated(pieces, compression), limit_mb, setting)
+    return pieces
+
+
+async def _limited(pieces: AsyncIterator[bytes], limit_mb: int, setting: str) -> AsyncIterator[bytes]:
     size = 0
-    async for raw in response.aiter_raw():
-        for piece in inflater.feed(raw):
-            size += len(piece)
-            if size > limit_mb * MEGABYTE:
-                raise Failed(f"the answer is larger than the limit of {limit_mb} MB (defaults.{setting})")
-            yield piece
-    if inflater.unfinished:
-        raise Failed("the compressed answer ends too early")
+    async for piece in pieces:
+        size += len(piece)
+        if size > limit_mb * MEGABYTE:
+            raise Failed(f"the answer is larger than the limit of {limit_mb} MB (defaults.{setting})")
+        yield piece
 
 
-class _Inflater:
-    """Decompresses a body in pieces of bounded size."""
-
-    def __init__(self, encoding: str) -> None:
-        self._encoding = encoding
-        self._stream = zlib.decompressobj(_GZIP_OR_ZLIB) if encoding in ("gzip", "x-gzip", "deflate") else None
-        self.unfinished = False
-
-    def feed(self, data: bytes) -> Iterator[bytes]:
-        if self._stream is None:
-            if self._encoding not in ("", "identity"):
-                raise Failed(f"the answer has Content-Encoding {self._encoding}, which was not asked for")
-            yield data
-            return
-        full = False
-        while data or (full and not self._stream.eof):
-            if self._stream.eof:  # A gzip body may consist of several members.
-                self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
+async def _inflated(pieces: AsyncIterator[bytes], compression: str) -> AsyncIterator[bytes]:
+    """Decompress a body, a megabyte at a time."""
+    stream = None
+    async for data in pieces:
+        if compression not in _INFLATED:
+            raise Failed(f"the answer has Content-Encoding {compression}, which was not asked for")
+        while data:
+            if stream is None or stream.eof:  # A gzip body may consist of several members, and end in padding.
+                if stream and not data.strip(b"\0\r\n "):
+                    break
+                has_header = compression != "deflate" or data[0] == 0x1F or data[0] & 0x0F == zlib.DEFLATED
+                stream = zlib.decompressobj(_GZIP_OR_ZLIB if has_header else _RAW_DEFLATE)
             try:
-                piece = self._stream.decompress(data, MEGABYTE)
+                while len(piece := stream.decompress(data, MEGABYTE)) == MEGABYTE and not stream.eof:
+                    yield piece
+                    data = stream.unconsumed_tail
             except zlib.error as error:
-                raise Failed(f"the answer is not valid {self._encoding}: {error}") from None
-            data = self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail
-            full, self.unfinished = len(piece) == MEGABYTE, not self._stream.eof
+                raise Failed(f"the answer is not valid {compression}: {error}") from None
             yield piece
+            data = stream.unused_data
+    if stream and not stream.eof:
+        raise Failed("the compressed answer ends too early")

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 
 from e2e_verification.documents.values import Lookup
@@ -18,8 +19,9 @@ def seconds_to_wait(retry_after: str, default: float) -> float:
     """Return the wait that a Retry-After header asks for."""
     if retry_after.strip().isdecimal():
         return float(retry_after)
-    with suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    with suppress(ValueError, OverflowError):
+        moment = parsedate_to_datetime(retry_after)  # The asctime form names no zone, and means GMT.
+        return max(0.0, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time())
     return default
 
 

@@ -21,12 +21,33 @@ def proxy_for(url: httpx.URL, environ: Mapping[str, str]) -> httpx.URL | None:
     names = sorted(name for name in environ if name.lower().endswith("_proxy") and environ[name])
     proxies = {name.lower().removesuffix("_proxy"): environ[name] for name in names}
     proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or urllib.request.proxy_bypass_environment(f"{url.host}:{port_of(url)}", proxies):  # type: ignore[attr-defined]
+    if not proxy or "*" in map(str.strip, proxies.get("no", "").split(",")):
+        return None
+    if urllib.request.proxy_bypass_environment(f"{url.host}:{port_of(url)}", proxies):  # type: ignore[attr-defined]
         return None
     try:
         return httpx.URL(proxy if "://" in proxy else f"http://{proxy}")
     except httpx.InvalidURL:
         raise Blocked("the proxy variable does not hold a URL") from None
+
+
+def authorities_variable(environ: Mapping[str, str]) -> str | None:
+    """Return the name of the variable that replaces the usual certificate authorities, if one is set."""
+    return next((name for name in ("SSL_CERT_FILE", "SSL_CERT_DIR") if environ.get(name)), None)
+
+
+def _trusting_context(environ: Mapping[str, str]) -> ssl.SSLContext:
+    name = authorities_variable(environ)
+    if name is None:
+        return httpx.create_ssl_context(trust_env=False)
+    try:
+        return ssl.create_default_context(
+            cafile=environ.get("SSL_CERT_FILE") or None, capath=environ.get("SSL_CERT_DIR") or None
+        )
+    except OSError as error:
+        raise Blocked(
+            f"{name} names {environ[name]}, which gives no certificates: {error.strerror}; correct or unset it"
+        ) from None
 
 
 class Transports:
@@ -62,7 +83,7 @@ class Transports:
 
     def _open(self, url: httpx.URL, *, plain: bool) -> httpx.AsyncBaseTransport:
         # Loading the certificate store takes longer than a hundred plain requests.
-        tls = self._ssl_context if url.scheme == "https" else None
+        tls = self.ssl_context if url.scheme == "https" else None
         if plain and self.proxy(url) is None:
             return FastGetTransport(tls)
         try:
@@ -73,9 +94,12 @@ class Transports:
             raise Blocked("the proxy variable must name an http:// or https:// proxy") from None
 
     @cached_property
-    def _ssl_context(self) -> ssl.SSLContext:
+    def ssl_context(self) -> ssl.SSLContext:
+        """The TLS settings. Raises Blocked if a file that they name cannot be used."""
         tls = self._tls or Tls()
-        context = httpx.create_ssl_context(verify=tls.verify)
+        context = _trusting_context(self._environ) if tls.verify else httpx.create_ssl_context(verify=False)
+        # As curl and browsers do, on every Python. From 3.13 on, its default refuses the CA of `openssl req -x509`.
+        context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
         try:
             if tls.ca_file:
                 context.load_verify_locations(self.tls_file(tls.ca_file))

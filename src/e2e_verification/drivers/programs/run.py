@@ -7,13 +7,13 @@ import shlex
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from e2e_verification.documents.risk import Risk
+from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.messages import MEGABYTE
 from e2e_verification.drivers.permit import Ticket
@@ -66,6 +66,7 @@ class ProgramResult:
     stdout: str
     stderr: str
     elapsed_ms: int
+    unwatched_ms: int
     cut_off: str = ""  # Why we ended it, if we did.
 
 
@@ -120,7 +121,7 @@ async def run_program(call: ProgramCall, ticket: Ticket | None = None) -> Progra
     """Run a program to its end, and mark its ticket. Raises Blocked if it could not be started."""
     ticket = ticket or Ticket(Risk.READ_ONLY, 0)
     ticket.mark_not_sent()
-    began = time.perf_counter()
+    watch = Stopwatch()
     transport, output = await _start(call)
     ticket.mark_started()
     pid = transport.get_pid()
@@ -129,10 +130,10 @@ async def run_program(call: ProgramCall, ticket: Ticket | None = None) -> Progra
         try:
             with _ended_if_we_die(pid):
                 _feed(transport, call.stdin)
-                while not output.over.done() and (left := began + call.seconds - time.perf_counter()) > 0:
+                while not output.over.done() and (left := call.seconds - watch.seconds) > 0:
                     if not (await asyncio.wait([output.over], timeout=min(left, _LOOK_SECONDS)))[0]:
                         family |= process_tree.family_of(pid)
-            elapsed_ms, in_time = round((time.perf_counter() - began) * 1000), output.over.done()
+            times, in_time = (watch.elapsed_ms, watch.unwatched_ms), output.over.done()
         finally:
             process_tree.end_tree(pid, family)
             await asyncio.wait([output.drained], timeout=_DRAIN_SECONDS)
@@ -142,7 +143,7 @@ async def run_program(call: ProgramCall, ticket: Ticket | None = None) -> Progra
     exit_code = transport.get_returncode()
     if exit_code == 0 and not cut_off:
         ticket.mark_done()
-    return ProgramResult(-1 if exit_code is None else exit_code, output.text(1), output.text(2), elapsed_ms, cut_off)
+    return ProgramResult(-1 if exit_code is None else exit_code, output.text(1), output.text(2), *times, cut_off)
 
 
 class _Output(asyncio.SubprocessProtocol):

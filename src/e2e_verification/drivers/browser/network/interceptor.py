@@ -21,7 +21,7 @@ from e2e_verification.drivers.browser.failures import is_gone
 from e2e_verification.drivers.browser.network.attribution import Owner, Owners
 from e2e_verification.drivers.browser.network.context import RoleContext
 from e2e_verification.drivers.browser.network.paused_request import PausedRequest
-from e2e_verification.drivers.browser.network.relay import relay, wait_if_busy
+from e2e_verification.drivers.browser.network.relay import relay, wait_for_turn, wait_if_busy
 from e2e_verification.drivers.browser.visit import DATA_KINDS, Exchange, Intercept, StoppedRequest, Visit
 from e2e_verification.drivers.errors import Blocked, Failed, Stopped, reason_of
 from e2e_verification.drivers.guard import Dropped, Outgoing, UndeclaredOrigin, effective_method
@@ -78,7 +78,7 @@ class Interceptor:
         if main and owner.tab:
             owner.tab.awaits_document = False
         if paused.kind in _CONTENT_KINDS:
-            await self._target.client.wait_for_rate_limit()
+            await wait_for_turn(self._target, owner.visits(arrived))
         visits = owner.visits(arrived)
         if owner.context is None:
             await self._on_unattributed(paused)

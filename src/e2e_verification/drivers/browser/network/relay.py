@@ -5,19 +5,25 @@ mutation, which must not be sent twice.
 """
 
 import asyncio
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import httpx
 
+from e2e_verification.documents.models.profile import Tls
 from e2e_verification.drivers.browser.network.paused_request import PausedRequest
 from e2e_verification.drivers.browser.visit import Exchange, Visit
-from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.clock import Clock
+from e2e_verification.drivers.errors import Blocked, ConnectionLost
 from e2e_verification.drivers.http.messages import read_body
 from e2e_verification.drivers.http.retry import BUSY, PAUSES_SECONDS, seconds_to_wait
+from e2e_verification.drivers.http.transport import authorities_variable
 from e2e_verification.drivers.permit import Ticket
 from e2e_verification.drivers.target import Target
 
+_MOST_TURNS_AWAITED = 100
 _OF_THE_CONNECTION = frozenset({"connection", "content-encoding", "content-length", "keep-alive", "transfer-encoding"})
 
 
@@ -36,9 +42,9 @@ class Relayed:
 
 def needs_relay(url: httpx.URL, target: Target) -> bool:
     """Return whether Chromium could not reach the URL as configured, for its certificates or its proxy."""
-    tls = target.profile.defaults.tls
-    own_certificates = url.scheme == "https" and tls is not None and bool(tls.ca_file or tls.client_cert)
-    return own_certificates or target.client.transports.proxy(url) is not None
+    tls = target.profile.defaults.tls or Tls()
+    own_certificates = tls.ca_file or tls.client_cert or (tls.verify and authorities_variable(target.settings.environ))
+    return (url.scheme == "https" and bool(own_certificates)) or target.client.transports.proxy(url) is not None
 
 
 async def relay(
@@ -51,9 +57,28 @@ async def relay(
         raise Blocked(f"the upload to {paused.url.path} is too large to be sent with defaults.tls or through a proxy")
     sent = [(name.encode(), value.encode()) for name, value in {**headers, "accept-encoding": "gzip"}.items()]
     request = httpx.Request(paused.method, paused.url, headers=sent, content=paused.body or None)
-    client, fresh = target.client, paused.method not in ("GET", "HEAD")
-    async with client.deadline(), client.transmit(request, ticket, fresh=fresh) as response:
-        return Relayed(response.status_code, response.headers, await read_body(response, limit_mb))
+
+    async def send(*, fresh: bool) -> Relayed:
+        async with target.client.transmit(request, ticket, fresh=fresh) as response:
+            return Relayed(response.status_code, response.headers, await read_body(response, limit_mb))
+
+    async with target.client.deadline(Clock()):
+        if ticket is None and paused.method in ("GET", "HEAD"):
+            with suppress(ConnectionLost):  # A kept-alive connection may have been closed just as it was used.
+                return await send(fresh=False)
+        return await send(fresh=True)
+
+
+async def wait_for_turn(target: Target, visits: Sequence[Visit]) -> None:
+    """Wait until `rate_per_second` allows another request of a page. Its check's time stands still meanwhile."""
+    if seconds := target.client.take_turn():
+        turn = time.monotonic() + seconds
+        # A page that polls faster than the limit always has a request waiting, and must still run out of time.
+        if visits and (visit := visits[0]).turns_awaited < _MOST_TURNS_AWAITED:
+            visit.turns_awaited += 1
+            with visit.clock.stopped(), suppress(TimeoutError):
+                await asyncio.wait_for(visit.over.wait(), seconds)
+        await asyncio.sleep(turn - time.monotonic())
 
 
 async def wait_if_busy(target: Target, exchange: Exchange, visit: Visit, status: int, retry_after: str) -> bool:
@@ -73,5 +98,5 @@ async def wait_if_busy(target: Target, exchange: Exchange, visit: Visit, status:
     exchange.waits.append(wait)
     visit.notes.append(f"waited {wait:.1f} s after status {status}")
     await asyncio.sleep(wait)
-    await target.client.wait_for_rate_limit()
+    await wait_for_turn(target, [visit])
     return not visit.over.is_set()
