@@ -114,3 +114,9 @@ def test_a_closed_pipe_keeps_the_exit_code(project, workflow, code):
         ended = subprocess.run(words, stdout=closed, stderr=closed, env=os.environ | project.env, check=False)
 
     assert ended.returncode == code
+
+
+def test_a_run_needs_no_open_output(project):
+    words = ["sh", "-c", '"$@" >&- 2>&-', "sh", sys.executable, "-m", "e2e_verification", "run", "--workflow"]
+
+    assert subprocess.run([*words, "workflow.yaml"], env=os.environ | project.env, check=False).returncode == 0

@@ -13,6 +13,8 @@ def main() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # They would be shown every document and record.
     # A run builds many objects that all stay alive; the default pace of collection would double its time.
     gc.set_threshold(200_000, 20, 20)
+    # Python gives None for a stream that the shell has closed.
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
