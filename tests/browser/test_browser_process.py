@@ -158,6 +158,17 @@ def test_ssl_cert_file_serves_pages_too(cli, private):
     assert verdict(result, "hello") == ("PASS", "")
 
 
+def test_what_a_page_receives_is_read_in_its_charset(cli, server):
+    server.on("GET /old", page("Hello", "fetch('/data')"))
+    server.on(
+        "GET /data", Reply(200, "給与一覧".encode("shift_jis"), {"content-type": "text/plain; charset=Shift_JIS"})
+    )
+    row = {"id": "old", "route": "/old", "allow": [], "proof": "給与一覧"}
+    result = run_steps(cli, profile(server, access=[row]), {"harness": "access"})
+
+    assert result.row("old")["access"]["outcome"] == "through"
+
+
 def test_the_rate_limit_is_not_a_pages_time(cli, server, monkeypatch):
     turns = iter([4.5, 4.5])
     monkeypatch.setattr("e2e_verification.drivers.http.client.GuardedClient.take_turn", lambda _: next(turns, 0))

@@ -10,7 +10,10 @@ from e2e_verification.expect.reading import reads_in
 
 def contains_text(needle: str, texts: Iterable[str]) -> bool:
     """Return whether a person would read the text in any of these, or it is there escaped for a URL."""
-    return any(reads_in(needle, each) for text in texts for each in dict.fromkeys((text, unquote(text))))
+    texts = list(texts)  # The quick search goes through all of them first.
+    return any(needle in text or needle in unquote(text) for text in texts) or any(
+        reads_in(needle, text) for text in texts
+    )
 
 
 def refusal_text_in(denied: Denied, text: str, lookup: Lookup) -> str | None:

@@ -25,6 +25,7 @@ from e2e_verification.drivers.browser.network.relay import relay, wait_for_turn,
 from e2e_verification.drivers.browser.visit import DATA_KINDS, Exchange, Intercept, StoppedRequest, Visit
 from e2e_verification.drivers.errors import Blocked, Failed, Stopped, reason_of
 from e2e_verification.drivers.guard import Dropped, Outgoing, UndeclaredOrigin, effective_method
+from e2e_verification.drivers.http.charsets import decode
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import origin_of
@@ -161,7 +162,7 @@ class Interceptor:
             await self._relay(paused, exchange, visit, context, headers)
             return
         if visit.keep_bodies and _is_text(paused.kind, answer.headers.get("content-type", "")):
-            exchange.body = _text(answer.body)
+            exchange.body = decode(answer.body, answer.headers.get("content-type", "")).text
         self._record(exchange, answer.status, answer.headers.get("location", ""))
         await paused.fulfil(answer.status, answer.for_the_page, answer.body)
 
@@ -179,7 +180,7 @@ class Interceptor:
             else:
                 if visit.keep_bodies and _is_text(paused.kind, paused.answer_header("content-type")):
                     with suppress(Error):  # Chromium keeps no body of a redirect.
-                        exchange.body = _text(await paused.answer_body())
+                        exchange.body = decode(await paused.answer_body(), paused.answer_header("content-type")).text
                 self._record(exchange, paused.status, paused.answer_header("location"))
         await paused.hand_over()
 
@@ -209,10 +210,6 @@ def _is_text(kind: str, content_type: str) -> bool:
     return kind in _CONTENT_KINDS and not any(word in content_type for word in _NOT_TEXT)
 
 
-def _text(body: bytes) -> str:
-    return body.decode("utf-8-sig", errors="replace")
-
-
 async def _intercepted(paused: PausedRequest, exchange: Exchange, visit: Visit) -> bool:
     announced = paused.headers.get("access-control-request-method") if paused.method == "OPTIONS" else None
     intercept = next((each for each in visit.intercepts if each.takes(announced or paused.method, paused.url)), None)
@@ -239,7 +236,7 @@ async def _answer(paused: PausedRequest, intercept: Intercept, exchange: Exchang
         exchange.error = "Failed"
         await paused.fail("Failed")
         return
-    exchange.status, exchange.body = intercept.status, _text(intercept.body)
+    exchange.status, exchange.body = intercept.status, decode(intercept.body, intercept.content_type).text
     headers = [("content-type", intercept.content_type), ("cache-control", "no-store"), *_cors(paused)]
     await paused.fulfil(intercept.status, headers, intercept.body)
 
