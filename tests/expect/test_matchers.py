@@ -199,3 +199,11 @@ def test_the_list_that_a_path_gives_is_compared_with_a_list():
 def test_a_path_that_finds_nothing_proves_no_order_and_no_uniqueness(matcher):
     assert failures(f'json: {{"$.itmes[*].id": {matcher}}}', '{"items": [{"id": 1}, {"id": 1}]}')
     assert not failures(f"json: {{$.items: {matcher}}}", '{"items": []}')
+
+
+@pytest.mark.parametrize(("value", "holds"), [("449", True), ("449.0", True), ('"449"', False), ("true", False)])
+def test_a_long_list_of_choices_is_compared_whole_and_shown_in_part(value, holds):
+    choices = [*range(450), None, "a"]
+    missed = failures({"json": {"$": {"in": choices}}}, value)
+
+    assert [expected for expected, _ in missed] == ([] if holds else [f"$ is one of {choices[:100]} and 352 more"])

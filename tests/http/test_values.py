@@ -7,6 +7,9 @@ from datetime import date, timedelta
 
 from support.server import Reply
 
+from e2e_verification.documents.models.profile import Profile
+from e2e_verification.drivers.variables import Variables
+
 SEND_ON = """
     scenarios:
       - id: s
@@ -149,3 +152,11 @@ def test_an_empty_value_can_be_captured_on_request_and_sent_back_as_it_was(app):
     sent = send_on(app, {"a": "", "b": None}, captures, 'body: ["${a}", "${b}"]')
 
     assert sent.json == ["", None]
+
+
+def test_a_var_without_substitutions_is_not_copied_for_each_check():
+    profile = Profile.model_construct(vars={"ids": list(range(500)), "texts": ["${today}", "$${today}"]})
+    scope = Variables(profile, {}, date(2031, 4, 5)).scope()
+
+    assert scope("ids") is scope("ids")
+    assert scope("texts") == ["2031-04-05", "${today}"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
 from e2e_verification.documents.models.profile import Defaults, Profile, Role
-from e2e_verification.documents.values import Json, Unresolved, names_in, render
+from e2e_verification.documents.values import Json, Unresolved, dump_json, names_in, render
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.loading.documents import LoadedProfile
 
@@ -61,6 +61,13 @@ class Variables:
     today: date
     # Values that exist only once something has been set up: the bases, the stubs' addresses.
     providers: dict[str, Callable[[Role | None], str]] = field(default_factory=dict)
+    _constant: dict[int, bool] = field(default_factory=dict)  # By the id of a var's value, which the profile keeps.
+
+    def is_constant(self, written: Json) -> bool:
+        """Return whether a var has nothing to substitute. A long list is then not copied for every check."""
+        if id(written) not in self._constant:
+            self._constant[id(written)] = "${" not in dump_json(written)
+        return self._constant[id(written)]
 
     def env(self, name: str) -> str:
         """Return an environment variable's value, or raise Unresolved."""
@@ -101,9 +108,10 @@ class VariableScope:
             return self.disguise(name.upper()) if self.disguise and secret else self.values[name]
         if name in self.bindings:
             return render(self.bindings[name], replace(self, bindings={}))
-        for written in (self.role.vars if self.role else {}, self.variables.profile.vars):
-            if name in written:
-                return render(written[name], self._built_in)
+        for owner in (self.role, self.variables.profile):
+            if owner and name in owner.vars:
+                written = owner.vars[name]
+                return written if self.variables.is_constant(written) else render(written, self._built_in)
         return self._built_in(name)
 
     def _built_in(self, name: str) -> Json:

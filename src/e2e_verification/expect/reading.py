@@ -3,8 +3,11 @@
 import html
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Literal
 from unicodedata import normalize
+
+from e2e_verification.documents.values import Json, map_texts
 
 _JSON_ESCAPES = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|(["\\/'])|[nrt])""")
 _TAG = re.compile(r"<[/!a-zA-Z][^<>]*>")
@@ -27,6 +30,11 @@ def readings(text: str, *, as_markup: bool = False) -> Iterator[str]:
     for plain in dict.fromkeys(_unescaped(text, as_markup)):
         forms = dict.fromkeys((plain, _normal(plain, "NFC"), _normal(plain, "NFKC")))
         yield from dict.fromkeys((*forms, *(" ".join(form.split()) for form in forms)))
+
+
+def composed(value: Json) -> Json:
+    """Return a value with its texts in one Unicode form."""
+    return map_texts(value, partial(normalize, "NFC"))
 
 
 def is_markup(needle: str) -> bool:

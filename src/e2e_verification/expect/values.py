@@ -159,6 +159,8 @@ def _pieces(value: object, depth: int) -> Iterator[str]:
         yield "}"
     elif value is NOTHING:
         yield "missing"
+    elif type(value) is int and value.bit_length() < 64:
+        yield str(value)
     elif isinstance(value, date):
         yield value.isoformat()
     else:

@@ -119,7 +119,7 @@ _VALUE_MATCHERS: dict[str, Builder] = {
     "not_": lambda operand, context: value_rules.negated(
         rule_for(operand, replace(context, negated=not context.negated)), context
     ),
-    "in_": lambda operand, context: value_rules.one_of(context.quote(operand), context),
+    "in_": lambda operand, context: value_rules.one_of(context.fill(operand), context),
     "contains": lambda operand, context: value_rules.contains(context.quote(operand, partial=True), context),
     "matches": value_rules.matches,
     "length": lambda operand, context: value_rules.length(rule_for(operand, replace(context, names=()))),

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from functools import partial
 from typing import NamedTuple, TypeAlias
-from unicodedata import normalize
 
-from e2e_verification.documents.values import Json, Lookup, map_texts, render
+from e2e_verification.documents.values import Json, Lookup, render
 from e2e_verification.expect.observation import Quoted
+from e2e_verification.expect.reading import composed
 from e2e_verification.expect.values import MAX_OFFENDERS, NOTHING, Found, is_number, listed, show
 
 
@@ -95,7 +94,7 @@ class MatchContext:
 
     def canonical(self, value: Json) -> Json:
         """Return a value as it is tested for equality: under `not`, with its texts in one Unicode form."""
-        return map_texts(value, partial(normalize, "NFC")) if self.negated else value
+        return composed(value) if self.negated else value
 
     def read_like(self, value: Found, operand: Json) -> Found:
         """Return text as the number or truth value that it spells, if the operand is one and values are only text."""

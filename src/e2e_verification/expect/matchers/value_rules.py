@@ -1,16 +1,20 @@
 """The matchers that look at one value."""
 
 import operator
+from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 
 from e2e_verification.documents.values import Json, as_text, render_text
 from e2e_verification.expect.jsonpath import Matches
 from e2e_verification.expect.matchers.rules import IS, MatchContext, Miss, Rule, Verb, all_of, wrong_type
-from e2e_verification.expect.observation import CannotJudge, Unproven
+from e2e_verification.expect.observation import CannotJudge, Quoted, Unproven
 from e2e_verification.expect.patterns import Pattern
-from e2e_verification.expect.reading import is_markup, reads_in
+from e2e_verification.expect.reading import composed, is_markup, reads_in
 from e2e_verification.expect.values import NOTHING, Found, comparable, is_number, kind_of, same, show
 
+_PLAIN = frozenset({str, int, Decimal})  # A set tells these apart as JSON does. It would take `true` for 1.
+_CHOICES_SHOWN = 100
 _ORDERS = {
     "lt": ("less than", operator.lt),
     "lte": ("at most", operator.le),
@@ -30,21 +34,45 @@ def equals(operand: Json, context: MatchContext) -> Rule:
     return Rule(show(operand), test, verb=Verb("equals", "does not equal"))
 
 
+@dataclass(frozen=True)
+class _Choices:
+    """A list that is equal only to itself. A var is the same list in every check, however long it is."""
+
+    items: list[Json]
+
+    def __hash__(self) -> int:
+        return id(self.items)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Choices) and other.items is self.items
+
+
+@lru_cache(maxsize=64)
+def _sorted_out(choices: _Choices, negated: bool) -> tuple[set[Json], list[Json]]:
+    wanted = [composed(each) for each in choices.items] if negated else choices.items
+    plain = {each for each in wanted if type(each) in _PLAIN}
+    return plain, [each for each in wanted if type(each) not in _PLAIN]
+
+
 def one_of(choices: Json, context: MatchContext) -> Rule:
     """Return the rule for `in`."""
     if not isinstance(choices, list):
+        context.operands.append(Quoted(choices, context.names))
         raise CannotJudge(f"`in` needs a list, not {show(choices)}")
-    texts = {context.canonical(choice) for choice in choices if isinstance(choice, str)}
-    others = [choice for choice in choices if not isinstance(choice, str)]
+    plain, others = _sorted_out(_Choices(choices), context.negated)
+    context.operands.append(Quoted(shown := choices[:_CHOICES_SHOWN], context.names))
+    more = f" and {len(choices) - len(shown)} more" if len(choices) > len(shown) else ""
 
     def test(value: Found) -> Miss | None:
-        if isinstance(value, str) and context.canonical(value) in texts:
-            return None
-        if any(same(context.read_like(value, choice), choice) for choice in others):
-            return None
+        if value is not NOTHING:
+            read = context.canonical(value)
+            if any(type(each) in _PLAIN and each in plain for each in (read, context.read_like(read, 0))):
+                return None
+            if any(same(context.read_like(read, choice), choice) for choice in others):
+                return None
         return _differs(value, choices)
 
-    return Rule(f"one of {show(choices)}", test, verb=IS)
+    return Rule(f"one of {show(shown)}{more}", test, verb=IS)
 
 
 def _differs(value: Found, operands: list[Json]) -> Miss:
