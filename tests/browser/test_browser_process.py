@@ -169,6 +169,16 @@ def test_what_a_page_receives_is_read_in_its_charset(cli, server):
     assert result.row("old")["access"]["outcome"] == "through"
 
 
+def test_a_page_whose_text_has_losses_proves_no_absence(cli, server):
+    server.on("GET /old", Reply(200, page("Zoë").encode("cp1252"), {"content-type": "text/html; charset=utf-8"}))
+    checks = probes(old={"route": "/old", "expect": {"text": {"not": {"contains": "Zoë"}}}})
+    status, reason = verdict(
+        run_steps(cli, profile(server, {"request_timeout_seconds": 5}, browser_probes=checks)), "old"
+    )
+
+    assert (status, "without loss" in reason) == ("REVIEW", True)
+
+
 def test_the_rate_limit_is_not_a_pages_time(cli, server, monkeypatch):
     turns = iter([4.5, 4.5])
     monkeypatch.setattr("e2e_verification.drivers.http.client.GuardedClient.take_turn", lambda _: next(turns, 0))

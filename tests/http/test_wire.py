@@ -115,6 +115,13 @@ def test_cookies_go_back_byte_for_byte_beside_the_checks_own(app, own, sent):
     assert set(app.server.seen("GET /api/x")[0].headers["cookie"].split("; ")) == set(sent.split("; "))
 
 
+def test_the_curl_line_has_the_checks_cookie_beside_the_sessions(app):
+    app.server.on("GET /api/me", lambda r: Reply(200, {"login": "boss"}, {"set-cookie": "a=1"}) if app.who(r) else 401)
+    row = app.api("api_probes: [{id: x, role: boss, path: /x, headers: {Cookie: locale=de}}]").row("x")
+
+    assert '-b "${COOKIES}; locale=de"' in row["curl"]
+
+
 @pytest.mark.parametrize(
     "disposition",
     ["filename=\"EUR.csv\"; filename*=UTF-8''%E2%82%AC.csv", "filename*=utf-8''%E2%82%AC.csv; filename=EUR.csv"],

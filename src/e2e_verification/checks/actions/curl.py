@@ -39,10 +39,11 @@ def curl_line(action: Action, scope: VariableScope, session: HttpSession) -> str
     words += {"GET": [], "HEAD": ["--head"]}.get(request.method, ["-X", request.method])
     words += ["--globoff"] if re.search(r"[\[\]{}]", str(request.url)) else []
     words.append(str(request.url))
+    if trusted and session.credentials.jar and headers.get("cookie") != "":
+        # curl would send a `Cookie` header in place of these.
+        words += ["-b", "; ".join(filter(None, (_disguise("COOKIES"), headers.pop("cookie", ""))))]
     for name, value in headers.items():
         words += ["-H", f"{name}: {value}"]
-    if trusted and session.credentials.jar:
-        words += ["-b", _disguise("COOKIES")]
     if request.body:
         words += ["--data-raw", request.body.decode(errors="replace")]
     if action.files:

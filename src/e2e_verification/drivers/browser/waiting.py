@@ -17,6 +17,7 @@ from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.expect.http import status_matches
 from e2e_verification.expect.judge import judge
 from e2e_verification.expect.observation import Comparison, Element, Observation, PageRequest, PageState
+from e2e_verification.expect.reading import shows_no_loss
 
 SHOWN_KEYS = frozenset({"title", "text", "visible", "hidden", "elements"})
 _CONTENT_KEYS = SHOWN_KEYS | {"requests", "response_url_regex", "console_errors"}
@@ -120,7 +121,7 @@ class ExpectationWaiter:
         )
         ignored = self.any_status and self.expect.status is None
         seen = Observation(snapshot.text, None if ignored else snapshot.status, elapsed_ms=self.elapsed_ms, page=page)
-        seen.unwatched_ms = self.unwatched_ms
+        seen.unwatched_ms, seen.lossless = self.unwatched_ms, shows_no_loss(snapshot.text)
         comparisons = [*judge(self.expect, seen, self.scope), *self.further(snapshot)]
         if snapshot.status is None and not self.any_status:
             comparisons.insert(0, Comparison(False, "a page", "none was loaded"))
