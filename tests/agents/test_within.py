@@ -212,3 +212,54 @@ def test_a_packet_without_a_usable_scope_allows_nothing(given, cli, server, chan
 
     assert (result.exit_code, server.requests) == (2, [])
     assert said in result.stderr
+
+
+def removing(given, path, **keys):
+    """Give the workflow one scenario, whose write is undone by a DELETE of this path."""
+    cleanup = {"remove": {"method": "DELETE", "path": path, **keys}, "verify": {"path": "/boxes/${made}"}}
+    look = {"id": "look", "path": "/boxes", "capture": {"seen": "$.id"}}
+    make = {"id": "make", "method": "POST", "path": "/boxes", "capture": {"made": "$.id"}, "cleanup": cleanup}
+    given.profile["scenarios"] = [{"id": "box", "role": "clerk", "steps": [look, make]}]
+    given.workflow["steps"] = [{"id": "w", "harness": "scenarios", "risk": "write", "approval": "w"}]
+    given.save()
+
+
+@pytest.mark.parametrize(
+    ("path", "keys"),
+    [
+        ("/boxes/1", {}),
+        ("/boxes/1", {"risk": "write"}),
+        ("/boxes/${seen}", {}),
+        ("/boxes/${question}", {}),
+        ("/boxes/1?why=${marker}", {}),
+        ("/boxes/${made}/../1", {}),
+    ],
+)
+def test_a_cleanup_cannot_be_turned_on_another_object(given, server, path, keys):
+    removing(given, "/boxes/${made}")
+    given.pack()
+    removing(given, path, **keys)
+    given.flags += ["--approve", "w"]
+
+    result = given.run()
+
+    assert (result.exit_code, server.requests) == (2, [])
+    assert f"does not allow DELETE {path} as a cleanup" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("packed", "also", "path"),
+    [
+        ("/boxes/${made}", {}, "/bins/${made}"),
+        ("/boxes/${made}", {}, "/bins/${marker}"),
+        ("/banner", {}, "/banner"),
+        ("/boxes/${made}", {"destructive": "d"}, "/banner"),
+    ],
+)
+def test_a_cleanup_of_its_own_object_or_one_that_the_packet_holds_is_within(given, cli, packed, also, path):
+    removing(given, packed)
+    given.workflow["steps"][0]["also"] = also
+    given.pack()
+    removing(given, path)
+
+    assert cli("plan", "--workflow", "workflow.yaml", "--within", "packet.json").exit_code == 0

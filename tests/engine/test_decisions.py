@@ -7,11 +7,11 @@ from e2e_verification.documents.models.workflow import Step
 from e2e_verification.documents.risk import Risk
 from e2e_verification.engine.decisions import (
     Shard,
-    StepOutcome,
     condition,
     gate,
     granted,
     in_run_order,
+    outcome_of,
     run_status,
     with_needs,
 )
@@ -26,7 +26,7 @@ def workflows(draw):
     steps = []
     for number in range(draw(st.integers(1, 7))):
         needs = draw(st.lists(st.sampled_from([step.id for step in steps]), unique=True)) if steps else []
-        steps.append(Step(id=f"s{number}", harness="h", needs=needs))
+        steps.append(Step(id=f"s{number}", harness="h", needs=needs, when=draw(st.sampled_from(["success", "always"]))))
     return draw(st.permutations(steps))
 
 
@@ -45,12 +45,12 @@ def test_a_step_runs_exactly_when_all_that_is_upstream_stands(steps, data):
     outcomes, ran = {}, set()
     for step in in_run_order(steps):
         halt = condition(step, outcomes)
-        outcomes[step.id] = StepOutcome(halt.status, halt.after_failure) if halt else StepOutcome(data.draw(VERDICTS))
+        outcomes[step.id] = outcome_of(step, halt.status if halt else data.draw(VERDICTS), outcomes)
         ran |= set() if halt else {step.id}
 
     for step in steps:
         upstream = with_needs(steps, [step.id]) - {step.id}
-        assert (step.id in ran) == all(outcomes[name].status.stands for name in upstream)
+        assert (step.id in ran) == (step.when == "always" or all(outcomes[name].status.stands for name in upstream))
     assert run_status([each.status for each in outcomes.values()], ended=True).stands == all(
         each.status.stands for each in outcomes.values()
     )

@@ -267,3 +267,33 @@ def test_while_a_run_goes_on_no_report_shows_its_earlier_verdict(app):
 
     assert (app.resume("--rerun", "a").exit_code, reports) == (0, [])
     assert sorted(path.name for path in run_dir.glob("report.*")) == ["report.html", "report.xml"]
+
+
+@pytest.mark.parametrize(("gate", "then"), [(step("gate", "bad"), "SKIP"), (step("gate", approval="look"), "BLOCKED")])
+def test_a_step_that_always_runs_hides_nothing_upstream_from_the_next(app, gate, then):
+    app.workflow(gate, step("logs", needs=["gate"], when="always"), step("next", "other", needs=["logs"]))
+
+    for result in (app.run(), app.resume()):
+        assert (result.steps["logs"], result.steps["next"]) == ("PASS", then)
+    assert app.server.seen("GET /api/other") == []
+
+
+def test_the_log_says_that_a_step_starts(app):
+    app.workflow(step("one"))
+    log = (app.run().run_dir / "run.log").read_text()
+
+    assert "step one: started" in log
+    assert "the run ended" not in log
+
+
+def test_checks_that_the_command_line_left_out_are_not_listed_as_missed(app):
+    checks = """
+        api_probes:
+          - {id: good, role: anonymous, path: /good}
+          - {id: goods, role: anonymous, method: POST, path: /goods, cleanup: {none: sample}}
+          - {id: other, role: clerk, path: /other}
+    """
+
+    assert app.api(checks, "--only", "good").run["not_run"] == []
+    for narrowing in (["--only", "good*"], ["--role", "anonymous"]):
+        assert app.api(checks, *narrowing).run["not_run"] == ["goods as anonymous (write)"]

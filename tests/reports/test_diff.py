@@ -71,3 +71,15 @@ def test_a_step_that_ran_at_last_is_fixed_and_has_not_vanished(tmp_path):
     forward, back = diff(gated, sent), diff(sent, gated)
     assert ([str(each) for each in forward.fixed], forward.vanished) == (["mail: step mail: BLOCKED -> PASS"], [])
     assert ([str(each) for each in back.newly_failing], back.added) == (["mail: step mail: PASS -> BLOCKED"], [])
+
+
+@pytest.mark.parametrize("status", ["FAIL", "REVIEW"])
+@pytest.mark.parametrize(
+    ("before", "regressed"), [("error", True), ("refused", True), (None, True), ("through", False)]
+)
+def test_a_cell_that_turns_into_a_leak_is_a_regression_whatever_its_status(compare, before, regressed, status):
+    steady, leak = row("steady", "FAIL"), cell("/a", "clerk", allowed=False, outcome="through")
+    leak = row(leak.id, status, "clerk", access=leak.access, known="SHOP-1" if status == "REVIEW" else "")
+    old = [cell("/a", "clerk", allowed=False, outcome=before)] if before else []
+    result = compare({"access": [steady, *old]}, {"access": [steady, leak]})
+    assert (result.regressed, "New leaks (1)" in result.text()) == (regressed, regressed)

@@ -57,7 +57,7 @@ def test_a_report_never_replaces_evidence(sample, name):
 def test_a_missing_extra_is_named(sample, monkeypatch):
     monkeypatch.delitem(sys.modules, "e2e_verification.reports.formats.xlsx", raising=False)
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.raises(InvalidInput, match=r"e2e-verification\[xlsx\]"):
+    with pytest.raises(InvalidInput, match="pip install openpyxl defusedxml"):
         write_report(sample, ReportFormat.XLSX)
 
 

@@ -5,7 +5,7 @@ import struct
 from types import SimpleNamespace
 
 import pytest
-from support.server import Reply, Server
+from support.server import DROP, Reply, Server
 
 pytestmark = pytest.mark.browser
 
@@ -47,6 +47,8 @@ def pages(third_party):
         "<script>fetch('/api/private')</script>",
         "low": f"{LONG}<h1>Page</h1><img alt='' src='{third_party}/stopped'>"
         f"<img alt='' src='http://localhost:{port}/allowed'>",
+        "dropped": "<h1>Page</h1><script>fetch('/api/dropped')</script>",
+        "unscripted": "<h1>Page</h1><script src=/gone.js></script>",
         "writes": "<h1>Page</h1><script>fetch('/api/seen', {method: 'POST'})</script>",
         "sticky": shell(200),
         "shell": shell(0),
@@ -74,6 +76,8 @@ CASES = {  # By label: the state, and what differs from a guest's look at the pa
     "busy": ("data", {"data_selector": "table"}),
     "covered": ("data", {"route": "/moved"}),
     "low": ("data", {"navigation": {"source_route": "/plain", "menu": "Go"}}),
+    "dropped": ("data", {}),
+    "unscripted": ("data", {}),
     "writes": ("data", {}),
     "kept": ("data", {"route": "/shell", "navigation": {"source_route": "/sticky", "menu": "Go"}}),
     "unpictured": ("loading", {}),
@@ -134,6 +138,7 @@ def serve_site(site, third_party):
     site.on("GET /silent", Reply(404, html(UNSEEN_ALERTS)))  # An error page is not waited for.
     site.on("GET /moved", Reply(302, headers={"location": f"/covered#grant={TYPED}"}))
     site.on("GET /api/private", 403)
+    site.on("GET /api/dropped", lambda _: DROP)
     site.on("GET /api/crates", [1, 2])
     site.on("GET /login", html(LOGIN))
     site.on("POST /login", log_in)
@@ -198,6 +203,8 @@ def run(module_cli):
         ("unpictured", "BLOCKED", "PASS", "the page gave no full_page screenshot"),
         ("hostile", "BLOCKED", "BLOCKED", "the accessibility checks cannot run"),
         ("covered", "PASS", "REVIEW", "the pictures are of /covered; if that is right"),
+        ("dropped", "PASS", "PASS", "/api/dropped gives no answer, and no `data_selector` proves the data"),
+        ("unscripted", "PASS", "PASS", "/gone.js answers 404"),
         ("low", "PASS", "REVIEW", "the title is not wholly in the first viewport"),
         ("offline", "PASS", "REVIEW", "known gap: there is no way to try again"),
     ],

@@ -9,6 +9,7 @@ from e2e_verification.checks.tasks import PlannedCheck
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.models.base import CamelCase
 from e2e_verification.documents.risk import Risk
+from e2e_verification.drivers.addresses import missing_bases
 from e2e_verification.engine.plan import Plan, PlannedStep
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.harnesses.profile_checks import not_run, uncovered_operations
@@ -156,10 +157,11 @@ def validated(options: Options) -> tuple[str, list[str]]:
             for each in plan.steps
             if each.step_plan.blocked
         ]
-        return plan.loaded.workflow.name, [*plan.warnings, *blocked]
+        baseless = [warning for target in plan.used_targets for warning in missing_bases(target.addresses)]
+        return plan.loaded.workflow.name, [*plan.warnings, *baseless, *blocked]
     target = options.profile_target(Redactor())
     list(scenario_jobs(target, target.profile.scenarios))  # Some ids are known only once they are filled in.
-    return target.profile.name, [*map(str, target.loaded.warnings), *target.warnings]
+    return target.profile.name, [*map(str, target.loaded.warnings), *target.warnings, *missing_bases(target.addresses)]
 
 
 def _lowering(check: PlannedCheck) -> str:

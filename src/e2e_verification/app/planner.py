@@ -5,6 +5,7 @@ from datetime import date
 from pathlib import Path
 
 from e2e_verification.app.options import Options, check_names
+from e2e_verification.checks.job import Job
 from e2e_verification.documents.errors import InvalidInput, Source
 from e2e_verification.documents.models.workflow import Workflow
 from e2e_verification.documents.values import Json, dump_json
@@ -79,6 +80,13 @@ def _plan_of_profile(invocation: Invocation, targets: Targets) -> Plan:
     digest = hashlib.sha256(dump_json(steps).encode()).hexdigest()
     plan = make_plan(LoadedWorkflow(workflow, Path(invocation.config_file), digest), built_in_harnesses(), targets)
     _drop_empty_steps(plan, invocation.only)
+
+    def asked_for(job: Job) -> bool:
+        named = not invocation.only or any(is_named(job.id, pattern) for pattern in invocation.only)
+        return named and (not invocation.roles or job.for_roles(invocation.roles) is not None)
+
+    for planned in plan.steps:
+        planned.step_plan.asked_for = asked_for
     return plan
 
 

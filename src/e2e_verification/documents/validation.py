@@ -44,6 +44,7 @@ class Validated(Generic[M]):
 
     model: M | None = None
     problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
     damaged: set[int] = field(default_factory=set)  # By id: the mappings that have an error somewhere inside.
     lost: set[Key] = field(default_factory=set)  # The keys, wherever they are, whose content the model lacks.
 
@@ -76,6 +77,7 @@ def validate(model: type[M], source: Source, *, salvage: bool = False) -> Valida
         if not (salvage and _cut_out(errors, spots, reading, result.lost)):
             break
     result.problems += reading.problems
+    result.warnings = reading.warnings
     result.damaged = set(reading.owners)
     return result
 

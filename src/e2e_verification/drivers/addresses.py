@@ -111,6 +111,23 @@ def rules_that_lack_the_base(addresses: Addresses) -> Iterator[str]:
             yield str(rule.source.problem(advice, "path"))
 
 
+def missing_bases(addresses: Addresses) -> Iterator[str]:
+    """Yield a warning for the first check that needs a base which nothing sets."""
+    profile = addresses.profile
+    roles = {role.name: role for role in profile.roles}
+    unset = {
+        kind for kind in BASE_KINDS if not (addresses.endpoint(kind).url or getattr(profile.defaults, f"{kind}_base"))
+    }
+    for placed in every_check(profile) if unset else ():
+        check = placed.check
+        kind, address = (check.base, check.path) if check.path else ("web", check.route)
+        if kind in unset and address and not is_absolute(address) and not address.startswith("${"):
+            endpoints = (addresses.endpoint(kind, roles.get(name)) for name in placed.roles(profile))
+            if addresses.endpoint(kind) in endpoints:
+                unset.remove(kind)
+                yield str(check.source.problem(f"would be BLOCKED: {addresses.endpoint(kind).blockers[0]}"))
+
+
 def _written_paths(profile: Profile) -> list[tuple[BaseKind, str]]:
     placed = every_check(profile)
     actions = [action for each in placed for action in (each.check, *dict(cleanup_parts(each.check)).values())]

@@ -13,6 +13,7 @@ from e2e_verification.drivers.guard import Guard
 from e2e_verification.drivers.http.client import GuardedClient
 from e2e_verification.drivers.http.transport import Transports
 from e2e_verification.drivers.resources import Resources
+from e2e_verification.drivers.shared_accounts import shared_accounts
 from e2e_verification.drivers.variables import UsedVariables, Variables
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.loading.documents import LoadedProfile
@@ -47,6 +48,7 @@ class Target:
         self.used_variables = UsedVariables(loaded, settings.environ, self.redactor)
         self.timeout_seconds = settings.timeout_seconds or float(self.profile.defaults.request_timeout_seconds)
         self.warnings = [*self.used_variables.warnings, *rules_that_lack_the_base(self.addresses)]
+        self.warnings += shared_accounts(self.variables, self.addresses, self.redactor)
 
     @cached_property
     def guard(self) -> Guard:

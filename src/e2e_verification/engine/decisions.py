@@ -16,7 +16,8 @@ class StepOutcome:
     """What the steps that need this one get to know of it."""
 
     status: Status
-    after_failure: bool = False  # Skipped because something upstream failed.
+    blocked: str = ""  # The id of this step, or of one upstream, that is BLOCKED.
+    failed: str = ""  # Likewise for FAIL.
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,6 @@ class Halt:
 
     status: Status
     reason: Reason
-    after_failure: bool = False
     missing_approvals: tuple[str, ...] = ()
 
 
@@ -53,23 +53,26 @@ def with_needs(steps: Sequence[Step], chosen: Iterable[str]) -> set[str]:
     return wanted
 
 
+def outcome_of(step: Step, status: Status, outcomes: Mapping[str, StepOutcome]) -> StepOutcome:
+    """Return a step's outcome. It hands on what went wrong upstream, even if its `when` let it run and it passed."""
+    needs = [outcomes[name] for name in step.needs]
+    blocked = step.id if status is Status.BLOCKED else next((need.blocked for need in needs if need.blocked), "")
+    failed = step.id if status is Status.FAIL else next((need.failed for need in needs if need.failed), "")
+    return StepOutcome(status, blocked, failed)
+
+
 def condition(step: Step, outcomes: Mapping[str, StepOutcome]) -> Halt | None:
     """Return why a step does not run after these outcomes, if its `when` says so."""
-    needs = {name: outcomes[name] for name in step.needs}
-    failed = [name for name, need in needs.items() if need.status is Status.FAIL]
     if step.when == "always":
         return None
     if step.when == "failure":
-        return (
-            None
-            if failed
-            else Halt(Status.SKIP, Reason(ReasonCode.NO_FAILURE, "it runs only when a step that it needs fails"))
-        )
-    if blocked := [name for name, need in needs.items() if need.status is Status.BLOCKED]:
-        return Halt(Status.BLOCKED, _needs(blocked[0], "is blocked"))
-    if failed := failed or [name for name, need in needs.items() if need.after_failure]:
-        return Halt(Status.SKIP, _needs(failed[0], "did not pass"), after_failure=True)
-    return None
+        if any(outcomes[name].status is Status.FAIL for name in step.needs):
+            return None
+        return Halt(Status.SKIP, Reason(ReasonCode.NO_FAILURE, "it runs only when a step that it needs fails"))
+    upstream = outcome_of(step, Status.SKIP, outcomes)
+    if upstream.blocked:
+        return Halt(Status.BLOCKED, _needs(upstream.blocked, "is blocked"))
+    return Halt(Status.SKIP, _needs(upstream.failed, "did not pass")) if upstream.failed else None
 
 
 def _needs(step_id: str, state: str) -> Reason:

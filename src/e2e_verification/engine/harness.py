@@ -79,6 +79,7 @@ class StepPlan:
     headed: bool = False
     trace_on_failure: bool = False
     documents: Sequence[Json] = ()  # Further files that the checks come from; a change to one is a changed profile.
+    asked_for: Callable[[Job], bool] = lambda _: True  # Which of the profile's checks are missed if no step runs them.
 
 
 Harness: TypeAlias = Callable[[HarnessContext], StepPlan]

@@ -1,7 +1,7 @@
 """A workflow with each step's jobs worked out. Every document error shows here, before any request."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from e2e_verification.documents.errors import DocumentError, Problem, in_order, suggest
@@ -62,13 +62,31 @@ class Plan:
         of_documents = [str(each) for loaded in self.targets.profiles.values() for each in loaded.warnings]
         of_secrets = [each for target in self.used_targets for each in target.warnings]
         of_addresses = [each for planned in self.steps for end in planned.step_plan.endpoints for each in end.warnings]
-        return list(dict.fromkeys([*of_documents, *of_secrets, *of_addresses]))
+        of_workflow = map(str, [*self.loaded.warnings, *self._repeated_writes()])
+        return list(dict.fromkeys([*of_workflow, *of_documents, *of_secrets, *of_addresses]))
+
+    def _repeated_writes(self) -> Iterator[Problem]:
+        first: dict[object, Step] = {}
+        for planned in self.steps:
+            step, target = planned.step, planned.step_plan.target
+            bases = tuple(each.url for each in target.addresses.endpoints) if target else ()
+            for job in (job for job in planned.step_plan.jobs if job.mutates):
+                keys = ((task.id, task.role_name, job.source, bases) for task in job.tasks if task.risk.mutates)
+                for earlier in [first.setdefault(key, step) for key in keys]:
+                    if earlier is not step:
+                        yield step.source.problem(
+                            f"the step '{earlier.id}' runs '{job.id}' too, so its writes are sent twice; "
+                            "keep it to one step with `only` or `tags`"
+                        )
 
     def scope(self) -> Scope:
         """Return how far the plan reaches, for the run's record and for `--within`."""
         targets = self.used_targets
         allowances = {*self.code, *(each for target in targets for each in scope.allowances_of_target(target))}
+        deletions: set[str] = set()
         for step_plan in (planned.step_plan for planned in self.steps):
+            if step_plan.target:
+                deletions.update(each for job in step_plan.jobs for each in scope.deletions_of(job, step_plan.target))
             allowances.update(each for job in step_plan.jobs for each in scope.allowances_of_job(job, step_plan.target))
         return Scope(
             origins=sorted({origin for target in targets for origin in target.addresses.origins}),
@@ -77,6 +95,7 @@ class Plan:
             variables=sorted({name for target in targets for name in target.used_variables.names}),
             secret_variables=sorted({name for target in targets for name in target.used_variables.secret}),
             allowances=sorted(allowances),
+            deletions=sorted(deletions),
             risk_rules=scope.rules_by_origin(targets),
         )
 

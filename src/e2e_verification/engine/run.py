@@ -8,7 +8,17 @@ from functools import cached_property, partial
 
 from e2e_verification.checks.context import RunJournal, StepContext
 from e2e_verification.documents.models.workflow import Step
-from e2e_verification.engine.decisions import Halt, Shard, StepOutcome, condition, gate, granted, run_status, with_needs
+from e2e_verification.engine.decisions import (
+    Halt,
+    Shard,
+    StepOutcome,
+    condition,
+    gate,
+    granted,
+    outcome_of,
+    run_status,
+    with_needs,
+)
 from e2e_verification.engine.harness import nothing_checked
 from e2e_verification.engine.plan import Plan, PlannedStep
 from e2e_verification.engine.results import halted
@@ -59,7 +69,8 @@ class Run:
         outcomes: dict[str, StepOutcome] = {}
         try:
             for planned, jobs in self._jobs_by_step():
-                outcomes[planned.step.id] = await self._run_step(planned, jobs, outcomes)
+                status = await self._run_step(planned, jobs, outcomes)
+                outcomes[planned.step.id] = outcome_of(planned.step, status, outcomes)
         finally:
             await self._close_targets()
 
@@ -75,26 +86,28 @@ class Run:
 
     async def _run_step(
         self, planned: PlannedStep, jobs: list[ScheduledJob], outcomes: dict[str, StepOutcome]
-    ) -> StepOutcome:
+    ) -> Status:
         step = planned.step
         earlier = self.record.steps[step.id]
         if earlier.status.stands and step.id not in self.choices.rerun:
-            return StepOutcome(earlier.status)
+            return earlier.status
         if halt := self._halt(planned, jobs, outcomes):
             if earlier.started_at and not earlier.status.stands:  # Not running it again does not undo what was seen.
                 earlier.metadata.missing_approvals = list(halt.missing_approvals)
-                return StepOutcome(earlier.status)
+                return earlier.status
             self.directory.retire_step(step.id)
             self._set(halted(step, halt))
-            return StepOutcome(halt.status, halt.after_failure)
-        self._set(halted(step, Halt(Status.BLOCKED, Reason(ReasonCode.INTERRUPTED, "the run ended during this step"))))
+            return halt.status
+        # What run.json must say if the process is killed now.
+        cut_off = Halt(Status.BLOCKED, Reason(ReasonCode.INTERRUPTED, "the run ended during this step"))
+        self._set(halted(step, cut_off), logged="started")
         self.directory.retire_step(step.id)
         step_run = StepRun(planned, jobs, self.context(step), partial(self.progress, step.id))
         result = await step_run.run(earlier.metadata.attempts)
         self.record.unexpected_passes = self.record.unexpected_passes + step_run.unexpected_passes
         self.record.warnings += [each.warning for each in step_run.unexpected_passes]
         self._set(result)
-        return StepOutcome(result.status)
+        return result.status
 
     def _halt(self, planned: PlannedStep, jobs: list[ScheduledJob], outcomes: dict[str, StepOutcome]) -> Halt | None:
         step, step_plan = planned.step, planned.step_plan
@@ -138,9 +151,9 @@ class Run:
         finally:
             await self._close_targets()
 
-    def _set(self, result: StepResult) -> None:
+    def _set(self, result: StepResult, logged: str = "") -> None:
         self.record.steps[result.step_id] = result
-        self.directory.log(f"step {result.step_id}: {result.status} {result.metadata.reason}")
+        self.directory.log(f"step {result.step_id}: " + (logged or f"{result.status} {result.metadata.reason}"))
         self.save()
 
     def update_status(self) -> None:

@@ -1,12 +1,15 @@
 """How far a plan reaches, and where one reach goes beyond another."""
 
 import hashlib
+import posixpath
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from e2e_verification.checks.job import Job
 from e2e_verification.checks.tasks import Task, risk_of
-from e2e_verification.documents.models.action_kinds import COMMAND, HTTP
+from e2e_verification.documents.models.action_kinds import COMMAND, HTTP, PAGE
 from e2e_verification.documents.models.actions import ACTION_KINDS, Action
 from e2e_verification.documents.models.base import Model, keys_of
 from e2e_verification.documents.models.logins import ApiLogin
@@ -97,13 +100,43 @@ def allowances_of_job(job: Job, target: Target | None) -> Iterator[str]:
 def _lowering(action: Action, task: Task, target: Target) -> Iterator[str]:
     risk, natural = risk_of(action, VariableScope(target.variables, task.role, bindings=task.bindings), target)
     if natural:
-        # Stored packets fix the keys of these two kinds.
-        keys = _WHAT_IS_SENT if action.kind in (HTTP, COMMAND) else sorted(keys_of(ACTION_KINDS[action.kind]))
-        sent = [getattr(action, key) for key in keys]
-        exactly = _fingerprint_of(
-            target, target.addresses.endpoint(action.base, task.role).url, sent, dict(task.bindings)
-        )
-        yield f"{fill(action.subject, task.bindings)} as {risk} {exactly}"
+        yield f"{fill(action.subject, task.bindings)} as {risk} {_exactly(action, task, target)}"
+
+
+def _exactly(action: Action, task: Task, target: Target) -> str:
+    # Stored packets fix the keys of these two kinds.
+    keys = _WHAT_IS_SENT if action.kind in (HTTP, COMMAND) else sorted(keys_of(ACTION_KINDS[action.kind]))
+    sent = [getattr(action, key) for key in keys]
+    return _fingerprint_of(target, target.addresses.endpoint(action.base, task.role).url, sent, dict(task.bindings))
+
+
+def deletions_of(job: Job, target: Target) -> Iterator[str]:
+    """Yield, in words, each `remove` that may delete and does not name what the job made.
+
+    A removal runs under its write's approval, so without this any deletion would fit into the class `write`.
+    """
+    for task in job.tasks:
+        if not (task.cleanup and (remove := task.cleanup.remove)):
+            continue
+        lookup = VariableScope(target.variables, task.role, bindings=task.bindings)
+        natural = risk_of(remove.model_copy(update={"risk": None}), lookup, target)[0]
+        if natural is Risk.DESTRUCTIVE or remove.kind is PAGE:  # A click may send anything.
+            address = fill(remove.path or remove.route or "", task.bindings)
+            # A server may ignore a query, and `..` takes back the segment before it.
+            path = posixpath.normpath(unquote(re.split("[?#]", address)[0] if remove.path else address))
+            if _names_made_by(job, task, target).isdisjoint(names_in([path, *remove.do])):
+                yield f"{fill(remove.subject, task.bindings)} as a cleanup {_exactly(remove, task, target)}"
+
+
+def _names_made_by(job: Job, task: Task, target: Target) -> set[str]:
+    """Return the names whose value can only come from the job's own writes: the marker, and their captures."""
+    made, other = {"marker"}, {*target.profile.vars, *task.bindings}
+    other.update(name for role in target.profile.roles for name in role.vars)
+    for each in job.tasks:
+        (made if each.risk.mutates else other).update(each.check.capture)
+        if each.cleanup and each.cleanup.find:
+            made.update(each.cleanup.find.capture)
+    return made - other
 
 
 def allowances_of_code(commands: Mapping[str, str], adapters: Iterable[Path]) -> list[str]:
@@ -124,6 +157,8 @@ def excess(wanted: Scope, allowed: Scope, targets: Iterable[Target] = ()) -> lis
         "": (wanted.allowances, allowed.allowances),
     }
     found = [noun + item for noun, (asked, given) in lists.items() for item in sorted(set(asked) - set(given))]
+    if Risk.DESTRUCTIVE not in allowed.risks:
+        found += sorted(set(wanted.deletions) - set(allowed.deletions))
     unmasked = set(allowed.secret_variables) & set(wanted.variables) - set(wanted.secret_variables)
     found += [f"leaving {name} unmasked" for name in sorted(unmasked)]
     # A new rule is harmless if it names a class outside the scope, or drops: then it can only stop requests.

@@ -228,6 +228,7 @@ class Scope(Record):
     variables: list[str] = []
     secret_variables: list[str] = []
     allowances: list[str] = []  # Whatever else lets a request out or code run: logins, lowered classes, programs.
+    deletions: list[str] = []  # Cleanups that may delete at an address which their own scenario did not make.
     risk_rules: dict[str, list[list[str]]] = {}  # By origin: the rules, in order, of each profile that describes it.
 
 

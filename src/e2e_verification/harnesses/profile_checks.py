@@ -114,8 +114,8 @@ def not_run(step_plans: Iterable[StepPlan]) -> list[str]:
     """Return the names of the profiles' checks that no step selects."""
     step_plans = list(step_plans)
     selected = {(job.key, job.source) for step_plan in step_plans for job in step_plan.jobs}
-    one_per_profile = {id(step_plan.target.loaded): step_plan.target for step_plan in step_plans if step_plan.target}
-    jobs = (job for target in one_per_profile.values() for job in all_jobs(target))
+    one_per_profile = {id(each.target.loaded): (each.target, each.asked_for) for each in step_plans if each.target}
+    jobs = (job for target, asked_for in one_per_profile.values() for job in all_jobs(target) if asked_for(job))
     return [_name(job) for job in jobs if (job.key, job.source) not in selected]
 
 

@@ -16,11 +16,13 @@ from e2e_verification.documents.errors import (
     MappingNode,
     Problem,
     Source,
+    fatal_error,
     in_order,
     key_path,
     keys_to,
     suggest,
 )
+from e2e_verification.documents.models.base import keys_of
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.models.profile import Defaults, Environment, Lists, Profile
 from e2e_verification.documents.models.workflow import Workflow
@@ -53,6 +55,7 @@ class LoadedWorkflow:
     workflow: Workflow
     path: Path
     digest: str
+    warnings: list[Problem] = field(default_factory=list)
 
 
 def load_profile(path: Path, environment: str | None = None) -> LoadedProfile:
@@ -78,7 +81,7 @@ def load_profile(path: Path, environment: str | None = None) -> LoadedProfile:
 def load_workflow(path: Path) -> LoadedWorkflow:
     """Load a workflow, or raise DocumentError with every problem."""
     files = _Files()
-    return LoadedWorkflow(files.read_whole(path, Workflow), path, files.digest())
+    return LoadedWorkflow(files.read_whole(path, Workflow), path, files.digest(), files.warnings)
 
 
 def load_document(path: Path, model: type[M]) -> M:
@@ -136,11 +139,13 @@ class _Files(Diagnostics):
 
     def read(self, path: Path, model: type[M]) -> M | None:
         parsed = parse_file(path)
+        _refuse_the_other_kind(parsed.source, model)
         self.hashes.append(hashlib.sha256(parsed.content()).digest())
         self.literals |= parsed.literals
         self.sources.append(parsed.source)
         result = validate(model, parsed.source, salvage=issubclass(model, Lists | Workflow))
         self.errors += parsed.problems + result.problems
+        self.warnings += parsed.warnings + result.warnings
         self.damaged |= result.damaged
         self.lost |= result.lost
         return result.model
@@ -199,6 +204,7 @@ class _Files(Diagnostics):
         self.errors += table.problems
         results = [validate(AccessRow, Source(row.file, row.line, row)) for row in table.value]
         self.errors += [problem for result in results for problem in result.problems]
+        self.warnings += [warning for result in results for warning in result.warnings]
         return [result.model for result in results if result.model]
 
     def _find(self, source: Source, name: str, *keys: Key) -> Path | None:
@@ -207,6 +213,16 @@ class _Files(Diagnostics):
             return path
         self.errors.append(source.problem(f"no file '{name}' beside this document or in the working directory", *keys))
         return None
+
+
+def _refuse_the_other_kind(source: Source, model: type[M]) -> None:
+    written = source.node.keys() if isinstance(source.node, dict) else set()
+    of_profile, of_workflow = (written & keys_of(a) - keys_of(b) for a, b in ((Profile, Workflow), (Workflow, Profile)))
+    if model is Workflow and of_profile and not of_workflow:
+        advice = "run it with `e2e-verify all --config`, or name it under a workflow's `profile`"
+        raise fatal_error(source.file, 0, f"is a profile, not a workflow; {advice}")
+    if model is Profile and "steps" in of_workflow and not of_profile:
+        raise fatal_error(source.file, 0, "is a workflow, not a profile; give it as --workflow")
 
 
 def _choose(profile: Profile, name: str | None, files: _Files) -> Environment | None:

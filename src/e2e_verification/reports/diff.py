@@ -40,6 +40,7 @@ class RunDiff(BaseModel):
     new_status: Status
     regressed: bool = False
     newly_failing: list[Change] = []  # Now FAIL, or now BLOCKED without having failed before; new checks too.
+    new_leaks: list[Change] = []  # Whatever their status, so under `known` too.
     new_residue: list[str] = []
     access: list[Change] = []
     fixed: list[Change] = []
@@ -52,6 +53,7 @@ class RunDiff(BaseModel):
         """Return it as the terminal shows it."""
         groups: dict[str, list[Change] | list[str]] = {
             "New residue": self.new_residue,
+            "New leaks": self.new_leaks,
             "Newly failing or blocked": self.newly_failing,
             "Access changed": self.access,
             "Fixed": self.fixed,
@@ -77,6 +79,9 @@ def diff(old: StoredRun, new: StoredRun) -> RunDiff:
     was, now = ReportModel(old), ReportModel(new)
     for before, after in _pairs(was.entries, now.entries):
         before, after = before or _step_in(was, after), after or _step_in(now, before)
+        if after and _leaks(after) and not (before and _leaks(before)):
+            label = CellLabel.of(before.check.access) if before and before.check.access else None
+            result.new_leaks.append(_change(after, label, CellLabel.LEAK))
         if before and after:
             _compare(result, before, after)
         elif after:
@@ -90,7 +95,8 @@ def diff(old: StoredRun, new: StoredRun) -> RunDiff:
     result.new_residue = [
         residue_name(item) for item in new.run.residue if (item.step, item.check, item.role) not in known
     ]
-    result.regressed = bool(result.newly_failing or result.new_residue) or _worsened(old.run.status, new.run.status)
+    news = result.newly_failing or result.new_leaks or result.new_residue
+    result.regressed = bool(news) or _worsened(old.run.status, new.run.status)
     return result
 
 
@@ -131,6 +137,10 @@ def _compare(result: RunDiff, before: Entry, after: Entry) -> None:
         result.access.append(_change(after, CellLabel.of(was.access), CellLabel.of(now.access)))
     if was.measurements.get("score") != now.measurements.get("score"):
         result.scores.append(_change(after, _score(was), _score(now)))
+
+
+def _leaks(entry: Entry) -> bool:
+    return entry.check.access is not None and CellLabel.of(entry.check.access) is CellLabel.LEAK
 
 
 def _worsened(old: Status, new: Status) -> bool:

@@ -74,7 +74,7 @@ def _write(stored: StoredRun, format: ReportFormat, output: Path | None) -> Path
     except ModuleNotFoundError as error:
         if not (error.name or "").startswith("openpyxl"):
             raise
-        raise InvalidInput("An XLSX report needs openpyxl: pip install 'e2e-verification[xlsx]'") from None
+        raise InvalidInput("An XLSX report needs the extra `xlsx`: pip install openpyxl defusedxml") from None
     content: bytes = render(ReportModel(stored, path.parent))
     if output:
         write_output(output, content)

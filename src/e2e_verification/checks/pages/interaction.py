@@ -149,7 +149,7 @@ class PageInteraction:
     def observation(self, judged: JudgedSnapshot) -> PageObservation:
         """Return a judged snapshot as the check's result."""
         base = self.context.target.addresses.endpoint("web", self.context.role).url
-        subject = f"PAGE {route_of(self.url, base)}" if self.url else "DO"
+        subject = f"PAGE {route_of(self.url, base)}" if self.url else self.action.subject
         if isinstance(self.action, AccessRow) and self.action.control:
             subject += f" {self.action.control}"
         return PageObservation(

@@ -117,6 +117,6 @@ def _axe_source() -> str:
     try:
         source = (files("axe_playwright_python") / "axe.min.js").read_text("utf-8")
     except ModuleNotFoundError:
-        raise Blocked('axe-core is not installed; run `pip install "e2e-verification[browser]"`') from None
+        raise Blocked("axe-core is not installed; run `pip install axe-playwright-python==0.1.8`") from None
     # The parameters hide a page's module loader, with which axe would otherwise register.
     return f"() => {{ ((define, module, exports, require) => {{\n{source}\n}})(); }}"

@@ -192,9 +192,14 @@ class CaseRun:
             yield "the pictures are of live data: no request matches the fixture's intercepts"
         if elements_of_state(self.tab.page, scene, scope):
             return
-        for each in self.tab.application_exchanges:
-            if each.kind in DATA_KINDS and each.status in (401, 403):
-                yield f"{httpx.URL(each.url).path} answers {each.status}, and no `data_selector` proves the data"
+        guard = self.job.user.target.guard
+        needed = [each for each in self.visit.exchanges if each.kind in (*DATA_KINDS, "Script") and not each.mocked]
+        # Pages abort a request and send it again, as React does in development.
+        served = {each.url for each in needed if each.status and each.status < 400}
+        for each in needed:
+            if each.url not in served and origin_of(address := httpx.URL(each.url)) in {*guard.bases, *guard.readable}:
+                fate = f"answers {each.status}" if each.status else "gives no answer"
+                yield f"{address.path} {fate}, and no `data_selector` proves the data"
 
     def _likely_cause(self) -> str:
         if (self.tab.status or 0) >= 400:

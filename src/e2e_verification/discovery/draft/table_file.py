@@ -91,7 +91,7 @@ class XlsxFile(_TableFile):
 
     def rows(self) -> list[dict[str, Json]]:
         if find_spec("openpyxl") is None:
-            raise InvalidInput("writing XLSX needs an extra: pip install 'e2e-verification[xlsx]'")
+            raise InvalidInput("writing XLSX needs the extra `xlsx`: pip install openpyxl defusedxml")
         rows = super().rows()
         if rows and _is_fragile(self.path):
             advice = "holds formulas, pictures or charts, which saving it again would damage; choose another --output"

@@ -91,7 +91,7 @@ class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
             pairs = [(name, as_text(value)) for name, values in lists.items() for value in values]
             return f"{self.method} {self.path}{'&' if '?' in self.path else '?'}{urlencode(pairs, safe='${}:/,')}"
         name = getattr(self, self.kind.picked_by)
-        return "DO" if name is None else f"{self.kind.verb} {name}"
+        return f"{self.kind.verb} {'(continued)' if name is None else name}"
 
     def normalise(self) -> None:
         if self.expected_status is not None and self.expect.status is None:

@@ -55,6 +55,7 @@ class ValidationContext:
 
     place: Source  # Of the innermost mapping that is being validated.
     problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
     owners: dict[int, type["Model"]] = field(default_factory=dict)  # By id: the mappings that failed, and as what.
 
 

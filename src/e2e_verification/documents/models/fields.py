@@ -5,17 +5,19 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, PlainValidator, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, PlainValidator, ValidationInfo, WithJsonSchema
 from pydantic_core import CoreSchema, core_schema
 
-from e2e_verification.documents.errors import Key, Source
+from e2e_verification.documents.errors import Key, Source, suggest
 from e2e_verification.documents.jsonpath import path_fault
-from e2e_verification.documents.models.base import Fault
+from e2e_verification.documents.models.base import Fault, ValidationContext
 from e2e_verification.documents.values import PLACEHOLDER
 
 VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
 _STATUS_TEXT = r"[1-5](?:[0-9]{2}|[xX]{2})|\$\{[^{}]+\}"
 _METHOD = re.compile(r"[A-Za-z][A-Za-z_-]*")
+_USUAL_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "CONNECT", "QUERY")
+_WEBDAV_METHODS = ("PROPFIND", "PROPPATCH", "MKCOL", "MKCALENDAR", "COPY", "MOVE", "LOCK", "UNLOCK", "REPORT", "SEARCH")
 _YEAR_SECONDS = 366 * 24 * 3600
 
 
@@ -41,11 +43,16 @@ def _statuses(written: Any) -> list[int | str]:
     return statuses
 
 
-def _method(method: str) -> str:
+def _method(method: str, info: ValidationInfo) -> str:
     if not _METHOD.fullmatch(method):
         # The class of risk depends on it, and must be known before anything is sent.
         raise ValueError("must be an HTTP method such as GET or POST, written out")
-    return method.upper()
+    method = method.upper()
+    # An application may have methods of its own, such as PURGE, so only a likely slip is mentioned.
+    hint = "" if method in _USUAL_METHODS or method in _WEBDAV_METHODS else suggest(method, _USUAL_METHODS)
+    if hint and type(context := info.context) is ValidationContext:
+        context.warnings.append(context.place.problem(f"{method} is no standard HTTP method{hint}", "method"))
+    return method
 
 
 def _json_path(path: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from e2e_verification.documents.errors import fatal_error
 
-SCALAR, MAPPING, LIST, END, ALIAS = range(5)
+SCALAR, MAPPING, LIST, END, ALIAS, CURLY = range(6)  # CURLY comes before a scalar that curly quotes seem to quote.
 # Kind, line, anchor, the text as written (which is what a key is), and the typed value.
 Token: TypeAlias = tuple[int, int, str | None, str, Any]
 
@@ -19,6 +19,7 @@ _WORDS = {"true": True, "false": False, "null": None, "": None, "<<": MERGE}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]"]+')
 _JSON_MARKS = {"{": MAPPING, "[": LIST, "}": END, "]": END}
+_CURLY_QUOTES = tuple("“”„‘’‚«»")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -110,6 +111,8 @@ def _from_events(parser: Any, file: str) -> Iterator[Token]:
             value = text = event.value
             if not event.style:
                 value = known[text] if text in known else known.setdefault(text, _typed(text))
+                if text.startswith(_CURLY_QUOTES):
+                    yield CURLY, event.start_mark.line + 1, None, "", None
             yield SCALAR, event.start_mark.line + 1, event.anchor, text, value
         elif kind in ends:
             yield END, 0, None, "", None

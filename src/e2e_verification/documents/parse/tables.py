@@ -162,7 +162,7 @@ def _workbook(path: Path, max_unpacked_mb: int) -> Iterator[Any]:
     try:
         import openpyxl
     except ImportError:
-        raise TableError("reading XLSX needs an extra: pip install 'e2e-verification[xlsx]'") from None
+        raise TableError("reading XLSX needs the extra `xlsx`: pip install openpyxl defusedxml") from None
     # Given a name instead of a file, openpyxl would go by its extension. Its warnings quote cells.
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         with _damage_reported():

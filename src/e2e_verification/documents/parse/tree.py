@@ -7,11 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from e2e_verification.documents.errors import ListNode, MappingNode, Problem, Source, fatal_error, key_path, keys_to
-from e2e_verification.documents.parse.syntax import ALIAS, END, MAPPING, MERGE, SCALAR, TOO_DEEP, tokens
+from e2e_verification.documents.parse.syntax import ALIAS, CURLY, END, MAPPING, MERGE, SCALAR, TOO_DEEP, tokens
 from e2e_verification.documents.parse.text_files import MAX_BYTES, read_text
 
 MAX_DEPTH = 100
 MAX_NODES = 2_000_000
+_CURLY_ADVICE = (
+    "curly quotes quote nothing, and become part of the text; retype them as straight ones, "
+    "or put straight ones around them if they are meant"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +26,7 @@ class Parsed:
     source: Source
     literals: set[str]
     problems: list[Problem]  # Those that did not stop the parser, such as duplicate keys.
+    warnings: list[Problem] = field(default_factory=list)
 
     def content(self) -> bytes:
         """Return what the file says, without its comments, layout and order of keys."""
@@ -72,6 +77,7 @@ class _Builder:
     stack: list[_Open] = field(default_factory=list)
     anchors: dict[str | None, _Anchored | None] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
 
     def build(self, text: str) -> Parsed:
         documents = ListNode()
@@ -92,6 +98,8 @@ class _Builder:
                     self._add(top, written if value is MERGE else value, line)
             elif kind == END:
                 top = self._close()
+            elif kind == CURLY:
+                self.warnings.append(Problem(Source(self.file, line), "", _CURLY_ADVICE))
             elif kind == ALIAS:
                 self._add(top, self._expand(anchor, line), line)
             else:
@@ -109,7 +117,7 @@ class _Builder:
         if len(written) > 1:
             raise fatal_error(self.file, written[1][1], "a second YAML document starts here; remove the '---' above it")
         value, line = written[0]
-        return Parsed(value, Source(self.file, line, value), literals, self.problems)
+        return Parsed(value, Source(self.file, line, value), literals, self.problems, self.warnings)
 
     def _add(self, parent: _Open, value: Any, line: int) -> None:
         node, key = parent.node, parent.key

@@ -16,7 +16,7 @@ _ON_PATH = ("chromium", "chromium-browser", "google-chrome-stable", "google-chro
 _ON_MACOS = ("Chromium", "Google Chrome", "Microsoft Edge")
 _ON_WINDOWS = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe")
 _IN_A_DOWNLOAD = ("*/chrome", "*/chrome.exe", "*/*.app/Contents/MacOS/*", "*/*headless?shell", "*/*headless?shell.exe")
-_GET_PLAYWRIGHT = 'pip install "e2e-verification[browser]"'
+_GET_PLAYWRIGHT = "pip install playwright axe-playwright-python==0.1.8"  # The extra `browser`.
 _GET_CHROMIUM = "python -m playwright install --with-deps chromium"
 
 
