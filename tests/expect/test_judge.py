@@ -163,6 +163,21 @@ def test_a_broken_schema_fails_and_is_named(tmp_path, schema):
     assert "order.json" in schema_failures(tmp_path, schema, "{}")[0]
 
 
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        ({"pattern": r"^\p{L}+$"}, "Zoë", "R2"),
+        ({"pattern": "^[0-9]{3}$"}, "123", "123\n"),
+        ({"patternProperties": {r"^\d$": False}}, {"\u0663": 1}, {"3": 1}),
+        ({"$ref": "urn:shop:n", "$defs": {"n": {"$id": "urn:shop:n", "type": "integer"}}}, 1, "1"),
+        ({"anyOf": [{"type": "null"}, {"enum": [1]}]}, None, 2),
+    ],
+)
+def test_a_schema_means_what_the_specification_says(tmp_path, schema, good, bad):
+    assert not schema_failures(tmp_path, schema, json.dumps(good))
+    assert "(breaks " in schema_failures(tmp_path, schema, json.dumps(bad))[0]
+
+
 def test_a_schema_is_never_fetched(tmp_path):
     asked = []
 
@@ -218,7 +233,7 @@ def test_a_plain_check_loads_no_heavy_library():
 import sys
 from e2e_verification.expect.judge import Expect, Observation, judge
 judge(Expect.model_validate({"json": {"$.a[0]": 1}}), Observation('{"a": [1]}', 200), str)
-print({"jsonpath_rfc9535", "regex", "jsonschema", "simpleeval", "openpyxl"} & set(sys.modules))
+print({"jsonpath_rfc9535", "regex", "jsonschema_rs", "simpleeval", "openpyxl"} & set(sys.modules))
 """
 
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
