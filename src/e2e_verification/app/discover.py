@@ -117,7 +117,7 @@ async def _crawler(search: _Search, prober: Prober) -> Crawler:
         target.addresses.base("api")
         crawler.add_operations(spec)
         if spec.lost_paths:
-            crawler.note(f"a $ref to another file is not followed, so these are missing: {', '.join(spec.lost_paths)}")
+            crawler.note(f"a $ref leads to nothing in a local file, so these are missing: {', '.join(spec.lost_paths)}")
     crawler.add_templates(search.templates)
     if logins.no_browser:
         pages = "" if SurfaceKind.PAGE not in logins.bases else ", and plain links where the API's login opens pages"

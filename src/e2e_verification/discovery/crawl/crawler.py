@@ -61,7 +61,9 @@ class Crawler:
         self._described = True
         base_path = urlsplit(self.logins.bases[SurfaceKind.API]).path
         for operation in spec.operations:
-            if operation.method == "GET":
+            if operation.method == "GET" and not operation.is_under(base_path):
+                self.note(f"GET {operation.server}{operation.path} has a server of its own, so it was not tried")
+            elif operation.method == "GET":
                 path = operation.under(base_path).replace("${", "%24{")
                 if surface := self._declare(SurfaceKind.API, path, operation.parameters, operation.operation_id):
                     surface.public = operation.public

@@ -24,7 +24,7 @@ def untouched_operations(target: Target, jobs: Iterable[Job]) -> list[str]:
         return []
     base_path = urlsplit(target.addresses.endpoint("api").url).path
     tasks = (task for job in jobs for task in job.tasks)
-    operations = [(each.method, each.under(base_path)) for each in spec.operations]
+    operations = [(each.method, each.under(base_path)) for each in spec.operations if each.is_under(base_path)]
     templates = Templates(path for _, path in operations)
     touched = {
         (method, shape_of(template))
@@ -32,6 +32,8 @@ def untouched_operations(target: Target, jobs: Iterable[Job]) -> list[str]:
         if (template := templates.of(path))
     }
     untouched = [f"{method} {path}" for method, path in operations if (method, shape_of(path)) not in touched]
+    elsewhere = (each for each in spec.operations if not each.is_under(base_path))
+    untouched += [f"{each.method} {each.server}{each.path}, on a server of its own" for each in elsewhere]
     return untouched + [f"any of {path}, whose $ref is not followed" for path in spec.lost_paths]
 
 

@@ -20,12 +20,14 @@ _WHOAMI = re.compile(
 
 
 def login_in(spec: Spec, base_path: str) -> Node | None:
-    """Return the best login that a description offers: a token login, else a fixed key, and Basic last."""
+    """Return the best login that a description offers: a token login, else a key in a header, Basic or a cookie."""
     return next(chain(_token_logins(spec, base_path), _by_scheme(spec, base_path)), None)
 
 
 def _token_logins(spec: Spec, base_path: str) -> Iterator[Node]:
     for operation in spec.operations:
+        if not operation.is_under(base_path):
+            continue
         if operation.method != "POST" or _NO_LOGIN.search(operation.path) or not _LOGIN.search(operation.path):
             continue
         fields, as_form = spec.request_fields(operation)
@@ -45,7 +47,7 @@ def _use_of_token(spec: Spec, operation: Operation) -> Node:
         name for pattern in _TOKEN_FIELDS for name in fields if re.fullmatch(rf"(?i)(?:\w+\.)*(?:{pattern})", name)
     )
     token = next(found, None)
-    header = None if _kinds(spec) & {"bearer", "oauth2"} else next(_key_headers(spec, "${token}"), None)
+    header = None if _kinds(spec) & {"bearer", "oauth2"} else next(_key_headers(spec, "${token}", "header"), None)
     keys: Node = {"token_path": token} if token else {}
     return keys | ({"send": header} if token and header else {})
 
@@ -63,9 +65,11 @@ def _by_scheme(spec: Spec, base_path: str) -> Iterator[Node]:
             }
     if _kinds(spec) & {"bearer", "oauth2", "openidconnect"}:
         yield by_key("Authorization", "Bearer ")
-    yield from ({"type": "headers", "send": header} for header in _key_headers(spec, KEY))
+    yield from ({"type": "headers", "send": header} for header in _key_headers(spec, KEY, "header"))
     if takes_basic(spec):
         yield {"type": "basic"}
+    # Last, since such a cookie is often a session's, which nobody has at hand.
+    yield from ({"type": "headers", "send": header} for header in _key_headers(spec, KEY, "cookie"))
 
 
 def takes_basic(spec: Spec) -> bool:
@@ -82,19 +86,19 @@ def by_key(header: str, prefix: str = "") -> Node:
     return {"type": "headers", "send": {header: prefix + KEY}}
 
 
-def _key_headers(spec: Spec, value: str) -> Iterator[Json]:
+def _key_headers(spec: Spec, value: str, place: str) -> Iterator[Json]:
     for scheme in sorted(spec.security_schemes, key=lambda each: each.get("name") != "Authorization"):
         name = as_text(scheme.get("name") or "")
-        if scheme.get("type") == "apiKey" and scheme.get("in") == "header" and re.fullmatch(r"[\w-]+", name):
+        if scheme.get("type") == "apiKey" and scheme.get("in") == place and re.fullmatch(r"[\w.-]+", name):
             # The format has no field for the word before the key, so documents put it in the description.
             word = re.search(r"""["'`](bearer|token)\b""", as_text(scheme.get("description") or ""), re.IGNORECASE)
             prefix = f"{word[1] if word else 'Bearer'} " if name.lower() == "authorization" else ""
-            yield {name: prefix + value}
+            yield {name: prefix + value} if place == "header" else {"Cookie": f"{name}={value}"}
 
 
 def whoamis_in(spec: Spec, base_path: str) -> list[Node]:
     """Return the addresses that may say who is logged in, the likeliest first."""
-    reads = [each for each in spec.operations if each.method == "GET" and not each.public]
+    reads = [each for each in spec.operations if each.method == "GET" and not each.public and each.is_under(base_path)]
     likely = sorted((each for each in reads if _WHOAMI.fullmatch(each.path)), key=lambda each: len(each.path))
     return [{"path": each.under(base_path), **_names_the_account(spec, each)} for each in likely]
 

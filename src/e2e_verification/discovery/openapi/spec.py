@@ -1,17 +1,18 @@
-"""The operations of an OpenAPI 3.0, OpenAPI 3.1 or Swagger 2 document. `$ref`s are followed within it only."""
+"""The operations of an OpenAPI 3.0, OpenAPI 3.1 or Swagger 2 document. `$ref`s may lead to local files."""
 
+import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from e2e_verification.discovery.templates import PARAMETER
 from e2e_verification.documents.errors import DocumentError, fatal_error
 from e2e_verification.documents.models.profile import Profile
 from e2e_verification.documents.parse.text_files import read_text
-from e2e_verification.documents.parse.tree import parse_text
+from e2e_verification.documents.parse.tree import parse_file, parse_text
 from e2e_verification.documents.values import Json, as_text, parse_json
 from e2e_verification.drivers.urls import is_absolute
 
@@ -53,6 +54,13 @@ class Operation:
     parameters: list[Parameter]
     public: bool  # The document says that it needs no credentials.
     node: Node = field(repr=False)
+    own_server: bool = False  # Its `servers` differ from the document's.
+    other_host: bool = False
+
+    def is_under(self, base_path: str) -> bool:
+        """Return whether a base leads to it, which one with a server of its own may not."""
+        inside = (self.server + self.path).startswith(base_path.rstrip("/") + "/")
+        return not self.own_server or (inside and not self.other_host)
 
     def under(self, base_path: str) -> str:
         """Return the path to append to a base. A base outside the document's server stands in for that server."""
@@ -66,6 +74,8 @@ class Spec:
 
     root: Node
     text: str
+    file: Path | None = None  # A description that was fetched may name no local file.
+    _others: dict[Path, Json] = field(default_factory=dict)
 
     def resolve(self, value: Json) -> Node:
         """Follow local references to the node that they name."""
@@ -78,25 +88,38 @@ class Spec:
         return {}
 
     def _pointed_at(self, reference: str) -> Node:
-        found: Json = self.root if reference.startswith("#/") else None
-        for step in unquote(reference).split("/")[1:]:
+        name, _, pointer = reference.partition("#")
+        found: Json = self._document(unquote(name)) if name else self.root if pointer.startswith("/") else None
+        for step in unquote(pointer).split("/")[1:]:
             keyed = {str(at): each for at, each in enumerate(found)} if isinstance(found, list) else mapping(found)
             found = keyed.get(step.replace("~1", "/").replace("~0", "~"))
         return mapping(found)
 
+    def _document(self, name: str) -> Json:
+        if self.file is None or ":" in name or name.startswith(("/", "\\")):
+            return None
+        path = self.file.parent / posixpath.normpath(name)
+        if path not in self._others:
+            self._others[path] = None
+            with suppress(DocumentError, OSError):
+                if path.is_file():
+                    self._others[path] = _rebased(parse_file(path).value, name)
+        return self._others[path]
+
     @cached_property
     def server(self) -> str:
-        return self._server_of(self.root) or as_text(self.root.get("basePath") or "").rstrip("/")
+        return self._server_of(self.root)[1] or as_text(self.root.get("basePath") or "").rstrip("/")
 
-    def _server_of(self, node: Node) -> str:
+    def _server_of(self, node: Node) -> tuple[str, str]:
+        """Return the host and the path of a node's first server."""
         server = mapping(next(iter(sequence(node.get("servers"))), None))
         variables = mapping(server.get("variables"))
         url = PARAMETER.sub(
             lambda found: as_text(mapping(variables.get(found[1])).get("default", "")), as_text(server.get("url") or "")
         )
         with suppress(ValueError):
-            return ("/" + urlsplit(url).path.strip("./")).rstrip("/")
-        return ""
+            return urlsplit(url).netloc, ("/" + urlsplit(url).path.strip("./")).rstrip("/")
+        return "", ""
 
     @property
     def _paths(self) -> Node:
@@ -104,8 +127,15 @@ class Spec:
 
     @property
     def lost_paths(self) -> list[str]:
-        """Paths that are described in another file, or nowhere."""
-        return [path for path, item in self._paths.items() if item and not self.resolve(item)]
+        """Paths that are described, wholly or for one method, behind a `$ref` that leads nowhere."""
+        return [
+            path
+            for path, item in self._paths.items()
+            if any(map(self._is_lost, [item, *map(self.resolve(item).get, _METHODS)]))
+        ]
+
+    def _is_lost(self, value: Json) -> bool:
+        return "$ref" in mapping(value) and not self.resolve(value)
 
     @cached_property
     def operations(self) -> list[Operation]:
@@ -114,22 +144,28 @@ class Spec:
             self._operation(method, path, item)
             for path, item in items.items()
             for method in item
-            if method in _METHODS and isinstance(item[method], dict)
+            if method in _METHODS and isinstance(item[method], dict) and not self._is_lost(item[method])
         ]
 
     def _operation(self, method: str, path: str, item: Node) -> Operation:
-        node = mapping(item[method])
+        node = self.resolve(item[method]) | mapping(item[method])
+        usual_host = self._server_of(self.root)[0]
+        owner = next((each for each in (node, item) if each.get("servers")), None)
+        host, server = self._server_of(owner) if owner else ("", self.server)
+        other_host = host not in ("", usual_host)
         written = [self.resolve(each) for owner in (item, node) for each in sequence(owner.get("parameters"))]
         parameters = {(each.name, each.place): each for each in map(self._parameter, written)}
         security = node.get("security", self.root.get("security"))
         return Operation(
             method.upper(),
             path,
-            self._server_of(node) or self._server_of(item) or self.server,
+            server,
             as_text(node.get("operationId") or ""),
             list(parameters.values()),
             security == [] or {} in sequence(security),
             node,
+            other_host or server != self.server,
+            other_host,
         )
 
     def _parameter(self, node: Node) -> Parameter:
@@ -140,11 +176,13 @@ class Spec:
         examples = [
             as_text(value) for value in values if value not in (None, "") and not isinstance(value, list | dict)
         ]
+        choices = [schema, *(self.resolve(each) for key in ("anyOf", "oneOf") for each in sequence(schema.get(key)))]
+        kinds = [kind for each in choices for kind in sequence(each.get("type")) or [each.get("type")]]
         return Parameter(
             as_text(node.get("name") or ""),
             as_text(node.get("in") or ""),
             node.get("required") is True,
-            schema.get("type") in ("integer", "number"),
+            any(kind in ("integer", "number") for kind in kinds),
             list(dict.fromkeys(examples)),
         )
 
@@ -180,7 +218,20 @@ class Spec:
                 yield from (f"{name}.{each}" for each in self._fields(inner, depth - 1))
 
 
-def parse_spec(text: str, name: str) -> Spec:
+def _rebased(value: Json, name: str) -> Json:
+    """Return the content of the file `name`, with its references written as the main document would write them."""
+    if isinstance(value, list):
+        return [_rebased(item, name) for item in value]
+    if not isinstance(value, dict):
+        return value
+    node = {key: _rebased(item, name) for key, item in value.items()}
+    if isinstance(reference := node.get("$ref"), str):
+        prefix = name if reference.startswith("#") else posixpath.join(posixpath.dirname(name), "")
+        node["$ref"] = quote(prefix) + reference
+    return node
+
+
+def parse_spec(text: str, name: str, file: Path | None = None) -> Spec:
     """Parse an OpenAPI description from JSON or YAML text."""
     root: Json = None
     with suppress(ValueError):  # The quick way. The parser of documents reads YAML, and says where a fault is.
@@ -193,12 +244,12 @@ def parse_spec(text: str, name: str) -> Spec:
         raise fatal_error(name, 1, "is no OpenAPI 3 or Swagger 2 document: it needs `openapi: 3.x` or `swagger: '2.0'`")
     if not isinstance(node.get("paths"), dict):
         raise fatal_error(name, 1, "has no `paths`, so it describes no operation")
-    return Spec(node, text)
+    return Spec(node, text, file)
 
 
 def read_spec(path: Path) -> Spec:
     """Read an OpenAPI description from a file."""
-    return parse_spec(read_text(path), str(path))
+    return parse_spec(read_text(path), str(path), path)
 
 
 def spec_of(profile: Profile) -> Spec | None:
