@@ -206,3 +206,25 @@ def test_an_endless_line_is_refused(tmp_path):
 
     with pytest.raises(TableError, match="longer than the limit"), open_table(tmp_path / "table"):
         pass
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_a_byte_order_mark_decides_the_encoding(check, encoding):
+    assert check(PEOPLE, "\ufeffname,total\nZoë,1.5\nBob,2\n".encode(encoding), "iso-8859-1") == []
+
+
+def test_a_line_break_that_a_workbook_escapes_is_read_as_one(check):
+    assert check('{cells: {note: "a\\r\\nb"}}', workbook(one=[["note"], ["a_x000D_\nb"]])) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "is_table"),
+    [
+        ("Internal Server Error\nPlease try again later\n", False),
+        ("Sorry, that failed\nThe export is not ready\nTry again later\n", False),
+        ("email\nann@shop.test\nbo@shop.test\n", True),
+        ("name,total\nAnn,1\nBo,2\nTwo rows\n", True),
+    ],
+)
+def test_lines_of_prose_are_no_csv(check, text, is_table):
+    assert (check("{format: csv}", text) == []) is is_table

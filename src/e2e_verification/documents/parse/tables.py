@@ -21,6 +21,7 @@ MAX_LINE_CHARACTERS = 10_000_000
 MAX_SHEET_ROWS = 1_048_576
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 200_000
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")  # How XLSX holds what XML cannot, and the `_` itself.
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\r\n]*', re.IGNORECASE)
 
 
@@ -196,7 +197,7 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
 
 def _cell_text(value: object) -> str:
     if isinstance(value, str):
-        return value
+        return _ESCAPED_CONTROL.sub(lambda found: chr(int(found[1], 16)), value) if "_x" in value else value
     if value is None:
         return ""
     if isinstance(value, bool):

@@ -96,6 +96,7 @@ class Contents:
     rows: int = 0
     failing: dict[str, Tally] = field(default_factory=dict)  # For each column that was asked for and is there.
     overlong: Tally = field(default_factory=Tally)  # Rows with more cells than the header.
+    single_cells: int = 0  # Rows without a separator, under a header that has one.
     formulas: Tally = field(default_factory=Tally)
 
 
@@ -117,6 +118,7 @@ def scan_table(table: Table, rules: Mapping[str, Rule], asked: set[str], *, coun
     for number, cells in chain(sample[header.index + 1 :], rows):
         contents.rows += 1
         if len(cells) < width:
+            contents.single_cells += len(cells) == 1
             cells = cells + [""] * (width - len(cells))
         elif len(cells) > width and table.separator and any(cells[width:]):
             contents.overlong.add(number)

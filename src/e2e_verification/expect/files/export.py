@@ -49,7 +49,8 @@ class _Export:
 
     @property
     def encoding(self) -> str:
-        return render_text(self.wanted.encoding or "", self.lookup) or self.download.charset or "utf-8"
+        named = render_text(self.wanted.encoding or "", self.lookup)
+        return named or formats.marked_encoding(self.download.path) or self.download.charset or "utf-8"
 
     @property
     def tabular(self) -> bool:
@@ -111,6 +112,8 @@ class _Export:
             contents = scan_table(table, rules, self._asked(), count_formulas=self.wanted.formulas is not None)
         if len(contents.columns) < 2 and not contents.rows and not contents.columns_certain:
             raise CannotJudge("it holds one line of text, such as an error message, and no table")
+        if not (self.wanted.columns or self.wanted.cells or self.wanted.delimiter) and _is_prose(contents):
+            raise CannotJudge("its lines make no table; if they are meant to, name its `columns`")
         return contents
 
     def _read_sheet(self) -> Contents:
@@ -153,6 +156,13 @@ class _Export:
         if wanted.formulas:
             self.facts["formulas"] = contents.formulas.count
             yield from _formulas(wanted.formulas, contents.formulas, self.lookup)
+
+
+def _is_prose(contents: Contents) -> bool:
+    """Return whether lines of text, which always parse as CSV, show no sign of being a table."""
+    if len(contents.columns) == 1:
+        return " " in contents.columns[0].strip()
+    return (contents.overlong.count + contents.single_cells) * 2 > contents.rows
 
 
 def _columns(contents: Contents) -> str:

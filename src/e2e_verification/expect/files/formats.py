@@ -1,5 +1,6 @@
 """What a file really is, whatever its name and content type say."""
 
+import codecs
 import re
 import zipfile
 from pathlib import Path
@@ -15,6 +16,11 @@ _MARKUP = re.compile(r"<(?:[!?]|(?:html|head|body|meta|script|title|div|table|fo
 _LOGIN_FORM = re.compile(r"""type\s*=\s*["']?password""", re.IGNORECASE)
 # `[id],[name]` is a header of CSV.
 _JSON = re.compile(r'\{\s*["}]|\[\s*(?:[\[\]{"]|-?[0-9][0-9.]*\s*[,\]]|true|false|null)')
+_MARKS = (
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),  # First, since one of them starts as UTF-16's does.
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+    ((codecs.BOM_UTF8,), "utf-8"),
+)
 _NAMES = {
     "csv": "delimited text",
     "xlsx": "an XLSX workbook",
@@ -25,6 +31,13 @@ _NAMES = {
     "html": "a web page (HTML or XML), such as an error page sent in place of the export",
     "login page": "a web page with a password field: the server sent its login page in place of the export",
 }
+
+
+def marked_encoding(path: Path) -> str | None:
+    """Return the encoding that a byte-order mark at the start of a file names."""
+    with path.open("rb") as file:
+        head = file.read(4)
+    return next((encoding for marks, encoding in _MARKS if head.startswith(marks)), None)
 
 
 def real_format(path: Path, encoding: str) -> str:
