@@ -283,6 +283,7 @@ def test_the_judge_gets_redacted_files_marked_untrusted_through_the_journal(eval
 
     [request] = server.requests
     system, user = request.json["messages"]
+    assert set(request.json) == {"model", "messages"}  # All that every compatible endpoint takes.
     assert (result.status("case/judge"), request.headers["authorization"]) == ("PASS", f"Bearer {KEY}")
     assert json.loads(user["content"])["untrusted_files"] == {
         "answer.txt": "forty-two",

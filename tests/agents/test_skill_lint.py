@@ -138,3 +138,9 @@ def test_the_harness_gives_a_row_per_skill_and_diff_shows_the_change_in_score(cl
     assert (before.status("pdf-merge"), after.status("pdf-merge")) == ("PASS", "FAIL")
     assert after.row("pdf-merge")["reason"] == "activation scores 65, below 70"
     assert "pdf-merge: 100 -> 65" in cli("diff", "before", "after").stdout
+
+
+def test_claude_codes_own_keys_are_no_errors(cli):
+    write_skill(cli, more="when_to_use: For PDF files\neffort: low\npaths: ['*.pdf']\n")
+
+    assert linted(cli)[1]["errors"] == []

@@ -177,3 +177,20 @@ def test_after_a_kill_it_asks_instead_of_sending_again(tracker):
     assert "--resolve issue=done" in tracker.resume(cut_off).row("issue")["reason"]
     assert tracker.resume(cut_off, "--resolve", "issue=done").steps["tell"] == "REVIEW"
     assert tracker.posts == ["issues"]
+
+
+def test_a_renamed_repository_is_followed(tracker):
+    tracker.server.on("GET /repos/acme/old/issues", Reply(301, headers={"location": ISSUES}))
+
+    result = tracker.run(repository="acme/old")
+
+    assert (result.steps["tell"], tracker.posts) == ("PASS", ["issues"])
+
+
+@pytest.mark.parametrize("method", ["GET", "POST"])
+@pytest.mark.parametrize("headers", [{"retry-after": 0}, {"x-ratelimit-remaining": 0, "x-ratelimit-reset": 1}])
+def test_a_rate_limit_is_waited_for(tracker, method, headers):
+    refusals, usual = [Reply(403, {}, headers)], tracker.page if method == "GET" else tracker.create
+    tracker.server.on(f"{method} {ISSUES}", lambda request: refusals.pop() if refusals else usual(request))
+
+    assert (tracker.run().steps["tell"], len(tracker.issues)) == ("PASS", 4)

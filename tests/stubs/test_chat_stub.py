@@ -47,6 +47,29 @@ def with_openai(url, stream):
         return [first.choices[0].message.content, arguments, turn(client).choices[0].message.content]
 
 
+def with_responses(url, stream):
+    import openai
+
+    items = [{"role": "user", "content": QUESTION}]
+    request = {"model": "m", "instructions": SYSTEM, "input": items, "tools": [{"type": "function", "name": "count"}]}
+
+    def turn(client):
+        if not stream:
+            return client.responses.create(**request)
+        with client.responses.stream(**request) as events:
+            pieces = [each.delta for each in events if each.type == "response.output_text.delta"]
+            assert "".join(pieces) == events.get_final_response().output_text
+            return events.get_final_response()
+
+    with openai.OpenAI(base_url=f"{url}/v1", **STRICT) as client:
+        first = turn(client)
+        calls = first.output[1:]
+        items.append({"role": "assistant", "content": first.output_text})
+        items += [each.model_dump(include={"type", "call_id", "name", "arguments"}) for each in calls]
+        items += [{"type": "function_call_output", "call_id": each.call_id, "output": '{"left": 5}'} for each in calls]
+        return [first.output_text, [json.loads(each.arguments) for each in calls], turn(client).output_text]
+
+
 def with_anthropic(url, stream):
     import anthropic
 
@@ -86,7 +109,7 @@ def run(cli, server, agent, stubs, *more):
 
 
 @pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
-@pytest.mark.parametrize("agent", [with_openai, with_anthropic])
+@pytest.mark.parametrize("agent", [with_openai, with_responses, with_anthropic])
 def test_one_script_serves_both_sdks(cli, server, agent, stream):
     roles = {"$[1].chat.messages[*].role": ["user", "assistant", "tool", "tool"], "$[0].json.model": "m"}
     seen = {"id": "seen", "stub": "model", "expect": {"json": roles}}
@@ -98,7 +121,7 @@ def test_one_script_serves_both_sdks(cli, server, agent, stream):
     assert result.row("s/seen")["measurements"]["model_turns"] == 2
 
 
-@pytest.mark.parametrize("agent", [with_openai, with_anthropic])
+@pytest.mark.parametrize("agent", [with_openai, with_responses, with_anthropic])
 def test_an_unscripted_turn_is_asked_once_and_fails_the_scenario(cli, server, agent):
     result, outcome = run(
         cli, server, lambda url: agent(url, False), STUBS.replace("contains: stock", "contains: till")
@@ -119,3 +142,21 @@ def test_a_scripted_error_has_the_shape_of_the_api(cli, server, agent, sdk):
     assert isinstance(outcome, import_module(sdk).BadRequestError)
     assert "too long" in outcome.message
     assert result.exit_code == 0
+
+
+def test_the_models_and_a_count_of_tokens_need_no_entry(cli, server):
+    import anthropic
+    import openai
+
+    def agent(url):
+        with (
+            openai.OpenAI(base_url=f"{url}/v1", **STRICT) as one,
+            anthropic.Anthropic(base_url=url, **STRICT) as other,
+        ):
+            counted = other.messages.count_tokens(model="m", messages=[{"role": "user", "content": QUESTION}])
+            listed = [model.id for client in (one, other) for model in client.models.list()]
+            return [*listed, one.models.retrieve("m").id, counted.input_tokens > 0]
+
+    result, outcome = run(cli, server, agent, STUBS)
+
+    assert (outcome, result.exit_code) == (["stub", "stub", "m", True], 0)

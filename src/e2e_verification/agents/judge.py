@@ -65,7 +65,8 @@ def question(judge: Judge, task: str, files: dict[str, str]) -> Check:
         # A `${` that the agent wrote is text, not a way to have a variable sent.
         {"role": "user", "content": literal(message)},
     ]
-    body = {"model": judge.model, "messages": messages, "response_format": {"type": "json_object"}}
+    # No `response_format`: compatible endpoints differ in which they take, and the answer's form is checked anyway.
+    body = {"model": judge.model, "messages": messages}
     check = Check.model_validate({"method": "POST", "path": JUDGE_PATH, "risk": Risk.EXTERNAL_SEND, "body": body})
     return check.model_copy(update={"source": judge.source})
 

@@ -20,7 +20,20 @@ from e2e_verification.evidence.redaction.names import SecretNames
 from e2e_verification.evidence.redaction.patterns import find_credentials
 
 # Claude Code reads these, and the format does not have them.
-VENDOR_KEYS = ("argument-hint", "disable-model-invocation", "user-invocable", "model", "context", "agent", "hooks")
+VENDOR_KEYS = (
+    "argument-hint",
+    "disable-model-invocation",
+    "user-invocable",
+    "model",
+    "context",
+    "agent",
+    "hooks",
+    "when_to_use",
+    "effort",
+    "paths",
+    "shell",
+    "arguments",
+)
 _KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 _LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
 _NOT_SEARCHED = {".git", "node_modules", ".venv", "__pycache__"}

@@ -1,11 +1,16 @@
 """`file-issue`: one issue on GitHub or Gitea for a run's failures, or a comment on the open one for the same."""
 
+import asyncio
+import math
 import re
-from collections.abc import AsyncIterator, Iterator
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from urllib.parse import urlencode
 
-from e2e_verification.checks.cleanup.created import pages_of
+import httpx
+
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.job import Job, JobResult
 from e2e_verification.checks.results import downgrade
@@ -13,13 +18,25 @@ from e2e_verification.checks.scenario.declarative import DeclarativeRunner
 from e2e_verification.checks.scenario.job import job_of
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import PlannedCheck, Task
+from e2e_verification.discovery.fetch import get
 from e2e_verification.documents.errors import DocumentError
 from e2e_verification.documents.models.base import Fault, Model
-from e2e_verification.documents.models.checks import Check, Find
+from e2e_verification.documents.models.checks import Check
 from e2e_verification.documents.models.fields import Text, Texts, Variable
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.values import Json, Unresolved, as_text, literal, map_texts, names_in, render_text
+from e2e_verification.documents.values import (
+    Json,
+    Unresolved,
+    as_text,
+    literal,
+    map_texts,
+    names_in,
+    parse_json,
+    render_text,
+)
 from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, reason_of
+from e2e_verification.drivers.http.messages import Response
+from e2e_verification.drivers.http.retry import seconds_to_wait
 from e2e_verification.drivers.target import Target
 from e2e_verification.engine.harness import HarnessContext, StepPlan
 from e2e_verification.evidence.reader import read_run
@@ -31,6 +48,7 @@ from e2e_verification.reports.issue import issue_of
 
 Object = dict[str, Json]
 _REPOSITORY = re.compile(r"(?!\.+/)[\w.-]+/(?!\.+$)[\w.-]+", re.ASCII)
+_MOST_PAGES, _LONGEST_WAIT_SECONDS = 1000, 120
 _SENDS = frozenset({Risk.EXTERNAL_SEND})
 
 
@@ -122,6 +140,7 @@ class _Repository:
         if not _REPOSITORY.fullmatch(self._name):
             raise Blocked(f"the repository '{self._name}' is not OWNER/NAME")
         self.is_gitea = job.target.addresses.base("api").endswith("/api/v1")
+        self._url = f"{job.target.addresses.base('api')}/repos/{self._name}"
 
     async def open_issue_with(self, fingerprint: str) -> int | None:
         """Return the open issue that holds the fingerprint. A tracker's own search finds a new issue late."""
@@ -143,7 +162,9 @@ class _Repository:
 
     async def post(self, check_id: str, path: str, body: Object) -> tuple[CheckRecord, Object]:
         """Send a POST as a scenario of one external send, so that it is guarded, journaled and never repeated."""
-        check = Check.model_validate({"method": "POST", "path": self._path(path), "risk": Risk.EXTERNAL_SEND})
+        check = Check.model_validate(
+            {"method": "POST", "path": literal(f"{self._url}/{path}"), "risk": Risk.EXTERNAL_SEND}
+        )
         # A `${` in what a target said is text, not a way to have a variable posted.
         check = check.model_copy(update={"body": map_texts(body, literal), "source": self._job.source})
         task = Task(check_id, check, None, risk=Risk.EXTERNAL_SEND, risks=_SENDS)
@@ -153,6 +174,11 @@ class _Repository:
         finally:
             self._job_result.rows += state.job_result.rows
         row, made = state.job_result.rows[0], {}
+        seen = last.seen if last and not check_id.endswith("-again") else None
+        if seen and await _waited_for_rate_limit(seen.status, seen.headers):
+            # The tracker refused it, so nothing is sent twice. The journal knows each id only once.
+            self._job_result.rows.remove(row)
+            return await self.post(f"{check_id}-again", path, body)
         with suppress(ValueError):
             if last and last.seen and isinstance(last.seen.json, dict):
                 made = last.seen.json
@@ -161,19 +187,49 @@ class _Repository:
         return row, made
 
     async def _listed(self, what: str, query: Object) -> AsyncIterator[Object]:
+        """Yield all items of a list, and learn on the way where a renamed repository is now."""
         page_size = {"limit": 50} if self.is_gitea else {"per_page": 100}
-        listing = Find.model_validate({"path": self._path(what), "query": {**query, **page_size}, "match": {}})
-        state = ScenarioState(self._context, self._job.target, JobResult())
+        url: str | None = f"{self._url}/{what}?{urlencode(query | page_size)}"
+        visited: set[str] = set()
         try:
-            async for items, _ in pages_of(listing, state.action_context(Task(what, Check.model_construct(), None))):
-                for item in items:
+            while url:
+                if url in visited or len(visited) >= _MOST_PAGES:
+                    raise Blocked(Reason(ReasonCode.BAD_ANSWER, "the list does not come to a last page"))
+                reply = await get(self._job.target, url)
+                if await _waited_for_rate_limit(reply.status, reply.headers):
+                    reply = await get(self._job.target, url)
+                if reply.earlier and not visited:
+                    self._url = str(reply.request.url.copy_with(query=None)).removesuffix(f"/{what}")
+                for item in _items_of(reply):
                     if isinstance(item, dict):
                         yield item
+                visited.add(url)
+                following = httpx.Response(reply.status, headers={"link": reply.headers.get("link", "")}).links.get(
+                    "next"
+                )
+                url = str(reply.request.url.join(following["url"])) if following else None
         except Unresolved:
             raise
         except CHECK_ERRORS as error:
             wording = "the {what} of {name} could not be listed, so nothing was filed: {cause}"
-            raise Blocked(reason_of(error).with_values(find="").within(wording, what=what, name=self._name)) from None
+            raise Blocked(reason_of(error).within(wording, what=what, name=self._name)) from None
 
-    def _path(self, rest: str) -> str:
-        return f"/repos/{self._name}/{rest}"
+
+def _items_of(reply: Response) -> list[Json]:
+    if not reply.ok:
+        raise Blocked(Reason(ReasonCode.BAD_ANSWER, "did not get its list: status {status}", status=reply.status))
+    with suppress(ValueError):
+        if isinstance(items := parse_json(reply.text), list):
+            return items
+    raise Blocked(Reason(ReasonCode.BAD_ANSWER, "did not get JSON that is a list"))
+
+
+async def _waited_for_rate_limit(status: int | None, headers: Mapping[str, str]) -> bool:
+    """Wait as long as a refusal's headers ask, and return whether they did and that was within the limit."""
+    reset = headers.get("x-ratelimit-reset", "") if headers.get("x-ratelimit-remaining") == "0" else ""
+    until_reset = int(reset) + 1 - time.time() if reset.isdecimal() else math.inf
+    seconds = seconds_to_wait(headers.get("retry-after", ""), until_reset)
+    if status not in (403, 429) or seconds > _LONGEST_WAIT_SECONDS:
+        return False
+    await asyncio.sleep(seconds)
+    return True

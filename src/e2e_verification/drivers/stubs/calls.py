@@ -19,15 +19,31 @@ def conversation_of(request: dict[str, Json]) -> dict[str, Json]:
     It has `system`, `messages`, `last` and `tools`, and a message is `{role, text, json, tool}`.
     """
     tool_names: dict[str, Json] = {}
-    everything = [each for written in _mappings(request.get("messages")) for each in _messages(written, tool_names)]
+    everything = [each for written in _written(request) for each in _messages(written, tool_names)]
     prompts = [each["text"] for each in everything if each["role"] == "system"]
     messages: list[Json] = [each for each in everything if each["role"] != "system"]
     return {
-        "system": "\n".join(filter(None, map(_text, (request.get("system"), *prompts)))),
+        "system": "\n".join(filter(None, map(_text, (request.get("system"), request.get("instructions"), *prompts)))),
         "messages": messages,
         "last": messages[-1] if messages else None,
         "tools": [_name(tool) for tool in _mappings(request.get("tools"))],
     }
+
+
+def _written(request: dict[str, Json]) -> list[dict[str, Json]]:
+    """Return a request's messages, with the `input` of OpenAI's responses as chat completions would have it."""
+    given = request.get("messages", request.get("input"))
+    messages: list[dict[str, Json]] = [{"role": "user", "content": given}] if isinstance(given, str) else []
+    for item in _mappings(given):
+        if item.get("type") == "function_call":
+            said = messages.pop() if messages and messages[-1].get("role") == "assistant" else {"role": "assistant"}
+            call: Json = {"id": item.get("call_id"), "name": item.get("name")}
+            messages.append({**said, "tool_calls": [*_mappings(said.get("tool_calls")), call]})
+        elif item.get("type") == "function_call_output":
+            messages.append({"role": "tool", "tool_call_id": item.get("call_id"), "content": item.get("output")})
+        elif item.get("type") != "reasoning":
+            messages.append(item)
+    return messages
 
 
 def _messages(written: dict[str, Json], tool_names: dict[str, Json]) -> Iterator[dict[str, Json]]:
@@ -80,8 +96,7 @@ class Call:
         with suppress(ValueError):
             self.json = read_json(self.text)
         self.fields = self.json if isinstance(self.json, dict) else {}
-        is_turn = to_model and self.method == "POST" and "messages" in self.fields
-        self.api = api_at(self.path) if is_turn else None
+        self.api = api_at(self.path, self.fields) if to_model and self.method == "POST" else None
         self.chat = conversation_of(self.fields) if self.api else None
 
     @cached_property

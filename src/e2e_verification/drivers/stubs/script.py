@@ -8,7 +8,7 @@ from e2e_verification.drivers.http.build import json_bytes, render_headers
 from e2e_verification.drivers.http.messages import MEGABYTE
 from e2e_verification.drivers.http.signing import is_signed
 from e2e_verification.drivers.stubs.calls import Call
-from e2e_verification.drivers.stubs.chat import ChatApi, ModelTurn
+from e2e_verification.drivers.stubs.chat import ChatApi, ModelTurn, routine_answer
 from e2e_verification.drivers.stubs.server import StubRequest, StubResponse
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.expect.capture import NothingCaptured, capture, names_of
@@ -60,7 +60,15 @@ class Script:
         call = Call(request, to_model=self.stub.kind == "chat", signature_valid=signature_valid)
         call.mask_credentials(self._redactor)
         self.calls.append(call)
-        return self._scripted(call) if self.stub.script else answer_of(_ACCEPTED, call, self._lookup)
+        return (
+            self._scripted(call)
+            if self.stub.script
+            else self._routine(call) or answer_of(_ACCEPTED, call, self._lookup)
+        )
+
+    def _routine(self, call: Call) -> StubResponse | None:
+        body = routine_answer(call.method, call.path, call.fields) if self.stub.kind == "chat" else None
+        return StubResponse(200, {"content-type": _JSON}, json_bytes(body)) if body else None
 
     def _lookup(self, name: str) -> Json:
         return self._captures[name] if name in self._captures else self._scenario_lookup(name)
@@ -75,6 +83,8 @@ class Script:
                 except (NothingCaptured, Unresolved, _Spent) as why:
                     comparisons.append(Comparison(False, "", str(why)))
             attempts.append((entry, comparisons))
+        if routine := self._routine(call):
+            return routine
         entry, comparisons = min(attempts, key=lambda attempt: _distance(attempt[1]))
         miss = self._redactor.mask_quoted(misses(comparisons))[0]
         why_not = miss if miss.expected else miss.observed
@@ -87,7 +97,13 @@ class Script:
 
     def _compare(self, entry: ScriptEntry, call: Call) -> list[Comparison]:
         if self.stub.kind == "chat" and call.api is None and entry.reply.body is None:
-            return [Comparison(False, "a POST of `messages` to /v1/chat/completions or /v1/messages", "another call")]
+            return [
+                Comparison(
+                    False,
+                    "a POST of `messages` to /v1/chat/completions or /v1/messages, or a call of /v1/responses",
+                    "another call",
+                )
+            ]
         try:
             return _judged(entry.when, call, self._lookup) if entry.when else []
         except Unresolved as why:
