@@ -57,7 +57,8 @@ runs:
         INPUT_BROWSER: ${{ inputs.browser }}
         INPUT_MERGE: ${{ inputs.merge }}
         INPUT_KEEP: ${{ inputs.keep }}
-      run: exec "$ACTION_PYTHON" "$GITHUB_ACTION_PATH/scripts/action.py" install
+        SETUP_PYTHON: ${{ steps.python.outputs.python-path }}
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/action.sh" install
 
     - id: verify
       shell: bash
@@ -69,7 +70,8 @@ runs:
         INPUT_APPROVE: ${{ inputs.approve }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_ARGS: ${{ inputs.args }}
-      run: exec "$ACTION_PYTHON" "$GITHUB_ACTION_PATH/scripts/action.py" verify
+        SETUP_PYTHON: ${{ steps.python.outputs.python-path }}
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/action.sh" verify
 
     - id: publish
       if: always() && steps.verify.outputs.began == 'true'
@@ -78,10 +80,11 @@ runs:
         ACTION_PYTHON: ${{ steps.install.outputs.python }}
         INPUT_RUN_DIR: ${{ inputs.run-dir }}
         INPUT_KEEP: ${{ inputs.keep }}
-      run: exec "$ACTION_PYTHON" "$GITHUB_ACTION_PATH/scripts/action.py" publish
+        SETUP_PYTHON: ${{ steps.python.outputs.python-path }}
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/action.sh" publish
 
     - if: always() && steps.publish.outputs.upload != ''
-      uses: actions/upload-artifact@v5
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ steps.publish.outputs.upload }}

@@ -39,7 +39,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with: {submodules: true, persist-credentials: false}
-      - uses: actions/download-artifact@v6
+      - uses: actions/download-artifact@v7
         with: {pattern: shard-*, path: shards}
       - uses: ./vendor/e2e-verification
         with:

@@ -1,5 +1,5 @@
 # Include from .gitlab-ci.yml. Set E2E_IMAGE to your build of the Dockerfile, and the passwords as masked variables.
-stages: [verify, verdict]
+# The jobs run in the default stage, `test`. If your `stages` lack it, give `.e2e` a `stage` in your own file.
 
 .e2e:
   image:
@@ -9,7 +9,6 @@ stages: [verify, verdict]
 
 e2e-shard:
   extends: .e2e
-  stage: verify
   parallel: 4
   script:
     - >-
@@ -27,9 +26,8 @@ e2e-shard:
 
 e2e-merge:
   extends: .e2e
-  stage: verdict
   when: always
-  dependencies: [e2e-shard]
+  needs: [e2e-shard]
   script:
     - e2e-verify merge shards/* --run-dir evidence --report junit
   artifacts:

@@ -22,6 +22,7 @@ spec:
       containers:
         - name: verifier
           image: localhost/e2e-verify:latest
+          workingDir: /documents  # The project root, which the fixtures of a UI audit must lie under.
           command: [tini, --, sh, -c]
           args:
             - >-

@@ -57,3 +57,31 @@ def test_the_compose_credentials_open_the_shop_for_the_docker_profile(cli, monke
         ran = cli("api", "--config", profile, *bases, "--run-dir", "run", env=services["verifier"]["environment"])
 
     assert (ran.exit_code, ran.status("admin-lists-users")) == (0, "PASS")
+
+
+def test_the_gitlab_jobs_leave_the_stages_to_the_project_that_includes_them():
+    jobs = read("examples/ci/gitlab-shards.yml")
+
+    assert not any("stage" in part for part in jobs.values())
+    assert ("stages" in jobs, jobs["e2e-merge"]["needs"]) == (False, ["e2e-shard"])
+
+
+def test_a_kubernetes_shard_works_where_its_documents_are():
+    [container] = read("examples/ci/kubernetes-shards.yaml")["spec"]["template"]["spec"]["containers"]
+
+    assert f"--workflow {container['workingDir']}/" in container["args"][0]
+
+
+def test_the_actions_python_finds_its_library_in_any_tool_cache(tmp_path):
+    python = tmp_path / "bin" / "python"
+    for file in (python, tmp_path / "lib" / "libpython3.13.so.1.0"):
+        file.parent.mkdir()
+        file.write_text('#!/bin/sh\necho "$LD_LIBRARY_PATH"')
+    python.chmod(0o755)
+    variables = {"SETUP_PYTHON": str(python), "ACTION_PYTHON": str(python), "LD_LIBRARY_PATH": "/own"}
+
+    said = subprocess.check_output(
+        ["bash", ROOT / "scripts/action.sh", "verify"], env=os.environ | variables, text=True
+    )
+
+    assert said == f"{tmp_path}/lib:/own\n"

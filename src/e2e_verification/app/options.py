@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable
+import sys
+from collections import UserDict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -19,6 +21,19 @@ from e2e_verification.evidence.redaction.redactor import Redactor
 
 if TYPE_CHECKING:
     from e2e_verification.agents.packet import ResolvedPlan
+
+
+class _AnyCase(UserDict[str, str]):
+    """Variables as Windows has them: the case of a name does not count, and Python lists each in upper case."""
+
+    def __setitem__(self, name: str, value: str) -> None:
+        self.data[name.upper()] = value
+
+    def __getitem__(self, name: str) -> str:
+        return self.data[name.upper()]
+
+    def __contains__(self, name: object) -> bool:
+        return str(name).upper() in self.data
 
 
 @dataclass
@@ -41,12 +56,13 @@ class Options:
     provider: str = ""
     variables: dict[str, str] = field(default_factory=dict)  # Laid over the environment.
 
-    def environ(self) -> dict[str, str]:
+    def environ(self) -> Mapping[str, str]:
         """Return the variables of the env files and of the environment, which wins."""
         from_files: dict[str, str] = {}
         for name in self.invocation.env_files:
             from_files |= read_env_file(Path(name))
-        return {**from_files, **{name: value for name, value in os.environ.items() if value}, **self.variables}
+        merged = {**from_files, **{name: value for name, value in os.environ.items() if value}, **self.variables}
+        return _AnyCase(merged) if sys.platform == "win32" else merged
 
     def targets(self, redactor: Redactor, today: date | None = None) -> Targets:
         """Return an empty set of targets with this process's settings."""

@@ -5,6 +5,8 @@ import hashlib
 import os
 import re
 import socket
+import sys
+import time
 from collections.abc import Container, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +27,8 @@ CHECKS = "checks.jsonl"
 _LONGEST = 80
 _RESERVED_ON_WINDOWS = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
 PARTIAL = ".partial"
+# On Windows, a file that a virus scanner has open cannot be replaced.
+_PAUSES_FOR_SCANNERS = (0.01, 0.05, 0.2, 0.5, 1, 2)
 
 
 def safe_name(name: str, taken: Container[str] = ()) -> str:
@@ -63,6 +67,17 @@ def encode(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
+def sync_to_drive(descriptor: int) -> None:
+    """Return once a file's content would survive a loss of power."""
+    if sys.platform == "darwin":  # There, fsync leaves the data in the drive's cache.
+        import fcntl
+
+        with suppress(OSError):  # Network file systems lack it.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 def replace_file(path: Path, content: bytes | Iterable[bytes], *, sync: bool = True) -> None:
     """Write a file so that a crash leaves the old content or the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -73,7 +88,13 @@ def replace_file(path: Path, content: bytes | Iterable[bytes], *, sync: bool = T
             file.writelines([content] if isinstance(content, bytes) else content)
             if sync:
                 file.flush()
-                os.fsync(file.fileno())
+                sync_to_drive(file.fileno())
+        for pause in _PAUSES_FOR_SCANNERS if sys.platform == "win32" else ():
+            try:
+                partial.replace(path)
+                return
+            except PermissionError:
+                time.sleep(pause)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

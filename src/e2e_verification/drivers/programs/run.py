@@ -195,9 +195,15 @@ async def _start(call: ProgramCall) -> tuple[asyncio.SubprocessTransport, _Outpu
             cwd=call.directory,
             env=call.environment,
             start_new_session=True,
+            creationflags=_own_group(),
         )
     except (OSError, ValueError) as error:
         raise Blocked(f"{program.name} could not be started: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _own_group() -> int:
+    """Return the flag that keeps Ctrl-C from a program in mid-write on Windows, as a new session does elsewhere."""
+    return getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
 def _feed(transport: asyncio.SubprocessTransport, stdin: bytes) -> None:
@@ -214,7 +220,7 @@ def _ended_if_we_die(pid: int) -> Iterator[None]:
     command = [sys.executable, "-P", process_tree.__file__, str(pid)]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True, creationflags=_own_group()
     ) as watcher:
         try:
             yield

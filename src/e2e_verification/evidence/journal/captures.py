@@ -5,6 +5,7 @@ from pathlib import Path
 
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.values import Json, dump_json, parse_json
+from e2e_verification.evidence.files import sync_to_drive
 from e2e_verification.evidence.journal.events import JournalUnwritable, sync_directory
 from e2e_verification.evidence.redaction.redactor import Redactor
 
@@ -42,7 +43,7 @@ class CaptureStore:
             with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 file.write(dump_json(updated).encode(errors="backslashreplace"))
                 file.flush()
-                os.fsync(file.fileno())
+                sync_to_drive(file.fileno())
             partial.replace(self._path)
             sync_directory(self._path.parent)
         except OSError as error:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.risk import Risk
+from e2e_verification.evidence.files import sync_to_drive
 from e2e_verification.evidence.records import Record
 from e2e_verification.evidence.verdicts import Status
 
@@ -107,7 +108,7 @@ class JournalFile:
                 file.seek(self._length)
                 file.write(line)
                 file.flush()
-                os.fsync(file.fileno())
+                sync_to_drive(file.fileno())
             if not self._named_on_disk:
                 sync_directory(self._path.parent)
                 self._named_on_disk = True
@@ -123,6 +124,6 @@ def sync_directory(path: Path) -> None:
     if os.name == "posix":
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync_to_drive(descriptor)
         finally:
             os.close(descriptor)
