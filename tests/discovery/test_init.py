@@ -185,3 +185,14 @@ def test_a_target_that_is_down_is_blocked(cli, server):
     server.close()
 
     assert (cli("init", server.url).exit_code, list(cli.folder.iterdir())) == (3, [])
+
+
+def test_a_description_that_spans_files_is_named_where_it_lies(cli, server):
+    server.on("GET /", "<h1>Depot</h1>")
+    cli.write("api/crates.yaml", {"get": {}})
+    cli.write("api/main.yaml", {"openapi": "3.1.0", "paths": {"/crates": {"$ref": "crates.yaml"}}})
+
+    cli("init", server.url, "--openapi", "api/main.yaml")
+
+    assert profile_of(cli)["openapi"] == "../api/main.yaml"
+    assert list(cli.folder.glob("e2e/openapi.*")) == []

@@ -76,6 +76,8 @@ def init_project(
         if found.form is None and (page := ask("No login form was found. The login page's path, if there is one", "")):
             asyncio.run(_look_at_page(_target(options, found), found, page))
     made, env_file, advice = _with_accounts(found, names, folder)
+    if found.spec and found.spec.file and found.spec.spans_files:
+        made = replace(made, spec_in_place=Path(os.path.relpath(found.spec.file, folder)).as_posix())
     files = made.files()
     written = _write(folder, files)
     profile = folder / PROFILE

@@ -43,6 +43,7 @@ class Starter:
     found: Detected
     roles: Sequence[str]  # Those that log in.
     known: Collection[str] = ()  # The names in an env file that is already there.
+    spec_in_place: str = ""  # The way from the profile to an OpenAPI description that is not to be copied.
 
     @property
     def secrets(self) -> list[str]:
@@ -61,7 +62,7 @@ class Starter:
         """Return the starter files' texts, by name."""
         texts = {PROFILE: self._profile(), WORKFLOW: self._workflow(), ENV_EXAMPLE: self._variables()}
         files = {name: "\n".join(lines) + "\n" for name, lines in texts.items()} | {ACCESS: HEADING}
-        return files | ({self._spec_name: self.found.spec.text} if self.found.spec else {})
+        return files | ({self._spec_name: self.found.spec.text} if self.found.spec and not self.spec_in_place else {})
 
     @property
     def _spec_name(self) -> str:
@@ -84,7 +85,8 @@ class Starter:
         yield from ("version: 1", f"name: {flow(self._name)}")
         yield f"include: [{ACCESS}]  # `e2e-verify discover` drafts the access matrix there."
         if found.spec:
-            yield f"openapi: {self._spec_name}  # A copy. `plan` lists the operations that no check touches."
+            name, note = (dump_json(self.spec_in_place), "") if self.spec_in_place else (self._spec_name, "A copy. ")
+            yield f"openapi: {name}  # {note}`plan` lists the operations that no check touches."
         yield from ("", "defaults:  # E2E_WEB_BASE and E2E_API_BASE point a run at another copy of the application.")
         yield f"  web_base: {flow(literal(found.site))}"
         if found.api is not None:

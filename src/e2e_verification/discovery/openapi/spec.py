@@ -137,6 +137,11 @@ class Spec:
     def _is_lost(self, value: Json) -> bool:
         return "$ref" in mapping(value) and not self.resolve(value)
 
+    @property
+    def spans_files(self) -> bool:
+        """Whether its operations refer to other local files, so that a copy of it alone would lose them."""
+        return bool(self.operations and self._others)
+
     @cached_property
     def operations(self) -> list[Operation]:
         items = {path: self.resolve(item) for path, item in self._paths.items()}
