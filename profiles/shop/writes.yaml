@@ -33,10 +33,6 @@ scenarios:
         files: {file: fixtures/delivery-note.txt}
         expect: {status: 201, json: {$.name: delivery-note.txt}}
         cleanup: {covered_by: create}
-      - id: others
-        access:
-          - {id: read, path: "/orders/${order_id}", allow: [admin, clerk, alice], proof: "${marker}"}
-          - {id: change, method: PATCH, path: "/orders/${order_id}", body: {quantity: 9}, allow: [admin, clerk, alice]}
       - id: pay-without-paying
         method: PATCH
         path: /orders/${order_id}
@@ -45,6 +41,17 @@ scenarios:
       - id: read-back
         path: /orders/${order_id}
         expect: {json: {$.quantity: 3, $.status: new}}
+      - id: others
+        access:
+          - {id: read, path: "/orders/${order_id}", allow: [admin, clerk, alice], proof: "${marker}"}
+          - id: change
+            method: PATCH
+            path: /orders/${order_id}
+            body: {quantity: 9}
+            allow: [admin, clerk, alice]
+            unchanged: {path: "/orders/${order_id}", select: $.quantity}
+            confirm: alice
+            cleanup: {covered_by: create}
       - id: attachments
         path: /orders/${order_id}/attachments
         expect: {json: {"$.items[*].name": [delivery-note.txt]}}

@@ -33,7 +33,7 @@ def test_a_row_has_a_code_beside_its_sentence_and_braces_stay_text(app):
         ("open", "boss"): "",
         ("open", "clerk"): "leak",
         ("shut", "clerk"): "locked-out",
-        ("shut", "boss"): "unproven",
+        ("shut", "boss"): "control-failed",
         ("fine", "boss"): "",
         ("wrong", "boss"): "expectation-failed",
         ("unset", "boss"): "missing-value",

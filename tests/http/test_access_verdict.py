@@ -4,11 +4,11 @@ from itertools import product
 
 import pytest
 
-from e2e_verification.checks.access.verdict import CellFacts, decide
+from e2e_verification.checks.access.verdict import CellFacts, Refusal, RefusalKind, decide
 
 PROOF = {"has_proof": True}
 SEEN = {"has_proof": True, "proof_seen": True}
-REFUSED = {"refusal": "status 403"}
+REFUSED = {"refusal": Refusal(RefusalKind.STATED, "status 403")}
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,6 @@ REFUSED = {"refusal": "status 403"}
         (False, 503, SEEN, ("FAIL", "through", "leak")),
         (False, 403, REFUSED, ("PASS", "refused", None)),
         (False, 200, PROOF, ("PASS", "refused", None)),
-        (False, 403, REFUSED | {"nobody_got_through": True}, ("BLOCKED", "unknown", "unproven")),
         (False, 418, {}, ("BLOCKED", "unknown", "unclear-answer")),
         (False, 429, {}, ("BLOCKED", "unknown", "target-busy")),
         (False, 500, {}, ("FAIL", "error", "server-error")),
@@ -36,9 +35,9 @@ def test_each_line(allowed, status, more, verdict):
     assert (decided.status, decided.outcome, decided.reason and decided.reason.code) == verdict
 
 
-def test_no_refusal_passes_with_the_proof_in_sight_or_without_a_control():
-    facts = product(range(100, 600), ("", "refused"), (False, True), (False, True), (False, True))
+def test_no_refusal_passes_with_the_proof_in_sight_or_after_a_server_error():
+    facts = product(range(100, 600), (None, REFUSED["refusal"]), (False, True), (False, True))
     passing = [cell for each in facts if decide(cell := CellFacts(False, *each)).status == "PASS"]
 
     assert passing
-    assert [cell for cell in passing if cell.proof_seen or cell.nobody_got_through or cell.status >= 500] == []
+    assert [cell for cell in passing if cell.proof_seen or cell.status >= 500] == []

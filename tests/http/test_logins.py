@@ -125,7 +125,7 @@ def test_whoami_is_asked_once_after_the_last_refusal(app):
     probes = [{"id": f"p{n}", "role": "clerk", "path": "/payroll", "expected_status": [403]} for n in range(20)]
 
     assert app.api(api_probes=probes).exit_code == 0
-    assert len(app.server.seen("GET /api/me")) == 2
+    assert [app.who(each) for each in app.server.seen("GET /api/me")] == ["clerk", None, "clerk"]
     assert app.server.requests[-1].path == "/api/me"
 
 

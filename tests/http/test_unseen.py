@@ -21,7 +21,12 @@ def test_a_refusal_of_a_request_that_carried_no_credentials_proves_nothing(app, 
         {"name": "clerk", "account": {"id": "clerk", "password_env": "CLERK_PASSWORD"}},
         {"name": "neighbour", "api_base": f"{other_server.url}/api"},
     ]
-    result = app.api(f"access: [{{id: x, path: '{other_server.url}/api/x', allow: []}}]", roles=roles)
+    other_server.on("GET /api/health", 200)
+    result = app.api(
+        f"access: [{{id: x, path: '{other_server.url}/api/x', allow: []}}]",
+        roles=roles,
+        api_probes=[{"id": "up", "role": "neighbour", "path": "/health"}],
+    )
 
     assert (result.status("x", "clerk"), result.status("x", "neighbour")) == ("REVIEW", "PASS")
     assert "without credentials" in result.row("x", "clerk")["reason"]

@@ -163,32 +163,33 @@ def _others_may_not_change(**row):
     return {"id": "others", "access": [change | row]}
 
 
-def test_a_mutating_row_tries_only_those_who_must_be_refused(project):
-    project.describe(create(), _others_may_not_change())
+def test_a_mutating_row_tries_those_who_must_be_refused_and_then_the_role_that_confirms(project):
+    project.describe(create(), _others_may_not_change(confirm="clerk", cleanup={"covered_by": "create"}))
     result = project.run()
-    assert result.row("order/others/change")["role"] == "guest"
-    assert (result.run["status"], project.mutations.count("PATCH /orders/2")) == ("PASS", 1)
+    assert [row["role"] for row in result.rows if row["id"] == "order/others/change"] == ["guest", "clerk"]
+    assert (result.run["status"], project.mutations.count("PATCH /orders/2")) == ("PASS", 2)
 
 
 def test_a_mutating_row_stops_at_the_first_who_gets_through(project):
     project.describe(create(), _others_may_not_change(allow=[]))
     result = project.run()
     assert [result.status("order/others/change", role) for role in ("clerk", "guest")] == ["FAIL", "SKIP"]
-    assert (project.mutations.count("PATCH /orders/2"), len(result.run["residue"])) == (1, 1)
+    assert (project.mutations.count("PATCH /orders/2"), result.run["residue"]) == (1, [])
 
 
 @pytest.mark.parametrize(
     ("row", "status"),
     [
-        ({}, "PASS"),
-        ({"path": "/odrers/${id}"}, "BLOCKED"),
-        ({"path": "/odrers/1", "denied": {"status": [404]}}, "PASS"),
+        ({}, ("REVIEW", ["GET /orders/2", "GET /me"])),
+        ({"path": "/odrers/${id}"}, ("BLOCKED", [])),
+        ({"path": "/odrers/1", "denied": {"status": [404]}}, ("REVIEW", ["GET /me"])),
     ],
 )
 def test_404_refuses_a_mutation_only_where_something_is(project, order_app, row, status):
     order_app.around = at("change", lambda _: 404)
     project.describe(create(), _others_may_not_change(**row))
-    assert project.run().status("order/others/change") == status
+    cell = project.run().row("order/others/change")
+    assert (cell["status"], [each["request"] for each in cell.get("proven_by", ())]) == status
 
 
 def test_an_external_send_waits_for_its_own_approval_and_so_does_the_write_before_it(project, order_app):

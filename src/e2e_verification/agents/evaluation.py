@@ -9,10 +9,11 @@ from pathlib import Path
 from e2e_verification.agents.installing import SKILL_FOLDERS, skill_files
 from e2e_verification.agents.judge import files_to_judge, opinion_in, question
 from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.controls.rule import downgrade
 from e2e_verification.checks.dispatch import check_ready
 from e2e_verification.checks.job import Job, JobResult
 from e2e_verification.checks.reads import run_read
-from e2e_verification.checks.results import TaskResult, downgrade, plain_row
+from e2e_verification.checks.results import TaskResult, plain_row
 from e2e_verification.checks.scenario.mutating import MutatingRunner
 from e2e_verification.checks.scenario.mutation import Mutation, WriteInDoubt
 from e2e_verification.checks.scenario_state import ScenarioState

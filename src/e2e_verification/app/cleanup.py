@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shlex
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ from e2e_verification.engine.resume import journal_answers, name_of, target_chan
 from e2e_verification.engine.run import Progress, Run
 from e2e_verification.engine.signals import run_until_done
 from e2e_verification.evidence.directory import RunDirectory
+from e2e_verification.evidence.journal.replay import History
 from e2e_verification.evidence.records import CLEANUP_ROW, Residue
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Status, worst
@@ -41,21 +43,24 @@ class CleanupOutcome:
     left: list[Residue]
     notes: list[str] = field(default_factory=list)
     seal: str = ""
+    doubts: list[str] = field(default_factory=list)  # Why something may be left that is not listed.
+    younger: int = 0  # How many runs' test data is too young to be touched.
 
     @property
     def status(self) -> Status:
-        return worst([Status.PASS, *(each.status for each in self.left)])
+        return worst([Status.BLOCKED if self.doubts else Status.PASS, *(each.status for each in self.left)])
 
     def text(self) -> str:
         """Return it as the terminal shows it."""
         lines = ["Residue: test data remains on the target, or may remain"] if self.left else []
         lines += [f"{each.status:<8}{residue_name(each)}: {residue_reason(each)}" for each in self.left]
         lines += [f"gone    {residue_name(each)}" for each in self.removed]
-        lines += [
-            *self.notes,
-            *([] if self.left else ["Nothing is left."]),
-            *([f"Seal: {self.seal}"] if self.seal else []),
-        ]
+        lines += [*self.notes, *(f"Not proven gone: {doubt}" for doubt in self.doubts)]
+        if self.younger:
+            lines.append(f"Test data of {self.younger} younger scenario runs was left alone.")
+        elif not (self.left or self.doubts):
+            lines.append("Nothing is left.")
+        lines += [f"Seal: {self.seal}"] if self.seal else []
         lines += [f"Next: {command}" for command in dict.fromkeys(each.command for each in self.left) if command]
         return defuse("\n".join(one_line(line, 4000) for line in lines))
 
@@ -74,7 +79,7 @@ def clean_run(options: Options, progress: Progress) -> CleanupOutcome:
         if not (options.resolve or (before and options.approve)):  # Listing leaves the evidence and its seal alone.
             run.update_status()
             advise(run, options, path)
-            return CleanupOutcome([], record.residue, _notes_on(run))
+            return CleanupOutcome([], record.residue, _notes_on(run), doubts=_kept(journal.history))
         directory.unseal()
         journal_answers(journal, options.resolve)
         record_approvals(record, options)
@@ -83,7 +88,11 @@ def clean_run(options: Options, progress: Progress) -> CleanupOutcome:
         notes = [*_notes_on(run), *finished.reports.problems]
     still = {(each.step, each.check, each.marker) for each in record.residue}
     removed = [each for each in before if (each.step, each.check, each.marker) not in still]
-    return CleanupOutcome(removed, record.residue, notes, finished.seal)
+    return CleanupOutcome(removed, record.residue, notes, finished.seal, _kept(journal.history))
+
+
+def _kept(history: History) -> list[str]:
+    return [f"{write.intent.check} is never cleaned up" for write in history.writes if write.left_on_purpose]
 
 
 def _notes_on(run: Run) -> list[str]:
@@ -98,9 +107,11 @@ def _notes_on(run: Run) -> list[str]:
                 name, rows = name_of(write, history), run.directory.read_scenario(step, scenario)
                 check = write.intent.check.removesuffix(f"@{write.intent.role}")
                 notes += [f"{name}: {row.observed}" for row in rows if row.id == check + CLEANUP_ROW and row.observed]
+                gone, ours = (shlex.quote(f"{name}={answer}") for answer in ("not-done", "done"))
+                can_remove = write.ending.status is not Status.FAIL or write.removal
                 notes.append(
-                    f"If you see on the target that it is gone, add --resolve {name}=not-done; "
-                    f"that it is there and is this run's, --resolve {name}=done."
+                    f"If you see on the target that it is gone, add --resolve {gone}"
+                    + (f"; that it is there and is this run's, --resolve {ours}." if can_remove else ".")
                 )
     return notes
 
@@ -128,7 +139,12 @@ def clean_stale(options: Options, age: str) -> CleanupOutcome:
         residue.reason, residue.command = redactor.scrub(residue.reason), command_line(*words)
     if interrupted.is_set():
         sweep.left.append(Residue(step="", check="the sweep", status=Status.BLOCKED, reason="it was interrupted"))
-    return CleanupOutcome(sweep.removed, sweep.left, list(dict.fromkeys(sweep.notes)))
+    return CleanupOutcome(
+        sweep.removed,
+        sweep.left,
+        doubts=[*map(redactor.scrub, dict.fromkeys(sweep.doubts))],
+        younger=len(sweep.younger),
+    )
 
 
 async def _sweep(plan: Plan, sweep: Sweep, scratch: RunDirectory, approved: list[str], stop: asyncio.Event) -> None:

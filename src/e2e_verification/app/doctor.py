@@ -13,16 +13,19 @@ import httpx
 from pydantic import BaseModel
 
 from e2e_verification.app.options import Options
+from e2e_verification.checks.controls.session import prove_logged_in
 from e2e_verification.documents.models.base import CamelCase
 from e2e_verification.documents.models.profile import Profile, Role
 from e2e_verification.drivers.auth.http_session import http_session
+from e2e_verification.drivers.auth.session import Session
 from e2e_verification.drivers.browser.locate import describe_browser
 from e2e_verification.drivers.endpoints import Endpoint, connect, in_container, look_up
-from e2e_verification.drivers.errors import CHECK_ERRORS
+from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked
 from e2e_verification.drivers.http.transport import proxy_for
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import origin_of
 from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.evidence.verdicts import Verdict
 from e2e_verification.loading.traversal import every_check
 from e2e_verification.reports.wording import one_line
 
@@ -196,11 +199,18 @@ def _credentials(role: Role, target: Target) -> Iterator[HealthCheck]:
 
 def _logins(role: Role, target: Target) -> Iterator[tuple[str, Awaitable[None]]]:
     if role.account and (role.api_login or target.profile.api_login):
-        yield f"login:{role.name}:api", http_session(target, role).ensure()
+        yield f"login:{role.name}:api", _proven(http_session(target, role))
     if role.account and (role.browser_login or target.profile.browser_login):
         from e2e_verification.drivers.browser.session import browser_session
 
-        yield f"login:{role.name}:browser", browser_session(target, role).ensure()
+        yield f"login:{role.name}:browser", _proven(browser_session(target, role))
+
+
+async def _proven(session: Session) -> None:
+    """Log in, and raise Blocked if the `whoami` that holds would hold for anybody."""
+    await session.ensure()
+    if session.whoami and isinstance(doubt := await prove_logged_in(session.in_use), Verdict):
+        raise Blocked(doubt.reason)
 
 
 def _evidence_directory(given: Path | None, target: Target) -> HealthCheck:

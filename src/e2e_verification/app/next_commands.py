@@ -8,6 +8,7 @@ from e2e_verification.drivers.endpoints import TargetMode
 from e2e_verification.engine.decisions import approval_for
 from e2e_verification.engine.resume import name_of
 from e2e_verification.engine.run import Run
+from e2e_verification.evidence.journal.replay import Write
 from e2e_verification.evidence.records import Invocation
 from e2e_verification.reports.wording import command_line, flags
 
@@ -17,10 +18,17 @@ def advise(run: Run, options: Options, run_dir: Path) -> None:
     record = run.record
     common = ["--run-dir", str(run_dir), *flags("--adapter", options.invocation.adapters)]
     common += flags("--command", options.commands)
+    history, by_hand = run.journal.history, _undone_by_hand(run)
     for residue in record.residue:
-        residue.command = command_line("cleanup", *common, *flags("--approve", _approvals_to_undo(run)))
+        # No cleanup can remove what has none, so the command only records that a person has done it.
+        write = by_hand.get((residue.step, residue.check))
+        words = (
+            ["--resolve", f"{name_of(write, history)}=not-done"]
+            if write
+            else flags("--approve", _approvals_to_undo(run))
+        )
+        residue.command = command_line("cleanup", *common, *words)
     resume = ["resume", *common, *_mode_to_add(run), *flags("--approve", _approvals_to_go_on(run, options))]
-    history = run.journal.history
     if record.status.stands:
         record.next_commands = []
     elif doubts := history.doubts():
@@ -30,6 +38,20 @@ def advise(run: Run, options: Options, run_dir: Path) -> None:
         again = [step for step, result in record.steps.items() if not result.status.stands and _needs_rerun(run, step)]
         record.next_commands = [command_line(*resume, *flags("--rerun", again))]
         record.warnings = list(dict.fromkeys([*record.warnings, *_repeated_sends(run, again)]))
+
+
+def _undone_by_hand(run: Run) -> dict[tuple[str, str], Write]:
+    """Return the leaks that have no cleanup, by step and check."""
+    tasks = (
+        (planned.step.id, task)
+        for planned in run.plan.steps
+        for job in planned.step_plan.jobs
+        if job.mutates
+        for task in job.tasks
+    )
+    without = {(step, task.key) for step, task in tasks if task.cleanup is None}
+    open_writes = {(write.intent.step, write.intent.check): write for write in run.journal.history.writes if write.open}
+    return {key: write for key, write in open_writes.items() if key in without}
 
 
 def _approvals_to_undo(run: Run) -> Iterator[str]:

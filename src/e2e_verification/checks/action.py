@@ -13,8 +13,9 @@ from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.variables import VariableScope
-from e2e_verification.evidence.records import Artifact
-from e2e_verification.evidence.verdicts import Reason
+from e2e_verification.drivers.views import View
+from e2e_verification.evidence.records import Artifact, Control
+from e2e_verification.evidence.verdicts import Reason, Verdict
 from e2e_verification.expect.observation import Comparison, Observation
 
 
@@ -30,6 +31,7 @@ class ActionContext:
     check_id: str
     forgery: str | None = None
     must_be_refused: bool = False  # An access cell of a role that must be refused: nothing is worth waiting for.
+    watch_seconds: float = 0  # How long such a role's page is watched at least.
 
     @property
     def role(self) -> Role | None:
@@ -46,7 +48,12 @@ class AccessSignals:
     proof_seen: bool = False
     control_visible: bool | None = None
     data_refused: bool = False  # A page whose own data request was refused, and that shows nothing in its place.
+    missed_step: int = 0  # The index of the step of `do` that the page did not offer.
     at_login_page: bool = False  # The login page is what was asked for, so its form is no refusal.
+
+
+class MadeUpAddress(Action):
+    """A read of an address that no application has. Nothing is expected of it; it only gives a view."""
 
 
 @dataclass(slots=True)
@@ -61,7 +68,10 @@ class ActionResult:
     refused: bool = False  # It looks like what a dead session would get, so the session must be confirmed.
     signals: AccessSignals | None = None  # For an access row.
     blocked: Reason | None = None  # Why the comparisons count for nothing.
-    review: Reason | None = None  # Why it is at best REVIEW.
+    claims_presence: bool = False  # Its verdict rests on something that the view shows.
+    claims_absence: bool = False  # Some part of its expectation is that something is not there.
+    view: View | None = None  # Of a page, or of an HTML answer to a GET.
+    controls: list[Control | Verdict | None] = field(default_factory=list)  # What its PASS rests on, or lacks.
     usability: list[str] | None = None  # What a person would stumble on; None when it was not assessed.
     artifacts: list[Artifact] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -72,6 +82,11 @@ class ActionResult:
     @property
     def holds(self) -> bool:
         return not self.blocked and all(each.holds for each in self.comparisons)
+
+    @property
+    def doubt(self) -> Verdict | None:
+        """The first control that it lacks, as the best verdict that it can have."""
+        return next((each for each in self.controls if isinstance(each, Verdict)), None)
 
 
 class Executor(ABC):

@@ -7,22 +7,17 @@ from pkgutil import resolve_name
 from typing import cast
 
 from e2e_verification.checks.action import ActionContext, ActionResult, Executor
+from e2e_verification.checks.controls.session import SESSION_DIED, prove_logged_in
 from e2e_verification.documents.models.action_kinds import HTTP, ActionKind
 from e2e_verification.documents.models.actions import Action, Until
 from e2e_verification.drivers.auth.http_session import http_session
-from e2e_verification.drivers.auth.session import Liveness, UsedSession
 from e2e_verification.drivers.clock import task_clock
-from e2e_verification.drivers.errors import Blocked, Failed, Unreachable, verdict_of
+from e2e_verification.drivers.errors import Blocked, Failed, Unreachable
 from e2e_verification.evidence.journal.events import Effect
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
 from e2e_verification.expect.observation import Comparison
 
 _SESSIONS_PER_READ = 3
-_NO_WHOAMI = "nothing shows that the session was alive, and a dead one is refused too; give the login a `whoami`"
-SESSION_UNPROVEN = Verdict(Status.REVIEW, Reason(ReasonCode.UNPROVEN, _NO_WHOAMI))
-SESSION_DIED = Verdict(
-    Status.BLOCKED, Reason(ReasonCode.SESSION_LOST, "the session died, so the refusal proves nothing")
-)
 
 
 @cache
@@ -51,15 +46,6 @@ async def execute(action: Action, context: ActionContext) -> ActionResult:
     return result
 
 
-async def confirm_refusal(session: UsedSession) -> Verdict | None:
-    """Ask whether a session was alive, and return the best verdict that its refusals can have; None if it was."""
-    try:
-        liveness = await session.confirm()
-    except Blocked as error:
-        return verdict_of(error)
-    return {Liveness.ALIVE: None, Liveness.DEAD: SESSION_DIED, Liveness.UNKNOWN: SESSION_UNPROVEN}[liveness]
-
-
 async def refresh_session(action: Action, context: ActionContext) -> None:
     """Log in again now if need be, so that a mutating request is not spent on finding out."""
     if action.kind is HTTP:
@@ -70,8 +56,8 @@ async def refresh_session(action: Action, context: ActionContext) -> None:
 
 
 def may_be_logged_out(result: ActionResult) -> bool:
-    """Return whether a dead session could explain the result, as it does a refusal or any wrong answer."""
-    return result.refused or not result.holds
+    """Return whether a dead session could explain the result, as it does a refusal, an absence or a wrong answer."""
+    return result.refused or result.claims_absence or not result.holds
 
 
 async def execute_with_live_session(
@@ -83,15 +69,16 @@ async def execute_with_live_session(
         used = result.session
         if used is None or result.blocked or not doubted(result):
             return result
-        verdict = await confirm_refusal(used)
+        control = await prove_logged_in(used)
+        status = control.status if isinstance(control, Verdict) else Status.PASS
         expired = result.seen.status == 401 and not result.holds and used.session.has_worked and attempt == 0
-        if verdict is SESSION_DIED or (verdict is SESSION_UNPROVEN and expired):
+        if control is SESSION_DIED or (status is Status.REVIEW and expired):
             await used.renew()
             continue
-        if verdict is SESSION_UNPROVEN:
-            result.review = result.review or verdict.reason
-        elif verdict and (result.holds or result.refused):  # A wrong answer is not excused by a broken whoami.
-            raise Blocked(verdict.reason)
+        # A wrong answer is not excused by a broken whoami.
+        if isinstance(control, Verdict) and status is Status.BLOCKED and (result.holds or result.refused):
+            raise Blocked(control.reason)
+        result.controls.append(control)
         return result
     role = context.role.name if context.role else "the role"
     raise Blocked(Reason(ReasonCode.SESSION_LOST, "the session of {role} keeps dying", role=role))
@@ -102,7 +89,7 @@ async def poll_until(
     context: ActionContext,
     until: Until,
     wanted: Callable[[ActionResult], bool] = lambda result: result.holds,
-    doubted: Callable[[ActionResult], bool] = lambda result: result.refused,
+    doubted: Callable[[ActionResult], bool] = lambda result: result.refused or (result.holds and result.claims_absence),
 ) -> ActionResult:
     """Repeat a read until it is as `wanted` and stays so. Gives the last observation, wanted or not."""
     deadline = task_clock().now() + float(until.timeout_seconds)

@@ -1,7 +1,9 @@
 """Runs a task that only reads, and keeps its row."""
 
-from e2e_verification.checks.access.cell import read_cell
+from e2e_verification.checks.access.reading import read_cell
 from e2e_verification.checks.action import ActionResult
+from e2e_verification.checks.controls.rule import SAY_WHAT_IT_SHOWS, rest_on
+from e2e_verification.checks.controls.through import Shown, prove_through
 from e2e_verification.checks.dispatch import execute_with_live_session, may_be_logged_out, poll_until
 from e2e_verification.checks.results import TaskResult, error_row, judged_row
 from e2e_verification.checks.scenario_state import ScenarioState
@@ -9,6 +11,7 @@ from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.errors import CHECK_ERRORS
+from e2e_verification.drivers.http.retry import BUSY
 from e2e_verification.evidence.records import AccessCell
 
 
@@ -38,6 +41,10 @@ async def _read_check(state: ScenarioState, task: Task) -> TaskResult:
     row = judged_row(task, result, state.target.redactor)
     if until:  # What a reader wants to know is how long the wait was, not its last try.
         row.elapsed_ms = watch.elapsed_ms
-    elif result.refused:
+    elif result.refused or result.claims_absence:
         state.job_result.confirm_later(result.session, row)
+    if row.status.stands:
+        rest_on(row, await prove_through(Shown(task.check, context, result), SAY_WHAT_IT_SHOWS))
+    if 400 <= (status := result.seen.status or 0) < 500 and status not in BUSY and not task.check.mock:
+        state.await_success(row, result)
     return TaskResult(state.keep(row), result.seen)

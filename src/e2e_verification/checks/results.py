@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from e2e_verification.checks.action import ActionResult
+from e2e_verification.checks.controls.rule import downgrade, rest_on
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.values import fill
 from e2e_verification.drivers.errors import verdict_of
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.redaction.redactor import Redactor
-from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict, failed_expectation, worst
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict, failed_expectation
 from e2e_verification.expect.observation import Observation, misses
 
 _EXCERPT_CHARACTERS = 600
@@ -36,10 +37,18 @@ def judged_row(task: Task, result: ActionResult, redactor: Redactor) -> CheckRec
         verdict = Verdict(Status.REVIEW, Reason(ReasonCode.UNPROVEN, failed[0].observed))
     elif failed:
         verdict = Verdict(Status.FAIL, failed_expectation(failed[0]))
+        if _was_let_in(task, result):
+            verdict = Verdict(Status.FAIL, Reason(ReasonCode.LEAK, "{miss}", miss=failed[0]))
     row = observed_row(task, result, redactor, *verdict)
     row.expected = "\n".join(each.expected for each in failed or result.comparisons)
     row.observed = "\n".join(each.observed for each in failed) or row.observed
     return row
+
+
+def _was_let_in(task: Task, result: ActionResult) -> bool:
+    """Return whether a check that expects a role to be refused got a success."""
+    forbids = not {"401", "403"}.isdisjoint(map(str, task.check.expect.status or ()))
+    return forbids and task.expects_refusal and 200 <= (result.seen.status or 0) < 300
 
 
 def observed_row(
@@ -51,8 +60,7 @@ def observed_row(
     row.subject, row.elapsed_ms = result.subject, seen.elapsed_ms
     row.observed = f"status {seen.status}" if seen.status else ""
     row.artifacts, row.notes, row.measurements = result.artifacts, result.notes, result.measurements
-    if result.review and status is Status.PASS:
-        downgrade(row, Status.REVIEW, result.review)
+    rest_on(row, *result.controls)
     if result.usability is not None:
         row.usability = result.usability
         row.usability_status = Status.REVIEW if result.usability else Status.PASS
@@ -72,15 +80,6 @@ def _may_have_leaked(task: Task, result: ActionResult) -> bool:
         return True
     wanted = task.check.expect.status or ()
     return 200 <= status < 400 and bool(wanted) and not any(str(each).startswith("2") for each in wanted)
-
-
-def downgrade(row: CheckRecord, status: Status, reason: Reason | None) -> None:
-    """Make the row at best `status`. Of two reasons, that of the graver verdict stands, and the other is a note."""
-    if worst((row.status, status)) is not row.status:
-        row.notes = [*row.notes, row.reason] if row.reason else row.notes
-        row.set_verdict(status, reason)
-    elif reason and str(reason) not in (row.reason, *row.notes):
-        row.notes = [*row.notes, str(reason)]
 
 
 def usability_reason(problems: Sequence[str]) -> Reason:

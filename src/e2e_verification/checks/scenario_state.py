@@ -1,9 +1,12 @@
 """What one scenario holds while it runs: its marker, captures, open resources and rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+
+import httpx
 
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.controls.through import Shown
 from e2e_verification.checks.job import JobResult
 from e2e_verification.checks.marker import new_marker
 from e2e_verification.checks.tasks import Task, role_named
@@ -14,6 +17,7 @@ from e2e_verification.documents.values import Json
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import Target
+from e2e_verification.drivers.urls import origin_of
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.expect.capture import NothingCaptured, capture, names_of
@@ -34,6 +38,10 @@ class ScenarioState:
         self.secret_names: frozenset[str] = frozenset()
         self.resources = Resources()
         self.rows: dict[tuple[str, str], CheckRecord] = {}
+        self.tasks: Sequence[Task] = ()  # Those that a document gives it.
+        self.stored_as: dict[str, list[Json]] = {}  # By write: what the target made of the values with the marker.
+        self.got_through: dict[str, list[tuple[CheckRecord, Shown]]] = {}  # By access row: the allowed roles' cells.
+        self.refused_at: list[tuple[CheckRecord, str]] = []  # Refusals without an allowed role, and their origins.
 
     def start_from(self, marker: str, captures: Captures, rows: Iterable[CheckRecord]) -> None:
         """Take up an attempt at the scenario, a new one or one that an earlier process began."""
@@ -48,11 +56,16 @@ class ScenarioState:
         """Return a task's row, if it has one yet."""
         return self.rows.get((task.id, task.role_name))
 
+    def await_success(self, row: CheckRecord, result: ActionResult) -> None:
+        """Note a refusal that stands only if its origin answers something with success, which a later step may show."""
+        if row.status.stands and result.url.startswith("http"):
+            self.refused_at.append((row, origin_of(httpx.URL(result.url))))
+
     def action_context(
         self, task: Task, action: Action | None = None, captures: Captures | None = None, permit: Permit | None = None
     ) -> ActionContext:
-        """Return the context for the task's own action, or for `action`, a part of its cleanup."""
-        role = role_named(self.target, action.role, task.bindings) if action and action.role else task.role
+        """Return the context for the task's own action, or for `action`, which is one of its further actions."""
+        role = role_named(self.target, task.role_of(action), {}) if action else task.role
         values = {"marker": self.marker, **(self.captures if captures is None else captures)}
         scope = VariableScope(self.target.variables, role, values, task.bindings, secret_names=self.secret_names)
         permit = permit or Permit(frozenset({Risk.READ_ONLY}) | (task.risks & {Risk.DOWNLOAD}))

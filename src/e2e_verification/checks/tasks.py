@@ -16,7 +16,6 @@ from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.records import CLEANUP_ROW
 from e2e_verification.expect.refusal import expects_refusal
-from e2e_verification.loading.traversal import cleanup_parts
 
 
 def risk_of(action: Action, scope: VariableScope, target: Target) -> tuple[Risk, Risk | None]:
@@ -88,7 +87,7 @@ class Task:
 
     @property
     def cleanup(self) -> Cleanup | None:
-        return self.check.cleanup if isinstance(self.check, Check) else None
+        return self.check.cleanup
 
     @property
     def subject(self) -> str:
@@ -96,24 +95,37 @@ class Task:
 
     @property
     def must_be_refused(self) -> bool:
+        """Whether it is a cell of a role that the row does not allow. An undecided role is watched like one."""
         return isinstance(self.check, AccessRow) and self.role_name not in self.check.allow
+
+    @property
+    def undecided(self) -> bool:
+        return isinstance(self.check, AccessRow) and self.role_name in self.check.undecided
+
+    @property
+    def confirms(self) -> bool:
+        """Whether it is the allowed role's write that ends a row with `confirm`."""
+        return isinstance(self.check, AccessRow) and self.role_name == self.check.confirm and self.risk.mutates
 
     @property
     def expects_refusal(self) -> bool:
         return self.must_be_refused if isinstance(self.check, AccessRow) else expects_refusal(self.check)
 
     @property
-    def cleanup_actions(self) -> list[Action]:
-        return list(self.cleanup.parts.values()) if self.cleanup else []
+    def further_actions(self) -> list[Action]:
+        return list(self.check.further_actions.values())
+
+    def role_of(self, action: Action) -> str:
+        """Return the name of the role that carries out `unchanged`, or a part of the cleanup."""
+        usual = self.check.control_role if isinstance(self.check, AccessRow) else None
+        return fill(action.role or usual or self.role_name, self.bindings)
 
     def planned(self) -> Iterator["PlannedCheck"]:
         """Yield the check, and its removal, which the same approval lets out."""
         yield PlannedCheck(self.id, self.role_name, self.subject, self.risk, self.lowered_from)
         if self.cleanup and (remove := self.cleanup.remove) and self.forgery is None:
-            role = fill(remove.role or self.role_name, self.bindings)
-            yield PlannedCheck(
-                self.id + CLEANUP_ROW, role, fill(remove.subject, self.bindings), remove.risk or self.risk
-            )
+            subject = fill(remove.subject, self.bindings)
+            yield PlannedCheck(self.id + CLEANUP_ROW, self.role_of(remove), subject, remove.risk or self.risk)
 
 
 def variants(name: str, entries: Sequence[Bindings], outer: Bindings) -> Iterator[tuple[str, Bindings]]:
@@ -156,15 +168,18 @@ class Expander:
                 yield [*_forgeries(task), task]
 
     def of_access_row(self, row: AccessRow, prefix: str = "", group: str = "") -> Iterator[list[Task]]:
-        """Yield a list for each `for_each` entry: a cell for each role, the allowed ones first."""
+        """Yield a list for each `for_each` entry, with a cell for each role that is tried.
+
+        The allowed roles come first, as the others' controls. Of a row that writes only `confirm` does, and last.
+        """
         roles = [role.name for role in self.target.profile.roles if role.name not in row.skip]
         for name, bindings in variants(row.id or row.subject, row.for_each, self.bindings):
             cells = [self._task(prefix + name, row, role, bindings, group or name, shared=True) for role in roles]
-            only_refused = row.denied_only or any(cell.risk.mutates for cell in cells)
-            yield sorted(
-                (cell for cell in cells if cell.must_be_refused or not only_refused),
-                key=lambda cell: cell.must_be_refused,
-            )
+            others = [cell for cell in cells if cell.must_be_refused]
+            if any(cell.risk.mutates for cell in cells):
+                yield [*others, *(_as_confirmation(cell) for cell in cells if cell.confirms)]
+            else:
+                yield [*(cell for cell in cells if not (cell.must_be_refused or row.denied_only)), *others]
 
     def _task(
         self,
@@ -188,7 +203,7 @@ class Expander:
     def _further_risks(self, check: Check | AccessRow, scope: VariableScope) -> Iterator[Risk]:
         if check.expect.file:
             yield Risk.DOWNLOAD
-        for _, action in cleanup_parts(check):
+        for action in check.further_actions.values():
             risk = risk_of(action, scope, self.target)[0]
             if not risk.needs_cleanup:  # A removal runs under the write's own approval.
                 yield risk
@@ -197,6 +212,12 @@ class Expander:
 def role_named(target: Target, name: str | None, bindings: Bindings) -> Role | None:
     """Return the role of that name, once the `for_each` values are put into it."""
     return target.roles[fill(name, bindings)] if name else None
+
+
+def _as_confirmation(cell: Task) -> Task:
+    """Return the cell with a redirect among its successes, as a form's is."""
+    expect = cell.check.expect.model_copy(update={"status": cell.check.expect.status or ["2xx", "3xx"]})
+    return replace(cell, check=cell.check.model_copy(update={"expect": expect}))
 
 
 def _forgeries(task: Task) -> Iterator[Task]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
-from typing import TypeAlias, cast
+from typing import NamedTuple, TypeAlias, cast
 from urllib.parse import quote
 
 import simplejson
@@ -113,3 +113,23 @@ def map_texts(value: Json, change: Callable[[str], str]) -> Json:
     if isinstance(value, list):
         return [map_texts(item, change) for item in value]
     return change(value) if isinstance(value, str) else value
+
+
+class Leaf(NamedTuple):
+    """A single value within a document, with the name of its field and the object that has that field."""
+
+    name: str
+    value: Json
+    holder: Mapping[str, Json]
+
+
+def leaves_of(value: Json, name: str = "", holder: Mapping[str, Json] | None = None) -> Iterator[Leaf]:
+    """Yield every value that is neither a list nor an object. The items of a list have the list's name."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from leaves_of(inner, key, value)
+    elif isinstance(value, list):
+        for item in value:
+            yield from leaves_of(item, name, holder)
+    else:
+        yield Leaf(name, value, holder or {})

@@ -17,7 +17,7 @@ from e2e_verification.drivers.urls import is_absolute, join, origin_of
 from e2e_verification.drivers.variables import Variables
 from e2e_verification.evidence.verdicts import Reason
 from e2e_verification.expect.http import path_matches
-from e2e_verification.loading.traversal import cleanup_parts, every_check
+from e2e_verification.loading.traversal import every_check
 
 BASE_KINDS: tuple[BaseKind, ...] = ("api", "web")
 
@@ -130,7 +130,7 @@ def missing_bases(addresses: Addresses) -> Iterator[str]:
 
 def _written_paths(profile: Profile) -> list[tuple[BaseKind, str]]:
     placed = every_check(profile)
-    actions = [action for each in placed for action in (each.check, *dict(cleanup_parts(each.check)).values())]
+    actions = [action for each in placed for action in (each.check, *each.check.further_actions.values())]
     paths: list[tuple[BaseKind, str]] = [(each.base, each.path) for each in actions if each.path]
     paths += [("web", each.route) for each in actions if each.route]
     return sorted({(kind, path.partition("?")[0]) for kind, path in paths if path.startswith("/")})

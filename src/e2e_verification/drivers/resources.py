@@ -18,16 +18,20 @@ class Resources:
 
     async def get(self, key: Hashable, opener: Callable[[], AbstractAsyncContextManager[T]]) -> T:
         """Return the one resource of that key, opening it if need be."""
-        if key not in self._open:
-            async with self._locks.setdefault(key, asyncio.Lock()):
-                if key not in self._open:
-                    self._open[key] = await self._stack.enter_async_context(opener())
-        return cast(T, self._open[key])
+        return await self.once(key, lambda: self._stack.enter_async_context(opener()))
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
         """Return the one object of that key, which needs no closing."""
         if key not in self._open:
             self._open[key] = make()
+        return cast(T, self._open[key])
+
+    async def once(self, key: Hashable, fetch: Callable[[], Awaitable[T]]) -> T:
+        """Return the one result of that key, fetching it if nobody has. An error is not kept."""
+        if key not in self._open:
+            async with self._locks.setdefault(key, asyncio.Lock()):
+                if key not in self._open:
+                    self._open[key] = await fetch()
         return cast(T, self._open[key])
 
     def __contains__(self, key: Hashable) -> bool:

@@ -15,6 +15,7 @@ from e2e_verification.drivers.http.transport import Transports
 from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.shared_accounts import shared_accounts
 from e2e_verification.drivers.variables import UsedVariables, Variables
+from e2e_verification.evidence.records import Control
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.loading.documents import LoadedProfile
 
@@ -41,6 +42,7 @@ class Target:
         self.redactor = settings.redactor
         self.roles = {role.name: role for role in self.profile.roles}
         self.resources = Resources()  # What is started on demand: sessions, connections, a browser.
+        self.first_success: dict[str, Control] = {}  # By origin: a request of this process that got a 2xx there.
         self.variables = Variables(self.profile, settings.environ, settings.today)
         self.addresses = Addresses(self.variables, addressing)
         for kind in BASE_KINDS:

@@ -2,15 +2,13 @@
 
 import asyncio
 import traceback
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.dispatch import SESSION_DIED, confirm_refusal
+from e2e_verification.checks.controls.rule import downgrade, rest_on
+from e2e_verification.checks.controls.session import SESSION_DIED, prove_logged_in
 from e2e_verification.checks.job import Job, JobResult
-from e2e_verification.checks.results import downgrade
-from e2e_verification.drivers.auth.session import UsedSession
 from e2e_verification.drivers.errors import CHECK_ERRORS, reason_of, verdict_of
 from e2e_verification.evidence.journal.events import JournalUnwritable
 from e2e_verification.evidence.verdicts import Reason, Status
@@ -102,19 +100,14 @@ class Scheduler:
 
 async def _confirm_refusals(jobs: Sequence[ScheduledJob]) -> list[ScheduledJob]:
     """Ask each session once, after its last refusal, and return the jobs that a dead session was refused in."""
-    waiting: defaultdict[UsedSession, list[ScheduledJob]] = defaultdict(list)
+    sessions = list(dict.fromkeys(refusal.session for each in jobs for refusal in each.result.unconfirmed))
+    controls = dict(zip(sessions, await asyncio.gather(*map(prove_logged_in, sessions)), strict=True))
+    to_repeat = []
     for each in jobs:
-        for session in {refusal.session for refusal in each.result.unconfirmed}:
-            waiting[session].append(each)
-    to_repeat: dict[int, ScheduledJob] = {}
-    for session, its_jobs in waiting.items():
-        verdict = await confirm_refusal(session)
-        if verdict is SESSION_DIED:
-            to_repeat |= {each.position: each for each in its_jobs}
+        if any(controls[refusal.session] is SESSION_DIED for refusal in each.result.unconfirmed):
+            to_repeat.append(each)
             continue
-        for result in (each.result for each in its_jobs):
-            for refusal in result.unconfirmed:
-                if verdict and refusal.session == session:
-                    downgrade(refusal.row, *verdict)
-            result.unconfirmed = [refusal for refusal in result.unconfirmed if refusal.session != session]
-    return list(to_repeat.values())
+        for refusal in each.result.unconfirmed:
+            rest_on(refusal.row, controls[refusal.session])
+        each.result.unconfirmed = []
+    return to_repeat

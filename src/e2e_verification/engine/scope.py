@@ -76,6 +76,8 @@ def allowances_of_target(target: Target) -> Iterator[str]:
     for role in profile.roles:
         if role.account:
             yield f"the account of {role.name} {_fingerprint_of(target, role.account)}"
+        if role.whoami:
+            yield f"the whoami of {role.name} {_fingerprint_of(target, role.whoami)}"
     if tls := profile.defaults.tls:
         yield f"the TLS settings {_fingerprint_of(target, tls)}"
     yield from (f"a stub that listens on {stub.host}" for stub in profile.stubs if not is_loopback(stub.host))
@@ -90,7 +92,7 @@ def allowances_of_job(job: Job, target: Target | None) -> Iterator[str]:
         yield from (f"{check.subject} as {check.risk}" for check in telling)
         return
     for task in job.tasks:
-        for action in (task.check, *task.cleanup_actions):
+        for action in (task.check, *task.further_actions):
             if action.declared_risk:
                 yield from _lowering(action, task, target)
             files = (action.read, *(each.file for each in action.files.values()), *(each.file for each in action.do))

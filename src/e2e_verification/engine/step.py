@@ -12,7 +12,7 @@ from e2e_verification.engine.plan import PlannedStep
 from e2e_verification.engine.results import apply_known, executed, unexpected_passes
 from e2e_verification.engine.scheduler import ScheduledJob, Scheduler
 from e2e_verification.evidence.records import CheckRecord, StepResult, UnexpectedPass, now
-from e2e_verification.evidence.verdicts import Status
+from e2e_verification.evidence.verdicts import ReasonCode, Status
 
 
 class StepRun:
@@ -55,7 +55,11 @@ class StepRun:
             result.metadata.attempts = earlier_attempts + attempt
             result.metadata.elapsed_ms = round((time.perf_counter() - started) * 1000)
             context.directory.write_step(result, rows)
-            failed = [scheduled for scheduled in todo if _failed(scheduled) and scheduled.job.key not in standing]
+            writes = context.journal.history.of_step(self._step.id)
+            standing |= {
+                key for key, each in writes.items() if any(write.left_on_purpose for write in each.writes.values())
+            }
+            failed = [each for each in todo if _failed(each) and each.job.key not in standing and not _leaked(each)]
             if not failed or context.interrupted.is_set():
                 break
             cut_off = [
@@ -119,6 +123,11 @@ class StepRun:
 
 def _failed(scheduled: ScheduledJob) -> bool:
     return any(row.status is Status.FAIL for row in scheduled.result.rows)
+
+
+def _leaked(scheduled: ScheduledJob) -> bool:
+    # A retry that is refused does not undo what was seen.
+    return any(row.status is Status.FAIL and row.reason_code == ReasonCode.LEAK for row in scheduled.result.rows)
 
 
 def _was_cut_off(scheduled: ScheduledJob) -> bool:

@@ -67,6 +67,17 @@ class AccessCell(Record):
     outcome: Literal["through", "refused", "error", "unknown"]
 
 
+class Control(Record):
+    """A positive control: another check, or a request, which showed that what was missed would have been seen."""
+
+    check: str = ""
+    request: str = ""
+    role: str = ""
+
+    def __str__(self) -> str:
+        return (self.check or self.request) + (f" as {self.role}" if self.role else "")
+
+
 class CheckRecord(_WithReason):
     """A row of checks.jsonl. `id` and `role` together are unique within a step."""
 
@@ -92,6 +103,7 @@ class CheckRecord(_WithReason):
     usability: list[str] = Field(default_factory=list)  # Why the usability status is REVIEW.
     measurements: dict[str, Value] = Field(default_factory=dict)
     access: AccessCell | None = None
+    proven_by: list[Control] = Field(default_factory=list)
     known: str = ""
     flaky: bool = False
     position: int = 0  # Of its job among the step's, so that shards can be put back in order.

@@ -44,6 +44,8 @@ class ReasonCode(StrEnum):
     SERVER_ERROR = "server-error"
     UNCLEAR_ANSWER = "unclear-answer"
     UNPROVEN = "unproven"
+    CONTROL_FAILED = "control-failed"
+    UNDECIDED = "undecided"
     DRAFT = "draft"
     USABILITY = "usability"
     BAD_ANSWER = "bad-answer"

@@ -9,11 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-import httpx
-
 from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.controls.rule import downgrade
 from e2e_verification.checks.job import Job, JobResult
-from e2e_verification.checks.results import downgrade
 from e2e_verification.checks.scenario.declarative import DeclarativeRunner
 from e2e_verification.checks.scenario.job import job_of
 from e2e_verification.checks.scenario_state import ScenarioState
@@ -35,6 +33,7 @@ from e2e_verification.documents.values import (
     render_text,
 )
 from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, reason_of
+from e2e_verification.drivers.http.links import next_link
 from e2e_verification.drivers.http.messages import Response
 from e2e_verification.drivers.http.retry import seconds_to_wait
 from e2e_verification.drivers.target import Target
@@ -204,10 +203,8 @@ class _Repository:
                     if isinstance(item, dict):
                         yield item
                 visited.add(url)
-                following = httpx.Response(reply.status, headers={"link": reply.headers.get("link", "")}).links.get(
-                    "next"
-                )
-                url = str(reply.request.url.join(following["url"])) if following else None
+                following = next_link(reply.headers)
+                url = str(reply.request.url.join(following)) if following else None
         except Unresolved:
             raise
         except CHECK_ERRORS as error:

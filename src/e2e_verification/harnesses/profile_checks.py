@@ -77,7 +77,7 @@ def scenarios(context: HarnessContext) -> StepPlan:
 
 
 def _kind_of_scenario(job: ScenarioJob) -> ScenarioKind:
-    actions = (action for task in job.tasks for action in (task.check, *task.cleanup_actions))
+    actions = (action for task in job.tasks for action in (task.check, *task.further_actions))
     return "browser" if any(action.kind is PAGE for action in actions) else "api"
 
 

@@ -137,6 +137,8 @@ class _AccessTable:
         verdicts = dict(self._verdicts(row))
         for key in ("allow", "skip"):
             fields[key] = [role for role in self.roles if verdicts.get(role) == key]
+        if undecided := [role for role in self.roles if verdicts.get(role) == "undecided"]:
+            fields["undecided"] = undecided
         entry = MappingNode(fields)
         entry.file, entry.line, entry.lines, entry.trail = (
             self.file,
@@ -169,6 +171,8 @@ class _AccessTable:
             word = _word(cell := _cell(row, column))
             if word == "skip":
                 yield role, "skip"
+            elif word in ("?", "\N{FULLWIDTH QUESTION MARK}", "undecided"):
+                yield role, "undecided"
             elif word in _YES or word in _NO:
                 yield role, "allow" if word in _YES else "deny"
             elif word not in ("", "x"):

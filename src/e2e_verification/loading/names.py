@@ -10,12 +10,13 @@ from e2e_verification.documents.models.checks import Labelled, Scenario
 from e2e_verification.documents.models.fields import VARIABLE_NAME
 from e2e_verification.documents.models.profile import Environment, Profile, Role
 from e2e_verification.documents.values import Bindings, names_in
-from e2e_verification.loading.traversal import Diagnostics, PlacedCheck, cleanup_parts, logins_of, loops_of
+from e2e_verification.loading.traversal import Diagnostics, PlacedCheck, further_roles, logins_of, loops_of
 
 _BUILT_IN = frozenset(
     {"account.id", "account.password", "account.mode", "role", "api_base", "web_base", "totp", "today"}
 )
 _IN_CHECKS = frozenset({"marker", "token"})
+_CHECKED_APART = frozenset({"cleanup", "unchanged", "access", "role", "roles"})
 _PATTERNED = re.compile(rf"today[+-][0-9]{{1,5}}|env:{VARIABLE_NAME.pattern}(?::-.*)?", re.DOTALL)
 _OWN_NAME = re.compile(r"[^\s{}:$]+")
 
@@ -68,7 +69,9 @@ class _Names:
             given = _IN_CHECKS.union(captured, *self.role_vars.values(), *map(_defined_in, profile.scenarios))
             self._check(stub, stub.names(), given, [])
         for role in profile.roles:
-            used = names_in([role.api_base, role.web_base, role.headers, role.home_path, role.menus, role.routes])
+            used = names_in(
+                [role.api_base, role.web_base, role.headers, role.whoami, role.home_path, role.menus, role.routes]
+            )
             self._check(role, used, {"token"}, [role.name])
         for login, roles in logins_of(profile):
             self._check(login, login.names(), {"token"}, roles or list(self.role_vars), any_role=not roles)
@@ -96,15 +99,16 @@ class _Names:
 
     def check_uses(self, placed: PlacedCheck, captured: Set[str]) -> None:
         check = placed.check
-        own = [getattr(check, name) for name in check.model_fields_set - {"cleanup", "access", "role", "roles"}]
-        used, parts = set(names_in(own)), cleanup_parts(check)
+        own = [getattr(check, name) for name in check.model_fields_set - _CHECKED_APART]
+        used, parts = set(names_in(own)), check.further_actions
         if not used and not parts:
             return
         given, roles = _IN_CHECKS | captured | _bound(placed.loops), placed.roles(self.profile)
         self._check(check, used, given, roles)
-        given |= check.capture.keys()
-        for key, action in parts:
-            self._check(action, action.names(), given, placed.filled(action.role) if action.role else roles)
+        for key, action in parts.items():
+            if key != "unchanged":  # That is read before the write, too.
+                given |= check.capture.keys()
+            self._check(action, action.names(), given, further_roles(placed, action, self.profile))
             if key == "find":
                 given |= action.capture.keys()
 

@@ -14,12 +14,12 @@ from e2e_verification.loading.names import check_names
 from e2e_verification.loading.traversal import (
     Diagnostics,
     PlacedCheck,
-    cleanup_parts,
     every_check,
     filled,
     logins_of,
     loops_of,
     roles_of,
+    whoamis_of,
 )
 from e2e_verification.loading.writes import check_writes
 
@@ -109,17 +109,18 @@ class _References:
     def check_actors(self, placed: PlacedCheck) -> None:
         check = placed.check
         if isinstance(check, AccessRow):
-            self.check_declared(check, check.allow, "allow")
-            self.check_declared(check, check.skip, "skip")
+            for key in ("allow", "skip", "undecided"):
+                self.check_declared(check, getattr(check, key), key)
             if not self.roles.difference(check.skip, check.allow if check.denied_only else ()):
                 self.diagnostics.warn(check, "no role is left to try this row")
-            return
-        names = [name for role in roles_of(check) for name in placed.filled(role)]
-        self.check_declared(check, names, "roles" if check.roles else "role")
-        has_role = bool(names or (placed.scenario and roles_of(placed.scenario)))
-        if not check.access:
-            self._check_action(check, has_role)
-        for _, action in cleanup_parts(check):
+            has_role = check.control_role is not None
+        else:
+            names = [name for role in roles_of(check) for name in placed.filled(role)]
+            self.check_declared(check, names, "roles" if check.roles else "role")
+            has_role = bool(names or (placed.scenario and roles_of(placed.scenario)))
+            if not check.access:
+                self._check_action(check, has_role)
+        for action in check.further_actions.values():
             self.check_declared(action, placed.filled(action.role) if action.role else [], "role")
             self._check_action(action, has_role or action.role is not None)
 
@@ -144,11 +145,15 @@ class _References:
 
     def check_logins(self) -> None:
         profile, diagnostics = self.profile, self.diagnostics
-        for login, _ in logins_of(profile):
-            if login.whoami is None:
+        with_their_own = {role.name for role in profile.roles if role.whoami}
+        for login, roles in logins_of(profile):
+            if login.whoami is None and not (roles and with_their_own.issuperset(roles)):
                 diagnostics.warn(login, "has no `whoami`, so a dead session is hard to tell from a refusal; add one")
-            elif login.whoami.role is not None:
-                diagnostics.error(login.whoami, "`whoami` is asked as the role that logs in; remove this", "role")
+        for whoami in whoamis_of(profile):
+            if whoami.role is not None:
+                diagnostics.error(whoami, "`whoami` is asked as the role that logs in; remove this", "role")
+            if whoami.path is None and whoami.kind is not PAGE:
+                diagnostics.error(whoami, "`whoami` must be a request or a page: give it `path` or `route`")
         for role in profile.roles:
             api, browser = role.api_login or profile.api_login, role.browser_login or profile.browser_login
             if role.account is None or role.account.storage_state_env:

@@ -9,7 +9,7 @@ from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import Located
 from e2e_verification.documents.models.checks import AccessRow, Check, Labelled, Scenario
 from e2e_verification.documents.models.logins import Login
-from e2e_verification.documents.models.profile import Profile
+from e2e_verification.documents.models.profile import Profile, Role
 from e2e_verification.documents.values import Bindings, fill
 
 Position: TypeAlias = Literal["probe", "row", "requires", "step"]
@@ -78,10 +78,10 @@ def every_check(profile: Profile) -> list[PlacedCheck]:
     return standing_alone(profile) + [each for scenario in profile.scenarios for each in placed_in(scenario)]
 
 
-def cleanup_parts(check: Check | AccessRow) -> list[tuple[str, Action]]:
-    """Return the actions of a check's cleanup, each with its key."""
-    cleanup = check.cleanup if isinstance(check, Check) else None
-    return list(cleanup.parts.items()) if cleanup else []
+def further_roles(placed: PlacedCheck, action: Action, profile: Profile) -> list[str]:
+    """Return the roles that carry out a check's `unchanged`, or a part of its cleanup."""
+    role = action.role or (placed.check.control_role if isinstance(placed.check, AccessRow) else None)
+    return placed.filled(role) if role else placed.roles(profile)
 
 
 def logins_of(profile: Profile) -> Iterator[tuple[Login, list[str]]]:
@@ -93,6 +93,12 @@ def logins_of(profile: Profile) -> Iterator[tuple[Login, list[str]]]:
         for role in profile.roles:
             if own := getattr(role, key):
                 yield own, [role.name]
+
+
+def whoamis_of(profile: Profile) -> list[Action]:
+    """Return the `whoami` of each login and each role that has one."""
+    owners: list[Login | Role] = [*(login for login, _ in logins_of(profile)), *profile.roles]
+    return [owner.whoami for owner in owners if owner.whoami]
 
 
 @dataclass(slots=True)

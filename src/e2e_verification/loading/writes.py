@@ -9,25 +9,25 @@ from fnmatch import fnmatchcase
 
 from e2e_verification.documents.errors import suggest
 from e2e_verification.documents.models.actions import Action
-from e2e_verification.documents.models.checks import AccessRow, Check, Scenario
+from e2e_verification.documents.models.checks import AccessRow, Check, Labelled, Scenario
 from e2e_verification.documents.models.profile import Profile, RiskRule
 from e2e_verification.documents.risk import Risk, classify
 from e2e_verification.documents.values import PLACEHOLDER, dump_json, names_in
 from e2e_verification.expect.refusal import expects_refusal
-from e2e_verification.loading.traversal import Diagnostics, PlacedCheck, cleanup_parts, logins_of
+from e2e_verification.loading.traversal import Diagnostics, PlacedCheck, whoamis_of
 
 
 def check_writes(profile: Profile, placed: Sequence[PlacedCheck], diagnostics: Diagnostics) -> None:
     """Report what must be a read and is not, and writes whose cleanup is missing or cannot work."""
     rules = _Rules(profile.risks, diagnostics)
-    for login, _ in logins_of(profile):
-        if login.whoami:
-            rules.demand_read(login.whoami, "`whoami`")
+    for whoami in whoamis_of(profile):
+        rules.demand_read(whoami, "`whoami`")
     for each in placed:
-        if isinstance(each.check, Check) and not each.check.access:
+        if isinstance(each.check, AccessRow):
+            rules.check_row(each.check, set(each.roles(profile)))
+        elif not each.check.access:
             rules.check(each.check, each)
-        elif isinstance(each.check, AccessRow):
-            rules.warn_if_never_tried(each.check, set(each.roles(profile)))
+        rules.check_further_actions(each)
     for scenario in profile.scenarios:
         _check_covers(scenario, diagnostics)
         _check_matches_differ(scenario, diagnostics)
@@ -45,27 +45,36 @@ class _Rules:
         for key, value in (("until", check.until), ("continue", check.continue_)):
             if value:
                 self.demand_read(check, f"a check with `{key}`", key)
-        for key, action in cleanup_parts(check):
+        if check.unchanged and not expects_refusal(check):
+            message = "is for a write that must be refused; give the check such an `expect.status`, or remove this"
+            self.diagnostics.error(check, message, "unchanged")
+        self._warn_about_cleanup(check, goes_through=not expects_refusal(check))
+
+    def check_further_actions(self, placed: PlacedCheck) -> None:
+        check = placed.check
+        for key, action in check.further_actions.items():
             if key != "remove":
                 self.demand_read(action, f"`{key}`")
             elif action.until:
                 self.demand_read(action, "an action with `until`", "until")
-        if check.cleanup and check.cleanup.covered_by and placed.position != "step":
+        if check.cleanup and check.cleanup.covered_by and (placed.scenario is None or placed.position == "requires"):
             self.diagnostics.error(check.cleanup, "applies only to a scenario's step", "covered_by")
-        self._warn_about_cleanup(check)
 
-    def _warn_about_cleanup(self, check: Check) -> None:
+    def _warn_about_cleanup(self, check: Labelled, *, goes_through: bool) -> None:
         risks = self._possible_risks(check, likely=True)
-        if check.cleanup is None and all(risk.needs_cleanup for risk in risks) and not expects_refusal(check):
+        if check.cleanup is None and all(risk.needs_cleanup for risk in risks) and goes_through:
             advice = "add one, or `cleanup: {none: REASON}`"
             if check.method == "POST" or check.kind.risk.mutates:
                 advice += ", or `risk: read-only` if it only reads"
             self.diagnostics.warn(check, f"a write without `cleanup` is never sent (BLOCKED); {advice}")
-        elif check.cleanup and not any(risk.mutates for risk in risks):
-            self.diagnostics.warn(check, "this check counts as a read; if it writes, give it `risk: write`", "cleanup")
+        elif not any(risk.mutates for risk in risks):
+            for key in sorted(check.written() & {"cleanup", "unchanged", "confirm"}):
+                self.diagnostics.warn(check, "this check counts as a read; if it writes, give it `risk: write`", key)
 
-    def warn_if_never_tried(self, row: AccessRow, roles: set[str]) -> None:
-        all_allowed = roles and roles <= set(row.allow) and not row.denied_only  # The other cases have their warning.
+    def check_row(self, row: AccessRow, roles: set[str]) -> None:
+        self._warn_about_cleanup(row, goes_through=row.confirm is not None)
+        # The other cases have their warning.
+        all_allowed = roles and roles <= set(row.allow) and not (row.denied_only or row.confirm)
         if all_allowed and all(risk.mutates for risk in self._possible_risks(row, likely=True)):
             self.diagnostics.warn(row, "leaves no role to try: a row that writes is tried only as the others", "allow")
 
@@ -110,24 +119,25 @@ def _may_match(glob: str, path: str) -> bool:
 def _check_covers(scenario: Scenario, diagnostics: Diagnostics) -> None:
     earlier: dict[str, Check] = {}
     for step in scenario.steps:
-        if step.cleanup and (name := step.cleanup.covered_by) and diagnostics.complete("steps", "id"):
-            cover = earlier.get(name)
-            if cover is None:
-                diagnostics.error(
-                    step.cleanup, f"no earlier step is called '{name}'{suggest(name, earlier)}", "covered_by"
-                )
-            elif (cover.cleanup is None or cover.cleanup.none) and diagnostics.intact(cover):
-                diagnostics.error(step.cleanup, f"the step '{name}' has no cleanup that removes anything", "covered_by")
+        for cleanup in filter(None, (each.cleanup for each in (step, *step.access))):
+            if (name := cleanup.covered_by) and diagnostics.complete("steps", "id"):
+                cover = earlier.get(name)
+                if cover is None:
+                    message = f"no earlier step is called '{name}'{suggest(name, earlier)}"
+                    diagnostics.error(cleanup, message, "covered_by")
+                elif (cover.cleanup is None or cover.cleanup.none) and diagnostics.intact(cover):
+                    message = f"the step '{name}' has no cleanup that removes anything"
+                    diagnostics.error(cleanup, message, "covered_by")
         earlier[step.id] = step
 
 
 def _check_matches_differ(scenario: Scenario, diagnostics: Diagnostics) -> None:
     # The marker is the same throughout a scenario, so only the rest of `match` tells its writes apart.
-    first: dict[str, Check] = {}
+    first: dict[str, Labelled] = {}
     advice = (
         'so one would take the other\'s object for its own; tell them apart, as with "${marker}-a" and "${marker}-b"'
     )
-    for step in scenario.steps:
+    for step in (each for written in scenario.steps for each in (written, *written.access)):
         find = step.cleanup.find if step.cleanup else None
         if find is None or not diagnostics.intact(find):
             continue
@@ -137,5 +147,5 @@ def _check_matches_differ(scenario: Scenario, diagnostics: Diagnostics) -> None:
         used = [name for name in step.for_each[0] if f"${{{name}}}" in match] if step.for_each else []
         if len({dump_json([entry.get(name) for name in used]) for entry in step.for_each}) < len(step.for_each):
             diagnostics.error(find, f"is the same for two entries of `for_each`, {advice}", "match")
-        if len(step.roles) > 1 and set(names_in(find.match)) == {"marker"}:
+        if isinstance(step, Check) and len(step.roles) > 1 and set(names_in(find.match)) == {"marker"}:
             diagnostics.error(find, f"is the same for each of `roles`, {advice}", "match")

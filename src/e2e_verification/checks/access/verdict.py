@@ -1,7 +1,8 @@
 """The table that decides a cell of the access matrix. It is a pure function."""
 
 from dataclasses import dataclass
-from typing import Literal, cast
+from enum import Enum, auto
+from typing import Literal, NamedTuple, cast
 
 from e2e_verification.drivers.http.retry import BUSY
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
@@ -14,16 +15,31 @@ _UNCLEAR = (
 )
 
 
+class RefusalKind(Enum):
+    """What a refusal rests on, and so which control it needs."""
+
+    STATED = auto()  # A status, a redirect or a text that `denied` names.
+    ABSENCE = auto()  # The proof or the control is missing.
+    LOGIN_FORM = auto()
+    NO_DATA = auto()  # A page's own request was refused.
+
+
+class Refusal(NamedTuple):
+    """How an answer refuses."""
+
+    kind: RefusalKind
+    words: str
+
+
 @dataclass(frozen=True)
 class CellFacts:
     """All that the verdict on a cell depends on."""
 
     allowed: bool
     status: int
-    refusal: str = ""  # How the answer refuses, if it does.
+    refusal: Refusal | None = None
     has_proof: bool = False
     proof_seen: bool = False
-    nobody_got_through: bool = False  # Allowed roles were tried, in vain.
 
 
 @dataclass(frozen=True)
@@ -33,16 +49,19 @@ class CellVerdict:
     status: Status
     outcome: Outcome
     reason: Reason | None = None
+    refusal: Refusal | None = None
 
 
 def decide(cell: CellFacts) -> CellVerdict:
     """Return the verdict of the first line that fits. A failed login and a dead session never get this far."""
 
     def verdict(status: Status, outcome: Outcome, code: ReasonCode, wording: str) -> CellVerdict:
-        return CellVerdict(status, outcome, Reason(code, wording, status=cell.status, refusal=refusal))
+        return CellVerdict(
+            status, outcome, Reason(code, wording, status=cell.status, refusal=refusal and refusal.words)
+        )
 
     answered = 200 <= cell.status < 300
-    refusal = cell.refusal or ("an answer without the proof" if answered else "")
+    refusal = cell.refusal or (Refusal(RefusalKind.ABSENCE, "an answer without the proof") if answered else None)
     if cell.proof_seen and not cell.allowed:
         wording = "this role must be refused, but was shown the proof"
         return verdict(Status.FAIL, "through", ReasonCode.LEAK, wording if answered else wording + _WITH_STATUS)
@@ -61,12 +80,9 @@ def decide(cell: CellFacts) -> CellVerdict:
         return verdict(
             Status.FAIL, cast(Outcome, outcome), ReasonCode.LOCKED_OUT, "this role must get through, but got " + got
         )
-    if cell.nobody_got_through:
-        return verdict(
-            Status.BLOCKED, "unknown", ReasonCode.UNPROVEN, "no allowed role got through, so a refusal proves nothing"
-        )
+
     return (
-        CellVerdict(Status.PASS, "refused")
+        CellVerdict(Status.PASS, "refused", refusal=refusal)
         if refusal
         else verdict(Status.BLOCKED, "unknown", ReasonCode.UNCLEAR_ANSWER, _UNCLEAR)
     )

@@ -6,6 +6,7 @@ from functools import partial
 from e2e_verification.checks.access.http import holds_proof, signals_of
 from e2e_verification.checks.action import AccessSignals, ActionResult, Executor
 from e2e_verification.checks.actions.curl import curl_line
+from e2e_verification.checks.controls.rule import unproven
 from e2e_verification.checks.downloads import download_place, judge_download
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import render_text
@@ -16,15 +17,14 @@ from e2e_verification.drivers.http.messages import Request, Response
 from e2e_verification.drivers.http.retry import BUSY, expected_busy_statuses, target_busy
 from e2e_verification.drivers.permit import Ticket
 from e2e_verification.drivers.urls import is_absolute, origin_of
+from e2e_verification.drivers.views import View, read_markup
 from e2e_verification.evidence.redaction.credentials import cookie_value
-from e2e_verification.evidence.verdicts import Reason, ReasonCode
 from e2e_verification.expect.judge import judge
-from e2e_verification.expect.observation import Comparison
+from e2e_verification.expect.observation import Comparison, Observation, misses
 
 _BUSY_MEANS = {429: "rate-limiting this role; set defaults.rate_per_second"}
 _WITHOUT_CREDENTIALS = (
-    "{origin} is no base of {role}, so the request went without credentials and anyone would be refused; "
-    "use a role that has this base, or one without an account"
+    "{origin} is no base of {role}, so the request went without credentials and anyone would be refused"
 )
 
 
@@ -54,15 +54,19 @@ class HttpExecutor(Executor):
             if isinstance(action, AccessRow):
                 result.signals, proof = signals, action.proof
                 signals.proof_seen = proof is not None and await holds_proof(reply, render_text(proof, self.scope))
+
         result.notes, result.explain = reply.notes, partial(self._explain, reply)
+        result.claims_absence, result.view = action.expect.claims_absence, self._view(request, reply)
+        result.claims_presence = result.view is not None and self._claims_presence()
         self._note_refusal(signals, result)
         origin = origin_of(request.url)
         if (
             (result.refused or context.must_be_refused)
-            and session.role.account
+            and session.has_credentials
             and origin not in session.credentials.origins
         ):
-            result.review = Reason(ReasonCode.UNPROVEN, _WITHOUT_CREDENTIALS, origin=origin, role=session.role.name)
+            remedy = "use a role that has this base, or one without an account"
+            result.controls.append(unproven(_WITHOUT_CREDENTIALS, remedy, origin=origin, role=session.role.name))
         if reply.status in BUSY and reply.status not in expected_busy:
             result.blocked = target_busy("the target", reply.status, f": it is {_BUSY_MEANS.get(reply.status, 'down')}")
         return result
@@ -85,6 +89,22 @@ class HttpExecutor(Executor):
     def _subject(self, request: Request) -> str:
         base, url = self.target.addresses.endpoint(self.action.base, self.context.role).url, str(request.url)
         return f"{request.method} {url.removeprefix(base) if base and url.startswith(base + '/') else url}"
+
+    def _view(self, request: Request, reply: Response) -> View | None:
+        if request.method != "GET" or reply.download or "html" not in reply.headers.get("content-type", ""):
+            return None
+        moved = reply.request.url.path.rstrip("/") != request.url.path.rstrip("/")
+        ended_at = reply.location or (str(reply.request.url) if moved else "")
+        return View(str(request.url), reply.status, ended_at, partial(read_markup, reply.text))
+
+    def _claims_presence(self) -> bool:
+        """Return whether the check would fail on an empty answer, so that its verdict rests on what was there."""
+        expect = self.action.expect
+        headers = (
+            {} if expect.claims_absence else expect.headers
+        )  # No header shows which page it is that lacks something.
+        content = expect.model_copy(update={"status": None, "elapsed_ms": None, "headers": headers})
+        return bool(self.action.capture or misses(judge(content, Observation(), self.scope)))
 
     def _note_refusal(self, signals: AccessSignals, result: ActionResult) -> None:
         sent_to_login = any(is_login_page(url, self.target.addresses.login_paths) for url in signals.redirects)

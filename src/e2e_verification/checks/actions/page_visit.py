@@ -4,10 +4,11 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
+import httpx
 from playwright.async_api import Error
 
 from e2e_verification.checks.access.page import observe_cell, observe_cell_after_miss, observe_cell_export
-from e2e_verification.checks.action import ActionContext, ActionResult
+from e2e_verification.checks.action import ActionContext, ActionResult, MadeUpAddress
 from e2e_verification.checks.downloads import download_place
 from e2e_verification.checks.pages.error_ux import check_recovery
 from e2e_verification.checks.pages.expectation import observe_expectation
@@ -15,7 +16,7 @@ from e2e_verification.checks.pages.export import await_download, observe_export
 from e2e_verification.checks.pages.implicit_checks import add_implicit_checks
 from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation
 from e2e_verification.checks.pages.mocks import intercept_of
-from e2e_verification.checks.pages.role_checks import OnLandingPage
+from e2e_verification.checks.pages.role_checks import ForbiddenRoute, OnLandingPage
 from e2e_verification.checks.pages.tabs import tab_for, wants_trace
 from e2e_verification.checks.pages.visual import artifact_name, measure, take_screenshots
 from e2e_verification.documents.models.actions import Action
@@ -26,10 +27,12 @@ from e2e_verification.drivers.browser.failures import playwright_errors
 from e2e_verification.drivers.browser.login import state_of
 from e2e_verification.drivers.browser.process import chromium_of
 from e2e_verification.drivers.browser.session import BrowserSession, browser_session
+from e2e_verification.drivers.browser.snapshot import take_snapshot
 from e2e_verification.drivers.browser.steps import dialog_answers
 from e2e_verification.drivers.browser.tab import Tab
 from e2e_verification.drivers.browser.visit import Visit
-from e2e_verification.drivers.errors import Failed
+from e2e_verification.drivers.browser.waiting import is_logged_out
+from e2e_verification.drivers.errors import Failed, Stopped
 from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.http.retry import expected_busy_statuses
 from e2e_verification.evidence.records import Artifact
@@ -45,11 +48,15 @@ async def execute_in_page(action: Action, context: ActionContext) -> ActionResul
     async with (await chromium_of(target)).page_limiter.take(session.role.name):
         await session.ensure()  # It may have died while this check waited.
         used, url = session.in_use, _address(action, context, session)
+        made_up = isinstance(action, MadeUpAddress)
+        run = _only_look if made_up else _traced if wants_trace(context) else _in_tab
         with playwright_errors():
             async with tab_for(action, context, session) as tab:
-                result = await (_traced if wants_trace(context) else _in_tab)(action, context, tab, url)
+                result = await run(action, context, tab, url)
     result.session = used
-    if url and result.holds and not result.refused and not (context.must_be_refused or action.mock):
+    if url:
+        session.note_answer("GET", httpx.URL(url), result.seen.status)
+    if url and result.holds and not result.refused and not (context.must_be_refused or action.mock or made_up):
         session.reached(url)
     return result
 
@@ -89,6 +96,26 @@ async def _in_tab(action: Action, context: ActionContext, tab: Tab, url: str | N
     return result
 
 
+async def _only_look(action: Action, context: ActionContext, tab: Tab, url: str | None) -> ActionResult:
+    page = PageInteraction(action, context, tab, tab.begin_visit(Visit()), url)
+    await page.open()
+    if page.visit.blocked and not page.visit.exchanges:
+        raise Stopped(page.visit.blocked)
+    if 200 <= (tab.status or 0) < 300:
+        await asyncio.sleep(context.watch_seconds - page.seconds_open)
+        await tab.settle()
+    snapshot = await take_snapshot(tab)
+    result = ActionResult(action.subject, Observation(status=snapshot.status), [], snapshot.url)
+    result.view, result.refused = await page.view(snapshot), is_logged_out(tab, snapshot)
+    return result
+
+
+def _rests_on_the_page(action: Action) -> bool:
+    """Return whether nothing but the page as it opens bears the check out: no step, mock, capture or download."""
+    others = (action.do, action.mock, action.capture, action.expect.file, action.expect.error_ux)
+    return not (any(others) or isinstance(action, ForbiddenRoute))
+
+
 async def _check(page: PageInteraction) -> PageObservation:
     action, context, tab = page.action, page.context, page.tab
     await page.open()
@@ -96,6 +123,9 @@ async def _check(page: PageInteraction) -> PageObservation:
     await asyncio.sleep(action.after_ms / 1000)
     observed = await (_observe_after_miss(page, miss) if miss else _observe(page))
     result = observed.result
+    result.claims_presence |= observed.claims_presence or not _rests_on_the_page(action)
+    if page.url and (isinstance(action, AccessRow) or not result.claims_presence):
+        result.view = await page.view(observed.snapshot)
     if page.last_click and result.holds:
         page.last_click.check_effect(observed.snapshot, result)
     if (visual := context.target.profile.visual_verification) and not isinstance(action, AccessRow):

@@ -3,22 +3,30 @@
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from e2e_verification.checks.cleanup.created import CreatedObject, is_match, pages_of
+from e2e_verification.checks.cleanup.created import CreatedObject
+from e2e_verification.checks.cleanup.listing import read_listing
 from e2e_verification.checks.cleanup.teardown import clean_up
 from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.controls.rule import unproven
 from e2e_verification.checks.job import Job
 from e2e_verification.checks.marker import MARKER_PATTERN, MARKER_PREFIX, made_at
 from e2e_verification.checks.reads import run_read
 from e2e_verification.checks.scenario_journal import ScenarioJournal
 from e2e_verification.checks.scenario_state import Captures, ScenarioState
-from e2e_verification.documents.values import dump_json
+from e2e_verification.documents.models.checks import Find
+from e2e_verification.documents.values import Json, dump_json
 from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked
 from e2e_verification.evidence.journal.events import Effect, EventKind
 from e2e_verification.evidence.records import Residue
 from e2e_verification.evidence.verdicts import Status
+
+_NOTHING_BY_PREFIX = unproven(
+    "`find` lists nothing for the start of a marker, as a search for whole values would not either",
+    "look on the target, or give it a request that lists every object",
+)
 
 
 @dataclass
@@ -28,14 +36,22 @@ class Sweep:
     older_than_seconds: float
     removed: list[Residue] = field(default_factory=list)
     left: list[Residue] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # Why something may be left that was not found.
+    younger: set[str] = field(default_factory=set)  # The markers that are too young to touch.
 
     async def sweep(self, job: Job, state: ScenarioState) -> None:
         """Remove the scenario's leftovers where the step is approved; else only list them."""
         context = state.step
-        objects = [each for task in job.tasks if task.forgery is None and (each := CreatedObject.of(state, task))]
-        self.notes += [
-            f"{each.task.id} has no `find`, so it cannot be swept" for each in objects if not each.cleanup.find
+        state.tasks = job.tasks
+        writes = {task.id: task for task in job.tasks if task.forgery is None}.values()  # Of a row, its last cell.
+        objects = [each for task in writes if (each := CreatedObject.of(state, task))]
+        searchable = {name for each in objects if each.cleanup.find for name in each.ids}
+        self.doubts += [f"{task.id} is never cleaned up" for task in writes if task.cleanup and task.cleanup.none]
+        self.doubts += [
+            f"{each.task.id} has no `find`, so it cannot be swept"
+            for each in objects
+            # What lies under the address of an object goes with that.
+            if not each.cleanup.find and searchable.isdisjoint(each.remove.names() - each.identity)
         ]
         objects = [each for each in objects if each.cleanup.find]
         try:
@@ -67,15 +83,27 @@ class Sweep:
             find = created.cleanup.find
             if find is None or _lacks_a_parent(created, objects, {}):  # A child: it is looked for under each parent.
                 continue
-            created.state.marker = MARKER_PREFIX
-            context = created.action_context(find, known)
-            async for items, _ in pages_of(find, context):
-                for item in items:
-                    old = filter(self._is_stale, re.findall(MARKER_PATTERN, dump_json(item)))
-                    markers.update(
-                        each for each in old if is_match(find, item, context.scope.with_values({"marker": each}))
-                    )
+            for item in await self._candidates(created, find, known):
+                for marker in set(filter(made_at, re.findall(MARKER_PATTERN, dump_json(item)))):
+                    created.state.marker = marker
+                    if any(True for _ in created.matching([item], known)):
+                        (markers if self._is_stale(marker) else self.younger).add(marker)
         return sorted(markers, reverse=True)
+
+    async def _candidates(self, created: CreatedObject, find: Find, known: Captures) -> list[Json]:
+        """Return the items that `find` lists for any marker, and note if there may be more."""
+        created.state.marker = MARKER_PREFIX
+        listing = await read_listing(find, created.action_context(find, known))
+        if not listing.items and "marker" in find.model_copy(update={"match": {}}).names():
+            # A search for whole words or values sees nothing by a part of one. The whole list would show them.
+            created.state.marker = ""
+            with suppress(*CHECK_ERRORS):
+                listing = await read_listing(find, created.action_context(find, known))
+            if not listing.items:
+                listing.gap = _NOTHING_BY_PREFIX
+        if listing.gap:
+            self.doubts.append(f"{created.task.id}: {listing.gap.reason}")
+        return listing.items
 
     def _is_stale(self, marker: str) -> bool:
         at = made_at(marker)
@@ -89,7 +117,10 @@ class Sweep:
         for created in objects:
             if _lacks_a_parent(created, objects, captures):
                 continue
-            for found in (await created.find(captures, deadline=0)).items:
+            search = await created.find(captures, deadline=0)
+            if search.gap and not search.items:
+                self.doubts.append(f"{created.task.id}: {search.gap.reason}")
+            for found in search.items:
                 captures = found
                 # What cleanup only closes is found for ever.
                 if not (await created.read_back(found)).holds:

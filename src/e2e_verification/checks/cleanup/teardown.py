@@ -2,11 +2,15 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from e2e_verification.checks.action import ActionResult
-from e2e_verification.checks.cleanup.created import CreatedObject, Ownership, describe_misses
+from e2e_verification.checks.cleanup.created import USUAL, CreatedObject, describe_misses
+from e2e_verification.checks.controls.ownership import Ownership
+from e2e_verification.checks.controls.rule import ControlResult, rest_on, unproven
 from e2e_verification.checks.dispatch import execute, refresh_session
 from e2e_verification.checks.results import plain_row
 from e2e_verification.checks.scenario_journal import ScenarioJournal
@@ -35,6 +39,13 @@ _NOT_OWNED = Reason(ReasonCode.OWNERSHIP_UNKNOWN, "`owned` does not hold, so it 
 _REMOVE_FAILED = Reason(
     ReasonCode.CLEANUP_UNCONFIRMED, "`verify` sees nothing, but `remove` failed, so that is unconfirmed"
 )
+_ONLY_BY_ID = unproven(
+    "it was removed by its id alone, since no answer shows the marker",
+    "give the cleanup a `find`, or an `owned` that reads the marker back",
+)
+_NEVER_SEEN = unproven(
+    "`verify` never saw the write, so it cannot show that it is gone", "correct its request or its `expect`"
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,7 @@ class CleanupResult:
     status: Status
     reason: Reason | None = None  # Goes into the journal, so it holds nothing that the target said.
     detail: str = ""
+    controls: Sequence[ControlResult] = ()
 
 
 class OwnershipUnknown(Exception):
@@ -64,6 +76,7 @@ async def clean_up(journal: ScenarioJournal, task: Task, write: Write) -> CheckR
     row = plain_row(replace(task, id=task.id + CLEANUP_ROW), result.status, result.reason)
     row.expected, row.observed = "the test data is gone", result.detail
     row.elapsed_ms = watch.elapsed_ms
+    rest_on(row, *result.controls)
     if created:
         written = fill(created.remove.subject, {**task.bindings, "marker": journal.state.marker})
         row.subject, row.source, row.title = (teardown and teardown.sent) or written, str(created.cleanup.source), ""
@@ -100,6 +113,7 @@ class _Teardown:
         self._find = created.cleanup.find
         self._captures = journal.captures_of(created.task)
         self._covered = [each for each in journal.attempt.writes.values() if each.intent.covered_by == created.task.key]
+        self._found: list[Captures] = []  # What `find` names now.
         self._vouched_for = journal.vouched_for(created.task)
         # The deadline of the last request that may have removed it already, and so freed its id for another object.
         deletions = [each.deadline for each in self._covered if each.intent.risk is Risk.DESTRUCTIVE and each.sent]
@@ -133,7 +147,7 @@ class _Teardown:
             believed = not self._removal_failed if write.removal else bool(self._find and write.persisted)
             if seen.holds and believed:
                 return _clean(seen)
-            ownership = created.ownership(seen, self._captures)
+            ownership = created.marks(self._captures).owner_of(seen.seen)
         if (
             self._find and ownership is not Ownership.OURS
         ):  # A search that lags would name an id that is another's by now.
@@ -149,8 +163,9 @@ class _Teardown:
         created, write = self._created, self._write
         named = not created.lacks(self._captures, created.remove, created.verify, created.cleanup.owned)
         own = self._task.key in self._journal.own_writes
-        if self._find and not (named and own and write.effect is Effect.DONE and not self._freed_by):
-            return await self._searched_for(named=named)
+        if self._find:
+            was_given = named and own and write.effect is Effect.DONE and not self._freed_by
+            return await (self._given_and_found() if was_given else self._searched_for(named=named))
         if not named:
             raise OwnershipUnknown("the id of what it made is unknown, and its cleanup has no `find`")
         if write.in_doubt:
@@ -159,32 +174,41 @@ class _Teardown:
                     "its answer was lost or an error; `verify` sees nothing, but it may yet be stored"
                 )
             self._journal.outcome(self._task, Effect.ADOPTED)
-        if created.remove.names() & created.identity and not created.cleanup.owned:
-            if not own:
-                return await self._at_its_id("its id may have gone to another object, and its cleanup has no `find`")
-            if self._freed_by:
-                await self._refuse_someone_elses(self._captures)
+        if created.ids and not (own or created.cleanup.owned):
+            return await self._at_its_id("its id may have gone to another object, and its cleanup has no `find`")
         return [self._captures]
+
+    async def _given_and_found(self) -> list[Captures]:
+        """Return the object whose id this process was given, or those that `find` names in its place."""
+        with suppress(*CHECK_ERRORS):  # The write's row says what is wrong with `find`.
+            self._found = (await self._created.find(self._captures, None)).items
+        if not self._found or self._created.is_among(self._captures, self._found):
+            return [
+                self._captures,
+                *(each for each in self._found if not self._created.is_among(each, [self._captures])),
+            ]
+        return self._found
 
     async def _searched_for(self, *, named: bool) -> list[Captures] | CleanupResult:
         write = self._write
         found = await self._created.find(self._captures, write.deadline)
         if found.items:
-            for item in found.items:
-                await self._refuse_someone_elses(item)
+            self._found = found.items
+            for item in found.items:  # Before its id takes the place of the one that is known.
+                self._prove_ours(item, await self._created.read_back(item))
             self._journal.save_captures(self._task, found.items[-1])  # A later process takes its going for that of all.
             if write.in_doubt:
                 self._journal.outcome(self._task, Effect.ADOPTED)
             return found.items
         if not found.conclusive and (write.in_doubt or not named):
-            raise OwnershipUnknown("`find` sees nothing, which proves nothing without `settle_seconds` and a `whoami`")
+            why = found.gap.reason if found.gap else "that needs `settle_seconds`"
+            raise OwnershipUnknown(f"`find` sees nothing, which proves nothing: {why}")
         if not named:
-            return CleanupResult(Status.PASS, Reason(ReasonCode.NOTHING_TO_DO, "`find` proves that nothing is there"))
+            reason = Reason(ReasonCode.NOTHING_TO_DO, "`find` proves that nothing is there")
+            return CleanupResult(
+                Status.PASS, reason, controls=[self._created.control(self._find)] if self._find else []
+            )
         return await self._at_its_id("`find` does not see it, yet `verify` sees something", none_found=found.conclusive)
-
-    async def _refuse_someone_elses(self, captures: Captures) -> None:
-        if not self._vouched_for and await self._created.is_someone_elses(captures):
-            raise OwnershipUnknown("what `verify` sees at its id does not bear the marker, so it was left alone")
 
     async def _at_its_id(self, doubt: str, *, none_found: bool = False) -> list[Captures] | CleanupResult:
         """Return the object at an id that no search vouches for, if `verify` shows it to be ours."""
@@ -193,7 +217,7 @@ class _Teardown:
             if none_found or (self._write.persisted and not self._removal_failed):
                 return _clean(seen)
             raise OwnershipUnknown("`verify` sees nothing, but nothing confirms that it could")
-        ownership = self._created.ownership(seen, self._captures)
+        ownership = self._created.marks(self._captures).owner_of(seen.seen)
         if ownership is Ownership.OURS or self._vouched_for:
             return [self._captures]
         if ownership is Ownership.SOMEONE_ELSES and none_found and self._freed_by:
@@ -214,6 +238,15 @@ class _Teardown:
         if not await created.is_owned(captures):
             seen = await created.read_back(captures)
             return _clean(seen) if seen.holds else CleanupResult(Status.BLOCKED, _NOT_OWNED)
+        before = await self._just_before(captures)
+        if (
+            before
+            and before.holds
+            and self._write.persisted
+            and self._owner_of(before, captures) is Ownership.SOMEONE_ELSES
+        ):
+            return _clean(before)  # It has gone, and its id with it.
+        controls = [self._prove_ours(captures, before), self._prove_verify_sees(before)]
         complaint = await self._send(captures)
         seen = await created.read_back(captures, wait_for_clean=True)
         if not seen.holds:
@@ -221,13 +254,49 @@ class _Teardown:
             return CleanupResult(Status.FAIL, Reason(ReasonCode.RESIDUE, "it is still there after `remove`"), detail)
         if complaint:
             return CleanupResult(Status.BLOCKED, _REMOVE_FAILED, complaint)
-        return _clean(seen)
+        return _clean(seen, *controls)
+
+    async def _just_before(self, captures: Captures) -> ActionResult | None:
+        """Return what `verify` sees just before `remove`; None if it cannot be read, and the id needs no check."""
+        try:
+            return await self._created.read_back(captures, until=self._created.verify.until or USUAL)
+        except CHECK_ERRORS:
+            row = self._journal.state.row_of(self._task)
+            mistaken = row is not None and row.reason_code == ReasonCode.OWNERSHIP_UNKNOWN
+            if mistaken or self._freed_by or self._task.key not in self._journal.own_writes:
+                raise
+            return None
+
+    def _owner_of(self, seen: ActionResult | None, captures: Captures) -> Ownership:
+        return self._created.marks(captures).owner_of(seen.seen) if seen else Ownership.UNKNOWN
+
+    def _prove_ours(self, captures: Captures, seen: ActionResult | None) -> ControlResult:
+        """Return what shows the object to be ours. Raises OwnershipUnknown if it is shown to be someone else's."""
+        created, owned = self._created, self._created.cleanup.owned
+        is_marked = bool(created.marks(captures).values)
+        if self._vouched_for or not is_marked or (not created.ids and (owned or "marker" in created.remove.names())):
+            return created.control(owned) if owned else None
+        ownership = self._owner_of(seen, captures)
+        if ownership is Ownership.SOMEONE_ELSES and not (seen and seen.holds and not created.ids):
+            raise OwnershipUnknown("what `verify` sees at its id does not bear the marker, so it was left alone")
+        if ownership in (Ownership.OURS, Ownership.MENTIONS_MARKER):
+            return created.control(created.verify)
+        if self._find and created.is_among(captures, self._found):
+            return created.control(self._find)
+        if owned or not created.ids or (seen and seen.holds):
+            return created.control(owned) if owned else None
+        return _ONLY_BY_ID
+
+    def _prove_verify_sees(self, before: ActionResult | None) -> ControlResult:
+        """Return the control of a clean `verify`: it did not hold while the write was there."""
+        if self._write.persisted or (before and not before.holds):
+            return self._created.control(self._created.verify)
+        return _NEVER_SEEN if self._write.happened else None
 
     async def _send(self, captures: Captures, *, last_try: bool = False) -> str:
         """Send `remove`, and return what was wrong with its answer, if that casts doubt on a clean `verify`."""
         task, journal, remove = self._task, self._journal, self._created.remove
-        role = fill(remove.role or task.role_name, task.bindings)
-        event = journal.event(EventKind.REMOVE, task, subject=remove.subject, role=role)
+        event = journal.event(EventKind.REMOVE, task, subject=remove.subject, role=task.role_of(remove))
         permit = Permit(task.risks, partial(journal.announce, event), undoing=True)
         context = self._created.action_context(remove, captures, permit)
         await refresh_session(remove, context)
@@ -247,5 +316,5 @@ class _Teardown:
         return f"`remove` got status {status}" if failed else str(result.blocked or "")
 
 
-def _clean(seen: ActionResult) -> CleanupResult:
-    return CleanupResult(Status.REVIEW, seen.review) if seen.review else CleanupResult(Status.PASS)
+def _clean(seen: ActionResult, *controls: ControlResult) -> CleanupResult:
+    return CleanupResult(Status.PASS, controls=[*controls, *seen.controls])

@@ -11,7 +11,7 @@ from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.drivers.browser.snapshot import PageSnapshot
 from e2e_verification.drivers.browser.tab import SETTLED_SECONDS
 from e2e_verification.drivers.browser.visit import Visit
-from e2e_verification.evidence.verdicts import Reason, ReasonCode
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
 from e2e_verification.expect.observation import Comparison
 
 
@@ -57,7 +57,7 @@ class LastClick:
         later = self.visit.exchanges[self.since :]
         if self._sent_nothing and later and expects_traffic(self.action.expect):
             wording = "clicking {selector} sent nothing at first, and the page may poll for what came later"
-            result.review = Reason(ReasonCode.UNPROVEN, wording, selector=selector)
+            result.controls.append(Verdict(Status.REVIEW, Reason(ReasonCode.UNPROVEN, wording, selector=selector)))
         if self.before is None or self._has_shown_an_effect(self.before, now):
             return
         alone = sum(step.wait_for is None for step in self.action.do) == 1
@@ -66,7 +66,7 @@ class LastClick:
             result.comparisons.append(Comparison(False, f"clicking {selector} does something", why))
         else:
             wording = "the expectation held before {selector} was clicked; expect what the click changes"
-            result.review = Reason(ReasonCode.UNPROVEN, wording, selector=selector)
+            result.controls.append(Verdict(Status.REVIEW, Reason(ReasonCode.UNPROVEN, wording, selector=selector)))
 
     def _asks_for_something_new(self) -> bool:
         # What the page had asked for by itself, it may ask for again by itself.

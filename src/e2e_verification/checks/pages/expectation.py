@@ -26,6 +26,7 @@ async def observe_expectation(page: PageInteraction) -> PageObservation:
     holds_early = page.held_before is not None or waiter.holds_of_the_unfinished()
     must_last = page.held_before is not None or absence or bool(expect.assert_)
     waiter.further = partial(_implied, page, presence)
+    waiter.awaits_content = not (presence or action.do or isinstance(action, ForbiddenRoute))
     waiter.fleeting = presence and not must_last and bool(action.do or error_ux)
     # How long the page must have been quiet before a pass counts.
     must_settle = (

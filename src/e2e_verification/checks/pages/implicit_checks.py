@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote, urlsplit
 
 from e2e_verification.checks.action import ActionResult
+from e2e_verification.checks.controls.rule import SAY_WHAT_IT_SHOWS, unproven
 from e2e_verification.checks.pages.error_ux import shows_a_spinner
 from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation
 from e2e_verification.checks.pages.role_checks import ForbiddenRoute
@@ -22,7 +23,7 @@ from e2e_verification.expect.observation import Comparison
 
 _MOST_NOTES = 10
 _NEEDED_KINDS = DATA_KINDS | {"Document", "Script"}
-_NO_EXPECTATION = Reason(ReasonCode.UNPROVEN, "an action with no `expect` proves nothing; say where it must lead")
+_NO_EXPECTATION = unproven("an action with no `expect` proves nothing", "say where it must lead")
 _INCOMPLETE = "{fault}, so what the page lacks proves nothing"
 
 
@@ -41,7 +42,7 @@ async def add_implicit_checks(page: PageInteraction, observed: PageObservation) 
     result.notes += list(dict.fromkeys(noted))[:_MOST_NOTES]
     says_nothing = not (action.expect.model_fields_set - {"source"} or action.mock or action.capture)
     if says_nothing and action.do and action.do[-1].wait_for is None and result.signals is None:
-        result.review = _NO_EXPECTATION
+        result.controls.append(_NO_EXPECTATION)
 
 
 async def _check_refusal(page: PageInteraction, observed: PageObservation) -> None:
@@ -58,11 +59,15 @@ async def _check_refusal(page: PageInteraction, observed: PageObservation) -> No
     wants_login = expect.path is not None and is_login_page(render_text(expect.path, page.context.scope), paths)
     if logged_out and not wants_login and not (expect.status and result.holds and snapshot.status != 200):
         result.comparisons.insert(0, Comparison(False, "a page other than the login page", "the login page"))
-    elif no_data and not logged_out:
+    elif no_data and not logged_out and (pane := await pane_of(page.tab)) and pane.is_empty:
         result.comparisons.append(Comparison(False, "a page with content", "an empty page whose data was refused"))
     elif not (page.action.do or observed.claims_unseen) and (phrase := await _refusal_text(page, snapshot)):
         result.refused = True
         result.comparisons.append(Comparison(False, "a page that is no refusal", f'the text "{phrase}"'))
+    elif no_data and not logged_out:
+        result.controls.append(
+            unproven("a request for its data was refused, and it shows next to nothing", SAY_WHAT_IT_SHOWS)
+        )
 
 
 async def _refusal_text(page: PageInteraction, snapshot: PageSnapshot) -> str | None:
@@ -110,11 +115,14 @@ async def _check_lost_answers(page: PageInteraction, observed: PageObservation) 
         return
     for each in page.tab.application_exchanges:
         lost = each.status is None and each.error and "abort" not in each.error.lower()  # The page's own doing.
-        if each.status is None and not each.ended and each.kind in DATA_KINDS:  # Else it is a long poll.
-            lost = observed.snapshot.blank or observed.snapshot.loading or await shows_a_spinner(page.tab)
+        if each.status is None and not each.ended and each.kind in DATA_KINDS:  # It may be a long poll.
+            lost = observed.snapshot.blank or observed.snapshot.one_line or await shows_a_spinner(page.tab)
+            if not lost and observed.claims_unseen and not observed.claims_presence:
+                why = "{request} never answered, so what the page lacks may be yet to come"
+                observed.result.controls.append(unproven(why, SAY_WHAT_IT_SHOWS, request=each.subject))
         if lost and each.kind in _NEEDED_KINDS and not each.ticket and not page.action.expect.error_ux:
-            unproven = Reason(ReasonCode.UNPROVEN, _INCOMPLETE, fault=f"{each.subject} got no answer")
-            observed.result.blocked = observed.result.blocked or unproven
+            incomplete = Reason(ReasonCode.UNPROVEN, _INCOMPLETE, fault=f"{each.subject} got no answer")
+            observed.result.blocked = observed.result.blocked or incomplete
 
 
 def _unexpected_errors(page: PageInteraction) -> Iterator[Exchange]:

@@ -20,12 +20,14 @@ from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import render_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
-from e2e_verification.drivers.browser.snapshot import PageSnapshot, route_of
+from e2e_verification.drivers.browser.snapshot import PageSnapshot, pane_of, refused_data, route_of
 from e2e_verification.drivers.browser.steps import await_scripts, take_step, verb_and_selector
 from e2e_verification.drivers.browser.tab import Tab
-from e2e_verification.drivers.browser.visit import Visit
+from e2e_verification.drivers.browser.visit import DATA_KINDS, Visit
 from e2e_verification.drivers.browser.waiting import ExpectationWaiter, JudgedSnapshot, hop_to_provider
 from e2e_verification.drivers.clock import Stopwatch
+from e2e_verification.drivers.views import Pane, View
+from e2e_verification.expect.http import ends_at
 from e2e_verification.expect.observation import Comparison
 
 
@@ -47,6 +49,7 @@ class PageInteraction:
         self.url = url  # None: go on in the open page.
         self.since = 0  # The first of the visit's requests that can be an answer to the steps.
         self.recovery_since: int | None = None  # The first that `error_ux` does not excuse.
+        self.step_number = 0  # Of the step that is being taken.
         self.last_click: LastClick | None = None
         self.held_before: PageSnapshot | None = None  # Before the steps, or their last click, if the expectation held.
         self._watch = Stopwatch()
@@ -55,6 +58,10 @@ class PageInteraction:
     @property
     def may_mutate(self) -> bool:
         return any(risk.mutates for risk in self.visit.permit.risks)
+
+    @property
+    def seconds_open(self) -> float:
+        return self._watch.seconds
 
     async def open(self) -> None:
         """Load the page, if the check has an address, and wait until it can be acted in."""
@@ -80,6 +87,7 @@ class PageInteraction:
         for index, step in enumerate(steps):
             if self.visit.blocked:
                 break
+            self.step_number = index
             if (index == first and looks_first) or (index == last_click and self.held_before):
                 judged = await self._just_before(step, after_waiting=index == first != 0)
                 if isinstance(judged, Comparison):
@@ -156,6 +164,22 @@ class PageInteraction:
             ActionResult(subject, judged.seen, judged.comparisons, judged.snapshot.url), judged.snapshot
         )
 
+    async def view(self, snapshot: PageSnapshot) -> View:
+        """Return what the page that this check opened shows, to be compared with another."""
+        url, pane = self.url or "", await pane_of(self.tab) or Pane("", (), has_rows=False)
+        data = [each for each in self.tab.application_exchanges if each.kind in DATA_KINDS]
+        return View(
+            url,
+            snapshot.status or 0,
+            "" if ends_at(snapshot.url, url.partition("?")[0].rstrip("/")) else snapshot.url,
+            lambda: ([*snapshot.text.splitlines(), *snapshot.values], pane),
+            one_line=snapshot.one_line,
+            seconds=self.seconds_open + self._watch.unwatched_ms / 1000,
+            answered={each.subject for each in data if 200 <= (each.status or 0) < 300},
+            refused=refused_data(self.tab),
+            unanswered={each.subject for each in data if each.status is None and not each.ended},
+        )
+
     def unused_announcements(self) -> list[Comparison]:
         """Return a comparison for each mock, which must be hit, and a miss for each dialog that did not open."""
         unanswered = [Comparison(False, f"a dialog to {each}", "none opened") for each in self.visit.dialog_answers]
@@ -163,6 +187,5 @@ class PageInteraction:
 
 
 def lack_of_content(snapshot: PageSnapshot) -> list[Comparison]:
-    """Return a miss for an undrawn page, which has the right address and status, and lacks what must be absent."""
-    lack = "a blank page" if snapshot.blank else "a page that is still loading" if snapshot.loading else ""
-    return [Comparison(False, "a page with content", lack)] if lack and snapshot.is_a_page else []
+    """Return a miss for a blank page, which has the right address and status, and lacks what must be absent."""
+    return [Comparison(False, "a page with content", "a blank page")] if snapshot.blank and snapshot.is_a_page else []

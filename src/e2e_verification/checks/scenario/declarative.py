@@ -2,7 +2,9 @@
 
 from contextlib import suppress
 
+from e2e_verification.checks.access.cell import undecided_row
 from e2e_verification.checks.cleanup.created import CreatedObject
+from e2e_verification.checks.controls.ownership import Ownership
 from e2e_verification.checks.dispatch import check_ready
 from e2e_verification.checks.job import Job
 from e2e_verification.checks.reads import run_read
@@ -13,8 +15,10 @@ from e2e_verification.checks.scenario.stubs import start_stubs
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.models.action_kinds import PAGE
+from e2e_verification.documents.values import names_in
 from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
+from e2e_verification.expect.http import ends_at
 
 
 class DeclarativeRunner(MutatingRunner):
@@ -87,6 +91,8 @@ class DeclarativeRunner(MutatingRunner):
             result = await self._mutation(task).conclude()
         elif done:
             result = self._blocked(task, Reason(ReasonCode.INTERRUPTED, "its row is missing from the run directory"))
+        elif task.undecided and task.risk.mutates:
+            result = TaskResult(self.state.keep(undecided_row(task)))
         elif not task.risk.mutates:
             result = await run_read(self.state, task)
         elif lost := await self._lost_object(task):
@@ -120,14 +126,28 @@ class DeclarativeRunner(MutatingRunner):
         with suppress(*CHECK_ERRORS):
             if created.cleanup.find and captures not in (await created.find(captures, deadline)).items:
                 return False
-            return not await created.is_someone_elses(captures)
+            if not created.verify.names() & created.identity:
+                return True
+            seen = await created.read_back(captures)
+            return seen.holds or created.marks(captures).owner_of(seen.seen) is not Ownership.SOMEONE_ELSES
         return False
 
     def _cover_of(self, task: Task) -> str:
-        name = task.cleanup.covered_by if task.cleanup else None
-        earlier = self.job.tasks[: self.job.tasks.index(task)]
-        cover = next((each for each in reversed(earlier) if each.group == name and each.forgery is None), None)
-        return "" if cover is None else self._cover_of(cover) or cover.key
+        """Return the key of the write whose cleanup undoes this one too."""
+        earlier = [each for each in reversed(self.job.tasks[: self.job.tasks.index(task)]) if each.forgery is None]
+        if task.cleanup is None:
+            return next((each.key for each in earlier if self._writes_into(task, each)), "")
+        cover = next((each for each in earlier if each.group == task.cleanup.covered_by), None)
+        return "" if cover is None else (cover.cleanup and self._cover_of(cover)) or cover.key
+
+    def _writes_into(self, task: Task, earlier: Task) -> bool:
+        """Return whether a task's address names the object of an earlier write, so that a leak would go with it."""
+        write, created = self.journal.write_of(earlier), CreatedObject.of(self.state, earlier)
+        if not (task.risk.needs_cleanup and write and write.open and created):
+            return False
+        address, removed = task.check.path or task.check.route or "", created.remove.path or ""
+        by_marker = "marker" in names_in(removed) and ends_at(address, removed)
+        return by_marker or not created.ids.isdisjoint(names_in(address))
 
 
 def _captured_by(task: Task) -> set[str]:

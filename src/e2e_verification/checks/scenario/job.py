@@ -41,9 +41,9 @@ class ScenarioJob(Job):
         if self.steps[0].scenario:
             return self
         # Of an access row, the named roles' cells; and one allowed role's, without which a refusal proves nothing.
-        allowed = [task for task in self.steps if not task.must_be_refused]
-        control = [] if any(task.role_name in roles for task in allowed) else allowed[:1]
-        return replace(self, steps=[*control, *(task for task in self.steps if task.role_name in roles)])
+        allowed = [task.role_name for task in self.steps if not task.must_be_refused]
+        wanted = {*roles, *(allowed[:1] if set(roles).isdisjoint(allowed) else ())}
+        return replace(self, steps=[task for task in self.steps if task.role_name in wanted])
 
 
 def job_of(target: Target, job_id: str, steps: Sequence[Task], requires: Sequence[Task] = ()) -> ScenarioJob:

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 from e2e_verification.checks.cleanup.teardown import clean_up
 from e2e_verification.checks.context import uninterrupted
+from e2e_verification.checks.controls.rule import downgrade
+from e2e_verification.checks.controls.write_refusal import prove_refused_writes
 from e2e_verification.checks.job import Job
-from e2e_verification.checks.results import downgrade, plain_row
+from e2e_verification.checks.results import plain_row
 from e2e_verification.checks.scenario.mutation import WriteInDoubt
 from e2e_verification.checks.scenario.runner import ScenarioRunner
 from e2e_verification.checks.scenario_journal import ScenarioJournal
@@ -62,7 +64,9 @@ class MutatingRunner(ScenarioRunner, ABC):
     async def _go_forward_and_tear_down(self) -> None:
         try:
             await self.go_forward()
+            await self._prove_refusals()
         except WriteInDoubt:
+            prove_refused_writes(self.journal, self.known_tasks())  # For this process's report; it is not stored.
             self._ask_about_doubts()
             return
         except asyncio.CancelledError:
@@ -92,6 +96,8 @@ class MutatingRunner(ScenarioRunner, ABC):
             repeats = sends and f"; that repeats the external send {sends}"
             reason = Reason(ReasonCode.INTERRUPTED, _ROLLED_BACK, step=self.state.step.step_id, repeats=repeats)
             self._mark_unfinished(Status.BLOCKED, reason)
+        if not attempt.cleanup_begun:
+            prove_refused_writes(journal, self.known_tasks())
         self._close_resolved()
         journal.save_rows()
         if not attempt.cleanup_begun:

@@ -4,28 +4,26 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from e2e_verification.checks.access.cell import judge_written_cell
+from e2e_verification.checks.access.writing import judge_written_cell
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.cleanup.created import CreatedObject, describe_misses
+from e2e_verification.checks.cleanup.stored import prove_stored
 from e2e_verification.checks.context import uninterrupted
-from e2e_verification.checks.dispatch import (
-    SESSION_DIED,
-    SESSION_UNPROVEN,
-    check_ready,
-    confirm_refusal,
-    execute,
-    refresh_session,
-)
-from e2e_verification.checks.results import TaskResult, downgrade, error_row, judged_row, plain_row
+from e2e_verification.checks.controls.changes import ChangeWatch, Look, body_fields
+from e2e_verification.checks.controls.rule import downgrade, rest_on
+from e2e_verification.checks.controls.session import SESSION_DIED, prove_logged_in
+from e2e_verification.checks.controls.write_refusal import sent_with
+from e2e_verification.checks.dispatch import check_ready, execute, refresh_session
+from e2e_verification.checks.results import TaskResult, error_row, judged_row, plain_row
 from e2e_verification.checks.scenario_journal import ScenarioJournal
-from e2e_verification.checks.scenario_state import Captures
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.models.action_kinds import HTTP
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, ConnectionLost, reason_of, verdict_of
 from e2e_verification.drivers.permit import Permit
-from e2e_verification.evidence.journal.events import Effect, EventKind
+from e2e_verification.evidence.journal.events import Effect, Event, EventKind
+from e2e_verification.evidence.journal.replay import Write
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
 from e2e_verification.expect.observation import Observation
@@ -37,16 +35,12 @@ NO_CLEANUP = Reason(
 )
 _UNSEEN = Verdict(Status.REVIEW, Reason(ReasonCode.ANSWER_UNSEEN, "the write happened, but its answer was never seen"))
 _NOT_REFUSED = Verdict(Status.FAIL, Reason(ReasonCode.LEAK, "it should have been refused, but went through"))
+_CHANGED = Verdict(Status.FAIL, Reason(ReasonCode.LEAK, "it was answered with a refusal, but it changed something"))
 _UNCONFIRMED = Reason(ReasonCode.INTERRUPTED, "its refusal was never confirmed")
 _NO_ANSWER = Reason(ReasonCode.INTERRUPTED, "the process ended before its answer came")
 _SENT_TO_LOGIN = Reason(ReasonCode.SESSION_LOST, "it was sent on to the login page, as a dead session would be")
 _NO_MUTATION = Reason(
     ReasonCode.WRITE_NOT_STORED, "it sent nothing that mutates; if a GET writes here, say so under `risks`"
-)
-_STILL_CLEAN = Reason(
-    ReasonCode.WRITE_NOT_STORED,
-    "the write was accepted, but `verify` still sees the clean state: "
-    "nothing was stored, or `verify` cannot tell the difference",
 )
 
 
@@ -71,6 +65,8 @@ class Mutation:
         self._task = task
         self._covered_by = covered_by
         self._created = CreatedObject.of(journal.state, task)
+        is_watched = task.expects_refusal or task.confirms
+        self._watch = ChangeWatch(journal.state, task, self._created) if is_watched else None
 
     async def send(self) -> TaskResult:
         """Send the write unless it could not be cleaned up, and judge it. Raises WriteInDoubt."""
@@ -91,7 +87,7 @@ class Mutation:
             raise Blocked(Reason(ReasonCode.NO_CLEANUP, wording, cover=task.cleanup.covered_by))
         identity = self._identity
         captures = {name: value for name, value in self._state.captures.items() if name not in identity}
-        for action in task.cleanup_actions:  # What could not be cleaned up is not written.
+        for action in task.further_actions:  # What could not be cleaned up is not written.
             context = self._state.action_context(task, action, captures)
             await check_ready(action, context)
             for name in action.names() - identity - {"token"}:
@@ -103,6 +99,8 @@ class Mutation:
         ):
             wording = "`verify` does not hold before the write: what is there is someone else's, and stays ({misses})"
             raise Blocked(Reason(ReasonCode.OWNERSHIP_UNKNOWN, wording, misses=describe_misses(seen)))
+        if self._watch:
+            await self._watch.begin(captures)
         await refresh_session(task.check, self._state.action_context(task))
         self._journal.save_captures(task, captures)
 
@@ -116,40 +114,41 @@ class Mutation:
             result, row, effect = await self._send_once()
             if result is None or result.session is None or effect is not Effect.REFUSED:
                 return result
-            verdict = await confirm_refusal(result.session)
-            if verdict is SESSION_DIED:
+            control = await prove_logged_in(result.session)
+            if control is SESSION_DIED:
                 self._journal.outcome(self._task, Effect.NOT_DONE)
                 if not last_try and self._task.check.kind is HTTP:
                     try:
                         await result.session.renew()
                         continue
                     except Blocked as error:
-                        verdict = verdict_of(error)
-            if verdict is SESSION_UNPROVEN:
-                downgrade(row, *verdict)
-            elif verdict:
-                row = plain_row(self._task, *verdict)
-            self._state.keep(row)
+                        control = verdict_of(error)
+            if isinstance(control, Verdict) and not control.status.stands:
+                row = plain_row(self._task, *control)
+            rest_on(self._state.keep(row), control)
+            if row.status.stands and self._task.check.kind is HTTP and not self._task.must_be_refused:
+                self._state.await_success(row, result)
             break
         return result
 
     async def _send_once(self) -> tuple[ActionResult | None, CheckRecord, Effect]:
         task, journal = self._task, self._journal
-        leaves = self._created is not None or (task.risk.needs_cleanup and task.cleanup is None)
-        intent = journal.event(
-            EventKind.INTENT, task, subject=task.check.subject, covered_by=self._covered_by, leaves=leaves
-        )
-        permit = Permit(frozenset({task.risk, *(task.risks & {Risk.DOWNLOAD})}), partial(journal.announce, intent))
+        permit = Permit(frozenset({task.risk, *(task.risks & {Risk.DOWNLOAD})}))
         context = self._state.action_context(task, permit=permit)
         journal.own_writes.add(task.key)
-        result = None
+        result, look = None, Look()
         try:
+            permit.record_intent = partial(journal.announce, self._intent(context))
             result = await execute(task.check, context)
-            row = await self._judge(result, context)
+            if self._watch and permit.tickets:
+                look = await self._watch.look(body_fields(task.check, context.scope.with_fallback({"token": ""})))
+            row = await self._judge(result, context, look)
         except CHECK_ERRORS as error:
             lost = isinstance(error, ConnectionLost) and permit.effect is Effect.UNKNOWN
             row = plain_row(task, Status.BLOCKED, reason_of(error)) if lost else error_row(task, error)
         effect = self._corrected(permit.effect, result, row) if result and row.status.stands else permit.effect
+        if look.changed and effect is not Effect.DONE:  # The answer said otherwise, and so names no object either.
+            effect = Effect.DONE if task.confirms and row.status.stands else Effect.ADOPTED
         # The row goes first: with an outcome on disk, a later process takes the row beside it as the answer.
         unconfirmed = effect is Effect.REFUSED and result is not None and result.session is not None
         self._state.keep(plain_row(task, Status.BLOCKED, _UNCONFIRMED) if unconfirmed else row)
@@ -157,6 +156,19 @@ class Mutation:
         if permit.tickets:
             journal.outcome(task, effect, time.time() if effect is Effect.PARTIAL else 0)
         return result, row, effect
+
+    def _intent(self, context: ActionContext) -> Event:
+        task = self._task
+        without_cleanup = task.risk.needs_cleanup and task.cleanup is None and not self._covered_by
+        return self._journal.event(
+            EventKind.INTENT,
+            task,
+            subject=task.check.subject,
+            covered_by=self._covered_by,
+            leaves=self._created is not None or without_cleanup,
+            sent_with=sent_with(task.check, context),
+            must_be_refused=task.expects_refusal,
+        )
 
     def _corrected(self, effect: Effect, result: ActionResult, row: CheckRecord) -> Effect:
         """Return the effect to journal for a check that holds, which may know better than the sender did."""
@@ -171,15 +183,21 @@ class Mutation:
             return Effect.UNKNOWN
         return effect
 
-    async def _judge(self, result: ActionResult, context: ActionContext) -> CheckRecord:
+    async def _judge(self, result: ActionResult, context: ActionContext, look: Look) -> CheckRecord:
         task = self._task
-        if isinstance(task.check, AccessRow):
-            return await judge_written_cell(self._state, task, result, context)
         found = self._state.capture_from(task, result, context)
+        if isinstance(task.check, AccessRow):
+            assert self._watch is not None
+            row = await judge_written_cell(self._state, task, result, context, self._watch, look)
+        else:
+            result.controls += look.controls
+            row = judged_row(task, result, self._state.target.redactor)
+            if look.changed and row.status is not Status.FAIL:
+                row.set_verdict(*_CHANGED)
         accepted = context.permit.effect in (Effect.DONE, Effect.PARTIAL) or (result.holds and _is_no_error(result))
         if accepted:  # An error's body may hold an id of anything.
             self._journal.save_captures(task, {**self._journal.captures_of(task), **found})
-        return judged_row(task, result, self._state.target.redactor)
+        return row
 
     async def settle(self) -> None:
         """Let `find` decide a write that is in doubt, if it can."""
@@ -222,35 +240,22 @@ class Mutation:
         if write and write.effect is Effect.ADOPTED and row.status is not Status.FAIL:
             row = self._state.keep(plain_row(task, *(_NOT_REFUSED if task.expects_refusal else _UNSEEN)))
         if write and write.happened:
+            await self._prove(row, write)
             self._restore_captures()
-            await self._prove(row)
         elif self._created and write is None and row.status.stands and not task.expects_refusal:
             downgrade(row, Status.FAIL, _NO_MUTATION)
         return TaskResult(row, seen)
 
-    async def _prove(self, row: CheckRecord) -> None:
+    async def _prove(self, row: CheckRecord, write: Write) -> None:
         task, created = self._task, self._created
-        if task.cleanup and task.cleanup.none:
+        if task.cleanup and task.cleanup.none and not task.must_be_refused:
             downgrade(row, Status.REVIEW, Reason(ReasonCode.NO_CLEANUP, "not cleaned up: {why}", why=task.cleanup.none))
         if created is None:
             return
         try:
-            captures = await self._identified(created)
-            if (await created.read_back(captures, wait_for_clean=False)).holds:
-                downgrade(row, Status.FAIL, _STILL_CLEAN)
-            else:
-                self._journal.note(EventKind.PERSISTED, task)
+            await prove_stored(self._journal, created, write, row)
         except CHECK_ERRORS as error:
             downgrade(row, verdict_of(error).status, reason_of(error).within("the write could not be proven: {cause}"))
-
-    async def _identified(self, created: CreatedObject) -> Captures:
-        captures, write = self._journal.captures_of(self._task), self._journal.write_of(self._task)
-        is_incomplete = created.cleanup.find and set(created.cleanup.find.capture) - set(captures)
-        if write and is_incomplete and (found := (await created.find(captures, write.deadline)).items):
-            captures = found[0]
-            self._journal.save_captures(self._task, captures)
-            self._restore_captures()
-        return captures
 
 
 def _is_no_error(result: ActionResult) -> bool:

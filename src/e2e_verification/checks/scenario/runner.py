@@ -2,6 +2,8 @@
 
 import asyncio
 
+from e2e_verification.checks.controls.origin import prove_origin_answers
+from e2e_verification.checks.controls.rule import rest_on
 from e2e_verification.checks.job import Job
 from e2e_verification.checks.reads import run_read
 from e2e_verification.checks.results import TaskResult, error_row, plain_row
@@ -20,6 +22,7 @@ class ScenarioRunner:
     def __init__(self, job: Job, state: ScenarioState) -> None:
         self.job = job
         self.state = state
+        state.tasks = job.tasks
         self._last: TaskResult | None = None
 
     async def run(self) -> TaskResult | None:
@@ -42,6 +45,13 @@ class ScenarioRunner:
 
     async def _run(self) -> None:
         await self._run_tasks()
+        await self._prove_refusals()
+
+    async def _prove_refusals(self) -> None:
+        """Give the refusals those controls that a later step could have brought."""
+        while self.state.refused_at:
+            row, origin = self.state.refused_at.pop()
+            rest_on(row, await prove_origin_answers(self.state, origin))
 
     async def _run_task(self, task: Task) -> TaskResult:
         return await run_read(self.state, task)

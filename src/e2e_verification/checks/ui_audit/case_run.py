@@ -11,8 +11,9 @@ import httpx
 from playwright.async_api import Error
 
 from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.controls.rule import downgrade
 from e2e_verification.checks.pages.mocks import intercepts_of
-from e2e_verification.checks.results import downgrade, usability_reason
+from e2e_verification.checks.results import usability_reason
 from e2e_verification.checks.ui_audit.axe import load_lazy_frames, scan_page
 from e2e_verification.checks.ui_audit.case import AuditCase, AuditUser
 from e2e_verification.checks.ui_audit.keyboard import walk_by_tab

@@ -7,8 +7,8 @@ import httpx
 from playwright.async_api import Error
 
 from e2e_verification.discovery.crawl.links import Link, links_in_page
-from e2e_verification.discovery.crawl.url_scope import is_action, is_grave
 from e2e_verification.documents.models.profile import Role
+from e2e_verification.drivers.acting_addresses import is_action, is_grave
 from e2e_verification.drivers.browser.session import browser_session
 from e2e_verification.drivers.browser.tab import Tab
 from e2e_verification.drivers.browser.visit import DATA_KINDS, Intercept, Visit

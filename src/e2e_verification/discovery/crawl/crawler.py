@@ -13,11 +13,12 @@ from e2e_verification.discovery.crawl.logins import CrawlLogins
 from e2e_verification.discovery.crawl.parameters import ParameterFiller, depth_of, json_of
 from e2e_verification.discovery.crawl.prober import Prober
 from e2e_verification.discovery.crawl.surfaces import Catalogue, Cell, Offer, Sample, Surface, SurfaceKind
-from e2e_verification.discovery.crawl.url_scope import UrlScope, is_action
+from e2e_verification.discovery.crawl.url_scope import UrlScope
 from e2e_verification.discovery.openapi.spec import Parameter, Spec
 from e2e_verification.discovery.templates import PARAMETER, filled, object_of
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import Json
+from e2e_verification.drivers.acting_addresses import is_action
 from e2e_verification.drivers.errors import CHECK_ERRORS
 from e2e_verification.drivers.urls import join
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from e2e_verification.checks.access.cell import cell_verdict
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.dispatch import SESSION_UNPROVEN, confirm_refusal, execute_with_live_session
+from e2e_verification.checks.controls.session import prove_logged_in
+from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.discovery.crawl.surfaces import Cell
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.models.profile import Role
@@ -17,6 +18,7 @@ from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import Target
 from e2e_verification.engine.run import Progress
+from e2e_verification.evidence.verdicts import Verdict
 
 LONGEST_BODY = 2_000_000
 ALL_BODIES = 200_000_000
@@ -68,10 +70,10 @@ class Prober:
         # A refusal counts only from a live session: one `whoami` after the batch vouches for all of a role's.
         first = await asyncio.gather(*(self._try(row, role, confirm=False) for row, role in pairs))
         sessions = list({each.session for each in first if each.session})
-        doubts = dict(zip(sessions, await asyncio.gather(*map(confirm_refusal, sessions)), strict=True))
+        doubts = dict(zip(sessions, await asyncio.gather(*map(prove_logged_in, sessions)), strict=True))
 
         async def settled(row: AccessRow, role: Role, tried: _Tried) -> Cell:
-            again = tried.session and doubts[tried.session]
+            again = tried.session and isinstance(doubts[tried.session], Verdict)
             return (await self._try(row, role, confirm=True) if again else tried).cell
 
         return await asyncio.gather(*(settled(*place, tried) for place, tried in zip(pairs, first, strict=True)))
@@ -108,8 +110,8 @@ def _cell_of(row: AccessRow, result: ActionResult, context: ActionContext) -> Ce
     signals, seen = result.signals, result.seen
     if signals is None or result.blocked:
         return Cell("unknown", seen.status or 0, context.target.redactor.scrub(str(result.blocked or "")))
-    if result.review is SESSION_UNPROVEN.reason:
-        return Cell("unknown", signals.status, "nothing shows that the session was alive; give the login a `whoami`")
+    if result.doubt:
+        return Cell("unknown", signals.status, str(result.doubt.reason))
     outcome = cell_verdict(row, result, context, exists=bool(row.allow)).outcome
     if outcome == "through" and not context.must_be_refused and not result.holds:
         outcome = "unknown"

@@ -58,4 +58,4 @@ def _actions(target: Target, tasks: Iterable[Task]) -> Iterator[tuple[Action, Va
             yield request, target.variables.scope(role)
     for task in tasks:
         scope = VariableScope(target.variables, task.role, bindings=task.bindings)
-        yield from ((action, scope) for action in (task.check, *task.cleanup_actions))
+        yield from ((action, scope) for action in (task.check, *task.further_actions))

@@ -9,6 +9,7 @@ from e2e_verification.documents.jsonpath import path_fault
 from e2e_verification.documents.models.action_kinds import PAGE
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import Fault, Located, Model, Value
+from e2e_verification.documents.models.expectations import Capture
 from e2e_verification.documents.models.fields import Flag, JsonPath, Seconds, Statuses, Text, Texts
 from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import as_text, names_in
@@ -73,6 +74,21 @@ class Cleanup(Located):
             yield Fault("`remove` needs `verify`, a read that describes the clean state")
 
 
+class Unchanged(Action):
+    """A read of what a write would change. It is made before each try and after it, with `until` for that long."""
+
+    select: Capture | None = None
+    """The part of the answer to compare, written like a capture; by default the whole answer."""
+
+    def faults(self) -> Iterator[Fault]:
+        yield from super().faults()
+        if self.capture:
+            yield Fault("does not apply to `unchanged`; name the value to compare with `select`", "capture")
+        usable = self.kind.capture_keys.split()
+        for key in self.select.written() - {"secret", "may_be_empty", *usable} if self.select else ():
+            yield Fault(f"`{key}` cannot be taken from {self.kind.noun}; use {' or '.join(usable)}", "select")
+
+
 class Denied(Model):
     """What a refusal looks like."""
 
@@ -95,6 +111,16 @@ class Labelled(Action):
     """Labels that a workflow step can select by."""
     for_each: list[dict[str, Value]] = []
     """Run once for each mapping, with its keys as ${names}."""
+    cleanup: Cleanup | None = None
+    """How this write is undone. A write without it is never sent, unless it must be refused."""
+    unchanged: Unchanged | None = None
+    """For a write that must be refused: a read whose answer must be the same before and after it."""
+
+    @property
+    def further_actions(self) -> dict[str, Action]:
+        """The actions beside its own, by their keys: `unchanged`, and the parts of `cleanup`."""
+        parts = self.cleanup.parts if self.cleanup else {}
+        return {"unchanged": self.unchanged, **parts} if self.unchanged else parts
 
     def faults(self) -> Iterator[Fault]:
         yield from super().faults()
@@ -108,6 +134,10 @@ class AccessRow(Labelled):
     """The roles that must get through. Every other role must be refused."""
     skip: Texts = []
     """Roles that are not tried."""
+    undecided: Texts = []
+    """Roles of which nobody has decided yet whether they may get through. Their cells are REVIEW."""
+    confirm: Text | None = None
+    """For a write: the allowed role that sends the same request last, to show that the request is good."""
     control: Text | None = None
     """The selector of a control on the page at `route`. A role gets through when it is visible."""
     proof: Text | None = None
@@ -123,20 +153,31 @@ class AccessRow(Labelled):
     def subject(self) -> str:
         return f"{super().subject} {self.control}" if self.control else super().subject
 
+    @property
+    def control_role(self) -> str | None:
+        """The role of those parts of `unchanged` and `cleanup` that name none."""
+        return self.confirm or next(iter(self.allow), None)
+
     def faults(self) -> Iterator[Fault]:
         if self.path is None and self.route is None:
             yield Fault("an access row needs `path` or `route`")
             return
         yield from super().faults()
-        for key in sorted(self.written() & {"role", "capture", "until"}):
+        for key in sorted(self.written() & {"role", "until"}):
             yield Fault("does not apply to an access row, which is tried once as every role", key)
+        if self.capture and self.cleanup is None:
+            yield Fault("serves only the `cleanup` of an access row, and this row has none", "capture")
+        if self.confirm and self.confirm not in self.allow:
+            yield Fault(f"'{self.confirm}' must get through, so it must be in `allow`", "confirm")
+        if self.confirm and self.denied_only:
+            yield Fault("tries an allowed role, and `denied_only` tries none; keep one of them", "confirm")
         if self.control and self.route is None:
             yield Fault("a control lies on a page, so it needs `route`", "control")
         if "allow" not in self.model_fields_set and not self.denied_only:
             yield Fault("needs `allow`, the roles that must get through ([] for none)")
-        for role in self.skip:
-            if role in self.allow:
-                yield Fault(f"'{role}' is also in `allow`; keep one of them", "skip")
+        for key, other in (("skip", "allow"), ("undecided", "allow"), ("undecided", "skip")):
+            for role in sorted(set(getattr(self, key)) & set(getattr(self, other))):
+                yield Fault(f"'{role}' is also in `{other}`; keep one of them", key)
         if self.proof and self._sends(self.proof):
             yield Fault("is part of the request, so a refusal may echo it; choose text that only the data has", "proof")
 
@@ -155,8 +196,6 @@ class Check(Labelled):
 
     roles: Texts = []
     """Run once as each of these roles, in place of `role`."""
-    cleanup: Cleanup | None = None
-    """How this write is undone. A write without it is never sent."""
     continue_: Flag = Field(default=False, alias="continue")
     """Go on with the scenario even if this read does not pass."""
     access: list[AccessRow] = []

@@ -170,6 +170,11 @@ class Expect(Expectation, Located):
         if self.visible_selector is not None:
             self._replace({"visible_selector"}, visible=[*self.visible, self.visible_selector])
 
+    @property
+    def claims_absence(self) -> bool:
+        """Whether the body must lack something. An `assert` may say so in any way, and counts."""
+        return bool(self.assert_) or any(each and each.claims_absence for each in (self.text, self.json_))
+
     def faults(self) -> Iterator[Fault]:
         yield from blank_keys(self)
         if self.schema_:

@@ -134,6 +134,15 @@ class Matcher(Model):
             rest["type"] = "null"
         return {**rest, "paths": paths} if paths else rest
 
+    @property
+    def claims_absence(self) -> bool:
+        """Whether some part of it says that something is not there, or that there is nothing else."""
+        if not self.model_fields_set.isdisjoint({"not_", "each", "lt", "lte"}) or self.exists is False:
+            return True
+        inner = (*self.paths.values(), self.length, self.any, self.per)
+        empty = any(each in ([], {}, 0) and each is not False for each in (self.equals, self.same_items))
+        return empty or any(each and each.claims_absence for each in inner)
+
     def faults(self) -> Iterator[Fault]:
         fields = self.model_fields_set
         if len(fields) == 1 and "equals" in fields:

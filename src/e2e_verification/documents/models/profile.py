@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import Fault, Located, Model, Value, keys_of
 from e2e_verification.documents.models.checks import AccessRow, Check, Denied, Scenario
 from e2e_verification.documents.models.fields import (
@@ -144,6 +145,8 @@ class Role(Located):
     """In place of the shared `api_login`."""
     browser_login: BrowserLogin | None = None
     """In place of the shared `browser_login`."""
+    whoami: Action | None = None
+    """In place of the login's `whoami`. A role that has only `headers` proves them with this."""
     home_path: Text | None = None
     """Where the browser login must end."""
     menus: list[Menu] = []

@@ -49,6 +49,7 @@ class _LoginBySending(HttpSession):
         reply = await self.target.client.send(request, self.credentials, permit)
         if reply.status in BUSY:
             raise Blocked(target_busy(f"{request.method} {request.url.path}", reply.status))
+        self.note_answer(request.method, reply.request.url, reply.status)
         return reply
 
     def _demand_new_cookie(self, reply: Response, before: set[tuple[str, str | None]]) -> None:

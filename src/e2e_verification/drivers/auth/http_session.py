@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from http.cookiejar import CookieJar
 from pkgutil import resolve_name
@@ -9,9 +10,9 @@ from pkgutil import resolve_name
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.logins import LOGIN_TYPES, ApiLogin
 from e2e_verification.documents.models.profile import Role
-from e2e_verification.documents.values import Json
+from e2e_verification.documents.values import Json, Unresolved
 from e2e_verification.drivers.auth.login_forms import shows_login_form
-from e2e_verification.drivers.auth.session import LoginRefused, Session
+from e2e_verification.drivers.auth.session import Liveness, LoginRefused, Session
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.build import build_request, render_headers
 from e2e_verification.drivers.http.cookies import new_jar
@@ -20,6 +21,7 @@ from e2e_verification.drivers.http.messages import Request, Response
 from e2e_verification.drivers.http.retry import raise_if_down
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.target import Target
+from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.redaction.credentials import CREDENTIAL_NAME
 from e2e_verification.expect.judge import judge
 
@@ -30,7 +32,8 @@ class HttpSession(Session):
     """A role's login for HTTP checks. Each type of login is a subclass with its own `_authenticate`."""
 
     def __init__(self, target: Target, role: Role, login: ApiLogin | None = None) -> None:
-        super().__init__(target, role, login.whoami if login else None)
+        whoamis = (role.whoami, login.whoami if login else None)
+        super().__init__(target, role, next((each for each in whoamis if each and each.path is not None), None))
         self.login = login or ApiLogin.model_construct()
         self.credentials = Credentials((), target.redactor)
         self.sent_headers: Mapping[str, Json] = {}  # As written, for a `curl` line.
@@ -72,9 +75,10 @@ class HttpSession(Session):
     async def send(self, request: Request, permit: Permit) -> Response:
         """Send as this role. Call `ensure` first."""
         reply = await self.target.client.send(request, self.credentials, permit)
+        self.note_answer(request.method, reply.request.url, reply.status)
         if reply.ok:
             self.worked()
-            if not self.whoami and self.role.account and len(self._fallback_reads) < _MOST_FALLBACK_READS:
+            if not self.whoami and self.has_credentials and len(self._fallback_reads) < _MOST_FALLBACK_READS:
                 self._remember(request, permit)
         return reply
 
@@ -83,35 +87,57 @@ class HttpSession(Session):
             self._fallback_reads.setdefault(str(request.url), request)
 
     async def _gets_through(self, url: str, *, anonymously: bool = False) -> bool:
-        credentials = self.credentials
-        if anonymously:
-            anonymous = anonymous_session(self.target)
-            await anonymous.ensure()
-            credentials = replace(anonymous.credentials, origins=credentials.origins)
-        reply = await self._read(replace(self._fallback_reads[url], follow_redirects=False), credentials)
+        reply = await self._read(replace(self._fallback_reads[url], follow_redirects=False), anonymously=anonymously)
         through = reply.ok and not shows_login_form(reply.text, self.target.addresses.login_paths)
         if anonymously and through:
             del self._fallback_reads[url]  # Makes room for one that is not public.
         return through
 
-    async def _ask_whoami(self, whoami: Action) -> str:
-        reply = await self._read(build_request(whoami, self.scope), self.credentials)
+    async def _ask_whoami(self, whoami: Action, *, anonymously: bool = False) -> str:
+        scope = self._without_credentials()[1] if anonymously else self.scope
+        reply = await self._read(build_request(whoami, scope), anonymously=anonymously)
         miss = self._first_miss(judge(whoami.expect, reply.observation(), self.scope))
         return miss or (
             "it shows a login form" if shows_login_form(reply.text, self.target.addresses.login_paths) else ""
         )
 
-    async def _read(self, request: Request, credentials: Credentials) -> Response:
-        reply = await self.target.client.send(request, credentials, Permit())
+    async def _read(self, request: Request, *, anonymously: bool) -> Response:
+        if anonymously:
+            return await read_as_stranger(self.target, request, *self._without_credentials())
+        reply = await self.target.client.send(request, self.credentials, Permit())
         raise_if_down(f"{request.method} {request.url.path}", reply.status)
+        self.note_answer(request.method, reply.request.url, reply.status)
         return reply
 
 
 class NoLogin(HttpSession):
-    """A role without an account: no login, no cookies."""
+    """A role without an account: no login, no cookies. Its own `headers` may be credentials all the same."""
 
     async def _authenticate(self) -> None:
         self.carry({})
+
+    async def _probe(self) -> Liveness:
+        login = self.role.api_login or self.target.profile.api_login
+        shared = login.whoami if login and login.whoami and login.whoami.path is not None else None
+        if shared and self.has_credentials and not self.whoami:
+            with suppress(Unresolved):  # It was written for roles with an account, so it is taken only if it fits.
+                self.whoami = None if await self._ask_whoami(shared) else shared
+        return await super()._probe()
+
+
+async def read_as_stranger(target: Target, request: Request, stranger: Role, scope: VariableScope) -> Response:
+    """Send a read without any credentials. Roles that would send the same request share one answer."""
+    headers = render_headers({**target.profile.defaults.headers, **stranger.headers}, scope)
+    credentials = Credentials(target.addresses.origins_of(stranger), target.redactor, headers)
+
+    async def fetch() -> Response:
+        reply = await target.client.send(request, credentials, Permit())
+        # Many an application crashes on a request without a user, which is no success either.
+        raise_if_down(f"{request.method} {request.url.path}", reply.status, errors_too=False)
+        return reply
+
+    key = (read_as_stranger, request.method, request.url, request.body, *headers.items(), *request.headers.items())
+    return await target.resources.once(key, fetch)
 
 
 def anonymous_session(target: Target) -> HttpSession:

@@ -6,12 +6,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
+
+import httpx
 
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.profile import Role
-from e2e_verification.documents.values import Unresolved
+from e2e_verification.documents.values import Json, Unresolved, as_text, names_in
 from e2e_verification.drivers.errors import Blocked, Failed, reason_of
+from e2e_verification.drivers.guard import UndeclaredOrigin
 from e2e_verification.drivers.target import Target
+from e2e_verification.drivers.urls import origin_of
+from e2e_verification.drivers.variables import VariableScope, variables_in
+from e2e_verification.evidence.records import Control
+from e2e_verification.evidence.redaction.credentials import CREDENTIAL_NAME
 from e2e_verification.evidence.verdicts import Reason, ReasonCode
 from e2e_verification.expect.observation import Comparison, misses
 
@@ -24,7 +32,10 @@ class Liveness(Enum):
 
     ALIVE = auto()
     DEAD = auto()
-    UNKNOWN = auto()  # There is neither a `whoami` nor a read to stand in for it.
+    UNKNOWN = auto()  # Nothing that the role can read would be withheld without its credentials.
+
+
+_MADE_UP_CREDENTIALS = {"token": "none", "account.password": "none", "totp": "0"}
 
 
 class LoginRefused(Blocked):
@@ -45,6 +56,8 @@ class Session(ABC):
         self.whoami = whoami
         self.scope = target.variables.scope(role)
         self.generation = 0
+        self.proof: Control | None = None  # The read that last showed the session alive.
+        self._holds_for_anyone: bool | None = None  # Of `whoami`, once it has been tried without the credentials.
         self._lock = asyncio.Lock()
         self._ready = False
         self._failure: Reason | None = None
@@ -53,12 +66,35 @@ class Session(ABC):
         self._probes_begun = 0
         self._last_probe = (0, Liveness.UNKNOWN)
 
+    @cached_property
+    def secret_headers(self) -> set[str]:
+        """The names of those of the role's own headers that are secret, by their name or by their value."""
+        secret = self.target.used_variables.secret
+        written_vars = {**self.target.profile.vars, **self.role.vars}
+
+        def is_secret(name: str, value: Json) -> bool:
+            texts = [as_text(each) for each in (value, *(written_vars.get(used) for used in names_in(value)))]
+            masked = self.target.redactor.scrub(texts[0]) != texts[0]
+            return bool(CREDENTIAL_NAME.search(name) or masked or variables_in(texts) & secret)
+
+        return {name for name, value in self.role.headers.items() if is_secret(name, value)}
+
+    @property
+    def has_credentials(self) -> bool:
+        return self.role.account is not None or bool(self.secret_headers)
+
+    def _without_credentials(self) -> tuple[Role, VariableScope]:
+        """Return the role as a stranger would be, who knows all but its secrets, and the lookup for its requests."""
+        headers = {name: value for name, value in self.role.headers.items() if name not in self.secret_headers}
+        stranger = self.role.model_copy(update={"account": None, "whoami": None, "headers": headers})
+        return stranger, self.scope.with_values(_MADE_UP_CREDENTIALS)
+
     @abstractmethod
     async def _log_in(self) -> None:
         """Log in afresh and prove it. Raise LoginRefused when the target says no."""
 
     @abstractmethod
-    async def _ask_whoami(self, whoami: Action) -> str:
+    async def _ask_whoami(self, whoami: Action, *, anonymously: bool = False) -> str:
         """Return what does not hold of its answer; nothing when all does."""
 
     @abstractmethod
@@ -70,15 +106,27 @@ class Session(ABC):
         """Read one of the fallback addresses again."""
 
     async def _probe(self) -> Liveness:
-        """Ask whether the session still lives."""
-        if self.role.account is None:
+        """Ask whether the session still lives, by a read that does not hold without the credentials."""
+        if not self.has_credentials:
             return Liveness.ALIVE
         if self.whoami:
+            if not await self._tells_the_role_from_a_stranger(self.whoami):
+                return Liveness.UNKNOWN
+            self.proof = Control(request=self.whoami.subject, role=self.role.name)
             return Liveness.DEAD if await self._ask_whoami(self.whoami) else Liveness.ALIVE
         for url in self._fallback_urls():
-            if not await self._gets_through(url, anonymously=True):  # Else it would answer a dead session too.
+            if not await self._gets_through(url, anonymously=True):
+                self.proof = Control(request=f"GET {httpx.URL(url).path}", role=self.role.name)
                 return Liveness.ALIVE if await self._gets_through(url) else Liveness.DEAD
         return Liveness.UNKNOWN
+
+    async def _tells_the_role_from_a_stranger(self, whoami: Action) -> bool:
+        if self._holds_for_anyone is None:
+            try:
+                self._holds_for_anyone = not await self._ask_whoami(whoami, anonymously=True)
+            except UndeclaredOrigin:  # The stranger is sent on to an identity provider.
+                self._holds_for_anyone = False
+        return not self._holds_for_anyone
 
     def _first_miss(self, comparisons: Iterable[Comparison]) -> str:
         return next(map(str, self.target.redactor.mask_quoted(misses(comparisons))), "")
@@ -111,6 +159,11 @@ class Session(ABC):
     def worked(self) -> None:
         """Note that the session has been of use, so that logging in again later is not going round in circles."""
         self._unused_logins = 0
+
+    def note_answer(self, method: str, url: httpx.URL, status: int | None) -> None:
+        """Note the first success at each origin, which shows that its refusals are not those of a wrong address."""
+        if 200 <= (status or 0) < 300 and (origin := origin_of(url)) not in self.target.first_success:
+            self.target.first_success[origin] = Control(request=f"{method} {url.path}", role=self.role.name)
 
     @property
     def has_worked(self) -> bool:

@@ -57,6 +57,7 @@ class BrowserBackedSession(HttpSession):
         # The browser's proof covers the copy for as long as both hold the same cookies.
         in_browser = self._browser_session()
         liveness = await in_browser.confirm(self._copied_generation)
+        self.proof = in_browser.proof
         same = liveness is Liveness.ALIVE and (await in_browser.current_state()).cookies <= self.credentials.cookies
         return liveness if same or liveness is Liveness.DEAD else Liveness.UNKNOWN
 

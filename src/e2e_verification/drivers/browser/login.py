@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import json
-import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from urllib.parse import unquote_plus
@@ -30,10 +29,6 @@ from e2e_verification.drivers.urls import origin_of
 from e2e_verification.drivers.variables import VariableScope
 
 _REFUSAL_SECONDS = 1.5  # How long a page that still asks for the password may rest before that is its answer.
-_BAD = r"(wrong|invalid|incorrect|failed|locked|disabled)"
-_ABOUT = r"(password|(log|sign).?in|credential|account|user|auth)"
-_REJECTION = re.compile(rf"\b{_BAD}\b[^.:]{{0,20}}\b{_ABOUT}|\b{_ABOUT}[^.:]{{0,30}}\b{_BAD}\b", re.IGNORECASE)
-_A_SHORT_PAGE = 300  # In characters.
 
 
 class LoginRequests:
@@ -129,13 +124,6 @@ async def log_in(
     state = await state_of(tab)
     tab.context.secrets.learn(state, [snapshot.url, *(each.url for each in visit.exchanges if each.main)])
     _check_outcome(visit, snapshot, login, gained=bool(state.values() - before))
-    if (
-        not login.whoami
-        and not has_led_on(tab)
-        and len(snapshot.text) < _A_SHORT_PAGE
-        and _REJECTION.search(snapshot.text)
-    ):
-        raise LoginRefused(f'the page says "{" ".join(snapshot.text.split())}"; if that is no refusal, give a `whoami`')
     return state, snapshot.url
 
 

@@ -1,6 +1,7 @@
 """A role's session in the browser, and the proof that it lives."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -12,7 +13,7 @@ from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.logins import BrowserLogin
 from e2e_verification.documents.models.page_steps import Viewport
 from e2e_verification.documents.models.profile import Role
-from e2e_verification.drivers.auth.http_session import NoLogin, anonymous_session
+from e2e_verification.drivers.auth.http_session import NoLogin, anonymous_session, http_session, read_as_stranger
 from e2e_verification.drivers.auth.session import Liveness, LoginRefused, Session
 from e2e_verification.drivers.browser.failures import playwright_errors
 from e2e_verification.drivers.browser.login import has_led_on, log_in, login_steps
@@ -21,7 +22,7 @@ from e2e_verification.drivers.browser.process import chromium_of
 from e2e_verification.drivers.browser.snapshot import take_snapshot
 from e2e_verification.drivers.browser.steps import await_scripts, take_step
 from e2e_verification.drivers.browser.storage import LoginState
-from e2e_verification.drivers.browser.tab import Tab
+from e2e_verification.drivers.browser.tab import HALF_AGAIN, Tab
 from e2e_verification.drivers.browser.tab_pool import TabPool
 from e2e_verification.drivers.browser.visit import DATA_KINDS, Visit
 from e2e_verification.drivers.browser.waiting import ExpectationWaiter, is_logged_out
@@ -32,6 +33,7 @@ from e2e_verification.drivers.target import Target
 from e2e_verification.expect.judge import judge
 
 _MOST_FALLBACK_PAGES = 5
+_LEADS_TO_LOGIN = "it leads to the login page"
 
 
 def browser_session(target: Target, role: Role | None) -> "BrowserSession":
@@ -55,13 +57,17 @@ class BrowserSession(Session):
 
     def __init__(self, target: Target, role: Role) -> None:
         self.login = (role.browser_login or target.profile.browser_login) if role.account else None
-        super().__init__(target, role, self.login.whoami if self.login else None)
+        # A request that is meant for the role's API login would go without that login's token here.
+        logs_in_over_http = role.account and (role.api_login or target.profile.api_login)
+        own = role.whoami if role.whoami and not (role.whoami.path and logs_in_over_http) else None
+        super().__init__(target, role, own or (self.login.whoami if self.login else None))
         self.landing: str | None = None  # The URL at which the login ended.
         self._identity: Identity | None = None
         self._tabs: TabPool | None = None
         self._opening = asyncio.Lock()
         self._reached: list[str] = []
         self._landing_opens_again = False
+        self._whoami_seconds = 0.0  # How long the page of `whoami` last took to hold.
         self._whoami_data: set[str] = set()  # The paths from which the page of `whoami` has got data.
 
     async def tabs(self) -> TabPool:
@@ -122,6 +128,7 @@ class BrowserSession(Session):
     async def _log_in(self) -> None:
         account, login = self.role.account, self.login
         plain = NoLogin(self.target, self.role)
+        plain.scope = self.scope
         plain.carry({})
         identity = Identity(
             plain.credentials, login_origins=self.target.addresses.declared_origins(login.origins if login else ())
@@ -130,15 +137,14 @@ class BrowserSession(Session):
         with playwright_errors():
             if account is None:
                 self._identity = identity
-                return
-            if saved and (self.target.settings.environ.get(saved) or not (login and account.password_env)):
+            elif saved and (self.target.settings.environ.get(saved) or not (login and account.password_env)):
                 self._identity, self._tabs = replace(identity, state=await self._saved_state(saved)), None
             elif login is None:
                 raise LoginRefused("it has an account, but the profile has no browser_login")
             else:
                 await self._through_the_page(identity, login)
-            if login and login.whoami and (mismatch := await self._ask_whoami(login.whoami)):
-                raise LoginRefused(f"whoami ({login.whoami.subject}) does not hold: {mismatch}")
+            if self.whoami and (mismatch := await self._ask_whoami(self.whoami)):
+                raise LoginRefused(f"whoami ({self.whoami.subject}) does not hold: {mismatch}")
 
     async def _saved_state(self, variable: str) -> LoginState:
         state = LoginState.read(Path(self.target.variables.env(variable)))
@@ -153,7 +159,8 @@ class BrowserSession(Session):
         tabs = await TabPool.open(self.target, identity)
         try:
             tab = await tabs.new_tab()
-            state, self.landing = await log_in(tab, login, steps, self.scope)
+            state, self.landing = await log_in(tab, login.model_copy(update={"whoami": self.whoami}), steps, self.scope)
+            self.note_answer("GET", httpx.URL(self.landing), tab.status)
             # Any other would look like a dead session for ever, and the password would be tried again and again.
             self._landing_opens_again = has_led_on(tab)
         except Exception:
@@ -166,55 +173,88 @@ class BrowserSession(Session):
 
     async def _probe(self) -> Liveness:
         with playwright_errors():
-            return await super()._probe()
+            liveness = await super()._probe()
+        if liveness is Liveness.UNKNOWN and self.role.account is None:  # Its requests carry the same headers.
+            over_http = http_session(self.target, self.role)
+            await over_http.ensure()
+            liveness, self.proof = await over_http.in_use.confirm(), over_http.proof
+        return liveness
 
     def _fallback_urls(self) -> list[str]:
         return [self.landing, *self._reached] if self.landing and self._landing_opens_again else [*self._reached]
 
     @asynccontextmanager
-    async def _reading(self, url: str) -> AsyncIterator[Tab]:
-        tabs = await self.tabs()
+    async def _reading(self, url: str, *, anonymously: bool = False) -> AsyncIterator[Tab]:
+        tabs = await (await self._stranger() if anonymously else self).tabs()
         tab = await tabs.borrow_tab()
         try:
             tab.begin_visit(Visit(keep_bodies=True))
             await tab.resize(None)
             await tab.open(url)
-            raise_if_down(httpx.URL(url).path, tab.status)
+            raise_if_down(httpx.URL(url).path, tab.status, errors_too=not anonymously)
+            self.note_answer("GET", httpx.URL(url), tab.status)
             yield tab
         finally:
             tabs.give_back(tab)
 
     async def _gets_through(self, url: str, *, anonymously: bool = False) -> bool:
-        reader = self
-        if anonymously:
-            await (reader := browser_session(self.target, None)).ensure()
-        async with reader._reading(url) as tab:
+        async with self._reading(url, anonymously=anonymously) as tab:
             await tab.settle()
             snapshot = await take_snapshot(tab)
             refused = 401 in _last_answers(tab).values()
             return 200 <= (snapshot.status or 0) < 300 and not refused and not is_logged_out(tab, snapshot)
 
-    async def _ask_whoami(self, whoami: Action) -> str:
+    async def _ask_whoami(self, whoami: Action, *, anonymously: bool = False) -> str:
         if whoami.path is not None:
-            credentials = replace(self.identity.credentials, jar=(await self.current_state()).jar())
-            reply = await self.target.client.send(build_request(whoami, self.scope), credentials, Permit())
-            raise_if_down(whoami.subject, reply.status)
-            return self._first_miss(judge(whoami.expect, reply.observation(), self.scope))
-        async with self._reading(str(build_url(whoami.route or "/", "web", {}, self.scope))) as tab:
-            if whoami.do:
+            return await self._ask_over_http(whoami, anonymously=anonymously)
+        url = str(build_url(whoami.route or "/", "web", {}, self.scope))
+        async with self._reading(url, anonymously=anonymously) as tab:
+            began = time.monotonic()
+            if anonymously:  # It is watched for longer than the role needed, and not until the timeout.
+                await tab.settle()
+                if is_logged_out(tab, await take_snapshot(tab)):
+                    return _LEADS_TO_LOGIN
+            elif whoami.do:
                 await await_scripts(tab)
             for step in whoami.do:
                 if miss := await take_step(tab, step, self.scope):
                     return str(miss)
-            judged = await ExpectationWaiter(tab, whoami.expect, self.scope).wait()
+            if anonymously:
+                await asyncio.sleep(began + HALF_AGAIN * self._whoami_seconds - time.monotonic())
+            judged = await ExpectationWaiter(tab, whoami.expect, self.scope).wait(until_timeout=not anonymously)
             if is_logged_out(tab, judged.snapshot):
-                return "it leads to the login page"
+                return _LEADS_TO_LOGIN
             # The page may go on showing a name that it has stored, long after the token has expired.
             answers = _last_answers(tab)
             if lost := next((path for path in self._whoami_data if answers.get(path) == 401), None):
                 return f"its request for {lost} answers 401"
-            self._whoami_data |= {path for path, status in answers.items() if status == 200}
+            if not anonymously:
+                self._whoami_data |= {path for path, status in answers.items() if status == 200}
+                self._whoami_seconds = time.monotonic() - began
             return self._first_miss(judged.comparisons)
+
+    async def _ask_over_http(self, whoami: Action, *, anonymously: bool) -> str:
+        if anonymously:
+            stranger, scope = self._without_credentials()
+            reply = await read_as_stranger(self.target, build_request(whoami, scope), stranger, scope)
+        else:
+            credentials = replace(self.identity.credentials, jar=(await self.current_state()).jar())
+            reply = await self.target.client.send(build_request(whoami, self.scope), credentials, Permit())
+            raise_if_down(whoami.subject, reply.status)
+        return self._first_miss(judge(whoami.expect, reply.observation(), self.scope))
+
+    async def _stranger(self) -> "BrowserSession":
+        role, scope = self._without_credentials()
+
+        def new_session() -> BrowserSession:
+            session = BrowserSession(self.target, role)
+            session.scope = scope
+            return session
+
+        is_like_any = not (role.headers or role.web_base or role.api_base)
+        session = self.target.resources.shared((self._stranger.__name__, is_like_any or role.name), new_session)
+        await session.ensure()
+        return session
 
 
 def _last_answers(tab: Tab) -> dict[str, int | None]:

@@ -14,18 +14,10 @@ from e2e_verification.drivers.browser.tab import Tab, script
 from e2e_verification.drivers.browser.visit import DATA_KINDS
 from e2e_verification.drivers.clock import task_clock
 from e2e_verification.drivers.errors import Blocked, TimedOut
+from e2e_verification.drivers.views import Pane
 from e2e_verification.expect.observation import Element
 
 _BAD_SELECTOR = re.compile(r"while parsing|not a valid (selector|XPath)|Unknown engine|Malformed|Unknown attribute")
-_REFUSAL = re.compile(r"\b40[13]\b|forbidden|denied|unauthori[sz]ed|not (allowed|authori[sz]ed)|permission", re.I)
-_NO_DATA = re.compile(
-    r"\b40[13]\b|forbidden|denied|unauthori[sz]ed|not (allowed|authori[sz]ed|permitted)|(sign|log)\w* ?(in|out)\b"
-    r"|(\bno|\bnot|n.t|insufficient|missing|lack|need)\b.{0,30}(permission|access|right)"
-    r"|loading|error|fail|wrong|unable|unavailable|could ?n|can ?not|can.t|\bno \w|nothing|empty|try again"
-    r"|\bonly\b|restricted",
-    re.I,
-)
-_NEXT_TO_NOTHING, _A_SHORT_MESSAGE = 40, 200  # In characters.
 
 
 @dataclass
@@ -44,7 +36,7 @@ class PageSnapshot:
     password_fields: int = 0
     login_form: bool = False
     asks_for_code: bool = False  # A one-time code.
-    loading: bool = False  # Its pane says so, and nothing else.
+    one_line: bool = False  # Its pane shows no more, and no control: a placeholder or a refusal, in any language.
     values: Sequence[str] = ()  # Of the fields that are shown, but for passwords.
     focus_is_invalid: bool = False  # Where the browser puts it when it refuses to send a form.
 
@@ -52,28 +44,6 @@ class PageSnapshot:
     def is_a_page(self) -> bool:
         """An error page, or none at all, lacks every control, so that says nothing about the role."""
         return self.status is not None and self.status < 400
-
-
-@dataclass(frozen=True)
-class Pane:
-    """The page's own part, without the menus around it."""
-
-    text: str  # Without headings, controls and messages.
-    has_data: bool  # In a table or a field.
-    has_rows: bool  # In a table that does not lay out a form.
-    has_picture: bool  # Or a frame, of some size.
-    is_bare: bool  # Not even a heading or a control.
-
-    @property
-    def is_empty(self) -> bool:
-        """Or holds no more than a refusal."""
-        most = _A_SHORT_MESSAGE if _REFUSAL.search(self.text) else _NEXT_TO_NOTHING
-        return not self.has_data and len(self.text) < most
-
-    @property
-    def may_show_data(self) -> bool:
-        """Little as it holds, that is not known for a refusal, an error or a placeholder."""
-        return (self.has_picture or any(map(str.isalnum, self.text))) and not _NO_DATA.search(self.text)
 
 
 async def take_snapshot(tab: Tab, selectors: Sequence[str] = ()) -> PageSnapshot:
@@ -95,7 +65,7 @@ async def take_snapshot(tab: Tab, selectors: Sequence[str] = ()) -> PageSnapshot
         "" if failed else read["text"],
         loaded=read["loaded"],
         blank=read["blank"],
-        loading=read["loading"],
+        one_line=read["one_line"],
         values=read["values"],
         focus_is_invalid=read["focus_is_invalid"],
         asks_for_code=read["asks_for_code"],
@@ -168,10 +138,15 @@ async def pane_of(tab: Tab) -> Pane | None:
     return Pane(**read) if read else None
 
 
+def refused_data(tab: Tab) -> set[str]:
+    """Return the page's requests for data that were refused."""
+    data = (each for each in tab.application_exchanges if each.kind in DATA_KINDS)
+    return {each.subject for each in data if each.status in (401, 403)}
+
+
 async def data_was_refused(tab: Tab) -> bool:
-    """Return whether a request for the page's data was refused, and its pane shows nothing in its place."""
-    refused = any(each.kind in DATA_KINDS and each.status in (401, 403) for each in tab.application_exchanges)
-    return refused and (pane := await pane_of(tab)) is not None and pane.is_empty
+    """Return whether a request for the page's data was refused, and its pane shows at most a message in its place."""
+    return bool(refused_data(tab)) and (pane := await pane_of(tab)) is not None and pane.is_a_message
 
 
 def route_of(url: str, web_base: str) -> str:

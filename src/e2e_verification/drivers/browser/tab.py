@@ -25,7 +25,9 @@ from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.urls import origin_of
 
 SETTLED_SECONDS = 0.5
+UNDRAWN_SECONDS = 2  # How long a page that shows next to nothing must rest before that is taken for all it shows.
 POLL_SECONDS = 0.05
+HALF_AGAIN = 1.5  # What must not show is watched for this much of the time that it needed where it did show.
 _BLANK_SECONDS = 3
 
 
@@ -124,6 +126,7 @@ class Tab:
             await self._go_blank()
         if watch_for:
             self._watcher = await self._run_early(call("watch", [watch_for, TEXT_SEEN]))
+            await self.traffic.keep_streams()
         items = state.session_storage
         restorer = await self._run_early(call("restore", [state.session_origin, items])) if items else None
         try:

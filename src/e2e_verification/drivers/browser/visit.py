@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
@@ -93,6 +94,8 @@ class Visit:
 
     exchanges: list[Exchange] = field(default_factory=list)
     stops: list[StoppedRequest] = field(default_factory=list)
+    # What came on each event stream and WebSocket, when the visit keeps bodies.
+    streams: defaultdict[str, bytearray] = field(default_factory=lambda: defaultdict(bytearray))
     console_errors: list[str] = field(default_factory=list)
     downloads: list["Download"] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -10,7 +10,7 @@ from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.values import as_text, render_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.browser.snapshot import PageSnapshot, route_of, take_snapshot
-from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Polling, Tab
+from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, UNDRAWN_SECONDS, Polling, Tab
 from e2e_verification.drivers.browser.visit import Exchange, StoppedRequest
 from e2e_verification.drivers.urls import origin_of
 from e2e_verification.drivers.variables import VariableScope
@@ -82,6 +82,7 @@ class ExpectationWaiter:
     unwatched_ms: int = 0
     acted_at: float | None = None  # When the last step was taken. The page's quiet before that says nothing.
     fleeting: bool = False  # What is expected may go again by itself, as a toast does.
+    awaits_content: bool = False  # Nothing in particular must show, so a page of one line is given time to fill in.
     _rendered: dict[str, str] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -158,7 +159,9 @@ class ExpectationWaiter:
             idle = judged.snapshot.loaded and self.tab.network_quiet_seconds > 0
             # What is under way may yet fail or be stopped. A long poll must not hold up what is plainly there.
             lingers = held_for > _LINGER_SECONDS and (rest_seconds < SETTLED_SECONDS or (self.fleeting and idle))
-            if judged.holds and (lingers or quiet >= (rest_seconds if idle else SETTLED_SECONDS)):
+            undrawn = self.awaits_content and judged.snapshot.one_line and (judged.snapshot.status or 0) < 300
+            rest = UNDRAWN_SECONDS if undrawn else rest_seconds if idle else SETTLED_SECONDS
+            if judged.holds and (lingers or quiet >= rest):
                 return judged
             if (
                 not judged.holds

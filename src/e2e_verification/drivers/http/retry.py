@@ -38,7 +38,7 @@ def target_busy(subject: str, status: int | None, meaning: str = "") -> Reason:
     )
 
 
-def raise_if_down(subject: str, status: int | None) -> None:
+def raise_if_down(subject: str, status: int | None, *, errors_too: bool = True) -> None:
     """Raise Blocked for a busy status or a server error, neither of which says anything about a login."""
-    if status in BUSY or (status or 0) >= 500:
+    if status in BUSY or (errors_too and (status or 0) >= 500):
         raise Blocked(target_busy(subject, status))

@@ -24,6 +24,7 @@ class EventKind(StrEnum):
     INTENT = "intent"  # A mutating request is about to be sent.
     OUTCOME = "outcome"  # What became of it: `effect`.
     PERSISTED = "persisted"  # `verify` saw the write.
+    SEARCHED = "searched"  # The `find` in `subject` looked for a write that succeeded; `status` is PASS if it saw it.
     VERDICT = "verdict"  # A check's `status`.
     INTERRUPTED = "interrupted"  # The scenario cannot go on, and is rolled back.
     CLEANUP = "cleanup"  # From here on, only cleanup.
@@ -60,6 +61,8 @@ class Event(Record):
     risk: Risk | None = None
     leaves: bool = False  # Whether the write leaves something that cleanup must account for.
     covered_by: str = ""
+    sent_with: list[str] = []  # The origin, and the names of the credentials and CSRF tokens that go with it.
+    must_be_refused: bool = False
     deadline: float = 0  # Unix time after which the request is no longer on its way.
     effect: Effect | None = None
     status: Status | None = None

@@ -1,6 +1,6 @@
 """What the journal says: which writes were sent, what became of them, and what may still be there."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +18,7 @@ class Write:
     effect: Effect | None = None  # None: the process ended before an outcome was known.
     deadline: float = 0
     persisted: bool = False
+    search: Event | None = None  # The latest SEARCHED.
     removal: Event | None = None  # The latest REMOVE.
     removal_answer: Event | None = None
     ending: Event | None = None  # CLEAN or RESIDUE.
@@ -44,6 +45,13 @@ class Write:
         """Whether it has left something on the target, or may have."""
         return self.intent.leaves and self.sent and self.effect is not Effect.REFUSED and not self.clean
 
+    @property
+    def left_on_purpose(self) -> bool:
+        """Whether it was carried out, or may have been, under `cleanup: {none: REASON}`."""
+        intent, risk = self.intent, self.intent.risk
+        undone_otherwise = intent.leaves or intent.covered_by or not (risk and risk.needs_cleanup)
+        return self.sent and self.effect is not Effect.REFUSED and not undone_otherwise
+
     def apply(self, event: Event) -> None:
         """Take in the next event about it."""
         if event.kind is EventKind.INTENT:
@@ -52,6 +60,8 @@ class Write:
             self.effect, self.ending, self.deadline = event.effect, None, event.deadline or self.deadline
         elif event.kind is EventKind.PERSISTED:
             self.persisted = True
+        elif event.kind is EventKind.SEARCHED:
+            self.search = event
         elif event.kind is EventKind.REMOVE:
             self.removal, self.removal_answer = event, None
         elif event.kind is EventKind.REMOVED:
@@ -157,6 +167,15 @@ class History:
     def of_step(self, step_id: str) -> dict[str, Attempt]:
         """Return the attempts of one step, by scenario."""
         return {scenario: attempt for (step, scenario), attempt in self.attempts.items() if step == step_id}
+
+    @property
+    def writes(self) -> Iterator[Write]:
+        return (write for attempt in self.attempts.values() for write in attempt.writes.values())
+
+    def has_missed(self, find: str) -> bool:
+        """Return whether the `find` with this subject has failed to see a write that succeeded."""
+        searches = (write.search for write in self.writes if write.search)
+        return any(each.subject == find and each.status is not Status.PASS for each in searches)
 
     def residue(self) -> list[Residue]:
         """Return all that is left on the target, or may be."""

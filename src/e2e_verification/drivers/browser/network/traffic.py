@@ -1,11 +1,13 @@
 """Records what a tab's pages do: requests, answers, console lines, dialogs, downloads and popups."""
 
+import base64
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
-from playwright.async_api import CDPSession, ConsoleMessage, Dialog, Download, Error, Page, Request, Response
+from playwright.async_api import CDPSession, ConsoleMessage, Dialog, Download, Error, Page, Request, Response, WebSocket
 
 from e2e_verification.drivers.browser.network.paused_request import PausedRequest
 from e2e_verification.drivers.browser.visit import Exchange, Visit
@@ -30,6 +32,7 @@ class TabTraffic:
         self._open: set[Request] = set()
         self._last_traffic = time.monotonic()
         self._left: str | None = None
+        self._stream_ids: set[str] | None = None  # None until a visit looks for something in them.
         cdp.on("Target.targetCreated", lambda event: self._shared_workers.add(event["targetInfo"]["url"]))
 
     def end_visit(self) -> None:
@@ -76,7 +79,34 @@ class TabTraffic:
         page.on("dialog", self._on_dialog)
         page.on("download", self._on_download)
         page.on("popup", partial(self._on_popup, on_frame))
-        page.on("websocket", lambda socket: socket.on("framesent", partial(on_frame, socket.url)))
+        page.on("websocket", partial(self._on_socket, on_frame))
+
+    async def keep_streams(self) -> None:
+        """Add to the visits what comes on event streams, which interception would hold up for ever."""
+        if self._stream_ids is None:
+            self._stream_ids = set()
+            self.cdp.on("Network.responseReceived", self._on_stream)
+            self.cdp.on("Network.dataReceived", lambda event: self._on_piece(event["requestId"], event.get("data")))
+            await self.cdp.send("Network.enable")
+
+    async def _on_stream(self, event: dict[str, Any]) -> None:
+        if self._stream_ids is not None and "event-stream" in event["response"]["mimeType"]:
+            self._stream_ids.add(request := event["requestId"])
+            with suppress(Error):  # The page has gone.
+                earlier = await self.cdp.send("Network.streamResourceContent", {"requestId": request})
+                self._on_piece(request, earlier["bufferedData"])
+
+    def _on_piece(self, request: str, encoded: str | None) -> None:
+        if encoded and request in (self._stream_ids or ()):
+            self._keep(request, base64.b64decode(encoded))
+
+    def _on_socket(self, on_frame: FrameListener, socket: WebSocket) -> None:
+        socket.on("framesent", partial(on_frame, socket.url))
+        socket.on("framereceived", partial(self._keep, socket.url))
+
+    def _keep(self, stream: str, piece: str | bytes) -> None:
+        if self.visit and self.visit.keep_bodies and not self.awaits_document:
+            self.visit.streams[stream] += piece if isinstance(piece, bytes) else piece.encode(errors="replace")
 
     def _on_request(self, request: Request) -> None:
         self._last_traffic = time.monotonic()

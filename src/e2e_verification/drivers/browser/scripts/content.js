@@ -3,11 +3,12 @@
   const frame = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]";
   const around = `${frame}, h1, h2, h3, th, label, button, option, [role=alert], [role=status]`;
   const main = document.querySelector("main, [role=main]");
-  const pane = { text: "", has_data: false, has_rows: false, has_picture: false, is_bare: true };
+  const pane = { text: "", pieces: [], has_data: false, has_rows: false, has_picture: false, is_bare: true };
   const visit = (node, beside) => {
     if (node.nodeType === Node.TEXT_NODE && node.data.trim()) {
       pane.is_bare = false;
       if (!beside) pane.text += ` ${node.data}`;
+      pane.pieces.push(node.data);
     }
     if (node.nodeType !== Node.ELEMENT_NODE || (!main && node.matches(frame))) return;
     if (!node.checkVisibility() && getComputedStyle(node).display !== "contents") return;

@@ -30,7 +30,9 @@
   );
   const text = [document.body?.innerText ?? "", ...inShadows.filter(Boolean)].join("\n");
   const main = document.querySelector("main, [role=main]");
-  const paneText = main && main.textContent.length < 500 ? main.innerText : text;
+  const paneText = (main && !roots.length && main.textContent.length < 2000 ? main.innerText : text).trim();
+  const isLarge = (element) => Math.min(element.clientWidth, element.clientHeight) >= 100; // A spinner is smaller.
+  const inPane = (selector) => (main && !roots.length ? [...main.querySelectorAll(selector)] : everywhere(selector)).filter(shown);
   // A custom element may draw into a shadow root that is closed to us.
   const draws = (element) =>
     /^(img|svg|canvas|video|audio|iframe|frame|embed|object|input|select|textarea|button)$|-/.test(element.localName) &&
@@ -40,7 +42,10 @@
     title: document.title,
     text,
     blank: !text.trim() && !everywhere("*").some(draws),
-    loading: /^\s*(loading|please wait)( [\w ]{1,30}(\.\.\.|…)| ?[.…]*)\s*$/i.test(paneText),
+    one_line:
+      /^.{0,200}$/.test(paneText) &&
+      !inPane("a[href], button, input, select, textarea, td, iframe, frame, embed, object").length &&
+      !inPane("img, svg, canvas, video").some(isLarge),
     loaded: document.readyState === "complete",
     still_ms: stillness(roots),
     changes: window[Symbol.for("e2e-verify.changes")].count,

@@ -1,0 +1,117 @@
+"""Judges a cell of an access row that writes, once its request has been answered."""
+
+from contextlib import suppress
+from dataclasses import replace
+from urllib.parse import urljoin, urlsplit
+
+from e2e_verification.checks.access.cell import cell_row, cell_verdict
+from e2e_verification.checks.access.verdict import CellVerdict, Refusal, RefusalKind
+from e2e_verification.checks.action import ActionContext, ActionResult
+from e2e_verification.checks.controls.address import prove_offered, read_of
+from e2e_verification.checks.controls.changes import ChangeWatch, Look, body_fields, times_shown
+from e2e_verification.checks.controls.rule import ControlResult, control_failed, unproven
+from e2e_verification.checks.controls.write_refusal import ADD_CONFIRM, REDIRECT
+from e2e_verification.checks.dispatch import execute_with_live_session
+from e2e_verification.checks.scenario_state import ScenarioState
+from e2e_verification.checks.tasks import Task
+from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.drivers.errors import CHECK_ERRORS
+from e2e_verification.drivers.permit import Permit
+from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
+
+_CHANGED = "this role must be refused, but its request changed something, although it was answered with {status}"
+_SENT_ON = (
+    "this role must be refused, but was sent on to {path} as after a success; "
+    "if that is how the application refuses, `unchanged` and `confirm` will show it"
+)
+_NO_EFFECT = "{role} sent the same request, and `unchanged` saw no change; so it would not have seen a leak either"
+_NOT_REAL = "no allowed role shows this address to be real, and a mistyped one is refused too"
+_REFUSED = CellVerdict(Status.PASS, "refused")
+
+
+async def judge_written_cell(
+    state: ScenarioState, task: Task, result: ActionResult, context: ActionContext, watch: ChangeWatch, look: Look
+) -> CheckRecord:
+    """Return the cell's row. Whether the request was good is shown later, by `prove_refused_writes`."""
+    row, signals = task.check, result.signals
+    assert isinstance(row, AccessRow) and signals is not None
+    may_exist = bool(row.confirm or watch.address or (row.path and read_of(row, context.scope) is None))
+    verdict = cell_verdict(row, result, context, exists=may_exist)
+    if signals.redirects:
+        result.measurements[REDIRECT] = urlsplit(signals.redirects[-1]).path
+    if task.confirms:
+        verdict = _as_confirmation(task, verdict, result, look)
+    elif look.changed:
+        verdict = _leak(_CHANGED, status=signals.status)
+    else:
+        verdict = await _as_refusal(row, verdict, result, context, look)
+        result.controls += [*look.controls, await _prove_real(state, task, row, result, context, watch)]
+    if verdict.outcome == "refused" and (verdict.refusal or look.shows_no_change or task.confirms):
+        context.permit.mark_refused()
+    return cell_row(task, result, verdict, context)
+
+
+def _leak(wording: str, /, **values: object) -> CellVerdict:
+    return CellVerdict(Status.FAIL, "through", Reason(ReasonCode.LEAK, wording, **values))
+
+
+def _as_confirmation(task: Task, verdict: CellVerdict, result: ActionResult, look: Look) -> CellVerdict:
+    """Decide the allowed role's cell, which is the control of the others."""
+    status = result.seen.status or 0
+    if verdict.outcome == "error" or verdict.status is Status.BLOCKED:
+        return verdict
+    redirected = 300 <= status < 400 and verdict.outcome != "refused"
+    if not (verdict.outcome == "through" or redirected or (look.changed and status < 400)):
+        wording = "its `confirm` did not succeed, so the request may be refused to anybody: {cause}"
+        return replace(
+            verdict, status=Status.BLOCKED, reason=Reason(ReasonCode.CONTROL_FAILED, wording, cause=verdict.reason)
+        )
+    result.controls += [control_failed(_NO_EFFECT, role=task.role_name)] if look.shows_no_change else look.controls
+    return CellVerdict(Status.PASS, "through")
+
+
+async def _as_refusal(
+    row: AccessRow, verdict: CellVerdict, result: ActionResult, context: ActionContext, look: Look
+) -> CellVerdict:
+    """Decide an answer after which nothing was seen to change. It may refuse in a way that `denied` does not list."""
+    status, path = result.seen.status or 0, result.measurements.get(REDIRECT)
+    if verdict.outcome == "through":
+        accepted = status in (201, 202) or (
+            row.path
+            and times_shown(body_fields(row, context.scope), result.seen)
+            and "json" in result.seen.headers.get("content-type", "")
+        )
+        proven_otherwise = (
+            row.confirm and look.shows_no_change and not (accepted or (result.signals and result.signals.proof_seen))
+        )
+        return _REFUSED if proven_otherwise else verdict
+    if verdict.outcome != "unknown" or path is None or not row.path:
+        return verdict
+    if row.confirm:
+        return _REFUSED
+    if read := read_of(row, context.scope):  # A read changes nothing, so the same redirect after it is a refusal.
+        with suppress(*CHECK_ERRORS):
+            answer = await execute_with_live_session(read, replace(context, permit=Permit()))
+            if (
+                urlsplit(urljoin(answer.url, answer.seen.headers.get("location") or answer.url)).path == path
+                and not answer.holds
+            ):
+                return replace(_REFUSED, refusal=Refusal(RefusalKind.STATED, f"a redirect to {path}"))
+    if look.shows_no_change:
+        result.controls.append(
+            unproven("it was sent on to {path}, as after a success or a refusal", ADD_CONFIRM, path=path)
+        )
+        return _REFUSED
+    return _leak(_SENT_ON, path=path)
+
+
+async def _prove_real(
+    state: ScenarioState, task: Task, row: AccessRow, result: ActionResult, context: ActionContext, watch: ChangeWatch
+) -> ControlResult:
+    """Return what shows the address to be real, where no `confirm` will."""
+    if row.confirm or (row.route and context.permit.tickets):  # A page knows its own addresses.
+        return None
+    if row.route and result.signals:
+        return await prove_offered(state, task, row, result.signals.missed_step) or unproven(_NOT_REAL, ADD_CONFIRM)
+    return watch.address.control if watch.address else unproven(_NOT_REAL, ADD_CONFIRM)

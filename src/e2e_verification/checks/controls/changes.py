@@ -1,0 +1,166 @@
+"""Watches what a write would change. A change is a leak whatever the answer says, and no change is half the proof."""
+
+import asyncio
+import html
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from e2e_verification.checks.action import ActionResult
+from e2e_verification.checks.cleanup.created import ONCE, CreatedObject, describe_misses
+from e2e_verification.checks.controls.address import AddressRead, read_address
+from e2e_verification.checks.controls.rule import ControlResult, unproven
+from e2e_verification.checks.dispatch import execute_with_live_session
+from e2e_verification.checks.scenario_state import Captures, ScenarioState
+from e2e_verification.checks.tasks import Task
+from e2e_verification.documents.models.actions import Action
+from e2e_verification.documents.models.checks import AccessRow, Unchanged
+from e2e_verification.documents.values import Json, fill, leaves_of, render
+from e2e_verification.drivers.clock import Stopwatch
+from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, reason_of
+from e2e_verification.drivers.variables import VariableScope
+from e2e_verification.evidence.records import Control
+from e2e_verification.evidence.verdicts import Reason, ReasonCode
+from e2e_verification.expect.observation import Observation
+from e2e_verification.expect.values import same
+
+_CHANGES_BY_ITSELF = unproven(
+    "the answer of `unchanged` changes by itself, so it cannot show what the write did",
+    "name the value to compare, as in `select: $.note`",
+)
+_SHORTEST_TELLING_TEXT = 4
+
+
+@dataclass(frozen=True)
+class Look:
+    """What the reads after a write showed."""
+
+    changed: bool = False
+    controls: Sequence[ControlResult] = ()  # The reads of the document that saw no change, or why they could not.
+
+    @property
+    def shows_no_change(self) -> bool:
+        return not self.changed and any(isinstance(each, Control) for each in self.controls)
+
+
+class ChangeWatch:
+    """Reads before and after one write: its `unchanged`, its cleanup's `verify` or `find`, and a row's own address."""
+
+    def __init__(self, state: ScenarioState, task: Task, created: CreatedObject | None) -> None:
+        self._state, self._task, self._created = state, task, created
+        self._unchanged = task.check.unchanged
+        self._before: Json = None
+        self._captures: Captures = {}
+        self.address: AddressRead | None = None  # What an allowed role got at a row's address, before the write.
+
+    async def begin(self, captures: Captures) -> None:
+        """Make the reads that come before the write. Raises Blocked if `unchanged` gives nothing to compare."""
+        self._captures, task = captures, self._task
+        if self._unchanged:
+            result, self._before = await self._read_unchanged(self._unchanged)
+            if not result.holds:
+                wording = "`unchanged` does not hold before the write, so nothing was sent: {misses}"
+                raise Blocked(
+                    Reason(ReasonCode.CONTROL_FAILED, wording, misses=result.blocked or describe_misses(result))
+                )
+        if isinstance(task.check, AccessRow) and task.must_be_refused and not (task.check.confirm and self._unchanged):
+            self.address = await read_address(self._state, task, task.check)
+
+    async def look(self, sent: Json) -> Look:
+        """Make the reads that come after the write, which had this body."""
+        looks = []
+        for read in (self._look_at_unchanged, self._look_for_object, partial(self._look_at_address, sent)):
+            try:
+                looks.append(await read())
+            except CHECK_ERRORS as error:
+                why, remedy = (
+                    "nothing shows whether it changed anything: {cause}",
+                    "give that read a `role` that may make it",
+                )
+                looks.append(Look(controls=[unproven(why, remedy, cause=reason_of(error))]))
+        return Look(any(each.changed for each in looks), [control for each in looks for control in each.controls])
+
+    async def _look_at_unchanged(self) -> Look:
+        unchanged = self._unchanged
+        if unchanged is None:
+            return Look()
+        until, watch = unchanged.until or ONCE, Stopwatch()
+        while same(after := (await self._read_unchanged(unchanged))[1], self._before):
+            if watch.seconds >= until.timeout_seconds:
+                subject = fill(unchanged.subject, self._task.bindings)
+                return Look(controls=[Control(request=subject, role=self._task.role_of(unchanged))])
+            await asyncio.sleep(until.interval_ms / 1000)
+        if unchanged.select is None and not same(after, (await self._read_unchanged(unchanged))[1]):
+            return Look(controls=[_CHANGES_BY_ITSELF])
+        return Look(changed=True)
+
+    async def _read_unchanged(self, unchanged: Unchanged) -> tuple[ActionResult, Json]:
+        """Return the answer, and what is compared of it. An object that has gone gives another value too."""
+        context = self._state.action_context(self._task, unchanged)
+        select = {"the value of `select`": unchanged.select} if unchanged.select else {}
+        result = await execute_with_live_session(unchanged.model_copy(update={"capture": select}), context)
+        seen = result.seen
+        if result.blocked or (seen.status or 0) >= 500:
+            raise Blocked(result.blocked or Reason(ReasonCode.CONTROL_FAILED, f"`unchanged` gets status {seen.status}"))
+        if not unchanged.select:
+            return result, [seen.status, _json_or_text(seen)]
+        found, failed = self._state.extract_captures(
+            {name: each.model_copy(update={"may_be_empty": True}) for name, each in select.items()}, seen, context
+        )
+        result.comparisons += failed
+        return result, [seen.status, *found.values()]
+
+    async def _look_for_object(self) -> Look:
+        created, captures = self._created, self._captures
+        if created is None or not self._task.expects_refusal:  # What must succeed is shown to be stored anyway.
+            return Look()
+        if not created.lacks(captures, created.verify):
+            clean = (await created.read_back(captures)).holds
+            return Look(controls=[created.control(created.verify)]) if clean else Look(changed=True)
+        if created.cleanup.find is None:
+            return Look()
+        found = await created.find(captures, time.time())
+        return (
+            Look(changed=True) if found.items else Look(controls=[found.gap or created.control(created.cleanup.find)])
+        )
+
+    async def _look_at_address(self, sent: Json) -> Look:
+        """See whether the address has gone, or shows what was sent. Other changes there may be anybody's."""
+        address = self.address
+        if address is None or address.seen is None or self._unchanged:
+            return Look()
+        after = (await execute_with_live_session(address.read, address.context)).seen
+        return Look(
+            changed=after.status in (403, 404, 410) or times_shown(sent, after) > times_shown(sent, address.seen)
+        )
+
+
+def times_shown(sent: Json, seen: Observation) -> int:
+    """Return how often an answer shows what a request carried: as objects with those fields, or else as text."""
+    fields = {leaf.name: leaf.value for leaf in leaves_of(sent) if leaf.name}
+    try:
+        holders = {id(leaf.holder): leaf.holder for leaf in leaves_of(seen.json) if leaf.name in fields}
+    except ValueError:
+        texts = (each for each in fields.values() if isinstance(each, str) and len(each) >= _SHORTEST_TELLING_TEXT)
+        return sum(map(html.unescape(seen.text).count, texts))
+    return sum(
+        all(
+            any(same(value, leaf.value) for leaf in leaves_of(holder[name]))
+            for name, value in fields.items()
+            if name in holder
+        )
+        for holder in holders.values()
+    )
+
+
+def body_fields(action: Action, scope: VariableScope) -> Json:
+    """Return the fields that a request carries in its body."""
+    return render(action.form or action.body, scope)
+
+
+def _json_or_text(seen: Observation) -> Json:
+    try:
+        return seen.json
+    except ValueError:
+        return seen.text

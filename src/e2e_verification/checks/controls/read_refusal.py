@@ -1,0 +1,148 @@
+"""The control of a refused read: an allowed role got, at the same request, what this role did not."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from e2e_verification.checks.access.cell import cell_verdict
+from e2e_verification.checks.access.verdict import CellVerdict, RefusalKind
+from e2e_verification.checks.action import AccessSignals
+from e2e_verification.checks.controls.rule import GIVE_A_PROOF, ControlResult, control_failed, unproven
+from e2e_verification.checks.controls.through import Shown, control_of
+from e2e_verification.checks.dispatch import execute_with_live_session
+from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.documents.values import Json, names_in
+from e2e_verification.drivers.views import View
+from e2e_verification.evidence.records import CheckRecord, Control
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
+
+_LEAK = CellVerdict(Status.FAIL, "through", Reason(ReasonCode.LEAK, "this role must be refused, but got through"))
+_REFUSED = CellVerdict(Status.PASS, "refused")
+_NAME_THE_REFUSAL = f"{GIVE_A_PROOF}, or name the refusal's words in `denied: {{{{text: TEXT}}}}`"
+
+
+@dataclass(frozen=True)
+class RefusedRead:
+    """A cell of a role that must be refused, beside those of the allowed roles that got through."""
+
+    row: AccessRow
+    own: Shown
+    allowed: Sequence[tuple[CheckRecord, Shown]]
+
+    async def weigh(self, verdict: CellVerdict) -> tuple[CellVerdict, list[ControlResult]]:
+        """Return the verdict once the answer has been compared with the controls, and those controls."""
+        result, signals = self.own.result, self.own.result.signals
+        assert signals is not None
+        if verdict.outcome == "through":
+            rests_on_status = not (signals.proof_seen or signals.control_visible or self.row.do)
+            return await self._weigh_success(result.view) if result.view and rests_on_status else (verdict, [])
+        if verdict.refusal is None:
+            return verdict, []
+        kind, view = verdict.refusal.kind, result.view
+        if kind is RefusalKind.STATED:
+            return verdict, [await self._allowed_role()]
+        if kind is RefusalKind.LOGIN_FORM and not self.row.proof and view and self._shows_their_content(view):
+            return _LEAK, []
+        return verdict, [self._doubt(kind, signals), await self._allowed_role()]
+
+    async def _weigh_success(self, view: View) -> tuple[CellVerdict, list[ControlResult]]:
+        made_up = await self.own.at_made_up_address()
+        if made_up and view.is_like(made_up):
+            for cell, shown in self.allowed:
+                theirs, their_made_up = shown.result.view, await shown.at_made_up_address()
+                if theirs and their_made_up and not theirs.is_like(their_made_up):
+                    if _has_most_of(view.lines(), theirs.lines() - their_made_up.lines()):
+                        return _LEAK, []
+                    return _REFUSED, [control_of(made_up, self.own), Control(check=cell.id, role=cell.role)]
+            return _REFUSED, [
+                unproven("a made-up address gets the same answer, which may or may not be a refusal", GIVE_A_PROOF)
+            ]
+        if view.one_line and not any(view.is_like(theirs) for theirs in self._their_views):
+            return _REFUSED, [unproven("the page shows one line, which may or may not be a refusal", _NAME_THE_REFUSAL)]
+        return _LEAK, []
+
+    @property
+    def _their_views(self) -> list[View]:
+        return [shown.result.view for _, shown in self.allowed if shown.result.view]
+
+    def _shows_their_content(self, view: View) -> bool:
+        own = view.lines(of_pane=True)
+        return any(_has_most_of(own, theirs.lines(of_pane=True)) for theirs in self._their_views)
+
+    def _doubt(self, kind: RefusalKind, signals: AccessSignals) -> Verdict | None:
+        """Return why an answer that does not state a refusal may be none."""
+        view, theirs = self.own.result.view, self._their_views
+        if signals.status >= 300 or signals.redirects:
+            return None
+        if signals.control_visible:
+            return unproven(
+                "this role was not shown the proof, but was shown {control}",
+                "make them two rows",
+                control=self.row.control,
+            )
+        if view and (late := [each for other in theirs for each in view.unanswered & other.answered]):
+            return control_failed(
+                "{request} never answered this role, so what its page lacks proves nothing", request=late[0]
+            )
+        if self.row.proof and not self.own.result.seen.lossless:
+            return unproven(
+                "the answer cannot be decoded without loss, so it may hold the proof",
+                "have the target name its charset",
+            )
+        if kind is RefusalKind.ABSENCE or (self.allowed and (self.row.proof or self.row.control)):
+            return (
+                None
+                if self.allowed
+                else unproven(
+                    "no allowed role was tried, so nothing shows that what is missing would have been seen",
+                    "try one, or name the refusal's words in `denied: {{text: TEXT}}`",
+                )
+            )
+        if view and kind is RefusalKind.LOGIN_FORM and (view.pane.has_rows or not (theirs or view.pane.is_a_message)):
+            return unproven("it has a login form, but content as well", _NAME_THE_REFUSAL)
+        if view and kind is RefusalKind.NO_DATA and not _stands_in_for_data(view, theirs):
+            return unproven("a request of the page was refused, but its pane is not empty", _NAME_THE_REFUSAL)
+        return None
+
+    async def _allowed_role(self) -> ControlResult:
+        """Return an allowed role's success at this role's own request."""
+        if not self.allowed:
+            return None
+        own_values = self._own_values()
+        proven = [(cell, shown) for cell, shown in self.allowed if shown.result.doubt is None]
+        if not proven:
+            return unproven("nothing shows that an allowed role got through, so a refusal proves nothing", GIVE_A_PROOF)
+        for cell, shown in proven:
+            if all(shown.context.scope(name) == value for name, value in own_values.items()):
+                return Control(check=cell.id, role=cell.role)
+        for _, shown in proven:
+            context = replace(shown.context, scope=shown.context.scope.with_values(own_values))
+            result = await execute_with_live_session(self.row, context)
+            if cell_verdict(self.row, result, context, exists=True).outcome == "through":
+                return Control(request=result.subject, role=shown.role_name)
+        why = "this role's own {names} gives it a request at which no allowed role gets through"
+        return unproven(
+            why, "correct the value, or allow a role that may make this request", names=", ".join(own_values)
+        )
+
+    def _own_values(self) -> dict[str, Json]:
+        """Return the role's own vars that shape its request. A mistyped one would be refused to anybody."""
+        context = self.own.context
+        used = set(names_in([self.row.path, self.row.route, self.row.query, self.row.body, self.row.proof]))
+        return {name: context.scope(name) for name in sorted(used) if context.role and name in context.role.vars}
+
+
+def _has_most_of(lines: set[str], content: set[str]) -> bool:
+    return len(lines & content) > len(content) / 2
+
+
+def _stands_in_for_data(view: View, theirs: Sequence[View]) -> bool:
+    """Return whether a pane is empty, or shows a message of its own where the allowed roles got data."""
+    pane = view.pane
+    if pane.has_picture or not any(map(str.isalnum, pane.text)):
+        return not pane.has_picture
+    # Data has numbers in it, or stands on the allowed roles' page too. A message may quote the status.
+    is_data = re.search(r"\d", re.sub(r"\b40[13]\b", "", pane.text)) or any(
+        pane.text in other.pane.text for other in theirs
+    )
+    return not is_data and any(view.refused & other.answered for other in theirs)
