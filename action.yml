@@ -14,6 +14,8 @@ inputs:
     description: The approvals to give, one a line.
   shard:
     description: I/N, to run the I-th of N shares.
+  run-id:
+    description: What the shards of one run share. By default the id of the workflow run, which a repeated job keeps.
   args:
     description: Further arguments, one a line, such as `--env=staging`.
   browser:
@@ -69,6 +71,7 @@ runs:
         INPUT_RUN_DIR: ${{ inputs.run-dir }}
         INPUT_APPROVE: ${{ inputs.approve }}
         INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_RUN_ID: ${{ inputs.run-id }}
         INPUT_ARGS: ${{ inputs.args }}
         SETUP_PYTHON: ${{ steps.python.outputs.python-path }}
       run: exec bash "$GITHUB_ACTION_PATH/scripts/action.sh" verify

@@ -63,6 +63,7 @@ def verify() -> None:
         words = ["merge", *map(str, sorted(run.parent for run in folder.glob("*/run.json")) or [folder])]
     else:
         words = ["run", f"--workflow={given('WORKFLOW')}", f"--shard={given('SHARD')}"]
+        words += [f"--run-id={given('RUN_ID') or os.environ['GITHUB_RUN_ID']}"]
         words += [f"--approve={name}" for name in lines("APPROVE")]
         words += [f"--approved-by=GitHub Actions run {os.environ['GITHUB_RUN_ID']} by {os.environ['GITHUB_ACTOR']}"]
     output(began="true")

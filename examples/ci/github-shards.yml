@@ -30,6 +30,7 @@ jobs:
           workflow: e2e/workflow.yaml
           approve: fixture-write
           shard: ${{ matrix.shard }}/${{ strategy.job-total }}
+          run-id: ${{ github.run_id }}  # The default. The merge refuses a shard of another run.
           artifact-name: shard-${{ matrix.shard }}
 
   merge:

@@ -13,7 +13,7 @@ e2e-shard:
   script:
     - >-
       e2e-verify run --workflow e2e/workflow.yaml
-      --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --run-dir "shards/$CI_NODE_INDEX"
+      --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --run-id "$CI_PIPELINE_ID" --run-dir "shards/$CI_NODE_INDEX"
       --approve fixture-write --approved-by "GitLab pipeline $CI_PIPELINE_ID"
   allow_failure:
     exit_codes: [2, 3]  # The merge gives the verdict.

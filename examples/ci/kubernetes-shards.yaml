@@ -28,7 +28,7 @@ spec:
             - >-
               number=$((JOB_COMPLETION_INDEX + 1)) &&
               exec e2e-verify run --workflow /documents/workflow.yaml --approve fixture-write
-              --shard "$number/$SHARDS" --run-dir "/evidence/$RUN_NAME/shards/$number"
+              --shard "$number/$SHARDS" --run-id "$RUN_NAME" --run-dir "/evidence/$RUN_NAME/shards/$number"
           env:
             - {name: RUN_NAME, value: run-001}
             - {name: SHARDS, value: "4"}  # As `completions`.

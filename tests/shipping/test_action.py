@@ -79,6 +79,16 @@ def test_uploaded_shards_merge_and_a_lost_one_blocks(action):
     assert action(merge="shards/shard-1", run_dir="half")[0] == 3
 
 
+@pytest.mark.parametrize(("second", "status"), [({}, "BLOCKED"), ({"run_id": "7"}, "PASS")])
+def test_a_shard_of_another_workflow_run_merges_only_under_the_same_run_id(action, monkeypatch, second, status):
+    share = {"workflow": "e2e/workflow.yaml", "approve": "fixture-write"}
+    action(**share, shard="1/2", run_dir="shards/1")
+    monkeypatch.setenv("GITHUB_RUN_ID", "8")
+    action(**share, shard="2/2", run_dir="shards/2", **second)
+
+    assert action(merge="shards", run_dir="whole")[1]["status"] == status
+
+
 def test_an_old_run_is_never_published_as_this_one(action):
     action(workflow="e2e/workflow.yaml", approve="fixture-write")
 

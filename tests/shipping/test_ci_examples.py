@@ -28,6 +28,7 @@ def test_the_gitlab_jobs_run_every_check_once(cli, server, documents):
     merged = run_line(cli, *jobs["e2e-merge"]["script"])
 
     assert (merged.exit_code, len(merged.rows), len(server.requests)) == (0, 9, 9)
+    assert merged.run["batch_id"] == "7"
     assert (cli.folder / jobs["e2e-merge"]["artifacts"]["reports"]["junit"]).is_file()
 
 
@@ -44,6 +45,7 @@ def test_the_kubernetes_jobs_run_every_check_once(cli, server, documents):
     merged = run_pod(read("examples/ci/kubernetes-merge.yaml"))
 
     assert (merged.exit_code, len(merged.rows), len(server.requests)) == (0, 9, 9)
+    assert merged.run["batch_id"] == "run-001"
 
 
 def test_the_compose_credentials_open_the_shop_for_the_docker_profile(cli, monkeypatch):
