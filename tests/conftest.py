@@ -4,8 +4,10 @@ import time
 
 import pytest
 from support.cli import isolated
+from support.order_app import OrderApp
 from support.server import Server
 from support.token_app import TokenApp
+from support.writes import Project
 
 from e2e_verification.documents.models.base import SHARED_EMPTY
 
@@ -65,3 +67,15 @@ def other_server():
 @pytest.fixture
 def app(cli, server):
     return TokenApp(cli, server)
+
+
+@pytest.fixture
+def order_app(server):
+    order_app = OrderApp(server)
+    yield order_app
+    assert order_app.foreign_touched == 0
+
+
+@pytest.fixture
+def project(cli, order_app, monkeypatch):
+    return Project(cli, order_app, monkeypatch)

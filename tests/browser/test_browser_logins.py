@@ -46,7 +46,7 @@ SPA = page(
 def serve(app, provider):
     login = CookieLogin(app)
     tracking = "document.referrer.endsWith('/login') && fetch('/track', {method: 'POST', body: 'user=USER'})"
-    app.on("GET /home", login.only(lambda user: page(f"<h1>Home of {user}</h1>", tracking.replace("USER", user))))
+    app.on("GET /home", login.only(lambda user: page(f"<h1>Home of {user}</h1>News", tracking.replace("USER", user))))
     app.on("GET /admin", login.only(lambda user: Reply(403, page("Forbidden"))))
     app.on("GET /api/cookie", lambda request: {"user": login.user(request)} if login.user(request) else 401)
     app.on("GET /echo", lambda request: page(f"{request.headers['cookie']} {PASSWORD} <input type=password value=x>"))
@@ -204,7 +204,7 @@ def test_a_wrong_password_is_tried_once_and_its_refusals_count_for_nothing(ran):
 @pytest.mark.parametrize(
     ("role", "status", "words"),
     [
-        ("rejected", "BLOCKED", "Wrong password"),
+        ("rejected", "BLOCKED", "its login may have failed"),
         ("halfway", "BLOCKED", "one-time code"),
         ("staying", "REVIEW", "whoami"),
     ],

@@ -205,10 +205,10 @@ def test_a_page_that_hangs_or_never_rests_gets_a_status_and_the_run_goes_on_with
     server, context = private
     context.verify_mode = ssl.CERT_NONE
     server.on("GET /hello", page("Hello"))
-    server.on("GET /restless", page("<p id=clock>0</p>", "setInterval(() => clock.textContent++, 100)"))
+    server.on("GET /restless", page("Time<p id=clock>0</p>", "setInterval(() => clock.textContent++, 100)"))
     server.on("GET /frozen", page("Hello", "onkeydown = () => { for (;;); }"))
     server.on("GET /writing", page("Hello", "fetch('/write', {method: 'POST'})"))
-    server.on("GET /shared", page("Hello", "window.worker = new SharedWorker('/worker.js')"))
+    server.on("GET /shared", page("Hello<p>again", "window.worker = new SharedWorker('/worker.js')"))
     server.on("GET /worker.js", Reply(200, b"onconnect = () => {}", {"content-type": "text/javascript"}))
     troubled = probes(
         shared={"route": "/shared", "expect": {"hidden": ["#delete"]}},
@@ -239,8 +239,8 @@ def test_pages_follow_the_proxy_variables(cli, server, other_server):
 
 def test_the_visual_pilot_measures_each_page_and_traces_a_failure_after_its_retry(cli, server):
     login = CookieLogin(server)
-    untidy = "<div style='height: 2000px; width: 3000px' id=wide></div><h1>Low</h1>"
-    server.on("GET /home", login.only(lambda user: page("<h1>Home</h1>")))
+    untidy = "<div style='height: 2000px; width: 3000px' id=wide></div><h1>Low</h1>Text"
+    server.on("GET /home", login.only(lambda user: page("<h1>Home</h1>News")))
     server.on("GET /untidy", page(untidy, "scrollTo(0, 50)"))
     cut = "<template shadowrootmode=open><p id=cut style='width: 2em; overflow: hidden'>Unbreakable</p></template>"
     pane = f"<main style='height: 100vh; overflow: auto'><div style='height: 2000px'><h1>Shell</h1><div>{cut}"

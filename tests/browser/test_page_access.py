@@ -1,5 +1,7 @@
 """Rows of the access matrix for pages: each way to refuse, and each way to leak."""
 
+import threading
+
 import pytest
 from support.browsing import LOGIN_FORM, page, profile, run_steps
 from support.cli import isolated
@@ -8,7 +10,9 @@ from support.server import DROP, Reply, Server
 pytestmark = pytest.mark.browser
 
 SECRET = "Salary of 90"
-CONTENT = page(f"<main><h1>Payroll</h1><table><tr><td>{SECRET}</table><button id=pay>Pay</button></main>")
+CONTENT = page(
+    f"<main><h1>Payroll</h1><table><tr><td>{SECRET}</table><button id=pay>Pay</button></main>", "fetch('/api/rows')"
+)
 EXPORT = Reply(200, f"id,pay\n1,{SECRET}\n".encode(), {"content-type": "text/csv", "content-disposition": "attachment"})
 SPELLED = "'Salary ' + 'of 90'"
 PANE = "<nav>Home Payroll Reports Settings Account and more of the menu</nav><main><h1>Payroll</h1></main>"
@@ -25,8 +29,14 @@ ROWS = {
     "refused-widget-beside-shadow": (page("<p id=host>", f"{WIDGET}{SHADOW}root.innerHTML = '{TABLE}'"), {}, "FAIL"),
     "refused-widget-beside-frame": (page(f"<iframe srcdoc='{TABLE}'></iframe>", WIDGET), {}, "REVIEW"),
     "refused-widget-beside-a-line": (page(f"<main><p>{SECRET}</main>", WIDGET), {}, "REVIEW"),
-    "pane-with-an-excuse": (page("<main><p>Could not load this.</main>", WIDGET), {}, "PASS"),
+    "pane-with-an-excuse": (page("<main><p>Das ging leider nicht.</main>", "fetch('/api/rows')"), {}, "PASS"),
+    "excuse-for-another-request": (page("<main><p>Das ging leider nicht.</main>", WIDGET), {}, "REVIEW"),
+    "on-a-stream": (page(PANE, "new EventSource('/api/events')"), {"proof": SECRET}, "FAIL"),
+    "on-a-fetched-stream": (page(PANE, "fetch('/api/events')"), {"proof": SECRET}, "FAIL"),
     "login-box-beside-data": (page(LOGIN_FORM.format(action="/login") + TABLE), {}, "REVIEW"),
+    "login-box-beside-the-page": (page(f"<nav>{LOGIN_FORM.format(action='/login')}</nav>") + CONTENT, {}, "FAIL"),
+    "one-line": (page("<main>Zugriff verweigert</main>"), {}, "REVIEW"),
+    "one-line-as-declared": (page("<main>Zugriff verweigert</main>"), {"denied": {"text": "verweigert"}}, "PASS"),
     "mail-password": (page("<nav><button>Log in</button></nav><input type=password><button>Save</button>"), {}, "FAIL"),
     "sent-home": (Reply(302, headers={"location": "/start"}), {}, "BLOCKED"),
     "sent-home-as-declared": (Reply(302, headers={"location": "/start"}), {"denied": {"redirect": ["/start"]}}, "PASS"),
@@ -62,12 +72,23 @@ ROWS = {
 }
 
 
+def _events(over):
+    yield f"data: {SECRET}\n\n".encode()
+    over.wait(60)
+
+
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
     with isolated(tmp_path_factory.mktemp("run")) as cli, Server() as app:
-        app.on("GET /(.+)", lambda request: CONTENT if "x-boss" in request.headers else ROWS[request.groups[0]][0])
+        app.on(
+            f"GET /({'|'.join(ROWS)})",
+            lambda request: CONTENT if "x-boss" in request.headers else ROWS[request.groups[0]][0],
+        )
         app.on(r"GET /api/(\d+)", lambda request: int(request.groups[0]))
         app.on("GET /api/pay", {"pay": SECRET})
+        over = threading.Event()
+        app.on("GET /api/rows", lambda request: [] if "x-boss" in request.headers else 403)
+        app.on("GET /api/events", lambda _: Reply(200, _events(over), {"content-type": "text/event-stream"}))
         app.on("GET /api/lost", lambda _: DROP)
         app.on("GET /start", page("<h1>Start</h1>"))
         rows = [{"id": name, "route": f"/{name}", "allow": ["boss"]} | keys for name, (_, keys, _) in ROWS.items()]
@@ -81,7 +102,9 @@ def result(tmp_path_factory):
         rows += [{"id": "paying", "route": "/paying", "do": [{"click": "button"}], "risk": "write", "allow": ["boss"]}]
         gated = [{"harness": "access", "risk": risk, "approval": risk} for risk in ("download", "write")]
         document = profile(app, roles=roles, access=rows)
-        return run_steps(cli, document, {"harness": "access"}, *gated, approve=["download", "write"])
+        ran = run_steps(cli, document, {"harness": "access"}, *gated, approve=["download", "write"])
+        over.set()
+        return ran
 
 
 @pytest.mark.parametrize("name", ROWS)

@@ -228,7 +228,7 @@ CHECKS = {
     "framed-stages": (once("/framed-stages", hidden=["button"]), "FAIL", "button is visible"),
     "shadow-text": (once("/shadow-text", text={"contains": "Shown", "not": {"contains": "Unseen"}}), "PASS", ""),
     "within-is": (once("/dead", hidden=[":is(a, button:text('Go'))"]), "FAIL", "is visible"),
-    "no-bundle": (once("/no-bundle", path="/no-bundle"), "FAIL", "still loading"),
+    "no-bundle": (once("/no-bundle", path="/no-bundle"), "FAIL", "/missing.js answers 404"),
     "no-chunk": ({"route": "/no-chunk"}, "FAIL", "/missing.js answers 404"),
     "crashed": (once("/crashed", hidden=["#delete"]), "FAIL", "an empty pane"),
     "soft-refusal": ({"route": "/soft-refusal"}, "FAIL", 'the text "Access denied"'),

@@ -1,17 +1,13 @@
 """What a page can send in a read-only check, seen from the servers' side."""
 
-import base64
-import hashlib
 import json
-import re
-import socketserver
-import threading
 from types import SimpleNamespace
 
 import pytest
 from support.browsing import page, probes, profile, run_steps, verdict
 from support.cli import isolated
 from support.server import DROP, Reply, Server
+from support.sockets import SocketServer
 
 pytestmark = pytest.mark.browser
 
@@ -36,28 +32,6 @@ IN_MEMORY = "kept-in-memory-0123"
 NEVER = {"visible": ["#never"]}
 
 
-class SocketServer(socketserver.ThreadingTCPServer):
-    """Accepts WebSockets, greets each, and keeps the paths of those that sent a text frame."""
-
-    daemon_threads = True
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), SocketHandler)
-        self.url, self.written = f"http://127.0.0.1:{self.server_address[1]}", []
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-
-
-class SocketHandler(socketserver.BaseRequestHandler):
-    def handle(self):
-        head = self.request.recv(65536)
-        if key := re.search(rb"Sec-WebSocket-Key: (\S+)", head):
-            proof = base64.b64encode(hashlib.sha1(key[1] + b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11").digest())
-            upgrade = b"HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: "
-            self.request.sendall(upgrade + proof + b"\r\n\r\n\x81\x05hello")
-            if self.request.recv(65536).startswith(b"\x81"):
-                self.server.written.append(head.split()[1].decode())
-
-
 def button(name, markup, script):
     return page(
         f"<button>Go</button>{markup}", f"document.querySelector('button').onclick = () => {{{script}}}"
@@ -73,7 +47,7 @@ def serve_pages(app, third, stranger, sockets):
     app.on("GET /script/(.+)", lambda request: Reply(200, POST.replace("NAME", request.groups[0]), javascript))
     app.on("POST /search", Reply(307, headers={"location": "/write/hop"}))
     app.on("POST /allowed/.*", {})
-    app.on("GET /plain", page("<h1>Plain</h1>"))
+    app.on("GET /plain", page("<h1>Plain</h1>Open today"))
     late = "onpagehide = () => { navigator.sendBeacon(to); fetch(to, {method: 'POST', keepalive: true}) }"
     app.on("GET /leaving", page("<h1>Leaving</h1>", f"to = '/write/left'; {late}; fetchLater(to, {{method: 'POST'}})"))
     ticking = f"document.body.append('On'); setInterval(() => localStorage.saving && {POST}, 20)"
@@ -104,9 +78,9 @@ def serve_pages(app, third, stranger, sockets):
     app.on("GET /holding-a-token", page("<body>", f"const token = '{IN_MEMORY}'; {asking}"))
     registering = "navigator.serviceWorker.register('/script/service-worker').then(() => document.body.append('Done'))"
     app.on("GET /service-worker", page("<body>", registering))
-    app.on("GET /analytics", page("<h1>Counted</h1>", "navigator.sendBeacon('/collect')"))
+    app.on("GET /analytics", page("<h1>Counted</h1>Open today", "navigator.sendBeacon('/collect')"))
     ahead = [{"urls": [f"{stranger.url}/next", f"{third.url}/next", "/write/ahead"]}]
-    foreign = f"""<h1>Foreign</h1><img src="{stranger.url}/pixel"><img src="{third.url}/logo"><img src="/hop-out">
+    foreign = f"""<h1>Foreign</h1>Open<img src="{stranger.url}/pixel"><img src="{third.url}/logo"><img src="/hop-out">
         <script type=speculationrules>{json.dumps({"prefetch": ahead, "prerender": ahead})}</script>"""
     opening = ";".join(f"new WebSocket('{each.url.replace('http', 'ws')}/socket')" for each in (stranger, third))
     opening += f";fetch('{third.url}/data', {{headers: {{authorization: 'Bearer the-roles-own-token'}}}})"
@@ -115,7 +89,10 @@ def serve_pages(app, third, stranger, sockets):
     in_a_shadow = f"""const rules = Object.assign(document.createElement('script'), {{type: 'speculationrules'}});
         rules.text = `{rules}`; const root = host.attachShadow({{mode: 'closed'}});
         root.innerHTML = '<p>Ahead</p>'; root.append(rules)"""
-    app.on("GET /ahead", Reply(200, page("<h1>Ahead</h1><p id=host>", in_a_shadow), {"speculation-rules": '"/rules"'}))
+    app.on(
+        "GET /ahead",
+        Reply(200, page("<h1>Ahead</h1>Open today<p id=host>", in_a_shadow), {"speculation-rules": '"/rules"'}),
+    )
     cors = {"access-control-allow-origin": "*", "access-control-allow-headers": "authorization"}
     third.on("(OPTIONS|GET) /data", Reply(204, headers=cors))
     app.on("GET /foreign", Reply(200, page(foreign, opening), {"set-cookie": "sid=the-roles-own-cookie"}))

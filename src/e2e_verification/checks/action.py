@@ -66,6 +66,7 @@ class ActionResult:
     url: str = ""
     session: UsedSession | None = None
     refused: bool = False  # It looks like what a dead session would get, so the session must be confirmed.
+    logged_out: bool = False  # It is the login page, in place of what was asked for.
     signals: AccessSignals | None = None  # For an access row.
     blocked: Reason | None = None  # Why the comparisons count for nothing.
     claims_presence: bool = False  # Its verdict rests on something that the view shows.

@@ -78,6 +78,13 @@ async def execute_with_live_session(
         # A wrong answer is not excused by a broken whoami.
         if isinstance(control, Verdict) and status is Status.BLOCKED and (result.holds or result.refused):
             raise Blocked(control.reason)
+        if (
+            isinstance(control, Verdict)
+            and result.logged_out
+            and not (result.holds or used.session.has_worked or context.must_be_refused)
+        ):
+            wording = "{role} is shown the login page, so its login may have failed: {cause}"
+            raise Blocked(Reason(ReasonCode.LOGIN_FAILED, wording, role=used.session.role.name, cause=control.reason))
         result.controls.append(control)
         return result
     role = context.role.name if context.role else "the role"

@@ -14,7 +14,7 @@ class NothingCaptured(Exception):
 def capture(source: Capture, seen: Observation, lookup: Lookup) -> Json:
     """Return the one value that a capture names, or raise NothingCaptured."""
     try:
-        where, values = _candidates(source, seen, lookup)
+        where, values = candidates(source, seen, lookup)
     except CannotJudge as reason:
         raise NothingCaptured(str(reason)) from None
     if not values:
@@ -34,7 +34,8 @@ def names_of(name: str, source: Capture) -> tuple[str, ...]:
     return name, *(each for place in places for each in field_names(place))
 
 
-def _candidates(source: Capture, seen: Observation, lookup: Lookup) -> tuple[str, list[Json]]:
+def candidates(source: Capture, seen: Observation, lookup: Lookup) -> tuple[str, list[Json]]:
+    """Return where a capture looks, in words, and every value that is there."""
     if source.json_ is not None:
         try:
             document = seen.json

@@ -98,6 +98,8 @@ def details(check: CheckRecord) -> list[tuple[str, str]]:
     if check.usability_status is not Status.SKIP or check.usability:
         verdicts = f"functional {assessed(check.functional_status)}, usability {assessed(check.usability_status)}"
         pairs += [("Verdicts", verdicts), ("Usability", "\n".join(check.usability))]
+    if check.proven_by:
+        pairs.append(("Proven by", "\n".join(map(str, check.proven_by))))
     if check.known or check.flaky or check.notes or check.measurements:
         notes = ["Flaky: it passed only on a retry.", *check.notes] if check.flaky else check.notes
         pairs += [("Known", check.known), ("Notes", "\n".join(notes)), ("Measured", measured(check))]

@@ -110,7 +110,7 @@ class HttpExecutor(Executor):
         sent_to_login = any(is_login_page(url, self.target.addresses.login_paths) for url in signals.redirects)
         shown_login_form = signals.login_form and self._session.role.account is not None
         logged_out = (sent_to_login or shown_login_form) and not signals.at_login_page
-        result.refused = logged_out or 400 <= signals.status < 500
+        result.logged_out, result.refused = logged_out, logged_out or 400 <= signals.status < 500
         if logged_out and sent_to_login:
             self.context.permit.mark_refused()
         if logged_out and 200 <= signals.status < 300 and self.action.expect.text is None and result.signals is None:

@@ -113,7 +113,8 @@ async def _only_look(action: Action, context: ActionContext, tab: Tab, url: str 
 def _rests_on_the_page(action: Action) -> bool:
     """Return whether nothing but the page as it opens bears the check out: no step, mock, capture or download."""
     others = (action.do, action.mock, action.capture, action.expect.file, action.expect.error_ux)
-    return not (any(others) or isinstance(action, ForbiddenRoute))
+    # Those two are about where the application sends the role, and not about what it shows there.
+    return not (any(others) or isinstance(action, ForbiddenRoute | OnLandingPage))
 
 
 async def _check(page: PageInteraction) -> PageObservation:

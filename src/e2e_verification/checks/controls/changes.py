@@ -2,6 +2,7 @@
 
 import asyncio
 import html
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +23,8 @@ from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, reason_of
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.records import Control
 from e2e_verification.evidence.verdicts import Reason, ReasonCode
-from e2e_verification.expect.observation import Observation
+from e2e_verification.expect.capture import NothingCaptured, candidates
+from e2e_verification.expect.observation import CannotJudge, Comparison, Observation
 from e2e_verification.expect.values import same
 
 _CHANGES_BY_ITSELF = unproven(
@@ -97,19 +99,23 @@ class ChangeWatch:
 
     async def _read_unchanged(self, unchanged: Unchanged) -> tuple[ActionResult, Json]:
         """Return the answer, and what is compared of it. An object that has gone gives another value too."""
-        context = self._state.action_context(self._task, unchanged)
-        select = {"the value of `select`": unchanged.select} if unchanged.select else {}
-        result = await execute_with_live_session(unchanged.model_copy(update={"capture": select}), context)
+        context, source = self._state.action_context(self._task, unchanged), unchanged.select
+        # As a capture, a selector is looked for on the page.
+        read = unchanged.model_copy(update={"capture": {"select": source} if source else {}})
+        result = await execute_with_live_session(read, context)
         seen = result.seen
         if result.blocked or (seen.status or 0) >= 500:
             raise Blocked(result.blocked or Reason(ReasonCode.CONTROL_FAILED, f"`unchanged` gets status {seen.status}"))
-        if not unchanged.select:
+        if source is None:
             return result, [seen.status, _json_or_text(seen)]
-        found, failed = self._state.extract_captures(
-            {name: each.model_copy(update={"may_be_empty": True}) for name, each in select.items()}, seen, context
-        )
-        result.comparisons += failed
-        return result, [seen.status, *found.values()]
+        values: list[Json] = []
+        try:
+            where, values = candidates(source, seen, context.scope)
+            if not values and not re.search(r"[*?]", source.json_ or ""):  # A list may be empty.
+                raise NothingCaptured(f"{where} found nothing")
+        except (NothingCaptured, CannotJudge) as nothing:
+            result.comparisons.append(Comparison(False, "a value at `select`", str(nothing)))
+        return result, [seen.status, *values]
 
     async def _look_for_object(self) -> Look:
         created, captures = self._created, self._captures

@@ -43,5 +43,5 @@ def downgrade(row: CheckRecord, status: Status, reason: Reason | None) -> None:
         row.notes = [*row.notes, str(reason)]
 
 
-SAY_WHAT_IT_SHOWS = "say what it must show, as in `expect: {{text: {{contains: TEXT}}}}`"
+SAY_WHAT_IT_SHOWS = "say what it must show, in a check with `expect: {{text: {{contains: TEXT}}}}`"
 GIVE_A_PROOF = "add `proof: TEXT`, a text that only the allowed roles get"

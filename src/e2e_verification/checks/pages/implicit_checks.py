@@ -53,6 +53,7 @@ async def _check_refusal(page: PageInteraction, observed: PageObservation) -> No
     no_data = signals.data_refused if signals else await data_was_refused(page.tab)
     # A dead session is shown no controls either.
     absent = observed.claims_unseen if signals is None else signals.control_visible is False
+    result.logged_out = logged_out
     result.refused = logged_out or no_data or absent or forbidden or 400 <= (snapshot.status or 0) < 500
     if signals or forbidden or observed.claims_presence or expect.error_ux:
         return
@@ -87,9 +88,10 @@ async def _check_failed_scripts(page: PageInteraction, observed: PageObservation
         return
     scripts = (each for each in page.tab.application_exchanges if each.kind == "Script")
     faults = [f"{urlsplit(each.url).path} answers {each.status}" for each in scripts if each.status in (404, 410)]
+    never_drawn = bool(faults) and observed.snapshot.one_line and not must_be_refused
     if not must_be_refused:  # An application may well refuse by throwing.
         faults += [each for each in page.visit.console_errors if not each.startswith("Failed to load resource")]
-    if not (faults and (pane := await pane_of(page.tab)) and pane.is_bare):
+    if not (never_drawn or (faults and (pane := await pane_of(page.tab)) and pane.is_bare)):
         return
     if must_be_refused:
         result.blocked = result.blocked or Reason(ReasonCode.UNPROVEN, _INCOMPLETE, fault=faults[0])

@@ -6,7 +6,7 @@ from typing import cast
 from pydantic import BaseModel
 
 from e2e_verification.documents.values import Json
-from e2e_verification.evidence.records import CheckRecord, StepMetadata
+from e2e_verification.evidence.records import CheckRecord, Control, StepMetadata
 from e2e_verification.evidence.redaction.names import MASK
 from e2e_verification.evidence.redaction.redactor import CUT, Redactor
 
@@ -37,7 +37,7 @@ _ALWAYS = frozenset(
 
 def serialize(record: BaseModel, redactor: Redactor) -> dict[str, Json]:
     """Return a record as it may be stored: redacted, and bounded in size."""
-    is_row = isinstance(record, CheckRecord)
+    is_row = isinstance(record, CheckRecord | Control)  # There are many of these, so what is empty is left out.
     stored: dict[str, Json] = {}
     for name, value in vars(record).items():
         if value:

@@ -1,0 +1,230 @@
+"""A write counts as refused only if nothing changed, and the request was good."""
+
+import itertools
+
+import pytest
+from support.server import Reply
+from support.writes import ORDER, at, without
+from support.writes import create as plain_create
+
+UNCHANGED = {"path": ORDER, "select": "$.quantity"}
+CONFIRMED = {"confirm": "clerk", "cleanup": {"covered_by": "create"}}
+CELL = "order/others/change"
+
+
+def create(**cleanup):
+    return plain_create(**cleanup) | {"body": {"note": "${marker}", "quantity": 1}}
+
+
+def others(**keys):
+    change = {"id": "change", "method": "PATCH", "path": ORDER, "body": {"quantity": 9}, "allow": ["clerk"]}
+    return {"id": "others", "access": [change | keys]}
+
+
+def redirect(path):
+    return Reply(302, headers={"location": path})
+
+
+@pytest.fixture
+def patching(order_app):
+    """Says what the guest's PATCH is answered with and whether it is applied, and what the clerk's is answered with."""
+
+    def set_up(answer, *, applied=False, success=200, clerks_applied=True):
+        @order_app.server.on(r"PATCH /orders/(\d+)")
+        def _(request):
+            is_guest = order_app.sessions[request.headers["authorization"].removeprefix("Bearer ")] == "guest"
+            if applied if is_guest else clerks_applied:
+                order_app.orders[int(request.groups[0])].update(request.json)
+            return answer if is_guest else success
+
+    return set_up
+
+
+def test_a_confirmed_refusal_names_its_controls(project):
+    project.describe(create(), others(unchanged=UNCHANGED, **CONFIRMED))
+    result = project.run()
+
+    assert result.run["status"] == "PASS"
+    assert result.row(CELL, "guest")["proven_by"] == [
+        {"request": f"GET {ORDER}", "role": "clerk"},
+        {"request": "GET /me", "role": "guest"},
+        {"check": CELL, "role": "clerk"},
+    ]
+
+
+@pytest.mark.parametrize(
+    "keys", [{}, {"unchanged": UNCHANGED}, {"unchanged": without(UNCHANGED, "select")} | CONFIRMED]
+)
+@pytest.mark.parametrize("answer", [403, 500, redirect("/login")])
+def test_a_change_is_a_leak_whatever_the_answer_and_goes_with_its_object(project, order_app, patching, keys, answer):
+    patching(answer, applied=True)
+    project.describe(create(), others(**keys))
+    result = project.run()
+
+    assert (result.status(CELL, "guest"), result.row(CELL, "guest")["reason_code"]) == ("FAIL", "leak")
+    assert (result.run["residue"], order_app.leftovers, project.mutations.count("PATCH /orders/2")) == ([], [], 1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "success", "keys", "status"),
+    [
+        (redirect("/home"), redirect("/home"), {"unchanged": UNCHANGED} | CONFIRMED, "PASS"),
+        ({"error": "no"}, 200, {"unchanged": UNCHANGED} | CONFIRMED, "PASS"),
+        (202, 200, {"unchanged": UNCHANGED} | CONFIRMED, "FAIL"),
+        ({"id": 9, "quantity": 9}, 200, {"unchanged": UNCHANGED} | CONFIRMED, "FAIL"),
+        (redirect("/home"), redirect("/orders/2"), CONFIRMED, "PASS"),
+        (redirect("/orders/3"), redirect("/orders/2"), CONFIRMED, "FAIL"),
+        (redirect("/home"), 200, {"unchanged": UNCHANGED}, "REVIEW"),
+        (redirect("/orders/2"), 200, {}, "FAIL"),
+    ],
+)
+def test_an_answer_that_states_no_refusal(project, patching, answer, success, keys, status):
+    patching(answer, success=success)
+    project.describe(create(), others(**keys))
+
+    assert project.run().status(CELL, "guest") == status
+
+
+@pytest.mark.parametrize("clerks", [{"success": 403, "clerks_applied": False}, {"clerks_applied": False}])
+def test_a_confirm_that_is_refused_or_changes_nothing_blocks_the_row(project, patching, clerks):
+    patching(403, **clerks)
+    project.describe(create(), others(unchanged=UNCHANGED, **CONFIRMED))
+    rows = [each for each in project.run().rows if each["id"] == CELL]
+
+    assert [(each["status"], each["reason_code"]) for each in rows] == [("BLOCKED", "control-failed")] * 2
+
+
+@pytest.mark.parametrize("unchanged", [{"path": "/odrers/${id}"}, {"path": ORDER, "select": "$.quantty"}])
+def test_nothing_is_sent_if_unchanged_cannot_be_read(project, unchanged):
+    project.describe(create(), others(unchanged=unchanged, **CONFIRMED))
+
+    assert (project.run().status(CELL, "guest"), "PATCH /orders/2" in project.mutations) == ("BLOCKED", False)
+
+
+def test_select_may_name_every_item_of_a_list(project, order_app, patching):
+    order_app.server.on("GET /orders", lambda _: {"items": [*order_app.orders.values()]})
+    patching(403, applied=True)
+    project.describe(create(), others(unchanged={"path": "/orders", "select": "$.items[*].quantity"}, **CONFIRMED))
+
+    assert project.run().status(CELL, "guest") == "FAIL"
+
+
+def test_an_answer_that_changes_by_itself_is_no_leak(project, order_app):
+    clock = itertools.count()
+    order_app.server.on("GET /clock", lambda _: {"now": next(clock)})
+    project.describe(create(), others(unchanged={"path": "/clock"}, **CONFIRMED))
+    cell = project.run().row(CELL, "guest")
+
+    assert (cell["status"], "`select: " in cell["reason"]) == ("REVIEW", True)
+
+
+def guests_own_order():
+    own = create(find=None) | {"id": "own", "role": "guest", "capture": {"own": "$.id"}}
+    own["cleanup"] = {
+        "remove": {"method": "DELETE", "path": "/orders/${own}"},
+        "verify": {"path": "/orders/${own}", "expect": {"status": 404}},
+    }
+    return own | {"body": {"note": "own ${marker}"}}
+
+
+@pytest.mark.parametrize(
+    ("own_write", "status"),
+    [
+        (None, "REVIEW"),
+        (guests_own_order(), "PASS"),
+        (guests_own_order() | {"headers": {"X-CSRF-Token": "t"}}, "REVIEW"),
+    ],
+)
+def test_without_confirm_the_role_must_have_made_a_write_like_it(project, own_write, status):
+    project.describe(create(), others(), *filter(None, [own_write]))
+
+    assert project.run().status(CELL, "guest") == status
+
+
+def test_a_mistyped_address_that_is_refused_to_all_does_not_pass(project, order_app):
+    order_app.server.on(r"\w+ /odrers/.*", 403)
+    project.describe(guests_own_order(), create(), others(path="/odrers/${id}"))
+    cell = project.run().row(CELL, "guest")
+
+    assert (cell["status"], "`confirm: ROLE`" in cell["reason"]) == ("REVIEW", True)
+
+
+def test_no_control_reads_an_address_that_might_act(project, order_app):
+    order_app.server.on(r"POST /orders/\d+/cancel", 403)
+    project.describe(create(), others(method="POST", path=ORDER + "/cancel"))
+
+    assert (project.run().status(CELL, "guest"), order_app.server.seen("GET .*/cancel")) == ("REVIEW", [])
+
+
+def test_a_csrf_token_that_one_role_captured_confirms_nothing_for_another(project):
+    token = {"id": "token", "path": "/me", "capture": {"form": "$.login"}}
+    project.describe(token, create(), others(headers={"X-CSRF-Token": "${form}"}, **CONFIRMED))
+
+    assert project.run().status(CELL, "guest") == "REVIEW"
+
+
+def test_another_kind_of_credentials_confirms_nothing(project, order_app):
+    order_app.server.on("GET /robot", lambda request: {} if "x-api-key" in request.headers else 401)
+    project.describe(create(), others(**CONFIRMED))
+    project.profile["roles"][1] = {"name": "guest", "headers": {"X-Api-Key": "k"}, "whoami": {"path": "/robot"}}
+    project.save()
+    cell = project.run().row(CELL, "guest")
+
+    assert (cell["status"], "another kind of credentials" in cell["reason"]) == ("REVIEW", True)
+
+
+def test_confirm_is_a_write_like_any_other(project):
+    project.describe(create(), others(confirm="clerk"))
+
+    assert (project.run().run["status"], project.mutations) == ("BLOCKED", [])
+
+
+def test_an_undecided_role_sends_no_write(project):
+    project.describe(create(), others(undecided=["guest"]))
+
+    assert (project.run().status(CELL, "guest"), "PATCH /orders/2" in project.mutations) == ("REVIEW", False)
+
+
+@pytest.mark.parametrize("applied", [False, True])
+def test_a_row_outside_a_scenario_cleans_up_what_any_role_made(project, order_app, applied):
+    order_app.around = at("create", lambda commit: (applied and commit(), 403)[1])
+    row = without(create(), "expect") | {"allow": ["clerk"], "confirm": "clerk"}
+    project.describe(access=[row], step={"harness": "access", "args": {"roles": ["guest"]}})
+    result = project.run()
+
+    assert (result.status("create", "guest"), result.run["residue"]) == ("FAIL" if applied else "PASS", [])
+    assert (order_app.commits["create"], order_app.leftovers) == (1, [])
+
+
+@pytest.mark.parametrize("applied", [False, True])
+def test_a_step_that_expects_a_refusal_is_looked_for_too(project, order_app, applied):
+    order_app.around = at("create", lambda commit: (applied and commit(), 403)[1])
+    project.describe(create() | {"expect": {"status": 403}})
+
+    assert (project.run().status("order/create"), order_app.leftovers) == ("FAIL" if applied else "PASS", [])
+
+
+def test_a_refusal_gets_its_control_in_the_process_that_resumes(project):
+    project.describe(create(), others(unchanged=UNCHANGED, **CONFIRMED))
+    project.crash("intent", "change@clerk", before=True)
+    result = project.resume()
+
+    assert (result.run["status"], project.mutations.count("PATCH /orders/2")) == ("PASS", 2)
+    assert {"check": CELL, "role": "clerk"} in result.row(CELL, "guest")["proven_by"]
+
+
+def test_the_command_for_a_leak_without_a_cleanup_can_be_pasted(project, order_app):
+    row = {"method": "POST", "path": "/orders", "body": {"note": "n"}, "allow": ["clerk"]}
+    project.describe(access=[row], step={"harness": "access"})
+    assert len(project.run().run["residue"]) == 1
+
+    listed = project.clean()
+    assert (listed.exit_code, project.follow(listed).exit_code) == (2, 0)
+
+
+def test_a_retry_repeats_no_write_that_is_never_cleaned_up(project, order_app):
+    kept = create() | {"cleanup": {"none": "orders cannot be deleted"}}
+    project.describe(kept, {"id": "fails", "path": "/nothing"}, step={"retries": 2, "idempotent": True})
+
+    assert (project.run().run["status"], order_app.commits["create"]) == ("FAIL", 1)
+    assert (project.clean().exit_code, "Nothing is left" in project.clean().stdout) == (3, False)
