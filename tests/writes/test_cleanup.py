@@ -146,6 +146,18 @@ def test_where_nothing_shows_whose_it_is_the_operator_is_asked(project, order_ap
     assert (project.clean(*APPROVE, "--resolve", "order/create=done").exit_code, order_app.leftovers) == (0, [])
 
 
+@pytest.mark.parametrize("kind", ["outcome", "cleanup"])
+def test_the_operators_word_does_not_make_a_mistaken_id_ours(project, order_app, kind):
+    project.describe(
+        create(find=None) | {"body": {"note": "${marker}", "follows": 1}, "capture": {"id": "$.follows"}}, CHANGE
+    )
+    project.crash(kind, before=True)
+    project.resume()
+    result = project.resume("--resolve", "order/create=done")
+    assert (result.exit_code, project.mutations, order_app.foreign_touched) == (3, ["POST /orders"], 0)
+    assert [each["check"] for each in result.run["residue"]] == ["order/create"]
+
+
 @pytest.mark.parametrize("behaviour", [lost, lambda _: 500], ids=["lost", "500"])
 def test_a_removal_that_sends_something_outside_is_never_repeated(project, order_app, behaviour):
     order_app.around = at("notify", behaviour)

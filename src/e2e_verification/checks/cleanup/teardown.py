@@ -237,7 +237,9 @@ class _Teardown:
         created = self._created
         if not await created.is_owned(captures):
             seen = await created.read_back(captures)
-            return _clean(seen) if seen.holds else CleanupResult(Status.BLOCKED, _NOT_OWNED)
+            if not seen.holds:
+                return CleanupResult(Status.BLOCKED, _NOT_OWNED)
+            return _clean(seen, self._prove_verify_sees(None))
         before = await self._just_before(captures)
         if (
             before
@@ -274,9 +276,11 @@ class _Teardown:
         """Return what shows the object to be ours. Raises OwnershipUnknown if it is shown to be someone else's."""
         created, owned = self._created, self._created.cleanup.owned
         is_marked = bool(created.marks(captures).values)
-        if self._vouched_for or not is_marked or (not created.ids and (owned or "marker" in created.remove.names())):
-            return created.control(owned) if owned else None
         ownership = self._owner_of(seen, captures)
+        # The operator sees the object, but not whether the id that was captured is its id.
+        vouched_for = self._vouched_for and (self._write.persisted or ownership is not Ownership.SOMEONE_ELSES)
+        if vouched_for or not is_marked or (not created.ids and (owned or "marker" in created.remove.names())):
+            return created.control(owned) if owned else None
         if ownership is Ownership.SOMEONE_ELSES and not (seen and seen.holds and not created.ids):
             raise OwnershipUnknown("what `verify` sees at its id does not bear the marker, so it was left alone")
         if ownership in (Ownership.OURS, Ownership.MENTIONS_MARKER):
