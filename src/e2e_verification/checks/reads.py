@@ -30,6 +30,8 @@ async def run_read(state: ScenarioState, task: Task) -> TaskResult:
 
 async def _read_check(state: ScenarioState, task: Task) -> TaskResult:
     def doubted_now(result: ActionResult) -> bool:
+        if task.expects_refusal and 200 <= (result.seen.status or 0) < 300 and not (result.refused or result.view):
+            return False  # It got data. A second try that is refused would hide that.
         return may_be_logged_out(result) and not (result.holds and state.job_result.defers_confirmation)
 
     context, watch, until = state.action_context(task), Stopwatch(), task.check.until

@@ -7,9 +7,10 @@ from urllib.parse import urljoin, urlsplit
 from e2e_verification.checks.access.cell import cell_row, cell_verdict
 from e2e_verification.checks.access.verdict import CellVerdict, Refusal, RefusalKind
 from e2e_verification.checks.action import ActionContext, ActionResult
-from e2e_verification.checks.controls.address import prove_offered, read_of
+from e2e_verification.checks.controls.address import prove_offered, read_of, unlike_confirmation
 from e2e_verification.checks.controls.changes import ChangeWatch, Look, body_fields, times_shown
 from e2e_verification.checks.controls.rule import ControlResult, control_failed, unproven
+from e2e_verification.checks.controls.same_request import names_in_address, names_in_body, own_values
 from e2e_verification.checks.controls.write_refusal import ADD_CONFIRM, REDIRECT
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.checks.scenario_state import ScenarioState
@@ -27,6 +28,8 @@ _SENT_ON = (
 )
 _NO_EFFECT = "{role} sent the same request, and `unchanged` saw no change; so it would not have seen a leak either"
 _NOT_REAL = "no allowed role shows this address to be real, and a mistyped one is refused too"
+_ANOTHER_REQUEST = "this role's own {names} gives it another request than {role}'s, and a mistyped one is refused too"
+_SAME_VALUE = "correct the value, or use one that is the same for both roles"
 _REFUSED = CellVerdict(Status.PASS, "refused")
 
 
@@ -45,7 +48,9 @@ async def judge_written_cell(
     elif look.changed:
         verdict = _leak(_CHANGED, status=signals.status)
     else:
-        verdict = await _as_refusal(row, verdict, result, context, look)
+        # `confirm` shows that `unchanged` sees a write at its own address, and at no other.
+        as_tried = row.model_copy(update={"confirm": None}) if watch.elsewhere else row
+        verdict = await _as_refusal(as_tried, verdict, result, context, look)
         result.controls += [*look.controls, await _prove_real(state, task, row, result, context, watch)]
     if verdict.outcome == "refused" and (verdict.refusal or look.shows_no_change or task.confirms):
         context.permit.mark_refused()
@@ -110,6 +115,11 @@ async def _prove_real(
     state: ScenarioState, task: Task, row: AccessRow, result: ActionResult, context: ActionContext, watch: ChangeWatch
 ) -> ControlResult:
     """Return what shows the address to be real, where no `confirm` will."""
+    untried = names_in_body(row) | (set() if watch.address else names_in_address(row))
+    if names := unlike_confirmation(state, task, row, set(own_values(untried, context.scope))):
+        return unproven(_ANOTHER_REQUEST, _SAME_VALUE, names=", ".join(sorted(names)), role=row.confirm)
+    if row.confirm and watch.elsewhere and watch.address:
+        return watch.address.control
     if row.confirm or (row.route and context.permit.tickets):  # A page knows its own addresses.
         return None
     if row.route and result.signals:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from e2e_verification.checks.access.cell import cell_verdict
 from e2e_verification.checks.action import ActionContext
+from e2e_verification.checks.controls.same_request import names_in_address, own_values
 from e2e_verification.checks.controls.through import Shown, prove_through
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.checks.scenario_state import ScenarioState
@@ -21,6 +22,8 @@ from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.records import Control
 from e2e_verification.evidence.verdicts import Verdict
 from e2e_verification.expect.observation import Observation
+
+_OF_THE_ROLE = {"role", "account.id"}
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,16 @@ def read_of(row: AccessRow, scope: VariableScope) -> Action | None:
         return None
     headers = {name: value for name, value in row.headers.items() if "method" not in name.lower()}  # No override.
     return Action.model_construct(path=literal(str(url)), base=row.base, session=row.session, headers=headers)
+
+
+def unlike_confirmation(state: ScenarioState, task: Task, row: AccessRow, names: set[str]) -> set[str]:
+    """Return those of the names that have another value for this task's role than for the row's `confirm`."""
+    if not row.confirm:
+        return set()
+    own, theirs = (
+        state.action_context(each).scope for each in (task, replace(task, role=state.target.roles[row.confirm]))
+    )
+    return {name for name, value in own_values(names, own).items() if value != theirs(name)} | (names & _OF_THE_ROLE)
 
 
 async def read_address(state: ScenarioState, task: Task, row: AccessRow) -> AddressRead | None:
@@ -83,7 +96,8 @@ async def prove_offered(state: ScenarioState, task: Task, row: AccessRow, step_n
 
 
 def _allowed_contexts(state: ScenarioState, task: Task, row: AccessRow) -> Iterator[ActionContext]:
+    values = own_values(names_in_address(row), state.action_context(task).scope)
     # What nobody may change, somebody may still read.
     for name in row.allow or state.target.roles:
         context = state.action_context(replace(task, role=state.target.roles[name]))
-        yield replace(context, must_be_refused=False)
+        yield replace(context, scope=context.scope.with_values(values), must_be_refused=False)

@@ -10,8 +10,9 @@ from functools import partial
 
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.cleanup.created import ONCE, CreatedObject, describe_misses
-from e2e_verification.checks.controls.address import AddressRead, read_address
+from e2e_verification.checks.controls.address import AddressRead, read_address, unlike_confirmation
 from e2e_verification.checks.controls.rule import ControlResult, unproven
+from e2e_verification.checks.controls.same_request import names_in_address
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.checks.scenario_state import Captures, ScenarioState
 from e2e_verification.checks.tasks import Task
@@ -55,6 +56,7 @@ class ChangeWatch:
         self._before: Json = None
         self._captures: Captures = {}
         self.address: AddressRead | None = None  # What an allowed role got at a row's address, before the write.
+        self.elsewhere: set[str] = set()  # The names by which that address is another than that of the row's `confirm`.
 
     async def begin(self, captures: Captures) -> None:
         """Make the reads that come before the write. Raises Blocked if `unchanged` gives nothing to compare."""
@@ -66,8 +68,10 @@ class ChangeWatch:
                 raise Blocked(
                     Reason(ReasonCode.CONTROL_FAILED, wording, misses=result.blocked or describe_misses(result))
                 )
-        if isinstance(task.check, AccessRow) and task.must_be_refused and not (task.check.confirm and self._unchanged):
-            self.address = await read_address(self._state, task, task.check)
+        if isinstance(row := task.check, AccessRow) and task.must_be_refused:
+            self.elsewhere = unlike_confirmation(self._state, task, row, names_in_address(row))
+            if self.elsewhere or not (row.confirm and self._unchanged):
+                self.address = await read_address(self._state, task, row)
 
     async def look(self, sent: Json) -> Look:
         """Make the reads that come after the write, which had this body."""
@@ -134,7 +138,7 @@ class ChangeWatch:
     async def _look_at_address(self, sent: Json) -> Look:
         """See whether the address has gone, or shows what was sent. Other changes there may be anybody's."""
         address = self.address
-        if address is None or address.seen is None or self._unchanged:
+        if address is None or address.seen is None or (self._unchanged and not self.elsewhere):
             return Look()
         after = (await execute_with_live_session(address.read, address.context)).seen
         return Look(

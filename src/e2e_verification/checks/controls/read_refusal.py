@@ -8,10 +8,11 @@ from e2e_verification.checks.access.cell import cell_verdict
 from e2e_verification.checks.access.verdict import CellVerdict, RefusalKind
 from e2e_verification.checks.action import AccessSignals
 from e2e_verification.checks.controls.rule import GIVE_A_PROOF, ControlResult, control_failed, unproven
+from e2e_verification.checks.controls.same_request import names_in_address, names_in_body, own_values
 from e2e_verification.checks.controls.through import Shown, control_of
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.documents.models.checks import AccessRow
-from e2e_verification.documents.values import Json, names_in
+from e2e_verification.documents.values import names_in
 from e2e_verification.drivers.views import View
 from e2e_verification.evidence.records import CheckRecord, Control
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
@@ -108,28 +109,21 @@ class RefusedRead:
         """Return an allowed role's success at this role's own request."""
         if not self.allowed:
             return None
-        own_values = self._own_values()
+        names = {*names_in_address(self.row), *names_in_body(self.row), *names_in(self.row.proof)}
+        values = own_values(names, self.own.context.scope)
         proven = [(cell, shown) for cell, shown in self.allowed if shown.result.doubt is None]
         if not proven:
             return unproven("nothing shows that an allowed role got through, so a refusal proves nothing", GIVE_A_PROOF)
         for cell, shown in proven:
-            if all(shown.context.scope(name) == value for name, value in own_values.items()):
+            if all(shown.context.scope(name) == value for name, value in values.items()):
                 return Control(check=cell.id, role=cell.role)
         for _, shown in proven:
-            context = replace(shown.context, scope=shown.context.scope.with_values(own_values))
+            context = replace(shown.context, scope=shown.context.scope.with_values(values))
             result = await execute_with_live_session(self.row, context)
             if cell_verdict(self.row, result, context, exists=True).outcome == "through":
                 return Control(request=result.subject, role=shown.role_name)
         why = "this role's own {names} gives it a request at which no allowed role gets through"
-        return unproven(
-            why, "correct the value, or allow a role that may make this request", names=", ".join(own_values)
-        )
-
-    def _own_values(self) -> dict[str, Json]:
-        """Return the role's own vars that shape its request. A mistyped one would be refused to anybody."""
-        context = self.own.context
-        used = set(names_in([self.row.path, self.row.route, self.row.query, self.row.body, self.row.proof]))
-        return {name: context.scope(name) for name in sorted(used) if context.role and name in context.role.vars}
+        return unproven(why, "correct the value, or allow a role that may make this request", names=", ".join(values))
 
 
 def _has_most_of(lines: set[str], content: set[str]) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from e2e_verification.checks.action import ActionContext
 from e2e_verification.checks.controls.rule import control_failed, rest_on, unproven
+from e2e_verification.checks.controls.same_request import CSRF_NAME
 from e2e_verification.checks.scenario_journal import ScenarioJournal
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.models.action_kinds import HTTP, PAGE
@@ -26,7 +27,6 @@ REDIRECT = "redirect"  # Among a cell's measurements: the path that the answer l
 ADD_CONFIRM = "add `confirm: ROLE` and a `cleanup`, so that an allowed role sends the same request"
 
 _COOKIE, _PAGE, _TOKEN = "cookie", "page", "csrf:"
-_CSRF_NAME = re.compile(r"csrf|xsrf|authenticity|verificationtoken|nonce|sesskey|^_?token$", re.IGNORECASE)
 _MAY_BE_BAD = "nothing shows that this role's request was good: one that lacks a CSRF token is refused to anybody"
 
 
@@ -44,10 +44,10 @@ def sent_with(action: Action, context: ActionContext) -> list[str]:
     if session.role.account and not credentials:
         credentials = {_COOKIE}
     csrf = session.login.csrf
-    tokens = {_TOKEN + name for name in names if _CSRF_NAME.search(name) or (csrf and name == csrf.header.lower())}
+    tokens = {_TOKEN + name for name in names if CSRF_NAME.search(name) or (csrf and name == csrf.header.lower())}
     own_names = {"role", "token", *(context.role.vars if context.role else ())}
     for leaf in leaves_of([action.headers, action.form, action.body]):
-        if _CSRF_NAME.search(leaf.name):  # One that was captured is some role's token, whoever sends it.
+        if CSRF_NAME.search(leaf.name):  # One that was captured is some role's token, whoever sends it.
             shared = ",".join(sorted(set(names_in(leaf.value)) - own_names))
             tokens.add(_TOKEN + leaf.name.lower() + (shared and f"={shared}"))
     return [

@@ -1,0 +1,95 @@
+"""A role's own vars can give it another request than the allowed role's, whose success then shows nothing."""
+
+import pytest
+from support.server import Reply
+from support.writes import QUICKLY
+
+ROW = {"id": "motto", "allow": ["boss"]}
+PLACES = {
+    "path": {"path": "/motto/${branch}"},
+    "query": {"path": "/motto", "query": {"branch": "${branch}"}},
+    "header": {"path": "/motto", "headers": {"X-Branch": "${branch}"}},
+}
+WRITE = {
+    "method": "PUT",
+    "body": {"text": "${marker}"},
+    "unchanged": {"path": "/motto/north"},
+    "confirm": "boss",
+    "cleanup": {
+        "remove": {"method": "PUT", "path": "/motto/north", "body": {"text": "Onward"}},
+        "verify": {"path": "/motto/north", "expect": {"json": {"$.text": "Onward"}}, "until": QUICKLY},
+        "owned": {"path": "/motto/north", "expect": {"json": {"$.text": "${marker}"}}},
+    },
+}
+
+
+class Branches:
+    """Each branch has a motto, which only the boss may read and write, unless `clerk` says otherwise."""
+
+    def __init__(self, app):
+        self.app, self.mottos = app, {"north": "Onward", "south": "Upward"}
+        self.clerk = lambda act: 403
+        app.server.on("(GET|PUT) /api/motto/?(.*)", self._answer)
+
+    def _answer(self, request):
+        named = request.groups[1] or request.query.get("branch") or request.headers.get("x-branch")
+        branch = named or request.json["branch"]
+
+        def act():
+            if request.method == "GET":
+                return {"text": self.mottos[branch]}
+            self.mottos[branch] = request.json["text"]
+            return {"ok": True}
+
+        if branch not in self.mottos:
+            return 403
+        return act() if self.app.who(request) == "boss" else self.clerk(act)
+
+    def clerks_cell(self, row, branch):
+        roles = [
+            {"name": name, "account": {"id": name, "password_env": f"{name.upper()}_PASSWORD"}, "vars": {"branch": own}}
+            for name, own in (("boss", "north"), ("clerk", branch))
+        ]
+        writes = {"risk": "write", "approval": "write"} if "method" in row else {}
+        self.app.profile(roles=roles, access=[ROW | row])
+        self.app.workflow({"id": "rows", "harness": "access", **writes})
+        self.result = self.app.run(*["--approve=write"] * bool(writes))
+        cell = self.result.row("motto", "clerk")
+        return cell["status"], cell.get("reason_code") or ""
+
+
+@pytest.fixture
+def branches(app):
+    return Branches(app)
+
+
+@pytest.mark.parametrize("action", [{}, WRITE], ids=["read", "write"])
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize(("branch", "verdict"), [("south", ("PASS", "")), ("suoth", ("REVIEW", "unproven"))])
+def test_a_refusal_at_a_roles_own_address_needs_that_address_to_be_real(branches, action, place, branch, verdict):
+    assert branches.clerks_cell(PLACES[place] | action, branch) == verdict
+
+
+@pytest.mark.parametrize(("branch", "verdict"), [("north", ("PASS", "")), ("suoth", ("REVIEW", "unproven"))])
+def test_confirm_says_nothing_of_a_body_with_another_value(branches, branch, verdict):
+    row = WRITE | {"path": "/motto", "body": {"text": "${marker}", "branch": "${branch}"}}
+    assert branches.clerks_cell(row, branch) == verdict
+
+
+@pytest.mark.parametrize("answer", [{"ok": True}, Reply(403)], ids=["200", "403"])
+def test_a_write_to_a_roles_own_address_is_a_leak_though_unchanged_reads_another(branches, answer):
+    branches.clerk = lambda act: act() and answer
+    assert branches.clerks_cell(PLACES["path"] | WRITE, "south") == ("FAIL", "leak")
+    assert branches.mottos["south"] != "Upward"
+    assert branches.result.row("motto/cleanup", "clerk")["reason_code"] == "unproven"
+
+
+def test_data_that_a_probe_got_is_a_leak_though_its_session_dies_just_after(app, server):
+    def once(_):
+        app.tokens.clear()
+        server.on("GET /api/salaries", app.only_for("boss"))
+        return {"total": 7}
+
+    server.on("GET /api/salaries", once)
+    row = app.api("api_probes: [{id: salaries, role: clerk, path: /salaries, expected_status: 403}]").row("salaries")
+    assert (row["status"], row["reason_code"]) == ("FAIL", "leak")
