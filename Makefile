@@ -96,13 +96,16 @@ check-ci: .venv-tools/.ready ## Check the CI files against their schemas, and wi
 	$(TOOLS)/kubernetes-validate --strict examples/ci/kubernetes-*.yaml
 	actionlint .github/workflows/*.yml examples/ci/github-*.yml
 
-.PHONY: bench crash detection steadiness sabotage
+.PHONY: bench crash soundness detection steadiness sabotage
 
 bench: setup ## Time e2e-verify beside its peers (needs npm and micromamba, and an idle machine)
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 crash: $(READY) ## Kill runs at 500 seeded moments, and count duplicates and orphans
 	$(BIN)/python -m benchmarks.crash $(ARGS)
+
+soundness: $(READY) ## Run 5,000 generated applications, and count false PASSes and needless REVIEWs
+	$(BIN)/python -m benchmarks.soundness $(ARGS)
 
 detection: setup ## Run every seeded fault and healthy target, and print caught, missed and false alarms
 	$(BIN)/python -m benchmarks.detection
