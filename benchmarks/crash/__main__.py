@@ -17,7 +17,7 @@ from support.apps import launched
 
 from benchmarks.crash.trial import DAMAGE, PROCESSES, UNENDED, Trial
 from benchmarks.crash.victim import SABOTAGES, Moment
-from benchmarks.crash.worlds import WEATHER, RelayedGitea, StormyDesk, World
+from benchmarks.crash.worlds import SLIPS, WEATHER, CrowdedDesk, RelayedGitea, StormyDesk, World
 
 # For each trigger: its weight, and the highest count, which is about what a whole run reaches.
 _TRIGGERS = {
@@ -59,14 +59,21 @@ def seeded(options: argparse.Namespace, make_world: Callable[[random.Random], Wo
 
 
 def stormy_desk(chance: random.Random) -> World:
-    return StormyDesk(chance, {weather for weather in WEATHER if chance.random() < 0.5})
+    weather = {weather for weather in WEATHER if chance.random() < 0.5}
+    if chance.random() < 0.4:
+        return CrowdedDesk(chance, weather, chance.choice(["", *SLIPS]))
+    return StormyDesk(chance, weather)
 
 
 def at_every_boundary(options: argparse.Namespace) -> list[Trial]:
     """One run for each side of each journal entry. The search lags, and ids are reused."""
 
     def trial(moment: Moment) -> Trial:
-        world = StormyDesk(random.Random(str(moment)), {"lags in search", "reuses ids"}, timeout_seconds=4)
+        chance, weather = random.Random(str(moment)), {"lags in search", "reuses ids"}
+        if options.slip is None:
+            world = StormyDesk(chance, weather, timeout_seconds=4)
+        else:
+            world = CrowdedDesk(chance, weather, options.slip, timeout_seconds=4)
         return Trial(world, iter([moment]), sabotage=options.sabotage).run()
 
     whole = trial(Moment("after-entry", 0))
@@ -87,6 +94,7 @@ def main() -> int:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--gitea", action="store_true", help="against real Gitea, by default with 20 kills")
     form.add_argument("--boundaries", action="store_true", help="the quick form: before and after each journal entry")
+    parser.add_argument("--slip", choices=["", *SLIPS], help="with --boundaries: at the desk with a paged list")
     parser.add_argument("--kills", type=int, help="500 by default; with --boundaries, the first so many")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=8, help="runs side by side")

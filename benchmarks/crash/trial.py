@@ -27,8 +27,8 @@ PROCESSES = multiprocessing.get_context(
 )
 
 
-def prepare(folder: Path, profile: str) -> None:
-    shutil.copy(HERE / profile, folder / "profile.yaml")
+def prepare(folder: Path, world: World) -> None:
+    (folder / "profile.yaml").write_text(world.profile_text(), "utf-8")
     shutil.copy(HERE / "workflow.yaml", folder)
 
 
@@ -55,13 +55,13 @@ class Trial:
         """With `abandon`, the operator answers a kill with `cleanup` in place of `resume`."""
         self._world, self._moments, self._sabotage, self._abandon = world, moments, sabotage, abandon
         self.tally = Counter[str]()
-        self.story: list[str] = []
+        self.story = [world.label]
         self.entries = 0
 
     def run(self) -> "Trial":
         with TemporaryDirectory(prefix="crash-") as folder, self._world.server:
             self._folder = Path(folder)
-            prepare(self._folder, self._world.profile)
+            prepare(self._folder, self._world)
             status = self._see_through()
             self._count_damage(status)
             journal = (self._folder / "run" / "journal.jsonl").read_text()
@@ -96,10 +96,11 @@ class Trial:
         words = shlex.split(next(iter(output.get("nextCommands", [])), ""))
         if "--resolve" in words:
             check = words[words.index("--resolve") + 1].rpartition("=")[0]
-            truths = {check: self._world.commits[check.rpartition("/")[2]] > 0}
+            truths = {check: self._world.has_happened(check.rpartition("/")[2])}
             self.tally["questions about a write"] += 1
         else:
             blocked = [each["check"] for each in output["residue"] if tried_again and each["status"] == "BLOCKED"]
+            self.tally["objects removed by hand"] += bool(blocked) and self._world.remove_by_hand()
             truths = {check: self._world.is_there(check.rpartition("/")[2]) for check in blocked}
             self.tally["questions about a cleanup"] += len(truths)
         return [f"--resolve={check}={'done' if done else 'not-done'}" for check, done in truths.items()]
@@ -153,15 +154,18 @@ class Trial:
         """A run may read PASS or REVIEW only when every write has been made and undone."""
         if status in ("PASS", "REVIEW"):
             world = self._world
-            self.tally["false passes"] += bool(world.orphans() or not all(world.commits[each] for each in world.writes))
+            complete = world.may_pass and all(world.commits[each] for each in world.writes)
+            self.tally["false passes"] += bool(world.orphans() or not complete)
 
     def _count_damage(self, status: str) -> None:
         world, tally = self._world, self.tally
         world.come_to_rest()
         tally["runs"] += 1
+        if world.label:
+            tally[f"runs with {world.label}"] += 1
         tally[f"runs that ended {status}" if status else UNENDED] += 1
         self._count_false_pass(status)
-        for write in world.writes:
+        for write in (*world.writes, "refused change"):
             tally["repeated external sends" if write == "notify" else "duplicate writes"] += max(
                 0, world.commits[write] - 1
             )

@@ -12,7 +12,7 @@ from benchmarks.crash.worlds import StormyDesk
 
 _world = StormyDesk(random.Random(0), set())
 with TemporaryDirectory() as _folder, _world.server, suppress(SystemExit):
-    prepare(Path(_folder), _world.profile)
+    prepare(Path(_folder), _world)
     victim.main(arguments_of("run", _world), Path(_folder), environment_of(_world), None, "")
 gc.collect()
 gc.freeze()

@@ -5,8 +5,10 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 
 import httpx
+import yaml
 from support.apps import App
 from support.order_app import PASSWORD, OrderApp
 from support.server import DROP, Received, Reply, Server
@@ -16,6 +18,9 @@ from e2e_verification.checks.marker import MARKER_PATTERN
 _LATEST_COMMIT_SECONDS = 0.4  # With the search's lag, well within the profile's timeout and settle_seconds.
 _SEARCH_LAG_SECONDS = 0.3
 WEATHER = ("commits late", "drops answers", "lags in search", "reuses ids", "ends sessions")
+# What may be wrong at a CrowdedDesk. With none of these, `find` follows the pages, and the guest is refused.
+SLIPS = ("mistaken capture", "mistaken capture, no find", "pages not followed", "applied despite a refusal")
+_PAGE_SIZE = 3
 
 
 class World:
@@ -23,12 +28,25 @@ class World:
     writes: tuple[str, ...]  # The ids of the steps that mutate. Each may be committed once.
     environment: dict[str, str]
     commits: Counter[str]
+    label = ""  # What sets it apart from the usual one.
+    may_pass = True
     timeout_seconds: float = 5  # Of a request; also how long a resume waits for one that may be on its way.
 
     def __init__(self) -> None:
         self.server = Server()
         self.on_mutation: Callable[[], None] = lambda: None  # Called as one arrives.
         self._pending: list[threading.Thread] = []
+
+    def profile_text(self) -> str:
+        return Path(__file__).with_name(self.profile).read_text("utf-8")
+
+    def has_happened(self, write: str) -> bool:
+        """`write` is a step's id, with `@ROLE` where several roles send it."""
+        return self.commits[write] > 0
+
+    def remove_by_hand(self) -> bool:
+        """Remove what the profile gives the tool no way to name, as its user would have to. Whether there was any."""
+        return False
 
     @property
     def was_written_to(self) -> bool:
@@ -109,6 +127,42 @@ class StormyDesk(World):
 
     def foreign_touched(self) -> int:
         return self._app.foreign_touched
+
+
+class CrowdedDesk(StormyDesk):
+    """Ours is never on the list's first page, and a guest tries to change it."""
+
+    profile = "crowded.yaml"
+    writes = ("create", "change", "notify")
+
+    def __init__(self, chance: random.Random, weather: set[str], slip: str, timeout_seconds: float = 1.5) -> None:
+        super().__init__(chance, weather, timeout_seconds)
+        self._slip, self.label = slip, slip or "pages followed"
+        self.may_pass = slip in ("", "pages not followed")
+        for number in range(_PAGE_SIZE + 1):
+            self._app.add(f"order {number} of another customer", foreign=True)
+        self._app.page_size = _PAGE_SIZE
+        self._app.applies_refused_changes = slip == "applied despite a refusal"
+
+    def profile_text(self) -> str:
+        profile = yaml.safe_load(super().profile_text())
+        create = profile["scenarios"][0]["steps"][0]
+        if self._slip.startswith("mistaken capture"):
+            create["capture"]["order_id"] = "$.follows"
+        if self._slip.endswith("no find"):
+            del create["cleanup"]["find"]
+        if self._slip == "pages not followed":
+            del create["cleanup"]["find"]["next"]
+        return yaml.safe_dump(profile, sort_keys=False)
+
+    def has_happened(self, write: str) -> bool:
+        return super().has_happened("refused change" if write.endswith("@guest") else write.partition("@")[0])
+
+    def remove_by_hand(self) -> bool:
+        ours = self._app.leftovers if self._slip in ("mistaken capture, no find", "pages not followed") else []
+        for order in ours:
+            del self._app.orders[order["id"]]
+        return bool(ours)
 
 
 class RelayedGitea(World):

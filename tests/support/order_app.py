@@ -25,6 +25,8 @@ class OrderApp:
         self.sessions = {}
         self.locked_out = set()
         self.search_lag = 0
+        self.page_size = 0
+        self.applies_refused_changes = False
         self.around = lambda name, commit: commit()
         self._lock = threading.RLock()
         self._index = [(0, copy.deepcopy(self.orders))]
@@ -93,7 +95,12 @@ class OrderApp:
     def _search(self, request):
         """It lags behind additions and removals alike, and also finds what merely quotes the text."""
         orders = next(orders for at, orders in reversed(self._index) if at <= time.time() - self.search_lag)
-        return {"items": [order for order in orders.values() if request.query.get("q", "") in order["note"]]}
+        items = [order for order in orders.values() if request.query.get("q", "") in order["note"]]
+        if not self.page_size:
+            return {"items": items}
+        start = int(request.query.get("from", 0))
+        end = start + self.page_size
+        return {"items": items[start:end], "next": f"/orders?from={end}" if items[end:] else None}
 
     def _comments_of(self, request):
         return [each for each in list(self.comments.values()) if each["order"] == _id(request)]
@@ -110,6 +117,9 @@ class OrderApp:
 
     def _change(self, request):
         if self._user(request) == "guest":
+            if self.applies_refused_changes and (order := self._touch(request)):
+                order.update(request.json)
+                self.commits["refused change"] += 1
             return 403
         if order := self._touch(request):
             order.update(request.json)
