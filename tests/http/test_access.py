@@ -112,3 +112,24 @@ def test_a_known_failure_excuses_no_other_role(app):
     """)
 
     assert (result.status("x", "anonymous"), result.exit_code) == ("FAIL", 2)
+
+
+@pytest.mark.parametrize(
+    ("beside", "status"),
+    [
+        ("<h1>Please sign in</h1>", "PASS"),
+        ("<h1>Salaries</h1><p>Kim earns more than Lee does this year.</p>", "REVIEW"),
+    ],
+)
+def test_with_no_proof_and_no_allowed_role_a_login_box_is_a_refusal_only_if_it_stands_alone(app, beside, status):
+    app.server.on("GET /api/salaries", beside + LOGIN_FORM)
+    result = app.api("access: [{id: pay, path: /salaries, allow: [boss, clerk], denied_only: true}]")
+    assert result.status("pay", "anonymous") == status
+
+
+def test_without_whoami_a_login_form_that_refuses_a_role_is_not_taken_for_its_dead_session(app):
+    app.server.on("GET /api/salaries", lambda request: {"total": 7} if app.who(request) == "boss" else LOGIN_FORM)
+    login = {"path": "/login", "body": {"user": "${account.id}", "password": "${account.password}"}}
+    result = app.api("access: [{id: pay, path: /salaries, allow: [boss]}]", api_login=login | {"token_path": "token"})
+    assert (result.status("pay", "clerk"), result.row("pay", "clerk")["reason_code"]) == ("REVIEW", "unproven")
+    assert len(app.server.seen("POST /api/login")) == 2

@@ -13,7 +13,7 @@ from e2e_verification.checks.controls.through import Shown, control_of
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import names_in
-from e2e_verification.drivers.views import View
+from e2e_verification.drivers.views import Pane, View
 from e2e_verification.evidence.records import CheckRecord, Control
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
 
@@ -70,6 +70,10 @@ class RefusedRead:
         own = view.lines(of_pane=True)
         return any(_has_most_of(own, theirs.lines(of_pane=True)) for theirs in self._their_views)
 
+    def _may_show_content(self, pane: Pane) -> bool:
+        """Return whether more stands beside a login form than can be told from what the allowed roles get."""
+        return pane.has_rows or not (self._their_views or (pane.is_a_message if self.row.proof else pane.is_empty))
+
     def _doubt(self, kind: RefusalKind, signals: AccessSignals) -> Verdict | None:
         """Return why an answer that does not state a refusal may be none."""
         view, theirs = self.own.result.view, self._their_views
@@ -99,7 +103,7 @@ class RefusedRead:
                     "try one, or name the refusal's words in `denied: {{text: TEXT}}`",
                 )
             )
-        if view and kind is RefusalKind.LOGIN_FORM and (view.pane.has_rows or not (theirs or view.pane.is_a_message)):
+        if view and kind is RefusalKind.LOGIN_FORM and self._may_show_content(view.pane):
             return unproven("it has a login form, but content as well", _NAME_THE_REFUSAL)
         if view and kind is RefusalKind.NO_DATA and not _stands_in_for_data(view, theirs):
             return unproven("a request of the page was refused, but its pane is not empty", _NAME_THE_REFUSAL)

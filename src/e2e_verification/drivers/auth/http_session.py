@@ -79,11 +79,13 @@ class HttpSession(Session):
         if reply.ok:
             self.worked()
             if not self.whoami and self.has_credentials and len(self._fallback_reads) < _MOST_FALLBACK_READS:
-                self._remember(request, permit)
+                self._remember(request, permit, reply)
         return reply
 
-    def _remember(self, request: Request, permit: Permit) -> None:
-        if request.method == "GET" and permit.risks == Permit().risks and not request.save_to:
+    def _remember(self, request: Request, permit: Permit, reply: Response) -> None:
+        is_a_plain_read = request.method == "GET" and permit.risks == Permit().risks and not request.save_to
+        # A read that the role was refused would be refused again, and make its session look dead.
+        if is_a_plain_read and not shows_login_form(reply.text, self.target.addresses.login_paths):
             self._fallback_reads.setdefault(str(request.url), request)
 
     async def _gets_through(self, url: str, *, anonymously: bool = False) -> bool:
