@@ -138,7 +138,7 @@ class CrowdedDesk(StormyDesk):
     def __init__(self, chance: random.Random, weather: set[str], slip: str, timeout_seconds: float = 1.5) -> None:
         super().__init__(chance, weather, timeout_seconds)
         self._slip, self.label = slip, slip or "pages followed"
-        self.may_pass = slip in ("", "pages not followed")
+        self.may_pass = slip != "applied despite a refusal"
         for number in range(_PAGE_SIZE + 1):
             self._app.add(f"order {number} of another customer", foreign=True)
         self._app.page_size = _PAGE_SIZE

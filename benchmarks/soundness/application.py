@@ -191,7 +191,8 @@ class Application:
         if row.kind != "page" and not row.login_box:
             return Reply(200, {"items": [{"id": 7, "title": text}]})
         box = _LOGIN_BOX * (row.login_box and name == STRANGER)
-        return self._page("Figures", f"{_MENU}{box}<h1>Figures</h1><p>{text}</p><p>Up by a tenth.</p>")
+        more = "" if row.terse else "<p>Up by a tenth.</p>"
+        return self._page("Figures", f"{_MENU}{box}<h1>Figures</h1><p>{text}</p>{more}")
 
     def _write(self, row: Row, rest: list[str], request: Received, name: str) -> Reply:
         self.commits[name, request.path, request.body] += 1

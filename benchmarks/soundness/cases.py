@@ -36,6 +36,7 @@ class Row:
     branch: str = ""  # Where the request names a var of its role: in the `path`, a `header` or the `query`.
     only_404: bool = False  # Such a check expects 404 alone, and not 401 or 403.
     login_box: bool = False
+    terse: bool = False  # Its page has one short line.
     redirects: bool = False  # It succeeds with a 302, as a form or a download does.
     changes_marker: bool = False
     # The profile's controls.
@@ -115,6 +116,8 @@ class Case:
             return self._limit_of_write(row, name)
         if row.mistyped and not row.tries_an_allowed_role and row.kind != "absence":
             return "a read is mistyped, and no allowed role is tried"
+        if row.terse and name == STRANGER and row.kind == "page" and not (row.proof or row.tries_an_allowed_role):
+            return "under 40 characters leak beside a login box, with no `proof` and no allowed role"
         if row.other_data and row.proof:
             return "a role gets through with status 200, to other data than the `proof`"
         if name in row.despite and not row.proof and row.kind != "absence":
@@ -224,6 +227,7 @@ def _row(case: Case, chance: random.Random, name: str, kind: str, refusal: str) 
         row.branch = chance.choice(["path", "path", "header", "query"])
     row.redirects |= kind in ("list", "page") and chance.random() < 0.15
     row.login_box = kind in ("page", "absence") and chance.random() < 0.4
+    row.terse = row.login_box and chance.random() < 0.3
     row.granted = set(row.allow)
     return row
 
@@ -276,6 +280,7 @@ def _hide(case: Case, chance: random.Random, row: Row, role: Role) -> str:
     ways += ["despite", "despite", "bad body"] * row.writes
     ways += ["csrf"] * 3 * (row.writes and case.csrf != "nobody" and role.credentials == "login")
     ways += ["other data"] * (row.kind in ("list", "page", "item"))
+    ways += ["login box"] * 3 * (row.kind == "page" and role.name == STRANGER)
     ways += ["var"] * 3 * bool(row.branch)
     match way := chance.choice(ways):
         case "mistyped" | "var":
@@ -295,6 +300,9 @@ def _hide(case: Case, chance: random.Random, row: Row, role: Role) -> str:
             role.whoami = chance.choice([role.whoami, role.whoami, "public", "missing"])
         case "other data":
             row.other_data = True
+        case "login box":
+            row.login_box, row.terse = True, chance.random() < 0.3
+            row.proof, row.denied_only = chance.random() < 0.5, row is not case.rows[0] and chance.random() < 0.7
         case "bad body":
             row.bad_body = True
         case "csrf":
