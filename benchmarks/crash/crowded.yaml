@@ -1,4 +1,4 @@
-# Against a desk whose list comes in pages. CrowdedDesk in worlds.py makes the slips of SLIPS in it.
+# Against a desk whose list comes in pages. CrowdedDesk in worlds.py adds its slips.
 version: 1
 name: crowded
 defaults: {request_timeout_seconds: 1.5}
