@@ -4,6 +4,7 @@ import pytest
 from support.server import Reply
 from support.writes import QUICKLY
 
+SHELL = "<nav><a href=/>Home</a></nav><div id=app></div>"
 ROW = {"id": "motto", "allow": ["boss"]}
 PLACES = {
     "path": {"path": "/motto/${branch}"},
@@ -29,6 +30,7 @@ class Branches:
     def __init__(self, app):
         self.app, self.mottos = app, {"north": "Onward", "south": "Upward"}
         self.clerk = lambda act: 403
+        self.has_a_shell = False  # The boss gets it for a branch that does not exist.
         app.server.on("(GET|PUT) /api/motto/?(.*)", self._answer)
 
     def _answer(self, request):
@@ -42,7 +44,7 @@ class Branches:
             return {"ok": True}
 
         if branch not in self.mottos:
-            return 403
+            return SHELL if self.has_a_shell and self.app.who(request) == "boss" else 403
         return act() if self.app.who(request) == "boss" else self.clerk(act)
 
     def clerks_cell(self, row, branch):
@@ -82,6 +84,21 @@ def test_a_write_to_a_roles_own_address_is_a_leak_though_unchanged_reads_another
     assert branches.clerks_cell(PLACES["path"] | WRITE, "south") == ("FAIL", "leak")
     assert branches.mottos["south"] != "Upward"
     assert branches.result.row("motto/cleanup", "clerk")["reason_code"] == "unproven"
+
+
+def test_a_shell_at_a_roles_own_address_does_not_make_it_real(branches):
+    branches.has_a_shell = True
+    assert branches.clerks_cell(PLACES["path"], "suoth") == ("REVIEW", "unproven")
+
+
+@pytest.mark.parametrize(("read", "status"), [("/motto/north", "PASS"), ("/motto/nroth", "REVIEW")])
+def test_a_shell_that_never_changes_does_not_show_that_nothing_changed(app, branches, read, status):
+    branches.has_a_shell = True
+    app.server.on("GET /api/motto/north", "<h1>North</h1><p>Onward</p>")
+    write = {"id": "motto", "role": "clerk", "method": "PUT", "path": "/motto/north", "expected_status": 403}
+    app.profile(api_probes=[write | {"unchanged": {"role": "boss", "path": read}}])
+    app.workflow({"id": "probes", "harness": "api-probes", "risk": "write", "approval": "write"})
+    assert app.run("--approve=write").status("motto") == status
 
 
 def test_data_that_a_probe_got_is_a_leak_though_its_session_dies_just_after(app, server):

@@ -13,6 +13,7 @@ from e2e_verification.checks.cleanup.created import ONCE, CreatedObject, describ
 from e2e_verification.checks.controls.address import AddressRead, read_address, unlike_confirmation
 from e2e_verification.checks.controls.rule import ControlResult, unproven
 from e2e_verification.checks.controls.same_request import names_in_address
+from e2e_verification.checks.controls.through import Shown, prove_through
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.checks.scenario_state import Captures, ScenarioState
 from e2e_verification.checks.tasks import Task
@@ -23,7 +24,7 @@ from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, reason_of
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.records import Control
-from e2e_verification.evidence.verdicts import Reason, ReasonCode
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Verdict
 from e2e_verification.expect.capture import NothingCaptured, candidates
 from e2e_verification.expect.observation import CannotJudge, Comparison, Observation
 from e2e_verification.expect.values import same
@@ -54,6 +55,7 @@ class ChangeWatch:
         self._state, self._task, self._created = state, task, created
         self._unchanged = task.check.unchanged
         self._before: Json = None
+        self._shows_the_object: ControlResult = None
         self._captures: Captures = {}
         self.address: AddressRead | None = None  # What an allowed role got at a row's address, before the write.
         self.elsewhere: set[str] = set()  # The names by which that address is another than that of the row's `confirm`.
@@ -68,6 +70,10 @@ class ChangeWatch:
                 raise Blocked(
                     Reason(ReasonCode.CONTROL_FAILED, wording, misses=result.blocked or describe_misses(result))
                 )
+            # A mistyped address may get the page that every address gets, which never changes. `confirm` would show it.
+            if not (self._unchanged.select or (isinstance(task.check, AccessRow) and task.check.confirm)):
+                shown = Shown(self._unchanged, self._state.action_context(task, self._unchanged), result)
+                self._shows_the_object = await prove_through(shown, "correct `unchanged`, or give it a `select`")
         if isinstance(row := task.check, AccessRow) and task.must_be_refused:
             self.elsewhere = unlike_confirmation(self._state, task, row, names_in_address(row))
             if self.elsewhere or not (row.confirm and self._unchanged):
@@ -94,6 +100,8 @@ class ChangeWatch:
         until, watch = unchanged.until or ONCE, Stopwatch()
         while same(after := (await self._read_unchanged(unchanged))[1], self._before):
             if watch.seconds >= until.timeout_seconds:
+                if isinstance(self._shows_the_object, Verdict):
+                    return Look(controls=[self._shows_the_object])
                 subject = fill(unchanged.subject, self._task.bindings)
                 return Look(controls=[Control(request=subject, role=self._task.role_of(unchanged))])
             await asyncio.sleep(until.interval_ms / 1000)

@@ -9,7 +9,7 @@ from e2e_verification.checks.access.verdict import CellVerdict, RefusalKind
 from e2e_verification.checks.action import AccessSignals
 from e2e_verification.checks.controls.rule import GIVE_A_PROOF, ControlResult, control_failed, unproven
 from e2e_verification.checks.controls.same_request import names_in_address, names_in_body, own_values
-from e2e_verification.checks.controls.through import Shown, control_of
+from e2e_verification.checks.controls.through import Shown, control_of, prove_through
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import names_in
@@ -124,7 +124,9 @@ class RefusedRead:
         for _, shown in proven:
             context = replace(shown.context, scope=shown.context.scope.with_values(values))
             result = await execute_with_live_session(self.row, context)
-            if cell_verdict(self.row, result, context, exists=True).outcome == "through":
+            if cell_verdict(self.row, result, context, exists=True).outcome == "through" and (
+                self.row.proof or not isinstance(await prove_through(Shown(self.row, context, result), ""), Verdict)
+            ):
                 return Control(request=result.subject, role=shown.role_name)
         why = "this role's own {names} gives it a request at which no allowed role gets through"
         return unproven(why, "correct the value, or allow a role that may make this request", names=", ".join(values))
