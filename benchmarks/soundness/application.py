@@ -95,7 +95,7 @@ class Application:
             return reply
         if request.path == "/notes" and request.method == "POST" and name != STRANGER:
             return self._create("notes", request)
-        if first in ("things", "inspect") and rest[:1] != ["missing"]:
+        if first == "things" or (first == "inspect" and {*rest[:1]} & {*self._settings, *self._objects}):
             return self._for_owner(first, rest, request) if name == OWNER else self._refuse("403", name)
         return self._refuse(self._case.unknown, name)
 

@@ -191,7 +191,11 @@ def _healthy(seed: int, chance: random.Random) -> Case:
         case.rows.append(_row(case, chance, f"{kind}{number}", kind, usual if chance.random() < 0.8 else "403"))
     if chance.random() < 0.15:
         case.selected = sorted({chance.choice(case.names), *(row.role for row in case.rows if row.role)})
-        if OWNER not in case.selected and any(row.kind in (*IN_SCENARIO, "attempt") for row in case.rows):
+        needs_owner = any(  # Else a step would be left with nothing to check.
+            row.kind in (*IN_SCENARIO, "attempt") or (row.writes and not any(map(row.tries, case.selected)))
+            for row in case.rows
+        )
+        if needs_owner and OWNER not in case.selected:
             case.selected.append(OWNER)
     if chance.random() < 0.15 and (role := chance.choice(roles)).credentials == "login" and login != "basic":
         role.session, role.lifetime = "expires", chance.randint(1, 8)
