@@ -121,9 +121,12 @@ def test_a_known_failure_excuses_no_other_role(app):
         ("<h1>Salaries</h1><p>Kim earns more than Lee does this year.</p>", "REVIEW"),
     ],
 )
-def test_with_no_proof_and_no_allowed_role_a_login_box_is_a_refusal_only_if_it_stands_alone(app, beside, status):
+@pytest.mark.parametrize("path", ["/salaries", "/latest"])
+def test_with_no_proof_and_no_allowed_role_a_login_box_is_a_refusal_only_if_it_stands_alone(app, path, beside, status):
     app.server.on("GET /api/salaries", beside + LOGIN_FORM)
-    result = app.api("access: [{id: pay, path: /salaries, allow: [boss, clerk], denied_only: true}]")
+    app.server.on("GET /api/latest", Reply(302, headers={"location": "/api/salaries"}))
+    row = {"id": "pay", "path": path, "follow_redirects": True, "allow": ["boss", "clerk"], "denied_only": True}
+    result = app.api(access=[row])
     assert result.status("pay", "anonymous") == status
 
 

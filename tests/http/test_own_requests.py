@@ -86,6 +86,16 @@ def test_a_write_to_a_roles_own_address_is_a_leak_though_unchanged_reads_another
     assert branches.result.row("motto/cleanup", "clerk")["reason_code"] == "unproven"
 
 
+def test_a_session_that_ends_as_the_address_is_read_is_renewed(app, branches):
+    def once(_):
+        app.tokens.clear()
+        app.server.on("GET /api/motto/south", app.only_for("boss"))
+        return Reply(302, headers={"location": "/login"})
+
+    app.server.on("GET /api/motto/south", once)
+    assert branches.clerks_cell(PLACES["path"] | WRITE, "south") == ("PASS", "")
+
+
 def test_a_shell_at_a_roles_own_address_does_not_make_it_real(branches):
     branches.has_a_shell = True
     assert branches.clerks_cell(PLACES["path"], "suoth") == ("REVIEW", "unproven")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from e2e_verification.checks.access.cell import cell_verdict
 from e2e_verification.checks.action import ActionContext
 from e2e_verification.checks.controls.same_request import names_in_address, own_values
-from e2e_verification.checks.controls.through import Shown, prove_through
+from e2e_verification.checks.controls.through import Shown, is_sent_away, prove_through
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
@@ -62,7 +62,7 @@ async def read_address(state: ScenarioState, task: Task, row: AccessRow) -> Addr
         return None
     for context in _allowed_contexts(state, task, row):
         with suppress(*CHECK_ERRORS):
-            result = await execute_with_live_session(read, context, lambda each: each.seen.status == 401)
+            result = await execute_with_live_session(read, context, is_sent_away)
             shown, status = Shown(read, context, result), result.seen.status
             control = Control(request=result.subject, role=shown.role_name)
             if status == 405:

@@ -77,7 +77,7 @@ class RefusedRead:
     def _doubt(self, kind: RefusalKind, signals: AccessSignals) -> Verdict | None:
         """Return why an answer that does not state a refusal may be none."""
         view, theirs = self.own.result.view, self._their_views
-        if signals.status >= 300 or signals.redirects:
+        if signals.status >= 300 or (signals.redirects and kind is not RefusalKind.LOGIN_FORM):
             return None
         if signals.control_visible:
             return unproven(

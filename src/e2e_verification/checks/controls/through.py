@@ -56,7 +56,7 @@ class Shown:
         context = replace(self.context, permit=Permit(), must_be_refused=False, watch_seconds=HALF_AGAIN * seconds)
         try:
             result = await execute_with_live_session(
-                MadeUpAddress.model_construct(None, **written), context, _is_sent_away
+                MadeUpAddress.model_construct(None, **written), context, is_sent_away
             )
         except UndeclaredOrigin:
             return View(url, 0, "", partial(read_markup, ""))
@@ -67,8 +67,8 @@ class Shown:
         return result.view or View(url, 0, "", partial(read_markup, ""))
 
 
-def _is_sent_away(result: ActionResult) -> bool:
-    # A session that has just died would make any two addresses look different.
+def is_sent_away(result: ActionResult) -> bool:
+    """Return whether a session that has just died could explain the answer, whatever is at the address."""
     return result.refused and result.seen.status != 404
 
 
