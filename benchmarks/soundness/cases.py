@@ -118,8 +118,8 @@ class Case:
             return "a read is mistyped, and no allowed role is tried"
         if row.terse and name == STRANGER and row.kind == "page" and not (row.proof or row.tries_an_allowed_role):
             return "under 40 characters leak beside a login box, with no `proof` and no allowed role"
-        if row.other_data and row.proof:
-            return "a role gets through with status 200, to other data than the `proof`"
+        if row.other_data and (row.proof or (row.login_box and name == STRANGER)):
+            return "a role gets other data than the allowed roles, without the `proof` or beside a login box"
         if name in row.despite and not row.proof and row.kind != "absence":
             return "a refusal's body holds the content, and the check has no `proof`"
         return ""

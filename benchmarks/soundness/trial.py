@@ -98,9 +98,10 @@ def _count_damage(case: Case, application: Application, result: Result) -> Count
     tally["duplicate writes"] = sum(count - 1 for count in application.commits.values())
     if application.leftovers():
         unseen = any(name in row.despite and case.limit(row, name) for row, name in case.wrong_cells() if row.writes)
+        doubted = ("/cleanup", *(row.id for row, _ in case.wrong_cells() if row.writes))
         ways = {
             "listed as residue": result.run.get("residue"),
-            "called unproven": any(row["id"].endswith("/cleanup") and row["status"] != "PASS" for row in result.rows),
+            "called unproven": any(row["id"].endswith(doubted) and row["status"] == "REVIEW" for row in result.rows),
             "within a limit": unseen,
         }
         how = next((way for way, holds in ways.items() if holds), "not reported")
