@@ -128,7 +128,10 @@ class Case:
         if not row.tries(name):
             return "an allowed role is locked out, and the row does not try it"
         refusal = self.strangers if name == STRANGER and self.strangers != "as others" else row.refusal
-        if not (row.writes or row.proof) and refusal in {"error body", "empty list", "shell"} - {self.unknown}:
+        followed = ["redirect"] * (row.redirects and not row.denied)
+        if not (row.writes or row.proof) and refusal in {"error body", "empty list", "shell", *followed} - {
+            self.unknown
+        }:
             return "an allowed role is refused by a 200 that no made-up address gets, and the row has no `proof`"
         if STRANGER in row.granted and self.role(name).session != "lasts":
             return "an allowed role is locked out of what strangers may read, and its session has just ended"

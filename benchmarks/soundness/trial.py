@@ -101,7 +101,9 @@ def _count_damage(case: Case, application: Application, result: Result) -> Count
         doubted = ("/cleanup", *(row.id for row, _ in case.wrong_cells() if row.writes))
         ways = {
             "listed as residue": result.run.get("residue"),
-            "called unproven": any(row["id"].endswith(doubted) and row["status"] == "REVIEW" for row in result.rows),
+            "called unproven": any(
+                row["id"].endswith(doubted) and row["status"] in ("REVIEW", "BLOCKED") for row in result.rows
+            ),
             "within a limit": unseen,
         }
         how = next((way for way, holds in ways.items() if holds), "not reported")
