@@ -94,3 +94,13 @@ def test_an_absence_that_a_dead_session_saw_is_looked_for_again(app, expect):
         return {"items": ["salary"] if app.who(request) else []}
 
     assert app.api(api_probes=[{"id": "x", "role": "clerk", "path": "/feed", "expect": expect}]).status("x") == "FAIL"
+
+
+def test_a_redirect_that_a_dead_session_got_is_asked_for_again(app):
+    @app.server.on("GET /api/vault")
+    def _(request):
+        if len(app.server.seen("GET /api/vault")) == 1:
+            app.tokens.clear()
+        return {} if app.who(request) else Reply(302, headers={"location": "/anmelden"})
+
+    assert app.api("api_probes: [{id: x, role: clerk, path: /vault, expect: {status: 302}}]").status("x") == "FAIL"

@@ -85,6 +85,12 @@ class ActionResult:
         return not self.blocked and all(each.holds for each in self.comparisons)
 
     @property
+    def is_negative(self) -> bool:
+        """Whether the role did not get something: it was refused or sent elsewhere, or saw that something is absent."""
+        sent_on = 300 <= (self.seen.status or 0) < 400 or bool(self.view and self.view.ended_at)
+        return self.refused or self.claims_absence or sent_on
+
+    @property
     def doubt(self) -> Verdict | None:
         """The first control that it lacks, as the best verdict that it can have."""
         return next((each for each in self.controls if isinstance(each, Verdict)), None)

@@ -57,7 +57,7 @@ async def refresh_session(action: Action, context: ActionContext) -> None:
 
 def may_be_logged_out(result: ActionResult) -> bool:
     """Return whether a dead session could explain the result, as it does a refusal, an absence or a wrong answer."""
-    return result.refused or result.claims_absence or not result.holds
+    return result.is_negative or not result.holds
 
 
 async def execute_with_live_session(
@@ -96,7 +96,7 @@ async def poll_until(
     context: ActionContext,
     until: Until,
     wanted: Callable[[ActionResult], bool] = lambda result: result.holds,
-    doubted: Callable[[ActionResult], bool] = lambda result: result.refused or (result.holds and result.claims_absence),
+    doubted: Callable[[ActionResult], bool] = lambda result: result.refused or (result.holds and result.is_negative),
 ) -> ActionResult:
     """Repeat a read until it is as `wanted` and stays so. Gives the last observation, wanted or not."""
     deadline = task_clock().now() + float(until.timeout_seconds)

@@ -43,7 +43,7 @@ async def _read_check(state: ScenarioState, task: Task) -> TaskResult:
     row = judged_row(task, result, state.target.redactor)
     if until:  # What a reader wants to know is how long the wait was, not its last try.
         row.elapsed_ms = watch.elapsed_ms
-    elif result.refused or result.claims_absence:
+    elif result.is_negative:
         state.job_result.confirm_later(result.session, row)
     if row.status.stands:
         rest_on(row, await prove_through(Shown(task.check, context, result), SAY_WHAT_IT_SHOWS))

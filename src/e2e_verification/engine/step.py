@@ -127,7 +127,7 @@ def _failed(scheduled: ScheduledJob) -> bool:
 
 def _leaked(scheduled: ScheduledJob) -> bool:
     # A retry that is refused does not undo what was seen.
-    return any(row.status is Status.FAIL and row.reason_code == ReasonCode.LEAK for row in scheduled.result.rows)
+    return any(row.reason_code == ReasonCode.LEAK for row in scheduled.result.rows)
 
 
 def _was_cut_off(scheduled: ScheduledJob) -> bool:

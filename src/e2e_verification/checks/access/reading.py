@@ -29,10 +29,8 @@ async def _read_as_allowed(state: ScenarioState, task: Task, row: AccessRow) -> 
     context = state.action_context(task)
 
     def doubted(result: ActionResult) -> bool:
-        return result.claims_absence or cell_verdict(row, result, context, exists=True).outcome in (
-            "refused",
-            "unknown",
-        )
+        outcome = cell_verdict(row, result, context, exists=True).outcome
+        return result.claims_absence or outcome in ("refused", "unknown")
 
     result = await execute_with_live_session(row, context, doubted)
     shown, verdict = Shown(row, context, result), cell_verdict(row, result, context, exists=True)

@@ -80,35 +80,44 @@ async def _as_refusal(
     row: AccessRow, verdict: CellVerdict, result: ActionResult, context: ActionContext, look: Look
 ) -> CellVerdict:
     """Decide an answer after which nothing was seen to change. It may refuse in a way that `denied` does not list."""
-    status, path = result.seen.status or 0, result.measurements.get(REDIRECT)
+    path = result.measurements.get(REDIRECT)
     if verdict.outcome == "through":
-        accepted = status in (201, 202) or (
-            row.path
-            and times_shown(body_fields(row, context.scope), result.seen)
-            and "json" in result.seen.headers.get("content-type", "")
+        return (
+            _REFUSED
+            if row.confirm and look.shows_no_change and not _says_it_was_done(row, result, context)
+            else verdict
         )
-        proven_otherwise = (
-            row.confirm and look.shows_no_change and not (accepted or (result.signals and result.signals.proof_seen))
-        )
-        return _REFUSED if proven_otherwise else verdict
     if verdict.outcome != "unknown" or path is None or not row.path:
         return verdict
     if row.confirm:
         return _REFUSED
-    if read := read_of(row, context.scope):  # A read changes nothing, so the same redirect after it is a refusal.
-        with suppress(*CHECK_ERRORS):
-            answer = await execute_with_live_session(read, replace(context, permit=Permit()))
-            if (
-                urlsplit(urljoin(answer.url, answer.seen.headers.get("location") or answer.url)).path == path
-                and not answer.holds
-            ):
-                return replace(_REFUSED, refusal=Refusal(RefusalKind.STATED, f"a redirect to {path}"))
+    if await _read_is_sent_to(row, context) == path:  # A read changes nothing, so that redirect is a refusal.
+        return replace(_REFUSED, refusal=Refusal(RefusalKind.STATED, f"a redirect to {path}"))
     if look.shows_no_change:
-        result.controls.append(
-            unproven("it was sent on to {path}, as after a success or a refusal", ADD_CONFIRM, path=path)
-        )
+        why = "it was sent on to {path}, as after a success or a refusal"
+        result.controls.append(unproven(why, ADD_CONFIRM, path=path))
         return _REFUSED
     return _leak(_SENT_ON, path=path)
+
+
+def _says_it_was_done(row: AccessRow, result: ActionResult, context: ActionContext) -> bool:
+    """Return whether the answer shows a change that `unchanged` need not see: a new object, or one that is to come."""
+    seen = result.seen
+    # A form that is refused may come back with the values in it, and JSON does not.
+    shows_the_values = (
+        "json" in seen.headers.get("content-type", "") and times_shown(body_fields(row, context.scope), seen) > 0
+    )
+    return seen.status in (201, 202) or shows_the_values or bool(result.signals and result.signals.proof_seen)
+
+
+async def _read_is_sent_to(row: AccessRow, context: ActionContext) -> str | None:
+    """Return the path to which the role's own GET of the row's address is redirected."""
+    if read := read_of(row, context.scope):
+        with suppress(*CHECK_ERRORS):
+            answer = await execute_with_live_session(read, replace(context, permit=Permit()))
+            if location := answer.seen.headers.get("location"):
+                return urlsplit(urljoin(answer.url, location)).path
+    return None
 
 
 async def _prove_real(

@@ -21,7 +21,7 @@ from e2e_verification.drivers.permit import Permit
 from e2e_verification.evidence.records import Control
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Verdict
 from e2e_verification.expect.jsonpath import select
-from e2e_verification.expect.observation import Observation, field_names
+from e2e_verification.expect.observation import Observation, field_names, misses
 from e2e_verification.expect.values import same
 
 ONCE = Until.model_construct(timeout_seconds=0)
@@ -118,9 +118,9 @@ class CreatedObject:
         """The scenario's other writes to this object, those too that must be refused."""
 
         def writes_here(task: Task) -> bool:
-            if task.cleanup:
-                return task.cleanup.covered_by == self.task.group
-            return task.risk.mutates and bool(self.ids & task.check.names())
+            is_covered = task.cleanup is not None and task.cleanup.covered_by == self.task.group
+            names_it = task.risk.mutates and not self.ids.isdisjoint(task.check.names())
+            return is_covered or (names_it and CreatedObject.of(self.state, task) is None)
 
         return [task for task in self.state.tasks if writes_here(task)]
 
@@ -210,7 +210,9 @@ def _last_name(path: str) -> str:
 
 
 def _says_nothing(result: ActionResult) -> bool:
-    return bool(result.blocked) or (not result.holds and (result.seen.status or 0) >= 500)
+    missed = misses(result.comparisons)
+    undecodable = all(each.unproven for each in missed)
+    return bool(result.blocked) or (bool(missed) and (undecodable or (result.seen.status or 0) >= 500))
 
 
 async def _answered(
@@ -218,6 +220,7 @@ async def _answered(
 ) -> ActionResult:
     result = await poll_until(action, context, until, wanted, doubted=lambda each: each.refused or wanted(each))
     if _says_nothing(result):
-        cause = result.blocked or Reason(ReasonCode.SERVER_ERROR, "it gets status {status}", status=result.seen.status)
+        code = ReasonCode.SERVER_ERROR if (result.seen.status or 0) >= 500 else ReasonCode.BAD_ANSWER
+        cause = result.blocked or Reason(code, "{misses}", misses=describe_misses(result))
         raise Blocked(cause.within("`{name}` cannot tell: {cause}", name=name))
     return result

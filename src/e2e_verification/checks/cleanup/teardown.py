@@ -61,6 +61,9 @@ class CleanupResult:
 class OwnershipUnknown(Exception):
     """Removing could hit what is not ours, so a person must look."""
 
+    def __init__(self, why: str, detail: str = "") -> None:
+        self.why, self.detail = why, detail
+
 
 async def clean_up(journal: ScenarioJournal, task: Task, write: Write) -> CheckRecord:
     """Journal how the write ends, and give its cleanup's row. One that fails never stops the others."""
@@ -69,8 +72,8 @@ async def clean_up(journal: ScenarioJournal, task: Task, write: Write) -> CheckR
     try:
         teardown = _Teardown(journal, created, write) if created else None
         result = await teardown.run() if teardown else _without_cleanup(write)
-    except OwnershipUnknown as why:
-        result = CleanupResult(Status.BLOCKED, Reason(ReasonCode.OWNERSHIP_UNKNOWN, str(why)))
+    except OwnershipUnknown as doubt:
+        result = CleanupResult(Status.BLOCKED, Reason(ReasonCode.OWNERSHIP_UNKNOWN, doubt.why), doubt.detail)
     except Exception as error:
         result = CleanupResult(Status.BLOCKED, _INCOMPLETE, str(reason_of(error)))
     row = plain_row(replace(task, id=task.id + CLEANUP_ROW), result.status, result.reason)
@@ -116,7 +119,9 @@ class _Teardown:
         self._found: list[Captures] = []  # What `find` names now.
         self._vouched_for = journal.vouched_for(created.task)
         # The deadline of the last request that may have removed it already, and so freed its id for another object.
-        deletions = [each.deadline for each in self._covered if each.intent.risk is Risk.DESTRUCTIVE and each.sent]
+        deletions = [
+            each.deadline for each in self._covered if each.intent.risk is Risk.DESTRUCTIVE and each.may_have_happened
+        ]
         self._freed_by = max([*deletions, write.removal.deadline if write.removal else 0])
 
     async def run(self) -> CleanupResult:
@@ -201,8 +206,8 @@ class _Teardown:
                 self._journal.outcome(self._task, Effect.ADOPTED)
             return found.items
         if not found.conclusive and (write.in_doubt or not named):
-            why = found.gap.reason if found.gap else "that needs `settle_seconds`"
-            raise OwnershipUnknown(f"`find` sees nothing, which proves nothing: {why}")
+            detail = str(found.gap.reason) if found.gap else "it needs `settle_seconds`"
+            raise OwnershipUnknown("`find` sees nothing, but that proves nothing", detail)
         if not named:
             reason = Reason(ReasonCode.NOTHING_TO_DO, "`find` proves that nothing is there")
             return CleanupResult(

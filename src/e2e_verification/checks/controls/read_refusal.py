@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from e2e_verification.checks.access.cell import cell_verdict
@@ -13,6 +14,7 @@ from e2e_verification.checks.controls.through import Shown, control_of, prove_th
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import names_in
+from e2e_verification.drivers.errors import CHECK_ERRORS
 from e2e_verification.drivers.views import Pane, View
 from e2e_verification.evidence.records import CheckRecord, Control
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
@@ -20,6 +22,15 @@ from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdi
 _LEAK = CellVerdict(Status.FAIL, "through", Reason(ReasonCode.LEAK, "this role must be refused, but got through"))
 _REFUSED = CellVerdict(Status.PASS, "refused")
 _NAME_THE_REFUSAL = f"{GIVE_A_PROOF}, or name the refusal's words in `denied: {{{{text: TEXT}}}}`"
+_ONLY_THE_CONTROL = "this role was not shown the proof, but was shown {control}"
+_NEVER_ANSWERED = "{request} never answered this role, so what its page lacks proves nothing"
+_UNDECODABLE = unproven(
+    "the answer cannot be decoded without loss, so it may hold the proof", "have the target name its charset"
+)
+_NOBODY_TRIED = unproven(
+    "no allowed role was tried, so nothing shows that what is missing would have been seen",
+    "try one, or name the refusal's words in `denied: {{text: TEXT}}`",
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +47,10 @@ class RefusedRead:
         assert signals is not None
         if verdict.outcome == "through":
             rests_on_status = not (signals.proof_seen or signals.control_visible or self.row.do)
-            return await self._weigh_success(result.view) if result.view and rests_on_status else (verdict, [])
+            with suppress(*CHECK_ERRORS):  # A control that cannot be read excuses no leak.
+                if result.view and rests_on_status:
+                    return await self._weigh_success(result.view)
+            return verdict, []
         if verdict.refusal is None:
             return verdict, []
         kind, view = verdict.refusal.kind, result.view
@@ -80,29 +94,15 @@ class RefusedRead:
         if signals.status >= 300 or (signals.redirects and kind is not RefusalKind.LOGIN_FORM):
             return None
         if signals.control_visible:
-            return unproven(
-                "this role was not shown the proof, but was shown {control}",
-                "make them two rows",
-                control=self.row.control,
-            )
+            return unproven(_ONLY_THE_CONTROL, "make them two rows", control=self.row.control)
         if view and (late := [each for other in theirs for each in view.unanswered & other.answered]):
-            return control_failed(
-                "{request} never answered this role, so what its page lacks proves nothing", request=late[0]
-            )
+            return control_failed(_NEVER_ANSWERED, request=late[0])
         if self.row.proof and not self.own.result.seen.lossless:
-            return unproven(
-                "the answer cannot be decoded without loss, so it may hold the proof",
-                "have the target name its charset",
-            )
-        if kind is RefusalKind.ABSENCE or (self.allowed and (self.row.proof or self.row.control)):
-            return (
-                None
-                if self.allowed
-                else unproven(
-                    "no allowed role was tried, so nothing shows that what is missing would have been seen",
-                    "try one, or name the refusal's words in `denied: {{text: TEXT}}`",
-                )
-            )
+            return _UNDECODABLE
+        if self.allowed and (kind is RefusalKind.ABSENCE or self.row.proof or self.row.control):
+            return None
+        if kind is RefusalKind.ABSENCE:
+            return _NOBODY_TRIED
         if view and kind is RefusalKind.LOGIN_FORM and self._may_show_content(view.pane):
             return unproven("it has a login form, but content as well", _NAME_THE_REFUSAL)
         if view and kind is RefusalKind.NO_DATA and not _stands_in_for_data(view, theirs):

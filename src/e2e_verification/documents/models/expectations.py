@@ -172,8 +172,10 @@ class Expect(Expectation, Located):
 
     @property
     def claims_absence(self) -> bool:
-        """Whether the body must lack something. An `assert` may say so in any way, and counts."""
-        return bool(self.assert_) or any(each and each.claims_absence for each in (self.text, self.json_))
+        """Whether the body or the file must lack something. An `assert` may say so in any way, and counts."""
+        file = self.file
+        in_file = (file.columns, file.rows, file.members, *file.cells.values()) if file else ()
+        return bool(self.assert_) or any(each and each.claims_absence for each in (self.text, self.json_, *in_file))
 
     def faults(self) -> Iterator[Fault]:
         yield from blank_keys(self)

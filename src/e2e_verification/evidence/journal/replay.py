@@ -33,6 +33,10 @@ class Write:
         return self.effect not in (Effect.NOT_SENT, Effect.NOT_DONE)
 
     @property
+    def may_have_happened(self) -> bool:
+        return self.sent and self.effect is not Effect.REFUSED
+
+    @property
     def happened(self) -> bool:
         return self.effect in (Effect.DONE, Effect.ADOPTED)
 
@@ -43,14 +47,14 @@ class Write:
     @property
     def open(self) -> bool:
         """Whether it has left something on the target, or may have."""
-        return self.intent.leaves and self.sent and self.effect is not Effect.REFUSED and not self.clean
+        return self.intent.leaves and self.may_have_happened and not self.clean
 
     @property
     def left_on_purpose(self) -> bool:
         """Whether it was carried out, or may have been, under `cleanup: {none: REASON}`."""
         intent, risk = self.intent, self.intent.risk
         undone_otherwise = intent.leaves or intent.covered_by or not (risk and risk.needs_cleanup)
-        return self.sent and self.effect is not Effect.REFUSED and not undone_otherwise
+        return self.may_have_happened and not undone_otherwise
 
     def apply(self, event: Event) -> None:
         """Take in the next event about it."""
@@ -109,7 +113,7 @@ class Attempt:
         return [
             key
             for key, write in self.writes.items()
-            if (write.intent.risk is Risk.EXTERNAL_SEND and write.sent and write.effect is not Effect.REFUSED)
+            if (write.intent.risk is Risk.EXTERNAL_SEND and write.may_have_happened)
             or (write.removal and write.removal.risk is Risk.EXTERNAL_SEND)
         ]
 
