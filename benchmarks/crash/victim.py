@@ -9,7 +9,7 @@ from pathlib import Path
 
 from typer.main import get_command
 
-from e2e_verification.checks.cleanup import teardown
+from e2e_verification.checks.cleanup import removal, teardown
 from e2e_verification.cli.commands import build_app
 from e2e_verification.engine import run
 from e2e_verification.evidence.journal.events import EventKind, JournalFile
@@ -65,10 +65,10 @@ def _skip_intents() -> None:
 
 def _trust_ids() -> None:
     async def remove_unasked(self):
-        return await self._remove(self._captures)
+        return await self.removal.remove_all([self._captures])
 
     teardown._Teardown.run = remove_unasked
-    teardown._Teardown._prove_ours = lambda *_: None
+    removal.Removal.prove_ours = lambda *_: None
 
 
 def _pass_early() -> None:

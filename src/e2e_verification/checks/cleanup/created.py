@@ -1,13 +1,13 @@
-"""The object that one write made: searching for it, reading it back, and knowing its marks."""
+"""The object that one write made: searching for it, and reading it back."""
 
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.cleanup.listing import read_listing
+from e2e_verification.checks.cleanup.marks import last_name, marks_of
 from e2e_verification.checks.controls.ownership import Marks
 from e2e_verification.checks.controls.rule import unproven
 from e2e_verification.checks.dispatch import poll_until
@@ -15,13 +15,13 @@ from e2e_verification.checks.scenario_state import Captures, ScenarioState
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.models.actions import Action, Until
 from e2e_verification.documents.models.checks import Cleanup
-from e2e_verification.documents.values import Json, Leaf, as_text, dump_json, fill, leaves_of, names_in, render
-from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked
+from e2e_verification.documents.values import Json, as_text, dump_json, fill, render
+from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.evidence.records import Control
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Verdict
 from e2e_verification.expect.jsonpath import select
-from e2e_verification.expect.observation import Observation, field_names, misses
+from e2e_verification.expect.observation import Observation, misses
 from e2e_verification.expect.values import same
 
 ONCE = Until.model_construct(timeout_seconds=0)
@@ -87,50 +87,7 @@ class CreatedObject:
 
     def marks(self, captures: Captures) -> Marks:
         """Return how this object is told from others: by what the scenario wrote where the marker went."""
-        task, find, marker = self.task, self.cleanup.find, self.state.marker
-        marked = [*self._written_by(task, captures)]
-        if find:
-            scope = self.action_context(find, captures).scope
-            marked += [
-                Leaf(_last_name(path), render(value, scope), {})
-                for path, value in find.match.items()
-                if "marker" in names_in(value)
-            ]
-        values: dict[str, list[Json]] = {}
-        for leaf in marked:
-            if marker in as_text(leaf.value):
-                values.setdefault(leaf.name, []).append(leaf.value)
-        later = [leaf for each in self._later_writes for leaf in self._written_by(each, captures)]
-        for name, written in values.items():
-            # What is typed into a page, or handed to a program, goes to a field that has no name here.
-            written += [
-                each.value for each in later if each.name == name or (not each.name and marker in as_text(each.value))
-            ]
-            written += self.state.stored_as.get(task.key, ())
-        sources = {**task.check.capture, **(find.capture if find else {})}
-        ids = {_last_name(sources[name].json_ or "id"): captures[name] for name in self.ids if name in captures}
-        sent = task.check.form or task.check.body
-        inner = {leaf.name for leaf in leaves_of(sent) if leaf.holder is not sent}
-        return Marks(marker, values, ids, frozenset(inner))
-
-    @property
-    def _later_writes(self) -> list[Task]:
-        """The scenario's other writes to this object, those too that must be refused."""
-
-        def writes_here(task: Task) -> bool:
-            is_covered = task.cleanup is not None and task.cleanup.covered_by == self.task.group
-            names_it = task.risk.mutates and not self.ids.isdisjoint(task.check.names())
-            return is_covered or (names_it and CreatedObject.of(self.state, task) is None)
-
-        return [task for task in self.state.tasks if writes_here(task)]
-
-    def _written_by(self, task: Task, captures: Captures) -> Iterator[Leaf]:
-        check, scope = task.check, self.state.action_context(task, captures=self.state.captures | captures).scope
-        unnamed: list[Json] = [check.text, check.stdin, *check.args, *(step.value for step in check.do)]
-        for leaf in leaves_of([check.form, check.body, check.query, unnamed]):
-            with suppress(*CHECK_ERRORS):
-                if leaf.value is not None or leaf.name:
-                    yield from leaves_of(render(leaf.value, scope), leaf.name)
+        return marks_of(self.state, self.task, captures, self.ids)
 
     def action_context(self, action: Action, captures: Captures, permit: Permit | None = None) -> ActionContext:
         """Return the context for one action of the cleanup."""
@@ -182,7 +139,7 @@ class CreatedObject:
         scope = self.action_context(find, captures).scope
         accepted = {path: [render(value, scope)] for path, value in find.match.items()}
         for path, values in accepted.items():
-            values += [each for each in marks.values.get(_last_name(path), ()) if marks.marker in as_text(each)]
+            values += [each for each in marks.values.get(last_name(path), ()) if marks.marker in as_text(each)]
         for item in items:
             shown = ((select(path, item, scope).values, values) for path, values in accepted.items())
             if all(any(same(one, other) for one in own for other in values) for own, values in shown):
@@ -203,10 +160,6 @@ class CreatedObject:
 def describe_misses(result: ActionResult) -> str:
     """Return the comparisons that do not hold, in words."""
     return "; ".join(f"expected {each.expected}, got {each.observed}" for each in result.comparisons if not each.holds)
-
-
-def _last_name(path: str) -> str:
-    return next(reversed(field_names(path)), "")
 
 
 def _says_nothing(result: ActionResult) -> bool:

@@ -1,0 +1,65 @@
+"""Collects what a scenario wrote where the marker went, by which its object is told from others."""
+
+from collections.abc import Iterator, Set
+from contextlib import suppress
+
+from e2e_verification.checks.controls.ownership import Marks
+from e2e_verification.checks.scenario_state import Captures, ScenarioState
+from e2e_verification.checks.tasks import Task
+from e2e_verification.documents.values import Json, Leaf, as_text, leaves_of, names_in, render
+from e2e_verification.drivers.errors import CHECK_ERRORS
+from e2e_verification.expect.observation import field_names
+
+
+def marks_of(state: ScenarioState, task: Task, captures: Captures, ids: Set[str]) -> Marks:
+    """Return the marks of what a task's write made. `ids` are the captures by which `remove` names it."""
+    find, marker = task.cleanup.find if task.cleanup else None, state.marker
+    marked = [*_written_by(state, task, captures)]
+    if find:
+        scope = state.action_context(task, find, captures).scope
+        marked += [
+            Leaf(last_name(path), render(value, scope), {})
+            for path, value in find.match.items()
+            if "marker" in names_in(value)
+        ]
+    values: dict[str, list[Json]] = {}
+    for leaf in marked:
+        if marker in as_text(leaf.value):
+            values.setdefault(leaf.name, []).append(leaf.value)
+    later = [leaf for each in _later_writes(state, task, ids) for leaf in _written_by(state, each, captures)]
+    for name, written in values.items():
+        # What is typed into a page, or handed to a program, goes to a field that has no name here.
+        written += [
+            each.value for each in later if each.name == name or (not each.name and marker in as_text(each.value))
+        ]
+        written += state.stored_as.get(task.key, ())
+    sources = {**task.check.capture, **(find.capture if find else {})}
+    id_fields = {last_name(sources[name].json_ or "id"): captures[name] for name in ids if name in captures}
+    sent = task.check.form or task.check.body
+    inner = {leaf.name for leaf in leaves_of(sent) if leaf.holder is not sent}
+    return Marks(marker, values, id_fields, frozenset(inner))
+
+
+def last_name(path: str) -> str:
+    """Return the name of the field at which a JSONPath ends."""
+    return next(reversed(field_names(path)), "")
+
+
+def _later_writes(state: ScenarioState, creating: Task, ids: Set[str]) -> Iterator[Task]:
+    """Yield the scenario's other writes to the object, those too that must be refused."""
+    for task in state.tasks:
+        cleanup = task.cleanup
+        is_covered = cleanup is not None and cleanup.covered_by == creating.group
+        makes_its_own = cleanup is not None and cleanup.remove is not None
+        names_it = task.risk.mutates and not ids.isdisjoint(task.check.names())
+        if is_covered or (names_it and not makes_its_own):
+            yield task
+
+
+def _written_by(state: ScenarioState, task: Task, captures: Captures) -> Iterator[Leaf]:
+    check, scope = task.check, state.action_context(task, captures=state.captures | captures).scope
+    unnamed: list[Json] = [check.text, check.stdin, *check.args, *(step.value for step in check.do)]
+    for leaf in leaves_of([check.form, check.body, check.query, unnamed]):
+        with suppress(*CHECK_ERRORS):
+            if leaf.value is not None or leaf.name:
+                yield from leaves_of(render(leaf.value, scope), leaf.name)
