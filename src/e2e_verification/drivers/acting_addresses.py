@@ -17,7 +17,8 @@ _VERBS = """delete remove destroy erase purge wipe truncate revoke reset cancel 
 _LEADING_VERBS = """accept archive unarchive block unblock clear clone close reopen confirm del drop duplicate enroll
     execute flush follow unfollow generate install join kill leave like lock unlock mark merge migrate move pay
     publish unpublish refresh renew restore retry revert rotate run send set star unstar start stop submit
-    subscribe switch sync trash trigger verify vote watch unwatch"""
+    subscribe switch sync trash trigger verify vote watch unwatch abort deploy redeploy exec invoke launch pause
+    resume provision rebuild reindex reload rerun rollback spawn wake"""
 _ANYWHERE, _LEADING = frozenset(_VERBS.split()), frozenset(_LEADING_VERBS.split())
 _GUARDED_LINK = re.compile(r"csrf|xsrf|nonce|token|sesskey|signature", re.IGNORECASE)
 
@@ -27,7 +28,9 @@ def is_action(address: str, *labels: str) -> bool:
     place, _, query = address.partition("?")
     return (
         is_grave(address, *labels)
-        or any(_LEADING.intersection(_words(text)[:1]) for text in (*_before_ids(place), *_orders(query), *labels))
+        or any(
+            _LEADING.intersection(_words(text)[:1]) for text in (*_where_a_verb_stands(place), *_orders(query), *labels)
+        )
         or any(_GUARDED_LINK.search(name) for name, _ in parse_qsl(query))  # Only a link that acts needs protection.
         or _words(place.rstrip("/").rpartition("/")[2])[-1:] == ["token"]  # Asking for a token often makes one.
     )
@@ -45,9 +48,10 @@ def _orders(query: str) -> list[str]:
     return [text for pair in parse_qsl(query, keep_blank_values=True) for text in pair if "/" not in text]
 
 
-def _before_ids(place: str) -> list[str]:
-    # The last segment that is no id: `send` in `/invoices/7/send` and in `/invoices/send/7`.
-    return [unquote(each) for each in place.split("/") if each and "{" not in each and not each.isdecimal()][-1:]
+def _where_a_verb_stands(place: str) -> list[str]:
+    # Nothing tells a name from a word, so whatever follows a segment may be its object: `/spawn/alice/gpu`.
+    segments = [unquote(each) for each in place.split("/") if each and "{" not in each and not each.isdecimal()]
+    return [*(each for each in segments if len(_words(each)) == 1), *segments[-2:]]
 
 
 def _words(text: str) -> list[str]:
