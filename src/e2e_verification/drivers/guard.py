@@ -39,18 +39,38 @@ class UndeclaredOrigin(Stopped):
     """The request goes to an origin that the profile does not name."""
 
 
-def _not_permitted(method: str, path: str, risk: Risk, rule: RiskRule | None) -> Reason:
-    advice = Reason(
-        Stopped.code,
-        ". {remedy} if the request changes nothing, put {{method: {method}, path: {path}, risk: read-only}} "
-        "first under `risks`",
-        remedy=f"Give the check `risk: {risk}`, or,",
-        method=method,
-        path=dump_json(path),
-    )
-    why = f"by the rule at {rule.source}" if rule else "by its method"
-    wording = "the guard {verb} {method} {path}: it is {risk} {why}, a class that this check does not have{advice}"
-    return Reason(Stopped.code, wording, verb="stopped", method=method, path=path, risk=risk, why=why, advice=advice)
+@dataclass(frozen=True, slots=True)
+class Unpermitted:
+    """A request whose class the check does not have."""
+
+    method: str
+    path: str
+    risk: Risk
+
+    def rule(self, effect: str) -> str:
+        """Return the line of a profile that gives this request an effect, such as `drop: true`."""
+        return f"{{method: {self.method}, path: {dump_json(self.path)}, {effect}}}"
+
+    @property
+    def if_it_only_reads(self) -> str:
+        return f"if the request changes nothing, put {self.rule('risk: read-only')} first under `risks`"
+
+    @property
+    def advice(self) -> str:
+        """What to do about a request that the check itself asks for."""
+        return f"Give the check `risk: {self.risk}`, or, {self.if_it_only_reads}"
+
+
+class NotPermitted(Stopped):
+    """The check does not have the request's class. Its reason states only that; the sender knows what to advise."""
+
+    def __init__(self, request: Unpermitted, rule: RiskRule | None) -> None:
+        why = f"by the rule at {rule.source}" if rule else "by its method"
+        wording = (
+            "the guard stopped {it.method} {it.path}: it is {it.risk} {why}, a class that this check does not have"
+        )
+        super().__init__(Reason(self.code, wording, it=request, why=why))
+        self.request = request
 
 
 @dataclass
@@ -79,7 +99,7 @@ class Guard:
         )
         self._check_origin(request, risk, permit)
         if permit.class_for(risk) is None:
-            raise Stopped(_not_permitted(request.method, path, risk, rule))
+            raise NotPermitted(Unpermitted(request.method, path, risk), rule)
         return self.admit_action(risk, permit, seconds=seconds)
 
     def admit_action(self, risk: Risk, permit: Permit, *, seconds: float) -> Ticket | None:
@@ -130,14 +150,11 @@ class Guard:
         if origin in self.bases or origin in permit.login_origins:
             return
         if origin not in self.readable:
-            fix = "the login's `origins`" if request.login else "defaults.allowed_origins"
-            wording = "the guard {verb} a request to {origin}, an undeclared origin; see {fix}"
-            raise UndeclaredOrigin(
-                Reason(ReasonCode.UNDECLARED_ORIGIN, wording, verb="stopped", origin=origin, fix=fix)
-            )
+            key = "the login's `origins`" if request.login else "defaults.allowed_origins"
+            wording = "the guard stopped a request to {origin}, an undeclared origin; see {key}"
+            raise UndeclaredOrigin(Reason(ReasonCode.UNDECLARED_ORIGIN, wording, origin=origin, key=key))
         if risk.mutates or request.login:
-            wording = "the guard {verb} {method} to {origin}: allowed_origins are for reads only"
-            raise Stopped(Reason(Stopped.code, wording, verb="stopped", method=request.method, origin=origin))
+            raise Stopped(f"the guard stopped {request.method} to {origin}: allowed_origins are for reads only")
 
 
 def ruled_out(risk: Risk) -> Reason:

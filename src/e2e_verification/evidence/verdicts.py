@@ -103,14 +103,6 @@ class Reason:
         """Return a reason with the same code, whose sentence has this one at `{cause}`."""
         return Reason(self.code, wording, cause=self, **values)
 
-    def with_values(self, **changes: object) -> "Reason":
-        """Return the same reason with some values changed, in the reasons within it too."""
-        values = {
-            name: changes.get(name, value.with_values(**changes) if isinstance(value, Reason) else value)
-            for name, value in self.values.items()
-        }
-        return Reason(self.code, self.wording, **values)
-
 
 class Verdict(NamedTuple):
     """A status with its reason."""

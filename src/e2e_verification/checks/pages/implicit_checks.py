@@ -36,9 +36,9 @@ async def add_implicit_checks(page: PageInteraction, observed: PageObservation) 
     await _check_lost_answers(page, observed)
     await _check_failed_scripts(page, observed)
     stops = [stop for stop in visit.stops if stop is not hop_to_provider(page.tab)]
-    stopped = next((stop.cause for stop in stops if stop.blocks), None)
+    stopped = next((stop.with_advice for stop in stops if stop.blocks), None)
     result.blocked = stopped or result.blocked or (reason_of(visit.error) if visit.error else None)
-    noted = [*visit.notes, *(stop.reason for stop in stops if stop.cause != result.blocked)]
+    noted = [*visit.notes, *(str(stop.with_advice) for stop in stops if stop.with_advice != result.blocked)]
     result.notes += list(dict.fromkeys(noted))[:_MOST_NOTES]
     says_nothing = not (action.expect.model_fields_set - {"source"} or action.mock or action.capture)
     if says_nothing and action.do and action.do[-1].wait_for is None and result.signals is None:

@@ -35,7 +35,7 @@ from e2e_verification.drivers.browser.screenshots import measure_layout, screens
 from e2e_verification.drivers.browser.session import BrowserSession, ready_session
 from e2e_verification.drivers.browser.snapshot import route_of, take_snapshot
 from e2e_verification.drivers.browser.tab import SETTLED_SECONDS, Tab, script
-from e2e_verification.drivers.browser.visit import DATA_KINDS, StoppedRequest, Visit
+from e2e_verification.drivers.browser.visit import DATA_KINDS, StoppedRequest, Visit, how_to_drop
 from e2e_verification.drivers.browser.waiting import is_logged_out
 from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.errors import Blocked, Failed, reason_of
@@ -271,8 +271,7 @@ class CaseRun:
         """Return what kept the page from showing itself as it would to a person."""
         for stop in self.visit.stops:
             if stop.blocks and not self._only_affects_the_screenshot(stop) and not self.login_doubt:
-                # The guard's own advice, to give the check a `risk`, is not open to an audit.
-                yield stop.cause.with_values(remedy="An audit only reads;")
+                yield _with_advice(stop)
         if self.visit.error:
             yield reason_of(self.visit.error)
         for exchange in self.tab.application_exchanges:
@@ -317,6 +316,14 @@ class CaseRun:
             shard=job.shard,
             viewport=job.viewport.model_dump(),
         )
+
+
+def _with_advice(stop: StoppedRequest) -> Reason:
+    # An audit cannot be given a `risk`.
+    if stop.unpermitted is None:
+        return stop.cause
+    advice = how_to_drop(stop.unpermitted) if stop.is_a_stray_write else stop.unpermitted.if_it_only_reads
+    return stop.cause.within("{cause}. An audit only reads; {advice}", advice=advice)
 
 
 def _origin(stop: StoppedRequest) -> str:

@@ -27,6 +27,7 @@ from e2e_verification.drivers.http.retry import BUSY, raise_if_down, target_busy
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.urls import origin_of
 from e2e_verification.drivers.variables import VariableScope
+from e2e_verification.evidence.verdicts import Reason, ReasonCode
 
 _REFUSAL_SECONDS = 1.5  # How long a page that still asks for the password may rest before that is its answer.
 
@@ -107,7 +108,10 @@ async def log_in(
     visit = tab.begin_visit(Visit(Permit(login_origins=origins), is_login=own, dialog_answers=dialog_answers(steps)))
     await tab.open(str(build_url(login.path, "web", {}, scope)))
     if stop := next((each for each in visit.stops if each.main), None):
-        raise LoginRefused(stop.cause.with_values(fix="the login's `origins`"))
+        if stop.cause.code is not ReasonCode.UNDECLARED_ORIGIN:
+            raise LoginRefused(stop.cause)
+        wording = "the login page leads to {origin}, an undeclared origin; see the login's `origins`"
+        raise LoginRefused(Reason(stop.cause.code, wording, origin=origin_of(httpx.URL(stop.url))))
     raise_if_down("the login page", tab.status)
     if not tab.network_quiet_seconds:  # A form may be there before the script that sends it.
         await await_scripts(tab)
@@ -172,10 +176,10 @@ def _check_outcome(visit: Visit, snapshot: PageSnapshot, login: BrowserLogin, *,
 
 
 def _why(visit: Visit, otherwise: str) -> str:
-    if not visit.blocked:
+    if not visit.blocker:
         return otherwise
-    hint = "If that request is the login's, name it in `request_path`, or its origin in `origins`"
-    return f"{otherwise} Before that, {visit.blocked.with_values(advice='')}. {hint}"
+    hint = "If it is the login's request, name it in `request_path` or `refresh`, or its origin in `origins`"
+    return f"{otherwise} Before that, {visit.blocker.cause}. {hint}"
 
 
 async def state_of(tab: Tab, *, thorough: bool = True) -> LoginState:

@@ -70,6 +70,8 @@ async def take_step(tab: Tab, step: PageStep, lookup: Lookup, *, only_wait: bool
     """Do it, or say what stood in the way. With `only_wait`, stop once its element is there."""
     verb, written = verb_and_selector(step)
     selector = render_text(written, lookup)
+    if tab.visit and not (only_wait or step.wait_for):
+        tab.visit.has_acted = True
     try:
         if selector:
             element = _locate(tab, step, selector, lookup)

@@ -4,14 +4,16 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import urlsplit
 
 import httpx
 
+from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.clock import Clock, task_clock
-from e2e_verification.drivers.guard import Outgoing
+from e2e_verification.drivers.errors import Stopped, reason_of
+from e2e_verification.drivers.guard import NotPermitted, Outgoing, Unpermitted
 from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.evidence.verdicts import Reason
 
@@ -74,10 +76,44 @@ class StoppedRequest:
     cause: Reason
     blocks: bool  # False for a third party's asset, which is only noted.
     main: bool = False
+    unpermitted: Unpermitted | None = None  # If it was stopped for its class.
+    may_be_meant: bool = False  # It may be what the check's steps are for.
+
+    @classmethod
+    def of(cls, method: str, url: str, stop: Stopped, *, blocks: bool, main: bool = False) -> "StoppedRequest":
+        """Return the record of a request at which the guard raised `stop`."""
+        return cls(method, url, reason_of(stop), blocks, main, stop.request if isinstance(stop, NotPermitted) else None)
 
     @property
-    def reason(self) -> str:
-        return str(self.cause)
+    def is_a_stray_write(self) -> bool:
+        """Whether the page may have sent it by itself, as it does to track a visit."""
+        return self.unpermitted is not None and not self.main and Risk.of_method(self.unpermitted.method).mutates
+
+    @property
+    def with_advice(self) -> Reason:
+        """Why it was stopped, and what the author of a page check can do about it."""
+        request = self.unpermitted
+        if request is None:
+            return self.cause
+        if not self.is_a_stray_write:
+            return self.cause.within("{cause}. {advice}", advice=request.advice)
+        own = "If the page sends it by itself, {advice}"
+        meant = "If it is what the steps are for, give the check `risk: {stray.risk}`. " if self.may_be_meant else ""
+        return self.cause.within("{cause}. " + meant + own, advice=how_to_drop(request), stray=request)
+
+
+def how_to_drop(write: Unpermitted) -> str:
+    """Return the advice for a write that a page sends by itself."""
+    return (
+        f"put {write.rule('drop: true')} first under `risks`, "
+        "with `risk: read-only` in place of `drop: true` if it changes nothing and the page needs it"
+    )
+
+
+def stray_write_in(reason: Reason | None) -> Unpermitted | None:
+    """Return the page's write that a check was blocked by, if that is its reason."""
+    write = reason.values.get("stray") if reason else None
+    return write if isinstance(write, Unpermitted) else None
 
 
 @dataclass(eq=False)
@@ -100,6 +136,7 @@ class Visit:
     downloads: list["Download"] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     dialogs: int = 0
+    has_acted: bool = False  # A step has clicked, typed or the like.
     text_seen: bool = False  # The text that `Tab.open` was told to watch for has been rendered.
     error: Exception | None = None  # Why a request that was relayed got no answer.
     began: float = field(default_factory=time.monotonic)
@@ -108,8 +145,12 @@ class Visit:
     over: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
+    def blocker(self) -> StoppedRequest | None:
+        return next((stop for stop in self.stops if stop.blocks), None)
+
+    @property
     def blocked(self) -> Reason | None:
-        return next((stop.cause for stop in self.stops if stop.blocks), None)
+        return self.blocker.with_advice if self.blocker else None
 
     @property
     def mutations_in_flight(self) -> list[Exchange]:
@@ -121,5 +162,8 @@ class Visit:
 
     def add_stop(self, stop: StoppedRequest) -> None:
         """Record a request that the guard stopped, once."""
-        if stop not in self.stops:
+        # A check that deletes is not about a lesser write, and would be sent back and forth between the two classes.
+        if stop.unpermitted and self.has_acted and Risk.DESTRUCTIVE not in self.permit.risks:
+            stop = replace(stop, may_be_meant=True)
+        if not any(replace(each, may_be_meant=stop.may_be_meant) == stop for each in self.stops):
             self.stops.append(stop)

@@ -12,8 +12,8 @@ from e2e_verification.documents.models.profile import Defaults
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.clock import Clock, Stopwatch, task_clock
 from e2e_verification.drivers.endpoints import unreachable
-from e2e_verification.drivers.errors import Blocked, ConnectionLost, Failed, TimedOut, Unreachable
-from e2e_verification.drivers.guard import Guard, Outgoing, effective_method
+from e2e_verification.drivers.errors import Blocked, ConnectionLost, Failed, Stopped, TimedOut, Unreachable, reason_of
+from e2e_verification.drivers.guard import Guard, NotPermitted, Outgoing, effective_method
 from e2e_verification.drivers.http.credentials import Credentials
 from e2e_verification.drivers.http.messages import Request, Response, read_body, save_body
 from e2e_verification.drivers.http.retry import BUSY, PAUSES_SECONDS, seconds_to_wait
@@ -110,7 +110,10 @@ class GuardedClient:
         outgoing = self._prepare(request, credentials, permit)
         method = effective_method(request.method, outgoing.headers)
         asked = Outgoing(method, request.url, request.body, request.declared, request.login)
-        ticket = self._guard.admit(asked, permit, seconds=self.timeout_seconds)
+        try:
+            ticket = self._guard.admit(asked, permit, seconds=self.timeout_seconds)
+        except NotPermitted as stop:
+            raise Stopped(reason_of(stop).within("{cause}. {advice}", advice=stop.request.advice)) from None
         # A mutation gets a new connection: on a stale one, nobody could tell whether it had arrived.
         async with self.transmit(outgoing, ticket, fresh=fresh or bool(ticket) or request.login) as response:
             credentials.keep_cookies(outgoing, response, permit)

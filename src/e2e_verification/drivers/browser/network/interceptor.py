@@ -101,9 +101,7 @@ class Interceptor:
             if not isinstance(stop, Dropped | UndeclaredOrigin):
                 visits = [visit for each in self.owners.contexts for visit in Owner(each).visits(time.monotonic())]
                 for visit in visits:
-                    visit.add_stop(
-                        StoppedRequest(paused.method, paused.address, reason_of(stop), blocks=len(visits) == 1)
-                    )
+                    visit.add_stop(StoppedRequest.of(paused.method, paused.address, stop, blocks=len(visits) == 1))
             await paused.fail()
         else:
             await (paused.proceed() if origin_of(paused.url) in self._target.guard.bases else paused.fail())
@@ -128,7 +126,9 @@ class Interceptor:
             if not isinstance(stop, Dropped):
                 blocks = not (asset or outlived)
                 for each in charged:
-                    each.add_stop(StoppedRequest(paused.method, paused.address, reason_of(stop), blocks, exchange.main))
+                    each.add_stop(
+                        StoppedRequest.of(paused.method, paused.address, stop, blocks=blocks, main=exchange.main)
+                    )
             # An aborted navigation leaves the page as it is, where any other failure shows Chromium's error page.
             await paused.fail("Aborted" if exchange.main else "BlockedByClient")
             return

@@ -2,13 +2,14 @@
 
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import httpx
 from playwright.async_api import Error, WebSocketRoute
 
 from e2e_verification.drivers.browser.network.attribution import Owner
 from e2e_verification.drivers.browser.visit import Exchange, StoppedRequest
-from e2e_verification.drivers.errors import Stopped, reason_of
+from e2e_verification.drivers.errors import Stopped
 from e2e_verification.drivers.guard import Dropped, Outgoing, UndeclaredOrigin
 from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.drivers.urls import origin_of
@@ -67,13 +68,13 @@ def _admit(owner: Owner, method: str, address: str, body: bytes, *, already_sent
         permit = visits[0].permit if len(visits) == 1 else Permit()
         ticket = owner.context.guard_for(url).admit(Outgoing(method, url, body), permit, seconds=0)
     except Stopped as stop:
-        reason = reason_of(stop)
+        stopped = StoppedRequest.of(method, address, stop, blocks=not isinstance(stop, UndeclaredOrigin))
         if already_sent:
-            wording = "a worker's WebSocket cannot be held back, so it was sent: {cause}"
-            reason = reason.with_values(verb="objects to").within(wording)
+            wording = "a worker's WebSocket cannot be held back, so a frame to {path} was sent against the guard"
+            stopped = replace(stopped, cause=Reason(stopped.cause.code, wording, path=origin_of(url) + url.path))
         if not isinstance(stop, Dropped):
             for visit in visits:
-                visit.add_stop(StoppedRequest(method, address, reason, blocks=not isinstance(stop, UndeclaredOrigin)))
+                visit.add_stop(stopped)
         raise
     if method == FRAME and len(visits) == 1:
         visits[0].exchanges.append(Exchange(FRAME, address, "WebSocket", sent=body, ended=True, ticket=ticket))
