@@ -41,9 +41,9 @@ class Site:
         assert result.exit_code == 0, result.output
         return result.json | {"rows": {row["id"]: row for row in result.json["rows"]}}
 
-    def statuses(self, **keys):
+    def statuses(self, run_dir="run", **keys):
         self.cli.write("profile.yaml", self.profile | keys)
-        return {row["status"] for row in self.cli("all", "--config", "profile.yaml", "--run-dir", "run").rows}
+        return {row["status"] for row in self.cli("all", "--config", "profile.yaml", "--run-dir", run_dir).rows}
 
 
 @pytest.fixture

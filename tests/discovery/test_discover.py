@@ -66,7 +66,7 @@ def test_parameters_come_from_vars_examples_and_lists(site):
     assert "secret-bill-9" not in (site.cli.folder / "access.yaml").read_text()
 
 
-def test_what_cannot_be_decided_is_left_out_or_skipped_so_that_the_draft_is_all_review(site):
+def test_what_cannot_be_decided_is_left_out_or_undecided_so_that_the_draft_is_all_review(site):
     site.describe("/missing", "/broken", "/partly", "/flapping", "/closed")
     site.server.on("GET /api/broken", 500)
     site.only("GET /api/partly", "boss alice", lambda request: 500 if request.headers["x-user"] == "alice" else {})
@@ -82,7 +82,7 @@ def test_what_cannot_be_decided_is_left_out_or_skipped_so_that_the_draft_is_all_
         "nobody got through (status 500)": ["GET /broken"],
     }
     rows = {row["id"]: row for row in yaml.safe_load((site.cli.folder / "access.yaml").read_text())["access"]}
-    assert (rows["GET /partly"]["allow"], rows["GET /partly"]["skip"], rows["GET /closed"]["allow"]) == (
+    assert (rows["GET /partly"]["allow"], rows["GET /partly"]["undecided"], rows["GET /closed"]["allow"]) == (
         ["boss"],
         ["alice"],
         [],
@@ -106,7 +106,7 @@ def test_logouts_actions_forms_writes_and_other_origins_get_no_request(site, oth
     )
     site.profile["risks"] = [{"path": "/rebuild", "risk": "write"}]
     links = ["/logout", "/index.php?action=logoff", "/orders/7/delete", "/invoices/send/7", "/x?_wpnonce=1", "/rebuild"]
-    links += ["/two_factor/enroll"]
+    links += ["/two_factor/enroll", "/hub/spawn/alice", "/hub/spawn/alice/gpu", "/sync-now/3f2a9c1e", "/stop/my-server"]
     links += ['<a href="/leave-now">Sign out</a>', '<a href="/orders/7" data-method="delete">X</a>', other_server.url]
     site.only(
         "GET /", MEMBERS, page(*links, "/bounce", "/plain", text='<form action="/search"><button>Go</button></form>')
@@ -190,7 +190,7 @@ def test_a_pages_proof_is_its_objects_title_or_its_own_heading_and_never_a_label
     assert proofs == ["Blue kettle", None, "Monthly salaries", None]
 
 
-def test_the_reason_for_a_skip_holds_no_secret(site):
+def test_the_reason_for_an_undecided_cell_holds_no_secret(site):
     site.describe("/bills/{bill}")
     site.profile["vars"] = {"bill": "${env:BILL}"}
     site.only("GET /api/bills/.*", "boss alice", lambda request: DROP if request.headers["x-user"] == "alice" else {})
@@ -198,7 +198,7 @@ def test_the_reason_for_a_skip_holds_no_secret(site):
     site.found(env={"BILL": "secret-bill-9"})
 
     written = (site.cli.folder / "access.yaml").read_text()
-    assert "alice is skipped" in written and "secret-bill-9" not in written
+    assert "alice is undecided" in written and "secret-bill-9" not in written
 
 
 def test_a_proof_that_changes_between_two_reads_is_dropped(site):
@@ -211,7 +211,7 @@ def test_a_proof_that_changes_between_two_reads_is_dropped(site):
 
 def test_an_address_with_a_secret_or_a_substitution_is_not_written_as_it_stands(site):
     site.only(
-        "GET /.*",
+        "GET /(?!no-such).*",
         MEMBERS,
         page("/people/carol@example.test", "/to/carol%40example.test", "/a${env:HOME}", "/b#/${role}"),
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from e2e_verification.discovery.crawl.logins import log_in_roles
 from e2e_verification.discovery.crawl.prober import ALL_BODIES, LONGEST_BODY, Prober
 from e2e_verification.discovery.crawl.surfaces import Surface, SurfaceKind
 from e2e_verification.discovery.draft.proofs import Proofs
+from e2e_verification.discovery.draft.refusals import denied_rule
 from e2e_verification.discovery.draft.rows import Drafted, draft
 from e2e_verification.discovery.draft.summary import DiscoveryView, view_of
 from e2e_verification.discovery.draft.table_file import CsvFile, XlsxFile
@@ -38,7 +40,7 @@ from e2e_verification.evidence.directory import RunDirectory
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.harnesses.registry import built_in_harnesses
 from e2e_verification.loading.documents import validate_part
-from e2e_verification.reports.wording import command_line
+from e2e_verification.reports.wording import command_line, counted
 
 DEFAULT_OUTPUT = "access.yaml"
 
@@ -72,7 +74,24 @@ def discover(
     if not (drafted.drafts or known):
         crawler.note("nothing was found; name an OpenAPI document with --openapi, or load an --adapter")
     run = command_line("all", "--config", given.config_file, *target_flags(given))
-    return view_of(crawler, drafted, known, file.path, _how_to_use(file, target), run)
+    lines = (_how_to_use(file, target), _say_how_it_refuses(drafted, file, crawler))
+    return view_of(crawler, drafted, known, file.path, "\n".join(filter(None, lines)), run)
+
+
+def _say_how_it_refuses(drafted: Drafted, file: DraftFile, crawler: Crawler) -> str:
+    """Note the answers that were taken for refusals, and return the line that the profile needs for them, if any."""
+    answers = Counter(cell.shared for cell in drafted.cells if cell.shared)
+    if not answers:
+        return ""
+    known = crawler.target.profile.denied
+    line = f"denied: {flow(known.model_dump(exclude_unset=True) | denied_rule(drafted.cells, known))}"
+    shared = f"as they got an answer that many share where another role gets through: {', '.join(map(str, answers))}"
+    note = f"{counted(answers.total(), 'cell')} count as refused, {shared}"
+    if file.key == "access_table":
+        crawler.note(f"{note}. A table has no place for `denied`, so the profile must say it")
+        return line
+    crawler.note(f"{note}. Those rows say so under `denied`; in the profile, `{line}` says it for every row")
+    return ""
 
 
 def _rows_in(file: DraftFile) -> list[AccessRow]:
@@ -123,7 +142,7 @@ async def _crawler(search: _Search, prober: Prober) -> Crawler:
         pages = "" if SurfaceKind.PAGE not in logins.bases else ", and plain links where the API's login opens pages"
         crawler.note(f"no browser was used ({logins.no_browser}): only the API was tried{pages}")
     for reason in logins.shut_out.values():
-        crawler.note(f"{reason}; the pages' rows skip that role")
+        crawler.note(f"{reason}; that role is undecided in the pages' rows")
     if all(role.account for role in target.profile.roles):
         crawler.note("every role logs in; add `- name: anonymous` to see what is open to anyone")
     return crawler

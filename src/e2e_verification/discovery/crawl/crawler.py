@@ -176,8 +176,10 @@ class Crawler:
             rows.append(AccessRow.model_validate({**action, "allow": allow, "skip": skip}))
             sample.cells = {}
         stage = "pages" if any(surface.kind is SurfaceKind.PAGE for surface, _ in spots) else "API"
-        for (_, sample), cells in zip(spots, await self.prober.grid(stage, rows, self._in_time), strict=False):
+        for (_, sample), cells in zip(spots, await self.prober.look(stage, rows, self._in_time), strict=False):
             sample.cells = cells
+        for rule in self.prober.stray_writes:
+            self.note(f"pages send a write by themselves, which is stopped, so they cannot be judged; {rule}")
 
     def action(self, surface: Surface, sample: Sample) -> dict[str, Json]:
         """Return the keys of the access row that asks for this sample."""
@@ -194,10 +196,11 @@ class Crawler:
         return {"path": "${web_base}" + address} if self._as_table else {"path": address, "base": "web"}
 
     def _is_drawn_by_script(self, surface: Surface, sample: Sample) -> bool:
-        cell = next((sample.cells[role] for role in sample.roles("through")), None)
+        cell = next((cell for cell in sample.cells.values() if cell.outcome == "through" or cell.like_made_up), None)
         if cell is None or "html" not in cell.media_type or "<script" not in cell.text.lower():
             return False
-        return is_shell(cell.text, shared=self._documents.setdefault(cell.text, surface.template) != surface.template)
+        is_shared = self._documents.setdefault(cell.text, surface.template) != surface.template
+        return not sample.roles("through") or is_shared or is_shell(cell.text)
 
     def _read_document(self, surface: Surface, sample: Sample) -> None:
         url = self.url_scope.url(surface.kind, sample.address)

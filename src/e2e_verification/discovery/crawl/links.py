@@ -14,8 +14,7 @@ from e2e_verification.documents.values import Json
 
 _MOST_LINKS = 2000
 _SHELL_CHARACTERS = 100
-_MENU_LINKS, _MENU_CHARACTERS = 15, 400
-_ANCHOR = re.compile(r"<a\s", re.IGNORECASE)
+_CHARACTERS_BESIDE_MENUS = 30  # A server that draws the menus usually draws the rest too, however short it is.
 _TEXT_BETWEEN_TAGS = re.compile(r">([^<>]{4,200})<")
 _ADDRESSES = ("href", "data-href", "routerlink")
 # Frameworks turn a link with one of these into a write, or ask before they follow it.
@@ -48,14 +47,15 @@ def _acts(tag: Tag) -> bool:
     return any(map(_ACTING.fullmatch, tag.attrs)) or "confirm(" in str(tag.get("onclick") or "")
 
 
-def is_shell(html: str, *, shared: bool = False) -> bool:
-    """Say whether a document is next to empty and leaves the rest to a script."""
-    if "<script" not in html.lower() or len(_ANCHOR.findall(html)) > (_MENU_LINKS if shared else 0):
+def is_shell(html: str) -> bool:
+    """Say whether a document is next to empty, but for its menus, and leaves the rest to a script."""
+    if "<script" not in html.lower():
         return False
     soup = BeautifulSoup(html, "html.parser")
-    for unseen in soup.select("title, noscript"):
-        unseen.decompose()
-    return len(soup.get_text(" ", strip=True)) < (_MENU_CHARACTERS if shared else _SHELL_CHARACTERS)
+    most = _SHELL_CHARACTERS if soup.a is None else _CHARACTERS_BESIDE_MENUS
+    for unseen in soup.select("title, noscript, nav, header, footer, aside"):
+        unseen.extract()
+    return soup.a is None and len(soup.get_text(" ", strip=True)) < most
 
 
 def texts_in(html: str) -> set[str]:

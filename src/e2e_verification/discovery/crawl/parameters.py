@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from urllib.parse import quote
 
 from e2e_verification.discovery.crawl.surfaces import Catalogue, Cell, Offer, Sample, SurfaceKind, varied
@@ -48,6 +49,16 @@ def items_in(answer: Json, depth: int = 2) -> list[Node] | None:
     lists = [value for value in node.values() if isinstance(value, list)]
     inner = [node[key] for key in _LIST_KEYS if key in node] or (lists if len(lists) == 1 and "id" not in node else [])
     return items_in(inner[0], depth - 1) if inner and depth else None
+
+
+def leaves_of(value: Json, key: str = "", depth: int = 4) -> Iterator[tuple[str, Json]]:
+    """Yield the plain values of an answer, each with the name under which it stands."""
+    if not isinstance(value, dict | list):
+        yield key, value
+    elif depth:
+        named = value.items() if isinstance(value, dict) else ((key, inner) for inner in value)
+        for name, inner in islice(named, 100):
+            yield from leaves_of(inner, name, depth - 1)
 
 
 class ParameterFiller:

@@ -1,24 +1,30 @@
 """Tries access rows as every role, by the same code that a run uses, with no class of risk but read-only."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from e2e_verification.checks.access.cell import cell_verdict
+from e2e_verification.checks.access.reading import read_cell
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.controls.rule import GIVE_A_PROOF
 from e2e_verification.checks.controls.session import prove_logged_in
+from e2e_verification.checks.controls.through import Shown, prove_through
 from e2e_verification.checks.dispatch import execute_with_live_session
+from e2e_verification.checks.job import JobResult
+from e2e_verification.checks.scenario_state import ScenarioState
+from e2e_verification.checks.tasks import Expander
 from e2e_verification.discovery.crawl.surfaces import Cell
 from e2e_verification.documents.models.checks import AccessRow
-from e2e_verification.documents.models.profile import Role
 from e2e_verification.drivers.auth.session import UsedSession
-from e2e_verification.drivers.errors import CHECK_ERRORS, Stopped
+from e2e_verification.drivers.browser.visit import how_to_drop, stray_write_in
+from e2e_verification.drivers.errors import CHECK_ERRORS, Stopped, reason_of
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import Target
 from e2e_verification.engine.run import Progress
-from e2e_verification.evidence.verdicts import Verdict
+from e2e_verification.evidence.verdicts import Reason, Status, Verdict
 
 LONGEST_BODY = 2_000_000
 ALL_BODIES = 200_000_000
@@ -29,10 +35,10 @@ _BATCH = 50  # Rows between two looks at the clock, and between two proofs that 
 
 @dataclass(frozen=True, slots=True)
 class _Tried:
-    """A cell, with the session that must be confirmed if the cell is to count as a refusal."""
+    """A row's cells, with the sessions that must be confirmed if its refusals are to count."""
 
-    cell: Cell
-    session: UsedSession | None = None
+    cells: dict[str, Cell]
+    sessions: set[UsedSession]
 
 
 class Prober:
@@ -42,62 +48,125 @@ class Prober:
         self.target = target
         self._context = context
         self.cut_bodies = 0
+        self.stray_writes: dict[str, None] = {}  # For each write that pages send by themselves, what to do about it.
         self._page_limit = asyncio.Semaphore(_OPEN_PAGES)
         self.progress = progress
         self._request_limit = asyncio.Semaphore(target.settings.concurrency or target.profile.defaults.concurrency)
         self._room = ALL_BODIES
 
-    async def grid(
-        self, stage: str, rows: Sequence[AccessRow], go_on: Callable[[], bool] = lambda: True, *, keep_text: bool = True
+    async def look(self, stage: str, rows: Sequence[AccessRow], go_on: Callable[[], bool]) -> list[dict[str, Cell]]:
+        """Return what each role gets, judged as an allowed role is. It ends early if `go_on` says so."""
+        return await self._grid(stage, rows, self._look, go_on)
+
+    async def run(self, rows: Sequence[AccessRow]) -> list[dict[str, Cell]]:
+        """Run finished rows. A cell that does not pass is unknown."""
+        return await self._grid("confirming", rows, self._run, lambda: True)
+
+    async def _grid(
+        self,
+        stage: str,
+        rows: Sequence[AccessRow],
+        attempt: Callable[[AccessRow, bool], Awaitable[_Tried]],
+        go_on: Callable[[], bool],
     ) -> list[dict[str, Cell]]:
-        """Return the cells of each row, or of the first rows if `go_on` says to stop."""
         grid: list[dict[str, Cell]] = []
         while len(grid) < len(rows) and go_on():
             self.progress(stage, len(grid), len(rows))
             batch = rows[len(grid) : len(grid) + (_BATCH if rows[len(grid)].route is None else _OPEN_PAGES)]
-            pairs = [(row, role) for row in batch for role in self.target.profile.roles if role.name not in row.skip]
-            cells = iter(await self._cells(pairs))
-            for row in batch:
-                tried = {name: next(cells) for name in self.target.roles if name not in row.skip}
-                grid.append(
-                    {name: self._kept(cell) if keep_text else replace(cell, text="") for name, cell in tried.items()}
-                )
+            # A refusal counts only from a live session: one `whoami` after the batch vouches for all of a role's.
+            tried = await asyncio.gather(*(attempt(row, False) for row in batch))
+            sessions = list({session for each in tried for session in each.sessions})
+            proofs = await asyncio.gather(*map(prove_logged_in, sessions))
+            doubted = {each for each, proof in zip(sessions, proofs, strict=True) if isinstance(proof, Verdict)}
+            again = [index for index, each in enumerate(tried) if each.sessions & doubted]
+            for index, each in zip(again, await asyncio.gather(*(attempt(batch[n], True) for n in again)), strict=True):
+                tried[index] = each
+            grid += [{role: self._kept(cell) for role, cell in each.cells.items()} for each in tried]
         if rows:
             self.progress(stage, len(rows), len(rows))
         return grid
 
-    async def _cells(self, pairs: list[tuple[AccessRow, Role]]) -> list[Cell]:
-        # A refusal counts only from a live session: one `whoami` after the batch vouches for all of a role's.
-        first = await asyncio.gather(*(self._try(row, role, confirm=False) for row, role in pairs))
-        sessions = list({each.session for each in first if each.session})
-        doubts = dict(zip(sessions, await asyncio.gather(*map(prove_logged_in, sessions)), strict=True))
+    async def _look(self, row: AccessRow, confirm: bool) -> _Tried:
+        looks = await asyncio.gather(*(self._look_as(role, row, confirm=confirm) for role in row.allow))
+        cells = {role: cell for role, (cell, _) in zip(row.allow, looks, strict=True)}
+        return _Tried(cells, {session for cell, session in looks if session and cell.outcome != "through"})
 
-        async def settled(row: AccessRow, role: Role, tried: _Tried) -> Cell:
-            again = tried.session and isinstance(doubts[tried.session], Verdict)
-            return (await self._try(row, role, confirm=True) if again else tried).cell
-
-        return await asyncio.gather(*(settled(*place, tried) for place, tried in zip(pairs, first, strict=True)))
-
-    async def _try(self, row: AccessRow, role: Role, *, confirm: bool) -> _Tried:
-        scope, must_be_refused = self.target.variables.scope(role), role.name not in row.allow
-        context = ActionContext(
-            self._context, self.target, scope, Permit(), Resources(), "discover", must_be_refused=must_be_refused
-        )
+    async def _look_as(self, role: str, row: AccessRow, *, confirm: bool) -> tuple[Cell, UsedSession | None]:
+        scope = self.target.variables.scope(self.target.roles[role])
+        context = ActionContext(self._context, self.target, scope, Permit(), Resources(), "discover")
 
         def is_refused(result: ActionResult) -> bool:
-            return cell_verdict(row, result, context, exists=bool(row.allow)).outcome != "through"
+            return cell_verdict(row, result, context, exists=True).outcome != "through"
 
-        async with self._request_limit if row.route is None else self._page_limit:
+        async with self._limit(row):
             try:
                 result = await execute_with_live_session(row, context, lambda each: confirm and is_refused(each))
+                cell = await self._cell_of(row, Shown(row, context, result))
             except CHECK_ERRORS as error:
-                detail = NOT_READ_ONLY if isinstance(error, Stopped) else self.target.redactor.scrub(str(error))
-                return _Tried(Cell("unknown", detail=detail))
+                return self._error_cell(error), None
             finally:
                 await context.resources.close()
-        cell = _cell_of(row, result, context)
         self.target.redactor.add_shown(cell.text[:LONGEST_BODY])  # A key in an answer may be in a link too.
-        return _Tried(cell) if cell.outcome == "through" else _Tried(cell, result.session)
+        return cell, result.session
+
+    async def _cell_of(self, row: AccessRow, shown: Shown) -> Cell:
+        result = shown.result
+        signals, seen = result.signals, result.seen
+        if signals is None or result.blocked:
+            return Cell("unknown", seen.status or 0, self._why_blocked(result.blocked))
+        if result.doubt:
+            return Cell("unknown", signals.status, str(result.doubt.reason))
+        outcome = cell_verdict(row, result, shown.context, exists=True).outcome
+        media_type = seen.headers.get("content-type", "" if row.route is None else "text/html")
+        text = seen.text if any(word in media_type for word in ("json", "text", "xml")) else ""
+        redirect = signals.redirects[-1] if signals.redirects else ""
+        cell = Cell(outcome, signals.status, f"status {signals.status}", text, media_type, redirect)
+        if outcome != "through":
+            return replace(cell, unclear=outcome == "unknown")
+        if not result.holds:
+            return replace(cell, outcome="unknown")
+        control = await prove_through(shown, GIVE_A_PROOF)
+        if not isinstance(control, Verdict):
+            return cell
+        cell = replace(cell, outcome="unknown", detail=self._why_blocked(control.reason))
+        if control.status is not Status.REVIEW:
+            return cell
+        made_up = await shown.at_made_up_address()
+        return replace(cell, unproven=True, like_made_up=bool(made_up and result.view and result.view.is_like(made_up)))
+
+    async def _run(self, row: AccessRow, confirm: bool) -> _Tried:
+        state = ScenarioState(self._context, self.target, JobResult(defers_confirmation=not confirm))
+        cells: dict[str, Cell] = {}
+        async with self._limit(row):
+            try:
+                for task in next(Expander(self.target).of_access_row(row)):
+                    try:
+                        record = state.keep(await read_cell(state, task, row))
+                    except CHECK_ERRORS as error:
+                        cells[task.role_name] = self._error_cell(error)
+                        continue
+                    cells[task.role_name] = (
+                        Cell("refused" if task.must_be_refused else "through")
+                        if record.status is Status.PASS
+                        else Cell("unknown", detail=record.reason, unproven=record.status is Status.REVIEW)
+                    )
+            finally:
+                await state.resources.close()
+        return _Tried(cells, {each.session for each in state.job_result.unconfirmed})
+
+    def _limit(self, row: AccessRow) -> asyncio.Semaphore:
+        return self._request_limit if row.route is None else self._page_limit
+
+    def _error_cell(self, error: Exception) -> Cell:
+        return Cell(
+            "unknown", detail=NOT_READ_ONLY if isinstance(error, Stopped) else self._why_blocked(reason_of(error))
+        )
+
+    def _why_blocked(self, reason: Reason | None) -> str:
+        if write := stray_write_in(reason):
+            self.stray_writes[how_to_drop(write)] = None
+            return f"the page sends {write.method} {write.path}"
+        return self.target.redactor.scrub(str(reason or ""))
 
     def _kept(self, cell: Cell) -> Cell:
         kept = min(LONGEST_BODY, self._room, len(cell.text))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import chain, zip_longest
-from typing import TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from e2e_verification.checks.access.verdict import Outcome
 from e2e_verification.discovery.templates import PARAMETER, Templates, folded, shape_of
@@ -24,6 +24,18 @@ class SurfaceKind(StrEnum):
     PAGE = "PAGE"
 
 
+class SharedAnswer(NamedTuple):
+    """An answer that many cells share, as an entry of `denied`."""
+
+    key: Literal["status", "redirect", "text"]
+    value: int | str
+
+    def __str__(self) -> str:
+        return {"status": "status {}", "redirect": "a redirect to {}", "text": 'the text "{}"'}[self.key].format(
+            self.value
+        )
+
+
 @dataclass(frozen=True, slots=True)
 class Cell:
     """What one role got at one address."""
@@ -34,6 +46,10 @@ class Cell:
     text: str = ""
     media_type: str = ""
     redirect: str = ""
+    unclear: bool = False  # It is unknown only because `denied` does not name the answer.
+    unproven: bool = False  # It is unknown only for lack of a control.
+    like_made_up: bool = False  # The role gets the same at an address that is made up.
+    shared: SharedAnswer | None = None  # It is a refusal only by a `denied` that the profile lacks.
 
 
 @dataclass(kw_only=True)

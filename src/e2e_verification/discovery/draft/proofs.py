@@ -3,16 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from urllib.parse import unquote
 
 from bs4 import BeautifulSoup
 
 from e2e_verification.checks.text_search import contains_text
 from e2e_verification.discovery.crawl.links import texts_in
-from e2e_verification.discovery.crawl.parameters import items_in, json_of
+from e2e_verification.discovery.crawl.parameters import items_in, json_of, leaves_of
 from e2e_verification.discovery.crawl.surfaces import Cell, Sample
-from e2e_verification.documents.values import Json
 from e2e_verification.evidence.redaction.redactor import Redactor
 
 _CANDIDATES = 60
@@ -42,7 +40,7 @@ class Proofs:
     def learn(self, sample: Sample) -> None:
         """Remember the people and the titles in the data, and who gets which text on the pages."""
         roles = sample.roles("through")
-        for key, value in (leaf for role in roles for leaf in _leaves(json_of(sample.cells[role]))):
+        for key, value in (leaf for role in roles for leaf in leaves_of(json_of(sample.cells[role]))):
             if isinstance(value, str) and 3 <= len(value) <= 60:
                 if _PERSONAL_KEY.search(key) and len(self._people) < _MOST_NAMES:
                     self._people.add(value.casefold())
@@ -84,6 +82,10 @@ class Proofs:
         # Words only: what holds a digit is a count, a date or a key, and would not last.
         if not (6 <= len(text) <= 60 and _WORDS.fullmatch(text)) or _SECRET_WORD.search(text) or _GREETING.search(text):
             return False
+        return self.may_be_written(text)
+
+    def may_be_written(self, text: str) -> bool:
+        """Say whether a text is free of secrets, and of the names that the accounts and the data have."""
         words = text.casefold().split()
         phrases = {" ".join(words[start:end]) for end in range(len(words) + 1) for start in range(end)}
         phrases.update(re.findall(r"\w+", text.casefold()) if not text.startswith('"') else ())
@@ -92,17 +94,8 @@ class Proofs:
 
 def _of_data(cell: Cell, *, of_an_object: bool) -> Iterator[str]:
     answer = json_of(cell)
-    leaves = list(_leaves(answer))
+    leaves = list(leaves_of(answer))
     if of_an_object and items_in(answer) is None:  # What a list holds today is gone tomorrow.
         yield from (value for key, value in leaves if isinstance(value, str) and _HARMLESS_KEY.search(key))
     names = {key for key, _ in leaves if re.fullmatch(r"[a-z]+(?:_[a-z]+|[A-Z][a-z]+)*", key)} - _PAGING
     yield from (f'"{name}"' for name in sorted(names, key=lambda name: (-len(name), name)))
-
-
-def _leaves(value: Json, key: str = "", depth: int = 4) -> Iterator[tuple[str, Json]]:
-    if not isinstance(value, dict | list):
-        yield key, value
-    elif depth:
-        named = value.items() if isinstance(value, dict) else ((key, inner) for inner in value)
-        for name, inner in islice(named, 100):
-            yield from _leaves(inner, name, depth - 1)

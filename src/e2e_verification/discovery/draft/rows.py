@@ -1,14 +1,15 @@
-"""From what was observed to access rows, each read a second time just as a run will read it."""
+"""From what was observed to access rows, each of which is then run, by the code of a run."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from e2e_verification.discovery.crawl.crawler import Crawler
-from e2e_verification.discovery.crawl.surfaces import Cell, Sample, Surface, SurfaceKind
+from e2e_verification.discovery.crawl.surfaces import Cell, Sample, SharedAnswer, Surface, SurfaceKind
 from e2e_verification.discovery.draft.anomalies import Anomaly, AnomalyDetector, Severity
 from e2e_verification.discovery.draft.proofs import Proofs
-from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.discovery.draft.refusals import denied_rule, mark_shared_refusals
+from e2e_verification.documents.models.checks import AccessRow, Denied
 from e2e_verification.documents.values import Json
 
 UNSTEADY = "a second read gave another result"
@@ -24,25 +25,27 @@ class Draft:
     cells: dict[str, Cell]  # Of every role.
     proof: str | None
     anomalies: list[Anomaly]
+    known_refusals: Denied  # The profile's.
 
     @property
     def allow(self) -> list[str]:
         return [role for role, cell in self.cells.items() if cell.outcome == "through"]
 
     @property
-    def skip(self) -> list[str]:
+    def undecided(self) -> list[str]:
         return [role for role, cell in self.cells.items() if cell.outcome not in ("through", "refused")]
 
     @property
     def row(self) -> dict[str, Json]:
         keys: dict[str, Json] = {"id": self.id, **self.action, "allow": [*self.allow]}
-        keys |= {"skip": [*self.skip]} if self.skip else {}
+        keys |= {"undecided": [*self.undecided]} if self.undecided else {}
+        keys |= {"denied": rule} if (rule := denied_rule(self.cells.values(), self.known_refusals)) else {}
         keys |= {"proof": self.proof} if self.proof else {}
         return keys | {"draft": True}
 
     @property
     def remarks(self) -> list[str]:
-        undecided = [f"{role} is skipped: {self.cells[role].detail}" for role in self.skip]
+        undecided = [f"{role} is undecided: {self.cells[role].detail}" for role in self.undecided]
         return [*(f"SUSPICIOUS: {each.reason}" for each in self.anomalies), *undecided]
 
 
@@ -53,14 +56,23 @@ class Drafted:
     drafts: list[Draft] = field(default_factory=list)
     left_out: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # Ids, by the reason.
 
+    @property
+    def cells(self) -> list[Cell]:
+        return [cell for each in self.drafts for cell in each.cells.values()]
+
 
 async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> Drafted:
     """Draft one access row for each wanted surface that the crawl could decide."""
     surfaces, result = list(crawler.catalogue), Drafted()
-    anomalies = AnomalyDetector(surfaces, [role.name for role in crawler.target.profile.roles if role.account is None])
     for sample in (sample for surface in surfaces for sample in surface.tried):
         proofs.learn(sample)
-    drafts, scrub = [], crawler.target.redactor.scrub_values
+
+    def may_be_written(answer: SharedAnswer) -> bool:
+        return (proofs if answer.key == "text" else crawler.url_scope).may_be_written(str(answer.value))
+
+    mark_shared_refusals(surfaces, may_be_written)
+    profile, scrub, drafts = crawler.target.profile, crawler.target.redactor.scrub_values, []
+    anomalies = AnomalyDetector(surfaces, [role.name for role in profile.roles if role.account is None])
     for surface in wanted:
         decided = [sample for sample in surface.tried if _is_decided(sample, surface)]
         # An answer that came later may have shown a part of an address to be a secret.
@@ -69,7 +81,7 @@ async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> 
             cells = {role: sample.cells.get(role, _SHUT_OUT) for role in crawler.target.roles}
             proof = proofs.suggest(sample, of_an_object=not surface.is_fixed)
             odd = [replace(each, reason=scrub(each.reason)) for each in anomalies.of(surface, sample)]
-            drafts.append(Draft(surface.id, crawler.action(surface, sample), cells, proof, odd))
+            drafts.append(Draft(surface.id, crawler.action(surface, sample), cells, proof, odd, profile.denied))
         elif not decided:
             result.left_out[_why_undecided(surface)].append(surface.id)
     result.drafts, unsteady = await _read_again(drafts, crawler)
@@ -81,22 +93,36 @@ async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> 
 
 
 async def _read_again(drafts: list[Draft], crawler: Crawler) -> tuple[list[Draft], list[Draft]]:
-    # Those that hold, and those that do not.
-    grid = await crawler.prober.grid(
-        "confirming", [AccessRow.model_validate(each.row) for each in drafts], keep_text=False
-    )
-    holds = [
-        all(cell.outcome == each.cells[role].outcome for role, cell in cells.items())
-        for each, cells in zip(drafts, grid, strict=True)
-    ]
-    pairs = list(zip(drafts, holds, strict=True))
-    return [each for each, held in pairs if held], [each for each, held in pairs if not held]
+    """Run the drafts, and return those that hold and those that do not."""
+    steady, unsteady, scrub = [], [], crawler.target.redactor.scrub
+    for each, ran in zip(drafts, await crawler.prober.run([_trial(each) for each in drafts]), strict=True):
+        cells = dict(each.cells)
+        for role, cell in ran.items():
+            if cells[role].unproven:
+                cells[role] = cell if cell.outcome == "refused" else cells[role]
+            elif cell.unproven and cells[role].outcome == "refused" and not each.proof:
+                cells[role] = replace(cell, detail=scrub(cell.detail))
+            elif cell.outcome != cells[role].outcome:
+                unsteady.append(each)
+                break
+        else:
+            steady.append(replace(each, cells=cells))
+    return steady, unsteady
+
+
+def _trial(draft: Draft) -> AccessRow:
+    # A role that was not shown to get through is tried as one to refuse: beside an allowed role, that may be provable.
+    untried = [role for role in draft.undecided if not (draft.allow and draft.cells[role].unproven)]
+    return AccessRow.model_validate(draft.row | {"undecided": [], "skip": untried, "draft": False})
 
 
 def _is_decided(sample: Sample, surface: Surface) -> bool:
+    cells = sample.cells.values()
+    if any(cell.outcome == "through" or (cell.unproven and not cell.like_made_up) for cell in cells):
+        return True
     # Where nobody gets through, only a plain no from all tells a closed door from a wrong address.
-    plain_no = all(cell.outcome == "refused" and cell.status in (401, 403) for cell in sample.cells.values())
-    return bool(sample.roles("through")) or (plain_no and surface.kind is SurfaceKind.API and surface.is_fixed)
+    plain_no = all(cell.outcome == "refused" and cell.status in (401, 403) for cell in cells)
+    return plain_no and surface.kind is SurfaceKind.API and surface.is_fixed
 
 
 def _dullness(sample: Sample, anomalies: list[Anomaly]) -> tuple[int, int, bool, int]:
@@ -114,6 +140,8 @@ def _why_undecided(surface: Surface) -> str:
         return "a bound was reached first" if surface.samples else "no value for its parameters; give them in `vars`"
     cells = [cell for sample in surface.tried for cell in sample.cells.values()]
     telling = max(cells, key=lambda cell: (cell.outcome != "refused", cell.status))
+    if any(cell.like_made_up for cell in cells):
+        return "a made-up address gets the same answer"
     if telling.status // 100 == 3:
         return "it only redirects"
     return f"nobody got through ({telling.detail})"

@@ -70,8 +70,11 @@ class DiscoveryView(CamelCase):
         suspicious = sum(bool(row.suspicious) for row in self.rows)
         yield f"Added {counted(len(self.rows), 'row')} to {self.output}, {suspicious:,} of them suspicious{known}."
         yield "They say what is, not what should be: correct who is allowed, then remove each row's draft mark."
+        if undecided := sum(cell not in _WORDS for row in self.rows for cell in row.cells.values()):
+            yield f"It could not judge {counted(undecided, 'cell')} (?), and each is REVIEW until you decide it."
         if self.add_to_profile:
-            yield from ("The profile does not read that file yet. Give it this line:", f"  {self.add_to_profile}")
+            yield "To run these rows, give the profile this:"
+            yield from (f"  {line}" for line in self.add_to_profile.splitlines())
         yield from ("", "Next:", *(f"  {command}" for command in self.next_commands))
 
 
@@ -79,7 +82,7 @@ def _some(ids: list[str]) -> str:
     return ", ".join(ids[:_NAMED]) + (f" and {len(ids) - _NAMED:,} more (see --json)" if ids[_NAMED:] else "")
 
 
-def view_of(crawler: Crawler, drafted: Drafted, known: int, output: Path, line: str, command: str) -> DiscoveryView:
+def view_of(crawler: Crawler, drafted: Drafted, known: int, output: Path, lines: str, command: str) -> DiscoveryView:
     """Build the redacted summary of a discovery."""
     scrub = crawler.target.redactor.scrub
     rows = [
@@ -100,6 +103,6 @@ def view_of(crawler: Crawler, drafted: Drafted, known: int, output: Path, line: 
         left_out={scrub(reason): sorted(map(scrub, ids)) for reason, ids in sorted(drafted.left_out.items())},
         left_alone=sorted(map(scrub, crawler.catalogue.left_alone)),
         notes=list(map(scrub, crawler.notes)),
-        add_to_profile=line,
+        add_to_profile=lines,
         next_commands=[command],
     )

@@ -56,13 +56,14 @@ class _TableFile(DraftFile):
             for title, cell in zip(header.cells, row.cells, strict=False)
             if _word(title) in roles
         }
-        yes, no = ("x", "") if body and used <= {"x", "", "skip"} else ("yes", "no")  # A mix would be ambiguous.
+        yes, no = ("x", "") if body and used <= {"x", "", "skip", "?"} else ("yes", "no")  # A mix would be ambiguous.
         lines = []
         for draft in drafts:
             values = {key: as_text(value) for key, value in draft.row.items()}
             values |= {"draft": "yes", "notes": "; ".join(draft.remarks)}
             values |= {
-                _word(role): "skip" if role in draft.skip else yes if role in draft.allow else no for role in self.roles
+                _word(role): "?" if role in draft.undecided else yes if role in draft.allow else no
+                for role in self.roles
             }
             lines.append([visible(values.get(_word(title), "")) for title in header.cells])
         return lines

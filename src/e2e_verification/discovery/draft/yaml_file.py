@@ -18,6 +18,7 @@ from e2e_verification.reports.wording import one_line
 HEADING = """\
 # Who may reach what. `e2e-verify discover` adds a row for each new surface, and changes nothing else here.
 # A row with `draft: true` was observed, not decided: correct its `allow`, then remove the mark.
+# A role under `undecided` could not be judged: move it to `allow`, or take it out to have it refused.
 # To keep a surface out for good, turn its row into a comment.
 access:
 """
