@@ -120,8 +120,8 @@ class Case:
             return "under 40 characters leak beside a login box, with no `proof` and no allowed role"
         if row.other_data and (row.proof or (row.login_box and name == STRANGER)):
             return "a role gets other data than the allowed roles, without the `proof` or beside a login box"
-        if name in row.despite and not row.proof and row.kind != "absence":
-            return "a refusal's body holds the content, and the check has no `proof`"
+        if name in row.despite and not (row.proof or row.tries_an_allowed_role) and row.kind != "absence":
+            return "a refusal's body holds the content, with no `proof` and no allowed role"
         return ""
 
     def _limit_of_lockout(self, row: Row, name: str) -> str:

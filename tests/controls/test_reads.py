@@ -168,3 +168,24 @@ def test_an_undecided_cell_is_review_whatever_the_role_gets(app, source, answer)
         "undecided",
         f"status {answer}",
     )
+
+
+@pytest.mark.parametrize("status", [302, 403])
+@pytest.mark.parametrize("body", [PAYROLL, {"items": [{"name": "Ida Quill"}, {"name": "Max Reed"}]}])
+def test_a_refusal_that_carries_the_allowed_roles_answer_does_not_pass(app, status, body):
+    @app.server.on("GET /api/admin/payroll")
+    def _(request):
+        if app.who(request) == "boss":
+            return body
+        return Reply(status, body if app.who(request) else "<nav>Home</nav><h1>Payroll</h1>No", {"location": "/login"})
+
+    assert cells(app.api(access=row())) == {"boss": "PASS", "clerk": "REVIEW", "anonymous": "PASS"}
+    assert cells(app.api(access=row(follow_redirects=True)))["clerk"] == "REVIEW"
+    assert cells(app.api(access=row(proof="Ida Quill")))["clerk"] == "FAIL"
+
+
+@pytest.mark.parametrize("body", [{"items": []}, "<html><head><script src=/app.js></script></head><div id=app></div>"])
+def test_a_refusal_may_have_the_same_empty_body_as_a_success(app, body):
+    app.server.on("GET /api/admin/payroll", lambda request: Reply(200 if app.who(request) == "boss" else 403, body))
+
+    assert set(cells(app.api(access=row())).values()) == {"PASS"}

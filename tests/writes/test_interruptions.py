@@ -108,6 +108,13 @@ def test_a_kill_at_any_journal_boundary_does_no_damage():
     assert figures["kills between intent and outcome"] >= 8
 
 
+def test_the_benchmark_reports_a_cleanup_that_trusts_a_mistaken_capture():
+    ran, figures = _benchmark(
+        "--boundaries", "--kills", "2", "--slip", "mistaken capture, no find", "--sabotage", "trust-ids"
+    )
+    assert (ran.returncode, figures["foreign objects touched"] > 0) == (1, True)
+
+
 def test_the_benchmark_reports_a_journal_that_skips_intents():
     ran, figures = _benchmark("--boundaries", "--kills", "5", "--sabotage", "skip-intents")
     assert (ran.returncode, figures["duplicate writes"] > 0) == (1, True)

@@ -50,6 +50,7 @@ class AccessSignals:
     data_refused: bool = False  # A page whose own data request was refused, and that shows nothing in its place.
     missed_step: int = 0  # The index of the step of `do` that the page did not offer.
     at_login_page: bool = False  # The login page is what was asked for, so its form is no refusal.
+    refusing_bodies: list[str] = field(default_factory=list)  # Of each answer on the way that is no success.
 
 
 class MadeUpAddress(Action):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
-_NEXT_TO_NOTHING, _A_SHORT_MESSAGE = 40, 200  # In characters.
+NEXT_TO_NOTHING, _A_SHORT_MESSAGE = 40, 200  # In characters.
 _FRAME = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]"
 _WORD = re.compile(r"\w+")
 
@@ -29,7 +29,7 @@ class Pane:
 
     @property
     def is_empty(self) -> bool:
-        return not self.has_data and len(self.text) < _NEXT_TO_NOTHING
+        return not self.has_data and len(self.text) < NEXT_TO_NOTHING
 
 
 @dataclass

@@ -23,7 +23,8 @@ def signals_of(reply: Response, login_paths: Collection[str]) -> AccessSignals:
     if reply.earlier and reply.ok and reply.request.url == hops[0].request.url:
         redirects = []  # The way led through a login, and back to what was asked for.
     at_login_page = bool(login_form or redirects) and is_login_page(hops[0].request.url.path, login_paths)
-    return AccessSignals(reply.status, redirects, login_form, at_login_page=at_login_page)
+    bodies = [hop.text for hop in hops if not hop.ok]
+    return AccessSignals(reply.status, redirects, login_form, at_login_page=at_login_page, refusing_bodies=bodies)
 
 
 def _page_of(reply: Response) -> str:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from e2e_verification.checks.access.cell import cell_verdict
 from e2e_verification.checks.access.verdict import CellVerdict, RefusalKind
-from e2e_verification.checks.action import AccessSignals
+from e2e_verification.checks.action import AccessSignals, ActionResult
 from e2e_verification.checks.controls.rule import GIVE_A_PROOF, ControlResult, control_failed, unproven
 from e2e_verification.checks.controls.same_request import names_in_address, names_in_body, own_values
 from e2e_verification.checks.controls.through import Shown, control_of, prove_through
@@ -15,7 +16,7 @@ from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import names_in
 from e2e_verification.drivers.errors import CHECK_ERRORS
-from e2e_verification.drivers.views import Pane, View
+from e2e_verification.drivers.views import NEXT_TO_NOTHING, Pane, View, read_markup
 from e2e_verification.evidence.records import CheckRecord, Control
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
 
@@ -27,6 +28,7 @@ _NEVER_ANSWERED = "{request} never answered this role, so what its page lacks pr
 _UNDECODABLE = unproven(
     "the answer cannot be decoded without loss, so it may hold the proof", "have the target name its charset"
 )
+_WITH_THE_CONTENT = unproven("the status refuses, but the body holds all that an allowed role got", GIVE_A_PROOF)
 _NOBODY_TRIED = unproven(
     "no allowed role was tried, so nothing shows that what is missing would have been seen",
     "try one, or name the refusal's words in `denied: {{text: TEXT}}`",
@@ -55,7 +57,8 @@ class RefusedRead:
             return verdict, []
         kind, view = verdict.refusal.kind, result.view
         if kind is RefusalKind.STATED:
-            return verdict, [await self._allowed_role()]
+            carries_content = not self.row.proof and self._carries_their_answer(signals)
+            return verdict, [_WITH_THE_CONTENT if carries_content else None, await self._allowed_role()]
         if kind is RefusalKind.LOGIN_FORM and not self.row.proof and view and self._shows_their_content(view):
             return _LEAK, []
         return verdict, [self._doubt(kind, signals), await self._allowed_role()]
@@ -83,6 +86,10 @@ class RefusedRead:
     def _shows_their_content(self, view: View) -> bool:
         own = view.lines(of_pane=True)
         return any(_has_most_of(own, theirs.lines(of_pane=True)) for theirs in self._their_views)
+
+    def _carries_their_answer(self, signals: AccessSignals) -> bool:
+        """Return whether a refusal's body holds an allowed role's, as from a handler that forgot to return."""
+        return any(_holds_all_of(body, shown.result) for body in signals.refusing_bodies for _, shown in self.allowed)
 
     def _may_show_content(self, pane: Pane) -> bool:
         """Return whether more stands beside a login form than can be told from what the allowed roles get."""
@@ -130,6 +137,14 @@ class RefusedRead:
                 return Control(request=result.subject, role=shown.role_name)
         why = "this role's own {names} gives it a request at which no allowed role gets through"
         return unproven(why, "correct the value, or allow a role that may make this request", names=", ".join(values))
+
+
+def _holds_all_of(body: str, theirs: ActionResult) -> bool:
+    if theirs.view and body:  # Two pages may differ by a token, and two shells without text may be equal.
+        lines = theirs.view.lines(of_pane=True)
+        return bool(lines) and lines <= replace(theirs.view, read=partial(read_markup, body)).lines(of_pane=True)
+    content = theirs.seen.text.strip()
+    return len(content) >= NEXT_TO_NOTHING and content in body
 
 
 def _has_most_of(lines: set[str], content: set[str]) -> bool:
