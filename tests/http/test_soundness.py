@@ -7,9 +7,9 @@ import pytest
 from benchmarks.soundness.cases import draw
 from benchmarks.soundness.trial import COMPLETE, FALSE_PASS, try_case
 from e2e_verification.checks.access import writing
-from e2e_verification.checks.controls.changes import ChangeWatch, Look
-from e2e_verification.checks.controls.ownership import Marks, Ownership
-from e2e_verification.checks.controls.read_refusal import RefusedRead
+from e2e_verification.checks.access.changes import ChangeWatch, Look
+from e2e_verification.checks.access.read_refusal import RefusedRead
+from e2e_verification.checks.cleanup.ownership import Marks, Ownership
 from e2e_verification.checks.scenario import mutating
 from e2e_verification.drivers.auth.session import Liveness, UsedSession
 from e2e_verification.engine import step

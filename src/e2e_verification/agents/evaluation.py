@@ -9,7 +9,7 @@ from pathlib import Path
 from e2e_verification.agents.installing import SKILL_FOLDERS, skill_files
 from e2e_verification.agents.judge import files_to_judge, opinion_in, question
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.controls.rule import downgrade
+from e2e_verification.checks.controls import downgrade
 from e2e_verification.checks.dispatch import check_ready
 from e2e_verification.checks.job import Job, JobResult
 from e2e_verification.checks.reads import run_read

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from e2e_verification.checks.controls.rule import downgrade
+from e2e_verification.checks.controls import downgrade
 from e2e_verification.checks.reads import run_read
 from e2e_verification.checks.results import TaskResult, plain_row
 from e2e_verification.checks.scenario.mutation import Mutation, WriteInDoubt

@@ -12,10 +12,10 @@ from e2e_verification.app.next_commands import advise, target_flags
 from e2e_verification.app.options import Options
 from e2e_verification.app.planner import plan_of
 from e2e_verification.app.run import choices_of, conclude, record_approvals, reopen
-from e2e_verification.checks.cleanup.sweep import Sweep
 from e2e_verification.checks.context import RunJournal, StepContext
 from e2e_verification.checks.job import JobResult
 from e2e_verification.checks.scenario.stubs import start_stubs
+from e2e_verification.checks.scenario.sweep import Sweep
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.drivers.errors import Blocked

@@ -13,7 +13,7 @@ import httpx
 from pydantic import BaseModel
 
 from e2e_verification.app.options import Options
-from e2e_verification.checks.controls.session import prove_logged_in
+from e2e_verification.checks.logged_in import prove_logged_in
 from e2e_verification.documents.models.base import CamelCase
 from e2e_verification.documents.models.profile import Profile, Role
 from e2e_verification.drivers.auth.http_session import http_session

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import cast
 
 from e2e_verification.checks.action import ActionContext, ActionResult, Executor
-from e2e_verification.checks.controls.session import SESSION_DIED, prove_logged_in
+from e2e_verification.checks.logged_in import SESSION_DIED, prove_logged_in
 from e2e_verification.documents.models.action_kinds import HTTP, ActionKind
 from e2e_verification.documents.models.actions import Action, Until
 from e2e_verification.drivers.auth.http_session import http_session

@@ -2,12 +2,12 @@
 
 from e2e_verification.checks.access.reading import read_cell
 from e2e_verification.checks.action import ActionResult
-from e2e_verification.checks.controls.rule import SAY_WHAT_IT_SHOWS, rest_on
-from e2e_verification.checks.controls.through import Shown, prove_through
+from e2e_verification.checks.controls import SAY_WHAT_IT_SHOWS, rest_on
 from e2e_verification.checks.dispatch import execute_with_live_session, may_be_logged_out, poll_until
 from e2e_verification.checks.results import TaskResult, error_row, judged_row
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
+from e2e_verification.checks.through import Shown, prove_through
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.errors import CHECK_ERRORS

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from e2e_verification.checks.action import ActionResult
-from e2e_verification.checks.controls.rule import downgrade, rest_on
+from e2e_verification.checks.controls import downgrade, rest_on
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.values import fill
 from e2e_verification.drivers.errors import verdict_of

@@ -6,10 +6,10 @@ import httpx
 
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.controls.through import Shown
 from e2e_verification.checks.job import JobResult
 from e2e_verification.checks.marker import new_marker
 from e2e_verification.checks.tasks import Task, role_named
+from e2e_verification.checks.through import Shown
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.expectations import Capture
 from e2e_verification.documents.risk import Risk

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.controls.rule import downgrade, rest_on
-from e2e_verification.checks.controls.session import SESSION_DIED, prove_logged_in
+from e2e_verification.checks.controls import downgrade, rest_on
 from e2e_verification.checks.job import Job, JobResult
+from e2e_verification.checks.logged_in import SESSION_DIED, prove_logged_in
 from e2e_verification.drivers.errors import CHECK_ERRORS, reason_of, verdict_of
 from e2e_verification.evidence.journal.events import JournalUnwritable
 from e2e_verification.evidence.verdicts import Reason, Status

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.controls.rule import downgrade
+from e2e_verification.checks.controls import downgrade
 from e2e_verification.checks.job import Job, JobResult
 from e2e_verification.checks.scenario.declarative import DeclarativeRunner
 from e2e_verification.checks.scenario.job import job_of

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from e2e_verification.checks.access.verdict import CellFacts, CellVerdict, Refusal, RefusalKind, decide
 from e2e_verification.checks.action import AccessSignals, ActionContext, ActionResult
-from e2e_verification.checks.controls.rule import downgrade
+from e2e_verification.checks.controls import downgrade
 from e2e_verification.checks.results import judged_row, observed_row, plain_row
 from e2e_verification.checks.tasks import Task
 from e2e_verification.checks.text_search import refusal_text_in

@@ -1,14 +1,14 @@
 """Runs a cell of an access row that only reads."""
 
 from e2e_verification.checks.access.cell import cell_row, cell_verdict, undecided_row
+from e2e_verification.checks.access.read_refusal import RefusedRead
 from e2e_verification.checks.access.verdict import CellVerdict
 from e2e_verification.checks.action import ActionResult
-from e2e_verification.checks.controls.read_refusal import RefusedRead
-from e2e_verification.checks.controls.rule import GIVE_A_PROOF, control_failed
-from e2e_verification.checks.controls.through import Shown, prove_through
+from e2e_verification.checks.controls import GIVE_A_PROOF, control_failed
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
+from e2e_verification.checks.through import Shown, prove_through
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.drivers.browser.tab import HALF_AGAIN
 from e2e_verification.evidence.records import CheckRecord

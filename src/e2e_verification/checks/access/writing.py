@@ -4,14 +4,14 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urljoin, urlsplit
 
+from e2e_verification.checks.access.address import prove_offered, read_of, unlike_confirmation
 from e2e_verification.checks.access.cell import cell_row, cell_verdict
+from e2e_verification.checks.access.changes import ChangeWatch, Look, body_fields, times_shown
+from e2e_verification.checks.access.same_request import names_in_address, names_in_body, own_values
 from e2e_verification.checks.access.verdict import CellVerdict, Refusal, RefusalKind
+from e2e_verification.checks.access.write_refusal import ADD_CONFIRM, REDIRECT
 from e2e_verification.checks.action import ActionContext, ActionResult
-from e2e_verification.checks.controls.address import prove_offered, read_of, unlike_confirmation
-from e2e_verification.checks.controls.changes import ChangeWatch, Look, body_fields, times_shown
-from e2e_verification.checks.controls.rule import ControlResult, control_failed, unproven
-from e2e_verification.checks.controls.same_request import names_in_address, names_in_body, own_values
-from e2e_verification.checks.controls.write_refusal import ADD_CONFIRM, REDIRECT
+from e2e_verification.checks.controls import ControlResult, control_failed, unproven
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task

@@ -6,7 +6,7 @@ from functools import partial
 from e2e_verification.checks.access.http import holds_proof, signals_of
 from e2e_verification.checks.action import AccessSignals, ActionResult, Executor
 from e2e_verification.checks.actions.curl import curl_line
-from e2e_verification.checks.controls.rule import unproven
+from e2e_verification.checks.controls import unproven
 from e2e_verification.checks.downloads import download_place, judge_download
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import render_text

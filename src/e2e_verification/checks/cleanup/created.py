@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.cleanup.listing import read_listing
 from e2e_verification.checks.cleanup.marks import last_name, marks_of
-from e2e_verification.checks.controls.ownership import Marks
-from e2e_verification.checks.controls.rule import unproven
+from e2e_verification.checks.cleanup.ownership import Marks
+from e2e_verification.checks.controls import unproven
 from e2e_verification.checks.dispatch import poll_until
 from e2e_verification.checks.scenario_state import Captures, ScenarioState
 from e2e_verification.checks.tasks import Task

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from e2e_verification.checks.action import ActionContext, ActionResult
-from e2e_verification.checks.controls.rule import unproven
+from e2e_verification.checks.controls import unproven
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.documents.models.checks import Find
 from e2e_verification.documents.values import Json, Lookup, as_text, literal

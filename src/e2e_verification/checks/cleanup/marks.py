@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Set
 from contextlib import suppress
 
-from e2e_verification.checks.controls.ownership import Marks
+from e2e_verification.checks.cleanup.ownership import Marks
 from e2e_verification.checks.scenario_state import Captures, ScenarioState
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.values import Json, Leaf, as_text, leaves_of, names_in, render

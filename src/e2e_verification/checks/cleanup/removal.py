@@ -6,8 +6,8 @@ from functools import partial
 
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.cleanup.created import USUAL, CreatedObject, describe_misses
-from e2e_verification.checks.controls.ownership import Ownership
-from e2e_verification.checks.controls.rule import ControlResult, unproven
+from e2e_verification.checks.cleanup.ownership import Ownership
+from e2e_verification.checks.controls import ControlResult, unproven
 from e2e_verification.checks.dispatch import execute, refresh_session
 from e2e_verification.checks.scenario_journal import ScenarioJournal
 from e2e_verification.checks.scenario_state import Captures

@@ -3,8 +3,8 @@
 import time
 
 from e2e_verification.checks.cleanup.created import ONCE, CreatedObject
-from e2e_verification.checks.controls.ownership import Ownership
-from e2e_verification.checks.controls.rule import downgrade, rest_on, unproven
+from e2e_verification.checks.cleanup.ownership import Ownership
+from e2e_verification.checks.controls import downgrade, rest_on, unproven
 from e2e_verification.checks.scenario_journal import ScenarioJournal
 from e2e_verification.checks.scenario_state import Captures
 from e2e_verification.drivers.errors import CHECK_ERRORS, reason_of

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.cleanup.created import CreatedObject
+from e2e_verification.checks.cleanup.ownership import Ownership
 from e2e_verification.checks.cleanup.removal import CleanupResult, OwnershipUnknown, Removal, proven_gone
-from e2e_verification.checks.controls.ownership import Ownership
-from e2e_verification.checks.controls.rule import rest_on
+from e2e_verification.checks.controls import rest_on
 from e2e_verification.checks.results import plain_row
 from e2e_verification.checks.scenario_journal import ScenarioJournal
 from e2e_verification.checks.scenario_state import Captures

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote, urlsplit
 
 from e2e_verification.checks.action import ActionResult
-from e2e_verification.checks.controls.rule import SAY_WHAT_IT_SHOWS, unproven
+from e2e_verification.checks.controls import SAY_WHAT_IT_SHOWS, unproven
 from e2e_verification.checks.pages.error_ux import shows_a_spinner
 from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation
 from e2e_verification.checks.pages.role_checks import ForbiddenRoute

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from e2e_verification.checks.access.cell import undecided_row
 from e2e_verification.checks.cleanup.created import CreatedObject
-from e2e_verification.checks.controls.ownership import Ownership
+from e2e_verification.checks.cleanup.ownership import Ownership
 from e2e_verification.checks.dispatch import check_ready
 from e2e_verification.checks.job import Job
 from e2e_verification.checks.reads import run_read

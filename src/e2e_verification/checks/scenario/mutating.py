@@ -4,10 +4,10 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from e2e_verification.checks.access.write_refusal import prove_refused_writes
 from e2e_verification.checks.cleanup.teardown import clean_up
 from e2e_verification.checks.context import uninterrupted
-from e2e_verification.checks.controls.rule import downgrade
-from e2e_verification.checks.controls.write_refusal import prove_refused_writes
+from e2e_verification.checks.controls import downgrade
 from e2e_verification.checks.job import Job
 from e2e_verification.checks.results import plain_row
 from e2e_verification.checks.scenario.mutation import WriteInDoubt

@@ -4,16 +4,16 @@ import time
 from contextlib import suppress
 from functools import partial
 
+from e2e_verification.checks.access.changes import ChangeWatch, Look, body_fields
+from e2e_verification.checks.access.write_refusal import sent_with
 from e2e_verification.checks.access.writing import judge_written_cell
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.cleanup.created import CreatedObject, describe_misses
 from e2e_verification.checks.cleanup.stored import prove_stored
 from e2e_verification.checks.context import uninterrupted
-from e2e_verification.checks.controls.changes import ChangeWatch, Look, body_fields
-from e2e_verification.checks.controls.rule import downgrade, rest_on
-from e2e_verification.checks.controls.session import SESSION_DIED, prove_logged_in
-from e2e_verification.checks.controls.write_refusal import sent_with
+from e2e_verification.checks.controls import downgrade, rest_on
 from e2e_verification.checks.dispatch import check_ready, execute, refresh_session
+from e2e_verification.checks.logged_in import SESSION_DIED, prove_logged_in
 from e2e_verification.checks.results import TaskResult, error_row, judged_row, plain_row
 from e2e_verification.checks.scenario_journal import ScenarioJournal
 from e2e_verification.checks.tasks import Task

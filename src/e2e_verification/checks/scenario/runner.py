@@ -2,11 +2,11 @@
 
 import asyncio
 
-from e2e_verification.checks.controls.origin import prove_origin_answers
-from e2e_verification.checks.controls.rule import rest_on
+from e2e_verification.checks.controls import rest_on
 from e2e_verification.checks.job import Job
 from e2e_verification.checks.reads import run_read
 from e2e_verification.checks.results import TaskResult, error_row, plain_row
+from e2e_verification.checks.scenario.origin import prove_origin_answers
 from e2e_verification.checks.scenario.stubs import account_for_calls, lend_stubs
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task

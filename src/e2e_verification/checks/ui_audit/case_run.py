@@ -11,7 +11,7 @@ import httpx
 from playwright.async_api import Error
 
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.controls.rule import downgrade
+from e2e_verification.checks.controls import downgrade
 from e2e_verification.checks.pages.mocks import intercepts_of
 from e2e_verification.checks.results import usability_reason
 from e2e_verification.checks.ui_audit.axe import load_lazy_frames, scan_page

@@ -8,13 +8,13 @@ from e2e_verification.checks.access.cell import cell_verdict
 from e2e_verification.checks.access.reading import read_cell
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.controls.rule import GIVE_A_PROOF
-from e2e_verification.checks.controls.session import prove_logged_in
-from e2e_verification.checks.controls.through import Shown, prove_through
+from e2e_verification.checks.controls import GIVE_A_PROOF
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.checks.job import JobResult
+from e2e_verification.checks.logged_in import prove_logged_in
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Expander
+from e2e_verification.checks.through import Shown, prove_through
 from e2e_verification.discovery.crawl.surfaces import Cell
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.drivers.auth.session import UsedSession

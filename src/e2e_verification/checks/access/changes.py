@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from e2e_verification.checks.access.address import AddressRead, read_address, unlike_confirmation
+from e2e_verification.checks.access.same_request import names_in_address
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.cleanup.created import ONCE, CreatedObject, describe_misses
-from e2e_verification.checks.controls.address import AddressRead, read_address, unlike_confirmation
-from e2e_verification.checks.controls.rule import ControlResult, unproven
-from e2e_verification.checks.controls.same_request import names_in_address
-from e2e_verification.checks.controls.through import Shown, prove_through
+from e2e_verification.checks.controls import ControlResult, unproven
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.checks.scenario_state import Captures, ScenarioState
 from e2e_verification.checks.tasks import Task
+from e2e_verification.checks.through import Shown, prove_through
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow, Unchanged
 from e2e_verification.documents.values import Json, fill, leaves_of, render

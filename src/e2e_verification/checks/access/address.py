@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from e2e_verification.checks.access.cell import cell_verdict
+from e2e_verification.checks.access.same_request import names_in_address, own_values
 from e2e_verification.checks.action import ActionContext
-from e2e_verification.checks.controls.same_request import names_in_address, own_values
-from e2e_verification.checks.controls.through import Shown, is_sent_away, prove_through
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
+from e2e_verification.checks.through import Shown, is_sent_away, prove_through
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.models.expectations import Expect

@@ -1,6 +1,6 @@
 """The control that a role is logged in: a read that holds now, and does not hold without the role's credentials."""
 
-from e2e_verification.checks.controls.rule import ControlResult, unproven
+from e2e_verification.checks.controls import ControlResult, unproven
 from e2e_verification.drivers.auth.session import Liveness, UsedSession
 from e2e_verification.drivers.errors import Blocked, verdict_of
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict

@@ -7,9 +7,9 @@ comes to the same result.
 import re
 from collections.abc import Sequence
 
+from e2e_verification.checks.access.same_request import CSRF_NAME
 from e2e_verification.checks.action import ActionContext
-from e2e_verification.checks.controls.rule import control_failed, rest_on, unproven
-from e2e_verification.checks.controls.same_request import CSRF_NAME
+from e2e_verification.checks.controls import control_failed, rest_on, unproven
 from e2e_verification.checks.scenario_journal import ScenarioJournal
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.models.action_kinds import HTTP, PAGE

@@ -10,7 +10,7 @@ from e2e_verification.checks.cleanup.created import CreatedObject
 from e2e_verification.checks.cleanup.listing import read_listing
 from e2e_verification.checks.cleanup.teardown import clean_up
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.controls.rule import unproven
+from e2e_verification.checks.controls import unproven
 from e2e_verification.checks.job import Job
 from e2e_verification.checks.marker import MARKER_PATTERN, MARKER_PREFIX, made_at
 from e2e_verification.checks.reads import run_read

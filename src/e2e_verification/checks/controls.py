@@ -1,6 +1,6 @@
 """The one rule for every harness: a PASS that rests on a negative stands only with a positive control.
 
-Each other module of this package looks for one kind of control, and gives what it found to `rest_on`.
+Each kind of control is looked for by a `prove_…` function beside the check that needs it, and given to `rest_on`.
 """
 
 from typing import TypeAlias

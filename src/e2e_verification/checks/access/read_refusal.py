@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from e2e_verification.checks.access.cell import cell_verdict
+from e2e_verification.checks.access.same_request import names_in_address, names_in_body, own_values
 from e2e_verification.checks.access.verdict import CellVerdict, RefusalKind
 from e2e_verification.checks.action import AccessSignals, ActionResult
-from e2e_verification.checks.controls.rule import GIVE_A_PROOF, ControlResult, control_failed, unproven
-from e2e_verification.checks.controls.same_request import names_in_address, names_in_body, own_values
-from e2e_verification.checks.controls.through import Shown, control_of, prove_through
+from e2e_verification.checks.controls import GIVE_A_PROOF, ControlResult, control_failed, unproven
 from e2e_verification.checks.dispatch import execute_with_live_session
+from e2e_verification.checks.through import Shown, control_of, prove_through
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import names_in
 from e2e_verification.drivers.errors import CHECK_ERRORS

@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 import httpx
 
-from e2e_verification.checks.controls.rule import ControlResult, unproven
+from e2e_verification.checks.controls import ControlResult, unproven
 from e2e_verification.checks.dispatch import execute
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Expander, Task

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from e2e_verification.checks.action import ActionContext, ActionResult, MadeUpAddress
-from e2e_verification.checks.controls.rule import ControlResult, control_failed, unproven
+from e2e_verification.checks.controls import ControlResult, control_failed, unproven
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.documents.models.action_kinds import HTTP
 from e2e_verification.documents.models.actions import Action

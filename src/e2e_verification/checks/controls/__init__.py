@@ -1,1 +1,0 @@
-"""Positive controls: a PASS that rests on something not happening needs a sign that it would have been seen."""
