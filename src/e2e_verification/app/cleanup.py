@@ -92,7 +92,10 @@ def clean_run(options: Options, progress: Progress) -> CleanupOutcome:
 
 
 def _kept(history: History) -> list[str]:
-    return [f"{write.intent.check} is never cleaned up" for write in history.writes if write.left_on_purpose]
+    """Return, in words, each write that is no residue and yet is not proven gone."""
+    kept = [f"{write.intent.check} is never cleaned up" for write in history.writes if write.left_on_purpose]
+    unproven = (write for write in history.writes if write.ending and write.ending.status is Status.REVIEW)
+    return [*kept, *(f"the cleanup of {write.intent.check} is REVIEW; its row says why" for write in unproven)]
 
 
 def _notes_on(run: Run) -> list[str]:

@@ -30,4 +30,8 @@ async def prove_logged_in(used: UsedSession) -> ControlResult:
     why = "nothing shows that the session was alive, and a dead one is refused too"
     if session.role.account:
         return unproven(why, f"give the login a {_WHOAMI}")
-    return unproven(why, "give the role a `whoami: {{path: /me}}`, a read that needs its headers")
+    return unproven(
+        why,
+        "give the role a `whoami: {{path: /me}}`, a read that needs its headers; "
+        "a header that logs nobody in belongs in the check's `headers`",
+    )

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 NEXT_TO_NOTHING, _A_SHORT_MESSAGE = 40, 200  # In characters.
 _FRAME = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]"
+_NO_CONTENT = ["form", "h1", "h2", "a", "button"]
 _WORD = re.compile(r"\w+")
 
 
@@ -26,6 +27,11 @@ class Pane:
     def is_a_message(self) -> bool:
         """Whether it holds no data, and no more text than a refusal or an error has."""
         return not self.has_data and len(self.text) < _A_SHORT_MESSAGE
+
+    @property
+    def content(self) -> set[str]:
+        """Those of its pieces that are no heading, control or message."""
+        return {piece for piece in self.pieces if " ".join(piece.split()) in self.text and _WORD.search(piece)}
 
     @property
     def is_empty(self) -> bool:
@@ -68,7 +74,13 @@ class View:
         if (self.status, self.ended_at.partition("?")[0]) != (other.status, other.ended_at.partition("?")[0]):
             return False
         own, others = self.lines(other), other.lines(self)
-        return own <= others if own else not others
+        return (own <= others if own else not others) and self._count_figures() <= other._count_figures()
+
+    def _count_figures(self) -> int:
+        """Return how many pieces of the pane are numbers alone, as the cells of a table may be."""
+        echoed = set(_words(split_last_segment(self.url)[1]))
+        pieces = (set(_words(piece)) - echoed for piece in self.pane.pieces)
+        return sum(bool(words) and all(any(map(str.isdigit, word)) for word in words) for words in pieces)
 
 
 def read_markup(markup: str) -> tuple[Sequence[str], Pane]:
@@ -83,8 +95,8 @@ def read_markup(markup: str) -> tuple[Sequence[str], Pane]:
         frame.extract()
     pane = document.select_one("main, [role=main]") or document
     has_rows = any(cell.get_text(strip=True) for cell in pane.select("td:not(form td, :has(form, input))"))
-    beside_forms = " ".join(each.strip() for each in pane.find_all(string=True) if not each.find_parent("form"))
-    return everything, Pane(beside_forms.strip(), [*pane.stripped_strings], has_rows, has_data=has_rows)
+    text = " ".join(each.strip() for each in pane.find_all(string=True) if not each.find_parent(_NO_CONTENT))
+    return everything, Pane(" ".join(text.split()), [*pane.stripped_strings], has_rows, has_data=has_rows)
 
 
 def split_last_segment(url: str) -> tuple[str, str, str]:

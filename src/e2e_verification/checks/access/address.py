@@ -14,6 +14,7 @@ from e2e_verification.checks.through import Shown, is_sent_away, prove_through
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.models.expectations import Expect
+from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import literal
 from e2e_verification.drivers.acting_addresses import is_action
 from e2e_verification.drivers.errors import CHECK_ERRORS
@@ -39,10 +40,15 @@ class AddressRead:
 def read_of(row: AccessRow, scope: VariableScope) -> Action | None:
     """Return a GET of the row's address as this scope makes it; None if even a GET might act there."""
     url = build_url(row.path or "", row.base, row.query, scope)
-    if is_action(url.raw_path.decode()):
+    if _writes_when_read(row) or is_action(url.raw_path.decode()):
         return None
     headers = {name: value for name, value in row.headers.items() if "method" not in name.lower()}  # No override.
     return Action.model_construct(path=literal(str(url)), base=row.base, session=row.session, headers=headers)
+
+
+def _writes_when_read(row: AccessRow) -> bool:
+    """Return whether a row that writes does so by a GET, or by opening its page."""
+    return not row.do if row.route else not Risk.of_method(row.method).mutates
 
 
 def unlike_confirmation(state: ScenarioState, task: Task, row: AccessRow, names: set[str]) -> set[str]:
@@ -76,6 +82,8 @@ async def prove_offered(state: ScenarioState, task: Task, row: AccessRow, step_n
     """Return an allowed role's sight of the element of a step that a page did not offer to this task's role."""
     from e2e_verification.drivers.browser.steps import verb_and_selector
 
+    if _writes_when_read(row):
+        return None
     selector = verb_and_selector(row.do[step_number])[1] if row.do else row.control
     # The steps before it are taken with a permit for reads only, so the guard stops any that would write.
     offer = row.model_copy(

@@ -33,6 +33,10 @@ _CHANGES_BY_ITSELF = unproven(
     "the answer of `unchanged` changes by itself, so it cannot show what the write did",
     "name the value to compare, as in `select: $.note`",
 )
+_SELECTS_NOTHING = unproven(
+    "`unchanged.select` names no value, as a mistyped one would not either", "correct it, or have a `confirm` try it"
+)
+_CLOCK_TICK_SECONDS = 1.05
 _SHORTEST_TELLING_TEXT = 4
 
 
@@ -70,18 +74,23 @@ class ChangeWatch:
                 raise Blocked(
                     Reason(ReasonCode.CONTROL_FAILED, wording, misses=result.blocked or describe_misses(result))
                 )
-            # A mistyped address may get the page that every address gets, which never changes. `confirm` would show it.
-            if not (self._unchanged.select or (isinstance(task.check, AccessRow) and task.check.confirm)):
-                shown = Shown(self._unchanged, self._state.action_context(task, self._unchanged), result)
-                self._shows_the_object = await prove_through(shown, "correct `unchanged`, or give it a `select`")
+            if not (isinstance(task.check, AccessRow) and task.check.confirm):  # That would show it to see a change.
+                self._shows_the_object = await self._prove_shows_something(self._unchanged, result)
         if isinstance(row := task.check, AccessRow) and task.must_be_refused:
             self.elsewhere = unlike_confirmation(self._state, task, row, names_in_address(row))
             if self.elsewhere or not (row.confirm and self._unchanged):
                 self.address = await read_address(self._state, task, row)
 
-    async def look(self, sent: Json) -> Look:
-        """Make the reads that come after the write, which had this body."""
-        looks = []
+    async def _prove_shows_something(self, unchanged: Unchanged, result: ActionResult) -> ControlResult:
+        """Rule out what never changes: the page that every address gets, and a `select` that names nothing."""
+        if unchanged.select:
+            return _SELECTS_NOTHING if self._before == [result.seen.status] else None
+        shown = Shown(unchanged, self._state.action_context(self._task, unchanged), result)
+        return await prove_through(shown, "correct `unchanged`, or give it a `select`")
+
+    async def look(self, scope: VariableScope) -> Look:
+        """Make the reads that come after the write, which was built from this scope."""
+        looks, sent = [], [body_fields(self._task.check, scope), render(self._task.check.query, scope)]
         for read in (self._look_at_unchanged, self._look_for_object, partial(self._look_at_address, sent)):
             try:
                 looks.append(await read())
@@ -105,8 +114,10 @@ class ChangeWatch:
                 subject = fill(unchanged.subject, self._task.bindings)
                 return Look(controls=[Control(request=subject, role=self._task.role_of(unchanged))])
             await asyncio.sleep(until.interval_ms / 1000)
-        if unchanged.select is None and not same(after, (await self._read_unchanged(unchanged))[1]):
-            return Look(controls=[_CHANGES_BY_ITSELF])
+        if unchanged.select is None:
+            await asyncio.sleep(_CLOCK_TICK_SECONDS)  # The answer may tell the time.
+            if not same(after, (await self._read_unchanged(unchanged))[1]):
+                return Look(controls=[_CHANGES_BY_ITSELF])
         return Look(changed=True)
 
     async def _read_unchanged(self, unchanged: Unchanged) -> tuple[ActionResult, Json]:
@@ -146,12 +157,22 @@ class ChangeWatch:
     async def _look_at_address(self, sent: Json) -> Look:
         """See whether the address has gone, or shows what was sent. Other changes there may be anybody's."""
         address = self.address
-        if address is None or address.seen is None or (self._unchanged and not self.elsewhere):
+        if address is None or address.seen is None:
             return Look()
         after = (await execute_with_live_session(address.read, address.context)).seen
-        return Look(
-            changed=after.status in (403, 404, 410) or times_shown(sent, after) > times_shown(sent, address.seen)
-        )
+        return Look(changed=after.status in (403, 404, 410) or _has_taken_on(sent, address.seen, after))
+
+
+def _has_taken_on(sent: Json, before: Observation, after: Observation) -> bool:
+    """Return whether an answer has come to show what a request carried. A target may store only some of its fields."""
+    fields: list[Json] = [{leaf.name: leaf.value} for leaf in leaves_of(sent)]
+    # In a list that has grown, one equal field may be that of a colleague's new object.
+    parts = fields if _count_objects(before) == _count_objects(after) else []
+    return any(times_shown(each, after) > times_shown(each, before) for each in (sent, *parts))
+
+
+def _count_objects(seen: Observation) -> int:
+    return len({id(leaf.holder) for leaf in leaves_of(_json_or_text(seen)) if leaf.holder})
 
 
 def times_shown(sent: Json, seen: Observation) -> int:

@@ -17,7 +17,7 @@ _LOGIN_PAGE_BYTES = 500_000
 def signals_of(reply: Response, login_paths: Collection[str]) -> AccessSignals:
     """Return what an answer, and the redirects before it, say about access."""
     hops = [*reply.earlier, reply]
-    may_be_html = "html" in reply.headers.get("content-type", "html")
+    may_be_html = "html" in reply.headers.get("content-type", "html").lower()
     login_form = may_be_html and shows_login_form(_page_of(reply), login_paths)
     redirects = [_location(hop) for hop in hops if hop.location]
     if reply.earlier and reply.ok and reply.request.url == hops[0].request.url:

@@ -29,6 +29,7 @@ _UNDECODABLE = unproven(
     "the answer cannot be decoded without loss, so it may hold the proof", "have the target name its charset"
 )
 _WITH_THE_CONTENT = unproven("the status refuses, but the body holds all that an allowed role got", GIVE_A_PROOF)
+_CONTENT_AS_WELL = unproven("it has a login form, but content as well", _NAME_THE_REFUSAL)
 _NOBODY_TRIED = unproven(
     "no allowed role was tried, so nothing shows that what is missing would have been seen",
     "try one, or name the refusal's words in `denied: {{text: TEXT}}`",
@@ -61,7 +62,10 @@ class RefusedRead:
             return verdict, [_WITH_THE_CONTENT if carries_content else None, await self._allowed_role()]
         if kind is RefusalKind.LOGIN_FORM and not self.row.proof and view and self._shows_their_content(view):
             return _LEAK, []
-        return verdict, [self._doubt(kind, signals), await self._allowed_role()]
+        doubt = self._doubt(kind, signals)
+        if kind is RefusalKind.LOGIN_FORM and not (doubt or self.row.proof or self.row.control) and view:
+            doubt = _CONTENT_AS_WELL if await self._shares_content(view) else None
+        return verdict, [doubt, await self._allowed_role()]
 
     async def _weigh_success(self, view: View) -> tuple[CellVerdict, list[ControlResult]]:
         made_up = await self.own.at_made_up_address()
@@ -87,6 +91,17 @@ class RefusedRead:
         own = view.lines(of_pane=True)
         return any(_has_most_of(own, theirs.lines(of_pane=True)) for theirs in self._their_views)
 
+    async def _shares_content(self, view: View) -> bool:
+        """Return whether it shows any text of an allowed role's pane that a made-up address does not show too."""
+        for _, shown in self.allowed:
+            shared = view.pane.content & shown.result.view.pane.content if shown.result.view else set()
+            for each in (self.own, shown):
+                if shared and (made_up := await each.at_made_up_address()):
+                    shared -= made_up.pane.content
+            if shared:
+                return True
+        return False
+
     def _carries_their_answer(self, signals: AccessSignals) -> bool:
         """Return whether a refusal's body holds an allowed role's, as from a handler that forgot to return."""
         return any(_holds_all_of(body, shown.result) for body in signals.refusing_bodies for _, shown in self.allowed)
@@ -111,7 +126,7 @@ class RefusedRead:
         if kind is RefusalKind.ABSENCE:
             return _NOBODY_TRIED
         if view and kind is RefusalKind.LOGIN_FORM and self._may_show_content(view.pane):
-            return unproven("it has a login form, but content as well", _NAME_THE_REFUSAL)
+            return _CONTENT_AS_WELL
         if view and kind is RefusalKind.NO_DATA and not _stands_in_for_data(view, theirs):
             return unproven("a request of the page was refused, but its pane is not empty", _NAME_THE_REFUSAL)
         return None

@@ -6,6 +6,7 @@ comes to the same result.
 
 import re
 from collections.abc import Sequence
+from urllib.parse import parse_qsl
 
 from e2e_verification.checks.access.same_request import CSRF_NAME
 from e2e_verification.checks.action import ActionContext
@@ -18,6 +19,7 @@ from e2e_verification.documents.values import as_text, leaves_of, names_in
 from e2e_verification.drivers.auth.http_session import http_session
 from e2e_verification.drivers.http.build import build_request
 from e2e_verification.drivers.urls import origin_of
+from e2e_verification.evidence.journal.events import Effect
 from e2e_verification.evidence.journal.replay import Write
 from e2e_verification.evidence.records import AccessCell, CheckRecord, Control
 from e2e_verification.evidence.redaction.credentials import CREDENTIAL_NAME
@@ -27,10 +29,12 @@ REDIRECT = "redirect"  # Among a cell's measurements: the path that the answer l
 ADD_CONFIRM = "add `confirm: ROLE` and a `cleanup`, so that an allowed role sends the same request"
 
 _COOKIE, _PAGE, _TOKEN = "cookie", "page", "csrf:"
+# Tells a token in a field of any name. A UUID and a longer row of digits are more often ids.
+_LIKE_A_TOKEN = re.compile(r"(?!\d+$)(?![\da-f]{8}-)(?=.*(\d|[a-z][A-Z].*[a-z][A-Z]))[\w+/=:.-]{16,}")
 _MAY_BE_BAD = "nothing shows that this role's request was good: one that lacks a CSRF token is refused to anybody"
 
 
-def sent_with(action: Action, context: ActionContext) -> list[str]:
+def sent_with(action: Action, context: ActionContext, scenario: Sequence[Task]) -> list[str]:
     """Return the origin of a write, and the names of the credentials and CSRF tokens that go with it."""
     if action.kind is not HTTP:
         return [_PAGE] if action.kind is PAGE else []
@@ -46,8 +50,12 @@ def sent_with(action: Action, context: ActionContext) -> list[str]:
     csrf = session.login.csrf
     tokens = {_TOKEN + name for name in names if CSRF_NAME.search(name) or (csrf and name == csrf.header.lower())}
     own_names = {"role", "token", *(context.role.vars if context.role else ())}
-    for leaf in leaves_of([action.headers, action.form, action.body]):
-        if CSRF_NAME.search(leaf.name):  # One that was captured is some role's token, whoever sends it.
+    read_earlier = {name for task in scenario if not task.risk.mutates for name in task.check.capture}
+    random = {name for name in read_earlier & action.names() if _LIKE_A_TOKEN.fullmatch(as_text(context.scope(name)))}
+    in_path = dict(parse_qsl((action.path or "").partition("?")[2]))
+    for leaf in leaves_of([action.headers, action.form, action.body, action.query, {**in_path}]):
+        if CSRF_NAME.search(leaf.name) or not random.isdisjoint(names_in(leaf.value)):
+            # One that was captured is some role's token, whoever sends it.
             shared = ",".join(sorted(set(names_in(leaf.value)) - own_names))
             tokens.add(_TOKEN + leaf.name.lower() + (shared and f"={shared}"))
     return [
@@ -118,7 +126,11 @@ def _rest_on_confirmation(journal: ScenarioJournal, task: Task, row: CheckRecord
         why = "{role} sent its `confirm` with {lack}, so that does not show this role's request to be good"
         remedy = "have both roles log in alike, with the login's `csrf`"
         rest_on(row, _own_write(journal, write) or unproven(why, remedy, role=role, lack=lack))
+    if theirs and theirs.reason_code == ReasonCode.UNPROVEN:
+        rest_on(row, unproven("its `confirm` as {role} is unproven", "mend that first", role=role))
     rest_on(row, Control(check=confirmation.id, role=role) if theirs else None)
+    if write and write.effect is Effect.DONE and row.status.stands and theirs and theirs.status.stands:
+        journal.outcome(task, Effect.REFUSED)  # Only now is its redirect known to be a refusal.
 
 
 def _place(row: CheckRecord) -> str:

@@ -105,7 +105,8 @@ def _says_it_was_done(row: AccessRow, result: ActionResult, context: ActionConte
     seen = result.seen
     # A form that is refused may come back with the values in it, and JSON does not.
     shows_the_values = (
-        "json" in seen.headers.get("content-type", "") and times_shown(body_fields(row, context.scope), seen) > 0
+        "json" in seen.headers.get("content-type", "").lower()
+        and times_shown(body_fields(row, context.scope), seen) > 0
     )
     return seen.status in (201, 202) or shows_the_values or bool(result.signals and result.signals.proof_seen)
 

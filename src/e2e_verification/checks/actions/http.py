@@ -91,7 +91,7 @@ class HttpExecutor(Executor):
         return f"{request.method} {url.removeprefix(base) if base and url.startswith(base + '/') else url}"
 
     def _view(self, request: Request, reply: Response) -> View | None:
-        if request.method != "GET" or reply.download or "html" not in reply.headers.get("content-type", ""):
+        if request.method != "GET" or reply.download or "html" not in reply.headers.get("content-type", "").lower():
             return None
         moved = reply.request.url.path.rstrip("/") != request.url.path.rstrip("/")
         ended_at = reply.location or (str(reply.request.url) if moved else "")

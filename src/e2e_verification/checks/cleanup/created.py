@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.cleanup.listing import read_listing
 from e2e_verification.checks.cleanup.marks import last_name, marks_of
-from e2e_verification.checks.cleanup.ownership import Marks
+from e2e_verification.checks.cleanup.ownership import Marks, Ownership
 from e2e_verification.checks.controls import unproven
 from e2e_verification.checks.dispatch import poll_until
 from e2e_verification.checks.scenario_state import Captures, ScenarioState
@@ -105,6 +105,22 @@ class CreatedObject:
             return not _says_nothing(result) and wait_for_clean in (None, result.holds)
 
         return await _answered(self.verify, self.action_context(self.verify, captures), until, wanted, "verify")
+
+    async def owner_at(self, captures: Captures) -> Ownership | None:
+        """Return whose object `verify` shows at these ids; None if it shows none."""
+        seen = await self.read_back(captures)
+        return None if seen.holds else self.marks(captures).owner_of(seen.seen)
+
+    async def tell_apart(self, given: Captures, found: list[Captures]) -> list[Captures]:
+        """Return which is ours where the write's capture and `find` name different objects; none if that is unclear.
+
+        Either capture may be the mistaken one, so `verify` must show the marker, or rule all others out.
+        """
+        owners = [(each, await self.owner_at(each)) for each in (given, *found)]
+        for wanted in (Ownership.OURS, Ownership.MENTIONS_MARKER, Ownership.UNKNOWN):
+            if fitting := [each for each, owner in owners if owner is wanted]:
+                return fitting if wanted is Ownership.OURS or given not in fitting or len(fitting) == 1 else []
+        return []
 
     async def is_owned(self, captures: Captures) -> bool:
         """Return whether `owned` holds, or there is none."""

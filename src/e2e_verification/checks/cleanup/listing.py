@@ -9,14 +9,15 @@ from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.controls import unproven
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.documents.models.checks import Find
-from e2e_verification.documents.values import Json, Lookup, as_text, literal
+from e2e_verification.documents.values import Json, Lookup, as_text, leaves_of, literal
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.links import next_link
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Verdict
 from e2e_verification.expect.jsonpath import select
 
 _MORE = re.compile(r"next|more|continu|truncat|^after$|cursor", re.IGNORECASE)
-_BACKWARDS = re.compile(r"prev|before|start|first|current", re.IGNORECASE)
+_BACKWARDS = re.compile(r"(?!.*next).*(prev|before|start|first|current)", re.IGNORECASE)
+_PAGING_LINK = re.compile(r"rel=\W*(prev|first|last)", re.IGNORECASE)
 _PAGES = re.compile(r"pages$|last.?page$|page.?count$", re.IGNORECASE)
 _TOTAL = re.compile(r"total|count|found$|hits$", re.IGNORECASE)
 _LIMIT = re.compile(r"limit|per.?page|size$|^\$?top$|^take$|^max", re.IGNORECASE)
@@ -62,10 +63,10 @@ def _sign_of_more(result: ActionResult, document: Json, items: list[Json], *, pa
     around = list(_fields_around(document, own))
     around += [(name, value) for name, value in result.seen.headers.items() if name.startswith(("x-", "pagination"))]
     around += [("total", each) for each in _RANGE.findall(result.seen.headers.get("content-range", ""))]
-    says_it_ends = pages > 1 or "link" in result.seen.headers
+    says_it_ends = pages > 1 or bool(_PAGING_LINK.search(result.seen.headers.get("link", "")))
     for name, value in around:
         number = _number(value)
-        if "ratelimit" in name.replace("-", "").lower() or _BACKWARDS.search(name):
+        if "ratelimit" in name.replace("-", "").lower() or _BACKWARDS.match(name):
             continue
         if _LAST.fullmatch(name) and isinstance(value, bool):
             more = not value
@@ -77,7 +78,7 @@ def _sign_of_more(result: ActionResult, document: Json, items: list[Json], *, pa
             continue
         if more:
             return f"its answer has `{name}`"
-        says_it_ends = True
+        says_it_ends |= name.lower() != "count"  # That may be the count of this page alone.
     limits = {
         _number(value) for name, value in (*around, *parse_qsl(urlsplit(result.url).query)) if _LIMIT.search(name)
     }
@@ -86,12 +87,14 @@ def _sign_of_more(result: ActionResult, document: Json, items: list[Json], *, pa
 
 
 def _fields_around(value: Json, items: Set[int]) -> Iterator[tuple[str, Json]]:
-    """Yield the fields of an answer that belong to no item, and to no list."""
+    """Yield the fields of an answer that belong to no item and to no list, and its links by their relation."""
     if isinstance(value, dict) and id(value) not in items:
         for name, inner in value.items():
             if not isinstance(inner, list):
                 yield name, inner
                 yield from _fields_around(inner, items)
+            elif name.lower().strip("_s") == "link":
+                yield from ((as_text(leaf.value), True) for leaf in leaves_of(inner) if leaf.name.startswith("rel"))
 
 
 def _number(value: Json) -> int | None:

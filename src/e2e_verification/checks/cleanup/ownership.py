@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from enum import Enum, auto
+from urllib.parse import unquote
 
 from e2e_verification.documents.values import Json, Leaf, as_text, leaves_of
 from e2e_verification.expect.observation import Observation
@@ -37,7 +38,7 @@ class Marks:
             return Ownership.OURS if any(map(self._was_written, candidates)) else Ownership.SOMEONE_ELSES
         if self.ids and any(map(self._was_written, shown)):  # Ours is there, under another id.
             return Ownership.SOMEONE_ELSES
-        return Ownership.MENTIONS_MARKER if reads_in(self.marker, seen.text) else Ownership.UNKNOWN
+        return Ownership.MENTIONS_MARKER if reads_in(self.marker, _without_menus(seen.text)) else Ownership.UNKNOWN
 
     def as_stored(self, seen: Observation) -> list[Json]:
         """Return what the target has made of the marked values, in an answer right after the write."""
@@ -65,8 +66,29 @@ class Marks:
 
     def _id_matches(self, leaf: Leaf) -> Iterator[bool]:
         for name, captured in self.ids.items():
-            if name in leaf.holder:  # The capture may be a whole address, such as a Location.
-                yield as_text(leaf.holder[name]) in (as_text(captured), *re.split("[/?=&]", as_text(captured)))
+            if name in leaf.holder:
+                yield _names_it(as_text(captured), as_text(leaf.holder[name]), leaf.holder)
+
+
+def _names_it(captured: str, own_id: str, holder: Mapping[str, Json]) -> bool:
+    """Return whether a capture names an object. It may be a whole address, with the id or a slug at its end."""
+    if "/" not in captured:
+        return captured == own_id
+    slug = unquote(captured.partition("?")[0].rstrip("/").rpartition("/")[2])
+    has_id = re.search(rf"(?<![^\W_]){re.escape(own_id)}(?![^\W_])", re.sub(r"^\w+://[^/]*", "", captured))
+    return bool(has_id) or (not slug.isdecimal() and slug in holder.values())
+
+
+def _without_menus(text: str) -> str:
+    """Return a page without what stands beside every object, such as a list of recent changes."""
+    if not re.search("<nav|<aside|role=", text, re.IGNORECASE):
+        return text
+    from bs4 import BeautifulSoup
+
+    document = BeautifulSoup(text, "html.parser")
+    for menu in document.select("nav, aside, [role=navigation], [role=complementary]"):
+        menu.extract()
+    return str(document)
 
 
 def _form_fields(markup: str) -> Iterator[Leaf]:

@@ -17,6 +17,7 @@ from e2e_verification.evidence.journal.events import Effect, EventKind
 from e2e_verification.evidence.journal.replay import Write
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, worst
 
+_BEARS_MARKER = (Ownership.OURS, Ownership.MENTIONS_MARKER)
 _NOT_OWNED = Reason(ReasonCode.OWNERSHIP_UNKNOWN, "`owned` does not hold, so it was left alone")
 _REMOVE_FAILED = Reason(
     ReasonCode.CLEANUP_UNCONFIRMED, "`verify` sees nothing, but `remove` failed, so that is unconfirmed"
@@ -87,7 +88,8 @@ class Removal:
         ):
             return proven_gone(before)  # It has gone, and its id with it.
         controls = [self.prove_ours(captures, before), self._prove_verify_sees(before)]
-        complaint = await self._send(captures)
+        # If `verify` held already, only the answer can show that `remove` did anything.
+        complaint = await self._send(captures, must_succeed=bool(before and before.holds) and not self._id_may_be_free)
         seen = await created.read_back(captures, wait_for_clean=True)
         if not seen.holds:
             detail = "; ".join(filter(None, (complaint, f"`verify` {describe_misses(seen)}", *seen.notes)))
@@ -117,11 +119,13 @@ class Removal:
         ownership = self._owner_of(seen, captures)
         # The operator sees the object, but not whether the id that was captured is its id.
         vouched_for = self.vouched_for and (self._write.persisted or ownership is not Ownership.SOMEONE_ELSES)
+        if not (vouched_for or ownership in _BEARS_MARKER or self.found) and self._ids_may_be_a_refusals():
+            raise OwnershipUnknown("its id comes from an answer that may be a refusal, so nothing was removed")
         if vouched_for or not is_marked or (not created.ids and (owned or "marker" in created.remove.names())):
             return created.control(owned) if owned else None
         if ownership is Ownership.SOMEONE_ELSES and not (seen and seen.holds and not created.ids):
             raise OwnershipUnknown("what `verify` sees at its id does not bear the marker, so it was left alone")
-        if ownership in (Ownership.OURS, Ownership.MENTIONS_MARKER):
+        if ownership in _BEARS_MARKER:
             return created.control(created.verify)
         if self._find and created.is_among(captures, self.found):
             return created.control(self._find)
@@ -129,13 +133,19 @@ class Removal:
             return created.control(owned) if owned else None
         return _ONLY_BY_ID
 
+    def _ids_may_be_a_refusals(self) -> bool:
+        """Return whether the ids were captured from a write that must be refused, and was not seen to leak."""
+        row = self._journal.state.row_of(self._task)
+        is_leak = row is not None and row.reason_code == ReasonCode.LEAK
+        return self._task.must_be_refused and bool(self._created.ids) and not is_leak
+
     def _prove_verify_sees(self, before: ActionResult | None) -> ControlResult:
         """Return the control of a clean `verify`: it did not hold while the write was there."""
         if self._write.persisted or (before and not before.holds):
             return self._created.control(self._created.verify)
         return _NEVER_SEEN if self._write.happened else None
 
-    async def _send(self, captures: Captures, *, last_try: bool = False) -> str:
+    async def _send(self, captures: Captures, *, must_succeed: bool, last_try: bool = False) -> str:
         """Send `remove`, and return what was wrong with its answer, if that casts doubt on a clean `verify`."""
         task, journal, remove = self._task, self._journal, self._created.remove
         event = journal.event(EventKind.REMOVE, task, subject=remove.subject, role=task.role_of(remove))
@@ -152,9 +162,10 @@ class Removal:
             raise
         self.sent, status = result.subject, result.seen.status or 0
         failed = status in (401, 403, 429) or status >= 500 or (result.refused and status < 400)
+        failed |= must_succeed and status >= 400 and status not in (404, 410)
         journal.note(EventKind.REMOVED, task, status=Status.BLOCKED if failed else Status.PASS, effect=permit.effect)
         if result.refused and not last_try and result.session and await result.session.renew_if_dead():
-            return await self._send(captures, last_try=True)
+            return await self._send(captures, must_succeed=must_succeed, last_try=True)
         return f"`remove` got status {status}" if failed else str(result.blocked or "")
 
 

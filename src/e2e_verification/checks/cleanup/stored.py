@@ -2,7 +2,7 @@
 
 import time
 
-from e2e_verification.checks.cleanup.created import ONCE, CreatedObject
+from e2e_verification.checks.cleanup.created import CreatedObject
 from e2e_verification.checks.cleanup.ownership import Ownership
 from e2e_verification.checks.controls import downgrade, rest_on, unproven
 from e2e_verification.checks.scenario_journal import ScenarioJournal
@@ -28,16 +28,20 @@ async def prove_stored(journal: ScenarioJournal, created: CreatedObject, write: 
     found = await _try_find(journal, created, write, row) if created.cleanup.find else []
     if found and created.cleanup.find and set(created.cleanup.find.capture) - set(captures):
         journal.save_captures(task, captures := found[0])
-    seen = await created.read_back(
-        captures, wait_for_clean=False, until=ONCE if _is_elsewhere(created, captures, found) else None
-    )
+    if found and not created.is_among(captures, found):
+        ours = await created.tell_apart(captures, found)
+        if captures not in ours:
+            _refuse_ids(created, row, "as `find` shows")
+            journal.save_captures(task, ours[0] if ours else captures)
+            return
+        if len(ours) == 1:
+            _note_search(journal, created, Status.REVIEW)
+            rest_on(row, unproven("`find` gives another id than that of what this write made", "correct its `capture`"))
+    seen = await created.read_back(captures, wait_for_clean=False)
     if task.key in journal.own_writes:
         journal.state.stored_as[task.key] = created.marks(captures).as_stored(seen.seen)
     ownership = Ownership.UNKNOWN if seen.holds else created.marks(captures).owner_of(seen.seen)
-    if ownership is not Ownership.OURS and _is_elsewhere(created, captures, found):
-        _refuse_ids(created, row, "as `find` shows")
-        journal.save_captures(task, found[0])
-    elif ownership is Ownership.SOMEONE_ELSES and created.ids:
+    if ownership is Ownership.SOMEONE_ELSES and created.ids:
         _refuse_ids(created, row, "since `verify` shows another value where the marker went")
     elif seen.holds:
         downgrade(row, Status.FAIL, _STILL_CLEAN)
@@ -56,15 +60,16 @@ async def _try_find(journal: ScenarioJournal, created: CreatedObject, write: Wri
         if needs_ids:
             raise
         items, cause = [], reason_of(error)
-    journal.note(EventKind.SEARCHED, created.task, subject=find.subject, status=Status.PASS if items else Status.REVIEW)
+    _note_search(journal, created, Status.PASS if items else Status.REVIEW)
     if not items:
         remedy = "correct its request or `match`, or give it more `settle_seconds`"
         rest_on(row, unproven(_MISSED, "{cause}", cause=cause or remedy))
     return items
 
 
-def _is_elsewhere(created: CreatedObject, captures: Captures, found: list[Captures]) -> bool:
-    return bool(found) and not created.is_among(captures, found)
+def _note_search(journal: ScenarioJournal, created: CreatedObject, status: Status) -> None:
+    assert created.cleanup.find is not None
+    journal.note(EventKind.SEARCHED, created.task, subject=created.cleanup.find.subject, status=status)
 
 
 def _refuse_ids(created: CreatedObject, row: CheckRecord, sign: str) -> None:

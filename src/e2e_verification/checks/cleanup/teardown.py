@@ -49,6 +49,7 @@ async def clean_up(journal: ScenarioJournal, task: Task, write: Write) -> CheckR
     row.expected, row.observed = "the test data is gone", result.detail
     row.elapsed_ms = watch.elapsed_ms
     rest_on(row, *result.controls)
+    ending = row.status
     if created:
         written = fill(created.remove.subject, {**task.bindings, "marker": journal.state.marker})
         row.subject, row.source, row.title = (
@@ -62,8 +63,8 @@ async def clean_up(journal: ScenarioJournal, task: Task, write: Write) -> CheckR
         row = earlier.model_copy(update={"notes": [later]})
     journal.state.keep(row)
     journal.save_rows()
-    kind = EventKind.CLEAN if result.status.stands else EventKind.RESIDUE
-    journal.note(kind, task, status=result.status, reason=str(result.reason or ""))
+    kind = EventKind.CLEAN if ending.stands else EventKind.RESIDUE
+    journal.note(kind, task, status=ending, reason=str(result.reason or ""))
     return row
 
 
@@ -114,13 +115,19 @@ class _Teardown:
         answer = self._write.removal_answer
         return answer is not None and answer.status is Status.BLOCKED
 
+    @property
+    def _was_deleted(self) -> bool:
+        """Whether a step's own deletion can stand for `remove`. Another request may only have put it in the bin."""
+        same = (each.happened and each.intent.subject == self._created.remove.subject for each in self._covered)
+        return bool(self._find) or any(same)
+
     async def _gone_already(self) -> CleanupResult | None:
         created, write = self._created, self._write
         ownership = Ownership.UNKNOWN
         if not created.lacks(self._captures, created.verify):
             on_its_way = write.removal is not None and write.removal_answer is None
             seen = await self._watch(self._freed_by if on_its_way else 0, for_clean=True)
-            believed = not self._removal_failed if write.removal else bool(self._find and write.persisted)
+            believed = not self._removal_failed if write.removal else write.persisted and self._was_deleted
             if seen.holds and believed:
                 return proven_gone(seen)
             ownership = created.marks(self._captures).owner_of(seen.seen)
@@ -160,20 +167,29 @@ class _Teardown:
             self.removal.found = (await created.find(self._captures, None)).items
         found = self.removal.found
         if found and not created.is_among(self._captures, found):
-            return found
+            return await self._tell_apart(found)
         return [self._captures, *(each for each in found if not created.is_among(each, [self._captures]))]
+
+    async def _tell_apart(self, found: list[Captures]) -> list[Captures]:
+        if ours := await self._created.tell_apart(self._captures, found):
+            return ours
+        raise OwnershipUnknown("its capture and `find` name different objects, and nothing shows which is ours")
 
     async def _searched_for(self, *, named: bool) -> list[Captures] | CleanupResult:
         write = self._write
         found = await self._created.find(self._captures, write.deadline)
         if found.items:
-            self.removal.found = found.items
-            for item in found.items:  # Before its id takes the place of the one that is known.
+            self.removal.found = ours = found.items
+            if named and not self._created.is_among(self._captures, ours):
+                ours = await self._tell_apart(ours)
+                if ours == [self._captures]:
+                    return await self._at_its_id("`find` names another id, and `verify` does not show the marker")
+            for item in ours:  # Before its id takes the place of the one that is known.
                 self.removal.prove_ours(item, await self._created.read_back(item))
-            self._journal.save_captures(self._task, found.items[-1])  # A later process takes its going for that of all.
+            self._journal.save_captures(self._task, ours[-1])  # A later process takes its going for that of all.
             if write.in_doubt:
                 self._journal.outcome(self._task, Effect.ADOPTED)
-            return found.items
+            return ours
         if not found.conclusive and (write.in_doubt or not named):
             detail = str(found.gap.reason) if found.gap else "it needs `settle_seconds`"
             raise OwnershipUnknown("`find` sees nothing, but that proves nothing", detail)

@@ -4,11 +4,12 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from e2e_verification.checks.access.changes import ChangeWatch, Look, body_fields
+from e2e_verification.checks.access.changes import ChangeWatch, Look
 from e2e_verification.checks.access.write_refusal import sent_with
 from e2e_verification.checks.access.writing import judge_written_cell
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.cleanup.created import CreatedObject, describe_misses
+from e2e_verification.checks.cleanup.ownership import Ownership
 from e2e_verification.checks.cleanup.stored import prove_stored
 from e2e_verification.checks.context import uninterrupted
 from e2e_verification.checks.controls import downgrade, rest_on
@@ -24,7 +25,7 @@ from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, ConnectionLos
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.evidence.journal.events import Effect, Event, EventKind
 from e2e_verification.evidence.journal.replay import Write
-from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.records import AccessCell, CheckRecord
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
 from e2e_verification.expect.observation import Observation
 
@@ -141,7 +142,7 @@ class Mutation:
             permit.record_intent = partial(journal.announce, self._intent(context))
             result = await execute(task.check, context)
             if self._watch and permit.tickets:
-                look = await self._watch.look(body_fields(task.check, context.scope.with_fallback({"token": ""})))
+                look = await self._watch.look(context.scope.with_fallback({"token": ""}))
             row = await self._judge(result, context, look)
         except CHECK_ERRORS as error:
             lost = isinstance(error, ConnectionLost) and permit.effect is Effect.UNKNOWN
@@ -166,7 +167,7 @@ class Mutation:
             subject=task.check.subject,
             covered_by=self._covered_by,
             leaves=self._created is not None or without_cleanup,
-            sent_with=sent_with(task.check, context),
+            sent_with=sent_with(task.check, context, self._state.tasks),
             must_be_refused=task.expects_refusal,
         )
 
@@ -253,9 +254,19 @@ class Mutation:
         if created is None:
             return
         try:
-            await prove_stored(self._journal, created, write, row)
+            if not (task.must_be_refused and row.status.stands) or await self._has_leaked(created, row):
+                await prove_stored(self._journal, created, write, row)
         except CHECK_ERRORS as error:
             downgrade(row, verdict_of(error).status, reason_of(error).within("the write could not be proven: {cause}"))
+
+    async def _has_leaked(self, created: CreatedObject, row: CheckRecord) -> bool:
+        """Fail a cell whose redirect leads to an object with the marker. Any other is left to the row's `confirm`."""
+        captures = self._journal.captures_of(self._task)
+        if created.lacks(captures, created.verify) or await created.owner_at(captures) is not Ownership.OURS:
+            return False
+        row.set_verdict(*_NOT_REFUSED)
+        row.access = AccessCell(allowed=False, outcome="through")
+        return True
 
 
 def _is_no_error(result: ActionResult) -> bool:

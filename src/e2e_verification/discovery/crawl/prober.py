@@ -117,7 +117,7 @@ class Prober:
         if result.doubt:
             return Cell("unknown", signals.status, str(result.doubt.reason))
         outcome = cell_verdict(row, result, shown.context, exists=True).outcome
-        media_type = seen.headers.get("content-type", "" if row.route is None else "text/html")
+        media_type = seen.headers.get("content-type", "" if row.route is None else "text/html").lower()
         text = seen.text if any(word in media_type for word in ("json", "text", "xml")) else ""
         redirect = signals.redirects[-1] if signals.redirects else ""
         cell = Cell(outcome, signals.status, f"status {signals.status}", text, media_type, redirect)
@@ -184,7 +184,7 @@ def _cell_of(row: AccessRow, result: ActionResult, context: ActionContext) -> Ce
     outcome = cell_verdict(row, result, context, exists=bool(row.allow)).outcome
     if outcome == "through" and not context.must_be_refused and not result.holds:
         outcome = "unknown"
-    media_type = seen.headers.get("content-type", "" if row.route is None else "text/html")
+    media_type = seen.headers.get("content-type", "" if row.route is None else "text/html").lower()
     is_text = any(word in media_type for word in ("json", "text", "xml"))
     redirect = signals.redirects[-1] if signals.redirects else ""
     return Cell(outcome, signals.status, f"status {signals.status}", seen.text if is_text else "", media_type, redirect)

@@ -200,11 +200,15 @@ class Detector:
 
 
 def _is_json(reply: Response) -> bool:
-    return "json" in reply.headers.get("content-type", "")
+    return "json" in reply.headers.get("content-type", "").lower()
 
 
 def _login_links(page: Response) -> list[str]:
-    links = links_in_page(page.text, str(page.request.url)) if "html" in page.headers.get("content-type", "") else []
+    links = (
+        links_in_page(page.text, str(page.request.url))
+        if "html" in page.headers.get("content-type", "").lower()
+        else []
+    )
     return [link.url for link in links if is_login_page(link.url)][:3]
 
 

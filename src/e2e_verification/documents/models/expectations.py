@@ -172,10 +172,11 @@ class Expect(Expectation, Located):
 
     @property
     def claims_absence(self) -> bool:
-        """Whether the body or the file must lack something. An `assert` may say so in any way, and counts."""
+        """Whether the answer or the file must lack something. An `assert` may say so in any way, and counts."""
         file = self.file
         in_file = (file.columns, file.rows, file.members, *file.cells.values()) if file else ()
-        return bool(self.assert_) or any(each and each.claims_absence for each in (self.text, self.json_, *in_file))
+        matchers = (self.text, self.json_, *self.headers.values(), *in_file)
+        return bool(self.assert_) or any(each and each.claims_absence for each in matchers)
 
     def faults(self) -> Iterator[Fault]:
         yield from blank_keys(self)

@@ -137,11 +137,13 @@ class Matcher(Model):
     @property
     def claims_absence(self) -> bool:
         """Whether some part of it says that something is not there, or that there is nothing else."""
-        if not self.model_fields_set.isdisjoint({"not_", "each", "lt", "lte"}) or self.exists is False:
+        if not self.model_fields_set.isdisjoint({"not_", "each", "lt", "lte", "same_items"}) or self.exists is False:
             return True
-        inner = (*self.paths.values(), self.length, self.any, self.per)
-        empty = any(each in ([], {}, 0) and each is not False for each in (self.equals, self.same_items))
-        return empty or any(each and each.claims_absence for each in inner)
+        is_nothing = ("equals" in self.model_fields_set and not self.equals) or self.type == "null"
+        has_most = self.length is not None and not self.length.model_fields_set <= {"gt", "gte"}
+        inner = (*self.paths.values(), self.any, self.per)
+        is_all = has_most or isinstance(self.equals, list)
+        return is_nothing or is_all or any(each and each.claims_absence for each in inner)
 
     def faults(self) -> Iterator[Fault]:
         fields = self.model_fields_set

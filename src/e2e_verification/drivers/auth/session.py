@@ -85,7 +85,11 @@ class Session(ABC):
 
     def _without_credentials(self) -> tuple[Role, VariableScope]:
         """Return the role as a stranger would be, who knows all but its secrets, and the lookup for its requests."""
-        headers = {name: value for name, value in self.role.headers.items() if name not in self.secret_headers}
+        # Beside an account or a key, a header that is only masked may name the tenant. A stranger who lacked it
+        # would be refused for that alone.
+        by_name = set(filter(CREDENTIAL_NAME.search, self.role.headers))
+        withheld = by_name if by_name or self.role.account else self.secret_headers
+        headers = {name: value for name, value in self.role.headers.items() if name not in withheld}
         stranger = self.role.model_copy(update={"account": None, "whoami": None, "headers": headers})
         return stranger, self.scope.with_values(_MADE_UP_CREDENTIALS)
 

@@ -122,7 +122,7 @@ class Call:
 
     def mask_credentials(self, redactor: Redactor) -> None:
         """Mask the target's own keys, which are in no document, before any evidence is written."""
-        is_form = "x-www-form-urlencoded" in self.headers.get("content-type", "")
+        is_form = "x-www-form-urlencoded" in self.headers.get("content-type", "").lower()
         fields = [(name, value) for name, value in self.fields.items() if isinstance(value, str)]
         for name, value in (*self.headers.items(), *self.query.items(), *(parse_qsl(self.text) if is_form else fields)):
             if name == "cookie":

@@ -118,7 +118,7 @@ class TabTraffic:
         if self._loads_the_page(request) and not _leaves_the_page_as_it_is(response):
             self.status = response.status
             self._open &= {request}  # Chromium does not report the end of what the page before had open.
-        elif "event-stream" in response.headers.get("content-type", ""):
+        elif "event-stream" in response.headers.get("content-type", "").lower():
             self._open.discard(request)
         if (exchange := self._unanswered(request)) and not exchange.ticket:
             exchange.status = response.status
