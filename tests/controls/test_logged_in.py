@@ -84,14 +84,26 @@ def test_a_roles_own_whoami_takes_the_place_of_the_logins(app):
 
 @pytest.mark.parametrize(
     "expect",
-    [{"text": {"not": {"contains": "salary"}}}, {"json": {"$.items": []}}, {"json": {"$.items": {"length": 0}}}],
+    [
+        {"text": {"not": {"contains": "salary"}}},
+        {"json": {"$.items": []}},
+        {"json": {"$.items": {"length": 0}}},
+        {"json": {"$.menu": ["home"]}},
+        {"json": {"$.menu": {"length": 1}}},
+        {"json": {"$.menu": {"same_items": ["home"]}}},
+        {"json": {"$.admin": False}},
+        {"json": {"$.salary": None}},
+        {"headers": {"x-salary": {"exists": False}}},
+    ],
 )
 def test_an_absence_that_a_dead_session_saw_is_looked_for_again(app, expect):
     @app.server.on("GET /api/feed")
     def _(request):
         if len(app.server.seen("GET /api/feed")) == 1:
             app.tokens.clear()
-        return {"items": ["salary"] if app.who(request) else []}
+        if not app.who(request):
+            return {"items": [], "menu": ["home"], "admin": False} | ({"salary": None} if "text" not in expect else {})
+        return Reply(200, {"items": ["x"], "menu": ["home", "pay"], "admin": True, "salary": 1}, {"x-salary": "1"})
 
     assert app.api(api_probes=[{"id": "x", "role": "clerk", "path": "/feed", "expect": expect}]).status("x") == "FAIL"
 
@@ -104,3 +116,12 @@ def test_a_redirect_that_a_dead_session_got_is_asked_for_again(app):
         return {} if app.who(request) else Reply(302, headers={"location": "/anmelden"})
 
     assert app.api("api_probes: [{id: x, role: clerk, path: /vault, expect: {status: 302}}]").status("x") == "FAIL"
+
+
+def test_a_stranger_keeps_the_header_that_only_names_the_tenant(app):
+    app.server.on("GET /api/me", lambda request: {} if "x-tenant" in request.headers else 400)
+    app.env["TENANT"] = "the-northern-branch"
+    account = {"id": "clerk", "password_env": "CLERK_PASSWORD"}
+    clerk = {"name": "clerk", "account": account, "headers": {"X-Tenant": "${env:TENANT}"}}
+
+    assert app.api(REFUSED, roles=[clerk], api_login=LOGIN | {"whoami": {"path": "/me"}}).status("x") == "REVIEW"

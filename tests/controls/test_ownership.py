@@ -25,6 +25,7 @@ CLEANUP = "order/create/cleanup"
         ({"id": 7, "orders": [{"id": 8, "note": "MARK"}]}, "SOMEONE_ELSES"),
         ("<textarea name=note>theirs</textarea><aside>MARK</aside>", "SOMEONE_ELSES"),
         ({"id": 7, "title": "MARK"}, "MENTIONS_MARKER"),
+        ("<h1>Theirs</h1><aside>Recently changed: MARK</aside>", "UNKNOWN"),
         ({"id": 7, "owner": {"id": 1, "note": "a person"}}, "UNKNOWN"),
     ],
 )
@@ -32,6 +33,58 @@ def test_whose_object_an_answer_shows(answer, owner):
     marks = Marks("MARK", {"note": ["MARK", "renamed"]}, {"id": "/orders/7"}, frozenset())
 
     assert marks.owner_of(Observation(answer if isinstance(answer, str) else dump_json(answer))).name == owner
+
+
+@pytest.mark.parametrize(
+    ("location", "owner"),
+    [
+        *((each, "OURS") for each in ("/orders/7.json", "/orders/ORD-7", "/orders?id=7", "/orders/a-slug/")),
+        *((each, "SOMEONE_ELSES") for each in ("/orders/17", "http://host-7.test/orders/8", "/orders/another")),
+    ],
+)
+def test_an_address_names_an_object_by_its_id_or_its_slug(location, owner):
+    marks = Marks("MARK", {"note": ["MARK"]}, {"id": location}, frozenset())
+
+    assert marks.owner_of(Observation(dump_json({"id": 7, "slug": "a-slug", "note": "MARK"}))).name == owner
+
+
+@pytest.mark.parametrize("crashes", [False, True])
+def test_a_find_that_names_another_object_than_a_right_capture_removes_only_ours(project, order_app, crashes):
+    order_app.server.on("GET /orders", lambda _: {"items": [each | {"owner": 1} for each in order_app.orders.values()]})
+    project.describe(create(find=FIND | {"capture": {"id": "$.owner"}}))
+    if crashes:
+        project.crash("cleanup")
+    result = project.resume() if crashes else project.run()
+
+    assert (result.status("order/create"), order_app.foreign_touched, order_app.leftovers) == ("REVIEW", 0, [])
+
+
+def test_nothing_is_removed_while_nothing_shows_whether_the_capture_or_find_is_right(project, order_app):
+    order_app.server.on("GET /orders", lambda _: {"items": [each | {"owner": 1} for each in order_app.orders.values()]})
+    order_app.server.on(r"GET /orders/(\d+)", {})
+    project.describe(create(find=FIND | {"capture": {"id": "$.owner"}}))
+
+    assert (project.run().status(CLEANUP), project.mutations) == ("BLOCKED", ["POST /orders"])
+
+
+def test_a_remove_that_is_rejected_proves_nothing_if_verify_held_before_it(project, order_app):
+    @order_app.server.on("GET /hide")
+    def _(_request):
+        order_app.server.on(r"GET /orders/2", 404)
+        order_app.server.on(r"DELETE /orders/2", 409)
+        return {}
+
+    project.describe(create(find=None), {"id": "hide", "path": "/hide"})
+    result = project.run()
+
+    assert (result.status(CLEANUP), len(result.run["residue"])) == ("BLOCKED", 1)
+
+
+def test_a_steps_own_deletion_is_not_sent_again(project, order_app):
+    delete = {"id": "delete", "method": "DELETE", "path": ORDER, "cleanup": {"covered_by": "create"}}
+    project.describe(create(find=None), delete, step={"also": {"destructive": "write"}})
+
+    assert (project.run().run["status"], project.mutations) == ("PASS", ["POST /orders", "DELETE /orders/2"])
 
 
 @pytest.mark.parametrize("find", [FIND, None])
@@ -86,6 +139,7 @@ def test_a_removal_by_its_id_alone_is_unproven(project, order_app, find, status)
     project.describe(create(find=find))
 
     assert (project.run().status(CLEANUP), order_app.leftovers) == (status, [])
+    assert ("Nothing is left" in project.clean().stdout) == (status == "PASS")
 
 
 def test_a_find_that_misses_a_write_stops_nothing_and_is_unproven(project, order_app):
@@ -131,6 +185,10 @@ def _listing(items, headers=None, **fields):
         (_listing(3, {"x-total-count": 9}), False),
         (_listing(3, {"content-range": "items 0-2/9"}), False),
         (_listing(25), False),
+        (_listing(25, count=25), False),
+        (_listing(25, {"link": "</app.css>; rel=preload"}), False),
+        (_listing(3, links=[{"rel": "next", "href": "/orders?page=2"}]), False),
+        (_listing(3, next_start=4), False),
     ],
 )
 def test_after_a_kill_only_a_complete_list_lets_a_write_out_again(project, order_app, listing, complete):

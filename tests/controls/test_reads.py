@@ -93,7 +93,12 @@ def test_no_address_is_made_up_that_might_act(shell, path, risks):
 
 @pytest.mark.parametrize(
     ("strangers_page", "status"),
-    [(FORM, "PASS"), (f"<nav>{FORM}</nav>{PAYROLL}", "FAIL"), (f"{FORM}<table><tr><td>Other data</table>", "REVIEW")],
+    [
+        (FORM, "PASS"),
+        (f"<nav>{FORM}</nav>{PAYROLL}", "FAIL"),
+        (f"{FORM}<table><tr><td>Other data</table>", "REVIEW"),
+        (f"{FORM}<ul><li>Ida Quill</ul>", "REVIEW"),
+    ],
 )
 def test_a_login_box_beside_content_is_no_refusal(app, strangers_page, status):
     app.server.on("GET /api/admin/payroll", lambda request: PAYROLL if app.who(request) else strangers_page)
@@ -126,8 +131,10 @@ def test_a_roles_own_var_must_give_a_request_that_somebody_may_make(app, order, 
     assert app.api(access=row(path="/orders/${order}"), roles=roles).status("x", "clerk") == status
 
 
-def test_an_origin_that_refuses_everything_passes_no_refusal(app):
-    probe = {"id": "x", "role": "anonymous", "path": "/secret", "expect": {"status": 404}}
+@pytest.mark.parametrize("status", [404, 302])
+def test_an_origin_that_refuses_everything_passes_no_refusal(app, status):
+    app.server.on("GET .*", Reply(status, headers={"location": "/gate"}))
+    probe = {"id": "x", "role": "anonymous", "path": "/secret", "expect": {"status": status}}
     result = app.api(api_probes=[probe], roles=[{"name": "anonymous"}])
 
     assert (result.status("x"), result.row("x")["reason_code"]) == ("REVIEW", "unproven")
@@ -144,11 +151,13 @@ def test_selection_drops_no_control(app, by):
     assert result.row("x")["proven_by"][0]["request"] == ("GET /api/health" if by == "a probe" else "POST /api/login")
 
 
-@pytest.mark.parametrize("section", ["access", "api_probes"])
-def test_a_leak_that_was_seen_stays_through_retries(app, section):
+@pytest.mark.parametrize(
+    ("section", "refusal"), [("access", 403), *(("api_probes", each) for each in (403, 404, "4xx", [403, 302]))]
+)
+def test_a_leak_that_was_seen_stays_through_retries(app, section, refusal):
     answers = iter([{"staff": []}])
     app.server.on("GET /api/admin/payroll", lambda request: {} if app.who(request) == "boss" else next(answers, 403))
-    probe = {"id": "x", "role": "clerk", "path": "/admin/payroll", "expect": {"status": 403}}
+    probe = {"id": "x", "role": "clerk", "path": "/admin/payroll", "expect": {"status": refusal}}
     app.profile(**{section: row() if section == "access" else [probe]})
     app.workflow({"id": "s", "harness": section.replace("_", "-"), "retries": 2})
     cell = app.run().row("x", "clerk")
@@ -189,3 +198,17 @@ def test_a_refusal_may_have_the_same_empty_body_as_a_success(app, body):
     app.server.on("GET /api/admin/payroll", lambda request: Reply(200 if app.who(request) == "boss" else 403, body))
 
     assert set(cells(app.api(access=row())).values()) == {"PASS"}
+
+
+def test_a_table_of_numbers_is_not_what_a_made_up_address_gets(app):
+    app.server.on("GET /api/admin/.*", "<h1>Reports</h1><p>None here")
+    figures = "<h1>Reports</h1><table><tr><td>4100<td>3900</table>"
+    app.server.on("GET /api/admin/payroll", lambda request: PAYROLL if app.who(request) == "boss" else figures)
+
+    assert cells(app.api(access=row()))["clerk"] != "PASS"
+
+
+def test_a_media_type_is_known_in_any_letter_case(app):
+    app.server.on("GET /api/admin/.*", lambda request: Reply(200, not_found(request), {"content-type": "Text/HTML"}))
+
+    assert app.api(api_probes=[{"id": "x", "role": "boss", "path": "/admin/payrol"}]).status("x") == "REVIEW"

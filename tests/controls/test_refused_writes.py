@@ -1,10 +1,11 @@
 """A write counts as refused only if nothing changed, and the request was good."""
 
 import itertools
+import time
 
 import pytest
 from support.server import Reply
-from support.writes import ORDER, at, without
+from support.writes import ORDER, at, gone, without
 from support.writes import create as plain_create
 
 UNCHANGED = {"path": ORDER, "select": "$.quantity"}
@@ -18,7 +19,7 @@ def create(**cleanup):
 
 def others(**keys):
     change = {"id": "change", "method": "PATCH", "path": ORDER, "body": {"quantity": 9}, "allow": ["clerk"]}
-    return {"id": "others", "access": [change | keys]}
+    return {"id": "others", "access": [{key: value for key, value in (change | keys).items() if value is not None}]}
 
 
 def redirect(path):
@@ -228,3 +229,71 @@ def test_a_retry_repeats_no_write_that_is_never_cleaned_up(project, order_app):
 
     assert (project.run().run["status"], order_app.commits["create"]) == ("FAIL", 1)
     assert (project.clean().exit_code, "Nothing is left" in project.clean().stdout) == (3, False)
+
+
+def test_no_control_reads_an_address_where_a_get_writes(project, order_app):
+    order_app.server.on(r"GET /orders/\d+/x", 403)
+    project.describe(create(), others(method="GET", path=ORDER + "/x", body=None, risk="write"))
+    project.run()
+
+    senders = [each.headers["authorization"].removeprefix("Bearer ") for each in order_app.server.seen("GET .*/x")]
+    assert [order_app.sessions[each] for each in senders] == ["guest"]
+
+
+@pytest.mark.parametrize(
+    "request_keys", [{"body": {"quantity": 9, "note": "ignored"}}, {"body": None, "query": {"quantity": 9}}]
+)
+@pytest.mark.parametrize("keys", [{}, {"unchanged": {"path": "/settings", "select": "$.banner"}}])
+def test_a_value_that_the_rows_own_address_comes_to_show_is_a_leak(project, order_app, request_keys, keys):
+    order_app.around = at("change", lambda _: order_app.orders[2].update(quantity=9) or 403)
+    project.describe(create(), others(**request_keys, **keys))
+
+    assert project.run().row(CELL, "guest")["reason_code"] == "leak"
+
+
+def test_a_select_that_names_nothing_shows_no_refusal(project):
+    project.describe(guests_own_order(), create(), others(unchanged={"path": "/orders", "select": "$.itmes[*].note"}))
+    cell = project.run().row(CELL, "guest")
+
+    assert (cell["status"], "`unchanged.select` names no value" in cell["reason"]) == ("REVIEW", True)
+
+
+def test_an_answer_that_tells_the_time_is_no_leak(project, order_app):
+    seconds = iter([lambda: 0])
+    order_app.server.on("GET /clock", lambda _: {"now": next(seconds, lambda: int(time.time()))()})
+    project.describe(create(), others(unchanged={"path": "/clock"}, **CONFIRMED))
+
+    assert project.run().status(CELL, "guest") == "REVIEW"
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{"query": {"csrf": "${form}"}}, {"path": ORDER + "?csrf=${form}"}, {"body": {"quantity": 9, "fk": "${form}"}}],
+)
+def test_a_captured_token_is_known_in_a_query_and_under_any_name(project, order_app, keys):
+    order_app.server.on("GET /form", {"key": "f3Kq9xWm27LpZt5vRb81"})
+    token = {"id": "token", "path": "/form", "capture": {"form": "$.key"}}
+    project.describe(token, create(), others(**keys, **CONFIRMED))
+
+    assert project.run().status(CELL, "guest") == "REVIEW"
+
+
+@pytest.mark.parametrize(("stored", "status"), [(False, "PASS"), (True, "FAIL")])
+def test_what_a_refusals_redirect_leads_to_is_removed_only_if_it_is_ours(project, order_app, stored, status):
+    is_stored = iter([stored, True])  # The guest goes first.
+
+    def around(name, commit):
+        if name != "create":
+            return commit()
+        return redirect(f"/orders/{commit().body['id'] if next(is_stored) else 1}")
+
+    order_app.around = around
+    order_app.server.on(r"GET /orders/1", {})  # It shows no field by which to tell whose it is.
+    cleanup = {"remove": {"method": "DELETE", "path": "${at}"}, "verify": gone("${at}")}
+    row = without(create(), "expect") | {"capture": {"at": {"header": "location"}}, "cleanup": cleanup}
+    row |= {"allow": ["clerk"], "confirm": "clerk", "unchanged": {"path": "/orders", "select": "$.items[*].id"}}
+    project.describe(access=[row], step={"harness": "access"})
+    result = project.run()
+
+    assert (result.status("create", "guest"), result.run["residue"]) == (status, [])
+    assert (order_app.foreign_touched, order_app.leftovers) == (0, [])

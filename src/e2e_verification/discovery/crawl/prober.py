@@ -173,18 +173,3 @@ class Prober:
         self._room -= kept
         self.cut_bodies += kept < len(cell.text)
         return replace(cell, text=cell.text[:kept])
-
-
-def _cell_of(row: AccessRow, result: ActionResult, context: ActionContext) -> Cell:
-    signals, seen = result.signals, result.seen
-    if signals is None or result.blocked:
-        return Cell("unknown", seen.status or 0, context.target.redactor.scrub(str(result.blocked or "")))
-    if result.doubt:
-        return Cell("unknown", signals.status, str(result.doubt.reason))
-    outcome = cell_verdict(row, result, context, exists=bool(row.allow)).outcome
-    if outcome == "through" and not context.must_be_refused and not result.holds:
-        outcome = "unknown"
-    media_type = seen.headers.get("content-type", "" if row.route is None else "text/html").lower()
-    is_text = any(word in media_type for word in ("json", "text", "xml"))
-    redirect = signals.redirects[-1] if signals.redirects else ""
-    return Cell(outcome, signals.status, f"status {signals.status}", seen.text if is_text else "", media_type, redirect)
