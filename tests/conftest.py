@@ -10,6 +10,7 @@ from support.token_app import TokenApp
 from support.writes import Project
 
 from e2e_verification.documents.models.base import SHARED_EMPTY
+from e2e_verification.drivers.clock import Clock
 
 _BROWSER_PATH = os.environ.get("E2E_BROWSER_PATH", "")
 
@@ -29,6 +30,8 @@ def skip_ahead(monkeypatch):
     """A function that moves the clock of a run in this process, so that a long timeout passes at a chosen moment."""
     skipped = []
     monkeypatch.setattr(asyncio.BaseEventLoop, "time", lambda _: time.monotonic() + sum(skipped))
+    now = Clock.now
+    monkeypatch.setattr(Clock, "now", lambda clock: now(clock) + sum(skipped))
     return skipped.append
 
 

@@ -261,7 +261,7 @@ def test_a_select_that_names_nothing_shows_no_refusal(project):
 def test_an_answer_that_tells_the_time_is_no_leak(project, order_app):
     seconds = iter([lambda: 0])
     order_app.server.on("GET /clock", lambda _: {"now": next(seconds, lambda: int(time.time()))()})
-    project.describe(create(), others(unchanged={"path": "/clock"}, **CONFIRMED))
+    project.describe(create(), others(unchanged={"path": "/clock"}))
 
     assert project.run().status(CELL, "guest") == "REVIEW"
 

@@ -118,8 +118,9 @@ def test_a_rule_on_the_body(path, body, expected):
 
 
 def test_a_stopped_request_is_told_its_class_and_the_rule_that_would_allow_it():
-    with pytest.raises(Stopped, match=r'write by its method.*\{method: POST, path: "/x", risk: read-only\}'):
+    with pytest.raises(Stopped, match="write by its method") as stopped:
         admit(guard(), permit(), "POST /x?secret=1")
+    assert '{method: POST, path: "/x", risk: read-only}' in stopped.value.request.advice
     with pytest.raises(Stopped, match="write by the rule at"):
         admit(guard({"risk": "write"}), permit(), "GET /x")
 

@@ -4,9 +4,9 @@ import pytest
 from support.judging import failures
 from support.server import Reply
 
-from e2e_verification.checks.text_search import contains_text
 from e2e_verification.drivers.http.charsets import decode
 from e2e_verification.expect.observation import Observation
+from e2e_verification.expect.text_search import contains_text
 
 NAME = "Zoë & Co"
 SPELLINGS = [

@@ -94,7 +94,7 @@ def clean_run(options: Options, progress: Progress) -> CleanupOutcome:
 def _kept(history: History) -> list[str]:
     """Return, in words, each write that is no residue and yet is not proven gone."""
     kept = [f"{write.intent.check} is never cleaned up" for write in history.writes if write.left_on_purpose]
-    unproven = (write for write in history.writes if write.ending and write.ending.status is Status.REVIEW)
+    unproven = (write for write in history.writes if write.clean_but_unproven)
     return [*kept, *(f"the cleanup of {write.intent.check} is REVIEW; its row says why" for write in unproven)]
 
 

@@ -22,6 +22,7 @@ class Pane:
     has_data: bool = False  # In a table or a field.
     has_picture: bool = False  # Or a frame, of some size.
     is_bare: bool = False  # Not even a heading or a control.
+    headings: str = ""  # Only of HTML that no browser drew, where nothing else tells content from a message.
 
     @property
     def is_a_message(self) -> bool:
@@ -35,7 +36,7 @@ class Pane:
 
     @property
     def is_empty(self) -> bool:
-        return not self.has_data and len(self.text) < NEXT_TO_NOTHING
+        return not self.has_data and len(self.text + self.headings) < NEXT_TO_NOTHING
 
 
 @dataclass
@@ -96,7 +97,9 @@ def read_markup(markup: str) -> tuple[Sequence[str], Pane]:
     pane = document.select_one("main, [role=main]") or document
     has_rows = any(cell.get_text(strip=True) for cell in pane.select("td:not(form td, :has(form, input))"))
     text = " ".join(each.strip() for each in pane.find_all(string=True) if not each.find_parent(_NO_CONTENT))
-    return everything, Pane(" ".join(text.split()), [*pane.stripped_strings], has_rows, has_data=has_rows)
+    headings = " ".join(each.get_text(strip=True) for each in pane.select(":is(h1, h2):not(form *)"))
+    pieces = [*pane.stripped_strings]
+    return everything, Pane(" ".join(text.split()), pieces, has_rows, has_data=has_rows, headings=headings)
 
 
 def split_last_segment(url: str) -> tuple[str, str, str]:

@@ -78,7 +78,7 @@ def journal_answers(journal: RunJournal, answers: Iterable[str]) -> None:
             event.effect = Effect.ADOPTED if done else Effect.NOT_DONE
             journal.append(event)
         elif not done:
-            event.kind, event.status = EventKind.CLEAN, Status.REVIEW
+            event.kind, event.status, event.effect = EventKind.CLEAN, Status.REVIEW, Effect.NOT_DONE
             journal.append(event)
 
 

@@ -7,13 +7,13 @@ from e2e_verification.checks.action import AccessSignals, ActionContext, ActionR
 from e2e_verification.checks.controls import downgrade
 from e2e_verification.checks.results import judged_row, observed_row, plain_row
 from e2e_verification.checks.tasks import Task
-from e2e_verification.checks.text_search import refusal_text_in
 from e2e_verification.documents.models.checks import AccessRow, Denied
 from e2e_verification.documents.values import render_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.evidence.records import AccessCell, CheckRecord
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 from e2e_verification.expect.http import ends_at, status_matches
+from e2e_verification.expect.text_search import refusal_text_in
 
 _DRAFT = Reason(ReasonCode.DRAFT, "a draft: this was observed, not decided; remove `draft: true` once it is intended")
 _UNDECIDED = (

@@ -6,10 +6,10 @@ from collections.abc import Collection
 from urllib.parse import urljoin
 
 from e2e_verification.checks.action import AccessSignals
-from e2e_verification.checks.text_search import contains_text
 from e2e_verification.drivers.auth.login_forms import is_login_page, shows_login_form
 from e2e_verification.drivers.http.messages import Response
 from e2e_verification.expect.observation import Download
+from e2e_verification.expect.text_search import contains_text
 
 _LOGIN_PAGE_BYTES = 500_000
 

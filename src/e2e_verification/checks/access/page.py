@@ -7,7 +7,6 @@ from e2e_verification.checks.access.http import file_holds
 from e2e_verification.checks.action import AccessSignals
 from e2e_verification.checks.pages.export import observe_export
 from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation, lack_of_content
-from e2e_verification.checks.text_search import contains_text
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import render_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
@@ -26,6 +25,7 @@ from e2e_verification.evidence.verdicts import Reason, ReasonCode
 from e2e_verification.expect.http import ends_at
 from e2e_verification.expect.observation import Comparison, Download
 from e2e_verification.expect.reading import reads_in
+from e2e_verification.expect.text_search import contains_text
 
 _SENT_ON = 302  # Stands for any way in which a page ends somewhere else.
 

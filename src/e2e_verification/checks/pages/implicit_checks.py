@@ -8,7 +8,6 @@ from e2e_verification.checks.controls import SAY_WHAT_IT_SHOWS, unproven
 from e2e_verification.checks.pages.error_ux import shows_a_spinner
 from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation
 from e2e_verification.checks.pages.role_checks import ForbiddenRoute
-from e2e_verification.checks.text_search import refusal_text_in
 from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.values import Lookup, render_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
@@ -20,6 +19,7 @@ from e2e_verification.drivers.http.retry import BUSY, expected_busy_statuses, ta
 from e2e_verification.evidence.verdicts import Reason, ReasonCode
 from e2e_verification.expect.http import ends_at, path_matches, status_matches
 from e2e_verification.expect.observation import Comparison
+from e2e_verification.expect.text_search import refusal_text_in
 
 _MOST_NOTES = 10
 _NEEDED_KINDS = DATA_KINDS | {"Document", "Script"}

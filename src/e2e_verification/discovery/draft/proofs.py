@@ -7,11 +7,11 @@ from urllib.parse import unquote
 
 from bs4 import BeautifulSoup
 
-from e2e_verification.checks.text_search import contains_text
 from e2e_verification.discovery.crawl.links import texts_in
 from e2e_verification.discovery.crawl.parameters import items_in, json_of, leaves_of
 from e2e_verification.discovery.crawl.surfaces import Cell, Sample
 from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.expect.text_search import contains_text
 
 _CANDIDATES = 60
 _MOST_NAMES = 5000

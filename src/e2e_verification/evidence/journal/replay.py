@@ -45,6 +45,12 @@ class Write:
         return self.ending is not None and self.ending.kind is EventKind.CLEAN
 
     @property
+    def clean_but_unproven(self) -> bool:
+        """Whether its cleanup lacked a control, and the operator has not said that nothing is there."""
+        ending = self.ending
+        return ending is not None and ending.status is Status.REVIEW and ending.effect is not Effect.NOT_DONE
+
+    @property
     def open(self) -> bool:
         """Whether it has left something on the target, or may have."""
         return self.intent.leaves and self.may_have_happened and not self.clean
