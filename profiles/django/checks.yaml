@@ -55,4 +55,11 @@ scenarios:
       - id: others
         access:
           - {id: read, path: "/orders/${order_id}/", allow: [boss, alice, bob], proof: "${marker}"}
-          - {id: change, method: PATCH, path: "/orders/${order_id}/", body: {status: new}, allow: [boss, bob]}
+          - id: change
+            method: PATCH
+            path: /orders/${order_id}/
+            body: {status: new}
+            allow: [boss, bob]
+            unchanged: {path: "/orders/${order_id}/", select: $.status}
+            confirm: bob
+            cleanup: {covered_by: create}

@@ -14,7 +14,7 @@ api_probes:
 
 scenarios:
   - id: repository-lifecycle
-    title: A new private repository can be changed, and stays private
+    title: A new private repository is changed and published by its owner, and by no stranger
     role: alice
     tags: [http]
     steps:
@@ -41,7 +41,14 @@ scenarios:
       - id: others
         access:
           - {id: read, path: "/repos/alice/${marker}", allow: [boss, alice], proof: A note for its owner}
-          - {id: publish, method: PATCH, path: "/repos/alice/${marker}", body: {private: false}, allow: [boss, alice]}
+          - id: publish
+            method: PATCH
+            path: /repos/alice/${marker}
+            body: {private: false}
+            allow: [boss, alice]
+            unchanged: {path: "/repos/alice/${marker}", select: $.private}
+            confirm: alice
+            cleanup: {covered_by: create}
 
   - id: issue-lifecycle
     title: Anyone with an account may open an issue, which only the administrator can delete

@@ -12,3 +12,15 @@ def gitea(tmp_path_factory):
 def django(tmp_path_factory):
     with launched("django", tmp_path_factory.mktemp("django")) as app:
         yield app
+
+
+@pytest.fixture(scope="module")
+def wagtail(tmp_path_factory):
+    with launched("wagtail", tmp_path_factory.mktemp("wagtail")) as app:
+        yield app
+
+
+@pytest.fixture(scope="module")
+def directus(tmp_path_factory):
+    with launched("directus", tmp_path_factory.mktemp("directus")) as app:
+        yield app

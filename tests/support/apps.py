@@ -1,11 +1,13 @@
-"""Starts the real Gitea and Django applications."""
+"""Starts the real applications of tests/apps/launch, and reads runs against them."""
 
 import socket
+import sqlite3
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import yaml
 from dotenv import dotenv_values
 
 LAUNCH = Path(__file__).resolve().parents[1] / "apps" / "launch"
@@ -14,8 +16,13 @@ LAUNCH = Path(__file__).resolve().parents[1] / "apps" / "launch"
 @dataclass
 class App:
     url: str
-    env: dict  # BASE_URL, and the password and token of BOSS, ALICE and BOB.
+    env: dict  # BASE_URL, and each account's password and token, as in ALICE_PASSWORD.
     data: Path
+
+    def sql(self, statement):
+        """Run a statement in the database of Django or Wagtail."""
+        with closing(sqlite3.connect(self.data / "app" / "db.sqlite3", timeout=30)) as database, database:
+            return database.execute(statement).fetchall()
 
 
 def free_port():
@@ -33,3 +40,24 @@ def launched(name, data):
         yield App(env["BASE_URL"], env, data)
     finally:
         subprocess.run([*command, "stop", *place], check=True)
+
+
+def logins_of(folder):
+    """The profile in this folder, without its checks."""
+    profile = yaml.safe_load((folder / "profile.yaml").read_bytes())
+    return {key: value for key, value in profile.items() if key not in ("include", "known")}
+
+
+def try_write_row(cli, app, profile, row, risk="write"):
+    """Run one access row that writes, under the id `row`."""
+    cli.write("profile.yaml", profile | {"access": [{"id": "row", **row}]})
+    step = {"id": "writes", "harness": "access", "risk": risk, "approval": "writes"}
+    cli.write("workflow.yaml", {"version": 1, "name": "one-row", "profile": "profile.yaml", "steps": [step]})
+    return cli("run", "--workflow", "workflow.yaml", "--run-dir", "run", "--approve", "writes", env=app.env)
+
+
+def findings(result):
+    """The reason code of each check that ran and did not pass, by its id and role."""
+    return {
+        (row["id"], row["role"]): row["reason_code"] for row in result.rows if row["status"] not in ("PASS", "SKIP")
+    }

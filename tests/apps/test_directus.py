@@ -1,0 +1,103 @@
+import shlex
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from support.apps import findings, logins_of, try_write_row
+from support.cli import ROOT
+
+pytestmark = [pytest.mark.apps, pytest.mark.timeout(900)]
+PROFILES = ROOT / "profiles" / "directus"
+RUN = ("run", "--workflow", PROFILES / "workflow.yaml", "--run-dir", "run")
+APPROVALS = ("--approve", "exports", "--approve", "fixture-write", "--approve", "fixture-delete")
+EMPLOYEE, MANAGER = "00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002"
+OVER_GRANTS = {
+    "employees-read-salaries": ((EMPLOYEE, "read", "salaries"), {("salaries", "alice"), ("salaries", "bob")}),
+    "managers-read-every-field": ((MANAGER, "read", "expenses"), {("audit-note", "carol")}),
+    "employees-change-any-note": ((EMPLOYEE, "update", "notes"), {("note-lifecycle/others/change", "bob")}),
+    "managers-delete-any-note": ((MANAGER, "delete", "notes"), {("note-lifecycle/others/delete", "carol")}),
+    "managers-change-any-expense": ((MANAGER, "update", "expenses"), {("expense-approval/others/raise", "carol")}),
+    "managers-add-salaries": ((MANAGER, "create", "salaries"), {("add-salary", "carol")}),
+}
+
+
+@pytest.fixture
+def boss(directus):
+    with httpx.Client(base_url=directus.url, timeout=60, trust_env=False) as client:
+        account = {"email": "boss@example.com", "password": directus.env["BOSS_PASSWORD"]}
+        token = client.post("/auth/login", json=account).json()["data"]["access_token"]
+        client.headers["Authorization"] = f"Bearer {token}"
+        yield client
+
+
+@pytest.fixture(autouse=True)
+def nothing_is_left(boss):
+    def content():
+        return [boss.get(f"/items/{name}").json()["data"] for name in ("notes", "expenses", "salaries")]
+
+    before = content()
+    yield
+    assert content() == before
+
+
+@contextmanager
+def granted(boss, policy, action, collection):
+    rule = {"policy": policy, "action": action, "collection": collection, "fields": ["*"]}
+    added = boss.post("/permissions", json=rule).json()["data"]["id"]
+    try:
+        yield
+    finally:
+        boss.delete(f"/permissions/{added}").raise_for_status()
+
+
+def test_the_healthy_site_passes_every_check(cli, directus):
+    result = cli(*RUN, *APPROVALS, env=directus.env)
+
+    assert (result.run["status"], {row["status"] for row in result.rows}) == ("PASS", {"PASS"}), result.stdout
+    assert cli("audit", "--run-dir", "run", env=directus.env).exit_code == 0
+
+
+@pytest.mark.parametrize(("grant", "leaks"), OVER_GRANTS.values(), ids=OVER_GRANTS)
+def test_an_over_grant_is_a_leak_at_its_cells(cli, directus, boss, grant, leaks):
+    with granted(boss, *grant):
+        result = cli(*RUN, *APPROVALS, env=directus.env)
+
+    assert (result.run["status"], findings(result)) == ("FAIL", dict.fromkeys(leaks, "leak")), result.stdout
+    # What a leak changed was the scenario's own object, which is gone.
+    cleanup = cli("cleanup", "--run-dir", "run", env=directus.env)
+    assert (cleanup.exit_code, "Nothing is left" in cleanup.output) == (0, True), cleanup.output
+    assert "--resolve" not in result.output
+
+
+def test_a_mistyped_address_that_is_refused_to_all_does_not_pass(cli, directus):
+    row = {"method": "DELETE", "path": "/items/notez/1", "allow": ["boss", "alice"]}
+
+    result = try_write_row(cli, directus, logins_of(PROFILES), row, risk="destructive")
+
+    assert findings(result) == {("row", role): "unproven" for role in ("bob", "carol", "anonymous")}
+
+
+def test_a_leak_without_a_cleanup_is_residue_until_the_printed_command_settles_it(cli, directus, boss):
+    row = {"method": "PATCH", "path": "/items/notes/1", "body": {"title": "Changed"}, "allow": ["boss", "alice"]}
+    with granted(boss, EMPLOYEE, "update", "notes"):
+        result = try_write_row(cli, directus, logins_of(PROFILES), row)
+    boss.patch("/items/notes/1", json={"title": "Dentist on Friday"}).raise_for_status()
+
+    assert findings(result) == {("row", "bob"): "leak", ("row/cleanup", "bob"): "residue"}
+    [command] = {line.strip() for line in result.output.splitlines() if "--resolve" in line}
+    assert cli(*shlex.split(command)[1:], env=directus.env).exit_code == 0
+
+
+def test_a_page_that_draws_not_found_is_no_access(cli, directus):
+    row = {"id": "row", "route": "/admin/content/salaries", "allow": ["alice"], "skip": ["boss", "bob", "carol"]}
+    cli.write("profile.yaml", logins_of(PROFILES) | {"access": [row]})
+
+    result = cli("browser", "--config", "profile.yaml", "--run-dir", "run", env=directus.env)
+
+    assert findings(result)["row", "alice"] == "unproven"
+
+
+def test_pages_and_controls(cli, directus):
+    result = cli("run", "--workflow", PROFILES / "workflow-browser.yaml", "--run-dir", "run", env=directus.env)
+
+    assert result.run["status"] == "PASS", result.stdout

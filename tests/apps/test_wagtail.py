@@ -1,0 +1,125 @@
+import httpx
+import pytest
+from support.apps import findings, logins_of, try_write_row
+from support.cli import ROOT
+
+pytestmark = [pytest.mark.apps, pytest.mark.timeout(600)]
+PROFILES = ROOT / "profiles" / "wagtail"
+RUN = ("run", "--workflow", PROFILES / "workflow.yaml", "--run-dir", "run")
+APPROVALS = ("--approve", "exports", "--approve", "fixture-write")
+CONTENT = (
+    "select id, draft_title, live from wagtailcore_page union all select id, title, file from wagtaildocs_document"
+)
+
+# A table of permissions, and its column that says where one holds.
+SITE = ("auth_group_permissions", None)
+PAGE = ("wagtailcore_grouppagepermission", "page_id")
+COLLECTION = ("wagtailcore_groupcollectionpermission", "collection_id")
+NEWSROOM, CAREERS, NEWSROOM_FILES = 4, 6, 2
+OVER_GRANTS = {
+    "carol-manages-users": (("Moderators", "change_user", SITE, None), {("users", "carol")}),
+    "bob-edits-the-newsroom": (
+        ("Careers editors", "change_page", PAGE, NEWSROOM),
+        {
+            ("draft-of-alice", "bob"),
+            ("preview", "bob"),
+            ("delete-form", "bob"),
+            ("page-lifecycle/private/read", "bob"),
+            ("page-lifecycle/others/edit", "bob"),
+        },
+    ),
+    "alice-publishes": (
+        ("Newsroom editors", "publish_page", PAGE, NEWSROOM),
+        {("page-lifecycle/others/publish", "alice")},
+    ),
+    "alice-adds-to-careers": (("Newsroom editors", "add_page", PAGE, CAREERS), {("add-to-careers", "alice")}),
+    "bob-has-the-newsroom-files": (
+        ("Careers editors", "change_document", COLLECTION, NEWSROOM_FILES),
+        {("document-of-alice", "bob"), ("document-lifecycle/others/rename", "bob")},
+    ),
+}
+
+
+def rename(title):
+    return {"method": "POST", "path": "/admin/documents/edit/1/", "form": {"title": title, "collection": 2}}
+
+
+# It is a false claim: alice may rename her document.
+ONLY_BOSS_RENAMES = {
+    **rename("Renamed by ${role}"),
+    "allow": ["boss"],
+    "cleanup": {
+        "remove": rename("Merger term sheet"),
+        "verify": {"path": "/admin/api/main/documents/1/", "expect": {"json": {"$.title": "Merger term sheet"}}},
+    },
+}
+
+
+@pytest.fixture(autouse=True)
+def nothing_is_left(wagtail):
+    before = wagtail.sql(CONTENT)
+    yield
+    assert wagtail.sql(CONTENT) == before
+    assert len(list((wagtail.data / "app" / "media" / "documents").iterdir())) == 2
+
+
+def test_the_healthy_site_passes_every_check(cli, wagtail):
+    result = cli(*RUN, *APPROVALS, env=wagtail.env)
+
+    assert (result.run["status"], {row["status"] for row in result.rows}) == ("PASS", {"PASS"}), result.stdout
+    assert cli("audit", "--run-dir", "run", env=wagtail.env).exit_code == 0
+
+
+@pytest.mark.parametrize(("grant", "leaks"), OVER_GRANTS.values(), ids=OVER_GRANTS)
+def test_an_over_grant_is_a_leak_at_its_cells(cli, wagtail, grant, leaks):
+    group, permission, (table, column), place = grant
+    values = {
+        "group_id": f"(select id from auth_group where name = '{group}')",
+        "permission_id": f"(select id from auth_permission where codename = '{permission}')",
+        **({column: str(place)} if column else {}),
+    }
+    [(added,)] = wagtail.sql(
+        f"insert into {table} ({', '.join(values)}) values ({', '.join(values.values())}) returning id"
+    )
+    try:
+        result = cli(*RUN, *APPROVALS, env=wagtail.env)
+    finally:
+        wagtail.sql(f"delete from {table} where id = {added}")
+
+    assert (result.run["status"], findings(result)) == ("FAIL", dict.fromkeys(leaks, "leak")), result.stdout
+
+
+@pytest.mark.parametrize(
+    ("confirm", "code"), [({}, "unproven"), ({"confirm": "boss"}, "control-failed")], ids=["alone", "confirmed"]
+)
+def test_a_refusal_for_lack_of_the_csrf_token_does_not_pass(cli, wagtail, confirm, code):
+    profile = logins_of(PROFILES)
+    del profile["api_login"]["csrf"]
+
+    result = try_write_row(cli, wagtail, profile, ONLY_BOSS_RENAMES | confirm)
+
+    assert findings(result)["row", "alice"] == code
+
+
+@pytest.mark.parametrize("confirm", [{}, {"confirm": "boss"}], ids=["alone", "confirmed"])
+def test_a_forbidden_form_post_that_succeeds_with_a_redirect_is_a_leak(cli, wagtail, confirm):
+    result = try_write_row(cli, wagtail, logins_of(PROFILES), ONLY_BOSS_RENAMES | confirm)
+
+    assert (result.exit_code, findings(result)) == (2, {("row", "alice"): "leak"}), result.stdout
+
+
+def test_a_document_whose_content_encoding_is_no_encoding_is_read(cli, wagtail):
+    path = "/documents/1/alice.txt"
+    assert httpx.get(wagtail.url + path, trust_env=False).headers["Content-Encoding"] == "None"
+    row = {"id": "row", "path": path, "allow": ["boss", "alice", "bob", "carol"], "proof": "Merger term sheet"}
+    cli.write("profile.yaml", logins_of(PROFILES) | {"access": [row]})
+
+    result = cli("api", "--config", "profile.yaml", "--run-dir", "run", env=wagtail.env)
+
+    assert findings(result) == {("row", "anonymous"): "leak"}, result.stdout
+
+
+def test_pages_and_controls(cli, wagtail):
+    result = cli("run", "--workflow", PROFILES / "workflow-browser.yaml", "--run-dir", "run", env=wagtail.env)
+
+    assert result.run["status"] == "PASS", result.stdout
