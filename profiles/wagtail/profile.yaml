@@ -37,3 +37,7 @@ roles:
 
 # Wagtail refuses with a redirect to the dashboard. A form that works redirects too, but elsewhere.
 denied: {redirect: [/admin/]}
+
+risks:
+  # An open editor tells the others that it is open. Nothing depends on the answer.
+  - {method: POST, path: "/admin/editing-sessions/**", drop: true}

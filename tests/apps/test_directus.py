@@ -3,7 +3,7 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
-from support.apps import findings, logins_of, try_write_row
+from support.apps import findings, leaks_in, logins_of, try_write_row
 from support.cli import ROOT
 
 pytestmark = [pytest.mark.apps, pytest.mark.timeout(900)]
@@ -62,7 +62,7 @@ def test_an_over_grant_is_a_leak_at_its_cells(cli, directus, boss, grant, leaks)
     with granted(boss, *grant):
         result = cli(*RUN, *APPROVALS, env=directus.env)
 
-    assert (result.run["status"], findings(result)) == ("FAIL", dict.fromkeys(leaks, "leak")), result.stdout
+    assert (result.run["status"], leaks_in(result)) == ("FAIL", leaks), result.stdout
     # What a leak changed was the scenario's own object, which is gone.
     cleanup = cli("cleanup", "--run-dir", "run", env=directus.env)
     assert (cleanup.exit_code, "Nothing is left" in cleanup.output) == (0, True), cleanup.output

@@ -1,6 +1,6 @@
 import httpx
 import pytest
-from support.apps import findings, logins_of, try_write_row
+from support.apps import findings, leaks_in, logins_of, try_write_row
 from support.cli import ROOT
 
 pytestmark = [pytest.mark.apps, pytest.mark.timeout(600)]
@@ -86,7 +86,7 @@ def test_an_over_grant_is_a_leak_at_its_cells(cli, wagtail, grant, leaks):
     finally:
         wagtail.sql(f"delete from {table} where id = {added}")
 
-    assert (result.run["status"], findings(result)) == ("FAIL", dict.fromkeys(leaks, "leak")), result.stdout
+    assert (result.run["status"], leaks_in(result)) == ("FAIL", leaks), result.stdout
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from support.browsing import page, probes, profile, run_steps, verdict
 
 pytestmark = pytest.mark.browser
 
-TRACK = "fetch('/track', {method: 'PATCH'})"
-DROP_IT = 'put {method: PATCH, path: "/track", drop: true} first under `risks`'
+TRACK = "fetch('/track/57', {method: 'PATCH'})"
+DROP_IT = 'put {method: PATCH, path: "/track/*", drop: true} first under `risks`'
 
 
 def test_a_pages_own_write_is_to_be_dropped_and_only_a_steps_write_may_want_a_class(cli, server):

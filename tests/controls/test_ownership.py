@@ -245,3 +245,10 @@ def test_a_sweep_finds_what_a_later_step_renamed_and_then_proves_that_nothing_is
 
     assert ([_sweep(project).exit_code for _ in range(2)], order_app.leftovers) == ([0, 0], [])
     assert "Nothing is left" in _sweep(project).stdout
+
+
+def test_an_id_may_come_from_find_for_the_cleanup_and_from_a_later_read_for_the_steps(project, order_app):
+    look_up = {"id": "look-up", "path": "/orders", "query": {"q": "${marker}"}, "capture": {"id": "$.items[0].id"}}
+    project.describe(without(create(), "capture"), look_up, CHANGE)
+
+    assert (project.run().run["status"], order_app.leftovers) == ("PASS", [])

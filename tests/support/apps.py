@@ -56,6 +56,14 @@ def try_write_row(cli, app, profile, row, risk="write"):
     return cli("run", "--workflow", "workflow.yaml", "--run-dir", "run", "--approve", "writes", env=app.env)
 
 
+def leaks_in(result):
+    """The id and role of each leak. The other cells of a row that a leak has stopped are left out."""
+    found = findings(result)
+    leaking = {check for (check, _), code in found.items() if code == "leak"}
+    assert all(code == "leak" or (code == "unproven" and check in leaking) for (check, _), code in found.items()), found
+    return {cell for cell, code in found.items() if code == "leak"}
+
+
 def findings(result):
     """The reason code of each check that ran and did not pass, by its id and role."""
     return {

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from urllib.parse import parse_qsl, unquote
 
+from e2e_verification.drivers.urls import ID_SEGMENT
+
 PARAMETER = re.compile(r"(?<!\$)\{([^{}/]+)\}")
-_IDENTIFIER = re.compile(r"\d+|(?=.*\d)[0-9a-fA-F-]{7,}|[A-Za-z]{1,8}[-_]\d+|(?=(?:\D*\d){3})[\w-]{12,}")
 _SLUG = re.compile(r"\w+(?:-\w+){3,}")
 _FILE_TYPE = re.compile(r"\.[A-Za-z]\w{1,4}$")
 
@@ -42,7 +43,7 @@ def folded(address: str, names: Collection[str] = ()) -> str:
 
 def _folded_segment(segment: str, names: Collection[str]) -> str:
     stem = _FILE_TYPE.sub("", segment)
-    if len(stem) < 200 and _IDENTIFIER.fullmatch(stem):
+    if len(stem) < 200 and ID_SEGMENT.fullmatch(stem):
         return "{id}" + segment[len(stem) :]
     if unquote(segment) in names or _SLUG.fullmatch(segment):
         return "{name}"

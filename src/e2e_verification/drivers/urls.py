@@ -7,6 +7,8 @@ from urllib.parse import unquote
 
 import httpx
 
+# A segment of a path that names one object among many.
+ID_SEGMENT = re.compile(r"\d+|(?=.*\d)[0-9a-fA-F-]{7,}|[A-Za-z]{1,8}[-_]\d+|(?=(?:\D*\d){3})[\w-]{12,}")
 NEXT_ADDRESS_SECONDS = 0.25  # After which a host's next address is tried as well (RFC 8305).
 _ABSOLUTE = re.compile(r"https?://", re.IGNORECASE)
 _WEB_SCHEMES = {"ws": "http", "wss": "https"}

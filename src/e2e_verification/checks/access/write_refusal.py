@@ -50,11 +50,11 @@ def sent_with(action: Action, context: ActionContext, scenario: Sequence[Task]) 
     csrf = session.login.csrf
     tokens = {_TOKEN + name for name in names if CSRF_NAME.search(name) or (csrf and name == csrf.header.lower())}
     own_names = {"role", "token", *(context.role.vars if context.role else ())}
-    read_earlier = {name for task in scenario if not task.risk.mutates for name in task.check.capture}
-    random = {name for name in read_earlier & action.names() if _LIKE_A_TOKEN.fullmatch(as_text(context.scope(name)))}
+    captured = {name for task in scenario if not task.risk.mutates for name in task.check.capture}
     in_path = dict(parse_qsl((action.path or "").partition("?")[2]))
     for leaf in leaves_of([action.headers, action.form, action.body, action.query, {**in_path}]):
-        if CSRF_NAME.search(leaf.name) or not random.isdisjoint(names_in(leaf.value)):
+        values = (as_text(context.scope(name)) for name in captured.intersection(names_in(leaf.value)))
+        if CSRF_NAME.search(leaf.name) or any(map(_LIKE_A_TOKEN.fullmatch, values)):
             # One that was captured is some role's token, whoever sends it.
             shared = ",".join(sorted(set(names_in(leaf.value)) - own_names))
             tokens.add(_TOKEN + leaf.name.lower() + (shared and f"={shared}"))

@@ -15,6 +15,7 @@ from e2e_verification.drivers.clock import Clock, task_clock
 from e2e_verification.drivers.errors import Stopped, reason_of
 from e2e_verification.drivers.guard import NotPermitted, Outgoing, Unpermitted
 from e2e_verification.drivers.permit import Permit, Ticket
+from e2e_verification.drivers.urls import ID_SEGMENT
 from e2e_verification.evidence.verdicts import Reason
 
 if TYPE_CHECKING:
@@ -104,8 +105,10 @@ class StoppedRequest:
 
 def how_to_drop(write: Unpermitted) -> str:
     """Return the advice for a write that a page sends by itself."""
+    segments = ("*" if ID_SEGMENT.fullmatch(each) else each for each in write.path.split("/"))
+    for_any_id = replace(write, path="/".join(segments))  # The next page sends it with another id.
     return (
-        f"put {write.rule('drop: true')} first under `risks`, "
+        f"put {for_any_id.rule('drop: true')} first under `risks`, "
         "with `risk: read-only` in place of `drop: true` if it changes nothing and the page needs it"
     )
 
