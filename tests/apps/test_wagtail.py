@@ -123,3 +123,25 @@ def test_pages_and_controls(cli, wagtail):
     result = cli("run", "--workflow", PROFILES / "workflow-browser.yaml", "--run-dir", "run", env=wagtail.env)
 
     assert result.run["status"] == "PASS", result.stdout
+
+
+def test_a_drafted_matrix_passes_once_reviewed_and_fails_when_bob_becomes_a_superuser(cli, wagtail):
+    profile = logins_of(PROFILES) | {"include": ["access.yaml"]}
+    del profile["denied"]
+    cli.write("profile.yaml", profile)
+    draft = cli.write("access.yaml", "access: []\n")
+    assert cli("discover", "--config", "profile.yaml", "--max-pages", "25", env=wagtail.env).exit_code == 0
+    reviewed = draft.read_text("utf-8").replace(", draft: true", "")
+    # Wagtail sends bob from another section to his own, which one cell alone does not show to be a refusal.
+    draft.write_text(reviewed.replace("undecided: [bob]", "denied: {redirect: [/admin/pages/6/]}"), "utf-8")
+
+    def run(name):
+        return cli("all", "--config", "profile.yaml", "--run-dir", name, env=wagtail.env)
+
+    assert run("healthy").run["status"] == "PASS"
+    wagtail.sql("update auth_user set is_superuser = 1 where username = 'bob'")
+    try:
+        leaks = leaks_in(run("over-granted"))
+    finally:
+        wagtail.sql("update auth_user set is_superuser = 0 where username = 'bob'")
+    assert {role for _, role in leaks} == {"bob"}

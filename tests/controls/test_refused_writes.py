@@ -297,3 +297,11 @@ def test_what_a_refusals_redirect_leads_to_is_removed_only_if_it_is_ours(project
 
     assert (result.status("create", "guest"), result.run["residue"]) == (status, [])
     assert (order_app.foreign_touched, order_app.leftovers) == (0, [])
+
+
+def test_the_name_of_a_csrf_token_in_the_journal_is_no_secret(project):
+    project.describe(create() | {"headers": {"X-CSRFToken": "${token}"}})
+    project.run()
+
+    assert "csrf:x-csrftoken" in (project.run_dir / "journal.jsonl").read_text("utf-8")
+    assert project.cli("audit", "--run-dir", "run").exit_code == 0

@@ -78,8 +78,11 @@ def test_a_precondition_blocks_before_any_write(project):
 
 
 @pytest.mark.parametrize(("goes_on", "change"), [(True, "PASS"), (False, "SKIP")])
-def test_continue_goes_on_after_a_read_that_fails(project, goes_on, change):
-    project.describe(create(), READ | {"expect": {"status": 418}, "continue": goes_on}, CHANGE)
+@pytest.mark.parametrize(
+    "read", [READ | {"expect": {"status": 418}}, {"id": "read", "access": [READ | {"allow": ["clerk"]}]}]
+)
+def test_continue_goes_on_after_a_read_that_fails(project, read, goes_on, change):
+    project.describe(create(), read | {"continue": goes_on}, CHANGE)
     result = project.run()
     assert (result.run["status"], result.status("order/change")) == ("FAIL", change)
 

@@ -76,6 +76,7 @@ class Task:
     forgery: str | None = None
     shared: bool = False  # Other roles have a task of the same id in this scenario.
     precondition: bool = False  # It stands under `requires`.
+    continues: bool = False  # It is a read of a step with `continue: true`.
 
     @property
     def role_name(self) -> str:
@@ -161,10 +162,12 @@ class Expander:
             if check.access:
                 inner = replace(self, bindings=bindings)
                 for row in check.access:
-                    yield from inner.of_access_row(row, f"{name}/", group)
+                    for cells in inner.of_access_row(row, f"{name}/", group):
+                        yield [replace(cell, continues=check.continue_ and not cell.risk.mutates) for cell in cells]
                 continue
             for role in [*check.roles] or (check.role or self.role,):
                 task = self._task(name, check, role, bindings, group, shared=len(check.roles) > 1)
+                task = replace(task, continues=True) if check.continue_ else task
                 yield [*_forgeries(task), task]
 
     def of_access_row(self, row: AccessRow, prefix: str = "", group: str = "") -> Iterator[list[Task]]:

@@ -21,7 +21,7 @@ from e2e_verification.drivers.permit import Permit
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 
-_CHANGED = "this role must be refused, but its request changed something, although it was answered with {status}"
+_CHANGED = "this role must be refused, but its request changed something (status {status})"
 _SENT_ON = (
     "this role must be refused, but was sent on to {path} as after a success; "
     "if that is how the application refuses, `unchanged` and `confirm` will show it"

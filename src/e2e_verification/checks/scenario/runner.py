@@ -10,7 +10,6 @@ from e2e_verification.checks.scenario.origin import prove_origin_answers
 from e2e_verification.checks.scenario.stubs import account_for_calls, lend_stubs
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
-from e2e_verification.documents.models.checks import Check
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
@@ -75,7 +74,7 @@ class ScenarioRunner:
                 row.set_verdict(
                     Status.BLOCKED, Reason(ReasonCode.PRECONDITION_FAILED, wording, title=title, cause=row.cause)
                 )
-            if not row.status.stands and not (isinstance(task.check, Check) and task.check.continue_):
+            if not row.status.stands and not task.continues:
                 stopped_at = task.group
         account_for_calls(state, self.job, stubs)
 
