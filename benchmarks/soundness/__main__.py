@@ -48,7 +48,7 @@ def main() -> int:
         print(json.dumps(figures))
     else:
         for name, count in figures.items():
-            shown = [] if name == "applications" else examples[name][:3]
+            shown = [] if name == "applications" else examples[name][: 30 if name in FAILURES else 3]
             print(f"{count:>6}  {name}", *[f"(seeds {', '.join(map(str, shown))})"] * bool(shown))
     return int(any(figures[name] for name in FAILURES))
 
