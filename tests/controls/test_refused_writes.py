@@ -305,3 +305,15 @@ def test_the_name_of_a_csrf_token_in_the_journal_is_no_secret(project):
 
     assert "csrf:x-csrftoken" in (project.run_dir / "journal.jsonl").read_text("utf-8")
     assert project.cli("audit", "--run-dir", "run").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("refusal", "success", "keys"), [(404, 200, {}), (422, 200, {}), (404, redirect("/x"), {"unchanged": UNCHANGED})]
+)
+def test_a_step_that_went_through_once_stays_failed_through_retries(project, order_app, refusal, success, keys):
+    answers = iter([lambda commit: commit() and success])
+    order_app.around = lambda name, commit: next(answers, lambda _: refusal)(commit) if name == "change" else commit()
+    change = {"id": "change", "method": "PATCH", "path": ORDER, "body": {"quantity": 9}, "expect": {"status": refusal}}
+    project.describe(create(), change | keys, step={"retries": 1, "idempotent": True})
+
+    assert (project.run().row("order/change")["reason_code"], project.mutations.count("PATCH /orders/2")) == ("leak", 1)

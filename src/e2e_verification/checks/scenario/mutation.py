@@ -193,8 +193,8 @@ class Mutation:
         else:
             result.controls += look.controls
             row = judged_row(task, result, self._state.target.redactor)
-            if look.changed and row.status is not Status.FAIL:
-                row.set_verdict(*_CHANGED)
+            if look.changed and row.reason_code != ReasonCode.LEAK:
+                row.set_verdict(*(_NOT_REFUSED if row.status is Status.FAIL else _CHANGED))
         accepted = context.permit.effect in (Effect.DONE, Effect.PARTIAL) or (result.holds and _is_no_error(result))
         if accepted:  # An error's body may hold an id of anything.
             self._journal.save_captures(task, {**self._journal.captures_of(task), **found})
