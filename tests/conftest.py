@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import time
 
@@ -17,6 +18,12 @@ _BROWSER_PATH = os.environ.get("E2E_BROWSER_PATH", "")
 
 def pytest_addoption(parser):
     parser.addoption("--update-golden", action="store_true", help="Rewrite the files in tests/golden/expected.")
+
+
+def pytest_collection_finish():
+    """Collect garbage as seldom as the command line does, and never among the tests themselves."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 def pytest_runtest_setup(item):
