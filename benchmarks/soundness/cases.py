@@ -110,8 +110,6 @@ class Case:
         """Why no run of this profile can see this difference, if that is so. It never asks what the tool said."""
         if name in row.allow:
             return self._limit_of_lockout(row, name)
-        if row.once and row.kind == "absence":
-            return "a check of an absent text fails once, and passes as flaky under `retries`"
         if row.writes:
             return self._limit_of_write(row, name)
         if row.mistyped and not row.tries_an_allowed_role and row.kind != "absence":

@@ -212,3 +212,17 @@ def test_a_media_type_is_known_in_any_letter_case(app):
     app.server.on("GET /api/admin/.*", lambda request: Reply(200, not_found(request), {"content-type": "Text/HTML"}))
 
     assert app.api(api_probes=[{"id": "x", "role": "boss", "path": "/admin/payrol"}]).status("x") == "REVIEW"
+
+
+@pytest.mark.parametrize(
+    "expect", [{"text": {"not": {"contains": "Quill"}}}, {"json": {"$.staff": {"each": {"not": {"equals": "Quill"}}}}}]
+)
+@pytest.mark.parametrize(("first", "status"), [(200, "REVIEW"), (500, "PASS")])
+def test_a_retry_does_not_undo_the_sight_of_what_must_be_absent(app, expect, first, status):
+    answers = iter([Reply(first, {"staff": ["Quill"]}), 500])
+    app.server.on("GET /api/staff", lambda _: next(answers, {"staff": ["Reed"]}))
+    app.profile(api_probes=[{"id": "x", "role": "clerk", "path": "/staff", "expect": expect}])
+    app.workflow({"id": "s", "harness": "api-probes", "retries": 2})
+    probe = app.run().row("x")
+
+    assert (probe["status"], probe["flaky"]) == (status, True)

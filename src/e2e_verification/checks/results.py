@@ -39,6 +39,8 @@ def judged_row(task: Task, result: ActionResult, redactor: Redactor) -> CheckRec
         verdict = Verdict(Status.FAIL, failed_expectation(failed[0]))
         if _was_let_in(task, result):
             verdict = Verdict(Status.FAIL, Reason(ReasonCode.LEAK, "{miss}", miss=failed[0]))
+        elif (result.seen.status or 0) < 400 and any(each.forbidden for each in failed):
+            verdict = Verdict(Status.FAIL, Reason(ReasonCode.FORBIDDEN_CONTENT, "{miss}", miss=failed[0]))
     row = observed_row(task, result, redactor, *verdict)
     row.expected = "\n".join(each.expected for each in failed or result.comparisons)
     row.observed = "\n".join(each.observed for each in failed) or row.observed

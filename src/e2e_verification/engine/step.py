@@ -12,7 +12,7 @@ from e2e_verification.engine.plan import PlannedStep
 from e2e_verification.engine.results import apply_known, executed, unexpected_passes
 from e2e_verification.engine.scheduler import ScheduledJob, Scheduler
 from e2e_verification.evidence.records import CheckRecord, StepResult, UnexpectedPass, now
-from e2e_verification.evidence.verdicts import ReasonCode, Status
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 
 
 class StepRun:
@@ -32,6 +32,7 @@ class StepRun:
         )
         self._progress = progress
         self._known = planned.step_plan.target.profile.known if planned.step_plan.target else []
+        self._saw_forbidden: dict[tuple[str, str], Reason] = {}  # By id and role, from any attempt.
         self.unexpected_passes: list[UnexpectedPass] = []
 
     async def run(self, earlier_attempts: int = 0) -> StepResult:
@@ -116,6 +117,10 @@ class StepRun:
             apply_known(scheduled.result.rows, self._known, date.today())
             for row in scheduled.result.rows:
                 row.position = scheduled.position
+                if row.reason_code == ReasonCode.FORBIDDEN_CONTENT:
+                    self._saw_forbidden[row.id, row.role] = row.cause
+                elif row.status is Status.PASS and (seen := self._saw_forbidden.get((row.id, row.role))):
+                    row.set_verdict(Status.REVIEW, seen.within("a retry passed, but an earlier try did not: {cause}"))
                 row.flaky = before is not scheduled and row.status.stands and (row.id, row.role) in failed_before
             self._jobs[scheduled.position] = scheduled
         return [row for scheduled in self._jobs.values() for row in scheduled.result.rows]

@@ -39,6 +39,7 @@ class ReasonCode(StrEnum):
     """The cause of a result, for programs. The codes are stored, so none is ever renamed; see docs/evidence.md."""
 
     EXPECTATION_FAILED = "expectation-failed"
+    FORBIDDEN_CONTENT = "forbidden-content"
     LEAK = "leak"
     LOCKED_OUT = "locked-out"
     SERVER_ERROR = "server-error"

@@ -18,6 +18,7 @@ class Comparison:
     observed: str = ""  # Such as `$.total: 60`; may be empty when the comparison holds.
     quoted: Sequence["Quoted"] = field(default=(), compare=False, repr=False)  # The values that the texts may show.
     unproven: bool = False  # It does not hold only because what was observed cannot show it.
+    forbidden: bool = field(default=False, compare=False)  # What a `not` rules out was there.
 
     def __str__(self) -> str:
         return f"expected {self.expected}, observed {self.observed}"

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
 from urllib.parse import unquote, unquote_plus
@@ -142,7 +143,7 @@ class Redactor:
             return self._apply_with_the_usual(text, list(_find_shown(secrets, text)))
 
         return [
-            Comparison(each.holds, masked(each.expected), masked(each.observed), unproven=each.unproven)
+            replace(each, expected=masked(each.expected), observed=masked(each.observed), quoted=())
             for each in comparisons
         ]
 

@@ -57,7 +57,8 @@ def _match(
         if miss is None:
             return Comparison(True, expected, "", operands)
         quoted = miss.quoted or [Quoted(value, context.names)]
-        return Comparison(False, expected, miss.describe(subject, shown), [*operands, *quoted])
+        observed = miss.describe(subject, shown)
+        return Comparison(False, expected, observed, [*operands, *quoted], forbidden=miss.shows_forbidden)
 
     try:
         rules = rules_for(matcher, context)

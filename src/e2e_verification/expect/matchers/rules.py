@@ -22,6 +22,11 @@ class Miss:
     offenders: Sequence["Miss"] = ()
     lead: str = ""  # What was measured, such as `length 3`. It comes first, since a long value gets cut.
     quoted: Sequence[Quoted] = ()  # What a path selected, if one did; else the whole subject may be shown.
+    forbidden: bool = False  # The value is what a `not` rules out.
+
+    @property
+    def shows_forbidden(self) -> bool:
+        return self.forbidden or any(each.shows_forbidden for each in self.offenders)
 
     def under(self, step: str) -> "Miss":
         """Put a step before the way to the value."""

@@ -188,7 +188,8 @@ def negated(inner: Rule, context: MatchContext) -> Rule:
     def test(value: Found) -> Miss | None:
         miss = None if value is NOTHING else inner.test(value)
         if miss is None:
-            return Miss(value, undecided=value is NOTHING, offenders=inner.witnesses(value) if inner.witnesses else ())
+            offenders = inner.witnesses(value) if inner.witnesses else ()
+            return Miss(value, undecided=value is NOTHING, offenders=offenders, forbidden=value is not NOTHING)
         if not (miss.undecided or context.lossless):
             raise Unproven
         return miss if miss.undecided else None
