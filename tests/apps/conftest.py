@@ -2,25 +2,18 @@ import pytest
 from support.apps import launched
 
 
-@pytest.fixture(scope="module")
-def gitea(tmp_path_factory):
-    with launched("gitea", tmp_path_factory.mktemp("gitea")) as app:
-        yield app
+def _fixture_for(name):
+    """A fixture of that name, which runs the application for the tests of one module."""
+
+    @pytest.fixture(scope="module", name=name)
+    def application(tmp_path_factory):
+        with launched(name, tmp_path_factory.mktemp(name)) as app:
+            yield app
+
+    return application
 
 
-@pytest.fixture(scope="module")
-def django(tmp_path_factory):
-    with launched("django", tmp_path_factory.mktemp("django")) as app:
-        yield app
-
-
-@pytest.fixture(scope="module")
-def wagtail(tmp_path_factory):
-    with launched("wagtail", tmp_path_factory.mktemp("wagtail")) as app:
-        yield app
-
-
-@pytest.fixture(scope="module")
-def directus(tmp_path_factory):
-    with launched("directus", tmp_path_factory.mktemp("directus")) as app:
-        yield app
+gitea = _fixture_for("gitea")
+django = _fixture_for("django")
+wagtail = _fixture_for("wagtail")
+directus = _fixture_for("directus")

@@ -49,13 +49,14 @@ def judged_row(task: Task, result: ActionResult, redactor: Redactor) -> CheckRec
 
 def _was_let_in(task: Task, result: ActionResult) -> bool:
     """Return whether a check that expects a role to be refused got a success."""
+    if not 200 <= (result.seen.status or 0) < 300:
+        return False
     if task.risk.mutates:
-        return task.expects_refusal and 200 <= (result.seen.status or 0) < 300
+        return task.expects_refusal
     wanted = set(map(str, task.check.expect.status or ()))
     # Many an application hides what a role may not read. A read that polls for a 404 waits for something to go.
     hides = not wanted.isdisjoint({"404", "4xx"}) and not task.check.until
-    forbids = (hides or not wanted.isdisjoint({"401", "403"})) and not any(each.startswith("2") for each in wanted)
-    return forbids and 200 <= (result.seen.status or 0) < 300
+    return (hides or not wanted.isdisjoint({"401", "403"})) and not any(each.startswith("2") for each in wanted)
 
 
 def observed_row(

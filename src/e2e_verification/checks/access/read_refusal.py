@@ -93,8 +93,9 @@ class RefusedRead:
 
     async def _shares_content(self, view: View) -> bool:
         """Return whether it shows any text of an allowed role's pane that a made-up address does not show too."""
+        content = view.pane.content
         for _, shown in self.allowed:
-            shared = view.pane.content & shown.result.view.pane.content if shown.result.view else set()
+            shared = content & shown.result.view.pane.content if shown.result.view else set()
             for each in (self.own, shown):
                 if shared and (made_up := await each.at_made_up_address()):
                     shared -= made_up.pane.content
