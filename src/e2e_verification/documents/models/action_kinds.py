@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+from e2e_verification.documents.graphql.queries import Operation, operations_of, with_stand_ins
+from e2e_verification.documents.graphql.requests import UNKNOWN
 from e2e_verification.documents.models.base import Fault, Model, Value
-from e2e_verification.documents.models.fields import Amount, Count, Flag, Method, Text
+from e2e_verification.documents.models.fields import Amount, Count, Flag, Method, Positive, Text
 from e2e_verification.documents.models.page_steps import Mock, PageStep, Viewport
 from e2e_verification.documents.risk import Risk
 
@@ -77,7 +79,87 @@ class Upload(Model):
             yield Fault("an upload needs exactly one of file and text")
 
 
-class HttpKeys(ActionKeys):
+class GraphqlQuery(Model):
+    """A GraphQL query or mutation. Its text alone is short for `query`."""
+
+    short_forms = [{"type": "string"}]
+
+    query: Text | None = None
+    """The text. A ${name} in it stands for one value, or for a part of a string."""
+    file: Text | None = None
+    """A file that holds the text."""
+    endpoint: Text | None = None
+    """The `path` of one of the profile's `graphql` endpoints, where there are several."""
+    operation_name: Text | None = None
+    """The operation to run, where the text holds several."""
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return {"query": written} if isinstance(written, str) else written
+
+    @property
+    def operations(self) -> tuple[Operation, ...]:
+        try:
+            return operations_of(with_stand_ins(self.query or ""), self.operation_name)
+        except ValueError:  # Loading reports it.
+            return (UNKNOWN,)
+
+    @property
+    def risk(self) -> Risk:
+        return Risk.WRITE if any(each.mutates or each is UNKNOWN for each in self.operations) else Risk.READ_ONLY
+
+    def faults(self) -> Iterator[Fault]:
+        if (self.query is None) == (self.file is None):
+            yield Fault("needs exactly one of query and file; write a query in quotes")
+
+
+class GraphqlKeys(Model):
+    """The keys that make a request, or a login, one of GraphQL."""
+
+    graphql: GraphqlQuery | None = None
+    """Send this query or mutation to one of the profile's `graphql` endpoints, in place of `path` and `body`."""
+    endpoint: Text | None = None
+    """Short for `graphql.endpoint`."""
+    variables: dict[str, Value] = {}
+    """The variables of `graphql`."""
+
+    def normalise(self) -> None:
+        if self.graphql:
+            # Loading puts the endpoint here. Neither key counts as written.
+            method = {} if "method" in self.model_fields_set else {"method": "POST"}
+            self.__dict__.update(method, path=self.__dict__["path"] or "")
+
+    def graphql_faults(self) -> Iterator[Fault]:
+        """Yield a fault for each key that does not go with `graphql`, or needs it."""
+        written = self.written()
+        if self.graphql is None:
+            for key in sorted(written & {"endpoint", "variables"}):
+                yield Fault("applies only to `graphql`", key)
+            return
+        for key in sorted(written & {"path", "base"}):
+            yield Fault("`graphql` goes to one of the profile's `graphql` endpoints; choose it with `endpoint`", key)
+        for key in sorted(written & {"body", "form", "text", "files", "from_form"}):
+            yield Fault("a request has one body, and `graphql` is another; give values in `variables`", key)
+        if self.endpoint and self.graphql.endpoint:
+            yield Fault("`graphql.endpoint` says the same; keep one of them", "endpoint")
+        if self.__dict__["method"] not in ("GET", "POST"):
+            yield Fault("GraphQL is sent by POST or GET", "method")
+
+
+class Stream(Model):
+    """How far an event stream is read: until either limit is reached, or the server ends it."""
+
+    events: Positive | None = None
+    """Stop after so many events."""
+    seconds: Amount | None = None
+    """Stop after so long."""
+
+    def faults(self) -> Iterator[Fault]:
+        if not self.written():
+            yield Fault("needs `events`, `seconds` or both")
+
+
+class HttpKeys(GraphqlKeys, ActionKeys):
     """An HTTP request."""
 
     action_kind = ActionKind(
@@ -87,8 +169,8 @@ class HttpKeys(ActionKeys):
         executor="e2e_verification.checks.actions.http:HttpExecutor",
         risk=Risk.READ_ONLY,
         survives_restart=True,
-        expect_keys="status headers json text schema elapsed_ms assert file",
-        capture_keys="json header regex",
+        expect_keys="status headers json xml text schema elapsed_ms assert file",
+        capture_keys="json xpath header regex",
         sends_requests=True,
     )
 
@@ -116,8 +198,11 @@ class HttpKeys(ActionKeys):
     """Which login's credentials the request carries."""
     sign: Sign | None = None
     """Sign the request as a webhook."""
+    stream: Stream | None = None
+    """Read an event stream this far. `json` is then the list of its events."""
 
     def faults(self) -> Iterator[Fault]:
+        yield from self.graphql_faults()
         bodies = [key for key in ("body", "form", "text") if key in self.written()]
         if len(bodies) > 1:
             yield Fault(f"a request has one body, and `{bodies[0]}` is another", bodies[1])
@@ -137,7 +222,7 @@ class PageKeys(ActionKeys):
         survives_restart=True,
         expect_keys="path status title text visible hidden elements requests response_url_regex console_errors "
         "error_ux elapsed_ms assert file",
-        capture_keys="selector regex",
+        capture_keys="selector url regex",
         sends_requests=True,
     )
 
@@ -211,8 +296,8 @@ class ReadKeys(ActionKeys):
         executor="e2e_verification.checks.actions.read:ReadExecutor",
         risk=Risk.READ_ONLY,
         survives_restart=True,
-        expect_keys="json text schema assert",
-        capture_keys="json regex",
+        expect_keys="json xml text schema assert",
+        capture_keys="json xpath regex",
     )
 
     read: Text | None = None

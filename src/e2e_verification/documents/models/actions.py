@@ -24,6 +24,7 @@ from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import as_text
 
 _NOTHING_EXPECTED = Expect.model_construct()
+_PICKED_BY = {HTTP: "path, graphql", PAGE: "route, do"}
 
 
 class Until(Model):
@@ -74,6 +75,8 @@ class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
     @property
     def default_risk(self) -> Risk:
         """The class that the action has unless its check or a rule says otherwise."""
+        if self.graphql:
+            return self.graphql.risk
         return Risk.of_method(self.method) if self.kind is HTTP else self.kind.risk
 
     @property
@@ -84,6 +87,8 @@ class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
     @property
     def subject(self) -> str:
         """What is done, in a few words and as the document wrote it: `GET /admin/users`."""
+        if self.graphql:
+            return f"{self.method} {self.path} {', '.join(map(str, self.graphql.operations))}"
         if self.path is not None:
             if not self.query:
                 return f"{self.method} {self.path}"
@@ -94,6 +99,7 @@ class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
         return f"{self.kind.verb} {'(continued)' if name is None else name}"
 
     def normalise(self) -> None:
+        super().normalise()
         if self.expected_status is not None and self.expect.status is None:
             expect = self.expect.model_copy(update={"status": self.expected_status})
             self._replace({"expected_status"}, expect=expect)
@@ -101,8 +107,10 @@ class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
     def faults(self) -> Iterator[Fault]:
         written = self.written()
         chosen = [kind.picked_by for kind in ACTION_KINDS if kind.picked_by in written]
+        if self.graphql and "path" not in chosen:
+            chosen.insert(0, "graphql")
         if not chosen and not self.do:
-            *keys, last = ("route, do" if kind is PAGE else kind.picked_by for kind in ACTION_KINDS)
+            *keys, last = (_PICKED_BY.get(kind, kind.picked_by) for kind in ACTION_KINDS)
             yield Fault(f"has no action; give one of {', '.join(keys)} and {last}")
         elif len(chosen) > 1:
             yield Fault(f"a check has one action, and `{chosen[0]}` is another; make it two steps", chosen[1])
@@ -120,7 +128,7 @@ class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
         if self.path is None or not (self.expect.file or self.method == "HEAD"):
             return
         why = "an export is not read as text; use `cells` under `file`" if self.expect.file else "HEAD gets no body"
-        for key in sorted(self.expect.written() & {"text", "json", "schema"}):
+        for key in sorted(self.expect.written() & {"text", "json", "xml", "schema"}):
             yield Fault(f"has nothing to look at: {why}", "expect", key)
 
     def _foreign_keys(self, written: set[str]) -> Iterator[Fault]:

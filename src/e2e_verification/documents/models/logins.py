@@ -6,12 +6,22 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from pydantic import Field
 
+from e2e_verification.documents.models.action_kinds import GraphqlKeys
 from e2e_verification.documents.models.actions import Action
-from e2e_verification.documents.models.base import Fault, Located, Model, Value
-from e2e_verification.documents.models.fields import Count, Method, Statuses, Text, Texts, Variable, origin_faults
+from e2e_verification.documents.models.base import Fault, Located, Model, Value, keys_of
+from e2e_verification.documents.models.fields import (
+    Count,
+    JsonPath,
+    Method,
+    Statuses,
+    Text,
+    Texts,
+    Variable,
+    origin_faults,
+)
 from e2e_verification.documents.models.page_steps import PageStep
 
-_OF_EVERY_TYPE = {"type", "whoami", "origins", "refresh", "csrf"}
+_OF_EVERY_TYPE = {"type", "whoami", "origins", "refresh", "csrf", "logout"}
 _SELECTORS = ("id_selector", "password_selector", "submit_selector")
 
 
@@ -24,12 +34,11 @@ class LoginType:
     required: tuple[str, ...] = ()
 
 
-_REQUEST_KEYS = ("path", "base", "headers", "form", "send")
+_REQUEST_KEYS = ("path", "base", "headers", "form", "send", "before")
+_TOKEN_KEYS = ("method", "body", "expected_status", "token_path", "token_from", "client", *keys_of(GraphqlKeys))
 _API_LOGINS = "e2e_verification.drivers.auth.api_logins"
 LOGIN_TYPES = {
-    "token": LoginType(
-        f"{_API_LOGINS}:TokenSession", (*_REQUEST_KEYS, "method", "body", "expected_status", "token_path"), ("path",)
-    ),
+    "token": LoginType(f"{_API_LOGINS}:TokenSession", (*_REQUEST_KEYS, *_TOKEN_KEYS), ("path",)),
     "basic": LoginType(f"{_API_LOGINS}:BasicSession"),
     "headers": LoginType(f"{_API_LOGINS}:HeadersSession", ("send",), ("send",)),
     "form": LoginType(f"{_API_LOGINS}:FormSession", _REQUEST_KEYS, ("path", "form")),
@@ -73,17 +82,39 @@ class Account(Model):
 
 
 class Csrf(Model):
-    """Copy a cookie to a header on unsafe requests."""
+    """Where a role gets its CSRF token, and how each of its unsafe requests carries it."""
 
-    cookie: Text
+    cookie: Text | None = None
     """The cookie that holds the token."""
-    header: Text
+    meta: Text | None = None
+    """The name of the <meta> element that holds it, on the page at `path`."""
+    input: Text | None = None
+    """The name of the form field that holds it, on the page at `path`."""
+    json_: JsonPath | None = Field(default=None, alias="json")
+    """Its JSONPath in the answer of `path`."""
+    path: Text | None = None
+    """What each role reads to get its token, under the login's base."""
+    header: Text | None = None
     """The header that must carry it."""
+    field: Text | None = None
+    """The field of a form or a JSON body that must carry it."""
+
+    def faults(self) -> Iterator[Fault]:
+        if len(self.written() & {"cookie", "meta", "input", "json"}) != 1:
+            yield Fault("needs exactly one of cookie, meta, input and json, to say where the token is")
+        elif self.cookie is None and self.path is None:
+            yield Fault("needs `path`, the address that gives the token")
+        if self.header is None and self.field is None:
+            yield Fault("needs `header` or `field`, to say what carries the token")
 
 
 class TokenFrom(Model):
-    """Where a page keeps its token."""
+    """Where a login finds its token, if not in the JSON of the answer."""
 
+    header: Text | None = None
+    """For `token`: the header of the answer."""
+    cookie: Text | None = None
+    """The cookie that the login sets."""
     local_storage: Text | None = None
     """The key of the token in localStorage."""
     session_storage: Text | None = None
@@ -91,7 +122,18 @@ class TokenFrom(Model):
 
     def faults(self) -> Iterator[Fault]:
         if len(self.written()) != 1:
-            yield Fault("needs exactly one of local_storage and session_storage")
+            yield Fault("needs exactly one of header, cookie, local_storage and session_storage")
+
+
+class OauthClient(Model):
+    """The client of an OAuth login, which is sent as HTTP Basic."""
+
+    refused = {"secret": "a secret never goes in a document; name its environment variable in `secret_env`"}
+
+    id: Text
+    """The client's id."""
+    secret_env: Variable | None = None
+    """The environment variable that holds its secret. A public client has none."""
 
 
 class Login(Located):
@@ -103,12 +145,16 @@ class Login(Located):
     """Origins of an identity provider that may get the credentials during login."""
     refresh: Text | None = None
     """The path of the application's token refresh, which counts as read-only."""
+    logout: Action | None = None
+    """The request that ends a session, for a scenario's `logout` step. It counts as read-only, like the login."""
 
     def faults(self) -> Iterator[Fault]:
-        return origin_faults(self.origins, "origins")
+        yield from origin_faults(self.origins, "origins")
+        if self.logout and self.logout.path is None:
+            yield Fault("must be an HTTP request, such as {method: POST, path: /logout}", "logout")
 
 
-class ApiLogin(Login):
+class ApiLogin(GraphqlKeys, Login):
     """How a role logs in for HTTP checks."""
 
     type: LoginTypeName = "token"
@@ -130,24 +176,42 @@ class ApiLogin(Login):
     token_path: Text = "data.accessToken"
     """Dotted keys to the token in the JSON answer. When written, a missing token fails the login."""
     token_from: TokenFrom | None = None
-    """For `browser`: where the page keeps the token."""
+    """Where the token is: a header or a cookie, or for `browser` the page's storage."""
+    before: list[Action] = []
+    """Reads that come before the login, such as for a CSRF cookie. The login may use their captures."""
+    client: OauthClient | None = None
+    """For OAuth: the client, sent as HTTP Basic."""
     send: dict[str, str] | None = None
     """Headers of every later request; with a token, by default Authorization: Bearer ${token}."""
     csrf: Csrf | None = None
-    """Copy a cookie to a header on unsafe requests, the login's too."""
+    """Each role's own CSRF token, for unsafe requests, the login's too."""
 
     def faults(self) -> Iterator[Fault]:
-        yield from super().faults()
+        yield from Login.faults(self)
         if self.whoami and self.whoami.path is None and self.type != "browser":
             yield Fault("must be an HTTP request, with `path`; a `route` belongs under browser_login", "whoami")
         written = self.written()
         for key in sorted(written - _OF_EVERY_TYPE - set(LOGIN_TYPES[self.type].keys)):
             yield Fault(f"does not apply to a login of type '{self.type}'", key)
         for key in LOGIN_TYPES[self.type].required:
-            if key not in written:
+            if key not in written and not self.graphql:
                 yield Fault(f"a login of type '{self.type}' needs `{key}`")
         if self.type == "token" and written >= {"body", "form"}:
             yield Fault("a request has one body, and `body` is another", "form")
+        yield from self.graphql_faults()
+        yield from self._token_faults()
+        for index, read in enumerate(self.before):
+            if read.path is None or read.role:
+                yield Fault("must be an HTTP request, with `path` and without `role`", "before", index)
+
+    def _token_faults(self) -> Iterator[Fault]:
+        usable = ("cookie", "local_storage", "session_storage") if self.type == "browser" else ("header", "cookie")
+        for key in self.token_from.written().difference(usable) if self.token_from else ():
+            yield Fault(
+                f"does not apply to a login of type '{self.type}'; use {' or '.join(usable)}", "token_from", key
+            )
+        if self.written() >= {"token_from", "token_path"}:
+            yield Fault("`token_path` says where the token is too; keep one of them", "token_from")
 
 
 class BrowserLogin(Login):
@@ -168,7 +232,7 @@ class BrowserLogin(Login):
     request_path: Text | None = None
     """The path of the login's POST, from the root of the site."""
     csrf: Csrf | None = None
-    """For HTTP checks with `session: browser`: copy a cookie to a header on unsafe requests."""
+    """For HTTP checks with `session: browser`: each role's own CSRF token."""
 
     def faults(self) -> Iterator[Fault]:
         yield from super().faults()

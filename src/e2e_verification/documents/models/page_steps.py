@@ -60,9 +60,11 @@ class PageStep(Located):
     """The iframe that holds the element."""
     on: Text | None = None
     """The element that takes the key of `press`; by default the focused one."""
+    optional: Flag = False
+    """Go on if the element does not appear, as for a cookie banner."""
 
     def faults(self) -> Iterator[Fault]:
-        written = self.written()
+        written = self.written() - {"optional"}
         verbs = [verb for verb in _VERBS if verb in written]
         if not verbs:
             yield Fault(f"a step needs one of {', '.join(_VERBS)}")
@@ -73,6 +75,17 @@ class PageStep(Located):
         for key in _VERBS[verbs[0]] & {"value", "file"} - written:
             yield Fault(f"`{verbs[0]}` needs `{key}`")
         yield from missing_file(self.source, self.file, "file")
+
+
+class BrowserDefaults(Located):
+    """How every role's browser is set up."""
+
+    locale: Text | None = None
+    """The browser's language, such as de-DE."""
+    timezone: Text | None = None
+    """The browser's time zone, such as Europe/Berlin."""
+    setup: list[PageStep] = []
+    """Steps that each role takes once, before its first check, such as accepting cookies."""
 
 
 class Mock(Model):

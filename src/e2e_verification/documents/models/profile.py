@@ -18,6 +18,7 @@ from e2e_verification.documents.models.fields import (
     Regex,
     Text,
     Texts,
+    Variable,
     Version,
     listed,
     missing_file,
@@ -26,7 +27,7 @@ from e2e_verification.documents.models.fields import (
 )
 from e2e_verification.documents.models.logins import Account, ApiLogin, BrowserLogin
 from e2e_verification.documents.models.matchers import Matcher, blank_keys
-from e2e_verification.documents.models.page_steps import Viewport
+from e2e_verification.documents.models.page_steps import BrowserDefaults, Viewport
 from e2e_verification.documents.models.stubs import Stub
 from e2e_verification.documents.risk import Risk
 
@@ -53,6 +54,17 @@ class Tls(Located):
             yield from missing_file(self.source, getattr(self, key), key)
 
 
+class BasicAuth(Model):
+    """The credentials of a gate. They are the same for every role, anonymous too."""
+
+    refused = Account.refused
+
+    id: Text
+    """The user name."""
+    password_env: Variable
+    """The environment variable that holds the password."""
+
+
 class Defaults(Located):
     """The settings that all checks share."""
 
@@ -76,6 +88,10 @@ class Defaults(Located):
     """Headers of every request to the bases."""
     tls: Tls | None = None
     """Certificates for HTTPS."""
+    basic_auth: BasicAuth | None = None
+    """A gate of HTTP Basic that stands before the application, as on a staging system."""
+    browser: BrowserDefaults | None = None
+    """The browser's language and time zone, and steps that each role takes first."""
     max_response_mb: Positive = 50
     """The largest response, after decompression."""
     max_download_mb: Positive = 1000
@@ -129,6 +145,10 @@ class Route(Located):
 class Role(Located):
     """One kind of user."""
 
+    internal = Located.internal | {"login_number"}
+
+    # Above 0 in the copy of a role that a scenario makes for a login of its own.
+    login_number: int = Field(default=0, exclude=True, repr=False)
     name: Text
     """The name that checks use."""
     account: Account | None = None
@@ -154,6 +174,33 @@ class Role(Located):
     routes: list[Route] = []
     """Pages that the role must, or must not, reach."""
 
+    @property
+    def session_key(self) -> tuple[str, int]:
+        """What tells the role's sessions, and all that was read with them, from any others."""
+        return self.name, self.login_number
+
+
+class GraphqlEndpoint(Located):
+    """An address that takes GraphQL. What goes there is classed by what it asks for. A path alone is short for it."""
+
+    short_forms = [{"type": "string"}]
+
+    path: Text
+    """The path under the base, or a full URL."""
+    base: Literal["api", "web"] = "api"
+    """Which base the path is appended to."""
+    schema_: Text | None = Field(default=None, alias="schema")
+    """A file with its schema, as SDL or as the answer to an introspection query. Every query must fit it."""
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return {"path": written} if isinstance(written, str) else written
+
+    def faults(self) -> Iterator[Fault]:
+        if not self.path.startswith(("/", "http://", "https://", "${")) or "?" in self.path:
+            yield Fault("must be a path such as /graphql, or a full URL, without a query", "path")
+        yield from missing_file(self.source, self.schema_, "schema")
+
 
 class RiskRule(Located):
     """Gives matching requests a class of risk. The first rule that matches counts."""
@@ -163,7 +210,9 @@ class RiskRule(Located):
     path: Text = "**"
     """A glob on the whole path, from the root of the site. Only ** crosses a slash."""
     json_: Matcher | None = Field(default=None, alias="json")
-    """A matcher for the request's JSON body, as for GraphQL."""
+    """A matcher for the request's JSON body."""
+    operation: Texts = []
+    """Only these top-level fields of a GraphQL query or mutation."""
     risk: Risk | None = None
     """The class of these requests."""
     drop: Flag = False
@@ -292,6 +341,8 @@ class Profile(Lists):
     """What a refusal looks like in the access matrix."""
     openapi: Text | None = None
     """An OpenAPI document. `plan` and the report list its operations that no check touches."""
+    graphql: list[GraphqlEndpoint] = []
+    """The addresses that take GraphQL."""
     visual_verification: VisualVerification | None = None
     """Screenshots and layout measurements after every route and probe."""
 

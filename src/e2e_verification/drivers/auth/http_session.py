@@ -151,7 +151,7 @@ def http_session(target: Target, role: Role | None, whose: str = "api") -> HttpS
     """Return the role's session for HTTP checks, with the credentials of its `api` or its `browser` login."""
     if role is None:
         return anonymous_session(target)
-    return target.resources.shared((HttpSession, role.name, whose), lambda: _new_session(target, role, whose))
+    return target.resources.shared((HttpSession, role.session_key, whose), lambda: _new_session(target, role, whose))
 
 
 def _new_session(target: Target, role: Role, whose: str) -> HttpSession:

@@ -38,7 +38,7 @@ _LEADS_TO_LOGIN = "it leads to the login page"
 
 def browser_session(target: Target, role: Role | None) -> "BrowserSession":
     """Return the role's one session in the browser. `ensure` logs it in."""
-    key = (BrowserSession, role.name if role else "")
+    key = (BrowserSession, role.session_key if role else "")
     return target.resources.shared(key, lambda: BrowserSession(target, role or anonymous_session(target).role))
 
 

@@ -42,6 +42,7 @@ def build_request(action: Action, lookup: Lookup) -> Request:
         body,
         declared=action.risk,
         follow_redirects=action.follow_redirects,
+        stream=action.stream,
         is_timed_clearly=partial(is_timed_clearly, action.expect, lookup),
     )
 

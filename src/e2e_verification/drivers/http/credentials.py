@@ -39,12 +39,12 @@ class Credentials:
         """Return the role's headers for this request, with the CSRF token if it writes."""
         if origin_of(request.url) not in self.origins:
             return {}
-        token = self.cookie(self.csrf.cookie) if self.csrf and Risk.of_method(request.method).mutates else None
+        token = self.cookie(self.csrf.cookie or "") if self.csrf and Risk.of_method(request.method).mutates else None
         if self.csrf is None or token is None:
             return self.headers
         # Over HTTPS, Django and others also want to know which origin a form came from.
         origin = str(request.url.copy_with(raw_path=b"", fragment=None))
-        return {"origin": origin, **self.headers, self.csrf.header.lower(): unquote(token)}
+        return {"origin": origin, **self.headers, (self.csrf.header or "").lower(): unquote(token)}
 
     def cookie(self, name: str) -> str | None:
         """Return the value of a cookie."""

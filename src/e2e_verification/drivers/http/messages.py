@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 import httpx
 
+from e2e_verification.documents.models.action_kinds import Stream
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.errors import Failed
 from e2e_verification.drivers.http.charsets import Decoded, decode, encoding_in
@@ -36,6 +37,7 @@ class Request:
     login: bool = False
     follow_redirects: bool = False
     retries_when_busy: bool = True  # Whether a read waits and tries again when the target is busy.
+    stream: Stream | None = None  # How far an event stream is read.
     save_to: Path | None = None  # Where a 2xx body is streamed to, in place of memory.
     # Given an answer that came while we were busy, says whether its time can be judged. If not, a read is repeated.
     is_timed_clearly: Callable[[Observation], bool] | None = field(default=None, compare=False)
