@@ -32,9 +32,11 @@ def ways_to_install() -> Iterator[list[list[str]]]:
     root = as_root()
     if root is not None and is_debian():
         apt = [*root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+        install = [*apt, "install", "--yes", "--no-install-recommends"]
         yield [
             [*apt, "update"],
-            [*apt, "install", "--yes", "--no-install-recommends", "chromium", "fonts-liberation", "libatomic1"],
+            [*install, "chromium", "fonts-liberation", "libatomic1"],
+            [*install, "chromium-headless-shell"],  # Apart, since older releases lack it.
         ]
     libraries = ["--with-deps"] if root is not None and shutil.which("apt-get") else []
     yield [[sys.executable, "-m", "playwright", "install", *libraries, "chromium"]]

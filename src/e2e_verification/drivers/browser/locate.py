@@ -13,6 +13,7 @@ from pathlib import Path
 from e2e_verification.drivers.errors import BrowserUnavailable
 
 _ON_PATH = ("chromium", "chromium-browser", "google-chrome-stable", "google-chrome", "microsoft-edge", "msedge")
+_WITHOUT_WINDOWS = "chromium-headless-shell"  # Debian's. It starts faster and opens pages faster than its Chromium.
 _ON_MACOS = ("Chromium", "Google Chrome", "Microsoft Edge")
 _ON_WINDOWS = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe")
 _IN_A_DOWNLOAD = ("*/chrome", "*/chrome.exe", "*/*.app/Contents/MacOS/*", "*/*headless?shell", "*/*headless?shell.exe")
@@ -64,7 +65,8 @@ def require_playwright(environ: Mapping[str, str]) -> None:
 
 def _candidates(environ: Mapping[str, str], *, headed: bool) -> Iterator[str]:
     yield from map(str, _playwrights_own(environ, headed=headed))
-    yield from filter(None, (shutil.which(name, path=environ.get("PATH")) for name in _ON_PATH))
+    names = _ON_PATH if headed else (_WITHOUT_WINDOWS, *_ON_PATH)
+    yield from filter(None, (shutil.which(name, path=environ.get("PATH")) for name in names))
     roots = filter(None, (environ.get(name) for name in ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")))
     usual = [Path(root, program) for root in roots for program in _ON_WINDOWS]
     usual += [Path(f"/Applications/{name}.app/Contents/MacOS/{name}") for name in _ON_MACOS]
