@@ -5,6 +5,7 @@ from e2e_verification.documents.values import Json, Lookup, render_text
 from e2e_verification.expect.jsonpath import select
 from e2e_verification.expect.observation import CannotJudge, Observation, field_names
 from e2e_verification.expect.patterns import Pattern
+from e2e_verification.expect.values import NOTHING
 
 
 class NothingCaptured(Exception):
@@ -42,11 +43,24 @@ def candidates(source: Capture, seen: Observation, lookup: Lookup) -> tuple[str,
         except ValueError as error:
             raise NothingCaptured(f"{source.json_} found nothing, as the answer is not JSON ({error})") from None
         return source.json_, select(source.json_, document, lookup).values
+    if source.xpath is not None:
+        from e2e_verification.expect.xml.document import XmlDocument
+
+        found = XmlDocument(seen).select(source.xpath, lookup)
+        return source.xpath, found if isinstance(found, list) else [] if found is NOTHING else [found]
     if source.header is not None:
-        value = seen.headers.get(render_text(source.header, lookup).lower())
-        return f"header {source.header}", [] if value is None else [value]
+        where, value = f"header {source.header}", seen.headers.get(render_text(source.header, lookup).lower())
+        if value is None or source.regex is None:
+            return where, [] if value is None else [value]
+        return f"/{source.regex}/ in {where}", _extract(source.regex, value, lookup)
+    if source.url is not None:
+        return f"/{source.url}/ in the page's address", _extract(source.url, seen.page.url if seen.page else "", lookup)
     if source.regex is not None:
-        # A page often repeats one value, such as the token in each of its forms; that is still one value.
-        return f"/{source.regex}/", list(dict.fromkeys(Pattern.written(source.regex, lookup).extract(seen.text)))
+        return f"/{source.regex}/", _extract(source.regex, seen.text, lookup)
     element = seen.page.elements.get(source.selector or "") if seen.page else None
     return f"selector {source.selector}", [element.value or element.text or ""] * element.count if element else []
+
+
+def _extract(pattern: str, text: str, lookup: Lookup) -> list[Json]:
+    # A page often repeats one value, such as the token in each of its forms; that is still one value.
+    return list(dict.fromkeys(Pattern.written(pattern, lookup).extract(text)))

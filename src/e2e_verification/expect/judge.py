@@ -30,6 +30,10 @@ def judge(expect: Expect, seen: Observation, lookup: Lookup, *, max_unpacked_mb:
         comparisons += _misplaced(expect, PAGE_KEYS, "a page")
     if expect.json_ is not None:
         comparisons += _json(expect.json_, seen, lookup)
+    if expect.xml:
+        from e2e_verification.expect.xml.matching import judge_xml
+
+        comparisons += judge_xml(expect.xml, seen, lookup)
     if expect.schema_ is not None:
         comparisons.append(_schema(expect, render_text(expect.schema_, lookup), seen))
     comparisons += _assertions(expect.assert_, seen, lookup)
@@ -37,6 +41,8 @@ def judge(expect: Expect, seen: Observation, lookup: Lookup, *, max_unpacked_mb:
         from e2e_verification.expect.files.export import judge_export
 
         comparisons += judge_export(expect.file, seen, lookup, max_unpacked_mb)
+    if seen.cut_short and expect.claims_absence:
+        comparisons.append(Comparison(False, "a stream that shows what is absent", seen.cut_short, unproven=True))
     if not is_timed_clearly(expect, lookup, seen):
         timed = {each.expected for each in _timings(expect, seen, lookup)}
         doubt = (

@@ -87,6 +87,7 @@ class PageState:
     elements: Mapping[str, Element]  # By selector, as the document wrote it.
     requests: Sequence[PageRequest]
     console_errors: Sequence[str]
+    url: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,12 +113,14 @@ class Observation:
     program: ProgramOutput | None = None
     lossless: bool = True  # Whether the text was decoded without loss. If not, it proves no absence.
     ndjson: bool = False  # Lines of JSON read as a list.
+    events: list[Json] | None = None  # Those of a stream, which stand as its JSON.
+    cut_short: str = ""  # Why what was read of a stream proves no absence, if it does not.
     facts: dict[str, Json] = field(default_factory=dict)  # What judging learned of a download; fit for evidence.
 
     @cached_property
     def json(self) -> Json:
         """The text as JSON. Raises ValueError when it is not."""
-        return read_json(self.text, lines=self.ndjson)
+        return read_json(self.text, lines=self.ndjson) if self.events is None else self.events
 
 
 class CannotJudge(Exception):

@@ -11,6 +11,7 @@ from e2e_verification.drivers.browser.snapshot import PageSnapshot, route_of
 from e2e_verification.drivers.browser.tab import SETTLED_SECONDS
 from e2e_verification.drivers.browser.waiting import SHOWN_KEYS, hop_to_provider
 from e2e_verification.expect.observation import Comparison
+from e2e_verification.expect.patterns import Pattern
 
 _AFTER_A_STEP_SECONDS = 0.1  # Enough for what a click sets off to begin.
 
@@ -43,6 +44,9 @@ def _implied(page: PageInteraction, claims_presence: bool, snapshot: PageSnapsho
     for selector in (each.selector for each in action.capture.values() if each.selector):
         found = snapshot.elements.get(render_text(selector, scope))
         implied.append(Comparison(bool(found and found.count), f"{selector} to capture", "it is not on the page"))
+    for pattern in (each.url for each in action.capture.values() if each.url):
+        fits = Pattern.written(pattern, scope).found_in(snapshot.url)
+        implied.append(Comparison(fits, f"/{pattern}/ in the page's address", f"page ended at {snapshot.url}"))
     if isinstance(action, ForbiddenRoute):
         path, forbidden = route_of(snapshot.url, str(scope("web_base"))), render_text(action.route or "", scope)
         # A route that answers with a file leaves the tab at its empty page, and has refused nothing.

@@ -12,6 +12,7 @@ from e2e_verification.documents.models.fields import Flag, JsonPath, Method, Reg
 from e2e_verification.documents.models.fields import Statuses as Statuses
 from e2e_verification.documents.models.matchers import Matcher, blank_keys, spell_out_nulls
 from e2e_verification.documents.models.page_steps import PageStep
+from e2e_verification.documents.xpath import xpath_fault
 
 
 class Expectation(Model):
@@ -125,6 +126,8 @@ class Expect(Expectation, Located):
     """By header name, in any case: a matcher for its value."""
     json_: Matcher | None = Field(default=None, alias="json")
     """A matcher for the JSON body, mostly JSONPath -> matcher."""
+    xml: dict[str, Matcher] = {}
+    """By XPath: a matcher for what it selects in the XML body. A name matches in any namespace."""
     text: Matcher | None = None
     """A matcher for the body or the page's text."""
     schema_: Text | None = Field(default=None, alias="schema")
@@ -175,11 +178,17 @@ class Expect(Expectation, Located):
         """Whether the answer or the file must lack something. An `assert` may say so in any way, and counts."""
         file = self.file
         in_file = (file.columns, file.rows, file.members, *file.cells.values()) if file else ()
-        matchers = (self.text, self.json_, *self.headers.values(), *in_file)
-        return bool(self.assert_) or any(each and each.claims_absence for each in matchers)
+        matchers = (self.text, self.json_, *self.xml.values(), *self.headers.values(), *in_file)
+        negates = any("not(" in path.replace(" ", "") for path in self.xml)
+        return bool(self.assert_) or negates or any(each and each.claims_absence for each in matchers)
 
     def faults(self) -> Iterator[Fault]:
         yield from blank_keys(self)
+        if "xml" in self.model_fields_set and not self.xml:
+            yield Fault("names no XPath, so it would check nothing", "xml")
+        for path in self.xml:
+            if fault := xpath_fault(path):
+                yield Fault(fault, "xml", path)
         if self.schema_:
             yield from missing_file(self.source, self.schema_, "schema")
         for index, expression in enumerate(self.assert_):
@@ -196,10 +205,14 @@ class Capture(Model):
 
     json_: JsonPath | None = Field(default=None, alias="json")
     """A JSONPath into the body."""
+    xpath: Text | None = None
+    """An XPath into the XML body."""
     header: Text | None = None
     """The name of a response header."""
     regex: Regex | None = None
-    """A regular expression on the text: its first group, or else the whole match."""
+    """A regular expression on the text, or on `header`: its first group, or else the whole match."""
+    url: Regex | None = None
+    """A regular expression on the page's address, read like `regex`."""
     selector: Text | None = None
     """An element of the page."""
     secret: Flag = False
@@ -212,5 +225,8 @@ class Capture(Model):
         return {"json": written} if isinstance(written, str) else written
 
     def faults(self) -> Iterator[Fault]:
-        if len(self.written() - {"secret", "may_be_empty"}) != 1:
-            yield Fault("a capture needs exactly one of json, header, regex and selector")
+        sources = self.written() - {"secret", "may_be_empty"}
+        if len(sources) != 1 and sources != {"header", "regex"}:
+            yield Fault("a capture needs one of json, xpath, header, regex, selector and url, or header with regex")
+        if self.xpath and (fault := xpath_fault(self.xpath)):
+            yield Fault(fault, "xpath")

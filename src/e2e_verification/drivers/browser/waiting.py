@@ -119,6 +119,7 @@ class ExpectationWaiter:
             {written: snapshot.elements[each] for written, each in self._rendered.items() if each in snapshot.elements},
             [_as_observed(each) for each in exchanges],
             list(visit.console_errors) if visit else [],
+            snapshot.url,
         )
         ignored = self.any_status and self.expect.status is None
         seen = Observation(snapshot.text, None if ignored else snapshot.status, elapsed_ms=self.elapsed_ms, page=page)

@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import replace
+from functools import partial
 
 import httpx
 
@@ -15,8 +16,10 @@ from e2e_verification.drivers.endpoints import unreachable
 from e2e_verification.drivers.errors import Blocked, ConnectionLost, Failed, Stopped, TimedOut, Unreachable, reason_of
 from e2e_verification.drivers.guard import Guard, NotPermitted, Outgoing, effective_method
 from e2e_verification.drivers.http.credentials import Credentials
-from e2e_verification.drivers.http.messages import Request, Response, read_body, save_body
+from e2e_verification.drivers.http.http2 import HttpVersion
+from e2e_verification.drivers.http.messages import Request, Response, read_body, read_stream, save_body
 from e2e_verification.drivers.http.retry import BUSY, PAUSES_SECONDS, seconds_to_wait
+from e2e_verification.drivers.http.streams import EVENT_STREAM, EventStream
 from e2e_verification.drivers.http.transport import Transports
 from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.drivers.urls import origin_of, port_of
@@ -59,13 +62,14 @@ class GuardedClient:
     async def _exchange(self, request: Request, credentials: Credentials, permit: Permit) -> Response:
         hops: list[Response] = []
         clock, losses = Clock(), 0  # A clock of its own, which an open page's waits do not stop.
+        deadline_clock = Clock()  # This one also stands still while a stream is read.
         await self._wait_for_turn()
         watch = Stopwatch(clock)
-        async with self.deadline(clock):
+        async with self.deadline(deadline_clock):
             while True:
                 mutations = len(permit.tickets)
                 try:
-                    reply = await self._hop(request, credentials, permit, fresh=losses > 0)
+                    reply = await self._hop(request, credentials, permit, deadline_clock, fresh=losses > 0)
                 except ConnectionLost:
                     # Some servers close a kept-alive connection without saying so, even after every answer.
                     losses += 1
@@ -78,7 +82,7 @@ class GuardedClient:
                     if len(hops) > self._defaults.max_redirects:
                         raise Failed(f"more than {self._defaults.max_redirects} redirects (defaults.max_redirects)")
                     request = _redirected(reply)
-                with clock.stopped():
+                with clock.stopped(), deadline_clock.stopped():
                     await self._wait_for_turn()
         reply.earlier, reply.elapsed_ms, reply.unwatched_ms = hops, watch.elapsed_ms, watch.unwatched_ms
         return reply
@@ -106,7 +110,9 @@ class GuardedClient:
         except TimeoutError:
             raise TimedOut(f"no complete answer within {self.timeout_seconds:g} s") from None
 
-    async def _hop(self, request: Request, credentials: Credentials, permit: Permit, *, fresh: bool) -> Response:
+    async def _hop(
+        self, request: Request, credentials: Credentials, permit: Permit, deadline_clock: Clock, *, fresh: bool
+    ) -> Response:
         outgoing = self._prepare(request, credentials, permit)
         method = effective_method(request.method, outgoing.headers)
         asked = Outgoing(method, request.url, request.body, request.declared, request.login)
@@ -117,7 +123,7 @@ class GuardedClient:
         # A mutation gets a new connection: on a stale one, nobody could tell whether it had arrived.
         async with self.transmit(outgoing, ticket, fresh=fresh or bool(ticket) or request.login) as response:
             credentials.keep_cookies(outgoing, response, permit)
-            return await self._read(request, response)
+            return await self._read(request, response, deadline_clock)
 
     @asynccontextmanager
     async def transmit(
@@ -127,19 +133,38 @@ class GuardedClient:
         outgoing.extensions["timeout"] = {"connect": self.timeout_seconds * 0.45}  # Once for TCP, once for TLS.
         ticket = ticket or Ticket(Risk.READ_ONLY, 0)
         ticket.mark_not_sent()  # Until there is a transport to hand it to.
-        async with self.transports.borrow(outgoing, fresh=fresh) as transport:
+        async with AsyncExitStack() as borrowed:
+            start = partial(self._start, borrowed, outgoing, ticket, fresh=fresh)
             try:
-                async with aclosing(await self._start(transport, outgoing, ticket)) as response:
+                async with aclosing(await self._in_the_servers_version(start, outgoing.url, ticket)) as response:
                     yield response
             except httpx.TransportError as error:
                 cause = f"the connection broke before the answer was complete: {_cause(error)}"
                 raise ConnectionLost(cause + self._certificate_hint(outgoing.url)) from None
 
-    async def _start(
-        self, transport: httpx.AsyncBaseTransport, outgoing: httpx.Request, ticket: Ticket
+    async def _in_the_servers_version(
+        self, start: Callable[[], Awaitable[httpx.Response]], url: httpx.URL, ticket: Ticket
     ) -> httpx.Response:
-        ticket.mark_sending()
+        """Start a request. Without TLS, only a failure shows that a server speaks nothing but HTTP/2."""
+        versions = self.transports.versions
+        is_first_contact = url.scheme == "http" and not versions.knows(url) and not self.transports.proxy(url)
         try:
+            response = await start()
+        except httpx.TransportError:
+            version = await versions.after_failure(url) if is_first_contact else HttpVersion.ONE
+            if version is HttpVersion.ONE or (ticket.risk.mutates and version is not HttpVersion.ONLY_TWO):
+                raise
+            return await start()
+        if is_first_contact:
+            versions.note_answer(url)
+        return response
+
+    async def _start(
+        self, borrowed: AsyncExitStack, outgoing: httpx.Request, ticket: Ticket, *, fresh: bool
+    ) -> httpx.Response:
+        try:
+            transport = await borrowed.enter_async_context(self.transports.borrow(outgoing, fresh=fresh))
+            ticket.mark_sending()
             response = await _connect_and_send(transport, outgoing)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.LocalProtocolError) as error:
             ticket.mark_not_sent()
@@ -159,7 +184,9 @@ class GuardedClient:
         return "; if it wants a client certificate, see defaults.tls" if url.scheme == "https" and not has_one else ""
 
     def _prepare(self, request: Request, credentials: Credentials, permit: Permit) -> httpx.Request:
-        headers = {**_USUAL_HEADERS, **credentials.headers_for(request, permit), **request.headers}
+        accepted = {"accept": EVENT_STREAM if request.method == "GET" else f"application/json, {EVENT_STREAM}"}
+        usual = {**_USUAL_HEADERS, **accepted} if request.stream else _USUAL_HEADERS
+        headers = {**usual, **credentials.headers_for(request, permit), **request.headers}
         for name, value in headers.items():
             if not (name + value).replace("\t", " ").isprintable():
                 raise Blocked(f"the header {name!r} holds a line break or a control character")
@@ -182,12 +209,27 @@ class GuardedClient:
         proxy = self.transports.proxy(url)
         return unreachable(url, _cause(error) + (f", through the proxy {proxy.host}:{port_of(proxy)}" if proxy else ""))
 
-    async def _read(self, request: Request, response: httpx.Response) -> Response:
+    async def _read(self, request: Request, response: httpx.Response, deadline_clock: Clock) -> Response:
         reply = Response(request, response.status_code, response.headers)
         if request.save_to and reply.ok:
             reply.download = await save_body(response, request.url, request.save_to, self._defaults.max_download_mb)
-        else:
-            reply.body = await read_body(response, self._defaults.max_response_mb)
+            return reply
+        is_expected, limit_mb = reply.ok and request.stream is not None, self._defaults.max_response_mb
+        reply.stream = EventStream.of(response.headers.get("content-type", ""), is_expected=is_expected)
+        if reply.stream is None:
+            reply.body = await read_body(response, limit_mb)
+            return reply
+        limits = request.stream_watch or request.stream
+        try:
+            # The stream's time is counted apart from the answer's, as its `seconds` may be more than the timeout.
+            async with Clock().timeout(None if limits and limits.seconds else self.timeout_seconds):
+                with deadline_clock.stopped():
+                    reply.body = await read_stream(response, reply.stream, request, limit_mb)
+        except TimeoutError:
+            came = f"the stream is still open after {self.timeout_seconds:g} s, with {len(reply.stream.events)} of"
+            if request.stream:
+                raise TimedOut(f"{came} the {request.stream.events} events that `stream` asks for") from None
+            raise TimedOut(f"{came} its events; say how far to read it, as with `stream: {{events: 1}}`") from None
         return reply
 
 

@@ -16,6 +16,7 @@ from e2e_verification.documents.models.action_kinds import Stream
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.errors import Failed
 from e2e_verification.drivers.http.charsets import Decoded, decode, encoding_in
+from e2e_verification.drivers.http.streams import EventStream, StreamWatch
 from e2e_verification.expect.observation import Download, Observation
 
 MEGABYTE = 1_000_000
@@ -38,6 +39,7 @@ class Request:
     follow_redirects: bool = False
     retries_when_busy: bool = True  # Whether a read waits and tries again when the target is busy.
     stream: Stream | None = None  # How far an event stream is read.
+    stream_watch: StreamWatch | None = None  # An access row's, which counts in place of `stream`.
     save_to: Path | None = None  # Where a 2xx body is streamed to, in place of memory.
     # Given an answer that came while we were busy, says whether its time can be judged. If not, a read is repeated.
     is_timed_clearly: Callable[[Observation], bool] | None = field(default=None, compare=False)
@@ -52,6 +54,7 @@ class Response:
     headers: httpx.Headers
     body: bytes = b""
     download: Download | None = None
+    stream: EventStream | None = None
     elapsed_ms: int = 0
     unwatched_ms: int = 0
     earlier: list["Response"] = field(default_factory=list)  # The redirects that led here.
@@ -88,12 +91,19 @@ class Response:
             elapsed_ms=self.elapsed_ms,
             unwatched_ms=self.unwatched_ms,
             download=self.download,
+            events=self.stream.events if self.stream else None,
+            cut_short=self.stream.cut_short if self.stream else "",
         )
 
 
 async def read_body(response: httpx.Response, limit_mb: int) -> bytes:
     """Return the body, or raise Failed if it is past the limit."""
     return b"".join([piece async for piece in _pieces(response, limit_mb, "max_response_mb")])
+
+
+async def read_stream(response: httpx.Response, stream: EventStream, request: Request, limit_mb: int) -> bytes:
+    """Return as much of an event stream as the request asks for, or raise Failed if that is past the limit."""
+    return await stream.read(_pieces(response, limit_mb, "max_response_mb"), request.stream_watch or request.stream)
 
 
 async def save_body(response: httpx.Response, url: httpx.URL, path: Path, limit_mb: int) -> Download:

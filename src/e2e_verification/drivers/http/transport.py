@@ -5,7 +5,6 @@ import urllib.request
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from functools import cached_property
 
 import httpx
 
@@ -13,6 +12,7 @@ from e2e_verification.documents.models.profile import Tls
 from e2e_verification.documents.values import Lookup, render_text
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.fast_get import FastGetTransport, is_plain_read
+from e2e_verification.drivers.http.http2 import Http2Transport, HttpVersion, HttpVersions
 from e2e_verification.drivers.urls import origin_of, port_of
 
 
@@ -57,8 +57,10 @@ class Transports:
         self._tls = tls
         self._lookup = lookup
         self._environ = environ
-        self._idle: defaultdict[tuple[str, bool], list[httpx.AsyncBaseTransport]] = defaultdict(list)
+        self._idle: defaultdict[tuple[str, bool, bool], list[httpx.AsyncBaseTransport]] = defaultdict(list)
         self._proxies: dict[str, httpx.URL | None] = {}
+        self._contexts: dict[str, ssl.SSLContext] = {}
+        self.versions = HttpVersions(self._context_offering)
 
     def proxy(self, url: httpx.URL) -> httpx.URL | None:
         """Return the proxy for this URL, if it has one."""
@@ -71,8 +73,10 @@ class Transports:
     async def borrow(self, request: httpx.Request, *, fresh: bool) -> AsyncIterator[httpx.AsyncBaseTransport]:
         """Give a transport for one request; with `fresh`, a new one that is not used again."""
         plain = not fresh and is_plain_read(request)
-        idle = self._idle[origin_of(request.url), plain]
-        transport = idle.pop() if idle and not fresh else self._open(request.url, plain=plain)
+        seconds = request.extensions["timeout"]["connect"] * 2
+        http2 = not self.proxy(request.url) and await self.versions.of(request.url, seconds) is not HttpVersion.ONE
+        idle = self._idle[origin_of(request.url), plain, http2]
+        transport = idle.pop() if idle and not fresh else self._open(request.url, plain=plain, http2=http2)
         try:
             yield transport
         finally:
@@ -81,9 +85,11 @@ class Transports:
             else:
                 idle.append(transport)
 
-    def _open(self, url: httpx.URL, *, plain: bool) -> httpx.AsyncBaseTransport:
+    def _open(self, url: httpx.URL, *, plain: bool, http2: bool) -> httpx.AsyncBaseTransport:
         # Loading the certificate store takes longer than a hundred plain requests.
-        tls = self.ssl_context if url.scheme == "https" else None
+        tls = self._context_offering("h2" if http2 else "http/1.1") if url.scheme == "https" else None
+        if http2:
+            return Http2Transport(tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
         if plain and self.proxy(url) is None:
             return FastGetTransport(tls)
         try:
@@ -93,9 +99,18 @@ class Transports:
         except (ValueError, ImportError):
             raise Blocked("the proxy variable must name an http:// or https:// proxy") from None
 
-    @cached_property
+    @property
     def ssl_context(self) -> ssl.SSLContext:
         """The TLS settings. Raises Blocked if a file that they name cannot be used."""
+        return self._context_offering("http/1.1")
+
+    def _context_offering(self, protocol: str) -> ssl.SSLContext:
+        if protocol not in self._contexts:
+            self._contexts[protocol] = self._new_context()
+            self._contexts[protocol].set_alpn_protocols([protocol])
+        return self._contexts[protocol]
+
+    def _new_context(self) -> ssl.SSLContext:
         tls = self._tls or Tls()
         context = _trusting_context(self._environ) if tls.verify else httpx.create_ssl_context(verify=False)
         # As curl and browsers do, on every Python. From 3.13 on, its default refuses the CA of `openssl req -x509`.

@@ -23,7 +23,7 @@ def match(
 
 def match_text(
     matcher: Matcher,
-    text: str | None,
+    text: Found,
     lookup: Lookup,
     subject: str,
     *,
@@ -37,7 +37,7 @@ def match_text(
     """
 
     def shown(value: Found) -> str:
-        return show_raw(text) if raw and text is not None and value is text else show(value)
+        return show_raw(text) if raw and isinstance(text, str) and value is text else show(value)
 
     context = MatchContext(lookup, read_number, field_names(name), lossless=lossless)
     return _match(matcher, NOTHING if text is None else text, context, subject, shown)

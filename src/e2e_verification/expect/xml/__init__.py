@@ -1,0 +1,1 @@
+"""Reads XML, and compares what an XPath selects in it with a matcher."""

@@ -1,0 +1,79 @@
+"""An answer or a file as XML, and what an XPath selects in it."""
+
+import math
+import re
+from decimal import Decimal
+from functools import cached_property
+
+from lxml import etree
+
+from e2e_verification.documents.values import Json, Lookup, as_text, render, render_text
+from e2e_verification.documents.xpath import query_of
+from e2e_verification.expect.observation import CannotJudge, Observation
+from e2e_verification.expect.values import NOTHING, Found, is_number
+
+_DOCTYPE = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->)*+<!DOCTYPE", re.DOTALL)
+_ENTITIES = "XML with entities is not read, as they can name local files or grow without bound"
+
+
+class XmlDocument:
+    """Parsed XML. Nothing that it refers to is fetched, and no entity is expanded."""
+
+    def __init__(self, seen: Observation) -> None:
+        """Parse the text, or raise CannotJudge."""
+        text = seen.text.lstrip("\ufeff \t\r\n")
+        if not text:
+            raise CannotJudge("no XML, as the text is empty")
+        if "<!ENTITY" in text and _DOCTYPE.match(text):
+            raise CannotJudge(_ENTITIES)
+        # The text has been decoded already, and is within `max_response_mb`.
+        parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True, huge_tree=True)
+        try:
+            self._root = etree.fromstring(text.encode(errors="replace"), parser)
+        except etree.XMLSyntaxError as error:
+            raise CannotJudge(f"not XML ({error.msg})") from None
+        # An error page may be well-formed, and lacks every element.
+        sent_as_html = seen.headers.get("content-type", "").lower().startswith("text/html")
+        if self._root.tag in ("html", "HTML") or (sent_as_html and not text.startswith("<?xml")):
+            raise CannotJudge("not XML, but HTML")
+        if next(self._root.iter(etree.Entity), None) is not None:
+            raise CannotJudge(_ENTITIES)
+
+    def select(self, path: str, lookup: Lookup) -> Found:
+        """Return the list of the texts of the nodes that a path selects, or the value of a function such as `count`."""
+        query = query_of(path, lambda prefix: sorted(self._namespaces.get(prefix, ())))
+        variables = {f"v{index}": _value_of(each, lookup) for index, each in enumerate(query.values)}
+        try:
+            found = etree.XPath(query.expression, smart_strings=False)(self._root, **variables)
+        except (etree.XPathError, ValueError) as error:
+            raise CannotJudge(f"{path} cannot be followed: {error}") from None
+        if isinstance(found, float):
+            return _number(found)
+        return [_text_of(node) for node in found] if isinstance(found, list) else found
+
+    @cached_property
+    def _namespaces(self) -> dict[str, set[str]]:
+        declared: dict[str, set[str]] = {}
+        for _, (prefix, uri) in etree.iterwalk(self._root, events=("start-ns",)):  # type: ignore[misc]
+            declared.setdefault(str(prefix), set()).add(str(uri))
+        return declared
+
+
+def _value_of(written: str, lookup: Lookup) -> str | float:
+    if written[0] in "'\"":
+        return render_text(written[1:-1], lookup)
+    value = render(written, lookup)
+    # A float would take a long id for its neighbours.
+    return float(value) if is_number(value) and len(str(value)) < 16 else as_text(value)
+
+
+def _number(value: float) -> Found:
+    if not math.isfinite(value):
+        return NOTHING
+    return int(value) if value.is_integer() else Decimal(f"{value:.15g}")
+
+
+def _text_of(node: object) -> Json:
+    if isinstance(node, etree._Element):
+        return ("".join(node.itertext()) if isinstance(node.tag, str) else node.text or "").strip()
+    return str(node).strip()
