@@ -223,7 +223,10 @@ def test_a_rule_whose_value_is_missing_stops_what_it_might_take_but_not_a_login(
 def test_a_plan_learns_the_class_that_a_rule_gives():
     ruled = guard({"path": "/export", "risk": "download"})
 
-    assert [ruled.risk_by_rule("GET", path, b"") for path in ("/export", "/other")] == [DOWNLOAD, None]
+    assert [ruled.class_of(Outgoing("GET", httpx.URL(BASE + path))).risk for path in ("/export", "/other")] == [
+        DOWNLOAD,
+        READ,
+    ]
 
 
 def test_an_origin_is_a_base_only_while_it_is_lent_and_a_readable_one_gets_no_write():
@@ -244,7 +247,11 @@ def test_a_rule_takes_the_path_of_each_role_and_no_other():
     roles = [lookup_of(tenant="a"), lookup_of(tenant="b")]
     ruled = Guard([RiskRule(path="/${tenant}/purge", risk=DESTROY)], lookup_of(), {BASE}, set(), None, roles)
 
-    assert [ruled.risk_by_rule("GET", f"/{tenant}/purge", b"") for tenant in "abc"] == [DESTROY, DESTROY, None]
+    assert [ruled.class_of(Outgoing("GET", httpx.URL(BASE + f"/{tenant}/purge"))).risk for tenant in "abc"] == [
+        DESTROY,
+        DESTROY,
+        READ,
+    ]
     assert admit(ruled, permit(DESTROY), "GET /a/purge")
 
 
@@ -268,4 +275,7 @@ def test_a_rule_that_raises_a_get_raises_its_head_and_nothing_else():
 def test_a_rules_path_may_start_with_a_base_or_a_wildcard(path):
     ruled = Guard([RiskRule(path=path, risk=DOWNLOAD)], lookup_of(web_base=BASE), {BASE}, set())
 
-    assert [ruled.risk_by_rule("GET", each, b"") for each in ("/a/export", "/a/list")] == [DOWNLOAD, None]
+    assert [ruled.class_of(Outgoing("GET", httpx.URL(BASE + each))).risk for each in ("/a/export", "/a/list")] == [
+        DOWNLOAD,
+        READ,
+    ]

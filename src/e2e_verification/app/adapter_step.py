@@ -10,7 +10,7 @@ from e2e_verification.checks.results import TaskResult, plain_row
 from e2e_verification.checks.scenario.mutation import Mutation, WriteInDoubt
 from e2e_verification.checks.scenario_journal import ScenarioJournal
 from e2e_verification.checks.tasks import Expander, Task
-from e2e_verification.documents.errors import Source
+from e2e_verification.documents.errors import DocumentError, Source
 from e2e_verification.documents.models.checks import Check
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import Json, dump_json, map_texts, parse_json
@@ -18,6 +18,8 @@ from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict, failed_expectation
 from e2e_verification.expect.observation import Comparison
 from e2e_verification.loading.documents import validate_part
+from e2e_verification.loading.graphql import bind_graphql
+from e2e_verification.loading.traversal import Diagnostics
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,10 @@ class AdapterStep:
         check, target = validate_part(Check, written, self._source, "check"), self._state.target
         if check.role and check.role not in target.roles:
             raise ValueError(f"the profile has no role '{check.role}'")
+        problems = Diagnostics()
+        bind_graphql(target.profile, [check, *check.further_actions.values()], problems)
+        if problems.errors:
+            raise DocumentError(problems.errors)
         tasks = [task for listed in Expander(target).of_check(check) for task in listed]
         if len(tasks) != 1:
             raise ValueError("`roles`, `for_each`, `access` and `forgeries` are not for adapters: write a loop")

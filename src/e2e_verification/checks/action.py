@@ -8,6 +8,7 @@ from e2e_verification.checks.context import StepContext
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.values import Json
+from e2e_verification.drivers.auth.scenario_sessions import ScenarioSessions
 from e2e_verification.drivers.auth.session import UsedSession
 from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.drivers.resources import Resources
@@ -16,6 +17,7 @@ from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.drivers.views import View
 from e2e_verification.evidence.records import Artifact, Control
 from e2e_verification.evidence.verdicts import Reason, Verdict
+from e2e_verification.expect.graphql import GraphqlAnswer
 from e2e_verification.expect.observation import Comparison, Observation
 
 
@@ -32,6 +34,10 @@ class ActionContext:
     forgery: str | None = None
     must_be_refused: bool = False  # An access cell of a role that must be refused: nothing is worth waiting for.
     watch_seconds: float = 0  # How long such a role's page is watched at least.
+    sessions: ScenarioSessions = field(default_factory=ScenarioSessions)
+    keeps_session: bool = False  # The role's session is used even if it is dead.
+    logins_used: list[str] = field(default_factory=list)  # For `login` and `logout`: of `api`, `browser` and `page`.
+    form_tokens: list[str] = field(default_factory=list)  # The fields in which `from_form` sends the role's own token.
 
     @property
     def role(self) -> Role | None:
@@ -48,6 +54,7 @@ class AccessSignals:
     proof_seen: bool = False
     control_visible: bool | None = None
     data_refused: bool = False  # A page whose own data request was refused, and that shows nothing in its place.
+    only_null: bool = False  # A GraphQL query that got null for all that it asked for, and no error.
     missed_step: int = 0  # The index of the step of `do` that the page did not offer.
     at_login_page: bool = False  # The login page is what was asked for, so its form is no refusal.
     refusing_bodies: list[str] = field(default_factory=list)  # Of each answer on the way that is no success.
@@ -68,6 +75,8 @@ class ActionResult:
     session: UsedSession | None = None
     refused: bool = False  # It looks like what a dead session would get, so the session must be confirmed.
     logged_out: bool = False  # It is the login page, in place of what was asked for.
+    was_let_in: bool = False  # It had to be refused, and was not, by a sign that is no status.
+    failure: GraphqlAnswer | None = None  # The answer has errors and no data, whatever its status.
     signals: AccessSignals | None = None  # For an access row.
     blocked: Reason | None = None  # Why the comparisons count for nothing.
     claims_presence: bool = False  # Its verdict rests on something that the view shows.
@@ -84,6 +93,11 @@ class ActionResult:
     @property
     def holds(self) -> bool:
         return not self.blocked and all(each.holds for each in self.comparisons)
+
+    @property
+    def is_error(self) -> bool:
+        """Whether the target said neither yes nor no: a server error, or errors that are no refusal."""
+        return (self.seen.status or 0) >= 500 or (self.failure is not None and not self.refused)
 
     @property
     def is_negative(self) -> bool:

@@ -40,13 +40,15 @@ def scenario_jobs(target: Target, scenarios: Iterable[Scenario]) -> Iterator[Sce
         for name, bindings in variants(scenario.id, scenario.for_each, {}):
             for role in [*scenario.roles] or (scenario.role,):
                 expander = Expander(target, name, role, bindings)
+                requires = _tasks(expander, scenario.requires, "requires")
                 steps = _tasks(expander, scenario.steps, "step")
                 if not steps:
                     continue
-                job = job_of(target, name, steps, _tasks(expander, scenario.requires, "requires"))
+                job = job_of(target, name, steps, requires)
                 _refuse_duplicate_ids(job.tasks)
                 job.role, job.tags, job.source = fill(role or "", bindings), scenario.tags, scenario.source
-                job.alone = bool(target.profile.stubs)
+                # A login or a logout may end the account's other sessions too.
+                job.alone = bool(target.profile.stubs) or any(task.is_about_a_session for task in job.tasks)
                 yield job
 
 

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import cast
 
 from e2e_verification.checks.action import ActionContext, ActionResult, Executor
-from e2e_verification.checks.logged_in import SESSION_DIED, prove_logged_in
+from e2e_verification.checks.logged_in import SESSION_DIED, note_own_session, prove_logged_in
 from e2e_verification.documents.models.action_kinds import HTTP, ActionKind
 from e2e_verification.documents.models.actions import Action, Until
 from e2e_verification.drivers.auth.http_session import http_session
@@ -43,12 +43,14 @@ async def execute(action: Action, context: ActionContext) -> ActionResult:
     if ticket and ticket.effect is Effect.UNKNOWN and result.holds:
         ticket.mark_done()
     result.comparisons = target.redactor.mask_quoted(result.comparisons)
+    if context.role and context.role.login_number:
+        await note_own_session(result, context)
     return result
 
 
 async def refresh_session(action: Action, context: ActionContext) -> None:
     """Log in again now if need be, so that a mutating request is not spent on finding out."""
-    if action.kind is HTTP:
+    if action.kind is HTTP and not context.keeps_session:
         session = http_session(context.target, context.role, action.session)
         await session.ensure()
         if session.whoami:
@@ -67,7 +69,7 @@ async def execute_with_live_session(
     for attempt in range(_SESSIONS_PER_READ):
         result = await execute(action, context)
         used = result.session
-        if used is None or result.blocked or not doubted(result):
+        if used is None or result.blocked or context.keeps_session or not doubted(result):
             return result
         control = await prove_logged_in(used)
         status = control.status if isinstance(control, Verdict) else Status.PASS

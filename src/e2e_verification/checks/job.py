@@ -72,7 +72,9 @@ class Job(ABC):
 
     def planned(self) -> list[PlannedCheck]:
         """Return its checks as `plan` lists them."""
-        return [PlannedCheck(self.id, self.role, "", max(self.risks, key=list(Risk).index, default=Risk.READ_ONLY))]
+        return [
+            PlannedCheck(self.id, self.role, "", max(self.risks, key=lambda risk: risk.gravity, default=Risk.READ_ONLY))
+        ]
 
     def row(self, status: Status, reason: Reason | None = None) -> CheckRecord:
         """Return a row for the job as a whole."""

@@ -48,7 +48,7 @@ async def _read_check(state: ScenarioState, task: Task) -> TaskResult:
     if row.status.stands:
         rest_on(row, await prove_through(Shown(task.check, context, result), SAY_WHAT_IT_SHOWS))
     status = result.seen.status or 0
-    turned_away = 400 <= status < 500 or (300 <= status < 400 and not task.check.expect.headers)
+    turned_away = result.failure or 400 <= status < 500 or (300 <= status < 400 and not task.check.expect.headers)
     if turned_away and status not in BUSY and not task.check.mock:
         state.await_success(row, result)
     return TaskResult(state.keep(row), result.seen)

@@ -50,8 +50,10 @@ def judged_row(task: Task, result: ActionResult, redactor: Redactor) -> CheckRec
 def _was_let_in(task: Task, result: ActionResult) -> bool:
     """Return whether a check that expects a role to be refused got a success."""
     if not 200 <= (result.seen.status or 0) < 300:
-        return False
-    if task.risk.mutates:
+        return result.was_let_in
+    if result.failure:  # A mutation has run if only a field of its result failed.
+        return task.risk.mutates and task.expects_refusal and result.failure.failed_below_the_top
+    if task.risk.mutates or task.check.graphql:
         return task.expects_refusal
     wanted = set(map(str, task.check.expect.status or ()))
     # Many an application hides what a role may not read. A read that polls for a 404 waits for something to go.
@@ -84,7 +86,7 @@ def observed_row(
 def _may_have_leaked(task: Task, result: ActionResult) -> bool:
     # Data that a role should not have got is not for the readers of a report either; nor is an export's.
     status = result.seen.status or 0
-    if task.must_be_refused or result.seen.download:
+    if task.must_be_refused or result.seen.download or (task.check.graphql and task.expects_refusal):
         return True
     wanted = task.check.expect.status or ()
     return 200 <= status < 400 and bool(wanted) and not any(str(each).startswith("2") for each in wanted)

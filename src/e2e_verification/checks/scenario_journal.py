@@ -1,5 +1,6 @@
 """A mutating scenario's part of the journal, with the rows and captures that a later process needs."""
 
+import time
 from typing import Any
 
 from e2e_verification.checks.marker import new_marker
@@ -51,6 +52,7 @@ class ScenarioJournal:
         """Give the scenario the marker, captures and rows that an earlier process left."""
         marker, rows = self.attempt.marker, self.state.step.directory.read_scenario(self._step, self._key)
         self.state.start_from(marker, self._run_journal.captures.load(marker), rows)
+        self.state.first_write_at = time.monotonic()
 
     def event(self, kind: EventKind, task: Task | None = None, **fields: Any) -> Event:
         """Return an entry about the scenario, or about one of its tasks."""
@@ -78,6 +80,7 @@ class ScenarioJournal:
         """Journal a mutation that the guard is admitting. The request goes out only if this returns."""
         subject = self.state.target.redactor.scrub_written(event.subject)  # An adapter builds it from anything.
         update = {"subject": subject, "risk": ticket.risk, "deadline": ticket.deadline}
+        self.state.first_write_at = self.state.first_write_at or time.monotonic()
         try:
             self._run_journal.append(event.model_copy(update=update))
         except JournalUnwritable as error:

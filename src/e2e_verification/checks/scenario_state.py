@@ -1,6 +1,7 @@
 """What one scenario holds while it runs: its marker, captures, open resources and rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 import httpx
 
@@ -8,12 +9,17 @@ from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.job import JobResult
 from e2e_verification.checks.marker import new_marker
-from e2e_verification.checks.tasks import Task, role_named
+from e2e_verification.checks.tasks import Task
 from e2e_verification.checks.through import Shown
+from e2e_verification.documents.models.action_kinds import PAGE
 from e2e_verification.documents.models.actions import Action
+from e2e_verification.documents.models.checks import Check
 from e2e_verification.documents.models.expectations import Capture
+from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import Json
+from e2e_verification.drivers.auth.scenario_sessions import ScenarioSessions, as_logged_in_by, with_own_session
+from e2e_verification.drivers.auth.session import Session
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import Target
@@ -37,6 +43,8 @@ class ScenarioState:
         self.captures: Captures = {}
         self.secret_names: frozenset[str] = frozenset()
         self.resources = Resources()
+        self.sessions = ScenarioSessions()
+        self.first_write_at: float | None = None  # In monotonic time. A session from after it may bear its effects.
         self.rows: dict[tuple[str, str], CheckRecord] = {}
         self.tasks: Sequence[Task] = ()  # Those that a document gives it.
         self.stored_as: dict[str, list[Json]] = {}  # By write: what the target made of the values with the marker.
@@ -46,6 +54,7 @@ class ScenarioState:
     def start_from(self, marker: str, captures: Captures, rows: Iterable[CheckRecord]) -> None:
         """Take up an attempt at the scenario, a new one or one that an earlier process began."""
         self.marker, self.captures, self.rows = marker, captures, {(row.id, row.role): row for row in rows}
+        self.sessions = ScenarioSessions()
 
     def keep(self, row: CheckRecord) -> CheckRecord:
         """Add a row, in place of any with the same id and role, and return it."""
@@ -65,13 +74,63 @@ class ScenarioState:
         self, task: Task, action: Action | None = None, captures: Captures | None = None, permit: Permit | None = None
     ) -> ActionContext:
         """Return the context for the task's own action, or for `action`, which is one of its further actions."""
-        role = role_named(self.target, task.role_of(action), {}) if action else task.role
         values = {"marker": self.marker, **(self.captures if captures is None else captures)}
+        role = self.role_named(task.role_of(action)) if action else task.role
+        if role and self._session_steps:
+            role = self._own_copy(role, in_cleanup=action is not None)
+        role = self.sessions.role_for(role)
         scope = VariableScope(self.target.variables, role, values, task.bindings, secret_names=self.secret_names)
         permit = permit or Permit(frozenset({Risk.READ_ONLY}) | (task.risks & {Risk.DOWNLOAD}))
         permit.risks &= self.step.granted
         forgery, must_be_refused = (None, False) if action else (task.forgery, task.must_be_refused)
-        return ActionContext(self.step, self.target, scope, permit, self.resources, task.id, forgery, must_be_refused)
+        context = ActionContext(
+            self.step, self.target, scope, permit, self.resources, task.id, forgery, must_be_refused
+        )
+        context.sessions, context.keeps_session = self.sessions, action is None and self._keeps_session(task)
+        if task.check.login or task.check.logout:
+            context.logins_used = self._logins_used_by(task.role_name)
+        return context
+
+    def role_named(self, name: str) -> Role | None:
+        """Return a role of the profile, or one that a step of this scenario makes."""
+        made = (task.role for task in self._session_steps if task.role_name == name)
+        return self.target.roles.get(name) or next(made, None)
+
+    @cached_property
+    def _session_steps(self) -> list[Task]:
+        return [task for task in self.tasks if task.is_about_a_session]
+
+    def _own_copy(self, role: Role, *, in_cleanup: bool) -> Role:
+        """Return the role, once the scenario has a copy of it if it needs one before any `login` gives it that."""
+        steps, copies = [task for task in self._session_steps if task.role_name == role.name], self.sessions.roles
+        if role.name in copies:
+            return role
+        if role.name in self.target.roles:
+            if any(task.check.login is None for task in steps):
+                copies[role.name] = with_own_session(role)
+        elif in_cleanup and (login := steps[0].check.login):  # Its `login` was made by an earlier process.
+            values = {"marker": self.marker, **self.captures}
+            scope = VariableScope(self.target.variables, role, values, steps[0].bindings)
+            copies[role.name] = as_logged_in_by(login, role, scope, self.target.redactor)
+        return role
+
+    def _keeps_session(self, task: Task) -> bool:
+        check = task.check
+        if isinstance(check, Check) and check.renew is not None:
+            return not check.renew
+        expects_success = any(str(status)[0] == "2" for status in check.expect.status or ("2xx",))
+        wants_it_dead = task.expects_refusal or check.kind is PAGE or not expects_success
+        return task.role_name in self.sessions.logged_out and check.kind.sends_requests and wants_it_dead
+
+    def _logins_used_by(self, name: str) -> list[str]:
+        checks = (task.check for task in self.tasks if task.role_name == name and task.check.kind.sends_requests)
+        return sorted({"page" if check.kind is PAGE else check.session for check in checks})
+
+    def forget_logins(self, *, failures_only: bool = False) -> None:
+        """Have each role log in anew that did so, or failed to, while the scenario's changes were in place."""
+        if self.first_write_at is not None:
+            for session in self.target.resources.each(Session):  # type: ignore[type-abstract]
+                session.forget_since(self.first_write_at, failure_only=failures_only)
 
     def extract_captures(
         self, sources: Mapping[str, Capture], seen: Observation, context: ActionContext

@@ -9,9 +9,11 @@ from e2e_verification.documents.models.checks import AccessRow, Check, Cleanup
 from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.risk import Risk, classify
-from e2e_verification.documents.values import Bindings, Json, Lookup, Unresolved, as_text, fill, render
+from e2e_verification.documents.values import Bindings, Json, Lookup, Unresolved, as_text, fill
+from e2e_verification.drivers.auth.scenario_sessions import role_like
+from e2e_verification.drivers.classing import Outgoing, RequestClass
 from e2e_verification.drivers.errors import Blocked
-from e2e_verification.drivers.http.build import build_url, json_bytes
+from e2e_verification.drivers.http.build import build_request
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.records import CLEANUP_ROW
@@ -23,9 +25,9 @@ def risk_of(action: Action, scope: VariableScope, target: Target) -> tuple[Risk,
     declared, natural = action.declared_risk, action.default_risk
     risk = declared or natural
     if action.kind is HTTP:
-        guard = target.guard
-        by_rule = guard.risk_by_rule(action.method, *_planned_request(action, scope, target)) if guard.rules else None
-        natural, guarded = by_rule or natural, classify(action.method, by_rule, declared)
+        found = _planned_class(action, scope, target)
+        natural = found.natural if found else natural
+        guarded = found.risk if found else classify(action.method, natural, declared)
         risk = action.risk if action.risk and action.risk is declared else guarded
         if risk is not guarded:
             return risk, None  # Not the check's to lower: the guard will stop it, and say so.
@@ -50,14 +52,17 @@ def planning_lookup(scope: VariableScope, target: Target) -> Lookup:
     return lookup
 
 
-def _planned_request(action: Action, scope: VariableScope, target: Target) -> tuple[str, bytes]:
-    lookup = planning_lookup(scope, target)
+def _planned_class(action: Action, scope: VariableScope, target: Target) -> RequestClass | None:
+    """Return the class that the guard will give a request; None where the action's own keys must decide."""
+    carries_nothing = action.method == "GET" and not (action.graphql or action.query or "?" in (action.path or ""))
+    if carries_nothing and not target.guard.rules:
+        return None
     try:
-        url = build_url(action.path or "", action.base, {}, lookup)
+        request = build_request(action.model_copy(update={"files": {}, "headers": {}}), planning_lookup(scope, target))
     except (Blocked, Unresolved):
-        return "/", b""
-    body = b"" if action.body is None else json_bytes(render(action.body, lookup))
-    return url.raw_path.partition(b"?")[0].decode(), body
+        return None
+    found = target.guard.class_of(Outgoing(action.method, request.url, request.body, action.declared_risk))
+    return None if action.graphql and found.operation is None else found  # Its endpoint has no base yet.
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +118,10 @@ class Task:
         return self.must_be_refused if isinstance(self.check, AccessRow) else expects_refusal(self.check)
 
     @property
+    def is_about_a_session(self) -> bool:
+        return isinstance(self.check, Check) and self.check.is_about_a_session
+
+    @property
     def further_actions(self) -> list[Action]:
         return list(self.check.further_actions.values())
 
@@ -154,11 +163,17 @@ class Expander:
     scenario: str = ""
     role: str | None = None
     bindings: Bindings = field(default_factory=dict)
+    made_roles: dict[str, Role] = field(
+        default_factory=dict
+    )  # Those that the scenario's `login` steps have made so far.
 
     def of_check(self, check: Check, fallback_id: str = "") -> Iterator[list[Task]]:
         """Yield a list of tasks for each role and `for_each` entry."""
         group = check.id or fallback_id
         for name, bindings in variants(group, check.for_each, self.bindings):
+            if check.login and check.login.like:
+                made = fill(check.login.role, bindings)
+                self.made_roles[made] = role_like(self.target.roles[check.login.like], made)
             if check.access:
                 inner = replace(self, bindings=bindings)
                 for row in check.access:
@@ -175,12 +190,15 @@ class Expander:
 
         The allowed roles come first, as the others' controls. Of a row that writes only `confirm` does, and last.
         """
-        roles = [role.name for role in self.target.profile.roles if role.name not in row.skip]
+        roles = [name for name in (*self.target.roles, *self.made_roles) if name not in row.skip]
         for name, bindings in variants(row.id or row.subject, row.for_each, self.bindings):
             cells = [self._task(prefix + name, row, role, bindings, group or name, shared=True) for role in roles]
             others = [cell for cell in cells if cell.must_be_refused]
             if any(cell.risk.mutates for cell in cells):
-                yield [*others, *(_as_confirmation(cell) for cell in cells if cell.confirms)]
+                yield [
+                    *others,
+                    *(replace(cell, check=row.with_redirects_expected()) for cell in cells if cell.confirms),
+                ]
             else:
                 yield [*(cell for cell in cells if not (cell.must_be_refused or row.denied_only)), *others]
 
@@ -194,7 +212,8 @@ class Expander:
         *,
         shared: bool,
     ) -> Task:
-        role = role_named(self.target, role_name, bindings)
+        role_name = fill(role_name or "", bindings)
+        role = self.made_roles.get(role_name) or (self.target.roles[role_name] if role_name else None)
         scope = VariableScope(self.target.variables, role, bindings=bindings)
         risk, lowered_from = risk_of(check, scope, self.target)
         risks = {risk, *self._further_risks(check, scope)} - {Risk.READ_ONLY}
@@ -210,17 +229,6 @@ class Expander:
             risk = risk_of(action, scope, self.target)[0]
             if not risk.needs_cleanup:  # A removal runs under the write's own approval.
                 yield risk
-
-
-def role_named(target: Target, name: str | None, bindings: Bindings) -> Role | None:
-    """Return the role of that name, once the `for_each` values are put into it."""
-    return target.roles[fill(name, bindings)] if name else None
-
-
-def _as_confirmation(cell: Task) -> Task:
-    """Return the cell with a redirect among its successes, as a form's is."""
-    expect = cell.check.expect.model_copy(update={"status": cell.check.expect.status or ["2xx", "3xx"]})
-    return replace(cell, check=cell.check.model_copy(update={"expect": expect}))
 
 
 def _forgeries(task: Task) -> Iterator[Task]:

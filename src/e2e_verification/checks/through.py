@@ -47,7 +47,14 @@ class Shown:
         if not segment or any(is_action(each.split("/", 3)[-1]) for each in (before, url)):
             return None
         headers = render_headers(self.action.headers, context.scope)
-        key = (MadeUpAddress, self.role_name, self.action.kind, self.action.session, url, *headers.items())
+        key = (
+            MadeUpAddress,
+            context.role and context.role.session_key,
+            self.action.kind,
+            self.action.session,
+            url,
+            *headers.items(),
+        )
         return await context.target.resources.once(key, partial(self._read, url, view.seconds))
 
     async def _read(self, url: str, seconds: float) -> View | None:

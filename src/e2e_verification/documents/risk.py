@@ -17,6 +17,10 @@ class Risk(StrEnum):
         return self not in (Risk.READ_ONLY, Risk.DOWNLOAD)
 
     @property
+    def gravity(self) -> int:
+        return _GRAVITY[self]
+
+    @property
     def needs_cleanup(self) -> bool:
         return self in (Risk.WRITE, Risk.DESTRUCTIVE)
 
@@ -26,6 +30,9 @@ class Risk(StrEnum):
         if method in ("GET", "HEAD", "OPTIONS"):
             return cls.READ_ONLY
         return cls.DESTRUCTIVE if method == "DELETE" else cls.WRITE
+
+
+_GRAVITY = {risk: rank for rank, risk in enumerate(Risk)}
 
 
 def classify(method: str, by_rule: Risk | None, declared: Risk | None) -> Risk:

@@ -105,8 +105,8 @@ def _problem(error: ErrorDetails, spot: _ErrorPlace, source: Source, reading: Va
 def _unknown_key(spot: _ErrorPlace, reading: ValidationContext) -> str:
     mapping, key = spot.steps[-1][0], str(spot.steps[-1][1])
     owner = reading.owners.get(id(mapping), Model)
-    if key in owner.refused:
-        return owner.refused[key]
+    if key in owner.refused_keys:
+        return owner.refused_keys[key]
     if not key.isprintable():
         return "unknown key; it holds an invisible character, such as a no-break space, so retype it"
     return "unknown key" + (suggest(key, keys_of(owner)) or owner.unknown_key_advice)

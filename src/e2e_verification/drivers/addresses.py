@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 
 import httpx
 
 from e2e_verification.documents.models.logins import ApiLogin, BrowserLogin
 from e2e_verification.documents.models.profile import Profile, Role
-from e2e_verification.documents.values import Unresolved, render_text
+from e2e_verification.documents.values import Unresolved, dump_json, literal, render_text, render_url
 from e2e_verification.drivers.endpoints import Addressing, BaseKind, Endpoint, connect, in_container, look_up, resolve
 from e2e_verification.drivers.errors import Blocked, reason_of
 from e2e_verification.drivers.http.transport import proxy_for
@@ -93,8 +94,29 @@ class Addresses:
         return "/" + url.split("/", 3)[-1].partition("?")[0] if is_absolute(url) and url.count("/") > 2 else path
 
     @cached_property
+    def graphql_urls(self) -> set[httpx.URL]:
+        """The profile's GraphQL endpoints, as each role has them. One that cannot be read lowers nothing."""
+        urls = set()
+        for endpoint, role in product(self.profile.graphql, (None, *self.profile.roles)):
+            with suppress(Unresolved, Blocked, httpx.InvalidURL):
+                base = self.endpoint(endpoint.base, role).url.partition("#")[0]
+                urls.add(httpx.URL(join(base, render_url(endpoint.path, self._variables.scope(role)))))
+        return {url for url in urls if url.is_absolute_url}
+
+    def as_endpoint(self, url: str) -> str:
+        """Return the entry of the profile's `graphql` that declares this URL."""
+        for kind in BASE_KINDS:
+            base, key = self.endpoint(kind).url, "" if kind == "api" else f", base: {kind}"
+            if base and url.startswith(base + "/"):
+                return f"{{path: {dump_json(literal(url.removeprefix(base)))}{key}}}"
+        return f"{{path: {dump_json(literal(url))}}}"
+
+    @cached_property
     def login_paths(self) -> frozenset[str]:
-        paths = (self.whole_path(role, login, login.path) for role, login in self.profile.logins if login.path)
+        pages = (
+            (role, each) for role, each in self.profile.logins if not (isinstance(each, ApiLogin) and each.graphql)
+        )
+        paths = (self.whole_path(role, login, login.path) for role, login in pages if login.path)
         return frozenset(path.rstrip("/") for path in paths) - {""}
 
 

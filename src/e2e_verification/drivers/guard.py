@@ -1,34 +1,27 @@
 """The one guard: every request of every harness is admitted here, or not sent."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import httpx
 
+from e2e_verification.documents.graphql.queries import UNKNOWN, Operation
+from e2e_verification.documents.graphql.requests import operations_in
 from e2e_verification.documents.models.profile import RiskRule
-from e2e_verification.documents.risk import Risk, classify
+from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import Lookup, dump_json
+from e2e_verification.drivers.classing import Outgoing as Outgoing
+from e2e_verification.drivers.classing import RequestClass, class_of
 from e2e_verification.drivers.errors import Stopped
 from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.drivers.risk_rules import ResolvedRule
-from e2e_verification.drivers.urls import origin_of, readings_of
+from e2e_verification.drivers.urls import origin_of, path_of
 from e2e_verification.evidence.verdicts import Reason, ReasonCode
 
 _METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
-
-
-@dataclass(frozen=True, slots=True)
-class Outgoing:
-    """A request as the guard sees it."""
-
-    method: str  # `WS` for a frame of a WebSocket.
-    url: httpx.URL
-    body: bytes = b""
-    declared: Risk | None = None  # The check's `risk`, on its own request only: never on a hop or a page's.
-    login: bool = False
 
 
 class Dropped(Stopped):
@@ -46,13 +39,20 @@ class Unpermitted:
     method: str
     path: str
     risk: Risk
+    operation: Operation | None = None  # The GraphQL operation that has this class.
+    endpoint: str = ""  # For a GraphQL query at an address that is not declared: the entry that would declare it.
 
     def rule(self, effect: str) -> str:
         """Return the line of a profile that gives this request an effect, such as `drop: true`."""
-        return f"{{method: {self.method}, path: {dump_json(self.path)}, {effect}}}"
+        operation = f"operation: {self.operation.field}, " if self.operation and self.operation.field else ""
+        return f"{{method: {self.method}, path: {dump_json(self.path)}, {operation}{effect}}}"
 
     @property
     def if_it_only_reads(self) -> str:
+        if self.endpoint:
+            return f"since it is a GraphQL query, give the profile `graphql: [{self.endpoint}]`"
+        if self.operation == UNKNOWN:
+            return "if the request changes nothing, give it `risk: read-only` under `risks`, in a rule with `json`"
         return f"if the request changes nothing, put {self.rule('risk: read-only')} first under `risks`"
 
     @property
@@ -66,6 +66,8 @@ class NotPermitted(Stopped):
 
     def __init__(self, request: Unpermitted, rule: RiskRule | None) -> None:
         why = f"by the rule at {rule.source}" if rule else "by its method"
+        if request.operation and request.operation.may_write and not rule:
+            why = f"as the {request.operation}" if request.operation.mutates else "as GraphQL that cannot be read"
         wording = (
             "the guard stopped {it.method} {it.path}: it is {it.risk} {why}, a class that this check does not have"
         )
@@ -83,23 +85,23 @@ class Guard:
     readable: set[str]  # Further origins, for reads without credentials.
     allow_risks: frozenset[Risk] | None = None
     role_lookups: Sequence[Lookup] = ()
+    graphql_urls: Collection[httpx.URL] = ()
+    as_endpoint: Callable[[str], str] = str  # Spells a URL as an entry of the profile's `graphql`.
 
     def admit(self, request: Outgoing, permit: Permit, *, seconds: float) -> Ticket | None:
         """Raise Stopped, or let the request out for `seconds`; a mutation is journaled and gets a ticket."""
-        path = request.url.raw_path.partition(b"?")[0].decode("ascii")
-        resolved = self._first_rule(request.method, path, request.body)
+        found, path = self.class_of(request), path_of(request.url)
+        resolved = found.rule
         rule = resolved.written if resolved else None
         if resolved and resolved.missing_value and not request.login:
             source, missing = resolved.written.source, resolved.missing_value
             raise Stopped(f"the rule at {source} may apply to {request.method} {path}, but {missing}")
         if rule and rule.drop:
             raise Dropped(f"{request.method} {path} was not sent: the rule at {rule.source} drops it")
-        risk = (
-            Risk.READ_ONLY if request.login else classify(request.method, rule.risk if rule else None, request.declared)
-        )
+        risk = Risk.READ_ONLY if request.login else found.risk
         self._check_origin(request, risk, permit)
         if permit.class_for(risk) is None:
-            raise NotPermitted(Unpermitted(request.method, path, risk), rule)
+            raise NotPermitted(self._unpermitted(request, found), rule)
         return self.admit_action(risk, permit, seconds=seconds)
 
     def admit_action(self, risk: Risk, permit: Permit, *, seconds: float) -> Ticket | None:
@@ -118,10 +120,9 @@ class Guard:
         permit.tickets.append(ticket)
         return ticket
 
-    def risk_by_rule(self, method: str, path: str, body: bytes) -> Risk | None:
-        """Return the class that the first fitting rule gives a request, for a plan."""
-        resolved = self._first_rule(method, path, body)
-        return resolved.written.risk if resolved else None
+    def class_of(self, request: Outgoing) -> RequestClass:
+        """Return the class that a request would be admitted under."""
+        return class_of(request, self._resolved_rules, self.graphql_urls)
 
     def allow_reading(self, origin: str) -> None:
         """Let out reads to one more origin, without credentials."""
@@ -137,9 +138,15 @@ class Guard:
         finally:
             self.bases -= added
 
-    def _first_rule(self, method: str, path: str, body: bytes) -> ResolvedRule | None:
-        readings = readings_of(path) if self.rules else set()
-        return next((rule for rule in self._resolved_rules if rule.takes(method, readings, body)), None)
+    def _unpermitted(self, request: Outgoing, found: RequestClass) -> Unpermitted:
+        stopped = Unpermitted(request.method, path_of(request.url), found.risk, found.operation)
+        if found.rule or b"query" not in request.body:
+            return stopped
+        operations = operations_in(request.query_string, request.body)
+        if not operations or any(each.may_write for each in operations):
+            return stopped
+        address = request.url.copy_with(query=None, scheme=request.url.scheme.replace("ws", "http"))
+        return replace(stopped, endpoint=self.as_endpoint(str(address)))
 
     @cached_property
     def _resolved_rules(self) -> list[ResolvedRule]:

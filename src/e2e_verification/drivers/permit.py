@@ -76,8 +76,8 @@ class Permit:
         gravest_first = (Effect.UNKNOWN, Effect.PARTIAL, Effect.DONE, Effect.REFUSED)
         return next((effect for effect in gravest_first if effect in effects), Effect.NOT_SENT)
 
-    def mark_refused(self) -> None:
+    def mark_refused(self, *, doubts_too: bool = False) -> None:
         """Record that the answers which looked like success were refusals, as their text or redirect shows."""
         for ticket in self.tickets:
-            if ticket.effect is Effect.DONE:
+            if ticket.effect is Effect.DONE or (doubts_too and ticket.effect is Effect.UNKNOWN):
                 ticket.mark_refused()

@@ -34,6 +34,10 @@ class Resources:
                     self._open[key] = await fetch()
         return cast(T, self._open[key])
 
+    def each(self, kind: type[T]) -> list[T]:
+        """Return the open resources of one type."""
+        return [resource for resource in self._open.values() if isinstance(resource, kind)]
+
     def __contains__(self, key: Hashable) -> bool:
         return key in self._open
 

@@ -13,8 +13,6 @@ from e2e_verification.drivers.urls import is_absolute, normalised
 from e2e_verification.expect.http import path_matches
 from e2e_verification.expect.matchers.matching import match
 
-_GRAVITY = {risk: rank for rank, risk in enumerate(Risk)}
-
 
 @dataclass(frozen=True, slots=True)
 class ResolvedRule:
@@ -41,10 +39,10 @@ class ResolvedRule:
             paths, missing_value = paths or [render_text(rule.path, lambda _: "**")], str(error)
         return cls(rule, lookup, {_glob(each) for path in paths for each in (path, unquote(path))}, missing_value)
 
-    def takes(self, method: str, readings: Collection[str], body: bytes) -> bool:
-        """Return whether a request falls under the rule."""
+    def takes(self, method: str, readings: Collection[str], body: bytes, usual: Risk) -> bool:
+        """Return whether a request falls under the rule. `usual` is its class without one."""
         rule = self.written
-        raises = rule.risk is not None and _GRAVITY[rule.risk] >= max(1, _GRAVITY[Risk.of_method(method)])
+        raises = rule.risk is not None and rule.risk.gravity >= max(1, usual.gravity)
         # Servers answer a HEAD by running what answers the GET.
         if rule.method not in (None, method) and not (raises and (rule.method, method) == ("GET", "HEAD")):
             return False

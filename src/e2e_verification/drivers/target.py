@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property, partial
 
-from e2e_verification.documents.models.profile import RiskRule
 from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.values import Json
 from e2e_verification.drivers.addresses import BASE_KINDS, Addresses, rules_that_lack_the_base
+from e2e_verification.drivers.classing import RefreshRule
 from e2e_verification.drivers.endpoints import Addressing
 from e2e_verification.drivers.guard import Guard
 from e2e_verification.drivers.http.client import GuardedClient
 from e2e_verification.drivers.http.transport import Transports
 from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.shared_accounts import shared_accounts
-from e2e_verification.drivers.variables import UsedVariables, Variables
+from e2e_verification.drivers.variables import GATE_TOKEN, UsedVariables, Variables
 from e2e_verification.evidence.records import Control
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.loading.documents import LoadedProfile
@@ -48,6 +49,9 @@ class Target:
         for kind in BASE_KINDS:
             self.variables.providers[f"{kind}_base"] = partial(self.addresses.base, kind)
         self.used_variables = UsedVariables(loaded, settings.environ, self.redactor)
+        self.variables.password_for = self.used_variables.password_for
+        gate = {"Authorization": f"Basic ${{{GATE_TOKEN}}}"} if self.profile.defaults.basic_auth else {}
+        self.shared_headers: dict[str, Json] = {**gate, **self.profile.defaults.headers}  # Those of every role.
         self.timeout_seconds = settings.timeout_seconds or float(self.profile.defaults.request_timeout_seconds)
         self.warnings = [*self.used_variables.warnings, *rules_that_lack_the_base(self.addresses)]
         self.warnings += shared_accounts(self.variables, self.addresses, self.redactor)
@@ -55,7 +59,7 @@ class Target:
     @cached_property
     def guard(self) -> Guard:
         refreshes = [
-            RiskRule(path=path, risk=Risk.READ_ONLY, method="POST")
+            RefreshRule(path=path, risk=Risk.READ_ONLY, method="POST")
             for role, login in self.profile.logins
             if login.refresh
             for path in (login.refresh, self.addresses.whole_path(role, login, login.refresh))
@@ -67,6 +71,8 @@ class Target:
             readable=self.addresses.declared_origins(self.profile.defaults.allowed_origins),
             allow_risks=self.loaded.allow_risks,
             role_lookups=[self.variables.scope(role) for role in self.profile.roles],
+            graphql_urls=self.addresses.graphql_urls,
+            as_endpoint=self.addresses.as_endpoint,
         )
 
     @cached_property

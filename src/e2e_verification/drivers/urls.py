@@ -55,3 +55,8 @@ def readings_of(path: str) -> set[str]:
 def normalised(path: str) -> str:
     """Return a path without dot segments, backslashes and repeated slashes."""
     return posixpath.normpath("/" + path.replace("\\", "/").lstrip("/"))
+
+
+def path_of(url: httpx.URL) -> str:
+    """Return a URL's path as it is sent, with its escapes."""
+    return url.raw_path.partition(b"?")[0].decode("ascii")

@@ -1,15 +1,21 @@
 """What `${name}` stands for while a run is under way."""
 
+import base64
+import hmac
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
+from e2e_verification.documents.models.logins import ApiLogin
 from e2e_verification.documents.models.profile import Defaults, Profile, Role
-from e2e_verification.documents.values import Json, Unresolved, dump_json, names_in, render
+from e2e_verification.documents.values import Json, Unresolved, as_text, dump_json, names_in, render, render_text
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.loading.documents import LoadedProfile
 
+GATE_TOKEN = "defaults:basic_auth"  # A name that no document can define.
+RANDOM_PASSWORD = "random.password"
 _TODAY = re.compile(r"today([+-]\d+)?")
 
 
@@ -17,6 +23,11 @@ def variables_in(texts: Iterable[str]) -> set[str]:
     """Return the environment variables that these strings of a document read."""
     names = (name for text in texts if "${env:" in text for name in names_in(text))
     return {name.removeprefix("env:").partition(":-")[0] for name in names if name.startswith("env:")}
+
+
+def basic_token(user: str, password: str) -> str:
+    """Return what follows the word `Basic` in an Authorization header."""
+    return base64.b64encode(f"{user}:{password}".encode()).decode()
 
 
 class UsedVariables:
@@ -29,12 +40,16 @@ class UsedVariables:
         profile, self._environ, self._redactor = loaded.profile, environ, redactor
         accounts = [role.account for role in profile.roles if role.account]
         passwords = {name for account in accounts for name in (account.password_env, account.totp_env) if name}
+        clients = (login.client for _, login in profile.logins if isinstance(login, ApiLogin) and login.client)
+        passwords |= {client.secret_env for client in clients if client.secret_env}
+        passwords |= {gate.password_env} if (gate := profile.defaults.basic_auth) else set()
         named = {name for account in accounts for name in (account.id_env, account.storage_state_env) if name}
         owners: list[Defaults | Role] = [profile.defaults, *profile.roles]
         bases = [base for owner in owners for base in (owner.api_base, owner.web_base) if base]
         self._public = variables_in([*bases, *profile.defaults.allowed_origins]) | set(profile.redact.public)
         written = variables_in(loaded.literals)
         self.names = written | passwords | named
+        self._password_key = "\n".join(environ.get(name, "") for name in sorted(passwords)).strip().encode()
         self.secret = (written - self._public) | passwords
         redactor.configure(profile.redact.fields, profile.redact.patterns, loaded.literals)
         unmasked = {name for name in self.secret if not redactor.add_secret(environ.get(name, ""))}
@@ -43,6 +58,17 @@ class UsedVariables:
             for name in sorted(unmasked & passwords)
             if environ.get(name)
         ]
+
+    def password_for(self, marker: str) -> str:
+        """Return a scenario's `${random.password}`.
+
+        It is made from the marker and the accounts' passwords, so a later process has it too, and no file does.
+        """
+        self._password_key = self._password_key or os.urandom(32)
+        digest = hmac.digest(self._password_key, marker.encode(), "sha256")
+        password = f"Pw7-{base64.b32encode(digest).decode()[:20].lower()}"  # One of each kind that a policy may want.
+        self._redactor.add_secret(password)
+        return password
 
     def add(self, names: set[str]) -> None:
         """Add the variables that a further document reads, such as a UI audit."""
@@ -61,6 +87,7 @@ class Variables:
     today: date
     # Values that exist only once something has been set up: the bases, the stubs' addresses.
     providers: dict[str, Callable[[Role | None], str]] = field(default_factory=dict)
+    password_for: Callable[[str], str] | None = None  # Given a scenario's marker.
     _constant: dict[int, bool] = field(default_factory=dict)  # By the id of a var's value, which the profile keeps.
 
     def is_constant(self, written: Json) -> bool:
@@ -122,6 +149,13 @@ class VariableScope:
             return self.variables.providers[name](self.role)
         if offset := _TODAY.fullmatch(name):
             return (self.variables.today + timedelta(days=int(offset[1] or 0))).isoformat()
+        if name == GATE_TOKEN and (gate := self.variables.profile.defaults.basic_auth):
+            if self.disguise:
+                return self.disguise("BASIC_AUTH")
+            return basic_token(render_text(gate.id, self), self.variables.env(gate.password_env))
+        if name == RANDOM_PASSWORD and self.variables.password_for and "marker" in self.values:
+            password = self.variables.password_for(as_text(self.values["marker"]))
+            return self.disguise("RANDOM_PASSWORD") if self.disguise else password
         if name == "role" and self.role:
             return self.role.name
         if name == "totp" or name.startswith("account."):

@@ -55,6 +55,7 @@ def rules_by_origin(targets: Iterable[Target]) -> dict[str, list[list[str]]]:
 
 def _rule(target: Target, rule: RiskRule) -> str:
     body = f" with a body like {_fingerprint_of(target, rule.json_)}" if rule.json_ else ""
+    body += f" for the operation {', '.join(rule.operation)}" if rule.operation else ""
     return f"{rule.method or 'any'} {rule.path}{body} is {_DROPPED if rule.drop else rule.risk}"
 
 
@@ -78,6 +79,7 @@ def allowances_of_target(target: Target) -> Iterator[str]:
             yield f"the account of {role.name} {_fingerprint_of(target, role.account)}"
         if role.whoami:
             yield f"the whoami of {role.name} {_fingerprint_of(target, role.whoami)}"
+    yield from (f"queries to {url} as read-only" for url in sorted(map(str, target.addresses.graphql_urls)))
     if tls := profile.defaults.tls:
         yield f"the TLS settings {_fingerprint_of(target, tls)}"
     yield from (f"a stub that listens on {stub.host}" for stub in profile.stubs if not is_loopback(stub.host))
@@ -109,6 +111,7 @@ def _exactly(action: Action, task: Task, target: Target) -> str:
     # Stored packets fix the keys of these two kinds.
     keys = _WHAT_IS_SENT if action.kind in (HTTP, COMMAND) else sorted(keys_of(ACTION_KINDS[action.kind]))
     sent = [getattr(action, key) for key in keys]
+    sent += [action.graphql.model_dump(), action.variables] if action.graphql else []
     return _fingerprint_of(target, target.addresses.endpoint(action.base, task.role).url, sent, dict(task.bindings))
 
 
@@ -122,11 +125,13 @@ def deletions_of(job: Job, target: Target) -> Iterator[str]:
             continue
         lookup = VariableScope(target.variables, task.role, bindings=task.bindings)
         natural = risk_of(remove.model_copy(update={"risk": None}), lookup, target)[0]
-        if natural is Risk.DESTRUCTIVE or remove.kind is PAGE:  # A click may send anything.
+        if natural is Risk.DESTRUCTIVE or remove.kind is PAGE or remove.graphql:  # Either may do anything.
             address = fill(remove.path or remove.route or "", task.bindings)
             # A server may ignore a query, and `..` takes back the segment before it.
             path = posixpath.normpath(unquote(re.split("[?#]", address)[0] if remove.path else address))
-            if _names_made_by(job, task, target).isdisjoint(names_in([path, *remove.do])):
+            if _names_made_by(job, task, target).isdisjoint(
+                names_in([path, *remove.do, remove.graphql and remove.fields_sent])
+            ):
                 yield f"{fill(remove.subject, task.bindings)} as a cleanup {_exactly(remove, task, target)}"
 
 

@@ -26,9 +26,11 @@ from e2e_verification.documents.models.base import keys_of
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.models.profile import Defaults, Environment, Lists, Profile
 from e2e_verification.documents.models.workflow import Workflow
+from e2e_verification.documents.parse.text_files import read_text
 from e2e_verification.documents.parse.tree import parse_file
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.validation import M, validate
+from e2e_verification.loading.graphql import bind_graphql, requests_of
 from e2e_verification.loading.references import check_references
 from e2e_verification.loading.traversal import Diagnostics
 
@@ -70,6 +72,7 @@ def load_profile(path: Path, environment: str | None = None) -> LoadedProfile:
         if chosen:
             defaults = _laid_over(profile.defaults, chosen.defaults)
             profile = profile.model_copy(update={"defaults": defaults, "vars": profile.vars | chosen.vars})
+        bind_graphql(profile, requests_of(profile), files, files.read_graphql)
         check_references(profile, files.literals, files)
     if files.errors:
         raise DocumentError(in_order(files.errors))
@@ -149,6 +152,12 @@ class _Files(Diagnostics):
         self.damaged |= result.damaged
         self.lost |= result.lost
         return result.model
+
+    def read_graphql(self, path: Path) -> str:
+        text = read_text(path)
+        self.hashes.append(hashlib.sha256(text.encode()).digest())
+        self.literals.add(text)
+        return text
 
     def read_whole(self, path: Path, model: type[M]) -> M:
         document = self.read(path, model)

@@ -8,6 +8,7 @@ from e2e_verification.documents.errors import Key, suggest
 from e2e_verification.documents.models.base import Located
 from e2e_verification.documents.models.checks import Labelled, Scenario
 from e2e_verification.documents.models.fields import VARIABLE_NAME
+from e2e_verification.documents.models.logins import ApiLogin
 from e2e_verification.documents.models.profile import Environment, Profile, Role
 from e2e_verification.documents.values import Bindings, names_in
 from e2e_verification.loading.traversal import Diagnostics, PlacedCheck, further_roles, logins_of, loops_of
@@ -15,7 +16,7 @@ from e2e_verification.loading.traversal import Diagnostics, PlacedCheck, further
 _BUILT_IN = frozenset(
     {"account.id", "account.password", "account.mode", "role", "api_base", "web_base", "totp", "today"}
 )
-_IN_CHECKS = frozenset({"marker", "token"})
+_IN_CHECKS = frozenset({"marker", "token", "random.password"})
 _CHECKED_APART = frozenset({"cleanup", "unchanged", "access", "role", "roles"})
 _PATTERNED = re.compile(rf"today[+-][0-9]{{1,5}}|env:{VARIABLE_NAME.pattern}(?::-.*)?", re.DOTALL)
 _OWN_NAME = re.compile(r"[^\s{}:$]+")
@@ -74,7 +75,14 @@ class _Names:
             )
             self._check(role, used, {"token"}, [role.name])
         for login, roles in logins_of(profile):
-            self._check(login, login.names(), {"token"}, roles or list(self.role_vars), any_role=not roles)
+            before = login.before if isinstance(login, ApiLogin) else []
+            self._check(
+                login,
+                login.names(),
+                {"token"}.union(*(read.capture for read in before)),
+                roles or list(self.role_vars),
+                any_role=not roles,
+            )
 
     def check_scenario(self, scenario: Scenario) -> None:
         self._check_entries(scenario)
@@ -103,7 +111,8 @@ class _Names:
         used, parts = set(names_in(own)), check.further_actions
         if not used and not parts:
             return
-        given, roles = _IN_CHECKS | captured | _bound(placed.loops), placed.roles(self.profile)
+        given = _IN_CHECKS | captured | _bound(placed.loops)
+        roles = [placed.made_roles.get(name, name) for name in placed.roles(self.profile)]
         self._check(check, used, given, roles)
         for key, action in parts.items():
             if key != "unchanged":  # That is read before the write, too.

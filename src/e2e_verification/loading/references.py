@@ -11,6 +11,7 @@ from e2e_verification.documents.models.base import Located
 from e2e_verification.documents.models.checks import AccessRow, Check, Scenario
 from e2e_verification.documents.models.profile import Profile
 from e2e_verification.loading.names import check_names
+from e2e_verification.loading.sessions import check_sessions
 from e2e_verification.loading.traversal import (
     Diagnostics,
     PlacedCheck,
@@ -42,6 +43,7 @@ def check_references(profile: Profile, literals: set[str], diagnostics: Diagnost
         references.check_declared(scenario, names, "roles" if scenario.roles else "role")
     references.check_logins()
     references.check_known(placed)
+    check_sessions(profile, placed, diagnostics)
     check_writes(profile, placed, diagnostics)
     check_names(profile, placed, literals, diagnostics)
     if tls := profile.defaults.tls:
@@ -107,21 +109,22 @@ class _References:
                 diagnostics.error(check, "a probe has no open page to go on in; give it a `route`")
 
     def check_actors(self, placed: PlacedCheck) -> None:
-        check = placed.check
+        check, made = placed.check, placed.made_roles
         if isinstance(check, AccessRow):
             for key in ("allow", "skip", "undecided"):
-                self.check_declared(check, getattr(check, key), key)
-            if not self.roles.difference(check.skip, check.allow if check.denied_only else ()):
+                self.check_declared(check, [name for name in getattr(check, key) if name not in made], key)
+            if not self.roles.union(made).difference(check.skip, check.allow if check.denied_only else ()):
                 self.diagnostics.warn(check, "no role is left to try this row")
             has_role = check.control_role is not None
         else:
             names = [name for role in roles_of(check) for name in placed.filled(role)]
-            self.check_declared(check, names, "roles" if check.roles else "role")
+            key = "roles" if check.roles else check.kind.picked_by if check.login or check.logout else "role"
+            self.check_declared(check, [name for name in names if name not in made], key)
             has_role = bool(names or (placed.scenario and roles_of(placed.scenario)))
             if not check.access:
                 self._check_action(check, has_role)
         for action in check.further_actions.values():
-            self.check_declared(action, placed.filled(action.role) if action.role else [], "role")
+            self.check_declared(action, set(placed.filled(action.role) if action.role else ()).difference(made), "role")
             self._check_action(action, has_role or action.role is not None)
 
     def _check_action(self, action: Action, has_role: bool) -> None:

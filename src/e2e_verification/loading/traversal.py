@@ -1,6 +1,6 @@
 """Every check of a profile, with what surrounds it: its scenario, its roles and the names that it may use."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -23,6 +23,7 @@ class PlacedCheck:
     position: Position
     scenario: Scenario | None = None
     loops: tuple[Sequence[Bindings], ...] = ()  # Each `for_each` around the check and on it, the outermost first.
+    made_roles: Mapping[str, str] = field(default_factory=dict)  # Those of its scenario so far, with their `like`.
 
     def filled(self, text: str) -> list[str]:
         """Return what `for_each` makes of an id or a role."""
@@ -31,7 +32,8 @@ class PlacedCheck:
     def roles(self, profile: Profile) -> list[str]:
         """Return the roles that run the check."""
         if isinstance(self.check, AccessRow):
-            return [role.name for role in profile.roles if role.name not in self.check.skip]
+            names = (*(role.name for role in profile.roles), *self.made_roles)
+            return [name for name in names if name not in self.check.skip]
         written = roles_of(self.check) or (roles_of(self.scenario) if self.scenario else [])
         return [name for role in written for name in self.filled(role)]
 
@@ -66,11 +68,14 @@ def standing_alone(profile: Profile) -> list[PlacedCheck]:
 def placed_in(scenario: Scenario) -> Iterator[PlacedCheck]:
     """Yield a scenario's checks in the order in which they run. The rows of an `access` step follow it."""
     sections: tuple[tuple[Position, list[Check]], ...] = (("requires", scenario.requires), ("step", scenario.steps))
+    made: dict[str, str] = {}
     for position, checks in sections:
         for check in checks:
-            yield PlacedCheck(check, position, scenario, loops_of(scenario, check))
+            if check.login and check.login.like:
+                made = made | dict.fromkeys(filled(check.login.role, loops_of(scenario, check)), check.login.like)
+            yield PlacedCheck(check, position, scenario, loops_of(scenario, check), made)
             for row in check.access:
-                yield PlacedCheck(row, "row", scenario, loops_of(scenario, check, row))
+                yield PlacedCheck(row, "row", scenario, loops_of(scenario, check, row), made)
 
 
 def every_check(profile: Profile) -> list[PlacedCheck]:

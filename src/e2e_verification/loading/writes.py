@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from e2e_verification.documents.errors import suggest
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow, Check, Labelled, Scenario
+from e2e_verification.documents.models.logins import ApiLogin
 from e2e_verification.documents.models.profile import Profile, RiskRule
 from e2e_verification.documents.risk import Risk, classify
 from e2e_verification.documents.values import PLACEHOLDER, dump_json, names_in
@@ -22,6 +23,8 @@ def check_writes(profile: Profile, placed: Sequence[PlacedCheck], diagnostics: D
     rules = _Rules(profile.risks, diagnostics)
     for whoami in whoamis_of(profile):
         rules.demand_read(whoami, "`whoami`")
+    for read in (read for _, login in profile.logins if isinstance(login, ApiLogin) for read in login.before):
+        rules.demand_read(read, "a request under `before`")
     for each in placed:
         if isinstance(each.check, AccessRow):
             rules.check_row(each.check, set(each.roles(profile)))
@@ -45,10 +48,18 @@ class _Rules:
         for key, value in (("until", check.until), ("continue", check.continue_)):
             if value:
                 self.demand_read(check, f"a check with `{key}`", key)
+        if check.risk and not check.risk.mutates:
+            self._refuse_lowering(check)
         if check.unchanged and not expects_refusal(check):
             message = "is for a write that must be refused; give the check such an `expect.status`, or remove this"
             self.diagnostics.error(check, message, "unchanged")
         self._warn_about_cleanup(check, goes_through=not expects_refusal(check))
+
+    def _refuse_lowering(self, check: Check) -> None:
+        mutations = [each.field for each in check.graphql.operations if each.mutates] if check.graphql else []
+        if mutations and all(risk.mutates for risk in self._possible_risks(check)):
+            advice = f"if this one changes nothing, put {{operation: {mutations[0]}, risk: {check.risk}}} under `risks`"
+            self.diagnostics.error(check, f"a mutation writes; {advice}", "risk")
 
     def check_further_actions(self, placed: PlacedCheck) -> None:
         check = placed.check
@@ -64,7 +75,7 @@ class _Rules:
         risks = self._possible_risks(check, likely=True)
         if check.cleanup is None and all(risk.needs_cleanup for risk in risks) and goes_through:
             advice = "add one, or `cleanup: {none: REASON}`"
-            if check.method == "POST" or check.kind.risk.mutates:
+            if _may_be_lowered(check):
                 advice += ", or `risk: read-only` if it only reads"
             self.diagnostics.warn(check, f"a write without `cleanup` is never sent (BLOCKED); {advice}")
         elif not any(risk.mutates for risk in risks):
@@ -80,7 +91,7 @@ class _Rules:
 
     def demand_read(self, action: Action, what: str, *keys: str) -> None:
         if all(risk.mutates for risk in self._possible_risks(action)) and self.diagnostics.complete("risk", "risks"):
-            lowerable = action.risk is None and (action.method == "POST" or action.kind.risk.mutates)
+            lowerable = action.risk is None and _may_be_lowered(action)
             advice = "; if this one only reads, say `risk: read-only`" if lowerable else ""
             self.diagnostics.error(action, f"{what} must be a read{advice}", *keys)
 
@@ -90,6 +101,11 @@ class _Rules:
         if action.path is None:
             return {declared or action.default_risk}
         by_method = action.default_risk
+        if action.graphql:
+            fields = {each.field for each in action.graphql.operations}
+            ruled = (each for each in self.rules if each.json_ or fields.intersection(each.operation))
+            by_rule = {each.risk for each in ruled if each.risk and _may_match(each.path, action.path)} or {by_method}
+            return {declared} if declared and (declared.mutates or not by_method.mutates) else by_rule
         if declared and (declared.mutates or classify(action.method, None, declared) is declared):
             return {declared}
         risks = set()
@@ -99,6 +115,10 @@ class _Rules:
                 risks.add(rule.risk)
         # A rule that only may match leaves the method's class possible; that matters where it is the milder one.
         return risks | {by_method} if not risks or not by_method.mutates or "${" in action.path else risks
+
+
+def _may_be_lowered(action: Action) -> bool:
+    return (action.method == "POST" and not action.graphql) or action.kind.risk.mutates
 
 
 def _may_match(glob: str, path: str) -> bool:

@@ -11,6 +11,7 @@ from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
 from e2e_verification.checks.through import Shown, is_sent_away, prove_through
+from e2e_verification.documents.models.action_kinds import GraphqlQuery
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.models.expectations import Expect
@@ -24,6 +25,7 @@ from e2e_verification.evidence.records import Control
 from e2e_verification.evidence.verdicts import Verdict
 from e2e_verification.expect.observation import Observation
 
+_MUTATIONS = GraphqlQuery.model_construct(query="{__schema {mutationType {fields {name}}}}")
 _OF_THE_ROLE = {"role", "account.id"}
 
 
@@ -38,9 +40,9 @@ class AddressRead:
 
 
 def read_of(row: AccessRow, scope: VariableScope) -> Action | None:
-    """Return a GET of the row's address as this scope makes it; None if even a GET might act there."""
+    """Return a GET of the row's address as this scope makes it; None if that might act, or shows nothing."""
     url = build_url(row.path or "", row.base, row.query, scope)
-    if _writes_when_read(row) or is_action(url.raw_path.decode()):
+    if row.graphql or _writes_when_read(row) or is_action(url.raw_path.decode()):
         return None
     headers = {name: value for name, value in row.headers.items() if "method" not in name.lower()}  # No override.
     return Action.model_construct(path=literal(str(url)), base=row.base, session=row.session, headers=headers)
@@ -56,7 +58,7 @@ def unlike_confirmation(state: ScenarioState, task: Task, row: AccessRow, names:
     if not row.confirm:
         return set()
     own, theirs = (
-        state.action_context(each).scope for each in (task, replace(task, role=state.target.roles[row.confirm]))
+        state.action_context(each).scope for each in (task, replace(task, role=state.role_named(row.confirm)))
     )
     return {name for name, value in own_values(names, own).items() if value != theirs(name)} | (names & _OF_THE_ROLE)
 
@@ -75,6 +77,24 @@ async def read_address(state: ScenarioState, task: Task, row: AccessRow) -> Addr
                 return AddressRead(read, context, control, None)
             if result.holds and not isinstance(await prove_through(shown, ""), Verdict):
                 return AddressRead(read, context, control, result.seen)
+    return None
+
+
+async def prove_mutation_known(state: ScenarioState, task: Task, row: AccessRow) -> Control | None:
+    """Return an allowed role's introspection that lists a row's mutation.
+
+    Only `unchanged` can show that the object which it names is real, so without that there is no control.
+    """
+    if not (row.graphql and row.unchanged):
+        return None
+    listed = {"$.data.__schema.mutationType.fields[*].name": {"contains": row.graphql.operations[0].field}}
+    expect = Expect.model_validate({"json": listed})
+    keys = {key: getattr(row, key) for key in ("path", "base", "session", "headers")}
+    read = Action.model_construct(None, **keys, method="POST", graphql=_MUTATIONS, expect=expect)
+    for context in _allowed_contexts(state, task, row):
+        with suppress(*CHECK_ERRORS):
+            if (result := await execute_with_live_session(read, context)).holds:
+                return Control(request=result.subject, role=context.role.name if context.role else "")
     return None
 
 
@@ -107,5 +127,5 @@ def _allowed_contexts(state: ScenarioState, task: Task, row: AccessRow) -> Itera
     values = own_values(names_in_address(row), state.action_context(task).scope)
     # What nobody may change, somebody may still read.
     for name in row.allow or state.target.roles:
-        context = state.action_context(replace(task, role=state.target.roles[name]))
+        context = state.action_context(replace(task, role=state.role_named(name)))
         yield replace(context, scope=context.scope.with_values(values), must_be_refused=False)

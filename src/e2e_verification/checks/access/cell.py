@@ -1,5 +1,6 @@
 """Gathers the facts of one cell of the access matrix, and makes its row of evidence."""
 
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from e2e_verification.checks.access.verdict import CellFacts, CellVerdict, Refusal, RefusalKind, decide
@@ -13,6 +14,8 @@ from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.evidence.records import AccessCell, CheckRecord
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 from e2e_verification.expect.http import ends_at, status_matches
+from e2e_verification.expect.matchers.matching import match
+from e2e_verification.expect.observation import misses
 from e2e_verification.expect.text_search import refusal_text_in
 
 _DRAFT = Reason(ReasonCode.DRAFT, "a draft: this was observed, not decided; remove `draft: true` once it is intended")
@@ -29,38 +32,53 @@ def cell_verdict(row: AccessRow, result: ActionResult, context: ActionContext, *
     """
     signals = result.signals
     assert signals is not None
+    failure = None if _was_carried_out(result, context) else result.failure
     facts = CellFacts(
         allowed=not context.must_be_refused,
         status=signals.status,
-        refusal=_stated_refusal(row, signals, result.seen.text, context, exists=exists)
+        refusal=_stated_refusal(row, signals, result, context, exists=exists)
         or _implied_refusal(signals, result, context),
         # A mutation that is answered with 2xx has happened, whatever the answer shows.
         has_proof=row.proof is not None and not context.permit.tickets,
         proof_seen=signals.proof_seen,
+        errors=failure.describe(with_message=not context.must_be_refused) if failure else "",
     )
     return decide(facts)
 
 
-def _denied(row: AccessRow, shared: Denied) -> Denied:
-    own = row.denied
-    return shared.model_copy(update={key: getattr(own, key) for key in own.model_fields_set}) if own else shared
-
-
 def _stated_refusal(
-    row: AccessRow, signals: AccessSignals, text: str, context: ActionContext, *, exists: bool
+    row: AccessRow, signals: AccessSignals, result: ActionResult, context: ActionContext, *, exists: bool
 ) -> Refusal | None:
-    denied = _denied(row, context.target.profile.denied)
+    denied = row.denied_in(context.target.profile.denied)
     own_statuses = row.denied is not None and "status" in row.denied.model_fields_set
-    if status_matches(denied.status, signals.status, context.scope) and (
-        signals.status != 404 or exists or own_statuses
-    ):
+    has_the_status = status_matches(denied.status, signals.status, context.scope)
+    if signals.status >= 500:  # A crash has that status too.
+        return _refusal_in_body(denied, result, context) if has_the_status else None
+    if has_the_status and (signals.status != 404 or exists or own_statuses):
         return Refusal(RefusalKind.STATED, f"status {signals.status}")
+    if _was_carried_out(result, context):
+        return None
+    if result.failure and result.failure.refuses(denied.codes):
+        return Refusal(RefusalKind.STATED, result.failure.describe())
     for url in signals.redirects:
         to_login = is_login_page(url, context.target.addresses.login_paths) and not signals.at_login_page
         if to_login or any(_leads_to(url, render_text(path, context.scope), context) for path in denied.redirect):
             return Refusal(RefusalKind.STATED, f"a redirect to {urlsplit(url).path}")
-    phrase = refusal_text_in(denied, text, context.scope)
-    return Refusal(RefusalKind.STATED, f'the text "{phrase}"') if phrase else None
+    return _refusal_in_body(denied, result, context)
+
+
+def _refusal_in_body(denied: Denied, result: ActionResult, context: ActionContext) -> Refusal | None:
+    if phrase := refusal_text_in(denied, result.seen.text, context.scope):
+        return Refusal(RefusalKind.STATED, f'the text "{phrase}"')
+    with suppress(ValueError):  # It is no JSON.
+        if denied.json_ and not misses(match(denied.json_, result.seen.json, context.scope)):
+            return Refusal(RefusalKind.STATED, "an answer that fits `denied.json`")
+    return None
+
+
+def _was_carried_out(result: ActionResult, context: ActionContext) -> bool:
+    """Return whether a mutation ran, and only a field of its result was withheld."""
+    return bool(context.permit.tickets and result.failure and result.failure.failed_below_the_top)
 
 
 def _implied_refusal(signals: AccessSignals, result: ActionResult, context: ActionContext) -> Refusal | None:
@@ -68,6 +86,8 @@ def _implied_refusal(signals: AccessSignals, result: ActionResult, context: Acti
         beside_content = signals.proof_seen or signals.control_visible or (result.view and result.view.pane.has_rows)
         if context.must_be_refused or not beside_content:
             return Refusal(RefusalKind.LOGIN_FORM, "a login form")
+    if signals.only_null:
+        return Refusal(RefusalKind.ABSENCE, "null")
     if signals.control_visible is False:
         return Refusal(RefusalKind.ABSENCE, "a page without the control")
     # A role that must get through may be shown a short page, of which a side request is refused.
@@ -117,6 +137,7 @@ def _describe(result: ActionResult) -> str:
     details = (
         f"status {signals.status}",
         f"redirect to {urlsplit(signals.redirects[-1]).path}" if signals.redirects else "",
+        result.failure.describe() if result.failure else "null" if signals.only_null else "",
         "a login form" if signals.login_form else "",
         "the proof is there" if signals.proof_seen else "",
         {True: "the control is shown", False: "no such control", None: ""}[signals.control_visible],

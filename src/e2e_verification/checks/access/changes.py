@@ -195,7 +195,7 @@ def times_shown(sent: Json, seen: Observation) -> int:
 
 def body_fields(action: Action, scope: VariableScope) -> Json:
     """Return the fields that a request carries in its body."""
-    return render(action.form or action.body, scope)
+    return render(action.fields_sent, scope)
 
 
 def _json_or_text(seen: Observation) -> Json:

@@ -5,9 +5,7 @@ import re
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import Json, leaves_of, names_in
 from e2e_verification.drivers.variables import VariableScope
-from e2e_verification.evidence.redaction.credentials import CREDENTIAL_NAME
-
-CSRF_NAME = re.compile(r"csrf|xsrf|authenticity|verificationtoken|nonce|sesskey|^_?token$", re.IGNORECASE)
+from e2e_verification.evidence.redaction.credentials import CREDENTIAL_NAME, CSRF_NAME
 
 
 def names_in_address(row: AccessRow) -> set[str]:
@@ -17,7 +15,7 @@ def names_in_address(row: AccessRow) -> set[str]:
 
 def names_in_body(row: AccessRow) -> set[str]:
     """Return the names that say what a request carries."""
-    return _names_outside([row.body, row.form, row.text], CSRF_NAME)
+    return _names_outside([row.fields_sent, row.text, row.graphql.query if row.graphql else None], CSRF_NAME)
 
 
 def own_values(names: set[str], scope: VariableScope) -> dict[str, Json]:

@@ -13,6 +13,10 @@ _UNCLEAR = (
     "status {status} is neither access nor a known refusal; "
     "if that is how the application refuses, list it under the row's `denied`"
 )
+_UNCLEAR_ERROR = (
+    "{errors} is neither access nor a known refusal; "
+    "if that is how the application refuses, list the code in `denied.codes`, or its words in `denied.text`"
+)
 
 
 class RefusalKind(Enum):
@@ -40,6 +44,7 @@ class CellFacts:
     refusal: Refusal | None = None
     has_proof: bool = False
     proof_seen: bool = False
+    errors: str = ""  # In words, where the answer has errors and no data.
 
 
 @dataclass(frozen=True)
@@ -56,9 +61,8 @@ def decide(cell: CellFacts) -> CellVerdict:
     """Return the verdict of the first line that fits. A failed login and a dead session never get this far."""
 
     def verdict(status: Status, outcome: Outcome, code: ReasonCode, wording: str) -> CellVerdict:
-        return CellVerdict(
-            status, outcome, Reason(code, wording, status=cell.status, refusal=refusal and refusal.words)
-        )
+        reason = Reason(code, wording, status=cell.status, refusal=refusal and refusal.words, errors=cell.errors)
+        return CellVerdict(status, outcome, reason)
 
     answered = 200 <= cell.status < 300
     refusal = cell.refusal or (Refusal(RefusalKind.ABSENCE, "an answer without the proof") if answered else None)
@@ -69,8 +73,12 @@ def decide(cell: CellFacts) -> CellVerdict:
         return verdict(
             Status.BLOCKED, "unknown", ReasonCode.TARGET_BUSY, "the target answers {status}, which is no refusal"
         )
-    if cell.status >= 500:
+    if cell.status >= 500 and not (cell.refusal and cell.refusal.kind is RefusalKind.STATED):
         return verdict(Status.FAIL, "error", ReasonCode.SERVER_ERROR, "the target fails with status {status}")
+    if cell.errors and answered and not cell.refusal:
+        if cell.allowed:
+            return verdict(Status.FAIL, "error", ReasonCode.SERVER_ERROR, "this role got no data, but {errors}")
+        return verdict(Status.BLOCKED, "unknown", ReasonCode.UNCLEAR_ANSWER, _UNCLEAR_ERROR)
     if answered and not cell.refusal and cell.proof_seen == cell.has_proof:
         if cell.allowed:
             return CellVerdict(Status.PASS, "through")

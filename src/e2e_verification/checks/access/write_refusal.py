@@ -8,7 +8,6 @@ import re
 from collections.abc import Sequence
 from urllib.parse import parse_qsl
 
-from e2e_verification.checks.access.same_request import CSRF_NAME
 from e2e_verification.checks.action import ActionContext
 from e2e_verification.checks.controls import control_failed, rest_on, unproven
 from e2e_verification.checks.scenario_journal import ScenarioJournal
@@ -22,15 +21,13 @@ from e2e_verification.drivers.urls import origin_of
 from e2e_verification.evidence.journal.events import Effect
 from e2e_verification.evidence.journal.replay import Write
 from e2e_verification.evidence.records import AccessCell, CheckRecord, Control
-from e2e_verification.evidence.redaction.credentials import CREDENTIAL_NAME
+from e2e_verification.evidence.redaction.credentials import CREDENTIAL_NAME, CSRF_NAME, LIKE_A_TOKEN
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 
 REDIRECT = "redirect"  # Among a cell's measurements: the path that the answer led to.
 ADD_CONFIRM = "add `confirm: ROLE` and a `cleanup`, so that an allowed role sends the same request"
 
 _COOKIE, _PAGE, _TOKEN = "cookie", "page", "csrf:"
-# Tells a token in a field of any name. A UUID and a longer row of digits are more often ids.
-_LIKE_A_TOKEN = re.compile(r"(?!\d+$)(?![\da-f]{8}-)(?=.*(\d|[a-z][A-Z].*[a-z][A-Z]))[\w+/=:.-]{16,}")
 _MAY_BE_BAD = "nothing shows that this role's request was good: one that lacks a CSRF token is refused to anybody"
 
 
@@ -41,23 +38,25 @@ def sent_with(action: Action, context: ActionContext, scenario: Sequence[Task]) 
     session = http_session(context.target, context.role, action.session)
     request = build_request(action, context.scope.with_fallback(session.scope.values))
     names = set(session.credentials.headers_for(request, context.permit))
-    own = {name.lower() for name in session.sent_headers.keys() - context.target.profile.defaults.headers.keys()}
+    shared = context.target.shared_headers
+    own = {name.lower() for name, value in session.sent_headers.items() if shared.get(name) != value}
     credentials = {name for name in own if CREDENTIAL_NAME.search(name)} | {
         name.lower() for name in session.secret_headers
     }
     if session.role.account and not credentials:
         credentials = {_COOKIE}
-    csrf = session.login.csrf
-    tokens = {_TOKEN + name for name in names if CSRF_NAME.search(name) or (csrf and name == csrf.header.lower())}
+    csrf = session.login.csrf if session.credentials.csrf_token else None
+    carriers = [*filter(CSRF_NAME.search, names), *context.form_tokens, *((csrf.header, csrf.field) if csrf else ())]
+    tokens = {_TOKEN + name.lower() for name in carriers if name}
     own_names = {"role", "token", *(context.role.vars if context.role else ())}
     captured = {name for task in scenario if not task.risk.mutates for name in task.check.capture}
     in_path = dict(parse_qsl((action.path or "").partition("?")[2]))
-    for leaf in leaves_of([action.headers, action.form, action.body, action.query, {**in_path}]):
+    for leaf in leaves_of([action.headers, action.fields_sent, action.query, {**in_path}]):
         values = (as_text(context.scope(name)) for name in captured.intersection(names_in(leaf.value)))
-        if CSRF_NAME.search(leaf.name) or any(map(_LIKE_A_TOKEN.fullmatch, values)):
+        if CSRF_NAME.search(leaf.name) or any(map(LIKE_A_TOKEN.fullmatch, values)):
             # One that was captured is some role's token, whoever sends it.
-            shared = ",".join(sorted(set(names_in(leaf.value)) - own_names))
-            tokens.add(_TOKEN + leaf.name.lower() + (shared and f"={shared}"))
+            sources = ",".join(sorted(set(names_in(leaf.value)) - own_names))
+            tokens.add(_TOKEN + leaf.name.lower() + (sources and f"={sources}"))
     return [
         origin_of(request.url),
         *sorted(credentials - {each.removeprefix(_TOKEN) for each in tokens}),
@@ -90,7 +89,7 @@ def _needs_control(task: Task, write: Write) -> bool:
     if task.must_be_refused:
         return _has_credentials(write)
     expect = task.check.expect
-    says_why = expect.text or expect.json_ or expect.schema_ or expect.assert_
+    says_why = expect.refused or expect.text or expect.json_ or expect.schema_ or expect.assert_
     return _COOKIE in names and not (says_why or any(name.startswith(_TOKEN) for name in names))
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urljoin, urlsplit
 
-from e2e_verification.checks.access.address import prove_offered, read_of, unlike_confirmation
+from e2e_verification.checks.access.address import prove_mutation_known, prove_offered, read_of, unlike_confirmation
 from e2e_verification.checks.access.cell import cell_row, cell_verdict
 from e2e_verification.checks.access.changes import ChangeWatch, Look, body_fields, times_shown
 from e2e_verification.checks.access.same_request import names_in_address, names_in_body, own_values
@@ -53,7 +53,8 @@ async def judge_written_cell(
         verdict = await _as_refusal(as_tried, verdict, result, context, look)
         result.controls += [*look.controls, await _prove_real(state, task, row, result, context, watch)]
     if verdict.outcome == "refused" and (verdict.refusal or look.shows_no_change or task.confirms):
-        context.permit.mark_refused()
+        # Only `denied` can make a refusal of a server error, or of errors in a 2xx.
+        context.permit.mark_refused(doubts_too=row.path is not None and result.is_error and bool(verdict.refusal))
     return cell_row(task, result, verdict, context)
 
 
@@ -67,7 +68,7 @@ def _as_confirmation(task: Task, verdict: CellVerdict, result: ActionResult, loo
     if verdict.outcome == "error" or verdict.status is Status.BLOCKED:
         return verdict
     redirected = 300 <= status < 400 and verdict.outcome != "refused"
-    if not (verdict.outcome == "through" or redirected or (look.changed and status < 400)):
+    if not (verdict.outcome == "through" or redirected or (look.changed and status < 400 and not result.failure)):
         wording = "its `confirm` did not succeed, so the request may be refused to anybody: {cause}"
         return replace(
             verdict, status=Status.BLOCKED, reason=Reason(ReasonCode.CONTROL_FAILED, wording, cause=verdict.reason)
@@ -128,6 +129,8 @@ async def _prove_real(
     untried = names_in_body(row) | (set() if watch.address else names_in_address(row))
     if names := unlike_confirmation(state, task, row, set(own_values(untried, context.scope))):
         return unproven(_ANOTHER_REQUEST, _SAME_VALUE, names=", ".join(sorted(names)), role=row.confirm)
+    if row.graphql and not row.confirm:
+        return await prove_mutation_known(state, task, row) or unproven(_NOT_REAL, ADD_CONFIRM)
     if row.confirm and watch.elsewhere and watch.address:
         return watch.address.control
     if row.confirm or (row.route and context.permit.tickets):  # A page knows its own addresses.

@@ -6,10 +6,11 @@ from functools import partial
 from e2e_verification.checks.access.http import holds_proof, signals_of
 from e2e_verification.checks.action import AccessSignals, ActionResult, Executor
 from e2e_verification.checks.actions.curl import curl_line
+from e2e_verification.checks.actions.graphql import note_graphql
 from e2e_verification.checks.controls import unproven
 from e2e_verification.checks.downloads import download_place, judge_download
 from e2e_verification.documents.models.checks import AccessRow
-from e2e_verification.documents.values import render_text
+from e2e_verification.documents.values import fill, render_text
 from e2e_verification.drivers.auth.http_session import http_session
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.http.build import build_request
@@ -19,6 +20,7 @@ from e2e_verification.drivers.permit import Ticket
 from e2e_verification.drivers.urls import is_absolute, origin_of
 from e2e_verification.drivers.views import View, read_markup
 from e2e_verification.evidence.redaction.credentials import cookie_value
+from e2e_verification.expect.graphql import judge_answer
 from e2e_verification.expect.judge import judge
 from e2e_verification.expect.observation import Comparison, Observation, misses
 
@@ -38,6 +40,13 @@ class HttpExecutor(Executor):
         self._session = http_session(self.target, role, action.session)
         await self._session.ensure()
 
+    async def prepare(self) -> None:
+        self._is_a_form = self.action.from_form is not None
+        if self._is_a_form:
+            from e2e_verification.checks.actions.form import as_submitted
+
+            self.action = await as_submitted(self.action, self.context, self._session)
+
     async def execute(self, ticket: Ticket | None) -> ActionResult:
         action, context, session = self.action, self.context, self._session
         used, self.scope = session.in_use, self.scope.with_fallback(session.scope.values)
@@ -49,7 +58,7 @@ class HttpExecutor(Executor):
             if reply.download:
                 await judge_download(action, context, result)
             else:
-                result.comparisons = judge(action.expect, result.seen, self.scope)
+                result.comparisons = judge_answer(action, result.seen, self.scope, self.target.profile.denied)
             signals = signals_of(reply, self.target.addresses.login_paths)
             if isinstance(action, AccessRow):
                 result.signals, proof = signals, action.proof
@@ -59,6 +68,7 @@ class HttpExecutor(Executor):
         result.claims_absence, result.view = action.expect.claims_absence, self._view(request, reply)
         result.claims_presence = result.view is not None and self._claims_presence()
         self._note_refusal(signals, result)
+        note_graphql(action, request, result, context)
         origin = origin_of(request.url)
         if (
             (result.refused or context.must_be_refused)
@@ -87,6 +97,8 @@ class HttpExecutor(Executor):
         return request
 
     def _subject(self, request: Request) -> str:
+        if self.action.graphql:
+            return fill(self.action.subject, self.scope.bindings)
         base, url = self.target.addresses.endpoint(self.action.base, self.context.role).url, str(request.url)
         return f"{request.method} {url.removeprefix(base) if base and url.startswith(base + '/') else url}"
 
@@ -121,4 +133,6 @@ class HttpExecutor(Executor):
         for hop in (*reply.earlier, reply):
             for cookie in hop.headers.get_list("set-cookie"):
                 self.target.redactor.add_cookie(cookie_value(cookie))
+        if self._is_a_form:  # Its fields may be another role's data, and its token is spent.
+            return ""
         return curl_line(self.action, self.scope, self._session)

@@ -181,7 +181,7 @@ def describe_misses(result: ActionResult) -> str:
 def _says_nothing(result: ActionResult) -> bool:
     missed = misses(result.comparisons)
     undecodable = all(each.unproven for each in missed)
-    return bool(result.blocked) or (bool(missed) and (undecodable or (result.seen.status or 0) >= 500))
+    return bool(result.blocked) or (bool(missed) and (undecodable or result.is_error))
 
 
 async def _answered(
@@ -189,7 +189,7 @@ async def _answered(
 ) -> ActionResult:
     result = await poll_until(action, context, until, wanted, doubted=lambda each: each.refused or wanted(each))
     if _says_nothing(result):
-        code = ReasonCode.SERVER_ERROR if (result.seen.status or 0) >= 500 else ReasonCode.BAD_ANSWER
+        code = ReasonCode.SERVER_ERROR if result.is_error else ReasonCode.BAD_ANSWER
         cause = result.blocked or Reason(code, "{misses}", misses=describe_misses(result))
         raise Blocked(cause.within("`{name}` cannot tell: {cause}", name=name))
     return result

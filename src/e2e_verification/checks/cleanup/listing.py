@@ -20,7 +20,7 @@ _BACKWARDS = re.compile(r"(?!.*next).*(prev|before|start|first|current)", re.IGN
 _PAGING_LINK = re.compile(r"rel=\W*(prev|first|last)", re.IGNORECASE)
 _PAGES = re.compile(r"pages$|last.?page$|page.?count$", re.IGNORECASE)
 _TOTAL = re.compile(r"total|count|found$|hits$", re.IGNORECASE)
-_LIMIT = re.compile(r"limit|per.?page|size$|^\$?top$|^take$|^max", re.IGNORECASE)
+_LIMIT = re.compile(r"limit|per.?page|size$|^\$?top$|^take$|^first$|^max", re.IGNORECASE)
 _LAST = re.compile(r"(is.?)?last(.?page)?|done", re.IGNORECASE)
 _RANGE = re.compile(r"\d-\d+/(\d+)")
 _USUAL_PAGE_SIZES = frozenset({10, 15, 20, 25, 30, 50, 100, 200, 250, 500, 1000})
@@ -46,7 +46,9 @@ async def read_listing(find: Find, context: ActionContext) -> ListedItems:
         listing.gap = listing.gap or result.doubt
         following = _next_url(find, result, document, context.scope)
         if following is None:
-            if sign := _sign_of_more(result, document, items, pages=len(visited) + 1, total=len(listing.items)):
+            asked = [(leaf.name, leaf.value) for leaf in leaves_of(find.fields_sent)]
+            asked += parse_qsl(urlsplit(result.url).query)
+            if sign := _sign_of_more(result, asked, items, pages=len(visited) + 1, total=len(listing.items)):
                 remedy = "give it `next: JSONPATH`, or a `query` that narrows the list to the marker"
                 listing.gap = unproven("`find` does not read the whole list ({sign})", remedy, sign=sign)
             return listing
@@ -57,10 +59,12 @@ async def read_listing(find: Find, context: ActionContext) -> ListedItems:
     raise Blocked(Reason(ReasonCode.BAD_ANSWER, "`find` does not come to a last page"))
 
 
-def _sign_of_more(result: ActionResult, document: Json, items: list[Json], *, pages: int, total: int) -> str:
+def _sign_of_more(
+    result: ActionResult, asked: list[tuple[str, Json]], items: list[Json], *, pages: int, total: int
+) -> str:
     """Return what in the last answer points to a further page. No API says that in the same way as the next."""
     own = {id(item) for item in items}
-    around = list(_fields_around(document, own))
+    around = list(_fields_around(result.seen.json, own))
     around += [(name, value) for name, value in result.seen.headers.items() if name.startswith(("x-", "pagination"))]
     around += [("total", each) for each in _RANGE.findall(result.seen.headers.get("content-range", ""))]
     says_it_ends = pages > 1 or bool(_PAGING_LINK.search(result.seen.headers.get("link", "")))
@@ -79,9 +83,7 @@ def _sign_of_more(result: ActionResult, document: Json, items: list[Json], *, pa
         if more:
             return f"its answer has `{name}`"
         says_it_ends |= name.lower() != "count"  # That may be the count of this page alone.
-    limits = {
-        _number(value) for name, value in (*around, *parse_qsl(urlsplit(result.url).query)) if _LIMIT.search(name)
-    }
+    limits = {_number(value) for name, value in (*around, *asked) if _LIMIT.search(name)}
     is_full = bool(items) and len(items) in limits | _USUAL_PAGE_SIZES
     return f"it has {len(items)} items, as a full page would" if is_full and not says_it_ends else ""
 

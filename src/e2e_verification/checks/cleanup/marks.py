@@ -35,7 +35,7 @@ def marks_of(state: ScenarioState, task: Task, captures: Captures, ids: Set[str]
         written += state.stored_as.get(task.key, ())
     sources = {**task.check.capture, **(find.capture if find else {})}
     id_fields = {last_name(sources[name].json_ or "id"): captures[name] for name in ids if name in captures}
-    sent = task.check.form or task.check.body
+    sent = task.check.fields_sent
     inner = {leaf.name for leaf in leaves_of(sent) if leaf.holder is not sent}
     return Marks(marker, values, id_fields, frozenset(inner))
 
@@ -59,7 +59,7 @@ def _later_writes(state: ScenarioState, creating: Task, ids: Set[str]) -> Iterat
 def _written_by(state: ScenarioState, task: Task, captures: Captures) -> Iterator[Leaf]:
     check, scope = task.check, state.action_context(task, captures=state.captures | captures).scope
     unnamed: list[Json] = [check.text, check.stdin, *check.args, *(step.value for step in check.do)]
-    for leaf in leaves_of([check.form, check.body, check.query, unnamed]):
+    for leaf in leaves_of([check.fields_sent, check.query, unnamed]):
         with suppress(*CHECK_ERRORS):
             if leaf.value is not None or leaf.name:
                 yield from leaves_of(render(leaf.value, scope), leaf.name)

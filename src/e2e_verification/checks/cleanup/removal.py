@@ -162,11 +162,12 @@ class Removal:
             raise
         self.sent, status = result.subject, result.seen.status or 0
         failed = status in (401, 403, 429) or status >= 500 or (result.refused and status < 400)
-        failed |= must_succeed and status >= 400 and status not in (404, 410)
+        failed |= must_succeed and (result.failure is not None or status >= 400) and status not in (404, 410)
         journal.note(EventKind.REMOVED, task, status=Status.BLOCKED if failed else Status.PASS, effect=permit.effect)
         if result.refused and not last_try and result.session and await result.session.renew_if_dead():
             return await self._send(captures, must_succeed=must_succeed, last_try=True)
-        return f"`remove` got status {status}" if failed else str(result.blocked or "")
+        got = result.failure.describe(with_message=True) if result.failure and status < 400 else f"status {status}"
+        return f"`remove` got {got}" if failed else str(result.blocked or "")
 
 
 def proven_gone(seen: ActionResult, *controls: ControlResult) -> CleanupResult:

@@ -14,7 +14,7 @@ from e2e_verification.checks.scenario.mutation import NO_CLEANUP, Mutation, Writ
 from e2e_verification.checks.scenario.stubs import start_stubs
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
-from e2e_verification.documents.models.action_kinds import PAGE
+from e2e_verification.documents.models.action_kinds import HTTP, PAGE
 from e2e_verification.documents.values import names_in
 from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
@@ -34,14 +34,15 @@ class DeclarativeRunner(MutatingRunner):
         await super()._run()
 
     def can_continue(self) -> bool:
-        # An open page, a program's working directory and a stub's calls died with their process.
+        # An open page, a session, a program's working directory and a stub's calls died with their process.
         tasks = self.job.tasks
         waiting = [task.check for task in tasks if self.journal.verdict_of(task) is None]
         in_page = any(check.kind is PAGE and check.route is None for check in waiting)
         # The target knows a stub by its fixed port, or because a step told it the address.
         told = any(name.startswith("stub.") for task in tasks for name in task.check.names())
         scripted_stubs = told or any(stub.port and stub.script for stub in self.state.target.profile.stubs)
-        return all(task.check.kind.survives_restart for task in tasks) and not (in_page or scripted_stubs)
+        survives = all(task.check.kind.survives_restart and not task.is_about_a_session for task in tasks)
+        return survives and not (in_page or scripted_stubs)
 
     async def go_forward(self) -> None:
         if self.journal.attempt.sent:
@@ -71,17 +72,26 @@ class DeclarativeRunner(MutatingRunner):
         captured = {name for task in self.job.tasks for name in _captured_by(task)} | {"token"}
         for task in self.job.tasks:
             context = self.state.action_context(task)
+            has_account = task.role is None or task.role_name in self.state.target.roles  # Else a step will make it.
             try:
                 if lacks_cleanup(task):
                     raise Blocked(NO_CLEANUP)
-                await check_ready(task.check, context)
+                if has_account:
+                    await check_ready(task.check, context)
+                await self._log_in_for_cleanup(task)
                 for name in task.check.names() - captured:
-                    if not name.startswith("stub."):
+                    if not name.startswith("stub.") and (has_account or not name.startswith("account.")):
                         context.scope(name)
             except CHECK_ERRORS as error:
                 self.state.keep(error_row(task, error))
                 return False
         return True
+
+    async def _log_in_for_cleanup(self, task: Task) -> None:
+        """Log the roles of a cleanup in before the first write, after which a login would not outlast the scenario."""
+        for action in task.further_actions:
+            if action.kind is HTTP and task.role_of(action) in self.state.target.roles:
+                await check_ready(action, self.state.action_context(task, action))
 
     async def _run_task(self, task: Task) -> TaskResult:
         row, done = self.state.row_of(task), task.key in self._done_earlier

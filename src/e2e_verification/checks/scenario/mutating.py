@@ -105,7 +105,9 @@ class MutatingRunner(ScenarioRunner, ABC):
         by_key = {task.key: task for task in self.known_tasks()}
         for write in reversed(attempt.open_writes):
             if task := by_key.get(write.intent.check):
+                self.state.forget_logins(failures_only=True)  # The cleanup before may have let a role in again.
                 await clean_up(journal, task, write)
+        self.state.forget_logins()
         self._ask_about_doubts()
         journal.finish()
 

@@ -2,7 +2,6 @@
 
 import time
 from contextlib import suppress
-from functools import partial
 
 from e2e_verification.checks.access.changes import ChangeWatch, Look
 from e2e_verification.checks.access.write_refusal import sent_with
@@ -115,7 +114,8 @@ class Mutation:
             result, row, effect = await self._send_once()
             if result is None or result.session is None or effect is not Effect.REFUSED:
                 return result
-            control = await prove_logged_in(result.session)
+            is_kept = self._state.action_context(self._task).keeps_session
+            control = None if is_kept else await prove_logged_in(result.session)
             if control is SESSION_DIED:
                 self._journal.outcome(self._task, Effect.NOT_DONE)
                 if not last_try and self._task.check.kind is HTTP:
@@ -139,7 +139,8 @@ class Mutation:
         journal.own_writes.add(task.key)
         result, look = None, Look()
         try:
-            permit.record_intent = partial(journal.announce, self._intent(context))
+            # Made only when the request is ready, since its CSRF token may have been fetched just before.
+            permit.record_intent = lambda ticket: journal.announce(self._intent(context), ticket)
             result = await execute(task.check, context)
             if self._watch and permit.tickets:
                 look = await self._watch.look(context.scope.with_fallback({"token": ""}))
@@ -270,4 +271,4 @@ class Mutation:
 
 
 def _is_no_error(result: ActionResult) -> bool:
-    return (result.seen.status or 0) < 400
+    return (result.seen.status or 0) < 400 and result.failure is None

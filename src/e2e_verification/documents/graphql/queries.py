@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from e2e_verification.documents.values import PLACEHOLDER, Json, Lookup, dump_json, render_text
+import simplejson
+
+from e2e_verification.documents.values import PLACEHOLDER, Json, Lookup, dump_json, parse_json, render_text
 
 if TYPE_CHECKING:
-    from graphql import DocumentNode, FragmentDefinitionNode, SelectionSetNode
+    from graphql import DocumentNode, FieldNode, SelectionSetNode
 
 STAND_IN = "$e2eVerifyValue"  # What a substitution is read as, as long as it has no value.
 _MOST_TOKENS = 200_000
@@ -29,8 +31,16 @@ class Operation(NamedTuple):
     def mutates(self) -> bool:
         return self.kind == "mutation"
 
+    @property
+    def may_write(self) -> bool:
+        return self.mutates or self == UNKNOWN
+
     def __str__(self) -> str:
         return f"{self.kind} {self.field}"
+
+
+# Stands for what cannot be parsed, and for a persisted query, which names its text by a hash.
+UNKNOWN = Operation("unknown", "")
 
 
 def parse_query(text: str) -> "DocumentNode":
@@ -50,41 +60,64 @@ def parse_query(text: str) -> "DocumentNode":
 @lru_cache(maxsize=256)
 def operations_of(text: str, name: str | None = None) -> tuple[Operation, ...]:
     """Return the top-level fields of the operation of that name, or else of every one. Raises ValueError."""
-    from graphql import FragmentDefinitionNode, OperationDefinitionNode
-
-    definitions = parse_query(text).definitions
-    fragments: dict[str, list[FragmentDefinitionNode]] = {}
-    for definition in definitions:
-        if isinstance(definition, FragmentDefinitionNode):
-            fragments.setdefault(definition.name.value, []).append(definition)
-    every = [each for each in definitions if isinstance(each, OperationDefinitionNode)]
-    chosen = [each for each in every if each.name and each.name.value == name] or every
-    if not chosen:
-        raise ValueError("it holds no query, mutation or subscription")
-    found = (
-        Operation(each.operation.value, field)
-        for each in chosen
-        for field in list(_top_fields(each.selection_set, fragments)) or ["__typename"]
-    )
+    found = (Operation(kind, field.name.value if field else "__typename") for kind, field in _fields_of(text, name))
     return tuple(dict.fromkeys(found))
 
 
-def _top_fields(
-    selections: "SelectionSetNode", fragments: Mapping[str, list["FragmentDefinitionNode"]]
-) -> Iterator[str]:
+def operation_names(text: str) -> list[str | None]:
+    """Return the name of each operation in a query; None for one that has none."""
+    from graphql import OperationDefinitionNode
+
+    definitions = (each for each in parse_query(text).definitions if isinstance(each, OperationDefinitionNode))
+    return [each.name.value if each.name else None for each in definitions]
+
+
+def arguments_of(text: str, name: str | None, variables: dict[str, Json]) -> dict[str, Json]:
+    """Return what a query gives its top-level fields, with the variables put in and each `${name}` left standing.
+
+    The fields of an input object stand beside the other arguments, as the fields of a JSON body would.
+    """
+    from graphql import value_from_ast_untyped
+
+    quoted = _PART.sub(lambda part: f'"{part[0]}"' if part["value"] else part[0], text)
+    arguments: dict[str, Json] = {}
+    for argument in (each for _, field in _fields_of(quoted, name) if field for each in field.arguments or ()):
+        # A variable without a value becomes null, and a float an exact decimal.
+        value = parse_json(simplejson.dumps(value_from_ast_untyped(argument.value, variables), default=lambda _: None))
+        arguments |= value if isinstance(value, dict) else {argument.name.value: value}
+    return arguments
+
+
+def _fields_of(text: str, name: str | None) -> Iterator[tuple[str, "FieldNode | None"]]:
+    from graphql import FragmentDefinitionNode, OperationDefinitionNode
+
+    definitions = parse_query(text).definitions
+    fragments: dict[str, list[SelectionSetNode]] = {}
+    for definition in definitions:
+        if isinstance(definition, FragmentDefinitionNode):
+            fragments.setdefault(definition.name.value, []).append(definition.selection_set)
+    every = [each for each in definitions if isinstance(each, OperationDefinitionNode)]
+    if not every:
+        raise ValueError("it holds no query, mutation or subscription")
+    for operation in [each for each in every if each.name and each.name.value == name] or every:
+        fields: list[FieldNode | None] = [*_top_fields(operation.selection_set, fragments)]
+        yield from ((operation.operation.value, field) for field in fields or [None])
+
+
+def _top_fields(top: "SelectionSetNode", fragments: Mapping[str, list["SelectionSetNode"]]) -> Iterator["FieldNode"]:
     from graphql import FieldNode, FragmentSpreadNode, InlineFragmentNode
 
-    waiting, spread = [selections], set()
+    waiting, spread = [top], set()
     while waiting:
         for selection in waiting.pop().selections:
             if isinstance(selection, FieldNode):
                 if selection.name.value != "__typename":  # Clients add it everywhere, and it does nothing.
-                    yield selection.name.value
+                    yield selection
             elif isinstance(selection, InlineFragmentNode):
                 waiting.append(selection.selection_set)
             elif isinstance(selection, FragmentSpreadNode) and (name := selection.name.value) not in spread:
                 spread.add(name)
-                waiting += [fragment.selection_set for fragment in fragments.get(name, ())]
+                waiting += fragments.get(name, ())
 
 
 def render_query(text: str, lookup: Lookup) -> str:

@@ -3,14 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 
+from e2e_verification.documents.graphql.queries import UNKNOWN as UNKNOWN
 from e2e_verification.documents.graphql.queries import Operation, operations_of
 
-# Stands for what cannot be parsed, and for a persisted query, which names its text by a hash. Either may write.
-UNKNOWN = Operation("unknown", "")
 # The frames of graphql-ws and subscriptions-transport-ws that carry no operation.
 _CONTROL_FRAMES = ("connection_init", "connection_terminate", "ping", "pong", "complete", "stop")
 # The word `mutation` as it stands, or an escape that could hide one of its letters.
@@ -41,9 +39,8 @@ def operations_in(query_string: bytes, body: bytes) -> list[Operation]:
     if in_url and not body.strip():
         entries.append(from_url)
     elif from_url.queries or from_url.names:  # Which of the two a server heeds is not known.
-        entries = [
-            _Asked(each.queries + from_url.queries, each.names + from_url.names) for each in entries or [from_url]
-        ]
+        both = [_Asked(each.queries + from_url.queries, each.names + from_url.names) for each in entries]
+        entries = both or [from_url]
     return list(dict.fromkeys(operation for entry in entries for operation in _operations_asked(entry)))
 
 
@@ -72,18 +69,12 @@ def _entries_without_json(text: str) -> Iterator[_Asked]:
     fields = _Fields(_MULTIPART_FIELD.findall(text) if text.startswith("--") else parse_qsl(text))
     for operations in fields.named("operations"):  # An upload.
         yield from _entries_in(str(operations))
-    if fields.named("query") or not fields.named("operations"):
-        yield (
-            _Asked(fields.named("query"), fields.named("operationName"))
-            if fields.named("query")
-            else _Asked([text], [])
-        )
-    if fields.named("query") and not text.startswith(
-        "--"
-    ):  # It may as well be a bare query, with `&query=` in a string.
-        with suppress(ValueError):
-            operations_of(text)
-            yield _Asked([text], [])
+    queries = fields.named("query")
+    if queries:
+        yield _Asked(queries, fields.named("operationName"))
+    # A bare query may have `&query=` in one of its strings.
+    if not (queries or fields.named("operations")) or UNKNOWN not in _operations_asked(_Asked([text], [])):
+        yield _Asked([text], [])
 
 
 def _operations_asked(asked: _Asked) -> Iterator[Operation]:

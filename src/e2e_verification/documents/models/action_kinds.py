@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-from e2e_verification.documents.graphql.queries import Operation, operations_of, with_stand_ins
-from e2e_verification.documents.graphql.requests import UNKNOWN
+from e2e_verification.documents.graphql.queries import UNKNOWN, Operation, operations_of, with_stand_ins
 from e2e_verification.documents.models.base import Fault, Model, Value
 from e2e_verification.documents.models.fields import Amount, Count, Flag, Method, Positive, Text
 from e2e_verification.documents.models.page_steps import Mock, PageStep, Viewport
 from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.values import PLACEHOLDER
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -106,7 +106,12 @@ class GraphqlQuery(Model):
 
     @property
     def risk(self) -> Risk:
-        return Risk.WRITE if any(each.mutates or each is UNKNOWN for each in self.operations) else Risk.READ_ONLY
+        return Risk.WRITE if any(each.may_write for each in self.operations) else Risk.READ_ONLY
+
+    @property
+    def label(self) -> str:
+        """Its file, or else its text on one line."""
+        return " ".join(filter(None, (self.file or " ".join((self.query or "").split()), self.operation_name)))
 
     def faults(self) -> Iterator[Fault]:
         if (self.query is None) == (self.file is None):
@@ -125,9 +130,14 @@ class GraphqlKeys(Model):
 
     def normalise(self) -> None:
         if self.graphql:
-            # Loading puts the endpoint here. Neither key counts as written.
+            # It is an HTTP request like any other, though neither key counts as written.
             method = {} if "method" in self.model_fields_set else {"method": "POST"}
             self.__dict__.update(method, path=self.__dict__["path"] or "")
+
+    def bind_graphql(self, text: str, path: str, base: str) -> None:
+        """Put in the query's text and its endpoint, for loading only: the model is frozen to everyone else."""
+        assert self.graphql is not None
+        self.__dict__.update(graphql=self.graphql.model_copy(update={"query": text}), path=path, base=base)
 
     def graphql_faults(self) -> Iterator[Fault]:
         """Yield a fault for each key that does not go with `graphql`, or needs it."""
@@ -169,7 +179,7 @@ class HttpKeys(GraphqlKeys, ActionKeys):
         executor="e2e_verification.checks.actions.http:HttpExecutor",
         risk=Risk.READ_ONLY,
         survives_restart=True,
-        expect_keys="status headers json xml text schema elapsed_ms assert file",
+        expect_keys="status headers json xml text schema elapsed_ms assert file refused",
         capture_keys="json xpath header regex",
         sends_requests=True,
     )
@@ -198,11 +208,31 @@ class HttpKeys(GraphqlKeys, ActionKeys):
     """Which login's credentials the request carries."""
     sign: Sign | None = None
     """Sign the request as a webhook."""
+    from_form: Text | None = None
+    """Get the page at `path`, and submit the form of this CSS selector, with `form` over its own fields."""
     stream: Stream | None = None
     """Read an event stream this far. `json` is then the list of its events."""
 
+    def normalise(self) -> None:
+        super().normalise()
+        if self.from_form and "method" not in self.model_fields_set:
+            self.__dict__["method"] = "POST"
+
+    def _form_faults(self, selector: str) -> Iterator[Fault]:
+        import soupsieve
+
+        for key in sorted(self.written() & {"body", "text", "sign", "stream"}):
+            yield Fault("does not go with `from_form`; give the fields in `form`", key)
+        if self.method not in ("GET", "POST"):
+            yield Fault("a form is sent by POST or GET", "method")
+        try:
+            soupsieve.compile(PLACEHOLDER.sub("x", selector))
+        except (soupsieve.SelectorSyntaxError, NotImplementedError) as error:
+            yield Fault(f"not a CSS selector such as form#edit: {str(error).splitlines()[0]}", "from_form")
+
     def faults(self) -> Iterator[Fault]:
         yield from self.graphql_faults()
+        yield from self._form_faults(self.from_form) if self.from_form else ()
         bodies = [key for key in ("body", "form", "text") if key in self.written()]
         if len(bodies) > 1:
             yield Fault(f"a request has one body, and `{bodies[0]}` is another", bodies[1])
@@ -304,6 +334,69 @@ class ReadKeys(ActionKeys):
     """Read this local JSON, NDJSON or text file."""
 
 
+class NewLogin(Model):
+    """Who logs in. A role's name alone is short for `role`."""
+
+    short_forms = [{"type": "string"}]
+
+    role: Text
+    """The role that gets the new session. With `like`, a name for this scenario alone."""
+    like: Text | None = None
+    """The role whose logins, bases, headers and vars the new one has."""
+    id: Text | None = None
+    """The user name, in place of the account's."""
+    password: Text | None = None
+    """The password, in place of the account's, such as ${random.password}."""
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return {"role": written} if isinstance(written, str) else written
+
+    def __str__(self) -> str:
+        return self.role
+
+    def faults(self) -> Iterator[Fault]:
+        if self.like and not (self.id and self.password):
+            yield Fault("a role that is made with `like` needs `id` and `password`")
+
+
+class LoginKeys(ActionKeys):
+    """A new session."""
+
+    action_kind = ActionKind(
+        picked_by="login",
+        verb="LOGIN",
+        noun="a login",
+        executor="e2e_verification.checks.actions.sessions:LoginExecutor",
+        risk=Risk.READ_ONLY,
+        survives_restart=False,
+        expect_keys="refused",
+        capture_keys="",
+    )
+
+    login: NewLogin | None = None
+    """In a scenario: log a role in anew, for requests and pages."""
+
+
+class LogoutKeys(ActionKeys):
+    """The end of a session."""
+
+    action_kind = ActionKind(
+        picked_by="logout",
+        verb="LOGOUT",
+        noun="a logout",
+        executor="e2e_verification.checks.actions.sessions:LogoutExecutor",
+        risk=Risk.READ_ONLY,
+        survives_restart=False,
+        expect_keys="",
+        capture_keys="",
+    )
+
+    logout: Text | None = None
+    """In a scenario: send the `logout` of this role's login, and keep the old credentials, to prove them dead."""
+
+
 # For the rules that are about one kind only.
 HTTP, PAGE, STUB = HttpKeys.action_kind, PageKeys.action_kind, StubKeys.action_kind
 COMMAND, READ = CommandKeys.action_kind, ReadKeys.action_kind
+LOGIN, LOGOUT = LoginKeys.action_kind, LogoutKeys.action_kind

@@ -1,11 +1,13 @@
 """An action: one thing to do, with what must then be true."""
 
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
+from typing import Any, Self
 from urllib.parse import urlencode
 
 from pydantic import Field
 
+from e2e_verification.documents.graphql.queries import arguments_of
 from e2e_verification.documents.models.action_kinds import (
     HTTP,
     PAGE,
@@ -13,11 +15,13 @@ from e2e_verification.documents.models.action_kinds import (
     ActionKind,
     CommandKeys,
     HttpKeys,
+    LoginKeys,
+    LogoutKeys,
     PageKeys,
     ReadKeys,
     StubKeys,
 )
-from e2e_verification.documents.models.base import Fault, Located, Model, keys_of
+from e2e_verification.documents.models.base import Fault, Located, Model, Value, keys_of
 from e2e_verification.documents.models.expectations import Capture, Expect
 from e2e_verification.documents.models.fields import Amount, Positive, Seconds, Statuses, Text, missing_file
 from e2e_verification.documents.risk import Risk
@@ -62,7 +66,7 @@ class CommonKeys(Located):
 
 
 # An action kind is registered by putting its keys first in this list. Task packets' fingerprints depend on the order.
-class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
+class Action(LogoutKeys, LoginKeys, ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
     """One thing to do. A key such as `path`, `route` or `command` picks what."""
 
     @property
@@ -80,6 +84,15 @@ class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
         return Risk.of_method(self.method) if self.kind is HTTP else self.kind.risk
 
     @property
+    def fields_sent(self) -> Value:
+        """The fields that its body carries, as the document wrote them: of a form, of JSON or of a mutation."""
+        if self.graphql is None:
+            return self.form or self.body
+        with suppress(ValueError):  # Loading reports it.
+            return arguments_of(self.graphql.query or "", self.graphql.operation_name, self.variables)
+        return None
+
+    @property
     def declared_risk(self) -> Risk | None:
         """An export is a download whatever its method, unless it says that it is worse."""
         return Risk.DOWNLOAD if self.expect.file and not (self.risk and self.risk.mutates) else self.risk
@@ -88,7 +101,10 @@ class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
     def subject(self) -> str:
         """What is done, in a few words and as the document wrote it: `GET /admin/users`."""
         if self.graphql:
-            return f"{self.method} {self.path} {', '.join(map(str, self.graphql.operations))}"
+            variables = f" {as_text(self.variables)}" if self.variables else ""
+            return f"{self.method} {self.path} {self.graphql.label}{variables}"
+        if self.from_form:
+            return f"{self.method} {self.path} {self.from_form}"
         if self.path is not None:
             if not self.query:
                 return f"{self.method} {self.path}"
@@ -98,8 +114,15 @@ class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
         name = getattr(self, self.kind.picked_by)
         return f"{self.kind.verb} {'(continued)' if name is None else name}"
 
+    def with_redirects_expected(self) -> Self:
+        """Return the action with a redirect among its successes, as a form's is, unless it names its statuses."""
+        expect = self.expect.model_copy(update={"status": self.expect.status or ["2xx", "3xx"]})
+        return self.model_copy(update={"expect": expect})
+
     def normalise(self) -> None:
         super().normalise()
+        if self.role is None and (own := self.login.role if self.login else self.logout):
+            self.__dict__["role"] = own
         if self.expected_status is not None and self.expect.status is None:
             expect = self.expect.model_copy(update={"status": self.expected_status})
             self._replace({"expected_status"}, expect=expect)
@@ -120,6 +143,8 @@ class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
             yield from ACTION_KINDS[self.kind].faults(self)
         if "expected_status" in written:
             yield Fault("`expect.status` says the same; keep one of them", "expected_status")
+        if self.expect.refused and self.kind is HTTP and not self.graphql:
+            yield Fault("is for `graphql` and `login`; here, write `status: [401, 403]`", "expect", "refused")
         for field, upload in self.files.items():
             yield from missing_file(self.source, upload.file, "files", field)
 
@@ -137,12 +162,17 @@ class Action(ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
             yield Fault(f"does not apply to {kind.noun}", key)
         expect_keys, capture_keys = sorted(kind.expect_keys.split()), sorted(kind.capture_keys.split())
         for key in sorted(self.expect.written().difference(expect_keys)):
-            yield Fault(f"cannot be expected of {kind.noun}, which has {', '.join(expect_keys)}", "expect", key)
+            yield Fault(
+                f"cannot be expected of {kind.noun}, which has {', '.join(expect_keys) or 'no keys'}", "expect", key
+            )
         for name, capture in self.capture.items():
-            for key in capture.written() - {"secret", "may_be_empty", *capture_keys}:
+            for key in capture.written() - {"secret", "may_be_empty", *capture_keys} if capture_keys else ():
                 yield Fault(
                     f"`{key}` cannot be captured from {kind.noun}; use {' or '.join(capture_keys)}", "capture", name
                 )
+        if self.login or self.logout:
+            for key in sorted(written & {"role", "roles", "risk", "capture", "cleanup"}):
+                yield Fault(f"does not apply to {kind.noun}", key)
         if recovered := self.expect.error_ux and self.expect.error_ux.recovered:
             for key in sorted(recovered.written().difference(PAGE.expect_keys.split())):
                 yield Fault("cannot be expected of a page", "expect", "error_ux", "recovered", key)

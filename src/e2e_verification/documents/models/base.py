@@ -65,7 +65,7 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True)
 
     internal: ClassVar[frozenset[str]] = frozenset()  # Fields that no document may write.
-    refused: ClassVar[dict[str, str]] = {}  # Keys that people try, and what to write instead.
+    refused_keys: ClassVar[dict[str, str]] = {}  # Keys that people try, and what to write instead.
     short_forms: ClassVar[list[dict[str, Any]]] = []  # JSON Schemas of what `expand` takes in place of a mapping.
     unknown_key_advice: ClassVar[str] = ""  # Said when no key is close to the one that was written.
 

@@ -11,9 +11,11 @@ from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import Fault, Located, Model, Value
 from e2e_verification.documents.models.expectations import Capture
 from e2e_verification.documents.models.fields import Flag, JsonPath, Seconds, Statuses, Text, Texts
+from e2e_verification.documents.models.matchers import Matcher
 from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import as_text, names_in
 
+REFUSAL_CODES = ("FORBIDDEN", "UNAUTHENTICATED", "UNAUTHORIZED")
 _SHORT_STEP = {"selector", "action", "value"}
 _BESIDE_ACCESS = {"id", "title", "tags", "for_each", "continue", "access"}
 
@@ -33,7 +35,9 @@ class Find(Action):
     def faults(self) -> Iterator[Fault]:
         yield from super().faults()
         if self.route is not None or self.do or self.stub is not None:
-            yield Fault("`find` reads JSON: give it path, command or read")
+            yield Fault("`find` reads JSON: give it path, graphql, command or read")
+        if self.graphql and self.next:
+            yield Fault("follows a URL, which GraphQL has not; narrow the query to ${marker} instead", "next")
         for path in self.match:
             if fault := path_fault(path):
                 yield Fault(f"not a JSONPath such as $.note: {fault}", "match", path)
@@ -98,6 +102,10 @@ class Denied(Model):
     """Paths that a refused role is sent to."""
     text: Texts = []
     """Texts that show a refusal."""
+    json_: Matcher | None = Field(default=None, alias="json")
+    """A matcher for the JSON body of a refusal."""
+    codes: Texts = Field(default_factory=lambda: list(REFUSAL_CODES))
+    """The codes of the GraphQL errors that refuse."""
 
 
 class Labelled(Action):
@@ -158,13 +166,20 @@ class AccessRow(Labelled):
         """The role of those parts of `unchanged` and `cleanup` that name none."""
         return self.confirm or next(iter(self.allow), None)
 
+    def denied_in(self, shared: Denied) -> Denied:
+        """Return what a refusal of this row looks like: the profile's `denied`, with the row's own keys over it."""
+        own = self.denied
+        return shared.model_copy(update={key: getattr(own, key) for key in own.model_fields_set}) if own else shared
+
     def faults(self) -> Iterator[Fault]:
         if self.path is None and self.route is None:
-            yield Fault("an access row needs `path` or `route`")
+            yield Fault("an access row needs `path`, `graphql` or `route`")
             return
         yield from super().faults()
         for key in sorted(self.written() & {"role", "until"}):
             yield Fault("does not apply to an access row, which is tried once as every role", key)
+        if self.expect.refused:
+            yield Fault("does not apply to an access row, where `allow` says who is refused", "expect", "refused")
         if self.capture and self.cleanup is None:
             yield Fault("serves only the `cleanup` of an access row, and this row has none", "capture")
         if self.confirm and self.confirm not in self.allow:
@@ -187,7 +202,7 @@ class AccessRow(Labelled):
         address = self.path or self.route or ""
         typed = [step.value for step in self.do]
         parts: list[Value] = [address, unquote_plus(address), self.text, *typed]
-        parts += [self.query, self.headers, self.body, self.form]
+        parts += [self.query, self.headers, self.variables, self.fields_sent]
         return any(text in as_text(part) for part in parts if part)
 
 
@@ -198,6 +213,8 @@ class Check(Labelled):
     """Run once as each of these roles, in place of `role`."""
     continue_: Flag = Field(default=False, alias="continue")
     """Go on with the scenario even if this read does not pass."""
+    renew: Flag | None = None
+    """In a scenario: `false` keeps the role's session even if it is dead, to show that it is."""
     access: list[AccessRow] = []
     """In a scenario, in place of an action: rows to try as every role."""
     selector: Text | None = None
@@ -206,6 +223,11 @@ class Check(Labelled):
     """What to do with `selector`; by default click."""
     value: str | None = None
     """What `action` fills in or selects, or the key that it presses."""
+
+    @property
+    def is_about_a_session(self) -> bool:
+        """Whether it makes, ends or keeps a session, which its scenario must then have to itself."""
+        return bool(self.login or self.logout or self.renew is False)
 
     def normalise(self) -> None:
         super().normalise()
@@ -227,6 +249,8 @@ class Check(Labelled):
                 yield Fault("does not go with `access`; put it in a row, or in a step of its own", key)
             return
         yield from super().faults()
+        if self.renew is not None and not self.kind.sends_requests:
+            yield Fault(f"does not apply to {self.kind.noun}", "renew")
         if self.selector or self.action or self.value:
             yield self._short_step_fault()
 

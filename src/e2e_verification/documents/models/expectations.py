@@ -122,6 +122,8 @@ class Expect(Expectation, Located):
 
     status: Statuses | None = None
     """200, [200, 204] or 2xx. When omitted, 2xx is required."""
+    refused: Flag = False
+    """For `graphql` and `login`: the target must say no."""
     headers: dict[str, Matcher] = {}
     """By header name, in any case: a matcher for its value."""
     json_: Matcher | None = Field(default=None, alias="json")

@@ -54,7 +54,7 @@ else:
 class Account(Model):
     """Who a role logs in as. Secrets are named here, never written."""
 
-    refused = {
+    refused_keys = {
         "password": "a password never goes in a document; put it in an environment variable and name that in "
         "`password_env`"
     }
@@ -128,7 +128,7 @@ class TokenFrom(Model):
 class OauthClient(Model):
     """The client of an OAuth login, which is sent as HTTP Basic."""
 
-    refused = {"secret": "a secret never goes in a document; name its environment variable in `secret_env`"}
+    refused_keys = {"secret": "a secret never goes in a document; name its environment variable in `secret_env`"}
 
     id: Text
     """The client's id."""
@@ -200,6 +200,8 @@ class ApiLogin(GraphqlKeys, Login):
             yield Fault("a request has one body, and `body` is another", "form")
         yield from self.graphql_faults()
         yield from self._token_faults()
+        if self.graphql and self.method == "GET":
+            yield Fault("would put the password into the URL; a login by GraphQL is a POST", "method")
         for index, read in enumerate(self.before):
             if read.path is None or read.role:
                 yield Fault("must be an HTTP request, with `path` and without `role`", "before", index)
@@ -207,9 +209,7 @@ class ApiLogin(GraphqlKeys, Login):
     def _token_faults(self) -> Iterator[Fault]:
         usable = ("cookie", "local_storage", "session_storage") if self.type == "browser" else ("header", "cookie")
         for key in self.token_from.written().difference(usable) if self.token_from else ():
-            yield Fault(
-                f"does not apply to a login of type '{self.type}'; use {' or '.join(usable)}", "token_from", key
-            )
+            yield Fault(f"does not apply to the type '{self.type}'; use {' or '.join(usable)}", "token_from", key)
         if self.written() >= {"token_from", "token_path"}:
             yield Fault("`token_path` says where the token is too; keep one of them", "token_from")
 

@@ -57,7 +57,7 @@ class Tls(Located):
 class BasicAuth(Model):
     """The credentials of a gate. They are the same for every role, anonymous too."""
 
-    refused = Account.refused
+    refused_keys = Account.refused_keys
 
     id: Text
     """The user name."""

@@ -44,6 +44,13 @@ class LoginRefused(Blocked):
     code = ReasonCode.LOGIN_FAILED
 
 
+class LoginRejected(LoginRefused):
+    """The target was asked in the right way, and turned these credentials down.
+
+    Its message says only what was seen. The session adds the question about the password, where that is in doubt.
+    """
+
+
 class Session(ABC):
     """A role's login, over HTTP or in the browser.
 
@@ -57,6 +64,8 @@ class Session(ABC):
         self.scope = target.variables.scope(role)
         self.generation = 0
         self.proof: Control | None = None  # The read that last showed the session alive.
+        self.was_rejected = False  # Whether the last login ended with LoginRejected.
+        self._tried_at = 0.0  # When it last logged in or failed to, in monotonic time.
         self._holds_for_anyone: bool | None = None  # Of `whoami`, once it has been tried without the credentials.
         self._lock = asyncio.Lock()
         self._ready = False
@@ -146,6 +155,7 @@ class Session(ABC):
                 await self._try_login()
 
     async def _try_login(self) -> None:
+        self._tried_at, self.was_rejected = time.monotonic(), False
         try:
             if self._unused_logins >= _MOST_UNUSED_LOGINS:
                 raise LoginRefused("its session dies right after each login")
@@ -154,11 +164,28 @@ class Session(ABC):
         except (Blocked, Failed, Unresolved) as error:
             final = isinstance(error, LoginRefused | Unresolved)
             self._unused_logins -= 1
-            self._failure = reason_of(error).within("{role} cannot log in: {cause}", role=self.role.name)
+            self.was_rejected = isinstance(error, LoginRejected)
+            self._failure = reason_of(error).within(self._failure_wording, role=self.role.name)
             self._failed_until = float("inf") if final else time.monotonic() + _RETRY_SECONDS
             raise Blocked(self._failure) from None
         self.generation += 1
         self._ready = True
+
+    @property
+    def _failure_wording(self) -> str:
+        if not self.was_rejected:
+            return "{role} cannot log in: {cause}"
+        if not self.generation:
+            return "{role} cannot log in: {cause}; are the id and password right?"
+        return "{role} can no longer log in: {cause}; if a step has locked it out, give this one `renew: false`"
+
+    def forget_since(self, moment: float, *, failure_only: bool = False) -> None:
+        """Log in anew when next needed, if the last login or its failure came after that moment.
+
+        A session that has never worked keeps its failure, since a wrong password could lock the account.
+        """
+        if self.generation and self._tried_at > moment and not (failure_only and self._ready):
+            self._ready, self._failed_until, self._unused_logins = False, 0, 0
 
     def worked(self) -> None:
         """Note that the session has been of use, so that logging in again later is not going round in circles."""

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from e2e_verification.documents.models.logins import ApiLogin, TokenFrom
 from e2e_verification.documents.models.profile import Role
@@ -23,8 +24,10 @@ class BrowserBackedSession(HttpSession):
         in_browser = role.browser_login or target.profile.browser_login
         whoamis = (each.whoami for each in (login, in_browser) if each)
         whoami = next((each for each in whoamis if each and each.path is not None), None)
-        csrf = login.csrf or (in_browser.csrf if in_browser else None)
-        super().__init__(target, role, login.model_copy(update={"whoami": whoami, "csrf": csrf}))
+        taken: dict[str, object] = {"whoami": whoami, "logout": login.logout or (in_browser and in_browser.logout)}
+        if in_browser and in_browser.csrf and not login.csrf:
+            taken |= {"csrf": in_browser.csrf, "base": "web"}
+        super().__init__(target, role, login.model_copy(update=taken))
         self._copied_generation = 0  # The generation of the browser's session.
 
     def _browser_session(self) -> "BrowserSession":
@@ -63,6 +66,11 @@ class BrowserBackedSession(HttpSession):
 
 
 def _token_in(state: "LoginState", source: TokenFrom) -> str:
+    if source.cookie:
+        cookie = next((each.value for each in state.jar() if each.name == source.cookie), None)
+        if not cookie:
+            raise LoginRefused(f"the page's login sets no cookie {source.cookie}")
+        return unquote(cookie)
     key = source.local_storage or source.session_storage or ""
     token = (state.local_storage if source.local_storage else state.session_storage).get(key)
     if not token:

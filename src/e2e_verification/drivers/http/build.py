@@ -8,7 +8,8 @@ from urllib.parse import quote, urlencode
 
 import httpx
 
-from e2e_verification.documents.models.action_kinds import Upload
+from e2e_verification.documents.graphql.queries import render_query
+from e2e_verification.documents.models.action_kinds import GraphqlKeys, Upload
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.values import (
     PLACEHOLDER,
@@ -26,18 +27,19 @@ from e2e_verification.drivers.urls import is_absolute, join
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.expect.judge import is_timed_clearly
 
-FORM = "application/x-www-form-urlencoded"
+FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 
 
 def build_request(action: Action, lookup: Lookup) -> Request:
     """Return an action's request with its substitutions made."""
     headers = render_headers(action.headers, lookup)
-    body, content_type = _body(action, lookup)
-    if content_type and (action.files or "content-type" not in headers):
+    is_multipart = bool(action.files or (action.form and headers.get("content-type") == MULTIPART))
+    body, content_type = _multipart(action, lookup) if is_multipart else _body(action, lookup)
+    if content_type and (is_multipart or "content-type" not in headers):
         headers["content-type"] = content_type
     return Request(
         action.method,
-        build_url(action.path or "", action.base, action.query, lookup),
+        _url(action, lookup),
         headers,
         body,
         declared=action.risk,
@@ -45,6 +47,24 @@ def build_request(action: Action, lookup: Lookup) -> Request:
         stream=action.stream,
         is_timed_clearly=partial(is_timed_clearly, action.expect, lookup),
     )
+
+
+def _url(action: Action, lookup: Lookup) -> httpx.URL:
+    url = build_url(action.path or "", action.base, action.query, lookup)
+    if action.graphql and action.method == "GET":
+        return url.copy_merge_params({name: as_text(value) for name, value in graphql_body(action, lookup).items()})
+    return url
+
+
+def graphql_body(keys: GraphqlKeys, lookup: Lookup) -> dict[str, Json]:
+    """Return the fields of a GraphQL request, with their substitutions made."""
+    assert keys.graphql is not None
+    fields: dict[str, Json] = {
+        "query": render_query(keys.graphql.query or "", lookup),
+        "variables": render(keys.variables, lookup),
+        "operationName": keys.graphql.operation_name,
+    }
+    return {name: value for name, value in fields.items() if value}
 
 
 def build_url(path: str, base: str, query: Mapping[str, Json], lookup: Lookup) -> httpx.URL:
@@ -98,8 +118,8 @@ def fields_of(written: Mapping[str, Json], lookup: Lookup) -> list[tuple[str, st
 
 
 def _body(action: Action, lookup: Lookup) -> tuple[bytes, str | None]:
-    if action.files:
-        return _multipart(action, lookup)
+    if action.graphql and action.method == "POST":
+        return json_bytes(graphql_body(action, lookup)), "application/json"
     if action.form is not None:
         return urlencode(fields_of(action.form, lookup), errors="replace").encode(), FORM
     if action.text is not None:

@@ -29,6 +29,7 @@ class Credentials:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     jar: CookieJar | None = field(default=None, repr=False)  # None for a role that never logs in.
     csrf: Csrf | None = None
+    fetched_csrf_token: str | None = field(default=None, repr=False)  # The last one that `csrf.path` gave.
     _masked: set[str] = field(default_factory=set, repr=False)
 
     def _trusts(self, url: httpx.URL, permit: Permit) -> bool:
@@ -39,12 +40,18 @@ class Credentials:
         """Return the role's headers for this request, with the CSRF token if it writes."""
         if origin_of(request.url) not in self.origins:
             return {}
-        token = self.cookie(self.csrf.cookie or "") if self.csrf and Risk.of_method(request.method).mutates else None
+        token = self.csrf_token if self.csrf and Risk.of_method(request.method).mutates else None
         if self.csrf is None or token is None:
             return self.headers
         # Over HTTPS, Django and others also want to know which origin a form came from.
         origin = str(request.url.copy_with(raw_path=b"", fragment=None))
-        return {"origin": origin, **self.headers, (self.csrf.header or "").lower(): unquote(token)}
+        return {"origin": origin, **self.headers, **({self.csrf.header.lower(): token} if self.csrf.header else {})}
+
+    @property
+    def csrf_token(self) -> str | None:
+        if self.csrf and self.csrf.cookie:
+            return unquote(self.cookie(self.csrf.cookie) or "") or None
+        return self.fetched_csrf_token
 
     def cookie(self, name: str) -> str | None:
         """Return the value of a cookie."""

@@ -1,0 +1,40 @@
+"""What a GraphQL answer means for a check, and for the mutation that it answers."""
+
+from e2e_verification.checks.action import ActionContext, ActionResult
+from e2e_verification.documents.graphql.queries import UNKNOWN, Operation
+from e2e_verification.documents.graphql.requests import operations_in
+from e2e_verification.documents.models.actions import Action
+from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.drivers.http.messages import Request
+from e2e_verification.drivers.permit import Ticket
+from e2e_verification.expect.graphql import GraphqlAnswer, answer_in, failure_in
+from e2e_verification.expect.refusal import expects_refusal
+
+
+def note_graphql(action: Action, request: Request, result: ActionResult, context: ActionContext) -> None:
+    """Mark a result whose answer has only errors, or only null, as its status would be marked in another API."""
+    shared, tickets = context.target.profile.denied, context.permit.tickets
+    if failure := failure_in(result.seen):
+        denied = action.denied_in(shared) if isinstance(action, AccessRow) else shared
+        result.failure, is_refusal = failure, failure.refuses(denied.codes)
+        result.refused |= is_refusal
+        if tickets and (result.seen.status or 0) < 400 and (operations := _operations_of(request)):
+            is_meant = is_refusal or (result.holds and expects_refusal(action))
+            # Of several mutations, those before the one that failed have been carried out.
+            _mark_effect(tickets[-1], failure, was_turned_down=is_meant and len(operations) == 1)
+    elif result.signals and not tickets and b"query" in request.url.query + request.body:
+        answer = answer_in(result.seen)
+        result.signals.only_null = bool(answer and not answer.has_data and _operations_of(request))
+
+
+def _operations_of(request: Request) -> list[Operation]:
+    return [each for each in operations_in(request.url.query, request.body) if each != UNKNOWN]
+
+
+def _mark_effect(ticket: Ticket, failure: GraphqlAnswer, *, was_turned_down: bool) -> None:
+    if failure.failed_below_the_top:
+        ticket.mark_done()
+    elif was_turned_down or not failure.was_executed:
+        ticket.mark_refused()
+    else:  # Like a server error, it may have come after the change was stored.
+        ticket.mark_sending()
