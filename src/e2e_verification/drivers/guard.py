@@ -124,6 +124,12 @@ class Guard:
         """Return the class that a request would be admitted under."""
         return class_of(request, self._resolved_rules, self.graphql_urls)
 
+    def drop(self, write: Unpermitted) -> None:
+        """Drop such requests from now on, as the rule that is advised for them would."""
+        operation = [write.operation.field] if write.operation and write.operation.field else []
+        rule = RiskRule.model_construct(method=write.method, path=write.path, operation=operation, drop=True)
+        self._resolved_rules.insert(0, ResolvedRule.of(rule, self.lookup, ()))
+
     def allow_reading(self, origin: str) -> None:
         """Let out reads to one more origin, without credentials."""
         self.readable.add(origin)

@@ -92,6 +92,8 @@ class Variables:
 
     def is_constant(self, written: Json) -> bool:
         """Return whether a var has nothing to substitute. A long list is then not copied for every check."""
+        if isinstance(written, str):
+            return "${" not in written
         if id(written) not in self._constant:
             self._constant[id(written)] = "${" not in dump_json(written)
         return self._constant[id(written)]

@@ -46,8 +46,9 @@ async def _read_as_refused(state: ScenarioState, task: Task, row: AccessRow) -> 
     context, allowed = state.action_context(task), state.got_through.get(task.id, [])
     tried = any((task.id, name) in state.rows for name in row.allow)
     if row.proof or row.control:
-        views = (shown.result.view for _, shown in allowed)
-        context.watch_seconds = HALF_AGAIN * max((view.seconds for view in views if view), default=0)
+        results = [shown.result for _, shown in allowed]
+        needed = [each.view.seconds if each.view else (each.seen.elapsed_ms + 1) / 1000 for each in results]
+        context.watch_seconds = HALF_AGAIN * max(needed, default=0)
 
     def doubted(result: ActionResult) -> bool:
         verdict = cell_verdict(row, result, context, exists=tried)

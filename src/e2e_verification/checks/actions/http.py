@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from e2e_verification.checks.access.http import holds_proof, signals_of
+from e2e_verification.checks.access.stream import with_stream_watch
 from e2e_verification.checks.action import AccessSignals, ActionResult, Executor
 from e2e_verification.checks.actions.curl import curl_line
 from e2e_verification.checks.actions.graphql import note_graphql
@@ -85,6 +86,8 @@ class HttpExecutor(Executor):
         action, request = self.action, build_request(self.action, self.scope)
         if not retries_when_busy:
             request = replace(request, retries_when_busy=False)
+        if isinstance(action, AccessRow):
+            request = with_stream_watch(request, action, self.context)
         if action.expect.file:
             request = replace(request, declared=action.declared_risk)
         if action.sign:

@@ -103,12 +103,15 @@ class StoppedRequest:
         return self.cause.within("{cause}. " + meant + own, advice=how_to_drop(request), stray=request)
 
 
+def for_any_id(write: Unpermitted) -> Unpermitted:
+    """Return a write with a glob for each id in its path, since the next page sends it with another."""
+    return replace(write, path="/".join("*" if ID_SEGMENT.fullmatch(each) else each for each in write.path.split("/")))
+
+
 def how_to_drop(write: Unpermitted) -> str:
     """Return the advice for a write that a page sends by itself."""
-    segments = ("*" if ID_SEGMENT.fullmatch(each) else each for each in write.path.split("/"))
-    for_any_id = replace(write, path="/".join(segments))  # The next page sends it with another id.
     return (
-        f"put {for_any_id.rule('drop: true')} first under `risks`, "
+        f"put {for_any_id(write).rule('drop: true')} first under `risks`, "
         "with `risk: read-only` in place of `drop: true` if it changes nothing and the page needs it"
     )
 
