@@ -88,3 +88,11 @@ def test_a_capture_takes_one_node_or_a_part_of_a_header():
         taken(xpath="//order/@id")
     with pytest.raises(NothingCaptured, match="in header Location found nothing"):
         taken(header="Location", regex="Sons")
+
+
+def test_a_secret_in_an_element_is_masked_in_its_parents_text(app):
+    app.server.on("GET /api/user", b"<user><name>ida</name><password>Hunter2-xyz</password></user>")
+
+    result = app.api("api_probes: [{id: a, role: anonymous, path: /user, expect: {xml: {/user: ida}}}]")
+
+    assert (result.status("a"), "Hunter2" in result.everything) == ("FAIL", False)

@@ -43,10 +43,8 @@ def test_a_first_write_goes_in_http2_only_if_http1_cannot_have_been_understood(c
     with Http2Server(offering(cli, "h2") if tls else None, greets) as server:
         result = run(cli, server, WRITE_STEP, write=write_to("/notes"))
 
-    assert (server.requests, result.row("write").get("observed") == "status 200") == (
-        ["POST /notes"] * sent,
-        bool(sent),
-    )
+    assert server.requests == ["POST /notes"] * sent
+    assert (result.row("write").get("observed") == "status 200") == bool(sent)
 
 
 def test_a_write_with_a_garbled_answer_is_not_taken_for_unsent(cli):

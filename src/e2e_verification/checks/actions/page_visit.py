@@ -45,14 +45,22 @@ async def execute_in_page(action: Action, context: ActionContext) -> ActionResul
     session = browser_session(target, context.role)
     if action.expect.file:
         target.guard.admit_action(Risk.DOWNLOAD, context.permit, seconds=0)
-    async with (await chromium_of(target)).page_limiter.take(session.role.name):
-        await session.ensure()  # It may have died while this check waited.
-        used, url = session.in_use, _address(action, context, session)
-        made_up = isinstance(action, MadeUpAddress)
-        run = _only_look if made_up else _traced if wants_trace(context) else _in_tab
-        with playwright_errors():
-            async with tab_for(action, context, session) as tab:
-                result = await run(action, context, tab, url)
+    limiter, name = (await chromium_of(target)).page_limiter, session.role.name
+    made_up = isinstance(action, MadeUpAddress)
+    run = _only_look if made_up else _traced if wants_trace(context) else _in_tab
+    while True:
+        async with limiter.take(name):
+            await session.ensure()  # It may have died while this check waited.
+            used, url, start = session.in_use, _address(action, context, session), session.identity.start
+            alone, renewals = name in limiter.one_at_a_time, start.renewals
+            with playwright_errors():
+                async with tab_for(action, context, session) as tab:
+                    result = await run(action, context, tab, url)
+                    stale = result.logged_out or any(each.status == 401 for each in tab.application_exchanges)
+        # Where a credential can be renewed only once, a page loses it to one that loads beside it.
+        if alone or not (stale and url and start.renewals > renewals) or context.permit.tickets:
+            break
+        limiter.one_at_a_time.add(name)
     result.session = used
     if url:
         session.note_answer("GET", httpx.URL(url), result.seen.status)

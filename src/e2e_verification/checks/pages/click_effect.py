@@ -28,7 +28,7 @@ def must_prove_its_steps(action: Action) -> bool:
 
 def must_prove_its_click(action: Action) -> bool:
     """Return whether those steps end with a click."""
-    return must_prove_its_steps(action) and action.do[-1].click is not None
+    return must_prove_its_steps(action) and action.do[-1].click is not None and not action.do[-1].optional
 
 
 @dataclass
@@ -60,7 +60,7 @@ class LastClick:
             result.controls.append(Verdict(Status.REVIEW, Reason(ReasonCode.UNPROVEN, wording, selector=selector)))
         if self.before is None or self._has_shown_an_effect(self.before, now):
             return
-        alone = sum(step.wait_for is None for step in self.action.do) == 1
+        alone = sum(step.is_the_checks_own for step in self.action.do) == 1
         if alone and not later and self.before.changes == now.changes:
             why = "no request, no navigation and no change in the page"
             result.comparisons.append(Comparison(False, f"clicking {selector} does something", why))

@@ -80,7 +80,7 @@ class PageInteraction:
         steps = self.action.do
         if steps and (miss := self.wrong_page()):
             return miss
-        first = next((index for index, step in enumerate(steps) if step.wait_for is None), None)
+        first = next((index for index, step in enumerate(steps) if step.is_the_checks_own), None)
         last_click = len(steps) - 1 if must_prove_its_click(self.action) else None
         traffic = expects_traffic(self.action.expect)
         looks_first = traffic or must_prove_its_steps(self.action)
@@ -182,7 +182,10 @@ class PageInteraction:
 
     def unused_announcements(self) -> list[Comparison]:
         """Return a comparison for each mock, which must be hit, and a miss for each dialog that did not open."""
-        unanswered = [Comparison(False, f"a dialog to {each}", "none opened") for each in self.visit.dialog_answers]
+        error_ux = self.action.expect.error_ux
+        dialogs = [step for step in (*self.action.do, *(error_ux.recover if error_ux else ())) if step.dialog]
+        left = (step.dialog for step in dialogs[self.visit.dialogs :] if not step.optional)
+        unanswered = [Comparison(False, f"a dialog to {each}", "none opened") for each in left]
         return [*were_hit(self.action.mock, self.visit.intercepts), *unanswered]
 
 

@@ -22,14 +22,11 @@ class OpenPage:
     tab: Tab | None = None
     pool: TabPool | None = None
     generation: int = 0
-    in_own_context: bool = False
 
     async def aclose(self) -> None:
-        """Give the tab back, or close its context if it has one of its own."""
+        """Give the tab back."""
         tab, self.tab = self.tab, None
-        if tab and self.in_own_context:
-            await tab.context.close()
-        elif tab and self.pool and self.pool.is_open:
+        if tab and self.pool and self.pool.is_open:
             self.pool.give_back(tab)
 
 
@@ -64,9 +61,7 @@ async def tab_for(action: Action, context: ActionContext, session: BrowserSessio
 
 
 async def _take_tab(page: OpenPage, context: ActionContext, session: BrowserSession) -> None:
-    page.generation, page.in_own_context = session.generation, wants_trace(context)
-    # A trace records a whole context, so it would hold the role's other checks too.
-    page.pool = await (session.separate_tabs() if page.in_own_context else session.tabs())
+    page.generation = session.generation
+    page.pool = await session.tabs()
     # Nothing of an earlier page can come late in a new tab.
-    needs_new = page.in_own_context or any(risk.mutates for risk in context.permit.risks)
-    page.tab = await (page.pool.new_tab() if needs_new else page.pool.borrow_tab())
+    page.tab = await page.pool.borrow_tab(unused=any(risk.mutates for risk in context.permit.risks))

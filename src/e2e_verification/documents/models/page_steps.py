@@ -1,11 +1,18 @@
 """What can be done in a page, and the answers that stand in for the target's."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Literal
 
+from e2e_verification.documents.errors import suggest
 from e2e_verification.documents.models.base import Fault, Located, Model, Value
 from e2e_verification.documents.models.fields import Count, Flag, Method, Positive, StatusCode, Text, missing_file
+from e2e_verification.documents.values import Lookup, Unresolved, render_text
 
+_LANGUAGE_TAG = re.compile(
+    r"[A-Za-z]{2,3}(-[A-Za-z]{4})?(-[A-Za-z]{2}|-[0-9]{3})?(-[A-Za-z0-9]{5,8})*(-[ux](-\w{2,8})+)?"
+)
 # Each verb of a step, with the keys that may go with it.
 _VERBS = {
     "click": {"frame"},
@@ -63,6 +70,11 @@ class PageStep(Located):
     optional: Flag = False
     """Go on if the element does not appear, as for a cookie banner."""
 
+    @property
+    def is_the_checks_own(self) -> bool:
+        """Whether the expectation can be about what it does: it acts, and does not merely clear the way."""
+        return self.wait_for is None and not self.optional
+
     def faults(self) -> Iterator[Fault]:
         written = self.written() - {"optional"}
         verbs = [verb for verb in _VERBS if verb in written]
@@ -74,6 +86,8 @@ class PageStep(Located):
             yield Fault(f"does not go with `{verbs[0]}`{advice}", key)
         for key in _VERBS[verbs[0]] & {"value", "file"} - written:
             yield Fault(f"`{verbs[0]}` needs `{key}`")
+        if self.optional and self.press and not self.on:
+            yield Fault("needs `on`, the element without which the key is not pressed", "optional")
         yield from missing_file(self.source, self.file, "file")
 
 
@@ -86,6 +100,39 @@ class BrowserDefaults(Located):
     """The browser's time zone, such as Europe/Berlin."""
     setup: list[PageStep] = []
     """Steps that each role takes once, before its first check, such as accepting cookies."""
+
+    def setting(self, key: Literal["locale", "timezone"], lookup: Lookup) -> str | None:
+        """Return the locale or the time zone with its substitutions made, or raise Unresolved if it is none."""
+        value = render_text(getattr(self, key) or "", lookup)
+        if value and (fault := _SETTING_FAULTS[key](value)):
+            raise Unresolved(f"defaults.browser.{key} at {self.source}: {fault}")
+        return value or None
+
+    def faults(self) -> Iterator[Fault]:
+        for key, fault_of in _SETTING_FAULTS.items():
+            if (value := getattr(self, key)) and "${" not in value and (fault := fault_of(value)):
+                yield Fault(fault, key)
+
+
+def _locale_fault(locale: str) -> str | None:
+    if _LANGUAGE_TAG.fullmatch(locale):
+        return None
+    tag = locale.partition(".")[0].replace("_", "-")
+    hint = f"; did you mean '{tag}'?" if _LANGUAGE_TAG.fullmatch(tag) else ""
+    return f"'{locale}' is no language tag such as de or pt-BR{hint}"
+
+
+def _timezone_fault(zone: str) -> str | None:
+    from zoneinfo import available_timezones
+
+    zones = available_timezones()  # A system without the database leaves it to the browser.
+    if not zones or zone in zones:
+        return None
+    cities = (f"; did you mean '{each}'?" for each in sorted(zones) if each.lower().endswith(f"/{zone.lower()}"))
+    return f"'{zone}' is no time zone such as UTC or Europe/Berlin{next(cities, '') or suggest(zone, zones)}"
+
+
+_SETTING_FAULTS: dict[str, Callable[[str], str | None]] = {"locale": _locale_fault, "timezone": cache(_timezone_fault)}
 
 
 class Mock(Model):

@@ -45,6 +45,7 @@ class PageLimiter:
 
     def __init__(self) -> None:
         self._limit = min(12, (os.cpu_count() or 2) + 2)
+        self.one_at_a_time: set[str] = set()  # Roles whose pages spoil each other's credentials.
         self._working: Counter[str] = Counter()
         self._waiting: list[tuple[str, asyncio.Future[None]]] = []
 
@@ -67,7 +68,9 @@ class PageLimiter:
         self._waiting = [(role, granted) for role, granted in self._waiting if not granted.done()]
         share = max(1, self._limit // max(1, len({*+self._working, *(role for role, _ in self._waiting)})))
         for role, granted in self._waiting:
-            if self._working.total() < self._limit and self._working[role] < share:
+            if self._working.total() < self._limit and self._working[role] < (
+                1 if role in self.one_at_a_time else share
+            ):
                 self._working[role] += 1
                 granted.set_result(None)
 

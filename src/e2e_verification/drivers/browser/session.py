@@ -11,19 +11,21 @@ import httpx
 
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.logins import BrowserLogin
-from e2e_verification.documents.models.page_steps import Viewport
+from e2e_verification.documents.models.page_steps import BrowserDefaults, Viewport
 from e2e_verification.documents.models.profile import Role
 from e2e_verification.drivers.auth.http_session import NoLogin, anonymous_session, http_session, read_as_stranger
 from e2e_verification.drivers.auth.session import Liveness, LoginRefused, Session
 from e2e_verification.drivers.browser.failures import playwright_errors
-from e2e_verification.drivers.browser.login import has_led_on, log_in, login_steps
+from e2e_verification.drivers.browser.login import has_led_on, log_in, login_steps, state_of
 from e2e_verification.drivers.browser.network.context import Identity
+from e2e_verification.drivers.browser.network.starting_state import StartingState
 from e2e_verification.drivers.browser.process import chromium_of
+from e2e_verification.drivers.browser.setup import Setup
 from e2e_verification.drivers.browser.snapshot import take_snapshot
 from e2e_verification.drivers.browser.steps import await_scripts, take_step
 from e2e_verification.drivers.browser.storage import LoginState
 from e2e_verification.drivers.browser.tab import HALF_AGAIN, Tab
-from e2e_verification.drivers.browser.tab_pool import TabPool
+from e2e_verification.drivers.browser.tab_pool import TabPool, open_tab
 from e2e_verification.drivers.browser.visit import DATA_KINDS, Visit
 from e2e_verification.drivers.browser.waiting import ExpectationWaiter, is_logged_out
 from e2e_verification.drivers.http.build import build_request, build_url
@@ -53,7 +55,7 @@ async def ready_session(target: Target, role: Role | None, *, headed: bool = Fal
 
 
 class BrowserSession(Session):
-    """A role's login in the browser, with the context that holds it."""
+    """A role's login in the browser, with the state that its checks start from."""
 
     def __init__(self, target: Target, role: Role) -> None:
         self.login = (role.browser_login or target.profile.browser_login) if role.account else None
@@ -64,23 +66,18 @@ class BrowserSession(Session):
         self.landing: str | None = None  # The URL at which the login ended.
         self._identity: Identity | None = None
         self._tabs: TabPool | None = None
-        self._opening = asyncio.Lock()
+        self.setup = Setup(target, role)
         self._reached: list[str] = []
         self._landing_opens_again = False
         self._whoami_seconds = 0.0  # How long the page of `whoami` last took to hold.
         self._whoami_data: set[str] = set()  # The paths from which the page of `whoami` has got data.
 
     async def tabs(self) -> TabPool:
-        """Return the tabs of the role's own context. After a crash it is made anew from what the login left."""
-        async with self._opening:
-            if self._tabs is None or not self._tabs.is_open:
-                self._tabs = await TabPool.open(self.target, self.identity)
-            return self._tabs
-
-    async def separate_tabs(self, readable: Callable[[httpx.URL], bool] | None = None) -> TabPool:
-        """Open a further context with a copy of the role's login. The caller closes it."""
-        await self.current_state()
-        return await TabPool.open(self.target, self.identity, readable)
+        """Return the role's tabs. After a crash, new ones start from the same state."""
+        process = await (await chromium_of(self.target)).process()
+        if self._tabs is None or not self._tabs.is_open:
+            self._tabs = TabPool(process, self.target, self.identity)
+        return self._tabs
 
     @property
     def identity(self) -> Identity:
@@ -88,13 +85,8 @@ class BrowserSession(Session):
         return self._identity
 
     async def current_state(self) -> LoginState:
-        """Return what the login left, with the cookies as they are now: any answer may renew them."""
-        state = self.identity.state
-        if self._tabs and self._tabs.is_open:
-            cookies = await self._tabs.context.playwright.cookies()
-            state = replace(state, stored={"cookies": cookies, "origins": state.stored["origins"]})  # type: ignore[typeddict-item]
-            self._identity = replace(self.identity, state=state)
-        return state
+        """Return what the login and `setup` left, with the credentials as they are now: any page may renew them."""
+        return await self.identity.start.current()
 
     @asynccontextmanager
     async def fresh_tab(
@@ -110,14 +102,14 @@ class BrowserSession(Session):
         await self.ensure()
         async with (await chromium_of(self.target)).page_limiter.take(self.role.name):
             with playwright_errors():
-                tabs = await self.separate_tabs(readable)
+                await self.current_state()
+                tab = await open_tab(self.target, self.identity, readable)
                 try:
-                    tab = await tabs.new_tab()
                     await tab.resize(viewport)
                     tab.begin_visit(visit or Visit())
                     yield tab
                 finally:
-                    await tabs.context.close()
+                    await tab.context.close()
 
     def reached(self, url: str) -> None:
         """Note a page that the role got, which can stand in for `whoami`."""
@@ -130,15 +122,20 @@ class BrowserSession(Session):
         plain = NoLogin(self.target, self.role)
         plain.scope = self.scope
         plain.carry({})
+        browser = self.target.profile.defaults.browser or BrowserDefaults.model_construct()
         identity = Identity(
-            plain.credentials, login_origins=self.target.addresses.declared_origins(login.origins if login else ())
+            plain.credentials,
+            login_origins=self.target.addresses.declared_origins(login.origins if login else ()),
+            locale=browser.setting("locale", self.scope),
+            timezone=browser.setting("timezone", self.scope),
+            has_own_authorization="authorization" in map(str.lower, self.role.headers),
         )
         saved = account.storage_state_env if account else None
         with playwright_errors():
             if account is None:
-                self._identity = identity
+                await self._start_from(identity, LoginState())
             elif saved and (self.target.settings.environ.get(saved) or not (login and account.password_env)):
-                self._identity, self._tabs = replace(identity, state=await self._saved_state(saved)), None
+                await self._start_from(identity, await self._saved_state(saved))
             elif login is None:
                 raise LoginRefused("it has an account, but the profile has no browser_login")
             else:
@@ -156,20 +153,37 @@ class BrowserSession(Session):
     async def _through_the_page(self, identity: Identity, login: BrowserLogin) -> None:
         steps = login_steps(login, self.scope)
         self.target.addresses.base("web", self.role)
-        tabs = await TabPool.open(self.target, identity)
+        tab = await open_tab(self.target, identity)
         try:
-            tab = await tabs.new_tab()
+            await self.setup.take_on_login_page(tab, str(build_url(login.path, "web", {}, self.scope)))
             state, self.landing = await log_in(tab, login.model_copy(update={"whoami": self.whoami}), steps, self.scope)
             self.note_answer("GET", httpx.URL(self.landing), tab.status)
             # Any other would look like a dead session for ever, and the password would be tried again and again.
             self._landing_opens_again = has_led_on(tab)
         except Exception:
-            await tabs.context.close()
+            await tab.context.close()
             raise
-        # The context before is left to the checks that still work in it, and closed with the browser.
-        tabs.context.identity = self._identity = replace(identity, state=state)
-        self._tabs = tabs
-        tabs.give_back(tab)
+        await self._start_from(identity, state, tab)
+
+    async def _start_from(self, identity: Identity, login: LoginState, tab: Tab | None = None) -> None:
+        """Take the steps of `setup`, in the login's tab if there is one, and keep the state that checks start from."""
+        state = login
+        if self.setup.steps:
+            at_landing = tab is not None and self._landing_opens_again
+            tab = tab or await open_tab(self.target, replace(identity, start=StartingState(login)))
+            try:
+                await self.setup.take(tab, in_open_page=at_landing)
+                state = await state_of(tab)
+            except Exception:
+                await tab.context.close()
+                raise
+            tab.context.secrets.learn(state)
+        if self._tabs:  # Its tabs are left to the checks that still work in them.
+            self._tabs.retire()
+        self._identity, self._tabs = replace(identity, start=StartingState(state, login)), None
+        if tab:
+            tab.context.identity, tab.context.databases = self._identity, state.databases
+            (await self.tabs()).give_back(tab)
 
     async def _probe(self) -> Liveness:
         with playwright_errors():
@@ -248,7 +262,7 @@ class BrowserSession(Session):
 
         def new_session() -> BrowserSession:
             session = BrowserSession(self.target, role)
-            session.scope = scope
+            session.scope, session.setup.is_optional = scope, True
             return session
 
         is_like_any = not (role.headers or role.web_base or role.api_base)

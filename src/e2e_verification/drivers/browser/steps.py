@@ -14,7 +14,7 @@ from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import Lookup, as_text, render, render_text
 from e2e_verification.drivers.browser.failures import first_line, is_gone
 from e2e_verification.drivers.browser.snapshot import selector_fault
-from e2e_verification.drivers.browser.tab import Tab
+from e2e_verification.drivers.browser.tab import POLL_SECONDS, UNDRAWN_SECONDS, Polling, Tab
 from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.expect.observation import Comparison
@@ -66,10 +66,35 @@ def dialog_answers(steps: Sequence[PageStep]) -> list[str]:
     return [step.dialog for step in steps if step.dialog]
 
 
+async def appears(tab: Tab, step: PageStep, lookup: Lookup) -> bool:
+    """Return whether a step's element is there, or comes before the page has rested for a while without it."""
+    selector = render_text(verb_and_selector(step)[1], lookup)
+    if not selector:
+        return True
+    watch, polling = Stopwatch(), Polling(tab.timeout_seconds)
+    while True:
+        rested = watch.seconds >= UNDRAWN_SECONDS and await tab.settle(UNDRAWN_SECONDS, POLL_SECONDS)
+        try:
+            async with tab.responding():
+                if await _locate(tab, step, selector, lookup).count():
+                    return True
+        except Error as error:  # Mostly a page that is between two documents.
+            if is_gone(error):
+                raise
+            if fault := selector_fault(error, selector):
+                raise fault from None
+        if rested or not await polling.again():
+            return False
+
+
 async def take_step(tab: Tab, step: PageStep, lookup: Lookup, *, only_wait: bool = False) -> StepMiss | None:
     """Do it, or say what stood in the way. With `only_wait`, stop once its element is there."""
     verb, written = verb_and_selector(step)
     selector = render_text(written, lookup)
+    if step.optional and not await appears(tab, step, lookup):
+        if tab.visit:
+            tab.visit.notes.append(f"the optional `{verb}` was left out, as {selector} did not appear")
+        return None
     if tab.visit and not (only_wait or step.wait_for):
         tab.visit.has_acted = True
     try:

@@ -51,6 +51,11 @@ class LoginState:
         return {item["name"]: item["value"] for origin in self.stored["origins"] for item in origin["localStorage"]}
 
     @property
+    def local_storage_by_origin(self) -> dict[str, dict[str, str]]:
+        origins = (each for each in self.stored["origins"] if each["localStorage"])
+        return {each["origin"]: {item["name"]: item["value"] for item in each["localStorage"]} for each in origins}
+
+    @property
     def databases(self) -> list[object]:
         """Those of IndexedDB, origin by origin."""
         return [saved for origin in self.stored["origins"] if (saved := origin.get("indexedDB"))]

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, suppress
 from functools import cache, partial
 from importlib.resources import files
@@ -73,7 +73,8 @@ class Tab:
         self._process = process
         self._usual_size = self.page.viewport_size
         self._lingers = False  # The page of an earlier check, which has no script, is still shown.
-        self._watcher: dict[str, str] | None = None
+        self._early_scripts: list[dict[str, str]] = []  # They stay until the tab is blanked.
+        self._reports_items = False
 
     @classmethod
     async def open_in(cls, process: BrowserProcess, context: RoleContext) -> Self:
@@ -120,15 +121,14 @@ class Tab:
 
     async def open(self, url: str, *, watch_for: str | None = None) -> None:
         """Load a page. A navigation that the guard stops, or that turns into a download, is no error here."""
-        visit, state = self.visit, self.context.identity.state
+        visit = self.visit
         assert visit is not None
         if self._lingers and "#" in url:  # That might only scroll the page that is there.
             await self._go_blank()
         if watch_for:
-            self._watcher = await self._run_early(call("watch", [watch_for, TEXT_SEEN]))
+            self._early_scripts.append(await self._run_early(call("watch", [watch_for, TEXT_SEEN])))
             await self.traffic.keep_streams()
-        items = state.session_storage
-        restorer = await self._run_early(call("restore", [state.session_origin, items])) if items else None
+        restorers = await self._restore_storage()
         try:
             async with task_clock().timeout(self.timeout_seconds):
                 await self.page.goto(url, wait_until="domcontentloaded", timeout=0)
@@ -144,10 +144,32 @@ class Tab:
         if self._lingers and self.status is None:
             await self._go_blank()  # No document came, and the old one must not be judged in its place.
         self._lingers = False
-        if restorer:  # Or a page that logs out would be logged in again.
-            async with self.responding():
-                await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", restorer)
+        for restorer, origins in restorers:
+            if self.context.origins_shown.isdisjoint(origin_of(httpx.URL(each)) for each in origins):
+                self._early_scripts.append(restorer)
+            else:  # Or a page that logs out would be logged in again.
+                async with self.responding():
+                    await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", restorer)
         await asyncio.sleep(self.target.profile.defaults.settle_ms / 1000)
+
+    async def _restore_storage(self) -> list[tuple[dict[str, str], Collection[str]]]:
+        """Have the next page start with the role's stored items. Return each script with its origins."""
+        context, state = self.context, self.context.identity.start.state
+        areas = {
+            "sessionStorage": {state.session_origin: state.session_storage} if state.session_storage else {},
+            "localStorage": state.local_storage_by_origin if context.lacks_local_storage else {},
+        }
+        context.lacks_local_storage = False
+        return [(await self._run_early(call("restore", area)), area[1]) for area in areas.items() if area[1]]
+
+    async def report_stored_items(self) -> None:
+        """Tell the starting state from now on what the tab's pages put into their storage."""
+        if not self._reports_items:
+            self._reports_items = True
+            note = partial(self.context.identity.start.note_item, self.context.playwright)
+            self.cdp.on("DOMStorage.domStorageItemAdded", note)
+            self.cdp.on("DOMStorage.domStorageItemUpdated", note)
+            await self.cdp.send("DOMStorage.enable")
 
     def _is_explained(self, error: Error, visit: Visit) -> bool:
         documents = [each for each in visit.exchanges if each.main]
@@ -226,15 +248,14 @@ class Tab:
                 self.check_alive()
                 for popup in self.traffic.popups:
                     await popup.close()
-                if self._watcher:
-                    await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", self._watcher)
+                while self._early_scripts:
+                    await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", self._early_scripts.pop())
                 self._lingers = await self.evaluate("forget") is True and not self.traffic.any_open
                 if not self._lingers:  # Going blank costs as much as loading a small page.
                     await self._go_blank()
         except Exception:
             return False
         self.traffic.forget()
-        self._watcher = None
         return True
 
     async def _go_blank(self) -> None:

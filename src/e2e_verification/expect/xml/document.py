@@ -4,12 +4,13 @@ import math
 import re
 from decimal import Decimal
 from functools import cached_property
+from typing import cast
 
 from lxml import etree
 
 from e2e_verification.documents.values import Json, Lookup, as_text, render, render_text
 from e2e_verification.documents.xpath import query_of
-from e2e_verification.expect.observation import CannotJudge, Observation
+from e2e_verification.expect.observation import CannotJudge, Observation, Quoted
 from e2e_verification.expect.values import NOTHING, Found, is_number
 
 _DOCTYPE = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->)*+<!DOCTYPE", re.DOTALL)
@@ -41,15 +42,27 @@ class XmlDocument:
 
     def select(self, path: str, lookup: Lookup) -> Found:
         """Return the list of the texts of the nodes that a path selects, or the value of a function such as `count`."""
+        found = self._evaluate(path, lookup)
+        if isinstance(found, float):
+            return _number(found)
+        return [_text_of(node) for node in found] if isinstance(found, list) else cast(Found, found)
+
+    def quoted(self, path: str, lookup: Lookup) -> list[Quoted]:
+        """Return each selected element's text with the names in that element, by which a secret in it is known."""
+        found = self._evaluate(path, lookup)
+        elements = (each for each in found if isinstance(each, etree._Element)) if isinstance(found, list) else ()
+        return [
+            Quoted(_text_of(each), tuple({str(inner.tag).rpartition("}")[2] for inner in each.iter(etree.Element)}))
+            for each in elements
+        ]
+
+    def _evaluate(self, path: str, lookup: Lookup) -> object:
         query = query_of(path, lambda prefix: sorted(self._namespaces.get(prefix, ())))
         variables = {f"v{index}": _value_of(each, lookup) for index, each in enumerate(query.values)}
         try:
-            found = etree.XPath(query.expression, smart_strings=False)(self._root, **variables)
+            return etree.XPath(query.expression, smart_strings=False)(self._root, **variables)
         except (etree.XPathError, ValueError) as error:
             raise CannotJudge(f"{path} cannot be followed: {error}") from None
-        if isinstance(found, float):
-            return _number(found)
-        return [_text_of(node) for node in found] if isinstance(found, list) else found
 
     @cached_property
     def _namespaces(self) -> dict[str, set[str]]:

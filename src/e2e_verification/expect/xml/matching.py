@@ -1,6 +1,7 @@
 """`expect.xml`: matchers applied to what each XPath selects."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from e2e_verification.documents.models.matchers import Matcher
 from e2e_verification.documents.values import Json, Lookup, render, render_text
@@ -28,7 +29,8 @@ def judge_xml(wanted: Mapping[str, Matcher], seen: Observation, lookup: Lookup) 
         for key in sorted(matcher.model_fields_set):
             part = Matcher.model_construct(**{key: getattr(matcher, key)})
             part, value = _applied_to(found, part, lookup) if isinstance(found, list) else (part, found)
-            yield from match_text(part, value, lookup, name, name=name, lossless=seen.lossless)
+            for each in match_text(part, value, lookup, name, name=name, lossless=seen.lossless):
+                yield each if each.holds else replace(each, quoted=[*each.quoted, *document.quoted(path, lookup)])
 
 
 def _applied_to(texts: list[Json], matcher: Matcher, lookup: Lookup) -> tuple[Matcher, Found]:

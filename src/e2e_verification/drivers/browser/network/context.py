@@ -8,8 +8,9 @@ import httpx
 from playwright.async_api import BrowserContext, Error
 
 from e2e_verification.drivers.browser.network.paused_request import PausedRequest
+from e2e_verification.drivers.browser.network.starting_state import StartingState
 from e2e_verification.drivers.browser.network.traffic import TabTraffic
-from e2e_verification.drivers.browser.storage import LoginState, SecretCollector
+from e2e_verification.drivers.browser.storage import SecretCollector
 from e2e_verification.drivers.guard import Guard
 from e2e_verification.drivers.http.credentials import Credentials
 from e2e_verification.drivers.target import Target
@@ -24,8 +25,11 @@ class Identity:
     """Who a browser context acts as."""
 
     credentials: Credentials  # The role's headers, and the origins that may get them.
-    state: LoginState = field(default_factory=LoginState)
+    start: StartingState = field(default_factory=StartingState)
     login_origins: Collection[str] = ()
+    locale: str | None = None
+    timezone: str | None = None
+    has_own_authorization: bool = False  # The role's own header replaces a page's; that of `defaults` does not.
 
 
 @dataclass(eq=False)
@@ -41,6 +45,9 @@ class RoleContext:
     context_id: str = ""
     tabs: list[TabTraffic] = field(default_factory=list)
     guarded_sockets: set[str] = field(default_factory=set)
+    origins_shown: set[str] = field(default_factory=set)  # Those whose storage its pages may have changed.
+    lacks_local_storage: bool = False  # The next page must be given that of the starting state.
+    databases: list[object] = field(default_factory=list)  # What IndexedDB held at first.
     closed: bool = False
 
     def guard_for(self, url: httpx.URL) -> Guard:
@@ -72,12 +79,14 @@ class RoleContext:
             return None if bare == own else bare
         if origin not in credentials.origins or not credentials.headers:
             return None
-        return {**own, **credentials.headers, **{name: own[name] for name in _THE_PAGES_OWN if name in own}}
+        kept = _THE_PAGES_OWN if self.identity.has_own_authorization else (*_THE_PAGES_OWN, "authorization")
+        return {**own, **credentials.headers, **{name: own[name] for name in kept if name in own}}
 
     async def close(self) -> None:
         """End each tab's visit, and close the context."""
         for tab in self.tabs:
             tab.end_visit()
         with suppress(Error):
+            await self.identity.start.leave(self.playwright)
             await self.playwright.close()
         self.closed = True

@@ -133,6 +133,8 @@ class Interceptor:
             await paused.fail("Aborted" if exchange.main else "BlockedByClient")
             return
         visit.exchanges.append(exchange)
+        if paused.kind == "Document":
+            context.origins_shown.add(origin_of(paused.url))
         headers = context.headers_for(paused)
         # Chromium sends a request again when a kept-alive connection breaks under it, even one that writes.
         if context.is_direct(paused) and not (exchange.ticket and paused.body_is_whole):
@@ -165,11 +167,13 @@ class Interceptor:
             exchange.body = decode(answer.body, answer.headers.get("content-type", "")).text
         self._record(exchange, answer.status, answer.headers.get("location", ""))
         await paused.fulfil(answer.status, answer.for_the_page, answer.body)
+        await context.identity.start.note_answer(context.playwright, answer.headers.get_list("set-cookie"))
 
     async def _on_answer(self, paused: PausedRequest) -> None:
         if paused.id in self._awaited:
             exchange, visit, context, headers = self._awaited.pop(paused.id)
             context.secrets.learn_cookies(paused.answer_headers("set-cookie"))
+            await context.identity.start.note_answer(context.playwright, paused.answer_headers("set-cookie"))
             if paused.status is None:
                 _record_failure(exchange, paused.error)
             elif paused.body_is_whole and await wait_if_busy(

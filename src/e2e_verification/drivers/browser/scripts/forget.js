@@ -6,6 +6,7 @@
   }
   window.name = "";
   sessionStorage.clear();
+  localStorage.clear();
   const active = "script, iframe, frame, object, embed, video, audio, meta[http-equiv=refresh i]";
   const handlers = document.evaluate("boolean(//@*[starts-with(name(), 'on')])", document).booleanValue;
   return !handlers && !document.querySelector(active);

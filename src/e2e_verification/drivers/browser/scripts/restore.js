@@ -1,5 +1,6 @@
-// Gives a tab the sessionStorage that the login left in another.
-([origin, items]) => {
-  if (location.origin !== origin || sessionStorage.length) return;
-  for (const [name, value] of Object.entries(items)) sessionStorage.setItem(name, value);
+// Gives a tab what the starting state has in localStorage or sessionStorage.
+([area, itemsByOrigin]) => {
+  const items = itemsByOrigin[location.origin];
+  if (!items || window[area].length) return;
+  for (const [name, value] of Object.entries(items)) window[area].setItem(name, value);
 };
