@@ -44,6 +44,15 @@ def test_setup_runs_once_for_each_role_and_no_check_sees_what_another_stored(cli
     server.on("GET /notes/57", page("<h1>Note</h1>"))
     steps = [{"click": "#gone", "optional": True}, {"dialog": "accept", "optional": True}, {"click": "a"}]
     opening = {"id": "open", "route": "/notes", "do": steps, "capture": {"id": {"url": r"/notes/(\d+)"}}}
+    kept = '{"cart":"2"}|cart.'
+    going_on = [
+        {"id": "stores", **shows("/stores", "Found")},
+        {"id": "keeps", **shows("/stores", kept)},
+        {
+            "id": "row",
+            "access": [{"id": "r", "route": "/stores", "allow": ["guest"], "skip": ["clerk"], "proof": kept}],
+        },
+    ]
     checks = probes(shop=shows("/shop", "de-DE 9"))
     for role, cookies in (("guest", "consent=1"), ("clerk", "consent=1,theme=light")):
         stored = shows("/stores", f'Found {cookies}|{{"consent":"1"}}|{{}}|.')
@@ -55,7 +64,7 @@ def test_setup_runs_once_for_each_role_and_no_check_sees_what_another_stored(cli
         roles=[{"name": "guest"}, account("clerk")],
         browser_login=FORM_LOGIN,
         browser_probes=checks,
-        scenarios=[{"id": "s", "role": "guest", "steps": [opening, {"id": "read", "path": "/notes/${id}"}]}],
+        scenarios=[{"id": "s", "role": "guest", "steps": [opening, {"id": "read", "path": "/notes/${id}"}, *going_on]}],
     )
 
     result = run_steps(cli, document, {"harness": "browser-probes"}, {"harness": "scenarios"})

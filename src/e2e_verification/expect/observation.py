@@ -76,6 +76,7 @@ class PageRequest:
     body: str = ""  # Of its answer.
     sent: bytes = b""
     sent_type: str = ""
+    operations: Sequence[str] = ()  # The top-level fields of the GraphQL that it carried.
 
 
 @dataclass(frozen=True, slots=True)

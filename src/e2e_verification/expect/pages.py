@@ -72,8 +72,7 @@ def _element(name: str, wanted: ElementExpect, element: Element | None, lookup: 
 
 def _request(wanted: RequestExpect, page: PageState, lookup: Lookup) -> Comparison:
     """Return a comparison that holds if one of the page's requests fits in every respect."""
-    glob, method = render_text(wanted.path, lookup), (wanted.method or "").upper()
-    expected = f"page requests {method} {glob}" if method else f"page requests {glob}"
+    expected = f"page requests {render_text(wanted.subject, lookup)}"
     if wanted.status:
         expected += f" with status {' or '.join(spelled_statuses(wanted.status, lookup))}"
     quoted: list[Quoted] = []
@@ -84,13 +83,22 @@ def _request(wanted: RequestExpect, page: PageState, lookup: Lookup) -> Comparis
             quoted += [each for part in parts for each in part.quoted]
     faults = []
     for request in page.requests:
-        if method in ("", request.method.upper()) and path_matches(unquote(glob), unquote(_path_of(request))):
+        if is_about(wanted, request, lookup):
             miss = next((each for each in _compare_request(wanted, request, lookup) if not each.holds), None)
             if miss is None:
                 return Comparison(True, expected, "", quoted)
-            faults.append(f"{request.method} {_path_of(request)} gave {miss.observed}")
+            faults.append(f"{_subject_of(request)} gave {miss.observed}")
             quoted += miss.quoted
     return Comparison(False, expected, listed(faults) if faults else f"no such request; {_requested(page)}", quoted)
+
+
+def is_about(wanted: RequestExpect, request: PageRequest, lookup: Lookup) -> bool:
+    """Return whether a request has the method, the path and the operation that an entry of `requests` names."""
+    return (
+        wanted.method in (None, request.method.upper())
+        and path_matches(unquote(render_text(wanted.path, lookup)), unquote(_path_of(request)))
+        and (wanted.operation is None or render_text(wanted.operation, lookup) in request.operations)
+    )
 
 
 def _compare_request(wanted: RequestExpect, request: PageRequest, lookup: Lookup) -> Iterator[Comparison]:
@@ -122,8 +130,12 @@ def _path_of(request: PageRequest) -> str:
     return urlsplit(request.url).path or "/"
 
 
+def _subject_of(request: PageRequest) -> str:
+    return f"{request.method} {_path_of(request)} {' '.join(request.operations)}".rstrip()
+
+
 def _requested(page: PageState) -> str:
-    newest_first = dict.fromkeys(f"{request.method} {_path_of(request)}" for request in reversed(page.requests))
+    newest_first = dict.fromkeys(_subject_of(request) for request in reversed(page.requests))
     return f"the page requested {listed([*newest_first], separator=', ') or 'nothing'}"
 
 

@@ -110,7 +110,7 @@ async def _signals(
         signals.redirects = [snapshot.url]
     if writes := [each for each in visit.exchanges if each.ticket and each.status]:
         # The row is about the write, whatever the page around it shows.
-        statuses = [each.status for each in writes if each.status]
+        statuses = [each.meant_status for each in writes if each.meant_status]
         signals.status, signals.data_refused, signals.control_visible = min(statuses), False, None
         if signals.status in range(300, 400) and not signals.login_form:
             signals.status = 200

@@ -17,7 +17,7 @@ from e2e_verification.checks.pages.implicit_checks import add_implicit_checks
 from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation
 from e2e_verification.checks.pages.mocks import intercept_of
 from e2e_verification.checks.pages.role_checks import ForbiddenRoute, OnLandingPage
-from e2e_verification.checks.pages.tabs import tab_for, wants_trace
+from e2e_verification.checks.pages.tabs import open_page_of, tab_for, wants_trace
 from e2e_verification.checks.pages.visual import artifact_name, measure, take_screenshots
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow
@@ -48,6 +48,8 @@ async def execute_in_page(action: Action, context: ActionContext) -> ActionResul
     limiter, name = (await chromium_of(target)).page_limiter, session.role.name
     made_up = isinstance(action, MadeUpAddress)
     run = _only_look if made_up else _traced if wants_trace(context) else _in_tab
+    page = await open_page_of(context, session)
+    starts_afresh = page.tab is None
     while True:
         async with limiter.take(name):
             await session.ensure()  # It may have died while this check waited.
@@ -56,11 +58,12 @@ async def execute_in_page(action: Action, context: ActionContext) -> ActionResul
             with playwright_errors():
                 async with tab_for(action, context, session) as tab:
                     result = await run(action, context, tab, url)
-                    stale = result.logged_out or any(each.status == 401 for each in tab.application_exchanges)
+                    stale = result.logged_out or any(each.meant_status == 401 for each in tab.application_exchanges)
         # Where a credential can be renewed only once, a page loses it to one that loads beside it.
-        if alone or not (stale and url and start.renewals > renewals) or context.permit.tickets:
+        if alone or not (stale and starts_afresh and start.renewals > renewals) or context.permit.tickets:
             break
         limiter.one_at_a_time.add(name)
+        await page.aclose()
     result.session = used
     if url:
         session.note_answer("GET", httpx.URL(url), result.seen.status)
@@ -86,6 +89,7 @@ async def _in_tab(action: Action, context: ActionContext, tab: Tab, url: str | N
         takes_download=action.expect.file is not None,
         retries_when_busy=not (error_ux or expected_busy_statuses(statuses, context.scope)),
         dialog_answers=dialog_answers([*action.do, *(error_ux.recover if error_ux else ())]),
+        denied=action.denied_in(context.target.profile.denied) if isinstance(action, AccessRow) else None,
     )
     if between_steps and between_steps.blocked:
         visit.notes.append(f"after the step before: {between_steps.blocked}")

@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.documents.models.actions import Action
@@ -71,10 +70,8 @@ class LastClick:
     def _asks_for_something_new(self) -> bool:
         # What the page had asked for by itself, it may ask for again by itself.
         exchanges = self.visit.exchanges
-        earlier = {(each.method, urlsplit(each.url).path) for each in exchanges[: self.since]}
-        return any(
-            each.main or (each.method, urlsplit(each.url).path) not in earlier for each in exchanges[self.since :]
-        )
+        earlier = {each.subject for each in exchanges[: self.since]}
+        return any(each.main or each.subject not in earlier for each in exchanges[self.since :])
 
     def _has_shown_an_effect(self, then: PageSnapshot, now: PageSnapshot) -> bool:
         visit = self.visit

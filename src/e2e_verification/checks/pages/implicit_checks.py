@@ -1,7 +1,7 @@
 """What every page is held to beside its expectation: no refusal, no server error, no request that was stopped."""
 
 from collections.abc import Iterator
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.controls import SAY_WHAT_IT_SHOWS, unproven
@@ -17,8 +17,9 @@ from e2e_verification.drivers.browser.waiting import hop_to_provider, is_logged_
 from e2e_verification.drivers.errors import reason_of
 from e2e_verification.drivers.http.retry import BUSY, expected_busy_statuses, target_busy
 from e2e_verification.evidence.verdicts import Reason, ReasonCode
-from e2e_verification.expect.http import ends_at, path_matches, status_matches
+from e2e_verification.expect.http import ends_at, status_matches
 from e2e_verification.expect.observation import Comparison
+from e2e_verification.expect.pages import is_about
 from e2e_verification.expect.text_search import refusal_text_in
 
 _MOST_NOTES = 10
@@ -116,6 +117,10 @@ async def _check_lost_answers(page: PageInteraction, observed: PageObservation) 
     if not (page.context.must_be_refused or observed.claims_unseen or isinstance(page.action, ForbiddenRoute)):
         return
     for each in page.tab.application_exchanges:
+        if each.failure and not (each.is_refusal or each.ticket or page.action.expect.error_ux):
+            why = "{request} got {error} and no data, so what the page lacks proves nothing"
+            remedy = "if that is how the application refuses, list its code under `denied.codes`"
+            observed.result.controls.append(unproven(why, remedy, request=each.subject, error=each.failure.describe()))
         lost = each.status is None and each.error and "abort" not in each.error.lower()  # The page's own doing.
         if each.status is None and not each.ended and each.kind in DATA_KINDS:  # It may be a long poll.
             lost = observed.snapshot.blank or observed.snapshot.one_line or await shows_a_spinner(page.tab)
@@ -141,8 +146,7 @@ def _unexpected_errors(page: PageInteraction) -> Iterator[Exchange]:
 
 
 def _is_expected(exchange: Exchange, expect: Expect, lookup: Lookup) -> bool:
-    path = unquote(urlsplit(exchange.url).path)
-    named = [each.status for each in expect.requests if path_matches(unquote(render_text(each.path, lookup)), path)]
+    named = [each.status for each in expect.requests if is_about(each, exchange.as_observed, lookup)]
     statuses = [status for each in (*named, expect.status if exchange.main else None) for status in each or ()]
     if exchange.status in BUSY:
         return exchange.status in expected_busy_statuses(statuses, lookup)

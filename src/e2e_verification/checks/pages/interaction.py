@@ -175,7 +175,7 @@ class PageInteraction:
             lambda: ([*snapshot.text.splitlines(), *snapshot.values], pane),
             one_line=snapshot.one_line,
             seconds=self.seconds_open + self._watch.unwatched_ms / 1000,
-            answered={each.subject for each in data if 200 <= (each.status or 0) < 300},
+            answered={each.subject for each in data if 200 <= (each.meant_status or 0) < 300},
             refused=refused_data(self.tab),
             unanswered={each.subject for each in data if each.status is None and not each.ended},
         )

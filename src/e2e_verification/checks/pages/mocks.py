@@ -28,6 +28,7 @@ def intercept_of(mock: Mock, lookup: Lookup) -> Intercept:
 
     intercept = Intercept(matches, "abort" if mock.abort else "fulfill", mock.status)
     intercept.delay_ms, intercept.times = mock.delay_ms, mock.times
+    intercept.operation = render_text(mock.operation, lookup) if mock.operation else None
     if isinstance(body, str):
         kind = "html" if body.lstrip().startswith("<") else "plain"
         intercept.body, intercept.content_type = body.encode(errors="replace"), f"text/{kind}; charset=utf-8"
@@ -39,7 +40,9 @@ def intercept_of(mock: Mock, lookup: Lookup) -> Intercept:
 def were_hit(mocks: Sequence[Mock], intercepts: Sequence[Intercept]) -> list[Comparison]:
     """Return a comparison for each mock, which holds if a request matched it."""
     return [
-        Comparison(intercept.hits > 0, f"the mock of {mock.method or 'any'} {mock.path} is hit", "no such request")
+        Comparison(
+            intercept.hits > 0, f"the mock of {'' if mock.method else 'any '}{mock.subject} is hit", "no such request"
+        )
         for mock, intercept in zip(mocks, intercepts, strict=True)
     ]
 

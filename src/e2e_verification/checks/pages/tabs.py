@@ -35,15 +35,24 @@ def wants_trace(context: ActionContext) -> bool:
     return context.step.trace_on_failure and context.step.last_attempt
 
 
+async def open_page_of(context: ActionContext, session: BrowserSession) -> OpenPage:
+    """Return the page that the role has open in this scenario, or in this check. It may have no tab yet."""
+    return await context.resources.get((OpenPage, session), lambda: aclosing(OpenPage()))
+
+
 @asynccontextmanager
 async def tab_for(action: Action, context: ActionContext, session: BrowserSession) -> AsyncIterator[Tab]:
     """Give the tab that an action works in: a blank one for a `route`, else the scenario's open page."""
+    page = await open_page_of(context, session)
+    # Nothing of an earlier page can come late in a new tab.
+    unused = any(risk.mutates for risk in context.permit.risks)
     # An access cell, and a read of a cleanup, leave the scenario's page alone.
-    aside = action.route is not None and (isinstance(action, AccessRow) or not isinstance(action, Check))
-    page = OpenPage() if aside else await context.resources.get((OpenPage, session), lambda: aclosing(OpenPage()))
+    if action.route is not None and (isinstance(action, AccessRow) or not isinstance(action, Check)):
+        async with _aside(page, session, unused=unused) as tab:
+            yield tab
+        return
     if action.route is not None:
-        await page.aclose()
-        await _take_tab(page, context, session)
+        await _take_tab(page, session, unused=unused)
     elif page.tab is None:
         raise Blocked("`do` alone goes on in the role's open page, and no earlier step of the scenario opened one")
     elif page.generation != session.generation:
@@ -56,12 +65,27 @@ async def tab_for(action: Action, context: ActionContext, session: BrowserSessio
     finally:
         # Between two steps the page may read, and nothing more.
         page.tab.begin_visit(Visit())
-        if aside:
-            await page.aclose()
 
 
-async def _take_tab(page: OpenPage, context: ActionContext, session: BrowserSession) -> None:
-    page.generation = session.generation
-    page.pool = await session.tabs()
-    # Nothing of an earlier page can come late in a new tab.
-    page.tab = await page.pool.borrow_tab(unused=any(risk.mutates for risk in context.permit.risks))
+async def _take_tab(page: OpenPage, session: BrowserSession, *, unused: bool) -> None:
+    pool = await session.tabs()
+    if page.tab and page.pool is pool:
+        page.tab = await pool.go_on(page.tab, unused=unused)
+    else:
+        await page.aclose()
+        page.tab, page.pool, page.generation = await pool.borrow_tab(unused=unused), pool, session.generation
+
+
+@asynccontextmanager
+async def _aside(page: OpenPage, session: BrowserSession, *, unused: bool) -> AsyncIterator[Tab]:
+    pool = await session.tabs()
+    beside = page.tab if page.pool is pool else None
+    tab = await (pool.open_beside(beside) if beside else pool.borrow_tab(unused=unused))
+    try:
+        yield tab
+    finally:
+        tab.traffic.end_visit()
+        if beside:
+            await tab.close()
+        elif pool.is_open:
+            pool.give_back(tab)

@@ -8,10 +8,10 @@ from pydantic import Field
 
 from e2e_verification.documents.expressions import parse_expression
 from e2e_verification.documents.models.base import Fault, Located, Model
-from e2e_verification.documents.models.fields import Flag, JsonPath, Method, Regex, Text, Texts, missing_file
+from e2e_verification.documents.models.fields import Flag, JsonPath, Regex, Text, Texts, missing_file
 from e2e_verification.documents.models.fields import Statuses as Statuses
 from e2e_verification.documents.models.matchers import Matcher, blank_keys, spell_out_nulls
-from e2e_verification.documents.models.page_steps import PageStep
+from e2e_verification.documents.models.page_steps import PageStep, RequestKeys
 from e2e_verification.documents.xpath import xpath_fault
 
 
@@ -86,21 +86,21 @@ class ElementExpect(Expectation):
             yield Fault("checks nothing; give text, value, count or enabled")
 
 
-class RequestExpect(Expectation):
+class RequestExpect(Expectation, RequestKeys):
     """A request that the page must have made."""
 
     matcher_keys = frozenset({"json", "sent"})
 
-    method: Method | None = None
-    """The request's method."""
-    path: Text
-    """A glob on the request's path."""
     status: Statuses | None = None
     """The status of its answer."""
     json_: Matcher | None = Field(default=None, alias="json")
     """A matcher for the JSON of its answer."""
     sent: Matcher | None = None
     """A matcher for what it carried: its JSON or its form's fields; without a body, the fields of its query."""
+
+    def faults(self) -> Iterator[Fault]:
+        yield from super().faults()
+        yield from self.request_faults()
 
 
 class ErrorUx(Model):

@@ -135,13 +135,32 @@ def _timezone_fault(zone: str) -> str | None:
 _SETTING_FAULTS: dict[str, Callable[[str], str | None]] = {"locale": _locale_fault, "timezone": cache(_timezone_fault)}
 
 
-class Mock(Model):
-    """An answer to the page's requests, in the target's place. One that is never hit fails the check."""
+class RequestKeys(Model):
+    """The keys that say which of a page's requests are meant."""
 
-    path: Text
+    path: Text = "**"
     """A glob on the request's path."""
     method: Method | None = None
     """Only requests of this method."""
+    operation: Text | None = None
+    """Only GraphQL with this top-level field, such as `deleteOrder`. Then `path` may be left out."""
+
+    @property
+    def subject(self) -> str:
+        path = self.path if "path" in self.model_fields_set else None
+        return " ".join(filter(None, (self.method, path, self.operation)))
+
+    def request_faults(self) -> Iterator[Fault]:
+        """Yield a fault if no request is named, or an operation that none could have."""
+        if self.written().isdisjoint({"path", "operation"}):
+            yield Fault("needs `path`, or for GraphQL `operation`")
+        if self.operation and "${" not in self.operation and not self.operation.isidentifier():
+            yield Fault("must be the name of one top-level field, such as deleteOrder", "operation")
+
+
+class Mock(RequestKeys):
+    """An answer to the page's requests, in the target's place. One that is never hit fails the check."""
+
     status: StatusCode = 200
     """The status of the answer."""
     body: Value = None
@@ -154,6 +173,7 @@ class Mock(Model):
     """Answer only so many requests."""
 
     def faults(self) -> Iterator[Fault]:
+        yield from self.request_faults()
         if self.abort:
             for key in sorted(self.written() & {"status", "body"}):
                 yield Fault("an aborted request gets no answer; remove this or `abort`", key)

@@ -274,4 +274,4 @@ class BrowserSession(Session):
 def _last_answers(tab: Tab) -> dict[str, int | None]:
     """Return the last status of each data request's path: a refused one may be sent again with a new token."""
     exchanges = tab.visit.exchanges if tab.visit else ()
-    return {httpx.URL(each.url).path: each.status for each in exchanges if each.kind in DATA_KINDS}
+    return {each.subject.partition(" ")[2]: each.meant_status for each in exchanges if each.kind in DATA_KINDS}

@@ -141,7 +141,7 @@ async def pane_of(tab: Tab) -> Pane | None:
 def refused_data(tab: Tab) -> set[str]:
     """Return the page's requests for data that were refused."""
     data = (each for each in tab.application_exchanges if each.kind in DATA_KINDS)
-    return {each.subject for each in data if each.status in (401, 403)}
+    return {each.subject for each in data if each.meant_status in (401, 403)}
 
 
 async def data_was_refused(tab: Tab) -> bool:

@@ -75,6 +75,7 @@ class Tab:
         self._lingers = False  # The page of an earlier check, which has no script, is still shown.
         self._early_scripts: list[dict[str, str]] = []  # They stay until the tab is blanked.
         self._reports_items = False
+        self.session_storage: dict[str, dict[str, str]] | None = None  # By origin, in place of the starting state's.
 
     @classmethod
     async def open_in(cls, process: BrowserProcess, context: RoleContext) -> Self:
@@ -155,8 +156,9 @@ class Tab:
     async def _restore_storage(self) -> list[tuple[dict[str, str], Collection[str]]]:
         """Have the next page start with the role's stored items. Return each script with its origins."""
         context, state = self.context, self.context.identity.start.state
+        first = {state.session_origin: state.session_storage} if state.session_storage else {}
         areas = {
-            "sessionStorage": {state.session_origin: state.session_storage} if state.session_storage else {},
+            "sessionStorage": first if self.session_storage is None else self.session_storage,
             "localStorage": state.local_storage_by_origin if context.lacks_local_storage else {},
         }
         context.lacks_local_storage = False
@@ -240,7 +242,7 @@ class Tab:
         if self.visit:
             self.visit.permit = Permit()
 
-    async def blank(self) -> bool:
+    async def blank(self, *, keep_storage: bool = False) -> bool:
         """End the page's scripts and forget it. False if the tab cannot be used again."""
         self.traffic.leave_page()
         try:
@@ -250,7 +252,7 @@ class Tab:
                     await popup.close()
                 while self._early_scripts:
                     await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", self._early_scripts.pop())
-                self._lingers = await self.evaluate("forget") is True and not self.traffic.any_open
+                self._lingers = await self.evaluate("forget", keep_storage) is True and not self.traffic.any_open
                 if not self._lingers:  # Going blank costs as much as loading a small page.
                     await self._go_blank()
         except Exception:

@@ -80,6 +80,23 @@ class TabPool:
                 return await _started(tab)
         return await open_tab(self._target, self._identity, pooled=True)
 
+    async def open_beside(self, tab: Tab) -> Tab:
+        """Open a further tab with all that this one has stored. The caller closes one of the two."""
+        other = await Tab.open_in(self._process, tab.context)
+        if not (tab.crashed or tab.page.is_closed()) and (stored := await tab.evaluate("session_storage")):
+            other.session_storage = {stored["origin"]: stored["items"]}
+        return other
+
+    async def go_on(self, tab: Tab, *, unused: bool) -> Tab:
+        """Return a blank tab in place of this one, with all that it has stored."""
+        tab.traffic.end_visit()
+        if not unused and await tab.blank(keep_storage=True):
+            tab.session_storage = {} if tab.context.origins_shown else tab.session_storage
+            return tab
+        other = await self.open_beside(tab)
+        await tab.close()
+        return await _entered(other)
+
     def give_back(self, tab: Tab) -> None:
         """End the tab's visit, and reset or close it in the background."""
         tab.traffic.end_visit()
@@ -103,12 +120,19 @@ def _script_restores(identity: Identity) -> bool:
 
 async def _started(tab: Tab) -> Tab:
     """Give a tab whose context has no cookies those of the starting state, as they are now."""
-    start, playwright = tab.context.identity.start, tab.context.playwright
+    await _entered(tab)
+    tab.session_storage = None
+    if cookies := tab.context.identity.start.state.stored["cookies"]:
+        await tab.context.playwright.add_cookies(cookies)  # type: ignore[arg-type]
+    return tab
+
+
+async def _entered(tab: Tab) -> Tab:
+    """Have the tab share renewed credentials with the role's other tabs."""
+    start = tab.context.identity.start
     if start.has_stored_tokens:
         await tab.report_stored_items()
-    start.enter(playwright, tab.cdp)
-    if cookies := start.state.stored["cookies"]:
-        await playwright.add_cookies(cookies)  # type: ignore[arg-type]
+    start.enter(tab.context.playwright, tab.cdp)
     return tab
 
 

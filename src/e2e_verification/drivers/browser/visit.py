@@ -1,27 +1,36 @@
 """A visit: one check's use of a page. It holds what the page may send, and records what it did."""
 
 import asyncio
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import urlsplit
 
 import httpx
 
+from e2e_verification.documents.graphql.queries import UNKNOWN
+from e2e_verification.documents.graphql.requests import operations_in
+from e2e_verification.documents.models.checks import Denied
 from e2e_verification.documents.risk import Risk
+from e2e_verification.drivers.classing import FRAME
 from e2e_verification.drivers.clock import Clock, task_clock
 from e2e_verification.drivers.errors import Stopped, reason_of
 from e2e_verification.drivers.guard import NotPermitted, Outgoing, Unpermitted
 from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.drivers.urls import ID_SEGMENT
 from e2e_verification.evidence.verdicts import Reason
+from e2e_verification.expect.graphql import GraphqlAnswer
+from e2e_verification.expect.observation import PageRequest
 
 if TYPE_CHECKING:
     from playwright.async_api import Download
 
 DATA_KINDS = frozenset({"XHR", "Fetch"})
+_MAY_BE_GRAPHQL = re.compile(rb"query|mutation|^\s*\{\s*\w")  # Spares other requests the parser.
 
 
 @dataclass
@@ -36,13 +45,15 @@ class Intercept:
     delay_ms: int = 0
     times: int | None = None
     hits: int = 0
+    operation: str | None = None  # Only GraphQL with this top-level field.
 
-    def takes(self, method: str, url: httpx.URL) -> bool:
+    def takes(self, method: str, url: httpx.URL, operations: Sequence[str]) -> bool:
         """Return whether it answers this request."""
-        return (self.times is None or self.hits < self.times) and self.matches(method, url)
+        is_left = self.times is None or self.hits < self.times
+        return is_left and self.operation in (None, *operations) and self.matches(method, url)
 
 
-@dataclass(slots=True)
+@dataclass
 class Exchange:
     """A request that was sent or intercepted. Each hop of a redirect is one."""
 
@@ -62,10 +73,31 @@ class Exchange:
     ticket: Ticket | None = None
     waits: list[float] = field(default_factory=list)  # In seconds, before each further try at a busy target.
     sent_type: str = ""
+    failure: GraphqlAnswer | None = None  # Its answer, if that is one of GraphQL with errors and no data.
+    is_refusal: bool = False  # Whether those errors have a code of `denied.codes`.
 
     @property
     def subject(self) -> str:
-        return f"{self.method} {urlsplit(self.url).path}"
+        return f"{self.method} {urlsplit(self.url).path} {' '.join(self.operations)}".rstrip()
+
+    @cached_property
+    def operations(self) -> list[str]:
+        """The top-level fields of the GraphQL that it carries."""
+        query = b"" if self.method == FRAME else urlsplit(self.url).query.encode()
+        if not _MAY_BE_GRAPHQL.search(query + self.sent):
+            return []
+        return list(dict.fromkeys(each.field for each in operations_in(query, self.sent) if each != UNKNOWN))
+
+    @property
+    def meant_status(self) -> int | None:
+        """Its status; for a GraphQL answer with nothing but errors, the one that another API would have given."""
+        if self.failure is None:
+            return self.status
+        return 400 if not self.is_refusal else 401 if "UNAUTHENTICATED" in self.failure.codes else 403
+
+    @property
+    def as_observed(self) -> PageRequest:
+        return PageRequest(self.method, self.url, self.status, self.body, self.sent, self.sent_type, self.operations)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +120,10 @@ class StoppedRequest:
     @property
     def is_a_stray_write(self) -> bool:
         """Whether the page may have sent it by itself, as it does to track a visit."""
-        return self.unpermitted is not None and not self.main and Risk.of_method(self.unpermitted.method).mutates
+        request = self.unpermitted
+        if request is None or self.main:
+            return False
+        return Risk.of_method(request.method).mutates or bool(request.operation and request.operation.mutates)
 
     @property
     def with_advice(self) -> Reason:
@@ -96,6 +131,8 @@ class StoppedRequest:
         request = self.unpermitted
         if request is None:
             return self.cause
+        if request.endpoint:
+            return self.cause.within("{cause}. To let it out, {advice}", advice=request.if_it_only_reads, stray=request)
         if not self.is_a_stray_write:
             return self.cause.within("{cause}. {advice}", advice=request.advice)
         own = "If the page sends it by itself, {advice}"
@@ -104,12 +141,15 @@ class StoppedRequest:
 
 
 def for_any_id(write: Unpermitted) -> Unpermitted:
-    """Return a write with a glob for each id in its path, since the next page sends it with another."""
-    return replace(write, path="/".join("*" if ID_SEGMENT.fullmatch(each) else each for each in write.path.split("/")))
+    """Return a write with wildcards for the ids in its path, as the next page sends it with others."""
+    segments = ("*" if ID_SEGMENT.fullmatch(each) else each for each in write.path.split("/"))
+    return replace(write, path="/".join(segments))
 
 
 def how_to_drop(write: Unpermitted) -> str:
     """Return the advice for a write that a page sends by itself."""
+    if write.endpoint or write.operation == UNKNOWN:  # A rule for its address would drop the page's data too.
+        return write.if_it_only_reads
     return (
         f"put {for_any_id(write).rule('drop: true')} first under `risks`, "
         "with `risk: read-only` in place of `drop: true` if it changes nothing and the page needs it"
@@ -132,6 +172,7 @@ class Visit:
     takes_download: bool = False
     retries_when_busy: bool = True  # A read that finds the target busy is tried again.
     is_login: Callable[[Outgoing, str], bool] | None = None  # Given also the origin that submitted it as a form.
+    denied: Denied | None = None  # In place of the profile's.
     dialog_answers: list[str] = field(default_factory=list)  # Used up in order; any further dialog is dismissed.
 
     exchanges: list[Exchange] = field(default_factory=list)

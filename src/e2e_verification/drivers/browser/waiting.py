@@ -11,12 +11,12 @@ from e2e_verification.documents.values import as_text, render_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.browser.snapshot import PageSnapshot, route_of, take_snapshot
 from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, UNDRAWN_SECONDS, Polling, Tab
-from e2e_verification.drivers.browser.visit import Exchange, StoppedRequest
+from e2e_verification.drivers.browser.visit import StoppedRequest
 from e2e_verification.drivers.urls import origin_of
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.expect.http import status_matches
 from e2e_verification.expect.judge import judge
-from e2e_verification.expect.observation import Comparison, Element, Observation, PageRequest, PageState
+from e2e_verification.expect.observation import Comparison, Element, Observation, PageState
 from e2e_verification.expect.reading import shows_no_loss
 
 SHOWN_KEYS = frozenset({"title", "text", "visible", "hidden", "elements"})
@@ -61,10 +61,6 @@ def note_unsettled(tab: Tab, snapshot: PageSnapshot) -> None:
 
 def _is_the_same_page(then: PageSnapshot, now: PageSnapshot) -> bool:
     return then.url == now.url and not (now.blank or now.login_form)
-
-
-def _as_observed(exchange: Exchange) -> PageRequest:
-    return PageRequest(exchange.method, exchange.url, exchange.status, exchange.body, exchange.sent, exchange.sent_type)
 
 
 @dataclass
@@ -117,7 +113,7 @@ class ExpectationWaiter:
             route_of(snapshot.url, as_text(self.scope("web_base"))),
             snapshot.title,
             {written: snapshot.elements[each] for written, each in self._rendered.items() if each in snapshot.elements},
-            [_as_observed(each) for each in exchanges],
+            [each.as_observed for each in exchanges],
             list(visit.console_errors) if visit else [],
             snapshot.url,
         )

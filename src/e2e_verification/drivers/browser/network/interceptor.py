@@ -26,11 +26,15 @@ from e2e_verification.drivers.browser.visit import DATA_KINDS, Exchange, Interce
 from e2e_verification.drivers.errors import Blocked, Failed, Stopped, reason_of
 from e2e_verification.drivers.guard import Dropped, Outgoing, UndeclaredOrigin, effective_method
 from e2e_verification.drivers.http.charsets import decode
+from e2e_verification.drivers.http.graphql_effect import mark_effect
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import origin_of
+from e2e_verification.expect.graphql import failure_in
+from e2e_verification.expect.observation import Observation
 
 _CONTENT_KINDS = DATA_KINDS | {"Document"}
+_UNSEEN_BODY = b"?"  # Stands for a file or a stream, which must not count as no body.
 _NOT_TEXT = ("event-stream", "image/", "video/", "audio/", "font/", "javascript", "css", "wasm")
 
 
@@ -163,9 +167,9 @@ class Interceptor:
         if await wait_if_busy(self._target, exchange, visit, answer.status, answer.headers.get("retry-after", "")):
             await self._relay(paused, exchange, visit, context, headers)
             return
-        if visit.keep_bodies and _is_text(paused.kind, answer.headers.get("content-type", "")):
-            exchange.body = decode(answer.body, answer.headers.get("content-type", "")).text
-        self._record(exchange, answer.status, answer.headers.get("location", ""))
+        if self._needs_body(exchange, visit, content_type := answer.headers.get("content-type", "")):
+            exchange.body = decode(answer.body, content_type).text
+        self._record(exchange, visit, answer.status, answer.headers.get("location", ""))
         await paused.fulfil(answer.status, answer.for_the_page, answer.body)
         await context.identity.start.note_answer(context.playwright, answer.headers.get_list("set-cookie"))
 
@@ -182,13 +186,22 @@ class Interceptor:
                 await self._relay(paused, exchange, visit, context, headers)  # Chromium cannot be told to ask again.
                 return
             else:
-                if visit.keep_bodies and _is_text(paused.kind, paused.answer_header("content-type")):
+                if self._needs_body(exchange, visit, paused.answer_header("content-type")):
                     with suppress(Error):  # Chromium keeps no body of a redirect.
                         exchange.body = decode(await paused.answer_body(), paused.answer_header("content-type")).text
-                self._record(exchange, paused.status, paused.answer_header("location"))
+                self._record(exchange, visit, paused.status, paused.answer_header("location"))
         await paused.hand_over()
 
-    def _record(self, exchange: Exchange, status: int, location: str) -> None:
+    def _needs_body(self, exchange: Exchange, visit: Visit, content_type: str) -> bool:
+        if not _is_text(exchange.kind, content_type):
+            return False
+        return visit.keep_bodies or ("json" in content_type and self._is_graphql(exchange))
+
+    def _is_graphql(self, exchange: Exchange) -> bool:
+        url = httpx.URL(exchange.url).copy_with(query=None, fragment=None)
+        return url in self._target.guard.graphql_urls or bool(exchange.operations)
+
+    def _record(self, exchange: Exchange, visit: Visit, status: int, location: str) -> None:
         exchange.status, exchange.ended = status, True
         if location and 300 <= status < 400:
             with suppress(ValueError):
@@ -197,6 +210,13 @@ class Interceptor:
             exchange.ticket.mark_answered(status)
             if exchange.location and is_login_page(exchange.location, self._target.addresses.login_paths):
                 exchange.ticket.mark_refused()
+        if status < 300 and self._is_graphql(exchange) and (failure := failure_in(Observation(exchange.body))):
+            exchange.failure = failure
+            exchange.is_refusal = failure.refuses((visit.denied or self._target.profile.denied).codes)
+            if exchange.ticket:  # Of several mutations, those before the one that failed have been carried out.
+                mark_effect(
+                    exchange.ticket, failure, was_turned_down=exchange.is_refusal and not exchange.operations[1:]
+                )
 
 
 def _record_failure(exchange: Exchange, error: str) -> None:
@@ -207,7 +227,8 @@ def _record_failure(exchange: Exchange, error: str) -> None:
 
 
 def _outgoing(paused: PausedRequest) -> Outgoing:
-    return Outgoing(effective_method(paused.method, httpx.Headers(paused.headers, "utf-8")), paused.url, paused.body)
+    body = paused.body or (b"" if paused.body_is_whole else _UNSEEN_BODY)
+    return Outgoing(effective_method(paused.method, httpx.Headers(paused.headers, "utf-8")), paused.url, body)
 
 
 def _is_text(kind: str, content_type: str) -> bool:
@@ -216,7 +237,8 @@ def _is_text(kind: str, content_type: str) -> bool:
 
 async def _intercepted(paused: PausedRequest, exchange: Exchange, visit: Visit) -> bool:
     announced = paused.headers.get("access-control-request-method") if paused.method == "OPTIONS" else None
-    intercept = next((each for each in visit.intercepts if each.takes(announced or paused.method, paused.url)), None)
+    method = announced or paused.method
+    intercept = next((each for each in visit.intercepts if each.takes(method, paused.url, exchange.operations)), None)
     if intercept is None:
         return False
     if announced:

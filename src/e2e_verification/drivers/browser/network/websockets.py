@@ -9,13 +9,12 @@ from playwright.async_api import Error, WebSocketRoute
 
 from e2e_verification.drivers.browser.network.attribution import Owner
 from e2e_verification.drivers.browser.visit import Exchange, StoppedRequest
+from e2e_verification.drivers.classing import FRAME
 from e2e_verification.drivers.errors import Stopped
 from e2e_verification.drivers.guard import Dropped, Outgoing, UndeclaredOrigin
 from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.drivers.urls import origin_of
 from e2e_verification.evidence.verdicts import Reason
-
-FRAME = "WS"
 
 
 async def guard_socket(owner: Owner, route: WebSocketRoute) -> None:
