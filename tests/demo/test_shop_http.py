@@ -71,6 +71,12 @@ def notify_and_count(client):
     return len(client.get("/api/outbox").json()["items"])
 
 
+def ask(client, query):
+    """The data of a GraphQL answer, and the codes of its errors."""
+    answer = client.post("/api/graphql", json={"query": query}).json()
+    return answer["data"], *(error["extensions"]["code"] for error in answer.get("errors", ()))
+
+
 # Who looks, at what, and what they find in a healthy shop and in one with the fault.
 SYMPTOMS = {
     SeededFault.ADMIN_ROUTE_OPEN: ("clerk", lambda c: c.get("/api/admin/users").status_code, 403, 200),
@@ -98,6 +104,36 @@ SYMPTOMS = {
         {"alice", "bob"},
     ),
     SeededFault.EXPORT_LIVE_FORMULA: ("alice", lambda c: exported(c)[2]["note"], "'=SUM(1+1)", "=SUM(1+1)"),
+    SeededFault.GRAPHQL_FOREIGN_ORDER: (
+        "bob",
+        lambda c: ask(c, "{order(id: 7) {item}}"),
+        ({"order": None},),
+        ({"order": {"item": "Blue kettle"}},),
+    ),
+    SeededFault.GRAPHQL_ADMIN_FIELD: (
+        "clerk",
+        lambda c: ask(c, "{order(id: 7) {cost}}"),
+        ({"order": {"cost": None}}, "FORBIDDEN"),
+        ({"order": {"cost": 1499}},),
+    ),
+    SeededFault.GRAPHQL_MUTATION_OPEN: (
+        "alice",
+        lambda c: ask(c, "mutation {shipOrder(id: 7) {status}}"),
+        (None, "FORBIDDEN"),
+        ({"shipOrder": {"status": "shipped"}},),
+    ),
+    SeededFault.GRAPHQL_FORBIDDEN_BUT_APPLIED: (
+        "alice",
+        lambda c: (ask(c, "mutation {deleteOrder(id: 7)}"), c.get("/api/orders/7").status_code),
+        ((None, "FORBIDDEN"), 200),
+        ((None, "FORBIDDEN"), 404),
+    ),
+    SeededFault.GRAPHQL_ERROR_FOR_CLERK: (
+        "clerk",
+        lambda c: ask(c, "{customers {id}}")[1:],
+        (),
+        ("INTERNAL_SERVER_ERROR",),
+    ),
     SeededFault.WEBHOOK_TWICE: ("admin", notify_and_count, 1, 2),
 }
 
@@ -108,6 +144,17 @@ def test_a_fault_changes_the_answer(fault, open_shop, client_for):
 
     assert look(client_for(open_shop(), login)) == healthy
     assert look(client_for(open_shop(fault.value), login)) == faulty
+
+
+def test_the_token_of_the_login_mutation_opens_graphql(open_shop, client_for):
+    client, login = client_for(open_shop()), 'mutation {login(username: "alice", password: "%s") {token}}'
+    assert ask(client, login % "wrong") == ask(client, "{me {login}}") == (None, "UNAUTHENTICATED")
+
+    client.headers["Authorization"] = f"Bearer {ask(client, login % ALICE.password)[0]['login']['token']}"
+
+    assert ask(client, "{me {login role}}") == ({"me": {"login": "alice", "role": "customer"}},)
+    assert ask(client, "mutation {createOrder(quantity: 0) {id}}") == (None, "BAD_USER_INPUT")
+    assert ask(client, "{nothing}") == (None, "GRAPHQL_VALIDATION_FAILED")
 
 
 def test_money_is_exact(open_shop, client_for):
@@ -213,7 +260,7 @@ def test_openapi_lists_exactly_the_operations_served(open_shop, client_for):
         (method, re.sub(r"<int:(\w+)>", r"{\1}", rule.rule))
         for rule in create_app(None).url_map.iter_rules()
         for method in rule.methods - {"HEAD", "OPTIONS"}
-        if rule.rule.startswith("/api/")
+        if rule.rule.startswith("/api/") and rule.rule != "/api/graphql"
     }
 
     assert described == served

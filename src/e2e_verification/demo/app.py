@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, ValidationError
 from werkzeug.exceptions import HTTPException
 
-from e2e_verification.demo import api, auth, exports, pages
+from e2e_verification.demo import api, auth, exports, graphql_api, pages
 from e2e_verification.demo.state import Received, Shop, shop
 
 MAX_UPLOAD_BYTES = 5_000_000
@@ -43,6 +43,7 @@ def create_app(state: Shop) -> Flask:
     app.register_error_handler(HTTPException, _explain_error)
     app.register_error_handler(ValidationError, _explain_invalid_input)
     app.register_blueprint(api.routes, url_prefix="/api")
+    app.register_blueprint(graphql_api.routes, url_prefix="/api")
     app.register_blueprint(exports.routes, url_prefix="/api/exports")
     app.register_blueprint(pages.routes)
     app.context_processor(pages.page_context)

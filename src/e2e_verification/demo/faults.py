@@ -37,6 +37,17 @@ class SeededFault(StrEnum):
     EXPORT_MISSING_COLUMN = "export-missing-column", "The exports lack the total."
     EXPORT_FOREIGN_ROWS = "export-foreign-rows", "A customer's export holds other customers' orders."
     EXPORT_LIVE_FORMULA = "export-live-formula", "A customer's note reaches the CSV export as a live formula."
+    GRAPHQL_FOREIGN_ORDER = "graphql-foreign-order", "In GraphQL, one customer can read another's order."
+    GRAPHQL_ADMIN_FIELD = "graphql-admin-field", "In GraphQL, a clerk can read an order's cost."
+    GRAPHQL_MUTATION_OPEN = "graphql-mutation-open", "In GraphQL, a customer can mark their own order as shipped."
+    GRAPHQL_FORBIDDEN_BUT_APPLIED = (
+        "graphql-forbidden-but-applied",
+        "In GraphQL, deleting an order answers FORBIDDEN and deletes it.",
+    )
+    GRAPHQL_ERROR_FOR_CLERK = (
+        "graphql-error-for-clerk",
+        "In GraphQL, a clerk gets an error and no data for the customers.",
+    )
     WEBHOOK_TWICE = "webhook-twice", "An order's webhook is sent twice.", "FAIL", _WEBHOOK
     MENU_WRONG_ROLE = "menu-wrong-role", "A clerk is shown the Settings menu.", "FAIL", _BROWSER
     RENDER_THEN_REDIRECT = (
