@@ -1,12 +1,14 @@
 # The sample shop, as `e2e-verify demo --serve --port 8080` runs it.
 version: 1
 name: shop
-include: [access.yaml, api.yaml, writes.yaml, browser.yaml]
+include: [access.yaml, api.yaml, writes.yaml, graphql.yaml, browser.yaml]
 
 defaults:
   api_base: http://127.0.0.1:8080/api
   web_base: http://127.0.0.1:8080
   request_timeout_seconds: 10
+
+graphql: [{path: /graphql, schema: schema.graphql}]
 
 api_login:
   path: /login
@@ -46,6 +48,7 @@ roles:
 # Requests whose method does not tell what they do.
 risks:
   - {method: POST, path: /api/search, risk: read-only}
+  - {path: /api/graphql, operation: login, risk: read-only}
   - {path: "/api/exports/*", risk: download}
   - {path: "/api/orders/*/notify", risk: external-send}
 

@@ -1,13 +1,18 @@
-"""`init`, `doctor --login`, `discover` and `all` on real applications, with no line of the profile edited."""
+"""`discover` and `all` on real applications, from what `init` writes or from a profile with nothing but logins."""
 
 import os
+import re
 from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
+import yaml
+from support.apps import findings, logins_of
 from support.cli import ROOT
 from support.server import Reply
+
+from e2e_verification.documents.graphql.requests import operations_in
 
 pytestmark = [pytest.mark.apps, pytest.mark.timeout(900)]
 
@@ -50,6 +55,48 @@ DJANGO = {
     "PAGE /admin/shop/customer/": "boss",
     "PAGE /admin/auth/user/": "boss",
     "PAGE /admin/shop/customer/export/": "boss alice",
+}
+STAFF = "boss alice bob carol"
+# Which page or document stands for an editor's own is the draft's choice, so these name no id.
+WAGTAIL = {
+    "/admin/": {STAFF},
+    "/admin/pages/N/edit/": {"boss alice carol", "boss bob carol"},
+    "/admin/pages/N/view_draft/": {"boss alice carol", "boss bob carol"},
+    "/admin/documents/edit/N/": {"boss alice carol", "boss bob carol"},
+    "/documents/N/alice.txt": {f"{STAFF} anonymous"},
+    "/admin/images/": {"boss carol"},
+    "/admin/users/": {"boss"},
+    "/admin/groups/": {"boss"},
+    "/admin/workflows/list/": {"boss"},
+    "/admin/reports/site-history/": {STAFF},
+}
+DIRECTUS = {
+    "/items/notes": "boss alice bob",
+    "/items/notes/1": "boss alice",
+    "/items/notes/2": "boss bob",
+    "/items/expenses": STAFF,
+    "/items/expenses/1": "boss alice carol",
+    "/items/expenses/2": "boss bob carol",
+    "/items/salaries": "boss",
+    "/files": "boss alice bob",
+    "/users": STAFF,
+    "/roles": STAFF,
+    "/policies": "boss",
+    "/permissions": "boss",
+    "/flows": "boss",
+    "/admin/content/expenses": STAFF,
+    "/admin/content/notes": "boss alice bob",
+    "/admin/content/salaries": "boss",
+}
+VENDURE = {
+    "/admin-api {customers {items {id}}}": "boss",
+    "/admin-api {orders {items {id}}}": "boss",
+    "/admin-api {products {items {id}}}": "boss carol",
+    "/admin-api {administrators {items {id}}}": "boss",
+    "/admin-api {product(id: 1) {customFields {costPrice}}}": "boss",
+    "/shop-api {order(id: 1) {id}}": "alice",
+    "/shop-api {order(id: 2) {id}}": "bob",
+    "/shop-api {products {items {id}}}": f"{STAFF} anonymous",
 }
 
 
@@ -116,3 +163,56 @@ def test_djangos_draft_agrees_with_what_it_really_answers_and_its_export_leak_is
 
     assert {name: through.get(name) for name in DJANGO} == DJANGO
     assert {"GET /users/", "PAGE /admin/shop/customer/export/"} <= set(suspicious)
+
+
+def accepted(cli, server, app, name, without=(), bases=("api_base", "web_base")):
+    """Who gets through, by address, in a draft that has passed without its marks.
+
+    The profile has only the logins of the one that is shipped, and then the rules that `discover` advises.
+    """
+    kept = {key: value for key, value in logins_of(ROOT / "profiles" / name).items() if key not in without}
+    profile = kept | {"defaults": {key: kept["defaults"][key] for key in bases}}
+    cli.write("profile.yaml", profile)
+    env = app.env | {"BASE_URL": server.url}
+    in_front_of(app, server)
+
+    found = cli("discover", "--config", "profile.yaml", "--json", "--max-seconds", "400", env=env).json
+
+    file = cli.folder / "access.yaml"
+    file.write_text(file.read_text("utf-8").replace(", draft: true", ""), "utf-8")
+    rules = [yaml.safe_load(each) for each in re.findall(r"put (\{.*?\}) first", " ".join(found["notes"]))]
+    cli.write("profile.yaml", profile | {"include": ["access.yaml"], "risks": rules})
+    assert set(findings(cli("all", "--config", "profile.yaml", "--run-dir", "run", env=env)).values()) <= {"undecided"}
+    return {
+        row["address"]: " ".join(role for role, cell in row["cells"].items() if cell == "through")
+        for row in found["rows"]
+        if set(row["cells"].values()) <= {"through", "refused"}
+    }
+
+
+def written_to(server):
+    return {each.path for each in server.requests if each.method not in ("GET", "HEAD")}
+
+
+def test_wagtails_draft_agrees_with_what_it_really_answers_and_passes(cli, server, wagtail):
+    through = accepted(cli, server, wagtail, "wagtail", without=("denied", "risks"))
+
+    audiences = {name: {through[each] for each in through if re.sub(r"\d+", "N", each) == name} for name in WAGTAIL}
+    assert audiences == WAGTAIL
+    assert written_to(server) == {"/admin/login/"}
+
+
+@pytest.mark.timeout(1800)
+def test_directus_is_walked_and_its_draft_agrees_with_what_it_really_answers_and_passes(cli, server, directus):
+    through = accepted(cli, server, directus, "directus", without=("risks",))
+
+    assert {name: through.get(name) for name in DIRECTUS} == DIRECTUS
+    assert written_to(server) == {"/auth/login", "/auth/refresh"}
+
+
+def test_vendures_draft_agrees_with_what_it_really_answers_and_passes(cli, server, vendure):
+    through = accepted(cli, server, vendure, "vendure", without=("browser_login", "risks"), bases=("api_base",))
+
+    assert {name: through.get(name) for name in VENDURE} == VENDURE
+    sent = {each for request in server.seen("POST .*") for each in operations_in(b"", request.body)}
+    assert {str(each) for each in sent if each.kind != "query"} == {"mutation login"}

@@ -107,6 +107,7 @@ def test_logouts_actions_forms_writes_and_other_origins_get_no_request(site, oth
     site.profile["risks"] = [{"path": "/rebuild", "risk": "write"}]
     links = ["/logout", "/index.php?action=logoff", "/orders/7/delete", "/invoices/send/7", "/x?_wpnonce=1", "/rebuild"]
     links += ["/two_factor/enroll", "/hub/spawn/alice", "/hub/spawn/alice/gpu", "/sync-now/3f2a9c1e", "/stop/my-server"]
+    links += ["/servers/7/start", "/jobs/nightly/run", "/hub/user-redirect/git-sync?repo=a", "/hub/spawn?next=/lab"]
     links += ['<a href="/leave-now">Sign out</a>', '<a href="/orders/7" data-method="delete">X</a>', other_server.url]
     site.only(
         "GET /", MEMBERS, page(*links, "/bounce", "/plain", text='<form action="/search"><button>Go</button></form>')
@@ -222,7 +223,7 @@ def test_an_address_with_a_secret_or_a_substitution_is_not_written_as_it_stands(
     assert site.statuses(include=["access.yaml"]) == {"REVIEW"}
 
 
-def test_objects_fold_into_one_surface_and_a_role_is_not_suspected_for_outranking_another(site):
+def test_objects_fold_into_a_row_for_each_owner_and_a_role_is_not_suspected_for_outranking_another(site):
     site.only(
         "GET /",
         MEMBERS,
@@ -234,7 +235,8 @@ def test_objects_fold_into_one_surface_and_a_role_is_not_suspected_for_outrankin
 
     rows = site.found()["rows"]
 
-    assert [name for name in rows if "orders" in name] == ["PAGE /orders/{id}"]
+    assert [name for name in rows if "orders" in name] == ["PAGE /orders/{id}", "PAGE /orders/{id} for bob"]
+    assert [allowed(row) for name, row in rows.items() if "orders" in name] == [["boss", "alice"], ["boss", "bob"]]
     assert not any(row["suspicious"] for row in rows.values())
 
 

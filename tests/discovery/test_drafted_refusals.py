@@ -131,7 +131,7 @@ SHELL = page(
 
 
 @pytest.mark.browser
-def test_a_shell_is_judged_by_what_it_draws_once_its_own_write_is_dropped_as_advised(cli, server):
+def test_a_shell_is_judged_by_what_it_draws_and_the_rule_that_drops_its_own_write_is_advised(cli, server):
     server.on("GET /.*", SHELL)
     login = CookieLogin(server)
     server.on("GET /me", login.only(lambda user: {"name": user}))
@@ -153,7 +153,6 @@ def test_a_shell_is_judged_by_what_it_draws_once_its_own_write_is_dropped_as_adv
     rule = '{method: PATCH, path: "/track", drop: true}'
     assert f"put {rule} first under `risks`" in run("discover").stdout
     document["risks"] = [yaml.safe_load(rule)]
-    run("discover")
 
     row = accepted(cli.folder)["PAGE /salaries"]
     assert (row["route"], row["allow"], "undecided" in row) == ("/salaries", ["boss"], False)

@@ -6,6 +6,8 @@ from support.cli import ROOT
 from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.server import serve
 
+GRAPHQL_FAULTS = [fault for fault in SeededFault if fault.startswith("graphql-")]
+
 
 def test_the_demo_blocks_resumes_passes_and_names_its_report(cli):
     result = cli("demo", "--run-dir", "run", env={"E2E_TARGET_MODE": None})
@@ -18,7 +20,9 @@ def test_the_demo_blocks_resumes_passes_and_names_its_report(cli):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fault", [fault.value for fault in SeededFault if fault.workflow == "workflow.yaml"])
+@pytest.mark.parametrize(
+    "fault", [each.value for each in SeededFault if each.workflow == "workflow.yaml" and each not in GRAPHQL_FAULTS]
+)
 def test_each_fault_that_needs_no_browser_fails_and_names_role_and_request(cli, fault):
     result = cli("demo", "--fault", fault, "--run-dir", "run")
 
@@ -26,6 +30,27 @@ def test_each_fault_that_needs_no_browser_fails_and_names_role_and_request(cli, 
     assert result.exit_code == 2
     assert f"{failed['subject']}" in result.stdout
     assert f"as {failed['role']}" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "caught_by",
+    [
+        {
+            "graphql-foreign-order": ("graphql-order-of-alice", "bob", "leak"),
+            "graphql-admin-field": ("graphql-cost", "clerk", "leak"),
+            "graphql-error-for-clerk": ("graphql-customers", "clerk", "server-error"),
+            "graphql-mutation-open": ("graphql-order/others/ship", "alice", "leak"),
+        },
+        {"graphql-forbidden-but-applied": ("graphql-order/others/delete", "clerk", "leak")},
+    ],
+)
+def test_each_graphql_fault_fails_its_own_check(cli, caught_by):
+    workflow, approvals = ROOT / "profiles/shop/workflow.yaml", ("--approve", "exports", "--approve", "fixture-write")
+    with serve(faults=list(caught_by)) as shop:
+        result = cli("run", "--workflow", workflow, "--run-dir", "run", *approvals, env=shop.environment)
+
+    failed = {(row["id"], row["role"], row["reason_code"]) for row in result.rows if row["status"] == "FAIL"}
+    assert (failed, result.run["residue"]) == (set(caught_by.values()), [])
 
 
 def test_the_shipped_read_only_workflow_passes_against_the_shop(cli):

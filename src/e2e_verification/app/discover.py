@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -16,7 +17,7 @@ from e2e_verification.checks.context import RunJournal, StepContext
 from e2e_verification.checks.tasks import planning_lookup
 from e2e_verification.discovery.crawl.crawler import Crawler, CrawlLimits
 from e2e_verification.discovery.crawl.logins import log_in_roles
-from e2e_verification.discovery.crawl.prober import ALL_BODIES, LONGEST_BODY, Prober
+from e2e_verification.discovery.crawl.prober import ALL_BODIES, LONGEST_BODY, Prober, endpoint_of
 from e2e_verification.discovery.crawl.surfaces import Surface, SurfaceKind
 from e2e_verification.discovery.draft.proofs import Proofs
 from e2e_verification.discovery.draft.refusals import denied_rule
@@ -28,6 +29,7 @@ from e2e_verification.discovery.fetch import fetch_spec
 from e2e_verification.discovery.openapi.spec import Spec, read_spec, spec_of
 from e2e_verification.discovery.templates import shape_of
 from e2e_verification.documents.errors import InvalidInput, Source
+from e2e_verification.documents.graphql.queries import Operation
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import Unresolved, fill
@@ -72,7 +74,7 @@ def discover(
     if drafted.drafts:
         file.add(drafted.drafts)
     if not (drafted.drafts or known):
-        crawler.note("nothing was found; name an OpenAPI document with --openapi, or load an --adapter")
+        crawler.note("nothing was found; give --openapi or an --adapter, or name an endpoint under `graphql`")
     run = command_line("all", "--config", given.config_file, *target_flags(given))
     lines = (_how_to_use(file, target), _say_how_it_refuses(drafted, file, crawler))
     return view_of(crawler, drafted, known, file.path, "\n".join(filter(None, lines)), run)
@@ -113,9 +115,10 @@ async def _search(search: _Search, written: list[AccessRow]) -> tuple[Crawler, D
         context = StepContext("discover", target.settings, scratch, RunJournal(scratch), frozenset({Risk.READ_ONLY}))
         try:
             crawler = await _crawler(search, Prober(target, context, search.progress))
-            await crawler.crawl()
+            await _crawl(crawler, search)
             surfaces = _telling(crawler)
             new = _new(surfaces, crawler, written)
+            await crawler.load_scripted_pages(new)
             drafted = await draft(crawler, new, Proofs(target.redactor, _account_ids(target)))
         finally:
             await target.resources.close()
@@ -123,6 +126,21 @@ async def _search(search: _Search, written: list[AccessRow]) -> tuple[Crawler, D
         limits = f"{LONGEST_BODY // 10**6} MB of each answer, and {ALL_BODIES // 10**6} MB in all"
         crawler.note(f"links and values are looked for in {limits}; {cut:,} went beyond that")
     return crawler, drafted, len(surfaces) - len(new)
+
+
+async def _crawl(crawler: Crawler, search: _Search) -> None:
+    endpoints, searches = search.target.profile.graphql, []
+    if endpoints and search.file.key == "access_table":
+        crawler.note("a table has no place for a GraphQL query; to draft those, give --output a .yaml file")
+    elif endpoints:
+        from e2e_verification.discovery.graphql.search import QuerySearch
+
+        searches = [QuerySearch(crawler, each) for each in endpoints]
+    for each in searches:
+        await each.try_schema()
+    await crawler.crawl()
+    for each in searches:
+        await each.try_page_queries()
 
 
 async def _crawler(search: _Search, prober: Prober) -> Crawler:
@@ -159,7 +177,7 @@ def _telling(crawler: Crawler) -> list[Surface]:
     counts = any(sample.roles("through") and sample.roles("refused") for sample in pages)
     if crawler.logins.no_browser and pages and not counts and any(role.account for role in roles.values()):
         crawler.note("no page is drafted, since the API's login makes no difference to any of them")
-        return [surface for surface in surfaces if surface.kind is SurfaceKind.API]
+        return [surface for surface in surfaces if surface.kind is not SurfaceKind.PAGE]
     return surfaces
 
 
@@ -168,7 +186,20 @@ def _new(surfaces: list[Surface], crawler: Crawler, written: list[AccessRow]) ->
     for url, likely in _addresses(written, crawler.target):
         if place := crawler.url_scope.of(url, likely):
             known.add(shape_of(f"{place[0]} {crawler.catalogue.template_of(*place)}"))
-    return [surface for surface in surfaces if shape_of(surface.id) not in known]
+    queries = [row for row in written if row.graphql]
+    return [
+        surface
+        for surface in surfaces
+        if shape_of(surface.id) not in known and not any(_asks_for(row, surface, crawler.target) for row in queries)
+    ]
+
+
+def _asks_for(row: AccessRow, surface: Surface, target: Target) -> bool:
+    endpoint = endpoint_of(row, target.profile)
+    if not (row.graphql and endpoint and endpoint.path == surface.endpoint):
+        return False
+    top, *inner = surface.fields
+    return Operation("query", top) in row.graphql.operations and {*inner} <= {*re.split(r"\W", row.graphql.query or "")}
 
 
 def _addresses(rows: Iterable[AccessRow], target: Target) -> Iterator[tuple[str, SurfaceKind]]:

@@ -20,6 +20,7 @@ _LEADING_VERBS = """accept archive unarchive block unblock clear clone close reo
     subscribe switch sync trash trigger verify vote watch unwatch abort deploy redeploy exec invoke launch pause
     resume provision rebuild reindex reload rerun rollback spawn wake"""
 _ANYWHERE, _LEADING = frozenset(_VERBS.split()), frozenset(_LEADING_VERBS.split())
+_ENDINGS = frozenset({"sync", "spawn", "token"})  # As in `git-sync`. Asking for a token often makes one.
 _GUARDED_LINK = re.compile(r"csrf|xsrf|nonce|token|sesskey|signature", re.IGNORECASE)
 
 
@@ -32,7 +33,7 @@ def is_action(address: str, *labels: str) -> bool:
             _LEADING.intersection(_words(text)[:1]) for text in (*_where_a_verb_stands(place), *_orders(query), *labels)
         )
         or any(_GUARDED_LINK.search(name) for name, _ in parse_qsl(query))  # Only a link that acts needs protection.
-        or _words(place.rstrip("/").rpartition("/")[2])[-1:] == ["token"]  # Asking for a token often makes one.
+        or not _ENDINGS.isdisjoint(_words(place.rstrip("/").rpartition("/")[2])[-1:])
     )
 
 

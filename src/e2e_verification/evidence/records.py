@@ -278,6 +278,6 @@ class RunRecord(Record):
     warnings: list[str] = []
     unexpected_passes: list[UnexpectedPass] = []
     not_run: list[str] = []  # Checks of the profile that no step selects.
-    uncovered_operations: list[str] = []  # Operations of the profile's OpenAPI document that no check touches.
+    uncovered_operations: list[str] = []  # What the OpenAPI document or a GraphQL schema has, and no check touches.
     next_commands: list[str] = []
     steps: dict[str, StepResult] = {}

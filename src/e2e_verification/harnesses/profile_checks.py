@@ -126,10 +126,15 @@ def _name(job: Job) -> str:
 
 
 def uncovered_operations(plan: Plan) -> list[str]:
-    """Return the operations of the profiles' OpenAPI documents that no check touches."""
-    described = {id(target.loaded): target for target in plan.used_targets if target.profile.openapi}
-    if not described:
-        return []
-    from e2e_verification.discovery.openapi.coverage import untouched_operations
+    """Return the operations of the profiles' OpenAPI documents and GraphQL schemas that no check touches."""
+    uncovered: list[str] = []
+    for target in {id(target.loaded): target for target in plan.used_targets}.values():
+        if target.profile.openapi:
+            from e2e_verification.discovery.openapi.coverage import untouched_operations
 
-    return [each for target in described.values() for each in untouched_operations(target, all_jobs(target))]
+            uncovered += untouched_operations(target, all_jobs(target))
+        if target.profile.graphql:
+            from e2e_verification.discovery.graphql.coverage import untouched_fields
+
+            uncovered += untouched_fields(target.profile)
+    return uncovered

@@ -6,24 +6,30 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from http import HTTPStatus
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from e2e_verification.discovery.crawl.links import Link, is_shell, links_in_json, links_in_page
+from e2e_verification.discovery.crawl.links import Link, is_shell, links_in_json, links_in_page, scripts_of
 from e2e_verification.discovery.crawl.logins import CrawlLogins
 from e2e_verification.discovery.crawl.parameters import ParameterFiller, depth_of, json_of
 from e2e_verification.discovery.crawl.prober import Prober
-from e2e_verification.discovery.crawl.surfaces import Catalogue, Cell, Offer, Sample, Surface, SurfaceKind
+from e2e_verification.discovery.crawl.surfaces import Catalogue, Cell, Offer, Sample, Surface, SurfaceKind, varied
 from e2e_verification.discovery.crawl.url_scope import UrlScope
 from e2e_verification.discovery.openapi.spec import Parameter, Spec
 from e2e_verification.discovery.templates import PARAMETER, filled, object_of
-from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import Json
 from e2e_verification.drivers.acting_addresses import is_action
 from e2e_verification.drivers.errors import CHECK_ERRORS
 from e2e_verification.drivers.urls import join
 
+if TYPE_CHECKING:
+    from e2e_verification.discovery.crawl.browser import Rendered, Walk
+    from e2e_verification.drivers.browser.visit import Exchange
+
 MOST_REQUESTS = 5000  # Addresses in the API.
 RENDERED_DOCUMENTS = 10
+_WALKING_SHARE = 0.4  # Of the time. The rest is for loading what was found as every role.
 _NEEDS_BROWSER = Cell("unknown", detail="a script draws this page, so it needs a browser")
 
 Spot = tuple[Surface, Sample]
@@ -47,15 +53,18 @@ class Crawler:
         self.catalogue = Catalogue()
         self.url_scope = UrlScope(self.target, logins.bases)
         self.notes: list[str] = []
+        self.page_requests: list[Exchange] = []  # Those that went to a GraphQL endpoint.
         self._limits, self._as_table = limits, as_table
+        self._walking_seconds = limits.seconds * _WALKING_SHARE
         self._deadline = time.monotonic() + limits.seconds
         self._room = {SurfaceKind.API: MOST_REQUESTS, SurfaceKind.PAGE: limits.pages}
         self._filler = ParameterFiller(self.catalogue, self.target.profile.vars)
         self._unfilled: list[tuple[Surface, list[Parameter]]] = []
         self._described = False  # An OpenAPI document says what the API has, so nothing is guessed.
+        self._operations: set[str] = set()  # Its surfaces. A page may request a list that it does not describe.
         self._documents: dict[str, str] = {}  # A template for each page's text.
         self._rendered: set[str] = set()
-        self._clicked: defaultdict[str, set[str]] = defaultdict(set)
+        self._walks: dict[str, Walk] = {}
 
     def add_operations(self, spec: Spec) -> None:
         """Add the readable operations of an OpenAPI description to what is crawled."""
@@ -68,6 +77,7 @@ class Crawler:
                 path = operation.under(base_path).replace("${", "%24{")
                 if surface := self._declare(SurfaceKind.API, path, operation.parameters, operation.operation_id):
                     surface.public = operation.public
+                    self._operations.add(surface.id)
 
     def add_templates(self, templates: Iterable[str]) -> None:
         """Add path templates, given from the root of the site, to what is crawled."""
@@ -97,7 +107,9 @@ class Crawler:
         for _ in range(self._limits.depth + 1):
             await self._wave(SurfaceKind.API, SurfaceKind.PAGE)
             await self._fill(SurfaceKind.API)
-        if any(surface.worth_trying() for surface in self.catalogue) and self._in_time() and all(self._room.values()):
+        for walk in self._walks.values():
+            walk.close()
+        if any(surface.worth_trying() for surface in self.catalogue) and self.in_time() and all(self._room.values()):
             self.note(f"links more than {self._limits.depth} clicks away were not followed; raise --max-depth")
 
     def _add_starts(self, kind: SurfaceKind) -> None:
@@ -142,15 +154,18 @@ class Crawler:
         ranked = [(rank, surface, each) for surface, samples in chosen for rank, each in enumerate(samples)]
         spots = [(surface, each) for _, surface, each in sorted(ranked, key=lambda row: row[0]) if self._admit(surface)]
         for _, sample in (spot for spot in spots if "#" in spot[1].address):
-            sample.in_browser = True
+            sample.in_browser, sample.document = True, sample.address.partition("#")[0]
         await self._probe([spot for spot in spots if not spot[1].in_browser])
         for surface, sample in spots:
             if surface.kind is SurfaceKind.PAGE and not sample.in_browser:
-                sample.in_browser = self._is_drawn_by_script(surface, sample)
                 self._read_document(surface, sample)
+                if shell := self._shell_of(surface, sample):
+                    sample.in_browser, sample.document, sample.cells = True, scripts_of(shell), {}
             elif surface.kind is SurfaceKind.API:
                 self._read_data(surface, sample)
-        await self._use_browser([spot for spot in spots if spot[0].kind is SurfaceKind.PAGE])
+        if SurfaceKind.PAGE in kinds and not self.logins.no_browser:
+            await self._watch([spot for spot in spots if spot[0].kind is SurfaceKind.PAGE and spot[1].cells])
+            await self._walk()
 
     def _admit(self, surface: Surface) -> bool:
         if self._room[surface.kind]:
@@ -162,7 +177,8 @@ class Crawler:
         )
         return False
 
-    def _in_time(self) -> bool:
+    def in_time(self) -> bool:
+        """Say whether there is time left, and note it if there is none."""
         if time.monotonic() >= self._deadline:
             self.note(f"the search stopped after {self._limits.seconds} s, with surfaces untried; raise --max-seconds")
         return time.monotonic() < self._deadline
@@ -173,16 +189,21 @@ class Crawler:
             skip = [*self.logins.shut_out] if surface.kind is SurfaceKind.PAGE else []
             allow = [role for role in self.target.roles if role not in skip]
             action = self._action(surface.kind, sample.address, as_route=as_route)
-            rows.append(AccessRow.model_validate({**action, "allow": allow, "skip": skip}))
+            rows.append(self.prober.row_of({**action, "allow": [*allow], "skip": [*skip]}))
             sample.cells = {}
         stage = "pages" if any(surface.kind is SurfaceKind.PAGE for surface, _ in spots) else "API"
-        for (_, sample), cells in zip(spots, await self.prober.look(stage, rows, self._in_time), strict=False):
+        for (_, sample), cells in zip(spots, await self.prober.look(stage, rows, self.in_time), strict=False):
             sample.cells = cells
-        for rule in self.prober.stray_writes:
-            self.note(f"pages send a write by themselves, which is stopped, so they cannot be judged; {rule}")
+        for advice in self.prober.stray_writes:
+            self.note(
+                "pages send a write by themselves. It was dropped, and they were judged without it; "
+                f"before you run their rows, {advice}"
+            )
 
     def action(self, surface: Surface, sample: Sample) -> dict[str, Json]:
         """Return the keys of the access row that asks for this sample."""
+        if surface.kind is SurfaceKind.QUERY:
+            return {"graphql": sample.address, **sample.keys}
         as_route = sample.in_browser or (self._as_table and not self.logins.no_browser)
         return self._action(surface.kind, sample.address, as_route=as_route)
 
@@ -195,12 +216,13 @@ class Crawler:
             return {"path": address, "base": "web", "session": "browser"}
         return {"path": "${web_base}" + address} if self._as_table else {"path": address, "base": "web"}
 
-    def _is_drawn_by_script(self, surface: Surface, sample: Sample) -> bool:
+    def _shell_of(self, surface: Surface, sample: Sample) -> str:
+        """Return a page's document if it leaves the drawing to a script."""
         cell = next((cell for cell in sample.cells.values() if cell.outcome == "through" or cell.like_made_up), None)
         if cell is None or "html" not in cell.media_type or "<script" not in cell.text.lower():
-            return False
+            return ""
         is_shared = self._documents.setdefault(cell.text, surface.template) != surface.template
-        return not sample.roles("through") or is_shared or is_shell(cell.text)
+        return cell.text if not sample.roles("through") or is_shared or is_shell(cell.text) else ""
 
     def _read_document(self, surface: Surface, sample: Sample) -> None:
         url = self.url_scope.url(surface.kind, sample.address)
@@ -213,13 +235,13 @@ class Crawler:
     def _read_data(self, surface: Surface, sample: Sample) -> None:
         self._filler.learn(sample)
         self._follow_redirects(surface, sample)
-        if self._described:
+        if surface.id in self._operations:
             return
         if surface.is_fixed and self._filler.lists_objects(sample.address):
             slash = "/" if surface.template.endswith("/") else ""
             self._declare(SurfaceKind.API, f"{surface.template.rstrip('/')}/{{id}}{slash}", [])
         base = self.logins.bases[SurfaceKind.API]
-        for role in sample.roles("through"):
+        for role in () if self._described else sample.roles("through"):
             for link in links_in_json(json_of(sample.cells[role]), base):
                 self._follow(link, Offer(), SurfaceKind.API)
 
@@ -243,7 +265,7 @@ class Crawler:
 
     def _follow(self, link: Link, offer: Offer, likely: SurfaceKind = SurfaceKind.PAGE) -> Surface | None:
         place = self.url_scope.of(link.url, likely)
-        if place is None or self.url_scope.is_login(*place):
+        if place is None or self.url_scope.is_login(*place) or self.url_scope.endpoint_at(link.url):
             return None
         kind, address = place
         if link.acts or is_action(address, link.label) or is_action("?" + urlsplit(link.url).query):
@@ -256,54 +278,106 @@ class Crawler:
         surface.offer(address, offer)
         return surface
 
-    async def _use_browser(self, spots: list[Spot]) -> None:
-        scripted = [spot for spot in spots if spot[1].in_browser]
-        if self.logins.no_browser:
-            for _, sample in scripted:
-                sample.cells = dict.fromkeys(self.target.roles, _NEEDS_BROWSER)
-            return
-        await self._probe(scripted, as_route=True)
-        wanted = [(*spot, roles) for spot in spots if (roles := self._who_renders(*spot))]
+    async def _watch(self, spots: list[Spot]) -> None:
+        # Where the server has drawn the page, its scripts do much the same for everyone, and one look is enough.
+        wanted = [spot for spot in spots if self._is_worth_watching(*spot)]
         for start in range(0, len(wanted), 4):
-            if self._in_time():
+            if self.in_time():
                 self.prober.progress("browser", start, len(wanted))
                 await asyncio.gather(*(self._render(*each) for each in wanted[start : start + 4]))
         if wanted:
             self.prober.progress("browser", len(wanted), len(wanted))
 
-    def _who_renders(self, surface: Surface, sample: Sample) -> list[str]:
-        # Where the server has drawn the page, its scripts do much the same for everyone, and one look is enough.
+    def _is_worth_watching(self, surface: Surface, sample: Sample) -> bool:
         roles = sample.roles("through")
-        if sample.in_browser:
-            return [role for role, cell in sample.cells.items() if cell.status // 100 == 2]
         if not roles or surface.template in self._rendered or "<script" not in sample.cells[roles[0]].text.lower():
-            return []
+            return False
         if len(self._rendered) >= RENDERED_DOCUMENTS:
             self.note(f"only the first {RENDERED_DOCUMENTS} server-drawn pages were also watched in the browser")
-            return []
+            return False
         self._rendered.add(surface.template)
-        return roles[:1]
+        return True
 
-    async def _render(self, surface: Surface, sample: Sample, roles: list[str]) -> None:
+    async def _render(self, surface: Surface, sample: Sample) -> None:
         from e2e_verification.discovery.crawl.browser import render_page
 
-        url, links = self.url_scope.url(SurfaceKind.PAGE, sample.address), {}
-        for role in roles:
-            try:
-                menus = self._clicked[role] if sample.in_browser else None
-                async with asyncio.timeout(self._deadline - time.monotonic()):  # Its menus can take minutes.
-                    page = await render_page(self.target, self.target.roles[role], url, menus)
-            except TimeoutError:
-                self._in_time()
+        url, role = self.url_scope.url(SurfaceKind.PAGE, sample.address), sample.roles("through")[0]
+        try:
+            page = await render_page(self.target, self.target.roles[role], url)
+        except CHECK_ERRORS as error:
+            self.note(f"{sample.address} could not be watched in the browser: {error}")
+        else:
+            self._read_rendered(surface, sample, {role: page})
+
+    def _scripted(self, surfaces: Iterable[Surface]) -> list[Spot]:
+        return [(surface, each) for surface in surfaces for each in surface.samples.values() if each.in_browser]
+
+    async def _walk(self) -> None:
+        """Take each role to the pages that a script draws and that it has been shown the way to."""
+        spots, began = self._scripted(self.catalogue), time.monotonic()
+        ways = {
+            role: [each for _, each in spots if role not in each.ended_at and role in (each.shown_to or {role})]
+            for role in self.target.roles
+            if spots and role not in self.logins.shut_out
+        }
+        end = min(self._deadline, began + self._walking_seconds)
+        seen = await asyncio.gather(*(self._walk_as(role, way, end) for role, way in ways.items()))
+        self._walking_seconds -= time.monotonic() - began
+        for surface, sample in spots:
+            pages = {role: own[sample.address] for role, own in zip(ways, seen, strict=True) if sample.address in own}
+            self._read_rendered(surface, sample, pages)
+
+    async def _walk_as(self, role: str, way: list[Sample], end: float) -> dict[str, "Rendered"]:
+        from e2e_verification.discovery.crawl.browser import Walk
+
+        walk = self._walks.setdefault(role, Walk(self.target, self.target.roles[role]))
+        pages: dict[str, Rendered] = {}
+        for sample in sorted(way, key=lambda each: (each.document, each.address.count("/"))):
+            if time.monotonic() >= end:
+                self.note("the time did not suffice to look for links on every page; raise --max-seconds")
                 break
+            self.prober.progress(f"walking as {role}", len(pages), len(way))
+            try:
+                page = await walk.look_at(self.url_scope.url(SurfaceKind.PAGE, sample.address), sample.document)
+                pages[sample.address], sample.ended_at[role] = page, page.url
             except CHECK_ERRORS as error:
                 self.note(f"{sample.address} could not be watched in the browser: {error}")
-                continue
-            links[role] = page.links
-            for request in page.requests:
-                if loaded := self._follow(Link(request), Offer(), SurfaceKind.API):
-                    loaded.requested_by.add(surface.template)
-        self._follow_all(url, links, surface, sample)
+                sample.ended_at[role] = ""
+                walk.close()
+        return pages
+
+    def _read_rendered(self, surface: Surface, sample: Sample, pages: dict[str, "Rendered"]) -> None:
+        for request in (request for page in pages.values() for request in page.exchanges):
+            if self.url_scope.endpoint_at(request.url):
+                self.page_requests.append(request)
+            elif request.method == "GET" and (loaded := self._follow_request(request.url)):
+                loaded.requested_by.add(surface.template)
+        url = self.url_scope.url(SurfaceKind.PAGE, sample.address)
+        self._follow_all(url, {role: page.links for role, page in pages.items()}, surface, sample)
+
+    def _follow_request(self, url: str) -> Surface | None:
+        # A page's query may name fields that only its role may read, so the address is tried without it first.
+        place = self.url_scope.of(url, SurfaceKind.API)
+        surface = self._follow(Link(url.partition("?")[0]), Offer(), SurfaceKind.API)
+        if surface and place and self.url_scope.may_be_written(place[1]) and not is_action(place[1]):
+            surface.with_query = surface.with_query or place[1]
+        return surface
+
+    async def load_scripted_pages(self, wanted: Iterable[Surface]) -> None:
+        """Load as every role those of these pages that a script draws. It is slow, so it comes last."""
+        spots = {id(sample): (surface, sample) for surface, sample in self._scripted(wanted)}
+        for _, sample in spots.values():
+            if self.logins.no_browser or self._only_redirects(sample):
+                cell = _NEEDS_BROWSER if self.logins.no_browser else Cell("unknown", HTTPStatus.FOUND)
+                sample.cells = dict.fromkeys(self.target.roles, cell)
+        # If the time runs out, a page of each audience is worth more than all pages of one.
+        waiting = sorted((each for _, each in spots.values() if not each.cells), key=lambda it: it.address.count("/"))
+        await self._probe([spots[id(each)] for each in varied(waiting, None)], as_route=True)
+
+    def _only_redirects(self, sample: Sample) -> bool:
+        asked = self.url_scope.url(SurfaceKind.PAGE, sample.address)
+        place, *ends = (each.partition("?")[0].rstrip("/#") for each in (asked, *sample.ended_at.values()))
+        return bool(ends) and all(ends) and place not in ends
 
     def note(self, text: str) -> None:
         """Keep a remark for the summary, once."""

@@ -16,6 +16,8 @@ _MOST_LINKS = 2000
 _SHELL_CHARACTERS = 100
 _CHARACTERS_BESIDE_MENUS = 30  # A server that draws the menus usually draws the rest too, however short it is.
 _TEXT_BETWEEN_TAGS = re.compile(r">([^<>]{4,200})<")
+_LINKING = ("a", "area", "button")
+_SCRIPT_FILE = re.compile(r"""<script\b[^<>]*\bsrc=["']?([^"'\s<>]+)""", re.IGNORECASE)
 _ADDRESSES = ("href", "data-href", "routerlink")
 # Frameworks turn a link with one of these into a write, or ask before they follow it.
 _ACTING = re.compile(r"data-(?:turbo-)?(?:method|confirm)|(?:data-)?hx-(?:post|put|patch|delete|confirm)")
@@ -32,10 +34,10 @@ class Link:
 
 def links_in_page(html: str, url: str) -> list[Link]:
     """Return the links of an HTML page."""
-    soup = BeautifulSoup(html, "html.parser", parse_only=SoupStrainer(["a", "area", "base", "button"]))
+    soup = BeautifulSoup(html, "html.parser", parse_only=SoupStrainer(["base", *_LINKING]))
     base = soup.select_one("base[href]")
     start = _joined(url, str(base["href"])) if base else url
-    tags = [tag for tag in soup.find_all(("a", "area", "button"), limit=_MOST_LINKS) if isinstance(tag, Tag)]
+    tags = [tag for tag in soup.find_all(_LINKING, limit=_MOST_LINKS) if isinstance(tag, Tag)]
     return [
         Link(_joined(start, written), tag.get_text(" ", strip=True) or str(tag.get("aria-label") or ""), _acts(tag))
         for tag in tags
@@ -56,6 +58,11 @@ def is_shell(html: str) -> bool:
     for unseen in soup.select("title, noscript, nav, header, footer, aside"):
         unseen.extract()
     return soup.a is None and len(soup.get_text(" ", strip=True)) < most
+
+
+def scripts_of(html: str) -> str:
+    """Return what tells one single-page application from another: the script files that its document loads."""
+    return " ".join(_SCRIPT_FILE.findall(html))
 
 
 def texts_in(html: str) -> set[str]:

@@ -1,5 +1,6 @@
 """Logs every role in, and settles with whose credentials the API and the pages are tried."""
 
+import asyncio
 from dataclasses import dataclass, field
 
 from e2e_verification.discovery.crawl.surfaces import SurfaceKind
@@ -36,8 +37,8 @@ async def log_in_roles(target: Target) -> CrawlLogins:
         await http_session(target, role, "browser" if logins.api_by_browser else "api").ensure()
     logins.no_browser = _why_no_browser(target, logins, members)
     if not logins.no_browser:
-        for role in members:
-            await _log_in_to_pages(target, role, logins)
+        await asyncio.gather(*(_log_in_to_pages(target, role, logins) for role in members))
+    logins.landings.sort()  # Whichever login ended first.
     if members and len(logins.shut_out) == len(members):
         logins.no_browser, logins.shut_out = logins.shut_out[members[0].name], {}
     return logins

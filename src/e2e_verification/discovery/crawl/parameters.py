@@ -12,7 +12,7 @@ from e2e_verification.discovery.openapi.spec import Node, Parameter, mapping
 from e2e_verification.discovery.templates import filled, noun_of, parameters_of
 from e2e_verification.documents.values import Json, parse_json
 
-_MOST_ITEMS = 200
+MOST_ITEMS = 200
 _LIST_KEYS = ("items", "data", "results", "content", "records", "value", "_embedded")
 _NAME_KEYS = ("slug", "login", "username", "name", "key", "code")
 _ID = re.compile(r"(?:^|[_-])(?:id|pk|uuid)$|[a-z](?:Id|ID)$")
@@ -44,7 +44,7 @@ def json_of(cell: Cell) -> Json:
 def items_in(answer: Json, depth: int = 2) -> list[Node] | None:
     """Return the objects of a list, bare or in its envelope."""
     if isinstance(answer, list):
-        return [item if isinstance(item, dict) else {"name": item} for item in answer[:_MOST_ITEMS]]
+        return [item if isinstance(item, dict) else {"name": item} for item in answer[:MOST_ITEMS]]
     node = mapping(answer)
     lists = [value for value in node.values() if isinstance(value, list)]
     inner = [node[key] for key in _LIST_KEYS if key in node] or (lists if len(lists) == 1 and "id" not in node else [])
@@ -78,7 +78,11 @@ class ParameterFiller:
 
     def lists_objects(self, address: str) -> bool:
         """Say whether an address is known to list objects with ids."""
-        return any("id" in item for items in self._lists.get(address.rstrip("/"), {}).values() for item in items[:1])
+        return any(
+            "id" in item
+            for items in self._lists.get(address.partition("?")[0].rstrip("/"), {}).values()
+            for item in items[:1]
+        )
 
     def query_of(self, parameters: Collection[Parameter]) -> str:
         """Return the query parameters that an operation requires, as far as there are values for them."""

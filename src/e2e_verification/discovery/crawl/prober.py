@@ -1,11 +1,12 @@
 """Tries access rows as every role, by the same code that a run uses, with no class of risk but read-only."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from e2e_verification.checks.access.cell import cell_verdict
 from e2e_verification.checks.access.reading import read_cell
+from e2e_verification.checks.access.verdict import RefusalKind
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.controls import GIVE_A_PROOF
@@ -17,8 +18,10 @@ from e2e_verification.checks.tasks import Expander
 from e2e_verification.checks.through import Shown, prove_through
 from e2e_verification.discovery.crawl.surfaces import Cell
 from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.documents.models.profile import GraphqlEndpoint, Profile
+from e2e_verification.documents.values import Json
 from e2e_verification.drivers.auth.session import UsedSession
-from e2e_verification.drivers.browser.visit import how_to_drop, stray_write_in
+from e2e_verification.drivers.browser.visit import for_any_id, how_to_drop, stray_write_in
 from e2e_verification.drivers.errors import CHECK_ERRORS, Stopped, reason_of
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.resources import Resources
@@ -29,6 +32,7 @@ from e2e_verification.evidence.verdicts import Reason, Status, Verdict
 LONGEST_BODY = 2_000_000
 ALL_BODIES = 200_000_000
 _OPEN_PAGES = 4
+_MOST_LOADS = 4  # Of one page by one role, each of which may show a further write to drop.
 NOT_READ_ONLY = "the guard does not let it out as read-only"
 _BATCH = 50  # Rows between two looks at the clock, and between two proofs that the sessions live.
 
@@ -39,6 +43,12 @@ class _Tried:
 
     cells: dict[str, Cell]
     sessions: set[UsedSession]
+
+
+def endpoint_of(row: AccessRow, profile: Profile) -> GraphqlEndpoint | None:
+    """Return the endpoint that a `graphql` row goes to."""
+    named = row.endpoint or (row.graphql and row.graphql.endpoint)
+    return next((each for each in profile.graphql if named in (None, each.path)), None)
 
 
 class Prober:
@@ -53,6 +63,17 @@ class Prober:
         self.progress = progress
         self._request_limit = asyncio.Semaphore(target.settings.concurrency or target.profile.defaults.concurrency)
         self._room = ALL_BODIES
+
+    def row_of(self, keys: Mapping[str, Json]) -> AccessRow:
+        """Return the row with these keys, complete as loading makes one."""
+        row = AccessRow.model_validate(keys)
+        if row.graphql and (endpoint := endpoint_of(row, self.target.profile)):
+            row.bind_graphql(row.graphql.query or "", endpoint.path, endpoint.base)
+        return row
+
+    async def glance(self, row: AccessRow) -> dict[str, Cell]:
+        """Return the whole answer of each allowed role. No session is confirmed, so a refusal proves nothing."""
+        return (await self._look(row, False)).cells
 
     async def look(self, stage: str, rows: Sequence[AccessRow], go_on: Callable[[], bool]) -> list[dict[str, Cell]]:
         """Return what each role gets, judged as an allowed role is. It ends early if `go_on` says so."""
@@ -89,9 +110,19 @@ class Prober:
     async def _look(self, row: AccessRow, confirm: bool) -> _Tried:
         looks = await asyncio.gather(*(self._look_as(role, row, confirm=confirm) for role in row.allow))
         cells = {role: cell for role, (cell, _) in zip(row.allow, looks, strict=True)}
-        return _Tried(cells, {session for cell, session in looks if session and cell.outcome != "through"})
+        # What is like a made-up address is no refusal yet, and to confirm a browser's session takes a page load.
+        refused = (session for cell, session in looks if cell.outcome != "through" and not cell.like_made_up)
+        return _Tried(cells, set(filter(None, refused)))
 
     async def _look_as(self, role: str, row: AccessRow, *, confirm: bool) -> tuple[Cell, UsedSession | None]:
+        for _ in range(_MOST_LOADS):
+            dropped = len(self.stray_writes)
+            cell, session = await self._look_once(role, row, confirm=confirm)
+            if cell.outcome != "unknown" or len(self.stray_writes) == dropped:  # Else it may do without a write now.
+                break
+        return cell, session
+
+    async def _look_once(self, role: str, row: AccessRow, *, confirm: bool) -> tuple[Cell, UsedSession | None]:
         scope = self.target.variables.scope(self.target.roles[role])
         context = ActionContext(self._context, self.target, scope, Permit(), Resources(), "discover")
 
@@ -121,8 +152,14 @@ class Prober:
         text = seen.text if any(word in media_type for word in ("json", "text", "xml")) else ""
         redirect = signals.redirects[-1] if signals.redirects else ""
         cell = Cell(outcome, signals.status, f"status {signals.status}", text, media_type, redirect)
+        if result.failure and outcome != "through":
+            cell = replace(cell, detail=result.failure.describe(), code="".join(result.failure.codes[:1]))
+        elif signals.only_null:
+            cell = replace(cell, detail="null")
         if outcome != "through":
-            return replace(cell, unclear=outcome == "unknown")
+            refusal = cell_verdict(row, result, replace(shown.context, must_be_refused=True), exists=True).refusal
+            is_plain = outcome == "refused" and refusal is not None and refusal.kind is RefusalKind.STATED
+            return replace(cell, unclear=outcome == "unknown", is_a_plain_refusal=is_plain)
         if not result.holds:
             return replace(cell, outcome="unknown")
         control = await prove_through(shown, GIVE_A_PROOF)
@@ -163,8 +200,11 @@ class Prober:
         )
 
     def _why_blocked(self, reason: Reason | None) -> str:
-        if write := stray_write_in(reason):
-            self.stray_writes[how_to_drop(write)] = None
+        write = stray_write_in(reason)
+        if write and not write.endpoint:  # A query is not dropped: its reason says how to declare the endpoint.
+            if how_to_drop(write) not in self.stray_writes:
+                self.stray_writes[how_to_drop(write)] = None
+                self.target.guard.drop(for_any_id(write))
             return f"the page sends {write.method} {write.path}"
         return self.target.redactor.scrub(str(reason or ""))
 

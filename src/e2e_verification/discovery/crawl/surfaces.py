@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from e2e_verification.checks.access.verdict import Outcome
 from e2e_verification.discovery.templates import PARAMETER, Templates, folded, shape_of
+from e2e_verification.documents.values import Json
 
 SAMPLES = 4
 _KNOWN_SAMPLES = 500
@@ -18,22 +19,27 @@ T = TypeVar("T", bound="Offer")
 
 
 class SurfaceKind(StrEnum):
-    """Whether an address belongs to the API or is a page."""
+    """Whether a surface is an address of the API, a page, or a field of a GraphQL query."""
 
     API = "GET"
     PAGE = "PAGE"
+    QUERY = "QUERY"
 
 
 class SharedAnswer(NamedTuple):
     """An answer that many cells share, as an entry of `denied`."""
 
-    key: Literal["status", "redirect", "text"]
+    key: Literal["status", "redirect", "text", "codes"]
     value: int | str
 
     def __str__(self) -> str:
-        return {"status": "status {}", "redirect": "a redirect to {}", "text": 'the text "{}"'}[self.key].format(
-            self.value
-        )
+        words = {
+            "status": "status {}",
+            "redirect": "a redirect to {}",
+            "text": 'the text "{}"',
+            "codes": "the error {}",
+        }
+        return words[self.key].format(self.value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,10 +52,12 @@ class Cell:
     text: str = ""
     media_type: str = ""
     redirect: str = ""
+    code: str = ""  # Of GraphQL's errors, where there is no data.
     unclear: bool = False  # It is unknown only because `denied` does not name the answer.
     unproven: bool = False  # It is unknown only for lack of a control.
     like_made_up: bool = False  # The role gets the same at an address that is made up.
     shared: SharedAnswer | None = None  # It is a refusal only by a `denied` that the profile lacks.
+    is_a_plain_refusal: bool = False  # By a status, a redirect, a text or a code that `denied` names.
 
 
 @dataclass(kw_only=True)
@@ -71,9 +79,17 @@ class Offer:
 class Sample(Offer):
     """One concrete address of a surface, with what each role got there."""
 
-    address: str  # Under its base, as a document would write it.
+    address: str  # Under its base, as a document would write it; or the text of a query.
     in_browser: bool = False  # Only a browser can tell what this page shows.
+    document: str = ""  # Such pages with the same one belong to one application.
+    ended_at: dict[str, str] = field(default_factory=dict)  # For each role that has been there on its walk.
+    keys: dict[str, Json] = field(default_factory=dict)  # What a query's row needs beside its text.
     cells: dict[str, Cell] = field(default_factory=dict)
+
+    @property
+    def kept_out(self) -> set[str]:
+        """The roles that are refused, or get no more than at a made-up address."""
+        return {role for role, cell in self.cells.items() if cell.outcome == "refused" or cell.like_made_up}
 
     def roles(self, *outcomes: Outcome) -> list[str]:
         """Return the roles whose cells have one of these outcomes."""
@@ -88,6 +104,9 @@ class Surface:
     template: str
     public: bool = False  # The OpenAPI document says so.
     samples: dict[str, Sample] = field(default_factory=dict)
+    endpoint: str = ""  # Of a query.
+    fields: tuple[str, ...] = ()  # The query's top-level field, and the way from there to an inner one.
+    with_query: str = ""  # An address as a page requested it, in case nobody gets through without the query.
     requested_by: set[str] = field(default_factory=set)  # The templates of the pages that load it.
 
     @property
@@ -113,22 +132,28 @@ class Surface:
         return sample
 
     def worth_trying(self) -> list[Sample]:
-        """Say whether an offer can tell something new. Another object shown to the same roles cannot."""
-        tried = self.tried
-        known = [sample.shown_to for sample in tried]
-        fresh = {frozenset(each.shown_to): each for each in reversed(self.samples.values()) if not each.cells}
-        in_vain = not any(sample.roles("through") for sample in tried)
+        """Return the samples that can tell something new. Another object shown to the same roles cannot."""
+        taken = [sample for sample in self.samples.values() if sample.cells or sample.in_browser]
+        in_vain = not any(sample.in_browser or sample.roles("through") for sample in taken)
+        if taken and in_vain and self.with_query:
+            self.samples.setdefault(self.with_query, Sample(self.with_query))
+        known = [sample.shown_to for sample in taken]
+        fresh = {
+            frozenset(each.shown_to): each
+            for each in reversed(self.samples.values())
+            if not (each.cells or each.in_browser)
+        }
         return [each for each in reversed(fresh.values()) if in_vain or each.shown_to not in known][
-            : SAMPLES - len(tried)
+            : max(0, SAMPLES - len(taken))
         ]
 
 
-def varied(offers: Iterable[T]) -> list[T]:
+def varied(offers: Iterable[T], most: int | None = SAMPLES) -> list[T]:
     """Pick a few samples, with as many different audiences as there are."""
     groups: defaultdict[frozenset[str], list[T]] = defaultdict(list)
     for offer in offers:
         groups[frozenset(offer.shown_to)].append(offer)
-    return [each for each in chain.from_iterable(zip_longest(*groups.values())) if each is not None][:SAMPLES]
+    return [each for each in chain.from_iterable(zip_longest(*groups.values())) if each is not None][:most]
 
 
 class Catalogue:
@@ -149,6 +174,10 @@ class Catalogue:
         self._declared[kind].add(template)
         self._words.update(template.split("/"))
         return self._surfaces.setdefault((kind, shape_of(template)), Surface(kind, template))
+
+    def forget(self, surface: Surface) -> None:
+        """Take out a surface that has turned out to tell nothing."""
+        del self._surfaces[surface.kind, shape_of(surface.template)]
 
     def learn_names(self, names: Iterable[str]) -> None:
         """Remember texts that name objects. A user called `admin` does not make `/admin/users` a user's page."""

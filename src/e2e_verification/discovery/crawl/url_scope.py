@@ -9,8 +9,10 @@ import httpx
 
 from e2e_verification.checks.tasks import planning_lookup
 from e2e_verification.discovery.crawl.surfaces import SurfaceKind
+from e2e_verification.documents.models.profile import GraphqlEndpoint
 from e2e_verification.documents.values import literal, render_url
 from e2e_verification.drivers.auth.login_forms import is_login_page
+from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import origin_of
 
@@ -53,6 +55,14 @@ class UrlScope:
     def url(self, kind: SurfaceKind, address: str) -> str:
         """Return the full URL of an address."""
         return self.bases[kind] + render_url(address, planning_lookup(self.target.variables.scope(), self.target))
+
+    def endpoint_at(self, url: str) -> GraphqlEndpoint | None:
+        """Return the profile's GraphQL endpoint that a URL goes to, if any."""
+        lookup = planning_lookup(self.target.variables.scope(), self.target)
+        for endpoint in self.target.profile.graphql:
+            if _under(url, str(build_url(endpoint.path, endpoint.base, {}, lookup))).partition("?")[0] == "/":
+                return endpoint
+        return None
 
     def is_login(self, kind: SurfaceKind, address: str) -> bool:
         """Say whether an address is a login page."""

@@ -1,5 +1,6 @@
 """Finds how an application refuses, where `denied` does not say: by one answer that many cells share."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,18 +9,20 @@ from urllib.parse import urlsplit
 
 from e2e_verification.discovery.crawl.links import texts_in
 from e2e_verification.discovery.crawl.parameters import items_in, json_of, leaves_of
-from e2e_verification.discovery.crawl.surfaces import Cell, Sample, SharedAnswer, Surface
+from e2e_verification.discovery.crawl.surfaces import Cell, Sample, SharedAnswer, Surface, SurfaceKind
 from e2e_verification.documents.models.checks import Denied
 from e2e_verification.documents.values import Json, literal
 
 _FEWEST_CELLS, _FEWEST_SURFACES = 3, 2
 _LONGEST_MESSAGE, _SHORTEST_TEXT = 200, 6  # In characters.
+_CRASH = re.compile("internal|server|unexpected|unknown|timeout", re.IGNORECASE)
 
 
 class _Place(NamedTuple):
     """Where one cell is."""
 
     surface: str
+    kind: SurfaceKind
     sample: Sample
     role: str
 
@@ -31,14 +34,17 @@ class _Place(NamedTuple):
 def mark_shared_refusals(surfaces: Iterable[Surface], may_be_written: Callable[[SharedAnswer], bool]) -> None:
     """Turn into refusals the cells that share one answer, at addresses where another role gets through."""
     places = [
-        _Place(surface.id, sample, role)
+        _Place(surface.id, surface.kind, sample, role)
         for surface in surfaces
         for sample in surface.tried
         if sample.roles("through")
         for role in sample.cells
     ]
     sharing: defaultdict[SharedAnswer, list[_Place]] = defaultdict(list)
-    for answer, place in (*_unclear_answers(places), *_messages(places)):
+    for answer, place in (
+        *_unclear_answers(places),
+        *_messages([each for each in places if each.kind is not SurfaceKind.QUERY]),
+    ):
         sharing[answer].append(place)
     for answer, found in sharing.items():
         many = len(found) >= _FEWEST_CELLS and len({each.surface for each in found}) >= _FEWEST_SURFACES
@@ -58,9 +64,11 @@ def denied_rule(cells: Iterable[Cell], known: Denied) -> dict[str, Json]:
 def _unclear_answers(places: Sequence[_Place]) -> Iterator[tuple[SharedAnswer, _Place]]:
     for place in places:
         cell = place.cell
-        if not cell.unclear:
+        if cell.code and cell.outcome != "refused" and cell.status < 500 and not _CRASH.search(cell.code):
+            yield SharedAnswer("codes", literal(cell.code)), place
+        elif not cell.unclear:
             continue
-        if cell.status // 100 == 3 and cell.redirect:
+        elif cell.status // 100 == 3 and cell.redirect:
             to = urlsplit(cell.redirect)
             route = "#" + to.fragment.partition("?")[0] if to.fragment.startswith(("/", "!")) else ""
             yield SharedAnswer("redirect", literal((to.path or "/") + route)), place

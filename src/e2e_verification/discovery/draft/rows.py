@@ -9,7 +9,7 @@ from e2e_verification.discovery.crawl.surfaces import Cell, Sample, SharedAnswer
 from e2e_verification.discovery.draft.anomalies import Anomaly, AnomalyDetector, Severity
 from e2e_verification.discovery.draft.proofs import Proofs
 from e2e_verification.discovery.draft.refusals import denied_rule, mark_shared_refusals
-from e2e_verification.documents.models.checks import AccessRow, Denied
+from e2e_verification.documents.models.checks import Denied
 from e2e_verification.documents.values import Json
 
 UNSTEADY = "a second read gave another result"
@@ -21,7 +21,7 @@ class Draft:
     """One drafted access row."""
 
     id: str
-    action: dict[str, Json]  # `path` or `route`, and the keys that go with it.
+    action: dict[str, Json]  # `path`, `route` or `graphql`, and the keys that go with it.
     cells: dict[str, Cell]  # Of every role.
     proof: str | None
     anomalies: list[Anomaly]
@@ -77,11 +77,13 @@ async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> 
         decided = [sample for sample in surface.tried if _is_decided(sample, surface)]
         # An answer that came later may have shown a part of an address to be a secret.
         if samples := [sample for sample in decided if crawler.url_scope.may_be_written(sample.address)]:
-            sample = min(samples, key=lambda each: _dullness(each, anomalies.of(surface, each)))
-            cells = {role: sample.cells.get(role, _SHUT_OUT) for role in crawler.target.roles}
-            proof = proofs.suggest(sample, of_an_object=not surface.is_fixed)
-            odd = [replace(each, reason=scrub(each.reason)) for each in anomalies.of(surface, sample)]
-            drafts.append(Draft(surface.id, crawler.action(surface, sample), cells, proof, odd, profile.denied))
+            samples.sort(key=lambda each: _dullness(each, anomalies.of(surface, each)))
+            for name, sample in _one_for_each_owner(surface, samples).items():
+                cells = {role: sample.cells.get(role, _SHUT_OUT) for role in crawler.target.roles}
+                by_text = not sample.in_browser and surface.kind is not SurfaceKind.QUERY
+                proof = proofs.suggest(sample, of_an_object=not surface.is_fixed) if by_text else None
+                odd = [replace(each, reason=scrub(each.reason)) for each in anomalies.of(surface, sample)]
+                drafts.append(Draft(name, crawler.action(surface, sample), cells, proof, odd, profile.denied))
         elif not decided:
             result.left_out[_why_undecided(surface)].append(surface.id)
     result.drafts, unsteady = await _read_again(drafts, crawler)
@@ -92,10 +94,23 @@ async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> 
     return result
 
 
+def _one_for_each_owner(surface: Surface, samples: list[Sample]) -> dict[str, Sample]:
+    """Return the first sample, and any that is open to a role which the others refuse, and the other way round."""
+    chosen = {surface.id: samples[0]}
+    for sample in samples[1:]:
+        others = chosen.values()
+        owners = [role for role in sample.roles("through") if all(role in each.kept_out for each in others)]
+        if owners and all(sample.kept_out.intersection(each.roles("through")) for each in others):
+            chosen[f"{surface.id} for {owners[0]}"] = sample
+    return chosen
+
+
 async def _read_again(drafts: list[Draft], crawler: Crawler) -> tuple[list[Draft], list[Draft]]:
     """Run the drafts, and return those that hold and those that do not."""
     steady, unsteady, scrub = [], [], crawler.target.redactor.scrub
-    for each, ran in zip(drafts, await crawler.prober.run([_trial(each) for each in drafts]), strict=True):
+    for each, ran in zip(
+        drafts, await crawler.prober.run([crawler.prober.row_of(_trial(each)) for each in drafts]), strict=True
+    ):
         cells = dict(each.cells)
         for role, cell in ran.items():
             if cells[role].unproven:
@@ -110,10 +125,16 @@ async def _read_again(drafts: list[Draft], crawler: Crawler) -> tuple[list[Draft
     return steady, unsteady
 
 
-def _trial(draft: Draft) -> AccessRow:
+def _trial(draft: Draft) -> dict[str, Json]:
     # A role that was not shown to get through is tried as one to refuse: beside an allowed role, that may be provable.
     untried = [role for role in draft.undecided if not (draft.allow and draft.cells[role].unproven)]
-    return AccessRow.model_validate(draft.row | {"undecided": [], "skip": untried, "draft": False})
+    if "route" in draft.action and not draft.proof:
+        # A load takes seconds, and the first was judged as in a run, but for the refusals that need a comparison.
+        plain = [role for role, cell in draft.cells.items() if cell.is_a_plain_refusal]
+        compared = draft.cells.keys() - {*untried, *plain, *draft.allow}
+        untried += [*plain, *draft.allow[1 if compared else 0 :]]
+    allow = [role for role in draft.allow if role not in untried]
+    return draft.row | {"allow": [*allow], "undecided": [], "skip": [*untried], "draft": False}
 
 
 def _is_decided(sample: Sample, surface: Surface) -> bool:
@@ -121,13 +142,13 @@ def _is_decided(sample: Sample, surface: Surface) -> bool:
     if any(cell.outcome == "through" or (cell.unproven and not cell.like_made_up) for cell in cells):
         return True
     # Where nobody gets through, only a plain no from all tells a closed door from a wrong address.
-    plain_no = all(cell.outcome == "refused" and cell.status in (401, 403) for cell in cells)
-    return plain_no and surface.kind is SurfaceKind.API and surface.is_fixed
+    plain_no = all(cell.outcome == "refused" and (cell.status in (401, 403) or cell.code) for cell in cells)
+    return plain_no and surface.kind is not SurfaceKind.PAGE and surface.is_fixed
 
 
 def _dullness(sample: Sample, anomalies: list[Anomaly]) -> tuple[int, int, bool, int]:
     # The best sample shows a likely fault, or else tells the most: someone's private object beats a public one.
-    through, refused = len(sample.roles("through")), len(sample.roles("refused"))
+    through, refused = len(sample.roles("through")), len(sample.kept_out)
     return min(_gravity(anomalies), Severity.ANONYMOUS), -through - refused, not refused, -min(through, refused)
 
 
@@ -137,9 +158,10 @@ def _gravity(anomalies: list[Anomaly]) -> int:
 
 def _why_undecided(surface: Surface) -> str:
     if not surface.tried:
-        return "a bound was reached first" if surface.samples else "no value for its parameters; give them in `vars`"
+        wanted = "arguments" if surface.kind is SurfaceKind.QUERY else "parameters"
+        return "a bound was reached first" if surface.samples else f"no value for its {wanted}; give them in `vars`"
     cells = [cell for sample in surface.tried for cell in sample.cells.values()]
-    telling = max(cells, key=lambda cell: (cell.outcome != "refused", cell.status))
+    telling = max(cells, key=lambda cell: (cell.outcome != "refused", cell.status, not cell.code))
     if any(cell.like_made_up for cell in cells):
         return "a made-up address gets the same answer"
     if telling.status // 100 == 3:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from e2e_verification.discovery.crawl.crawler import Crawler
-from e2e_verification.discovery.draft.rows import Drafted
+from e2e_verification.discovery.draft.rows import Draft, Drafted
 from e2e_verification.documents.models.base import CamelCase
 from e2e_verification.reports.wording import counted, defuse, one_line
 
@@ -82,13 +82,18 @@ def _some(ids: list[str]) -> str:
     return ", ".join(ids[:_NAMED]) + (f" and {len(ids) - _NAMED:,} more (see --json)" if ids[_NAMED:] else "")
 
 
+def _address_of(draft: Draft) -> str:
+    parts = (draft.action[key] for key in ("path", "route", "endpoint", "graphql") if key in draft.action)
+    return " ".join(map(str, parts)).removeprefix("${web_base}")
+
+
 def view_of(crawler: Crawler, drafted: Drafted, known: int, output: Path, lines: str, command: str) -> DiscoveryView:
     """Build the redacted summary of a discovery."""
     scrub = crawler.target.redactor.scrub
     rows = [
         RowView(
             id=each.id,
-            address=str(each.action.get("path") or each.action["route"]).removeprefix("${web_base}"),
+            address=_address_of(each),
             cells={role: cell.outcome for role, cell in each.cells.items()},
             proof=each.proof,
             suspicious=[anomaly.reason for anomaly in each.anomalies],

@@ -1,0 +1,253 @@
+"""Tries every query field of a GraphQL endpoint as every role, and then the fields inside that differ between roles."""
+
+import asyncio
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from graphql import GraphQLField, GraphQLSchema, get_introspection_query
+
+from e2e_verification.discovery.crawl.crawler import Crawler
+from e2e_verification.discovery.crawl.parameters import json_of
+from e2e_verification.discovery.crawl.surfaces import Cell, Offer, Sample, Surface, SurfaceKind
+from e2e_verification.discovery.graphql.arguments import ArgumentFiller, call_text, wanted_arguments
+from e2e_verification.discovery.graphql.page_queries import PageQuery, queries_in
+from e2e_verification.discovery.graphql.selections import (
+    Content,
+    FieldPath,
+    acts,
+    content_of,
+    in_answer,
+    selection_text,
+)
+from e2e_verification.documents.graphql.queries import with_stand_ins
+from e2e_verification.documents.graphql.schemas import misfits, parse_schema
+from e2e_verification.documents.models.profile import GraphqlEndpoint
+from e2e_verification.documents.parse.text_files import read_text
+from e2e_verification.documents.values import Json
+from e2e_verification.expect.graphql import GraphqlAnswer, read_answer
+
+# For one object. An error in a field that may not be null hides the others, which are then asked for again.
+_MOST_WIDE_QUERIES = 4
+_NO_SCHEMA = (
+    "no role may ask {path} for its schema, so only the queries that pages send there were tried; "
+    "give that endpoint a `schema` file"
+)
+
+
+@dataclass(frozen=True)
+class _Call:
+    """One query field with one set of arguments."""
+
+    surface: Surface
+    sample: Sample
+    name: str
+    call: str  # The name with the arguments.
+    content: Content
+
+    def text(self, paths: Sequence[FieldPath]) -> str:
+        return selection_text((self.call, *path) for path in paths)
+
+
+@dataclass(frozen=True)
+class _InnerField:
+    """A field of an object that some roles seem to get and others not."""
+
+    asked: _Call
+    path: FieldPath  # From the object.
+    selected: FieldPath  # The same, as far as a leaf.
+
+
+class QuerySearch:
+    """Adds the queries of one endpoint to a crawl's surfaces, with what each role gets. It sends no mutation."""
+
+    def __init__(self, crawler: Crawler, endpoint: GraphqlEndpoint) -> None:
+        self._crawler, self._endpoint = crawler, endpoint
+        profile = crawler.target.profile
+        self._filler = ArgumentFiller(profile.vars)
+        self._keys: dict[str, Json] = {"endpoint": endpoint.path} if len(profile.graphql) > 1 else {}
+        self._keys |= {"session": "browser"} if crawler.logins.api_by_browser else {}
+        self._surfaces: dict[str, Surface] = {}  # By query field.
+        self._inner: dict[tuple[str, str], _InnerField] = {}  # By type and field.
+
+    async def try_schema(self) -> None:
+        """Try the fields of the endpoint's schema: those without arguments first, since they give the others' ids."""
+        waiting: dict[str, tuple[GraphQLField, GraphQLSchema]] = {}
+        for schema in await self._schemas():
+            for name, field in schema.query_type.fields.items() if schema.query_type else ():
+                if self._may_be_asked(name):
+                    waiting.setdefault(name, (field, schema))
+        while waiting:
+            names = [name for name, (field, _) in waiting.items() if self._filler.knows(field)] or list(waiting)
+            asked = [each for name in names for each in self._samples_of(name, *waiting.pop(name))]
+            await self._try([each.sample for each in asked])
+            await asyncio.gather(*(self._look_inside(each) for each in asked if each.content.fields))
+        await self._try_inner_fields()
+
+    async def try_page_queries(self) -> None:
+        """Try what the pages have asked for, where the schema has given no query that anybody gets through with."""
+        scope, found = self._crawler.url_scope, dict[str, PageQuery]()
+        for request in self._crawler.page_requests:
+            for query in queries_in(request) if scope.endpoint_at(request.url) is self._endpoint else ():
+                known = self._surfaces.get(query.name)
+                is_new = not (known and any(each.roles("through") for each in known.tried))
+                if is_new and self._may_be_asked(query.name) and scope.may_be_written(f"{query.text}{query.variables}"):
+                    found.setdefault(query.name, query)
+        samples = []
+        for query in found.values():
+            sample = Sample(query.text, keys=self._keys | ({"variables": query.variables} if query.variables else {}))
+            self._surface_of(query.name, query.arguments).samples[query.text] = sample
+            samples.append(sample)
+        await self._try(samples)
+
+    def _may_be_asked(self, name: str) -> bool:
+        if acts(name):
+            self._crawler.catalogue.left_alone.add(f"{SurfaceKind.QUERY} {self._endpoint.path} {name}")
+        return not (acts(name) or name.startswith("__"))
+
+    async def _schemas(self) -> list[GraphQLSchema]:
+        """Return the profile's schema, or else each that a role is shown, the largest first."""
+        if self._endpoint.schema_:
+            return [parse_schema(read_text(self._endpoint.source.locate(self._endpoint.schema_)))]
+        cells = await self._ask(get_introspection_query(descriptions=False), list(self._crawler.target.roles))
+        schemas = []
+        for text in sorted({cell.text for cell in cells.values() if cell.outcome == "through"}, key=len, reverse=True):
+            with suppress(ValueError):
+                schemas.append(parse_schema(text))
+        if not schemas:
+            self._crawler.note(_NO_SCHEMA.format(path=self._endpoint.path))
+        return schemas
+
+    def _surface_of(self, name: str, arguments: Sequence[str]) -> Surface:
+        if name not in self._surfaces:
+            parameters = "(" + ", ".join(f"{{{each}}}" for each in arguments) + ")" if arguments else ""
+            template = f"{self._endpoint.path} {name}{parameters}"
+            self._surfaces[name] = self._declare(template, (name,))
+        return self._surfaces[name]
+
+    def _declare(self, template: str, fields: FieldPath) -> Surface:
+        surface = self._crawler.catalogue.declare(SurfaceKind.QUERY, template)
+        surface.endpoint, surface.fields = self._endpoint.path, fields
+        return surface
+
+    def _samples_of(self, name: str, field: GraphQLField, schema: GraphQLSchema) -> Iterator[_Call]:
+        surface, content = self._surface_of(name, wanted_arguments(field)), content_of(field.type)
+        for binding in self._filler.bindings(field):
+            call = call_text(name, binding.values.items())
+            text = selection_text([(call, *content.least)])
+            fits = not any(misfits(with_stand_ins(text), schema))
+            if (
+                fits
+                and self._crawler.url_scope.may_be_written(text)
+                and (sample := self._offer(surface, text, binding))
+            ):
+                yield _Call(surface, sample, name, call, content)
+
+    def _offer(self, surface: Surface, text: str, offer: Offer) -> Sample | None:
+        if sample := surface.offer(text, offer):
+            sample.keys = self._keys
+        return sample
+
+    async def _try(self, samples: Sequence[Sample]) -> None:
+        prober, roles = self._crawler.prober, list(self._crawler.target.roles)
+        rows = [prober.row_of({"graphql": each.address, **each.keys, "allow": [*roles]}) for each in samples]
+        for sample, cells in zip(samples, await prober.look("GraphQL", rows, self._crawler.in_time), strict=False):
+            sample.cells = cells
+
+    async def _ask(self, text: str, roles: list[str]) -> dict[str, Cell]:
+        prober = self._crawler.prober
+        row = prober.row_of({"graphql": text, **self._keys, "allow": [*roles]})
+        return await prober.glance(row) if self._crawler.in_time() else {}
+
+    async def _look_inside(self, asked: _Call) -> None:
+        """Ask those who get a field for all that is in it, to learn ids and to see what some of them lack."""
+        content, roles = asked.content, asked.sample.roles("through")
+        paths, depth = list(content.most()), len(in_answer(content.path))
+        for role in roles:
+            self._filler.learn(role, content, _value_of(_answer_of(asked.sample.cells[role]), asked.name))
+        for _ in range(_MOST_WIDE_QUERIES if roles else 0):
+            cells = await self._ask(asked.text(paths), roles)
+            answers = {role: _answer_of(cell) for role, cell in cells.items()}
+            values = {role: _value_of(answer, asked.name) for role, answer in answers.items()}
+            for role, value in values.items():
+                self._filler.learn(role, content, value)
+            failed = [{path[1 + depth :] for path in _failed_paths(each)} - {()} for each in answers.values()]
+            anywhere = set[FieldPath]().union(*failed)
+            objects = [content.objects_in(value) for value in values.values()]
+            for path in sorted({each for each in anywhere if not all(each in own for own in failed)} | _nulls(objects)):
+                self._note_inner_field(asked, path)
+            if not any(each.errors for each in answers.values()):
+                return
+            rest = [path for path in paths if not any(_starts(in_answer(path)[depth:], each) for each in anywhere)]
+            if not anywhere:  # The query may be too large or too deep for this server.
+                rest = [(*content.path, leaf) for leaf in content.leaves]
+            if not rest or rest == paths:
+                return
+            paths = rest
+
+    def _note_inner_field(self, asked: _Call, path: FieldPath) -> None:
+        content, selected, owner = asked.content, tuple[str, ...](), ("", "")
+        for name in path:
+            if name not in content.fields:  # It is a part of an envelope.
+                break
+            selected += (*content.path, name)
+            owner, content = (content.type.name, name), content_of(content.fields[name].type)
+            if content.is_a_list:
+                break
+        found = _InnerField(
+            asked, in_answer(selected)[len(in_answer(asked.content.path)) :], (*selected, *content.least)
+        )
+        if selected:  # A field has one resolver however it is reached, so it gets one row, by the plainest way.
+            self._inner[owner] = min(self._inner.get(owner, found), found, key=_plainness)
+
+    async def _try_inner_fields(self) -> None:
+        tried = []
+        for each in self._inner.values():
+            asked = each.asked
+            surface = self._declare(".".join((asked.surface.template, *each.path)), (asked.name, *each.path))
+            if sample := self._offer(surface, asked.text([each.selected]), Offer()):
+                tried.append((surface, sample, asked.sample))
+        await self._try([sample for _, sample, _ in tried])
+        for surface, sample, whole in tried:
+            if not sample.roles("through") or {*whole.roles("through")} <= {*sample.roles("through")}:
+                self._crawler.catalogue.forget(surface)
+
+
+def _plainness(field: _InnerField) -> tuple[bool, int, int, str, str]:
+    asked = field.asked
+    return asked.content.is_a_list, len(field.selected), len(asked.name), asked.name, asked.call
+
+
+def _answer_of(cell: Cell) -> GraphqlAnswer:
+    return read_answer(json_of(cell)) or GraphqlAnswer(None, [None], was_executed=False)
+
+
+def _value_of(answer: GraphqlAnswer, name: str) -> Json:
+    return answer.data.get(name) if isinstance(answer.data, dict) else None
+
+
+def _failed_paths(answer: GraphqlAnswer) -> Iterator[FieldPath]:
+    for error in answer.errors:
+        if isinstance(error, dict) and isinstance(path := error.get("path"), list):
+            yield tuple(name for name in path if isinstance(name, str))
+
+
+def _starts(path: FieldPath, start: FieldPath) -> bool:
+    return path[: len(start)] == start
+
+
+def _nulls(objects_by_role: Sequence[Sequence[Mapping[str, Json]]]) -> set[FieldPath]:
+    """Return the fields that are null for one role and not for another, in the same object."""
+    copies: dict[str, list[Json]] = {}
+    for objects in objects_by_role:
+        for each in objects if len(objects) == 1 or all("id" in each for each in objects) else ():
+            copies.setdefault(str(each.get("id")), []).append(dict(each))
+    return {path for same in copies.values() for path in _null_in_some(same)}
+
+
+def _null_in_some(values: Sequence[Json], path: FieldPath = ()) -> Iterator[FieldPath]:
+    objects = [each for each in values if isinstance(each, dict)]
+    if None in values and any(each is not None for each in values):
+        yield path
+    for name in objects[0] if objects[1:] else ():
+        yield from _null_in_some([each.get(name) for each in objects], (*path, name))
