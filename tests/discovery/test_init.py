@@ -1,16 +1,21 @@
+from base64 import b64encode
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from select import select
+from threading import Thread
 
 import pytest
 import yaml
+from support.browsing import PASSWORD, CookieLogin
 from support.cli import LOCAL_MODE
 from support.server import Reply
 
-from e2e_verification.app.init_project import init_project
+from e2e_verification.app.init_project import InitRequest, init_project
 from e2e_verification.app.options import Options
 from e2e_verification.evidence.records import Invocation
 
 FORM = """<form action="/search"><input name="q"><button type="submit">Find</button></form>
-<form method="post"><input name="tenant" type="hidden"><input type="email" id="input-4711" name="user[email]">
+<form method="post"><input name="tenant" type="hidden"><input type="text" id="input-4711" name="user[email]">
 <input type="password" name="user[${pw}]"><button type="submit">Enter</button></form>"""
 ACCOUNT = {"username": "${account.id}", "password": "${account.password}"}
 FIELDS = {"properties": {"email": {}, "password": {}}}
@@ -100,7 +105,7 @@ def test_on_a_terminal_it_asks_for_what_it_cannot_find(cli, server):
     answers = iter(["boss, clerk", "/rest", "/enter", "username", "password", "jwt", "/self", "/door"])
     options = Options(Invocation(target_mode=LOCAL_MODE))
 
-    started = init_project(options, server.url, [], "", Path("e2e"), lambda *_: next(answers))
+    started = init_project(options, InitRequest(server.url), lambda *_: next(answers))
 
     profile = profile_of(cli)
     assert profile["api_login"] == {"path": "/enter", "body": ACCOUNT, "token_path": "jwt", "whoami": {"path": "/self"}}
@@ -171,6 +176,7 @@ def test_nothing_is_overwritten(cli, server):
         (["http://me:sample-secret@127.0.0.1"], "without a user name or password"),
         (["URL", "--role", "a b"], "one --role for each role"),
         (["URL", "--role", "a-b", "--role", "a_b"], "would be those of a-b"),
+        (["URL", "--role", "a=shop"], "the path of its login"),
         (["URL", "--openapi", "gone.yaml"], "gone.yaml: cannot be read"),
     ],
 )
@@ -196,3 +202,126 @@ def test_a_description_that_spans_files_is_named_where_it_lies(cli, server):
 
     assert profile_of(cli)["openapi"] == "../api/main.yaml"
     assert list(cli.folder.glob("e2e/openapi.*")) == []
+
+
+def doctor(cli, env):
+    return cli("doctor", "--login", "--config", "e2e/profile.yaml", "--json", env=env)
+
+
+def fixes_in(result):
+    return [fix["line"] for check in result.json["checks"] for fix in check["fixes"]]
+
+
+def test_where_every_address_leads_to_the_login_no_guess_becomes_the_whoami(cli, server):
+    server.on("GET /admin/.*[^/]", lambda request: Reply(301, headers={"location": request.path + "/"}))
+    server.on("GET /admin/(.*/)?", Reply(302, headers={"location": "/admin/login/"}))
+    server.on("GET /admin/login/", FORM)
+
+    for folder, url, whoami in (("e2e", "/admin/", "/"), ("other", "", "/admin/")):
+        result = cli("init", server.url + url, "--dir", folder)
+
+        profile = yaml.safe_load((cli.folder / folder / "profile.yaml").read_text("utf-8"))
+        assert profile["api_login"]["whoami"] == {"path": whoami, "base": "web"}
+        assert "without a browser, what the login page sends was not seen" in result.stdout
+
+
+def test_a_server_that_hangs_up_after_each_answer_without_saying_so_is_read(cli):
+    class HangsUp(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            status, body = {"/": (302, ""), "/door": (200, FORM)}.get(self.path, (404, ""))
+            self.wfile.write(
+                f"HTTP/1.1 {status} X\r\nLocation: /door\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+            )
+            select([self.connection], [], [], 5)  # It hangs up only once the next request is there.
+            self.close_connection = True
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), HangsUp) as httpd:
+        Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
+        cli("init", f"http://127.0.0.1:{httpd.server_port}")
+        httpd.shutdown()
+
+    assert profile_of(cli)["browser_login"]["path"] == "/door"
+
+
+def behind_basic(server, pair):
+    """Let the server answer only those who send this user name and password."""
+    answer, challenge = server.answer, Reply(401, "Who is it?", {"www-authenticate": 'Basic realm="staging"'})
+    header = f"Basic {b64encode(pair.encode()).decode()}"
+    server.answer = lambda request: answer(request) if request.headers.get("authorization") == header else challenge
+
+
+def test_a_basic_challenge_gives_a_basic_login(cli, server):
+    server.on("GET /", "<h1>Reports</h1>")
+    behind_basic(server, "boss:sample-password-1")
+
+    result = cli("init", server.url, "--role", "boss")
+
+    assert profile_of(cli)["api_login"] == {"type": "basic", "whoami": {"path": "/", "base": "web"}}
+    assert "--basic-auth USER" in result.stdout
+    codes = [doctor(cli, {"E2E_BOSS_PASSWORD": each}).exit_code for each in ("sample-password-1", "sample-other-1")]
+    assert codes == [0, 3]
+
+
+def test_a_gate_before_a_login_goes_into_the_defaults_and_doctor_misses_it(cli, server):
+    login = CookieLogin(server)
+    server.on("GET /(home)?", login.only(lambda user: f"<h1>{user}</h1>"))
+    behind_basic(server, "staging:sample-gate-password")
+    env = {"E2E_GATE_PASSWORD": "sample-gate-password", "E2E_BOSS_PASSWORD": PASSWORD}
+    init = ("init", server.url, "--role", "boss", "--basic-auth", "staging")
+
+    assert "set E2E_GATE_PASSWORD" in cli(*init).stderr
+    assert "is E2E_GATE_PASSWORD right?" in cli(*init, env={"E2E_GATE_PASSWORD": "sample-other"}).stderr
+    cli(*init, env=env)
+
+    profile = profile_of(cli)
+    assert len(server.seen("POST .*")) == 1
+    del profile["browser_login"]
+    cli.write("e2e/profile.yaml", profile)
+    assert doctor(cli, env).exit_code == 0
+    assert profile["defaults"].pop("basic_auth") == {"id": "staging", "password_env": "E2E_GATE_PASSWORD"}
+    cli.write("e2e/profile.yaml", profile)
+    assert fixes_in(doctor(cli, env)) == ["basic_auth: {id: GATE_USER, password_env: E2E_GATE_PASSWORD}"]
+
+
+def test_a_form_that_takes_only_an_email_address_needs_the_ids(cli, server):
+    server.on("GET /login", FORM.replace('type="text"', 'type="email"'))
+
+    result = cli("init", server.url, "--role", "boss", env={"E2E_BOSS_PASSWORD": PASSWORD})
+
+    assert "set E2E_BOSS_ID in" in result.stdout and server.seen("POST .*") == []
+
+
+def test_a_password_that_may_be_for_anything_is_not_sent(cli, server):
+    CookieLogin(server)
+
+    cli("init", server.url, env={"ADMIN_PASSWORD": PASSWORD})
+
+    assert server.seen("POST .*") == []
+
+
+def test_doctor_finds_a_whoami_and_sends_no_password_twice(app):
+    login = yaml.safe_load(app.profile().read_text())["api_login"] | {"whoami": {"path": "/gone"}}
+    app.profile(api_login=login)
+    app.server.on("GET /api/user", {"login": "clerk"})  # It names the role, and a stranger gets it too.
+
+    result = app.cli(
+        "doctor", "--login", "--config", "profile.yaml", "--json", env=app.env | {"BOSS_PASSWORD": "wrong-1"}
+    )
+
+    assert fixes_in(result) == ['whoami: {path: /me, expect: {json: {$.login: "${account.id}"}}}']
+    assert [each.json["user"] for each in app.server.seen("POST .*")] == ["boss", "clerk"]
+
+
+def test_the_description_is_read_as_every_role(app):
+    def described(request):
+        return {"openapi": "3.0.0", "paths": {f"/of-{app.who(request)}": {"get": {}}}}
+
+    app.server.on("GET /api/spec", described)
+    app.profile()
+    app.cli("discover", "--config", "profile.yaml", "--openapi", f"{app.server.url}/api/spec", env=app.env)
+
+    assert {each.path for each in app.server.seen("GET /api/of-.*")} == {
+        f"/api/of-{it}" for it in (None, "boss", "clerk")
+    }

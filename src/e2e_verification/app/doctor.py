@@ -7,7 +7,7 @@ import shutil
 from collections import Counter
 from collections.abc import Awaitable, Iterator, Mapping
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import httpx
 from pydantic import BaseModel
@@ -16,7 +16,7 @@ from e2e_verification.app.options import Options
 from e2e_verification.checks.logged_in import prove_logged_in
 from e2e_verification.documents.models.base import CamelCase
 from e2e_verification.documents.models.profile import Profile, Role
-from e2e_verification.drivers.auth.http_session import http_session
+from e2e_verification.drivers.auth.http_session import HttpSession, http_session
 from e2e_verification.drivers.auth.session import Session
 from e2e_verification.drivers.browser.locate import describe_browser
 from e2e_verification.drivers.endpoints import Endpoint, connect, in_container, look_up
@@ -29,7 +29,13 @@ from e2e_verification.evidence.verdicts import Verdict
 from e2e_verification.loading.traversal import every_check
 from e2e_verification.reports.wording import one_line
 
+if TYPE_CHECKING:
+    from e2e_verification.discovery.init.fixes import LoginKind, Standing
+
 Health = Literal["PASS", "WARN", "BLOCKED"]
+
+_NO_WHOAMI = "it has no `whoami`, so a refusal cannot always be told from a dead session"
+_STOPPED = "the guard stops a request that the pages send by themselves"
 
 
 class Runtime(BaseModel):
@@ -48,12 +54,26 @@ class Runtime(BaseModel):
     ca: str
 
 
+class Remedy(BaseModel):
+    """A line to paste into the profile, and where."""
+
+    place: str
+    line: str
+
+
 class HealthCheck(BaseModel):
     """One line of `doctor`'s findings."""
 
     status: Health
     check: str
     detail: str
+    fixes: list[Remedy] = []
+
+    def lines(self) -> Iterator[str]:
+        """Yield it as the terminal shows it. A fix has a line to itself, so that it can be copied."""
+        yield f"{self.status:<8}{self.check}: {one_line(self.detail, 900)}"
+        for fix in self.fixes:
+            yield from (f"        Put this {one_line(fix.place, 200)}:", f"          {fix.line}")
 
 
 class Diagnosis(CamelCase):
@@ -69,7 +89,7 @@ class Diagnosis(CamelCase):
     def text(self) -> str:
         """Return it as the terminal shows it."""
         facts = [f"{name:<16} {'none' if value is None else value}" for name, value in self.runtime]
-        checks = [f"{each.status:<8}{each.check}: {one_line(each.detail, 600)}" for each in self.checks]
+        checks = [line for each in self.checks for line in each.lines()]
         counts = ", ".join(f"{count} {name}" for name, count in self.summary.items())
         return "\n".join([*facts, f"{'target_mode':<16} {self.target_mode}", "", *checks, "", counts])
 
@@ -142,8 +162,7 @@ async def _examine(target: Target, endpoints: list[Endpoint], *, tcp: bool, logi
     checks += [HealthCheck(status="WARN", check="profile", detail=warning) for warning in warnings]
     try:
         if login:
-            attempts = (each for role in target.profile.roles for each in _logins(role, target))
-            checks += [await _tried(name, "logged in", attempt) for name, attempt in attempts]
+            checks += await _try_logins(target)
     finally:
         await target.resources.close()
     return checks
@@ -197,13 +216,51 @@ def _credentials(role: Role, target: Target) -> Iterator[HealthCheck]:
             )
 
 
-def _logins(role: Role, target: Target) -> Iterator[tuple[str, Awaitable[None]]]:
+async def _try_logins(target: Target) -> list[HealthCheck]:
+    checks: list[HealthCheck] = []
+    mended: set[object] = set()  # Roles that share their logins and their trouble get one answer.
+    for role in target.profile.roles:
+        rows: dict[LoginKind, HealthCheck] = {}
+        standings: dict[LoginKind, Standing] = {}
+        for kind, session in _sessions(role, target):
+            row = rows[kind] = await _tried(f"login:{role.name}:{kind}", "logged in", _proven(session))
+            proven = session.whoami or _borrows_cookies(session)
+            standings[kind] = "failed" if row.status == "BLOCKED" else "proven" if proven else "without whoami"
+        checks += rows.values()
+        trouble = (id(role.api_login), id(role.browser_login), id(role.whoami), *standings.items())
+        if set(standings.values()) <= {"proven"} or trouble in mended or not _has_its_account(role, target):
+            continue
+        from e2e_verification.discovery.init.fixes import Mender
+
+        fixes = await Mender(target, role, standings).fixes()
+        if fixes or "failed" not in standings.values():
+            mended.add(trouble)
+        for kind, row in rows.items():
+            own = [Remedy(place=fix.place, line=fix.line) for fix in fixes if fix.login == kind]
+            if standings[kind] == "failed":
+                row.fixes = own
+            elif own:
+                detail = _STOPPED if standings[kind] == "proven" else _NO_WHOAMI
+                checks.append(HealthCheck(status="WARN", check=f"profile:{kind}_login", detail=detail, fixes=own))
+    return checks
+
+
+def _borrows_cookies(session: Session) -> bool:
+    """Return whether a session has the browser's cookies, and with them the browser's proof."""
+    return isinstance(session, HttpSession) and session.login.type == "browser" and not session.login.token_from
+
+
+def _has_its_account(role: Role, target: Target) -> bool:
+    return all(each.status == "PASS" for each in _credentials(role, target))
+
+
+def _sessions(role: Role, target: Target) -> Iterator[tuple["LoginKind", Session]]:
     if role.account and (role.api_login or target.profile.api_login):
-        yield f"login:{role.name}:api", _proven(http_session(target, role))
+        yield "api", http_session(target, role)
     if role.account and (role.browser_login or target.profile.browser_login):
         from e2e_verification.drivers.browser.session import browser_session
 
-        yield f"login:{role.name}:browser", _proven(browser_session(target, role))
+        yield "browser", browser_session(target, role)
 
 
 async def _proven(session: Session) -> None:

@@ -22,23 +22,29 @@ def _ask(question: str, default: str) -> str:
     return str(prompt(question, default=default, show_default=bool(default))).strip()
 
 
-@command("target_mode host_alias")
+@command("env_files target_mode host_alias")
 def init(
     options: "Options",
     as_json: bool,
     url: Annotated[str, Argument(metavar="URL", help="The application, its API or its login page.")],
     roles: Annotated[
-        list[str] | None, Option("--role", metavar="NAME", help="A role that logs in. Repeatable.")
+        list[str] | None,
+        Option("--role", metavar="NAME[=PATH]", help="A role, and where it logs in if not at the page. Repeatable."),
     ] = None,
     openapi: OpenApi = "",
     folder: Annotated[Path, Option("--dir", metavar="DIR", help="Where the files go.")] = Path("e2e"),
     api_base: Annotated[str, Option("--api-base", metavar="URL", help="The API, if it is at another origin.")] = "",
+    gate: Annotated[
+        str, Option("--basic-auth", metavar="USER", help="For a gate of HTTP Basic, with E2E_GATE_PASSWORD.")
+    ] = "",
 ) -> Output:
     """Look at an application, and write a starter profile and workflow for it."""
-    from e2e_verification.app.init_project import init_project
+    from e2e_verification.app.init_project import InitRequest, init_project
 
     made = init_project(
-        options, url, roles or [], openapi, folder, _ask if sys.stdin.isatty() and not as_json else None
+        options,
+        InitRequest(url, roles or [], openapi, folder, gate),
+        _ask if sys.stdin.isatty() and not as_json else None,
     )
     return Output(made.model_dump(by_alias=True), made.text())
 

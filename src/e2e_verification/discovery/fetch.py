@@ -1,9 +1,14 @@
 """Single reads through the guard, for what is no access row: login pages, OpenAPI documents."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import reduce
+
 from e2e_verification.discovery.openapi.spec import Spec, parse_spec
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.parse.text_files import MAX_BYTES
+from e2e_verification.documents.values import Json, dump_json
 from e2e_verification.drivers.auth.http_session import http_session
 from e2e_verification.drivers.errors import CHECK_ERRORS
 from e2e_verification.drivers.http.build import parse_url
@@ -24,22 +29,45 @@ async def get(
     return await session.send(Request("GET", parse_url(url), HTML if page else {}, follow_redirects=follow), Permit())
 
 
-async def fetch_spec(target: Target, url: str) -> Spec:
-    """Fetch an OpenAPI description anonymously, or else as the first role that may read it."""
+def asks_for_basic(reply: Response) -> bool:
+    """Return whether an answer is the challenge of HTTP Basic."""
+    challenges = reply.headers.get_list("www-authenticate", split_commas=True)
+    return reply.status == 401 and any(each.lower().split()[:1] == ["basic"] for each in challenges)
+
+
+async def fetch_spec(target: Target, url: str, roles: Sequence[Role] | None = None) -> Spec:
+    """Fetch an OpenAPI description anonymously and as each role, since it may list only what its reader may use."""
     shown = url.partition("?")[0].rpartition("@")[2]
     try:
-        target.guard.allow_reading(origin_of(parse_url(url)))
-        for role in (None, *(role for role in target.profile.roles if role.account)):
-            reply = await get(target, url, role)
-            if reply.status not in (401, 403):
-                break
+        origin = origin_of(parse_url(url))
+        target.guard.allow_reading(origin)
+        replies = [await get(target, url)]
     except CHECK_ERRORS as error:
         raise InvalidInput(f"--openapi {shown}: {error}") from None
-    if not reply.ok:
+    for role in target.profile.roles if roles is None else roles:
+        if role.account and origin in target.addresses.origins_of(role):
+            with suppress(*CHECK_ERRORS):  # Whoever needs the role says that it cannot log in.
+                replies.append(await get(target, url, role))
+    given = {reply.body: reply for reply in replies if reply.ok}
+    specs = []
+    for reply in given.values():
+        try:
+            specs.append(spec_in(reply, shown))
+        except InvalidInput:  # A stranger may have been led to a login page.
+            if not specs and reply is [*given.values()][-1]:
+                raise
+    if not specs:
         raise InvalidInput(
-            f"--openapi {shown}: it answers {reply.status}; correct the URL, or save it and name the file"
+            f"--openapi {shown}: it answers {replies[-1].status}; correct the URL, or save it and name the file"
         )
-    return spec_in(reply, shown)
+    roots: list[Json] = [each.root for each in specs]
+    return specs[0] if len(specs) == 1 else parse_spec(dump_json(reduce(_joined, roots)), shown)
+
+
+def _joined(one: Json, other: Json) -> Json:
+    if not (isinstance(one, dict) and isinstance(other, dict)):
+        return one
+    return other | {key: _joined(value, other.get(key)) for key, value in one.items()}
 
 
 def spec_in(reply: Response, name: str) -> Spec:

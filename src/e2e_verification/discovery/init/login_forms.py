@@ -25,6 +25,8 @@ class LoginForm:
     id_field: str
     password_field: str
     scripted: bool  # A script draws or sends it, so it works only in a browser.
+    takes_email: bool = False  # The browser accepts nothing else as the user name.
+    mentions_email: bool = False
 
 
 def login_form_in(html: str, path: str, *, scripted: bool = False) -> LoginForm | None:
@@ -49,6 +51,8 @@ def login_form_in(html: str, path: str, *, scripted: bool = False) -> LoginForm 
                 names[0],
                 names[1],
                 scripted or not posts,
+                str(user.get("type")).lower() == "email",
+                "mail" in str(user.attrs).lower(),
             )
     return None
 

@@ -1,12 +1,13 @@
 """The files that `init` writes."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from e2e_verification.discovery.draft.yaml_file import HEADING, flow
-from e2e_verification.discovery.init.detect import Detected
+from e2e_verification.discovery.draft.yaml_file import HEADING, comment, flow
+from e2e_verification.discovery.init.detect import GATE_ADVICE, GATE_PASSWORD, Detected
+from e2e_verification.discovery.init.login_forms import LoginForm
 from e2e_verification.discovery.openapi.logins import ID, KEY, PASSWORD, takes_basic
 from e2e_verification.discovery.openapi.spec import Node, mapping
 from e2e_verification.documents.values import Json, as_text, dump_json, literal
@@ -42,14 +43,28 @@ class Starter:
 
     found: Detected
     roles: Sequence[str]  # Those that log in.
-    known: Collection[str] = ()  # The names in an env file that is already there.
+    known: Collection[str] = ()  # The names of the variables that are set already.
+    login_paths: Mapping[str, str] = field(default_factory=dict)  # By role: the path of its login, if not the page's.
     spec_in_place: str = ""  # The way from the profile to an OpenAPI description that is not to be copied.
 
     @property
     def secrets(self) -> list[str]:
         """The variables that must be set."""
-        parts = {"PASSWORD": self._uses_passwords, "API_KEY": self._uses_keys}
-        return [self._variable(role, part) for role in self.roles for part, is_used in parts.items() if is_used]
+        gate = [GATE_PASSWORD] if self.found.gate else []
+        return [*(name for role in self.roles for name in self.secrets_of(role)), *gate]
+
+    def secrets_of(self, role: str) -> list[str]:
+        """Return the variables that must be set for one role to log in."""
+        parts = {"ID": self._needs_ids, "PASSWORD": self._uses_passwords, "API_KEY": self._uses_keys}
+        return [self._variable(role, part) for part, is_used in parts.items() if is_used]
+
+    @property
+    def knows_a_secret(self) -> bool:
+        return any(self._variable(role, part) in self.known for role in self.roles for part in ("PASSWORD", "API_KEY"))
+
+    @property
+    def _needs_ids(self) -> bool:
+        return bool(self.found.form and self.found.form.takes_email)
 
     def _variable(self, role: str, part: str) -> str:
         # No other prefix will do: DB_ADMIN_PASSWORD is not for the application's login.
@@ -93,14 +108,33 @@ class Starter:
             yield f"  api_base: {flow(literal(join(found.site, found.api)))}"
         else:
             yield f"  # api_base: {flow(literal(found.site + '/api'))}  # No API was found."
-        yield from ("", *self._api_login(), "", *self._browser_login(), "", *self._roles(), "")
+        if found.gate:
+            yield f"  basic_auth: {flow({'id': literal(found.gate), 'password_env': GATE_PASSWORD})}"
+        by_graphql = "graphql" in (found.api_login or {})
+        if endpoints := dict.fromkeys([*found.graphql, *(self.login_paths.values() if by_graphql else ())]):
+            yield from ("", f"graphql: {flow([*endpoints])}  # A query to these is a read, and a mutation a write.")
+        yield from ("", *self._api_login(), "")
+        yield from () if self.login_paths and found.form else (*self._browser_login(), "")
+        yield from (*self._roles(), "")
         yield from (
             "# Values for path parameters, where `discover` finds none or the wrong ones.",
             "# vars: {order_id: 7}",
             "",
         )
+        yield from self._risks()
+
+    def _risks(self) -> Iterator[str]:
+        found = self.found
         yield "# A GET counts as read-only, and `discover` may send it. Name here any that changes something."
-        yield from ("# risks:", '#   - {path: "/reports/*/rebuild", risk: write}')
+        yield "risks:"
+        yield '  # - {path: "/reports/*/rebuild", risk: write}'
+        for rule in found.tracking:
+            yield f"  - {flow(rule | {'drop': True})}  # The pages track visits with it. It is never sent."
+        for rule in found.stray_writes:
+            what = f"{rule['method']} {rule['path']} {rule.get('operation', '')}".strip()
+            yield "  " + comment(f"TODO: a page sends {what} by itself, and the guard stops that.")
+            yield "  # Drop it, or, if you know that it changes nothing, put `risk: read-only` for `drop: true`."
+            yield f"  # - {flow(rule | {'drop': True})}"
 
     def _api_login(self) -> Iterator[str]:
         found, form = self.found, self.found.form
@@ -110,42 +144,71 @@ class Starter:
                 yield "  # TODO: these field names and token_path are only the usual ones; `doctor --login` tries them."
             if self._uses_keys and found.spec and takes_basic(found.spec):
                 yield "  # Without keys, `type: basic` and no `send` works too, but far more slowly."
+            if found.challenged and found.api_login == {"type": "basic"} and not found.logged_in_as:
+                yield f"  # TODO: is HTTP Basic only a gate before the application's own login? {GATE_ADVICE}."
+            is_by_request = not found.api_login.keys() & {"type", "token_path"}
+            if is_by_request and not found.token_is_known:
+                yield "  # If the answer holds a token and sets no cookie, `doctor --login` gives the line for that."
             yield from _keys(found.api_login)
-            yield from _whoami(found.api_whoami, "{path: /me}")
+            yield from _whoami(found.api_whoami)
         elif form and form.scripted:
             yield from ("api_login:", "  type: browser  # Requests carry the cookies of the browser's login.")
-            yield "  # TODO: if the page keeps a token instead, say where: token_from: {local_storage: KEY}"
-            yield from _whoami(found.api_whoami, "{path: /me}")
+            yield "  # If the page keeps a token instead, `doctor --login` gives the line for that."
+            yield from _whoami(found.api_whoami)
         elif form:
-            fields: Node = {literal(form.id_field): ID, literal(form.password_field): PASSWORD}
             yield "api_login:  # Requests carry the cookies that the login form gives."
-            yield from _keys(
-                {"type": "form", "base": "web", "path": literal(form.path), "form": fields, "csrf": found.csrf}
-            )
-            yield from _whoami(found.page_whoami or found.api_whoami, "{path: /account, base: web}")
+            yield from _keys(self._form_login(form))
+            yield from _whoami(found.page_whoami or found.api_whoami)
         else:
             yield _API_LOGIN_TO_DO
 
-    def _browser_login(self) -> Iterator[str]:
+    def _browser_login(self, anchor: str = "") -> Iterator[str]:
         form = self.found.form
         if form is None:
             yield _BROWSER_LOGIN_TO_DO
             return
-        yield "browser_login:"
+        yield f"browser_login:{anchor}"
         keys = ("path", "id_selector", "password_selector", "submit_selector")
         yield from _keys({key: literal(getattr(form, key)) for key in keys} | {"csrf": self.found.csrf})
-        yield from _whoami(self.found.page_whoami, "{route: /account}")
+        if self.found.refresh:
+            yield f"  refresh: {flow(self.found.refresh)}  # The pages renew the session with it, so it is let out."
+        yield from _whoami(self.found.page_whoami)
 
     def _roles(self) -> Iterator[str]:
         yield "roles:  # Two accounts of one kind show whether one can read the other's data."
+        at_the_page = [role for role in self.roles if role not in self.login_paths]
         for role in self.roles:
-            account: Node = {"id": role, "id_env": self._variable(role, "ID")}
+            account: Node = {} if self._needs_ids else {"id": role}
+            account["id_env"] = self._variable(role, "ID")
             account |= {"password_env": self._variable(role, "PASSWORD")} if self._uses_passwords else {}
             yield f"  - name: {flow(role)}"
             yield f"    account: {flow(account)}"
             if self._uses_keys:
                 yield f"    vars: {flow({'api_key': '${env:' + self._variable(role, 'API_KEY') + '}'})}"
+            if role in self.login_paths:
+                yield from (f"    {line}" for line in self._own_login(self.login_paths[role]))
+            elif self.login_paths and self.found.form:  # A shared `browser_login` would be every role's.
+                lines = self._browser_login(" &pages") if role == at_the_page[0] else ["browser_login: *pages"]
+                yield from (f"    {line}" for line in lines)
         yield f"  - name: {ANONYMOUS}  # No account: it never logs in."
+
+    def _own_login(self, path: str) -> Iterator[str]:
+        found = self.found
+        if not (found.api_login or {}).keys() & {"path", "graphql"}:
+            if found.form and not found.form.scripted and not found.api_login:
+                yield from ("api_login:", *_keys(self._form_login(found.form) | {"path": path}))
+            else:
+                yield comment(f"TODO: no login request was seen that could go to {path}; give the role an api_login.")
+            return
+        login, whoami = dict(found.api_login or {}), dict(found.api_whoami or {})
+        login["endpoint" if "graphql" in login else "path"] = path
+        whoami |= {"endpoint": path} if "graphql" in login and "graphql" in whoami else {}
+        yield "api_login:  # The shared login at another address. The role does not use the login page."
+        yield from _keys(login | {"whoami": whoami or None})
+
+    def _form_login(self, form: LoginForm) -> Node:
+        fields: Node = {literal(form.id_field): ID, literal(form.password_field): PASSWORD}
+        return {"type": "form", "base": "web", "path": literal(form.path), "form": fields, "csrf": self.found.csrf}
 
     @property
     def _uses_passwords(self) -> bool:
@@ -161,17 +224,18 @@ class Starter:
     def _variables(self) -> Iterator[str]:
         yield "# Copy this to .env and fill it in. Never commit that file; in CI, set the same variables as secrets."
         yield from (f"{name}=" for name in self.secrets)
-        yield from ("", "# Only for an account whose user name is not that of its role:")
-        yield from (f"# {self._variable(role, 'ID')}=" for role in self.roles)
+        if not self._needs_ids:
+            yield from ("", "# Only for an account whose user name is not that of its role:")
+            yield from (f"# {self._variable(role, 'ID')}=" for role in self.roles)
 
 
 def _keys(keys: dict[str, Json]) -> Iterator[str]:
     return (f"  {key}: {flow(value)}" for key, value in keys.items() if value is not None)
 
 
-def _whoami(read: Node | None, example: str) -> Iterator[str]:
+def _whoami(read: Node | None) -> Iterator[str]:
     if read:
         yield "  # It holds only while the role is logged in, which tells a refusal from a dead session."
-        yield f"  whoami: {flow(read | {key: literal(as_text(read[key])) for key in read.keys() & {'path', 'route'}})}"
+        yield f"  whoami: {flow(read)}"
     else:
-        yield f"  # TODO: name a read that every role gets only while it is logged in, as in whoami: {example}"
+        yield "  # TODO: no `whoami` was found, a read that only a logged-in role gets. `doctor --login` looks for one."

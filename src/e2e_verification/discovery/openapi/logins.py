@@ -15,7 +15,8 @@ _ID_FIELD = re.compile(r"user_?(?:name|id)?|login|e?_?mail|identi(?:ty|fier)|acc
 _PASSWORD_FIELD = re.compile(r"pass(?:word|wd)?|pwd", re.IGNORECASE)
 _TOKEN_FIELDS = (r"access_?token", r"(?:auth_?|id_?)?token", r"access|jwt|key")
 _WHOAMI = re.compile(
-    r"(?:/[\w-]+){0,3}/(?:me|whoami|myself|self|current[_-]?user|userinfo)/?|/(?:user|account|profile)/?"
+    r"(?:/[\w-]+){0,3}/(?:me|whoami|myself|self|current[_-]?user|userinfo|viewer)/?|/(?:user|account|profile)/?",
+    re.IGNORECASE,
 )
 
 
@@ -96,10 +97,15 @@ def _key_headers(spec: Spec, value: str, place: str) -> Iterator[Json]:
             yield {name: prefix + value} if place == "header" else {"Cookie": f"{name}={value}"}
 
 
+def names_the_caller(path: str) -> bool:
+    """Say whether a path is named like one that tells who is logged in."""
+    return bool(_WHOAMI.fullmatch(path))
+
+
 def whoamis_in(spec: Spec, base_path: str) -> list[Node]:
     """Return the addresses that may say who is logged in, the likeliest first."""
     reads = [each for each in spec.operations if each.method == "GET" and not each.public and each.is_under(base_path)]
-    likely = sorted((each for each in reads if _WHOAMI.fullmatch(each.path)), key=lambda each: len(each.path))
+    likely = sorted((each for each in reads if names_the_caller(each.path)), key=lambda each: len(each.path))
     return [{"path": each.under(base_path), **_names_the_account(spec, each)} for each in likely]
 
 
