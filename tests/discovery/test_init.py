@@ -176,6 +176,7 @@ def test_nothing_is_overwritten(cli, server):
         (["http://me:sample-secret@127.0.0.1"], "without a user name or password"),
         (["URL", "--role", "a b"], "one --role for each role"),
         (["URL", "--role", "a-b", "--role", "a_b"], "would be those of a-b"),
+        (["URL", "--basic-auth", "me:sample-secret"], "takes only the user name"),
         (["URL", "--role", "a=shop"], "the path of its login"),
         (["URL", "--openapi", "gone.yaml"], "gone.yaml: cannot be read"),
     ],
@@ -246,22 +247,36 @@ def test_a_server_that_hangs_up_after_each_answer_without_saying_so_is_read(cli)
 
 
 def behind_basic(server, pair):
-    """Let the server answer only those who send this user name and password."""
+    """Let the server answer only those who send this user name and password. Returns the wrong ones that come."""
     answer, challenge = server.answer, Reply(401, "Who is it?", {"www-authenticate": 'Basic realm="staging"'})
     header = f"Basic {b64encode(pair.encode()).decode()}"
-    server.answer = lambda request: answer(request) if request.headers.get("authorization") == header else challenge
+    wrong = []
+
+    def guarded(request):
+        sent = request.headers.get("authorization")
+        wrong.extend([sent] if sent not in (None, header) else [])
+        return answer(request) if sent == header else challenge
+
+    server.answer = guarded
+    return wrong
 
 
 def test_a_basic_challenge_gives_a_basic_login(cli, server):
     server.on("GET /", "<h1>Reports</h1>")
-    behind_basic(server, "boss:sample-password-1")
+    refused = behind_basic(server, "boss:sample-password-1")
 
     result = cli("init", server.url, "--role", "boss")
 
     assert profile_of(cli)["api_login"] == {"type": "basic", "whoami": {"path": "/", "base": "web"}}
     assert "--basic-auth USER" in result.stdout
-    codes = [doctor(cli, {"E2E_BOSS_PASSWORD": each}).exit_code for each in ("sample-password-1", "sample-other-1")]
-    assert codes == [0, 3]
+    assert doctor(cli, {"E2E_BOSS_PASSWORD": "sample-password-1"}).exit_code == 0
+    wrong = {"E2E_BOSS_PASSWORD": "sample-other-1"}
+    assert doctor(cli, wrong).exit_code == 3
+    assert (
+        "are the id and password right?"
+        in cli("init", server.url, "--role", "boss", "--dir", "other", env=wrong).stdout
+    )
+    assert len(refused) == 2  # Once for each command.
 
 
 def test_a_gate_before_a_login_goes_into_the_defaults_and_doctor_misses_it(cli, server):

@@ -225,7 +225,10 @@ async def _try_logins(target: Target) -> list[HealthCheck]:
         for kind, session in _sessions(role, target):
             row = rows[kind] = await _tried(f"login:{role.name}:{kind}", "logged in", _proven(session))
             proven = session.whoami or _borrows_cookies(session)
-            standings[kind] = "failed" if row.status == "BLOCKED" else "proven" if proven else "without whoami"
+            if row.status == "BLOCKED":
+                standings[kind] = "rejected" if session.was_rejected else "failed"
+            else:
+                standings[kind] = "proven" if proven else "without whoami"
         checks += rows.values()
         trouble = (id(role.api_login), id(role.browser_login), id(role.whoami), *standings.items())
         if set(standings.values()) <= {"proven"} or trouble in mended or not _has_its_account(role, target):
@@ -233,11 +236,11 @@ async def _try_logins(target: Target) -> list[HealthCheck]:
         from e2e_verification.discovery.init.fixes import Mender
 
         fixes = await Mender(target, role, standings).fixes()
-        if fixes or "failed" not in standings.values():
+        if fixes or all(row.status == "PASS" for row in rows.values()):
             mended.add(trouble)
         for kind, row in rows.items():
             own = [Remedy(place=fix.place, line=fix.line) for fix in fixes if fix.login == kind]
-            if standings[kind] == "failed":
+            if row.status == "BLOCKED":
                 row.fixes = own
             elif own:
                 detail = _STOPPED if standings[kind] == "proven" else _NO_WHOAMI

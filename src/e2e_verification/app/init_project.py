@@ -83,6 +83,8 @@ def init_project(options: Options, request: InitRequest, ask: Ask | None) -> Ini
     _refuse_to_overwrite(folder, [PROFILE, WORKFLOW, ACCESS, ENV_EXAMPLE])
     named = request.roles or (ask("Roles, separated by spaces", _USUAL_ROLES).split() if ask else [])
     names, login_paths = _roles(named or _USUAL_ROLES.split())
+    if ":" in request.gate:
+        raise InvalidInput(f"--basic-auth takes only the user name; put the password in {GATE_PASSWORD}")
     found.api, found.gate = options.invocation.api_base.rstrip("/") or found.api, request.gate
     if request.openapi and not is_absolute(request.openapi):
         found.spec = read_spec(Path(request.openapi))

@@ -13,7 +13,14 @@ from e2e_verification.discovery.fetch import asks_for_basic, get
 from e2e_verification.discovery.init.detect import GATE_PASSWORD
 from e2e_verification.discovery.init.seen_login import login_like, sends_a_token, session_of, with_token
 from e2e_verification.discovery.init.traffic import Watched, address_of, endpoint_of, endpoints_of
-from e2e_verification.discovery.init.whoami import Candidate, find_whoami, pages_from, seen_in, usual_in_api
+from e2e_verification.discovery.init.whoami import (
+    Candidate,
+    find_whoami,
+    landing_route,
+    pages_from,
+    seen_in,
+    usual_in_api,
+)
 from e2e_verification.discovery.openapi.logins import ID, PASSWORD
 from e2e_verification.discovery.openapi.spec import Node, spec_of
 from e2e_verification.documents.models.logins import ApiLogin, BrowserLogin
@@ -27,7 +34,8 @@ from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.target import Target
 
 LoginKind = Literal["api", "browser"]
-Standing = Literal["proven", "without whoami", "failed"]
+Standing = Literal["proven", "without whoami", "failed", "rejected"]
+FAILURES = frozenset({"failed", "rejected"})
 
 _TOKEN_KEYS = ("token_path", "token_from", "send", "expected_status")
 
@@ -74,10 +82,10 @@ class Mender:
 
     async def _search(self) -> AsyncIterator[Fix]:
         api, browser = (self._standings.get(kind, "proven") for kind in ("api", "browser"))
-        if "failed" in (api, browser) and await self._meets_a_gate():
+        if FAILURES & {api, browser} and await self._meets_a_gate():
             gate: Node = {"id": "GATE_USER", "password_env": GATE_PASSWORD}
             place = "under defaults, with the user name of the gate that asks for HTTP Basic"
-            yield Fix.of("api" if api == "failed" else "browser", place, "basic_auth", gate)
+            yield Fix.of("api" if api in FAILURES else "browser", place, "basic_auth", gate)
             return
         watched = None
         if self._page and self._can_watch and self._page_took_the_password():
@@ -94,9 +102,12 @@ class Mender:
                 yield fix
         if self._api is None or api == "proven":
             return
+        # With HTTP Basic, every read is another try of the password.
+        if not watched and (api == "rejected" or (api == "failed" and self._api.type == "basic")):
+            return
         if whoami := await self._api_whoami(self._api, watched):
             yield self._whoami_fix("api", whoami)
-        elif api == "failed" and self._page and watched:
+        elif api in FAILURES and self._page and watched:
             for fix in await self._for_api_login(self._api, await self._rehearse(self._page), watched):
                 yield fix
 
@@ -143,13 +154,11 @@ class Mender:
             reads = chain(pages_from(self._target, watched.landing, watched.html), seen_in(watched))
             if whoami := await find_whoami(session_of(watched), watched.user, reads):
                 return whoami
-        # Only the page has its token. It does for a `whoami` if it shows a stranger the login form.
         from e2e_verification.discovery.init.watch import rehearse
-        from e2e_verification.drivers.browser.snapshot import route_of
 
-        if (await rehearse(self._target, watched.landing, self._role)).form is None:
-            return None
-        return {"route": literal(route_of(watched.landing, self._target.addresses.base("web", self._role)))}
+        # Only the page has its token. It does for a `whoami` if it shows a stranger the login form.
+        route = landing_route(watched)
+        return route if route and (await rehearse(self._target, watched.landing, self._role)).form else None
 
     async def _api_whoami(self, login: ApiLogin, watched: Watched | None) -> Node | None:
         # A session whose `whoami` did not hold still has what its login gave it.

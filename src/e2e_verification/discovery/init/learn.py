@@ -19,6 +19,7 @@ from e2e_verification.discovery.init.traffic import Watched, endpoint_of, path_u
 from e2e_verification.discovery.init.whoami import (
     Candidate,
     find_whoami,
+    landing_route,
     pages_from,
     refuses_a_stranger,
     seen_in,
@@ -76,11 +77,11 @@ class Learner:
             except CHECK_ERRORS as error:
                 found.note(f"{page} cannot be watched in a browser: {error}")
                 return None
-        known = (found.refresh, len(found.graphql))
+        known = len(found.graphql)
         self._take_api(watched)
         await self._take_traffic(watched)
-        if again and watched.login is None and known != (found.refresh, len(found.graphql)):
-            return await self._rehearse_at(page, again=False)  # The page may have needed an answer to those.
+        if again and watched.login is None and known != len(found.graphql):
+            return await self._rehearse_at(page, again=False)  # The page may have needed the answers to its queries.
         return watched
 
     def _take_api(self, watched: Watched) -> None:
@@ -172,7 +173,7 @@ class Learner:
             found.api_login, found.token_is_known = with_token(found.api_login or BY_BROWSER, watched), True
         in_api = await self._look_as(session, watched.user, seen_in(watched))
         if sends_a_token(watched):
-            found.page_whoami = {"route": literal(Detector(target, found).under_site(watched.landing))}
+            found.page_whoami = landing_route(watched)
             return
         pages = chain(self._guessed_page(target), pages_from(target, watched.landing, watched.html))
         found.page_whoami = await find_whoami(session, watched.user, pages) or in_api
@@ -183,9 +184,14 @@ class Learner:
         await session.ensure()
         start = Candidate(httpx.URL(target.addresses.base("web") + "/"), is_page=True)
         if login.type == "basic":
-            reply = await start.ask(session)
-            if reply.status == 401 and found.challenged:
+            # Each read sends the password, so one that is refused must be the last.
+            path = as_text((found.api_whoami or {}).get("path") or "/")
+            first = start if found.challenged else Candidate(httpx.URL(join(target.addresses.base("api"), path)))
+            reply = await first.ask(session)
+            if reply.status == 401:
                 return found.note(f"{role.name} is refused with 401; are the id and password right?")
+            if not (reply.ok or found.challenged):
+                return None
             if found.challenged and (shows_login_form(reply.text) or is_login_page(reply.location or "")):
                 found.note(f"a login of the application's own stands behind HTTP Basic. {GATE_ADVICE}")
         found.logged_in_as, found.guessed = role.name, False

@@ -10,6 +10,7 @@ from bs4 import BeautifulSoup
 from e2e_verification.discovery.init.traffic import SeenRequest, Watched, address_of, endpoint_of, texts_by_keys
 from e2e_verification.discovery.openapi.logins import ID, PASSWORD
 from e2e_verification.discovery.openapi.spec import Node, mapping
+from e2e_verification.documents.graphql.queries import UNKNOWN
 from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.values import Json, as_text, dump_json, leaves_of, literal, map_texts
 from e2e_verification.drivers.auth.http_session import HttpSession, NoLogin
@@ -53,7 +54,11 @@ def login_like(rehearsal: Watched) -> Node | None:
             return dict(BY_BROWSER)
         return {"path": address_of(request.url, rehearsal.target) + query, **method, **keys, **csrf}
     body = mapping(keys.pop("body", None))
-    if len(request.operations) > 1 or not isinstance(query_text := body.get("query"), str):
+    if (
+        len(request.operations) > 1
+        or UNKNOWN in request.operations
+        or not isinstance(query_text := body.get("query"), str)
+    ):
         return dict(BY_BROWSER)
     login: Node = {"graphql": _on_one_line(query_text), "endpoint": endpoint_of(request.url, rehearsal.target)}
     return login | ({"variables": body["variables"]} if body.get("variables") else {}) | keys | csrf

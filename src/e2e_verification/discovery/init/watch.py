@@ -15,7 +15,7 @@ from e2e_verification.documents.models.logins import BrowserLogin
 from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.values import as_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
-from e2e_verification.drivers.auth.login_requests import carries
+from e2e_verification.drivers.auth.login_requests import carries, is_refresh
 from e2e_verification.drivers.browser.login import has_led_on, log_in, login_steps, state_of
 from e2e_verification.drivers.browser.session import BrowserSession
 from e2e_verification.drivers.browser.snapshot import take_snapshot
@@ -82,7 +82,9 @@ async def rehearse(target: Target, url: str, role: Role | None = None) -> Watche
     watched = Watched(target, password=_PASSWORD)
     # A form without a method would put them into the address of a read.
     in_address = Intercept(lambda _, address: carries(address.raw_path, _PASSWORD), "abort")
-    async with _recording(watched, role, Visit(intercepts=[in_address], keep_bodies=True)) as recorder:
+    # A stranger has no session to renew. Some pages wait for that answer before they draw the form.
+    renewal = Intercept(lambda method, address: is_refresh(method, address.path), status=401, body=b"{}")
+    async with _recording(watched, role, Visit(intercepts=[in_address, renewal], keep_bodies=True)) as recorder:
         tab = recorder.tab
         await _open_form(tab, url, watched)
         links = (each.url for each in links_in_page(watched.html, tab.page.url) if not each.acts)

@@ -21,7 +21,7 @@ from e2e_verification.discovery.init.traffic import (
 )
 from e2e_verification.discovery.openapi.logins import ID, names_the_caller, whoamis_in
 from e2e_verification.discovery.openapi.spec import Node, Spec, mapping
-from e2e_verification.documents.values import as_text
+from e2e_verification.documents.values import as_text, literal
 from e2e_verification.drivers.acting_addresses import is_action
 from e2e_verification.drivers.auth.http_session import HttpSession, anonymous_session
 from e2e_verification.drivers.auth.login_forms import is_login_page, shows_login_form
@@ -134,6 +134,15 @@ async def refuses_a_stranger(candidate: Candidate, target: Target) -> bool:
         is_there = bool(candidate.fields) and "data" in mapping(json_in(reply.text))
         return reply.status in (401, 403) or (is_there and _shown(reply, candidate) is None)
     return False
+
+
+def landing_route(watched: Watched) -> Node | None:
+    """Return the page on which a login ended as a `whoami`, unless its address is that role's own."""
+    url = httpx.URL(watched.landing)
+    path = path_under(url, watched.target.addresses.base("web"))
+    route = f"#{url.fragment.partition('?')[0]}" if url.fragment.startswith(("/", "!")) else ""
+    is_shared = _is_for_any_role(Candidate(url.copy_with(path=url.path + route[1:])), watched.user)
+    return {"route": literal(path + route)} if path and is_shared and not is_login_page(watched.landing) else None
 
 
 def _is_for_any_role(candidate: Candidate, user: str) -> bool:
