@@ -132,6 +132,24 @@ def test_a_credential_that_each_page_replaces_carries_over_wherever_it_is_kept(c
     assert len(server.seen("POST /login")) == len(roles)
 
 
+def test_a_page_that_is_open_gets_the_cookie_that_one_beside_it_has_renewed(cli, server):
+    login = CookieLogin(server)
+    waiting, renewed, done = (threading.Event() for _ in range(3))
+    renewal = {"set-cookie": login.cookie_for("clerk")}
+    server.on("GET /home", page("<h1>Home</h1>"))
+    server.on("GET /renews", page("<h1>A</h1>", "fetch('/renew').then(() => fetch('/renewed'))"))
+    server.on("GET /waits", page("<h1>B</h1>", "fetch('/wait').then(() => fetch('/later'))"))
+    server.on("GET /renew", lambda _: waiting.wait(20) and Reply(200, {}, renewal))
+    server.on("GET /renewed", lambda _: renewed.set() or (done.wait(20) and {}))
+    server.on("GET /wait", lambda _: waiting.set() or (renewed.wait(20) and {}))
+    server.on("GET /later", lambda _: done.set() or {})
+    checks = probes("clerk", renews={"route": "/renews"}, waits={"route": "/waits"})
+
+    run_steps(cli, profile(server, roles=[account("clerk")], browser_login=FORM_LOGIN, browser_probes=checks))
+
+    assert [each.headers["cookie"] for each in server.seen("GET /later")] == [f"sid={login.issued[0]}"]
+
+
 def test_a_setup_that_fails_or_writes_blocks_the_role_and_says_what_to_add(cli, server):
     server.on("GET /writes", page("<button onclick=\"fetch('/consent', {method: 'POST'})\">Yes</button>"))
     server.on("GET /disabled", page("<button>Yes</button><input>"))

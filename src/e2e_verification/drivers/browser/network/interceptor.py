@@ -171,13 +171,14 @@ class Interceptor:
             exchange.body = decode(answer.body, content_type).text
         self._record(exchange, visit, answer.status, answer.headers.get("location", ""))
         await paused.fulfil(answer.status, answer.for_the_page, answer.body)
-        await context.identity.start.note_answer(context.playwright, answer.headers.get_list("set-cookie"))
+        if "set-cookie" in answer.headers:
+            await context.identity.start.note_cookies(context.playwright)
 
     async def _on_answer(self, paused: PausedRequest) -> None:
         if paused.id in self._awaited:
             exchange, visit, context, headers = self._awaited.pop(paused.id)
             context.secrets.learn_cookies(paused.answer_headers("set-cookie"))
-            await context.identity.start.note_answer(context.playwright, paused.answer_headers("set-cookie"))
+            await context.identity.start.note_cookies(context.playwright)  # Chromium may not show Set-Cookie here.
             if paused.status is None:
                 _record_failure(exchange, paused.error)
             elif paused.body_is_whole and await wait_if_busy(

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -55,15 +55,9 @@ class StartingState:
         await asyncio.gather(*map(self.note_cookies, [*self._working]))
         return self.state
 
-    async def note_answer(self, context: BrowserContext, set_cookie_headers: Iterable[str]) -> None:
-        """Take over the credentials that an answer has set in a context."""
-        names = {line.partition("=")[0].strip() for header in set_cookie_headers for line in header.split("\n")}
-        if names and any(key[0] == "cookie" and key[1] in names for key in self._values):
-            await self.note_cookies(context)
-
     async def note_cookies(self, context: BrowserContext) -> None:
         """Take over the cookies that a context has renewed."""
-        if not self._values:
+        if not any(key[0] == "cookie" for key in self._values):
             return
         before = self.renewals
         for cookie in await _cookies_of(context):
