@@ -3,6 +3,7 @@
 scenarios:
   - id: note-lifecycle
     title: A note is read, changed and deleted only by its author
+    tags: [api]
     role: alice
     steps:
       - id: create
@@ -45,6 +46,7 @@ scenarios:
 
   - id: expense-approval
     title: An expense is fixed once it is submitted, and its author cannot approve it
+    tags: [api]
     role: alice
     steps:
       - id: create

@@ -1,12 +1,17 @@
 # Directus 11 as tests/apps/launch/directus.sh seeds it. Its env file has every variable named here.
 version: 1
 name: directus
-include: [access.yaml, checks.yaml, pages.yaml]
+include: [access.yaml, checks.yaml, sessions.yaml, pages.yaml]
 
 defaults:
   api_base: ${env:BASE_URL}
   web_base: ${env:BASE_URL}
   concurrency: 4
+
+vars: # The ids that the seed gives.
+  bob_id: 00000000-0000-4000-9000-000000000002
+  employee: 00000000-0000-4000-8000-000000000001
+  manager: 00000000-0000-4000-8000-000000000002
 
 api_login:
   path: /auth/login
@@ -20,6 +25,7 @@ browser_login:
   password_selector: input[type=password]
   submit_selector: button[type=submit]
   refresh: /auth/refresh # The app sends it whenever it loads.
+  logout: {method: POST, path: /auth/logout, body: {mode: session}}
   whoami: {route: /users/me, expect: {text: {contains: "${account.id}"}}}
 
 roles:

@@ -6,4 +6,4 @@ steps:
   - {id: access, harness: access, args: {kinds: [path]}}
   - {id: exports, harness: access, risk: download, approval: exports}
   - {id: write-access, harness: access, risk: write, approval: fixture-write}
-  - {id: writes, harness: scenarios, risk: write, approval: fixture-write, also: {destructive: fixture-delete}}
+  - {id: writes, harness: scenarios, risk: write, approval: fixture-write, also: {destructive: fixture-delete}, args: {tags: [api]}}

@@ -6,10 +6,10 @@ scenarios:
     role: alice
     steps:
       - id: create
-        method: POST
         path: /admin/pages/add/home/article/4/
+        from_form: "#page-edit-form"
         form: {title: "${marker}", slug: "${marker}"}
-        expect: {status: 302}
+        capture: {page_id: {header: Location, regex: '/pages/(\d+)/'}}
         cleanup:
           find:
             role: boss
@@ -21,10 +21,6 @@ scenarios:
             settle_seconds: 1
           remove: {role: boss, method: POST, path: "/admin/pages/${page_id}/delete/"}
           verify: {role: boss, path: "/admin/api/main/pages/${page_id}/", expect: {status: 404}}
-      - id: look-up
-        path: /admin/api/main/pages/
-        query: {child_of: 4}
-        capture: {page_id: "$.items[?@.title == '${marker}'].id"}
       - id: private
         continue: true # So that a leak here does not hide those of the writes.
         access:
@@ -32,17 +28,17 @@ scenarios:
       - id: others
         access:
           - id: edit
-            method: POST
             path: /admin/pages/${page_id}/edit/
-            form: {title: "${marker} by ${role}", slug: "${marker}"}
+            from_form: "#page-edit-form" # bob is refused this page, so he sends alice's fields with his own token.
+            form: {title: "${marker} by ${role}"}
             allow: [boss, alice, carol]
             unchanged: {path: "/admin/api/main/pages/${page_id}/", select: $.admin_display_title}
             confirm: alice
             cleanup: {covered_by: create}
           - id: publish
-            method: POST
             path: /admin/pages/${page_id}/edit/
-            form: {title: "${marker}", slug: "${marker}", action-publish: action-publish}
+            from_form: "#page-edit-form"
+            form: {action-publish: action-publish}
             allow: [boss, carol]
             unchanged: {path: "/admin/api/main/pages/${page_id}/", select: $.meta.status.live}
             confirm: carol
@@ -60,11 +56,10 @@ scenarios:
     role: alice
     steps:
       - id: upload
-        method: POST
         path: /admin/documents/add/
-        form: {title: "${marker}", collection: 2}
+        from_form: form[enctype]
+        form: {title: "${marker}"}
         files: {file: fixtures/delivery-note.txt}
-        expect: {status: 302}
         cleanup:
           find:
             role: boss
@@ -75,15 +70,12 @@ scenarios:
             settle_seconds: 1
           remove: {role: boss, method: POST, path: "/admin/documents/delete/${document_id}/"}
           verify: {role: boss, path: "/admin/api/main/documents/${document_id}/", expect: {status: 404}}
-      - id: look-up
-        path: /admin/api/main/documents/
-        capture: {document_id: "$.items[?@.title == '${marker}'].id"}
       - id: others
         access:
           - id: rename
-            method: POST
             path: /admin/documents/edit/${document_id}/
-            form: {title: "${marker} by ${role}", collection: 2}
+            from_form: form[enctype]
+            form: {title: "${marker} by ${role}"}
             allow: [boss, alice, carol]
             unchanged: {path: "/admin/api/main/documents/${document_id}/", select: $.title}
             confirm: alice

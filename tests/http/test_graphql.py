@@ -154,6 +154,13 @@ def test_a_write_is_tried_as_each_role_and_cleaned_up(app, notes, fault, selecti
     assert [name for name, _ in notes.mutations].count("createNote") == 1
 
 
+def test_what_a_step_has_deleted_is_not_deleted_again(app, notes):
+    delete = '{id: delete, graphql: "mutation {gone: deleteNote(id: ${id})}", cleanup: {covered_by: create}}'
+    result = run_writes(app, f"{LIFECYCLE % 'id'}      - {delete}")
+
+    assert (findings(result), [name for name, _ in notes.mutations].count("deleteNote")) == ({}, 1)
+
+
 def test_an_error_after_the_change_was_stored_leaves_nothing_behind(app, notes):
     notes.faults = {"crash-after-create"}
     result = run_writes(app, LIFECYCLE % "id")

@@ -34,7 +34,7 @@ def check_names(profile: Profile, placed: Sequence[PlacedCheck], literals: set[s
             names.check_definitions(each.check)
             if local:
                 names.check_uses(each, captured)
-            captured.update(each.check.capture)
+            captured.update(each.check.captured)
     for scenario in profile.scenarios:
         names.check_scenario(scenario)
 
@@ -140,7 +140,7 @@ class _Names:
         if homes := [key for key, each in self.profile.environments.items() if name in each.vars]:
             return f"{shown} is set only with --env {' or '.join(homes)}; give it a value in the profile's `vars`"
         steps = (step for scenario in self.profile.scenarios for step in scenario.steps)
-        if any(name in step.capture for step in steps):
+        if any(name in step.captured for step in steps):
             return f"{shown} is not captured by an earlier step of the same scenario"
         if name.isupper() and VARIABLE_NAME.fullmatch(name):
             return f"unknown name {shown}; for an environment variable write ${{env:{name}}}"
@@ -159,7 +159,7 @@ def _bound(loops: Sequence[Sequence[Bindings]]) -> set[str]:
 
 def _defined_in(scenario: Scenario) -> set[str]:
     steps = scenario.requires + scenario.steps
-    return _bound(loops_of(scenario, *steps)).union(*(step.capture for step in steps))
+    return _bound(loops_of(scenario, *steps)).union(*(step.captured for step in steps))
 
 
 def _way_to(name: str, written: object) -> list[Key]:

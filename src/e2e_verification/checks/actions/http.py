@@ -101,7 +101,7 @@ class HttpExecutor(Executor):
 
     def _subject(self, request: Request) -> str:
         if self.action.graphql:
-            return fill(self.action.subject, self.scope.bindings)
+            return render_text(self.action.subject, self.scope)
         base, url = self.target.addresses.endpoint(self.action.base, self.context.role).url, str(request.url)
         return f"{request.method} {url.removeprefix(base) if base and url.startswith(base + '/') else url}"
 

@@ -66,7 +66,7 @@ class CreatedObject:
     @property
     def identity(self) -> set[str]:
         """The captures that say which object is meant: only the write's answer, or `find`, can give them."""
-        return {*self.task.check.capture, *(self.cleanup.find.capture if self.cleanup.find else ())}
+        return self.task.check.captured
 
     def lacks(self, captures: Captures, *actions: Action | None) -> bool:
         """Return whether any of these actions needs an id that the captures lack."""

@@ -90,11 +90,16 @@ class _Teardown:
         self._captures = journal.captures_of(created.task)
         self._covered = [each for each in journal.attempt.writes.values() if each.intent.covered_by == created.task.key]
         # The deadline of the last request that may have removed it already, and so freed its id for another object.
-        deletions = [
-            each.deadline for each in self._covered if each.intent.risk is Risk.DESTRUCTIVE and each.may_have_happened
-        ]
+        deletions = [each.deadline for each in self._covered if each.may_have_happened and self._may_delete(each)]
         self._freed_by = max([*deletions, write.removal.deadline if write.removal else 0])
         self.removal = Removal(journal, created, write, id_may_be_free=bool(self._freed_by))
+
+    def _may_delete(self, write: Write) -> bool:
+        # No mutation has a method that says so, but one that `remove` repeats is a deletion.
+        remove = self._created.remove
+        sent = (task.check.graphql for task in self._created.state.tasks if task.key == write.intent.check)
+        repeats = remove.graphql and any(each and each.operations == remove.graphql.operations for each in sent)
+        return write.intent.risk is Risk.DESTRUCTIVE or bool(repeats and self._created.ids)
 
     async def run(self) -> CleanupResult:
         # A change that is still on its way would land after the restore.

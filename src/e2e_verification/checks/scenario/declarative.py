@@ -69,7 +69,7 @@ class DeclarativeRunner(MutatingRunner):
 
     async def _is_ready(self) -> bool:
         """Return whether every step could run, so that nothing is written for a scenario that would be blocked."""
-        captured = {name for task in self.job.tasks for name in _captured_by(task)} | {"token"}
+        captured = {name for task in self.job.tasks for name in task.check.captured} | {"token"}
         for task in self.job.tasks:
             context = self.state.action_context(task)
             has_account = task.role is None or task.role_name in self.state.target.roles  # Else a step will make it.
@@ -158,8 +158,3 @@ class DeclarativeRunner(MutatingRunner):
         address, removed = task.check.path or task.check.route or "", created.remove.path or ""
         by_marker = "marker" in names_in(removed) and ends_at(address, removed)
         return by_marker or not created.ids.isdisjoint(names_in(address))
-
-
-def _captured_by(task: Task) -> set[str]:
-    find = task.cleanup.find if task.cleanup else None
-    return {*task.check.capture, *(find.capture if find else ())}

@@ -125,6 +125,11 @@ class Labelled(Action):
     """For a write that must be refused: a read whose answer must be the same before and after it."""
 
     @property
+    def captured(self) -> set[str]:
+        """The names that later steps get from it: its own captures, and those of its cleanup's `find`."""
+        return {*self.capture, *(self.cleanup.find.capture if self.cleanup and self.cleanup.find else ())}
+
+    @property
     def further_actions(self) -> dict[str, Action]:
         """The actions beside its own, by their keys: `unchanged`, and the parts of `cleanup`."""
         parts = self.cleanup.parts if self.cleanup else {}
