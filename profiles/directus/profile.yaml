@@ -13,10 +13,10 @@ vars: # The ids that the seed gives.
   employee: 00000000-0000-4000-8000-000000000001
   manager: 00000000-0000-4000-8000-000000000002
 
+# A session by cookie, as the pages have. An access token would outlive a suspension, until it expires.
 api_login:
   path: /auth/login
-  body: {email: "${account.id}", password: "${account.password}"}
-  token_path: data.access_token
+  body: {email: "${account.id}", password: "${account.password}", mode: session}
   whoami: {path: /users/me, expect: {json: {$.data.email: "${account.id}"}}}
 
 browser_login:

@@ -18,3 +18,9 @@ access:
     query: {export: csv}
     allow: [boss, alice, bob, carol]
     expect: {file: {format: csv}}
+  - id: history-of-the-newsroom
+    path: /admin/reports/site-history/
+    query: {export: csv}
+    allow: [boss, alice, carol]
+    proof: Merger announcement
+    expect: {file: {format: csv}}

@@ -1,8 +1,10 @@
+import re
 import shlex
 from contextlib import contextmanager
 
 import httpx
 import pytest
+import yaml
 from support.apps import findings, leaks_in, logins_of, try_write_row
 from support.cli import ROOT
 
@@ -11,8 +13,14 @@ PROFILES = ROOT / "profiles" / "directus"
 RUN = ("run", "--workflow", PROFILES / "workflow.yaml", "--run-dir", "run")
 APPROVALS = ("--approve", "exports", "--approve", "fixture-write", "--approve", "fixture-delete")
 EMPLOYEE, MANAGER = "00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002"
+PUBLIC = "abf8a154-5b1c-4a46-ac9c-7300570f4f17"  # The policy of those who have not logged in.
+RUN_PAGES = ("run", "--workflow", PROFILES / "workflow-browser.yaml", "--run-dir", "run", "--approve", "fixture-write")
 OVER_GRANTS = {
     "employees-read-salaries": ((EMPLOYEE, "read", "salaries"), {("salaries", "alice"), ("salaries", "bob")}),
+    "employees-read-any-note": (
+        (EMPLOYEE, "read", "notes"),
+        {("note-of-alice", "bob"), ("note-of-bob", "alice"), ("listed-note-of-alice", "bob"), ("note-lifecycle/private/read", "bob")},
+    ),
     "managers-read-every-field": ((MANAGER, "read", "expenses"), {("audit-note", "carol")}),
     "employees-change-any-note": ((EMPLOYEE, "update", "notes"), {("note-lifecycle/others/change", "bob")}),
     "managers-delete-any-note": ((MANAGER, "delete", "notes"), {("note-lifecycle/others/delete", "carol")}),
@@ -33,7 +41,10 @@ def boss(directus):
 @pytest.fixture(autouse=True)
 def nothing_is_left(boss):
     def content():
-        return [boss.get(f"/items/{name}").json()["data"] for name in ("notes", "expenses", "salaries")]
+        return [boss.get(f"/items/{name}").json()["data"] for name in ("notes", "expenses", "salaries")] + users()
+
+    def users():
+        return boss.get("/users", params={"fields": "email,status,role"}).json()["data"]
 
     before = content()
     yield
@@ -97,7 +108,67 @@ def test_a_page_that_draws_not_found_is_no_access(cli, directus):
     assert findings(result)["row", "alice"] == "unproven"
 
 
-def test_pages_and_controls(cli, directus):
-    result = cli("run", "--workflow", PROFILES / "workflow-browser.yaml", "--run-dir", "run", env=directus.env)
+def test_a_downgrade_that_takes_nothing_away_is_a_leak(cli, directus, boss):
+    with granted(boss, EMPLOYEE, "read", "expenses"):
+        result = cli(*RUN, *APPROVALS, env=directus.env)
+
+    assert findings(result)["downgrade/as-employee", "newcomer"] == "leak", result.stdout
+
+
+def test_an_export_for_strangers_is_a_leak(cli, directus, boss):
+    with granted(boss, PUBLIC, "read", "expenses"):
+        result = cli(*RUN, "--approve", "exports", env=directus.env)
+
+    assert findings(result)["expense-export", "anonymous"] == "leak", result.stdout
+
+
+def test_a_suspension_that_is_not_carried_out_is_a_leak(cli, directus):
+    profile = yaml.safe_load((PROFILES / "sessions.yaml").read_text("utf-8").replace("status: suspended", "title: Suspended"))
+    suspension = profile["scenarios"][0]
+    suspension["steps"][1]["cleanup"] = {
+        "remove": {"method": "PATCH", "path": "/users/${bob_id}", "body": {"title": None}},
+        "verify": {"path": "/users/${bob_id}", "expect": {"json": {"$.data.title": None}}},
+    }
+    suspension["steps"][2]["continue"] = True
+    cli.write("profile.yaml", logins_of(PROFILES) | {"scenarios": [suspension]})
+    step = {"id": "writes", "harness": "scenarios", "risk": "write", "approval": "ok"}
+    cli.write("workflow.yaml", {"version": 1, "name": "w", "profile": "profile.yaml", "steps": [step]})
+
+    result = cli("run", "--workflow", "workflow.yaml", "--run-dir", "run", "--approve", "ok", env=directus.env)
+
+    assert findings(result) == {("suspension/old-session", "bob"): "leak", ("suspension/locked-out", "bob"): "leak"}
+
+
+def test_a_logout_that_ends_nothing_is_a_leak(cli, directus):
+    profile = logins_of(PROFILES) | {"include": [str(PROFILES / "pages.yaml")]}
+    profile["browser_login"]["logout"] = {"path": "/server/ping"}
+    cli.write("profile.yaml", profile)
+    step = {"id": "logout", "harness": "scenarios"}
+    cli.write("workflow.yaml", {"version": 1, "name": "w", "profile": "profile.yaml", "steps": [step]})
+
+    result = cli("run", "--workflow", "workflow.yaml", "--run-dir", "run", env=directus.env)
+
+    assert findings(result) == {("logout/old-session", "alice"): "leak"}, result.stdout
+
+
+def test_pages_a_logout_and_a_journey(cli, directus):
+    result = cli(*RUN_PAGES, env=directus.env)
 
     assert result.run["status"] == "PASS", result.stdout
+
+
+def test_the_journey_finds_a_note_in_a_colleagues_list(cli, directus, boss):
+    with granted(boss, EMPLOYEE, "read", "notes"):
+        result = cli(*RUN_PAGES, env=directus.env)
+
+    assert leaks_in(result) == {("journey/listed/list", "bob")}, result.stdout
+
+
+def test_a_read_only_run_changes_nothing_by_the_servers_own_log(cli, directus):
+    log = directus.data / "server.log"
+    start = log.stat().st_size
+    for name in ("workflow.yaml", "workflow-browser.yaml"):
+        cli("run", "--workflow", PROFILES / name, "--run-dir", name, env=directus.env)
+
+    unsafe = re.findall(r"\b(?:POST|PUT|PATCH|DELETE) /\S*", log.read_bytes()[start:].decode())
+    assert set(unsafe) == {"POST /auth/login", "POST /auth/refresh", "POST /auth/logout"}

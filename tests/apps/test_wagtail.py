@@ -1,3 +1,5 @@
+import re
+
 import httpx
 import pytest
 from support.apps import findings, leaks_in, logins_of, try_write_row
@@ -119,10 +121,35 @@ def test_a_document_whose_content_encoding_is_no_encoding_is_read(cli, wagtail):
     assert findings(result) == {("row", "anonymous"): "leak"}, result.stdout
 
 
-def test_pages_and_controls(cli, wagtail):
-    result = cli("run", "--workflow", PROFILES / "workflow-browser.yaml", "--run-dir", "run", env=wagtail.env)
+def test_pages_and_controls_pass_and_a_read_only_run_posts_nothing_but_logins(cli, wagtail):
+    log = wagtail.data / "server.log"
+    start = log.stat().st_size
+    result = cli("run", "--workflow", PROFILES / "workflow-browser.yaml", "--run-dir", "pages", env=wagtail.env)
+    cli(*RUN, env=wagtail.env)
 
     assert result.run["status"] == "PASS", result.stdout
+    assert set(re.findall(r'"((?!GET)[A-Z]+ /\S*)', log.read_bytes()[start:].decode())) == {"POST /admin/login/"}
+
+
+def test_the_field_for_superusers_leaks_to_a_second_one(cli, wagtail):
+    wagtail.sql("update auth_user set is_superuser = 1 where username = 'carol'")
+    try:
+        result = cli(*RUN, env=wagtail.env)
+    finally:
+        wagtail.sql("update auth_user set is_superuser = 0 where username = 'carol'")
+
+    assert findings(result)["legal-note", "carol"] == "leak"
+
+
+def test_the_export_shows_a_section_only_to_those_who_edit_it(cli, wagtail):
+    values = "(select id from auth_group where name = 'Careers editors'), 4, (select id from auth_permission where codename = 'change_page')"
+    [(added,)] = wagtail.sql(f"insert into {PAGE[0]} (group_id, page_id, permission_id) values ({values}) returning id")
+    try:
+        result = cli(*RUN, "--approve", "exports", env=wagtail.env)
+    finally:
+        wagtail.sql(f"delete from {PAGE[0]} where id = {added}")
+
+    assert findings(result)["history-of-the-newsroom", "bob"] == "leak"
 
 
 def test_a_drafted_matrix_passes_once_reviewed_and_fails_when_bob_becomes_a_superuser(cli, wagtail):
