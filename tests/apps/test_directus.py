@@ -19,7 +19,12 @@ OVER_GRANTS = {
     "employees-read-salaries": ((EMPLOYEE, "read", "salaries"), {("salaries", "alice"), ("salaries", "bob")}),
     "employees-read-any-note": (
         (EMPLOYEE, "read", "notes"),
-        {("note-of-alice", "bob"), ("note-of-bob", "alice"), ("listed-note-of-alice", "bob"), ("note-lifecycle/private/read", "bob")},
+        {
+            ("note-of-alice", "bob"),
+            ("note-of-bob", "alice"),
+            ("listed-note-of-alice", "bob"),
+            ("note-lifecycle/private/read", "bob"),
+        },
     ),
     "managers-read-every-field": ((MANAGER, "read", "expenses"), {("audit-note", "carol")}),
     "employees-change-any-note": ((EMPLOYEE, "update", "notes"), {("note-lifecycle/others/change", "bob")}),
@@ -123,7 +128,9 @@ def test_an_export_for_strangers_is_a_leak(cli, directus, boss):
 
 
 def test_a_suspension_that_is_not_carried_out_is_a_leak(cli, directus):
-    profile = yaml.safe_load((PROFILES / "sessions.yaml").read_text("utf-8").replace("status: suspended", "title: Suspended"))
+    profile = yaml.safe_load(
+        (PROFILES / "sessions.yaml").read_text("utf-8").replace("status: suspended", "title: Suspended")
+    )
     suspension = profile["scenarios"][0]
     suspension["steps"][1]["cleanup"] = {
         "remove": {"method": "PATCH", "path": "/users/${bob_id}", "body": {"title": None}},

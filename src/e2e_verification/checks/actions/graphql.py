@@ -5,9 +5,9 @@ from e2e_verification.documents.graphql.queries import UNKNOWN, Operation
 from e2e_verification.documents.graphql.requests import operations_in
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.drivers.http.graphql_effect import mark_effect
 from e2e_verification.drivers.http.messages import Request
-from e2e_verification.drivers.permit import Ticket
-from e2e_verification.expect.graphql import GraphqlAnswer, answer_in, failure_in
+from e2e_verification.expect.graphql import answer_in, failure_in
 from e2e_verification.expect.refusal import expects_refusal
 
 
@@ -21,7 +21,7 @@ def note_graphql(action: Action, request: Request, result: ActionResult, context
         if tickets and (result.seen.status or 0) < 400 and (operations := _operations_of(request)):
             is_meant = is_refusal or (result.holds and expects_refusal(action))
             # Of several mutations, those before the one that failed have been carried out.
-            _mark_effect(tickets[-1], failure, was_turned_down=is_meant and len(operations) == 1)
+            mark_effect(tickets[-1], failure, was_turned_down=is_meant and len(operations) == 1)
     elif result.signals and not tickets and b"query" in request.url.query + request.body:
         answer = answer_in(result.seen)
         result.signals.only_null = bool(answer and not answer.has_data and _operations_of(request))
@@ -29,12 +29,3 @@ def note_graphql(action: Action, request: Request, result: ActionResult, context
 
 def _operations_of(request: Request) -> list[Operation]:
     return [each for each in operations_in(request.url.query, request.body) if each != UNKNOWN]
-
-
-def _mark_effect(ticket: Ticket, failure: GraphqlAnswer, *, was_turned_down: bool) -> None:
-    if failure.failed_below_the_top:
-        ticket.mark_done()
-    elif was_turned_down or not failure.was_executed:
-        ticket.mark_refused()
-    else:  # Like a server error, it may have come after the change was stored.
-        ticket.mark_sending()

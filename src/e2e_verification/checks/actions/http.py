@@ -11,7 +11,7 @@ from e2e_verification.checks.actions.graphql import note_graphql
 from e2e_verification.checks.controls import unproven
 from e2e_verification.checks.downloads import download_place, judge_download
 from e2e_verification.documents.models.checks import AccessRow
-from e2e_verification.documents.values import fill, render_text
+from e2e_verification.documents.values import render_text
 from e2e_verification.drivers.auth.http_session import http_session
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.http.build import build_request

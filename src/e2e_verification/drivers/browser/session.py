@@ -16,7 +16,7 @@ from e2e_verification.documents.models.profile import Role
 from e2e_verification.drivers.auth.http_session import NoLogin, anonymous_session, http_session, read_as_stranger
 from e2e_verification.drivers.auth.session import Liveness, LoginRefused, Session
 from e2e_verification.drivers.browser.failures import playwright_errors
-from e2e_verification.drivers.browser.login import has_led_on, log_in, login_steps, state_of
+from e2e_verification.drivers.browser.login import has_led_on, log_in, login_steps, state_of, stopped_refresh
 from e2e_verification.drivers.browser.network.context import Identity
 from e2e_verification.drivers.browser.network.starting_state import StartingState
 from e2e_verification.drivers.browser.process import chromium_of
@@ -237,7 +237,7 @@ class BrowserSession(Session):
                 await asyncio.sleep(began + HALF_AGAIN * self._whoami_seconds - time.monotonic())
             judged = await ExpectationWaiter(tab, whoami.expect, self.scope).wait(until_timeout=not anonymously)
             if is_logged_out(tab, judged.snapshot):
-                return _LEADS_TO_LOGIN
+                return _LEADS_TO_LOGIN + stopped_refresh(tab)
             # The page may go on showing a name that it has stored, long after the token has expired.
             answers = _last_answers(tab)
             if lost := next((path for path in self._whoami_data if answers.get(path) == 401), None):
