@@ -44,12 +44,14 @@ def test_the_tutorial_leads_from_a_url_through_a_caught_leak_to_a_pass(cli):
             else:
                 assert yaml.safe_load(text)
 
-    assert {(each.method, each.path) for shop in received for each in shop if each.method != "GET"} == LOGINS
+    posted = {(each.method, each.path) for shop in received for each in shop if each.method != "GET"}
+    assert posted - {("POST", "/api/graphql")} == LOGINS
     assert "DELETE /orders/{order_id}" in output
     drafted = yaml.safe_load((cli.folder / "e2e/access.yaml").read_text())["access"]
     truth = yaml.safe_load((ROOT / "profiles/shop/access.yaml").read_text())["access"]
     allowed = [
-        {(row.get("base"), row["path"]): {*row["allow"]} - {"clerk"} for row in rows} for rows in (drafted, truth)
+        {(row.get("base"), row["path"]): {*row["allow"]} - {"clerk"} for row in rows if "path" in row}
+        for rows in (drafted, truth)
     ]
     shared = allowed[0].keys() & allowed[1].keys()
     assert len(shared) >= 12 and all(allowed[0][key] == allowed[1][key] for key in shared)

@@ -20,6 +20,7 @@ from e2e_verification.drivers.target import Target
 
 MENU_ENTRIES = 40
 _SETTLE_SECONDS, _QUIET_SECONDS = 4, 0.3
+_CLICKS_IN_VAIN = 2  # On a page that has more links than that, which are the quicker way on.
 _CLICK_SHARE = 0.25  # Of the time that a page gets to settle.
 _LINKS = ":is(a, area, button):is([href], [data-href], [routerlink])"
 _MENUS = ":is(nav, header, aside, [role=navigation], [role=menu], [role=menubar], [role=tablist])"
@@ -37,6 +38,14 @@ _CELLS = "tbody tr:not(:has(a[href])) td:not(:has(button, input, select, textare
 _OPENING_CELL = """all => all.slice(0, 20).findIndex(
     each => each.innerText.trim() && getComputedStyle(each).cursor === 'pointer')"""
 _IS_DRAWN = "Boolean(document.body?.innerText.trim())"
+# Drawing them takes most of a walk's time. A sheet that is adopted is exempt from the page's security policy.
+_END_ANIMATIONS = """(() => {
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync(`*, ::before, ::after {
+        animation-duration: 1ms !important; animation-iteration-count: 1 !important; transition-duration: 0s !important
+    }`);
+    document.adoptedStyleSheets.push(sheet);
+})()"""
 # This is how a router learns of the browser's Back and Forward, whether it keeps its routes in the path or the hash.
 _GO_WITHIN = """((url) => {
     const oldURL = location.href, hash = location.hash;
@@ -89,8 +98,7 @@ class Walk:
             earlier = len(_data_requests(tab))
             await self._show(tab, url, document)
             page = Rendered("", tab.page.url, await _links(tab), _data_requests(tab)[earlier:])
-            while len(self._clicked) < MENU_ENTRIES and (entry := await self._new_entry(tab)):
-                await self._click(tab, entry, page, document)
+            await self._try_menus(tab, page, document)
             cells = tab.page.locator(_CELLS)
             if (index := await cells.evaluate_all(_OPENING_CELL)) >= 0:
                 await self._click(tab, cells.nth(index), page, document)
@@ -103,7 +111,6 @@ class Walk:
         self._open = self._document = None
 
     async def _tab(self) -> Tab:
-        # In the role's own context: an application that renews its token on each load would end a copy's original.
         await self._session.ensure()
         tabs = await self._session.tabs()
         if not (self._open and self._open[0] is tabs):  # A new login has a new context.
@@ -122,8 +129,18 @@ class Walk:
             await tab.page.goto("about:blank")  # Or a load that differs only in the hash would be none.
         began = time.monotonic()
         await _open(tab, url)
+        await tab.run(_END_ANIMATIONS)
         # Where a load is slow, so is all else.
         self._document, self._patience_seconds = document, max(_SETTLE_SECONDS, (time.monotonic() - began) / 2)
+
+    async def _try_menus(self, tab: Tab, page: Rendered, document: str) -> None:
+        in_vain = 0
+        while len(self._clicked) < MENU_ENTRIES and (entry := await self._new_entry(tab)):
+            known = {link.url for link in page.links}
+            await self._click(tab, entry, page, document)
+            in_vain += known.issuperset(link.url for link in page.links)
+            if in_vain >= _CLICKS_IN_VAIN and len(known) > _CLICKS_IN_VAIN:  # The menu is on the next page too.
+                return
 
     async def _new_entry(self, tab: Tab) -> Locator | None:
         entries = tab.page.locator(_ENTRIES)

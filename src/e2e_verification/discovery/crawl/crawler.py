@@ -44,6 +44,10 @@ class CrawlLimits:
     seconds: int
 
 
+def _section_of(address: str) -> str:
+    return address.partition("?")[0].split("/")[1]
+
+
 class Crawler:
     """Finds an application's pages and API addresses, and requests each as every role."""
 
@@ -63,6 +67,7 @@ class Crawler:
         self._described = False  # An OpenAPI document says what the API has, so nothing is guessed.
         self._operations: set[str] = set()  # Its surfaces. A page may request a list that it does not describe.
         self._documents: dict[str, str] = {}  # A template for each page's text.
+        self._applications: dict[str, str] = {}  # By first segment. Below it, a script is taken to draw every page.
         self._rendered: set[str] = set()
         self._walks: dict[str, Walk] = {}
 
@@ -153,14 +158,18 @@ class Crawler:
         # If a bound cuts the wave short, one sample of every surface is worth more than several of a few.
         ranked = [(rank, surface, each) for surface, samples in chosen for rank, each in enumerate(samples)]
         spots = [(surface, each) for _, surface, each in sorted(ranked, key=lambda row: row[0]) if self._admit(surface)]
-        for _, sample in (spot for spot in spots if "#" in spot[1].address):
-            sample.in_browser, sample.document = True, sample.address.partition("#")[0]
+        for sample in (sample for surface, sample in spots if surface.kind is SurfaceKind.PAGE):
+            if "#" in sample.address:
+                sample.in_browser, sample.document = True, sample.address.partition("#")[0]
+            elif (section := _section_of(sample.address)) in self._applications:
+                sample.in_browser, sample.document = True, self._applications[section]
         await self._probe([spot for spot in spots if not spot[1].in_browser])
         for surface, sample in spots:
             if surface.kind is SurfaceKind.PAGE and not sample.in_browser:
                 self._read_document(surface, sample)
                 if shell := self._shell_of(surface, sample):
                     sample.in_browser, sample.document, sample.cells = True, scripts_of(shell), {}
+                    self._applications[_section_of(sample.address)] = sample.document
             elif surface.kind is SurfaceKind.API:
                 self._read_data(surface, sample)
         if SurfaceKind.PAGE in kinds and not self.logins.no_browser:

@@ -17,6 +17,7 @@ from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Expander
 from e2e_verification.checks.through import Shown, prove_through
 from e2e_verification.discovery.crawl.surfaces import Cell
+from e2e_verification.documents.graphql.queries import UNKNOWN
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.models.profile import GraphqlEndpoint, Profile
 from e2e_verification.documents.values import Json
@@ -164,7 +165,7 @@ class Prober:
             return replace(cell, outcome="unknown")
         control = await prove_through(shown, GIVE_A_PROOF)
         if not isinstance(control, Verdict):
-            return cell
+            return replace(cell, lacks_data=signals.data_refused)
         cell = replace(cell, outcome="unknown", detail=self._why_blocked(control.reason))
         if control.status is not Status.REVIEW:
             return cell
@@ -201,7 +202,8 @@ class Prober:
 
     def _why_blocked(self, reason: Reason | None) -> str:
         write = stray_write_in(reason)
-        if write and not write.endpoint:  # A query is not dropped: its reason says how to declare the endpoint.
+        # GraphQL that may be a query is not dropped, since the page needs it. Its reason says how to let it out.
+        if write and not write.endpoint and write.operation != UNKNOWN:
             if how_to_drop(write) not in self.stray_writes:
                 self.stray_writes[how_to_drop(write)] = None
                 self.target.guard.drop(for_any_id(write))

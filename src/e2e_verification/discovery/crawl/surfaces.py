@@ -57,6 +57,7 @@ class Cell:
     unproven: bool = False  # It is unknown only for lack of a control.
     like_made_up: bool = False  # The role gets the same at an address that is made up.
     shared: SharedAnswer | None = None  # It is a refusal only by a `denied` that the profile lacks.
+    lacks_data: bool = False  # A page is drawn, but with a message in place of data that was refused.
     is_a_plain_refusal: bool = False  # By a status, a redirect, a text or a code that `denied` names.
 
 

@@ -113,7 +113,7 @@ async def _read_again(drafts: list[Draft], crawler: Crawler) -> tuple[list[Draft
     ):
         cells = dict(each.cells)
         for role, cell in ran.items():
-            if cells[role].unproven:
+            if cells[role].unproven or role in _shown_no_data(each):
                 cells[role] = cell if cell.outcome == "refused" else cells[role]
             elif cell.unproven and cells[role].outcome == "refused" and not each.proof:
                 cells[role] = replace(cell, detail=scrub(cell.detail))
@@ -125,15 +125,22 @@ async def _read_again(drafts: list[Draft], crawler: Crawler) -> tuple[list[Draft
     return steady, unsteady
 
 
+def _shown_no_data(draft: Draft) -> list[str]:
+    """Return the roles that get a page without its data, where another gets both. They may be provably refused."""
+    lacking = [role for role in draft.allow if draft.cells[role].lacks_data]
+    return lacking if lacking != draft.allow else []
+
+
 def _trial(draft: Draft) -> dict[str, Json]:
     # A role that was not shown to get through is tried as one to refuse: beside an allowed role, that may be provable.
     untried = [role for role in draft.undecided if not (draft.allow and draft.cells[role].unproven)]
+    allow = [role for role in draft.allow if role not in _shown_no_data(draft)]
     if "route" in draft.action and not draft.proof:
         # A load takes seconds, and the first was judged as in a run, but for the refusals that need a comparison.
         plain = [role for role, cell in draft.cells.items() if cell.is_a_plain_refusal]
-        compared = draft.cells.keys() - {*untried, *plain, *draft.allow}
-        untried += [*plain, *draft.allow[1 if compared else 0 :]]
-    allow = [role for role in draft.allow if role not in untried]
+        compared = draft.cells.keys() - {*untried, *plain, *allow}
+        untried += [*plain, *allow[1 if compared else 0 :]]
+    allow = [role for role in allow if role not in untried]
     return draft.row | {"allow": [*allow], "undecided": [], "skip": [*untried], "draft": False}
 
 
