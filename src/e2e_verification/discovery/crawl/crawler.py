@@ -67,7 +67,8 @@ class Crawler:
         self._described = False  # An OpenAPI document says what the API has, so nothing is guessed.
         self._operations: set[str] = set()  # Its surfaces. A page may request a list that it does not describe.
         self._documents: dict[str, str] = {}  # A template for each page's text.
-        self._applications: dict[str, str] = {}  # By first segment. Below it, a script is taken to draw every page.
+        # The document that is taken to draw every page below a first segment; None once the server has drawn one.
+        self._applications: dict[str, str | None] = {}
         self._rendered: set[str] = set()
         self._walks: dict[str, Walk] = {}
 
@@ -161,15 +162,17 @@ class Crawler:
         for sample in (sample for surface, sample in spots if surface.kind is SurfaceKind.PAGE):
             if "#" in sample.address:
                 sample.in_browser, sample.document = True, sample.address.partition("#")[0]
-            elif (section := _section_of(sample.address)) in self._applications:
-                sample.in_browser, sample.document = True, self._applications[section]
+            elif (document := self._applications.get(_section_of(sample.address))) is not None:
+                sample.in_browser, sample.document = True, document
         await self._probe([spot for spot in spots if not spot[1].in_browser])
         for surface, sample in spots:
             if surface.kind is SurfaceKind.PAGE and not sample.in_browser:
                 self._read_document(surface, sample)
                 if shell := self._shell_of(surface, sample):
                     sample.in_browser, sample.document, sample.cells = True, scripts_of(shell), {}
-                    self._applications[_section_of(sample.address)] = sample.document
+                    self._applications.setdefault(_section_of(sample.address), sample.document)
+                elif sample.roles("through"):
+                    self._applications[_section_of(sample.address)] = None
             elif surface.kind is SurfaceKind.API:
                 self._read_data(surface, sample)
         if SurfaceKind.PAGE in kinds and not self.logins.no_browser:
