@@ -290,7 +290,8 @@ def _write(folder: Path, files: dict[str, str]) -> list[str]:
 
 
 def _summary(found: Detected) -> dict[str, str | None]:
-    login = found.api_login or {}
+    by_the_form: Node = {"type": "browser" if found.form.scripted else "form"} if found.form else {}
+    login = found.api_login or by_the_form
     kind = "graphql" if "graphql" in login else login.get("type", "token")
     further = {
         "GraphQL": ", ".join(found.graphql),

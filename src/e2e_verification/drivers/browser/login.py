@@ -130,7 +130,7 @@ class _Attempt:
     visit: Visit
     own: LoginRequests
     text_before: str = ""  # The page's text and the number of stopped requests, just before the form was sent.
-    stops_before: int = 0
+    stops_before: int | None = None
 
     @property
     def _sent(self) -> list[Exchange]:
@@ -145,7 +145,8 @@ class _Attempt:
 
     @property
     def _later_stops(self) -> list[StoppedRequest]:
-        return [each for each in self.visit.stops[self.stops_before :] if each.blocks]
+        later = self.visit.stops[self.stops_before :] if self.stops_before is not None else []
+        return [each for each in later if each.blocks]
 
     async def outcome(self, login: BrowserLogin) -> PageSnapshot:
         """Wait until the page has come to rest after the last step."""
@@ -232,9 +233,12 @@ class _Attempt:
     def _stopped(self) -> str:
         """Return the stopped request that most likely matters, with the line that lets it out."""
         stops = self._later_stops or [each for each in self.visit.stops if each.blocks]
+        stops.sort(key=lambda each: not is_refresh(each.method, httpx.URL(each.url).path) if self.answer else False)
         for stop in stops:
-            if stop.unpermitted:
-                return _advice(stop.unpermitted)
+            # A write that the page sent before the form did is no step of the login.
+            request = stop.unpermitted
+            if request and (self._later_stops or request.endpoint or is_refresh(request.method, request.path)):
+                return _advice(request)
             # Nothing is advised for what a page merely tells a third party.
             if stop.cause.code is ReasonCode.UNDECLARED_ORIGIN and any(each.url == stop.url for each in self.own.own):
                 origin = origin_in(stop.url)
