@@ -1,4 +1,5 @@
 import re
+from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -25,6 +26,7 @@ OVER_GRANTS = {
         {
             ("draft-of-alice", "bob"),
             ("preview", "bob"),
+            ("history-of-the-newsroom", "bob"),
             ("delete-form", "bob"),
             ("page-lifecycle/private/read", "bob"),
             ("page-lifecycle/others/edit", "bob"),
@@ -65,16 +67,9 @@ def nothing_is_left(wagtail):
     assert len(list((wagtail.data / "app" / "media" / "documents").iterdir())) == 2
 
 
-def test_the_healthy_site_passes_every_check(cli, wagtail):
-    result = cli(*RUN, *APPROVALS, env=wagtail.env)
-
-    assert (result.run["status"], {row["status"] for row in result.rows}) == ("PASS", {"PASS"}), result.stdout
-    assert cli("audit", "--run-dir", "run", env=wagtail.env).exit_code == 0
-
-
-@pytest.mark.parametrize(("grant", "leaks"), OVER_GRANTS.values(), ids=OVER_GRANTS)
-def test_an_over_grant_is_a_leak_at_its_cells(cli, wagtail, grant, leaks):
-    group, permission, (table, column), place = grant
+@contextmanager
+def granted(wagtail, group, permission, kind, place):
+    table, column = kind
     values = {
         "group_id": f"(select id from auth_group where name = '{group}')",
         "permission_id": f"(select id from auth_permission where codename = '{permission}')",
@@ -84,9 +79,22 @@ def test_an_over_grant_is_a_leak_at_its_cells(cli, wagtail, grant, leaks):
         f"insert into {table} ({', '.join(values)}) values ({', '.join(values.values())}) returning id"
     )
     try:
-        result = cli(*RUN, *APPROVALS, env=wagtail.env)
+        yield
     finally:
         wagtail.sql(f"delete from {table} where id = {added}")
+
+
+def test_the_healthy_site_passes_every_check(cli, wagtail):
+    result = cli(*RUN, *APPROVALS, env=wagtail.env)
+
+    assert (result.run["status"], {row["status"] for row in result.rows}) == ("PASS", {"PASS"}), result.stdout
+    assert cli("audit", "--run-dir", "run", env=wagtail.env).exit_code == 0
+
+
+@pytest.mark.parametrize(("grant", "leaks"), OVER_GRANTS.values(), ids=OVER_GRANTS)
+def test_an_over_grant_is_a_leak_at_its_cells(cli, wagtail, grant, leaks):
+    with granted(wagtail, *grant):
+        result = cli(*RUN, *APPROVALS, env=wagtail.env)
 
     assert (result.run["status"], leaks_in(result)) == ("FAIL", leaks), result.stdout
 
@@ -139,17 +147,6 @@ def test_the_field_for_superusers_leaks_to_a_second_one(cli, wagtail):
         wagtail.sql("update auth_user set is_superuser = 0 where username = 'carol'")
 
     assert findings(result)["legal-note", "carol"] == "leak"
-
-
-def test_the_export_shows_a_section_only_to_those_who_edit_it(cli, wagtail):
-    values = "(select id from auth_group where name = 'Careers editors'), 4, (select id from auth_permission where codename = 'change_page')"
-    [(added,)] = wagtail.sql(f"insert into {PAGE[0]} (group_id, page_id, permission_id) values ({values}) returning id")
-    try:
-        result = cli(*RUN, "--approve", "exports", env=wagtail.env)
-    finally:
-        wagtail.sql(f"delete from {PAGE[0]} where id = {added}")
-
-    assert findings(result)["history-of-the-newsroom", "bob"] == "leak"
 
 
 def test_a_drafted_matrix_passes_once_reviewed_and_fails_when_bob_becomes_a_superuser(cli, wagtail):

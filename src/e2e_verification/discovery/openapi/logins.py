@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from e2e_verification.discovery.openapi.spec import Node, Operation, Spec, mapping
+from e2e_verification.discovery.openapi.spec import ApiOperation, Node, Spec, mapping
 from e2e_verification.documents.values import Json, as_text, literal
 
 ID, PASSWORD, KEY = "${account.id}", "${account.password}", "${api_key}"
@@ -42,7 +42,7 @@ def _token_logins(spec: Spec, base_path: str) -> Iterator[Node]:
             yield login | _use_of_token(spec, operation)
 
 
-def _use_of_token(spec: Spec, operation: Operation) -> Node:
+def _use_of_token(spec: Spec, operation: ApiOperation) -> Node:
     fields = spec.answer_fields(operation)
     found = (
         name for pattern in _TOKEN_FIELDS for name in fields if re.fullmatch(rf"(?i)(?:\w+\.)*(?:{pattern})", name)
@@ -109,7 +109,7 @@ def whoamis_in(spec: Spec, base_path: str) -> list[Node]:
     return [{"path": each.under(base_path), **_names_the_account(spec, each)} for each in likely]
 
 
-def _names_the_account(spec: Spec, operation: Operation) -> Node:
+def _names_the_account(spec: Spec, operation: ApiOperation) -> Node:
     fields = spec.answer_fields(operation)
     name = next((each for each in ("login", "username", "userName") if each in fields), None)
     return {"expect": {"json": {f"$.{name}": ID}}} if name else {}

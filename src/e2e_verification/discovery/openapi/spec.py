@@ -44,7 +44,7 @@ class Parameter:
 
 
 @dataclass(frozen=True, slots=True)
-class Operation:
+class ApiOperation:
     """One operation of an OpenAPI description."""
 
     method: str
@@ -143,7 +143,7 @@ class Spec:
         return bool(self.operations and self._others)
 
     @cached_property
-    def operations(self) -> list[Operation]:
+    def operations(self) -> list[ApiOperation]:
         items = {path: self.resolve(item) for path, item in self._paths.items()}
         return [
             self._operation(method, path, item)
@@ -152,7 +152,7 @@ class Spec:
             if method in _METHODS and isinstance(item[method], dict) and not self._is_lost(item[method])
         ]
 
-    def _operation(self, method: str, path: str, item: Node) -> Operation:
+    def _operation(self, method: str, path: str, item: Node) -> ApiOperation:
         node = self.resolve(item[method]) | mapping(item[method])
         usual_host = self._server_of(self.root)[0]
         owner = next((each for each in (node, item) if each.get("servers")), None)
@@ -161,7 +161,7 @@ class Spec:
         written = [self.resolve(each) for owner in (item, node) for each in sequence(owner.get("parameters"))]
         parameters = {(each.name, each.place): each for each in map(self._parameter, written)}
         security = node.get("security", self.root.get("security"))
-        return Operation(
+        return ApiOperation(
             method.upper(),
             path,
             server,
@@ -196,7 +196,7 @@ class Spec:
         written = self.root.get("securityDefinitions") or mapping(self.root.get("components")).get("securitySchemes")
         return [self.resolve(each) for each in mapping(written).values()]
 
-    def request_fields(self, operation: Operation) -> tuple[list[str], bool]:
+    def request_fields(self, operation: ApiOperation) -> tuple[list[str], bool]:
         """Return the fields of a request's body, and whether they are sent as a form."""
         if in_form := [each.name for each in operation.parameters if each.place == "formData"]:
             return in_form, True
@@ -206,7 +206,7 @@ class Spec:
         holder = mapping(content.get(media)) or next((each for each in written if each.get("in") == "body"), {})
         return list(self._fields(holder.get("schema"), depth=1)), "form" in media
 
-    def answer_fields(self, operation: Operation) -> list[str]:
+    def answer_fields(self, operation: ApiOperation) -> list[str]:
         """Return the dotted names of the fields in a successful response."""
         answers = mapping(operation.node.get("responses"))
         answer = self.resolve(next((each for status, each in answers.items() if status.startswith("2")), None))
