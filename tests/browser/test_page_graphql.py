@@ -70,7 +70,7 @@ def test_a_page_behind_a_gate_is_judged_by_what_its_graphql_answers_say(cli, ser
       headers: {authorization: 'Bearer of-the-page'}}).then((answer) => answer.json());
     ask('{pay}').then(({data}) => data && (main.innerHTML = `<h1>Pay</h1><p>${data.pay}</p><button>Delete</button>`));
     main.onclick = () => ask('mutation Remove {gone: deletePay}').then(({data}) => main.append(data.gone))"""
-    shown = page("<nav><a href=/pay>Pay</a></nav><main id=main></main>", script)
+    shown = page("<nav><a href=/pay>Pay</a></nav><main id=main><input type=checkbox></main>", script)
     server.on("GET /pay", lambda request: shown if request.headers.get("authorization") == gate else Reply(401))
     server.on("POST /graphql", lambda request: answers[request.headers["x-user"]])
     deleting = {

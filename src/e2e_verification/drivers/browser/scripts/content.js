@@ -15,7 +15,9 @@
     if (node.matches("input, textarea, select, button, img, svg, canvas, video, iframe, embed, object")) {
       const box = node.getBoundingClientRect();
       pane.is_bare = false;
-      pane.has_data ||= node.matches("input, textarea") && node.value.trim() !== "";
+      // A box that is not ticked has a value too, as does a button.
+      const valueless = ":is([type=checkbox], [type=radio]):not(:checked), [type=submit], [type=button], [type=reset]";
+      pane.has_data ||= node.matches("input, textarea") && !node.matches(valueless) && node.value.trim() !== "";
       pane.has_picture ||= !node.matches("input, textarea, select, button") && box.width >= 100 && box.height >= 100;
     } else if (node.matches("td") && node.colSpan === 1 && node.innerText.trim()) {
       pane.has_data = true;
