@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
 
 from e2e_verification.checks.access.cell import cell_verdict
@@ -61,6 +62,7 @@ class Prober:
         self.cut_bodies = 0
         self.stray_writes: dict[str, None] = {}  # For each write that pages send by themselves, what to do about it.
         self._page_limit = asyncio.Semaphore(_OPEN_PAGES)
+        self._turns: dict[str, asyncio.Lock] = {}
         self.progress = progress
         self._request_limit = asyncio.Semaphore(target.settings.concurrency or target.profile.defaults.concurrency)
         self._room = ALL_BODIES
@@ -130,7 +132,7 @@ class Prober:
         def is_refused(result: ActionResult) -> bool:
             return cell_verdict(row, result, context, exists=True).outcome != "through"
 
-        async with self._limit(row):
+        async with self._limit(row), self._turn(role, row):
             try:
                 result = await execute_with_live_session(row, context, lambda each: confirm and is_refused(each))
                 cell = await self._cell_of(row, Shown(row, context, result))
@@ -160,6 +162,8 @@ class Prober:
         if outcome != "through":
             refusal = cell_verdict(row, result, replace(shown.context, must_be_refused=True), exists=True).refusal
             is_plain = outcome == "refused" and refusal is not None and refusal.kind is RefusalKind.STATED
+            role = shown.context.role
+            is_plain &= not (role and role.account)  # A session that ends during a load is refused in the same way.
             return replace(cell, unclear=outcome == "unknown", is_a_plain_refusal=is_plain)
         if not result.holds:
             return replace(cell, outcome="unknown")
@@ -179,7 +183,8 @@ class Prober:
             try:
                 for task in next(Expander(self.target).of_access_row(row)):
                     try:
-                        record = state.keep(await read_cell(state, task, row))
+                        async with self._turn(task.role_name, row):
+                            record = state.keep(await read_cell(state, task, row))
                     except CHECK_ERRORS as error:
                         cells[task.role_name] = self._error_cell(error)
                         continue
@@ -194,6 +199,10 @@ class Prober:
 
     def _limit(self, row: AccessRow) -> asyncio.Semaphore:
         return self._request_limit if row.route is None else self._page_limit
+
+    def _turn(self, role: str, row: AccessRow) -> AbstractAsyncContextManager[None]:
+        # Where each load renews the token, two at once can end the role's session.
+        return nullcontext() if row.route is None else self._turns.setdefault(role, asyncio.Lock())
 
     def _error_cell(self, error: Exception) -> Cell:
         return Cell(

@@ -58,7 +58,7 @@ class Cell:
     like_made_up: bool = False  # The role gets the same at an address that is made up.
     shared: SharedAnswer | None = None  # It is a refusal only by a `denied` that the profile lacks.
     lacks_data: bool = False  # A page is drawn, but with a message in place of data that was refused.
-    is_a_plain_refusal: bool = False  # By a status, a redirect, a text or a code that `denied` names.
+    is_a_plain_refusal: bool = False  # Of a role without an account, in a way that `denied` names.
 
 
 @dataclass(kw_only=True)

@@ -136,7 +136,7 @@ def _trial(draft: Draft) -> dict[str, Json]:
     untried = [role for role in draft.undecided if not (draft.allow and draft.cells[role].unproven)]
     allow = [role for role in draft.allow if role not in _shown_no_data(draft)]
     if "route" in draft.action and not draft.proof:
-        # A load takes seconds, and the first was judged as in a run, but for the refusals that need a comparison.
+        # A load takes seconds, and the first was judged as in a run, so only refusals need a second.
         plain = [role for role, cell in draft.cells.items() if cell.is_a_plain_refusal]
         compared = draft.cells.keys() - {*untried, *plain, *allow}
         untried += [*plain, *allow[1 if compared else 0 :]]
