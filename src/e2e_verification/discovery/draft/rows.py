@@ -95,12 +95,12 @@ async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> 
 
 
 def _one_for_each_owner(surface: Surface, samples: list[Sample]) -> dict[str, Sample]:
-    """Return the first sample, and any that is open to a role which the others refuse, and the other way round."""
+    """Return the first sample, and any that is private to a role which the others keep out."""
     chosen = {surface.id: samples[0]}
+    anywhere = {role for sample in samples for role in sample.roles("through")}
     for sample in samples[1:]:
-        others = chosen.values()
-        owners = [role for role in sample.roles("through") if all(role in each.kept_out for each in others)]
-        if owners and all(sample.kept_out.intersection(each.roles("through")) for each in others):
+        owners = [role for role in sample.roles("through") if all(role in each.kept_out for each in chosen.values())]
+        if owners and sample.kept_out & anywhere:
             chosen[f"{surface.id} for {owners[0]}"] = sample
     return chosen
 
