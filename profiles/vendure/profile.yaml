@@ -43,3 +43,7 @@ roles:
     account: {id: bob@example.test, password_env: BOB_PASSWORD}
     api_login: *customer
   - name: anonymous
+
+risks:
+  # When a query is FORBIDDEN, the admin's page logs its user out, which would end the role's session.
+  - {path: /admin-api, operation: logout, drop: true}

@@ -96,7 +96,7 @@ class Guard:
         if resolved and resolved.missing_value and not request.login:
             source, missing = resolved.written.source, resolved.missing_value
             raise Stopped(f"the rule at {source} may apply to {request.method} {path}, but {missing}")
-        if rule and rule.drop:
+        if rule and rule.drop and not (request.login and rule.operation):  # A `logout` step is meant to be sent.
             raise Dropped(f"{request.method} {path} was not sent: the rule at {rule.source} drops it")
         risk = Risk.READ_ONLY if request.login else found.risk
         self._check_origin(request, risk, permit)
