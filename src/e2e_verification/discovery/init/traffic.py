@@ -11,7 +11,7 @@ import httpx
 
 from e2e_verification.discovery.init.login_forms import LoginForm
 from e2e_verification.discovery.openapi.spec import Node, mapping
-from e2e_verification.documents.graphql.queries import UNKNOWN, ApiOperation
+from e2e_verification.documents.graphql.queries import UNKNOWN, Operation
 from e2e_verification.documents.values import Json, literal, parse_json
 from e2e_verification.drivers.auth.login_requests import carries, graphql_in, is_refresh
 from e2e_verification.drivers.endpoints import BaseKind
@@ -54,7 +54,7 @@ class SeenRequest:
         return json_in(self.answer)
 
     @cached_property
-    def operations(self) -> list[ApiOperation]:
+    def operations(self) -> list[Operation]:
         """Its GraphQL operations. A body with other fields is no GraphQL, such as one that saves a query."""
         entries = self.json if isinstance(self.json, list) else [self.json]
         is_plain = all(mapping(each).keys() <= _GRAPHQL_KEYS for each in entries)
