@@ -137,16 +137,21 @@ def test_a_page_that_is_open_gets_the_cookie_that_one_beside_it_has_renewed(cli,
     waiting, renewed, done = (threading.Event() for _ in range(3))
     renewal = {"set-cookie": login.cookie_for("clerk")}
     server.on("GET /home", page("<h1>Home</h1>"))
-    server.on("GET /renews", page("<h1>A</h1>", "fetch('/renew').then(() => fetch('/renewed'))"))
+    renewing = "fetch('/renew').then(() => fetch('/renewed'))"
     server.on("GET /waits", page("<h1>B</h1>", "fetch('/wait').then(() => fetch('/later'))"))
     server.on("GET /renew", lambda _: waiting.wait(20) and Reply(200, {}, renewal))
     server.on("GET /renewed", lambda _: renewed.set() or (done.wait(20) and {}))
     server.on("GET /wait", lambda _: waiting.set() or (renewed.wait(20) and {}))
     server.on("GET /later", lambda _: done.set() or {})
-    checks = probes("clerk", renews={"route": "/renews"}, waits={"route": "/waits"})
+    late = "later0123456789"
+    server.on("GET /sets", Reply(200, page("<h1>C</h1>", f"alert('{late}')"), {"set-cookie": f"other={late}"}))
+    checks = probes("clerk", renews={"route": "/renews"}, waits={"route": "/waits"}, sets=shows("/sets", "C"))
+    server.on("GET /renews", page("<h1>A</h1>", f"alert('{login.issued[0]}'); {renewing}"))
 
-    run_steps(cli, profile(server, roles=[account("clerk")], browser_login=FORM_LOGIN, browser_probes=checks))
+    result = run_steps(cli, profile(server, roles=[account("clerk")], browser_login=FORM_LOGIN, browser_probes=checks))
 
+    assert "a dialog was dismissed" in result.everything
+    assert [each for each in (late, *login.issued) if each in result.everything] == []
     assert [each.headers["cookie"] for each in server.seen("GET /later")] == [f"sid={login.issued[0]}"]
 
 
@@ -162,5 +167,23 @@ def test_a_setup_that_fails_or_writes_blocks_the_role_and_says_what_to_add(cli, 
     result = run_steps(cli, profile(server, {"browser": {"setup": setup}}, roles=roles))
 
     assert '{method: POST, path: "/consent", drop: true}' in verdict(result, "home", "writes")[1]
-    assert "the step of `setup` at profile.yaml:" in verdict(result, "home", "fails")[1]
+    assert verdict(result, "home", "fails")[1].startswith("`setup` fails for fails: its step at profile.yaml:")
     assert server.seen("POST .*") == []
+
+
+def test_a_password_that_is_a_common_word_lets_out_no_other_write_and_errors_are_no_whoami(cli, server):
+    tells = "for (const body of BODIES) fetch('/visits', {method: 'POST', body})"
+    before = f"const BODIES = ['page=/admin/login']; user.oninput = pass.oninput = () => {{ {tells} }}"
+    after = f"""const BODIES = ['page=%2Fadmin', 'text=Hello+admin', '{{"by": "admin"}}']; {tells}"""
+    server.on("GET /login", page(LOGIN_FORM.format(action="/login"), before))
+    server.on("POST /login", Reply(303, headers={"location": "/home", "set-cookie": "sid=0123456789abc"}))
+    server.on("GET /home", page("<h1>Home</h1>", after))
+    server.on("POST /gql", {"errors": [{"message": "Who?", "extensions": {"code": "UNAUTHENTICATED"}}]})
+    login = FORM_LOGIN | {"whoami": {"graphql": "{me {id}}"}}
+    roles = [account("admin", home_path="/home")]
+
+    document = profile(server, roles=roles, browser_login=login, graphql=["/gql"])
+    result = run_steps(cli, document, env={"SAMPLE_PASSWORD": "admin"})
+
+    assert [each.path for each in server.seen("POST .*")] == ["/login", "/gql"]
+    assert "does not hold: expected an answer without errors" in verdict(result, "home")[1]

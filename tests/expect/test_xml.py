@@ -36,6 +36,7 @@ VALUES = {"id": 10, "name": 'O\'Neil "Ltd"', "trick": "x' or '1'='1"}
         ("//name", {"not": "Ida"}, {"not": "note"}),
         ("//nmae", {"exists": False}, {"not": {"contains": "Sons"}}),
         ("//nmae", {"exists": False}, {"not": {"any": "note"}}),
+        ("string(//nmae)", "", {"not": "Ida"}),
         ("count(//order/child::total)", 2, 3),
         ("sum(//total)", 14.5, {"not": 14.5}),
         ("boolean(//Fault)", False, True),
@@ -52,6 +53,7 @@ def test_a_path_holds_of_what_is_there_and_of_nothing_else(path, holds, fails):
         ("", "empty"),
         ('{"a": 1}', "not XML"),
         ("<html><body>Please log in</body></html>", "HTML"),
+        ('<?xml version="1.0"?><html xmlns="http://www.w3.org/1999/xhtml"><body>Please log in</body></html>', "HTML"),
         ('<!DOCTYPE a [<!ENTITY b "bb"><!ENTITY c "&b;&b;">]><a>&c;</a>', "entities"),
         ('<!DOCTYPE a SYSTEM "a.dtd"><a>&b;</a>', "entities"),
     ],
@@ -62,8 +64,17 @@ def test_nothing_holds_of_what_is_no_plain_xml(text, why):
     assert why in observed
 
 
-def test_xml_that_lost_characters_proves_no_absence():
-    [(_, observed)] = failures({"xml": {"/a": {"not": "Zoë"}}}, Observation("<a>Zo\ufffd</a>", lossless=False))
+@pytest.mark.parametrize(
+    "wanted",
+    [
+        {"/a": {"not": "Zoë"}},
+        {"/a[. = 'Zoë']": {"length": 0}},
+        {"count(/a[. = 'Zoë'])": 0},
+        {"not(/a[. = 'Zoë'])": True},
+    ],
+)
+def test_xml_that_lost_characters_proves_no_absence(wanted):
+    [(_, observed)] = failures({"xml": wanted}, Observation("<a>Zo\ufffd</a>", lossless=False))
 
     assert "without loss" in observed
 
@@ -90,9 +101,13 @@ def test_a_capture_takes_one_node_or_a_part_of_a_header():
         taken(header="Location", regex="Sons")
 
 
-def test_a_secret_in_an_element_is_masked_in_its_parents_text(app):
-    app.server.on("GET /api/user", b"<user><name>ida</name><password>Hunter2-xyz</password></user>")
+@pytest.mark.parametrize("path", ["/user", "/user/*/text()", "string(/user)", "/user/@*", "//entry/@value", "//entry"])
+def test_a_secret_is_masked_by_whatever_path_it_is_shown(app, path):
+    entry = '<entry name="api_key" value="Hunter2-def">Hunter2-ghi</entry>'
+    body = f'<user token="Hunter2-abc"><name>ida</name><password>Hunter2-xyz</password>{entry}</user>'
+    app.server.on("GET /api/user", body.encode())
 
-    result = app.api("api_probes: [{id: a, role: anonymous, path: /user, expect: {xml: {/user: ida}}}]")
+    result = app.api(f"api_probes: [{{id: a, role: anonymous, path: /user, expect: {{xml: {{'{path}': [ida]}}}}}}]")
 
-    assert (result.status("a"), "Hunter2" in result.everything) == ("FAIL", False)
+    assert (result.status("a"), "Hunter2" in result.row("a")["reason"]) == ("FAIL", False)
+    assert [each for each in ("Hunter2-abc", "Hunter2-xyz") if each in result.everything] == []

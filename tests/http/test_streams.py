@@ -29,6 +29,9 @@ def test_a_stream_is_read_as_far_as_the_check_says(app, stream):
     app.server.on("GET /api/silent", lambda _: stream(": hello\n\n"))
     app.server.on("GET /api/ending", lambda _: stream("data: a\n\ndata: half", ends=True))
     app.server.on("GET /api/lines", lambda _: stream('{"n": 1}\n{"n": 2}\n', kind="application/x-ndjson"))
+    app.server.on("GET /api/plain", lambda _: stream('{"pin": 1}\n{"pin": 2}', kind="text/plain", ends=True))
+    app.server.on("GET /api/document", lambda _: stream('{\n"pin": 1\n}', ends=True))
+    app.server.on("GET /api/empty", lambda _: stream(": hello\n\n", ends=True))
 
     result = app.api("""
         api_probes:
@@ -38,10 +41,14 @@ def test_a_stream_is_read_as_far_as_the_check_says(app, stream):
           - {id: silent, role: boss, path: /silent, stream: {seconds: 0.2}, expect: {text: {not: {contains: secret}}}}
           - {id: ending, role: boss, path: /ending, expect: {json: {"$[*].data": [a]}}}
           - {id: lines, role: boss, path: /lines, stream: {events: 2}, expect: {json: {"$[1].n": 2}}}
+          - {id: plain, role: boss, path: /plain, stream: {events: 5}, expect: {json: {"$[*].pin": {exists: false}}}}
+          - {id: document, role: boss, path: /document, expect: {json: {$.pin: {exists: false}}}}
+          - {id: empty, role: boss, path: /empty, stream: {events: 1}, expect: {text: {not: {contains: secret}}}}
     """)
 
     statuses = [result.status(name) for name in ("first", "leak", "silent", "ending", "lines")]
     assert statuses == ["PASS", "FAIL", "REVIEW", "PASS", "PASS"]
+    assert [result.status(name) for name in ("plain", "document", "empty")] == ["FAIL", "FAIL", "REVIEW"]
     assert app.server.seen("GET /api/events")[0].headers["accept"] == "text/event-stream"
 
 

@@ -59,8 +59,11 @@ async def execute_in_page(action: Action, context: ActionContext) -> ActionResul
                 async with tab_for(action, context, session) as tab:
                     result = await run(action, context, tab, url)
                     stale = result.logged_out or any(each.meant_status == 401 for each in tab.application_exchanges)
+        shown = result.signals is not None and (result.signals.proof_seen or result.signals.control_visible)
+        if context.permit.tickets or (context.must_be_refused and shown):  # No write twice, and a leak stays one.
+            break
         # Where a credential can be renewed only once, a page loses it to one that loads beside it.
-        if alone or not (stale and starts_afresh and start.renewals > renewals) or context.permit.tickets:
+        if alone or not (stale and starts_afresh and start.renewals > renewals):
             break
         limiter.one_at_a_time.add(name)
         await page.aclose()

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import httpx
 
@@ -32,6 +32,9 @@ from e2e_verification.drivers.browser.locate import describe_browser
 from e2e_verification.drivers.errors import CHECK_ERRORS
 from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.target import Target
+
+if TYPE_CHECKING:
+    from e2e_verification.drivers.browser.session import BrowserSession
 
 LoginKind = Literal["api", "browser"]
 Standing = Literal["proven", "without whoami", "failed", "rejected"]
@@ -94,7 +97,8 @@ class Mender:
             watched = await watch_login(self._target, self._role, self._page)
             for fix in self._for_stopped_requests(watched):
                 yield fix
-            is_explained = browser == "failed" and bool(watched.refresh and watched.refresh.stopped)
+            is_stopped = bool(watched.refresh and watched.refresh.stopped)
+            is_explained = browser == "failed" and (is_stopped or self._in_browser.setup.has_failed)
             if browser != "proven" and not is_explained and (whoami := await self._page_whoami(watched)):
                 yield self._whoami_fix("browser", whoami)
         elif self._page and self._can_watch and browser == "failed":
@@ -120,10 +124,14 @@ class Mender:
         reply = await get(self._target, base, page=True)
         return asks_for_basic(reply) and "json" not in reply.headers.get("content-type", "")
 
-    def _page_took_the_password(self) -> bool:
+    @property
+    def _in_browser(self) -> "BrowserSession":
         from e2e_verification.drivers.browser.session import browser_session
 
-        landing = browser_session(self._target, self._role).landing
+        return browser_session(self._target, self._role)
+
+    def _page_took_the_password(self) -> bool:
+        landing = self._in_browser.landing
         return landing is not None and not is_login_page(landing, self._target.addresses.login_paths)
 
     async def _rehearse(self, login: BrowserLogin) -> Watched:

@@ -71,7 +71,9 @@ class _Recorder:
 @asynccontextmanager
 async def _recording(watched: Watched, role: Role | None, visit: Visit) -> AsyncIterator[_Recorder]:
     stranger = role.model_copy(update={"account": None, "whoami": None}) if role else Role.model_construct(name="init")
-    async with BrowserSession(watched.target, stranger).fresh_tab(visit) as tab:
+    session = BrowserSession(watched.target, stranger)
+    session.setup.is_optional = True  # Some of its steps may be for pages behind the login.
+    async with session.fresh_tab(visit) as tab:
         recorder = _Recorder(tab, watched)
         yield recorder
         await recorder.finish()

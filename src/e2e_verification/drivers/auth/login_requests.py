@@ -20,6 +20,7 @@ from e2e_verification.drivers.variables import VariableScope
 
 _RENEWS = frozenset({"refresh", "renew"})
 _OF_A_SESSION = re.compile(r"api|v\d+|o?auth\w*|access|tokens?|sessions?|jwt|login")
+_NAMES_A_PASSWORD = re.compile(rb"pass|pwd|secret", re.IGNORECASE)
 _SIGNS_OF_GRAPHQL = re.compile(rb"query|extensions", re.IGNORECASE)
 
 
@@ -32,13 +33,15 @@ class LoginRequests:
         self._origins = origins
         self._path = render_text(login.request_path, scope) if login.request_path else None
         self._page = build_url(login.path, "web", {}, scope).path
-        self._user = ""
+        self._id = ""
+        self._user = ""  # The id, until a request has carried it.
+        self._id_went_out = False  # As a password that equals it.
 
     def typed(self, step: PageStep, text: str) -> None:
         """Note what a step has typed, by which the login's own request is known."""
         names = set(names_in(step.value))
         if "account.id" in names:
-            self._user = text
+            self._id = self._user = text
         elif names - {"account.mode", "role"} and text:
             self._secrets.setdefault(text, None)
 
@@ -52,8 +55,8 @@ class LoginRequests:
         if not at_provider and (writes := [each for each in graphql_in(request) if each.may_write]):
             # Every operation has the same address, so only what it carries can show that it is the login.
             return len(writes) == 1 and self._is_the_mutation(writes[0], request.body)
-        if self.carries_a_secret(request.body):
-            self._user = ""
+        if carried := self._secrets_in(request.body):
+            self._user, self._id_went_out = "", self._id_went_out or self._id in carried
             return True
         if request.method != "POST":
             return False
@@ -66,10 +69,17 @@ class LoginRequests:
 
     def carries_a_secret(self, body: bytes) -> bool:
         """Return whether a request's body holds a password or a code that was typed."""
-        return any(carries(body, secret) for secret in self._secrets)
+        return bool(self._secrets_in(body))
+
+    def _secrets_in(self, body: bytes) -> list[str]:
+        # Where the password is the id, as on many a test system, the pages go on sending it as the id.
+        is_only_the_id = self._id_went_out and not _NAMES_A_PASSWORD.search(body)
+        return [
+            each for each in self._secrets if _carries_whole(body, each) and not (is_only_the_id and each == self._id)
+        ]
 
     def _is_the_mutation(self, mutation: Operation, body: bytes) -> bool:
-        carried = [secret for secret in self._secrets if carries(body, secret)]
+        carried = self._secrets_in(body)
         if not carried:  # The page may hash the password first.
             return bool(self._secrets) and b"passw" in body.lower() and self._is_first_with_the_id(body)
         fitting = [secret for secret in carried if self._secrets[secret] in (None, mutation)]
@@ -79,7 +89,7 @@ class LoginRequests:
 
     def _is_first_with_the_id(self, body: bytes) -> bool:
         """Return True once: for a login in two steps, or one that hashes the password first."""
-        if found := bool(self._user) and carries(body, self._user):
+        if found := bool(self._user) and _carries_whole(body, self._user):
             self._user = ""
         return found
 
@@ -112,3 +122,13 @@ def carries(body: bytes, value: str) -> bool:
     spellings = (value, json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1])
     encoded = base64.b64encode(value.encode()).decode()
     return any(each in text for each in spellings) or value in unquote_plus(text) or encoded in unquote_plus(text)
+
+
+def _carries_whole(body: bytes, value: str) -> bool:
+    """Return whether a body holds a value. A word or a number does not count within an address or a sentence."""
+    if not (value.isascii() and value.isalnum()):
+        return carries(body, value)
+    text = body.decode(errors="replace")
+    whole = re.compile(rf"(?<![\w/ +%-]){value}(?![\w/ +-])")
+    texts = (each.replace(": ", ":") for each in (text, unquote_plus(text)))  # JSON may have a code as a number.
+    return any(map(whole.search, texts)) or base64.b64encode(value.encode()).decode() in unquote_plus(text)

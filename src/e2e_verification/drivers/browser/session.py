@@ -32,7 +32,7 @@ from e2e_verification.drivers.http.build import build_request, build_url
 from e2e_verification.drivers.http.retry import raise_if_down
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.target import Target
-from e2e_verification.expect.judge import judge
+from e2e_verification.expect.graphql import judge_answer
 
 _MOST_FALLBACK_PAGES = 5
 _LEADS_TO_LOGIN = "it leads to the login page"
@@ -118,7 +118,7 @@ class BrowserSession(Session):
             self._reached.append(url)
 
     async def _log_in(self) -> None:
-        account, login = self.role.account, self.login
+        account, login, self.setup.has_failed = self.role.account, self.login, False
         plain = NoLogin(self.target, self.role)
         plain.scope = self.scope
         plain.carry({})
@@ -142,6 +142,10 @@ class BrowserSession(Session):
                 await self._through_the_page(identity, login)
             if self.whoami and (mismatch := await self._ask_whoami(self.whoami)):
                 raise LoginRefused(f"whoami ({self.whoami.subject}) does not hold: {mismatch}")
+
+    @property
+    def _failure_wording(self) -> str:
+        return "`setup` fails for {role}: {cause}" if self.setup.has_failed else super()._failure_wording
 
     async def _saved_state(self, variable: str) -> LoginState:
         state = LoginState.read(Path(self.target.variables.env(variable)))
@@ -255,7 +259,7 @@ class BrowserSession(Session):
             credentials = replace(self.identity.credentials, jar=(await self.current_state()).jar())
             reply = await self.target.client.send(build_request(whoami, self.scope), credentials, Permit())
             raise_if_down(whoami.subject, reply.status)
-        return self._first_miss(judge(whoami.expect, reply.observation(), self.scope))
+        return self._first_miss(judge_answer(whoami, reply.observation(), self.scope, self.target.profile.denied))
 
     async def _stranger(self) -> "BrowserSession":
         role, scope = self._without_credentials()

@@ -14,6 +14,7 @@ from e2e_verification.drivers.browser.visit import Visit
 from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.http.retry import raise_if_down
 from e2e_verification.drivers.target import Target
+from e2e_verification.evidence.verdicts import Reason
 from e2e_verification.loading.traversal import every_check
 
 _MOST_PAGES_TRIED = 5
@@ -26,6 +27,7 @@ class Setup:
         browser = target.profile.defaults.browser
         self.steps: Sequence[PageStep] = browser.setup if browser else ()
         self.is_optional = False  # All of it: the application may remember an earlier login's.
+        self.has_failed = False  # It was one of these steps, and not the login, that last left the role without pages.
         self._target, self._role = target, role
         self._scope = target.variables.scope(role)
         self._taken = 0  # How many of the first steps were taken on the login page.
@@ -61,8 +63,8 @@ class Setup:
     async def _take(self, tab: Tab, visit: Visit, step: PageStep) -> None:
         if miss := await take_step(tab, step, self._scope):
             stopped = f" Before that, {visit.blocked}." if visit.blocked else ""
-            raise LoginRefused(
-                f"the step of `setup` at {step.source} fails on {tab.page.url.partition('?')[0]}: {miss}.{stopped} "
+            raise self._failure(
+                f"its step at {step.source} fails on {tab.page.url.partition('?')[0]}: {miss}.{stopped} "
                 "If not every role gets that element, give the step `optional: true`"
             )
 
@@ -70,7 +72,11 @@ class Setup:
         await tab.settle()
         if stop := next((each for each in visit.stops if each.blocks and each.may_be_meant), None):
             advice = replace(stop, may_be_meant=False).with_advice  # There is no check to give a `risk`.
-            raise LoginRefused(advice.within("in `setup`, which may only read, {cause}"))
+            raise self._failure(advice.within("it may only read, and {cause}"))
+
+    def _failure(self, cause: str | Reason) -> LoginRefused:
+        self.has_failed = True
+        return LoginRefused(cause)
 
     async def _open_first_page(self, tab: Tab) -> None:
         for _, url in zip(range(_MOST_PAGES_TRIED), self._pages(), strict=False):

@@ -108,9 +108,13 @@ class SecretCollector:
 
     def learn_cookies(self, set_cookie_headers: Iterable[str]) -> None:
         """Mask the cookies that an answer sets."""
+        self.learn_cookie_values(cookie_value(line) for header in set_cookie_headers for line in header.split("\n"))
+
+    def learn_cookie_values(self, values: Iterable[str]) -> None:
+        """Mask the cookies that a context holds."""
         if len(self._seen) < _MOST_LEARNED_IN_PASSING:
-            for line in (line for header in set_cookie_headers for line in header.split("\n")):
-                self._add_cookie(cookie_value(line))
+            for value in set(values) - self._seen:
+                self._add_cookie(value)
 
     def learn_headers(self, headers: Mapping[str, str]) -> None:
         """Mask the credentials that a page's request carries."""

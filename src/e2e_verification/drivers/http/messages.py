@@ -91,7 +91,7 @@ class Response:
             elapsed_ms=self.elapsed_ms,
             unwatched_ms=self.unwatched_ms,
             download=self.download,
-            events=self.stream.events if self.stream else None,
+            events=self.stream.events if self.stream and not self.stream.is_mislabelled else None,
             cut_short=self.stream.cut_short if self.stream else "",
         )
 

@@ -13,7 +13,10 @@ from e2e_verification.expect.text_search import contains_text
 
 EVENT_STREAM = "text/event-stream"
 _JSON_LINES = ("application/x-ndjson", "application/ndjson", "application/jsonl", "application/stream+json")
+_UNTYPED = ("", "text/plain")
 _LINE_END = re.compile(rb"\r\n|\r|\n")
+_JSON_START = re.compile(rb"\s*[{\[]")
+_NO_EVENT = "no event came, so nothing shows that the stream works; expect an event too"
 _LONGEST_ESCAPE = 12  # The bytes that one character of a proof may take.
 
 
@@ -29,7 +32,7 @@ class StreamWatch:
 class EventStream:
     """What has come on a stream of server-sent events, or of lines of JSON."""
 
-    is_json_lines: bool
+    is_json_lines: bool | None  # None where the type does not say, until the first line does.
     events: list[Json] = field(default_factory=list)
     cut_short: str = ""  # Why it proves no absence, if it does not.
     _body: bytearray = field(default_factory=bytearray)
@@ -42,8 +45,8 @@ class EventStream:
     def of(cls, content_type: str, *, is_expected: bool) -> "EventStream | None":
         """Return a reader for an answer of this type, or None if it is no stream."""
         kind = content_type.partition(";")[0].strip().lower()
-        if kind == EVENT_STREAM or (is_expected and kind in ("", "text/plain", *_JSON_LINES)):
-            return cls(kind in _JSON_LINES)
+        if kind == EVENT_STREAM or (is_expected and kind in (*_UNTYPED, *_JSON_LINES)):
+            return cls(None if kind in _UNTYPED else kind in _JSON_LINES)
         return None
 
     async def read(self, pieces: AsyncIterator[bytes], limits: Stream | StreamWatch | None) -> bytes:
@@ -59,14 +62,24 @@ class EventStream:
                     if proof and self._ends_with(proof, len(piece)):
                         break
                 else:
-                    if self.is_json_lines:  # The last line needs no end.
-                        self._take_line(self._body[self._parsed :])
+                    self._end(is_expected=isinstance(limits, Stream))
                     return bytes(self._body)
         if isinstance(limits, StreamWatch):
             self.cut_short = "the stream was still open; say with `stream` how far it is to be read"
         elif not self.events:
-            self.cut_short = "no event came, so nothing shows that the stream works; expect an event too"
+            self.cut_short = _NO_EVENT
         return self._whole_characters()
+
+    @property
+    def is_mislabelled(self) -> bool:
+        """Whether the body is one JSON document, and no stream. Its empty list of events would lack everything."""
+        return not self.events and _JSON_START.match(self._body) is not None
+
+    def _end(self, *, is_expected: bool) -> None:
+        if self.is_json_lines is not False:  # The last line needs no end.
+            self._take_line(self._body[self._parsed :])
+        if is_expected and not (self.events or self.is_json_lines or self.is_mislabelled):
+            self.cut_short = _NO_EVENT
 
     def _add(self, piece: bytes, most: int | None) -> None:
         searched = len(self._body)
@@ -81,6 +94,8 @@ class EventStream:
 
     def _take_line(self, raw: bytearray) -> None:
         line = raw.decode("utf-8-sig", "replace")
+        if self.is_json_lines is None and line.strip():
+            self.is_json_lines = isinstance(_json_or_text(line), dict | list)
         if self.is_json_lines:
             self.events += [_json_or_text(line)] if line.strip() else []
             return

@@ -4,11 +4,10 @@ import math
 import re
 from decimal import Decimal
 from functools import cached_property
-from typing import cast
 
 from lxml import etree
 
-from e2e_verification.documents.values import Json, Lookup, as_text, render, render_text
+from e2e_verification.documents.values import Lookup, as_text, render, render_text
 from e2e_verification.documents.xpath import query_of
 from e2e_verification.expect.observation import CannotJudge, Observation, Quoted
 from e2e_verification.expect.values import NOTHING, Found, is_number
@@ -35,7 +34,7 @@ class XmlDocument:
             raise CannotJudge(f"not XML ({error.msg})") from None
         # An error page may be well-formed, and lacks every element.
         sent_as_html = seen.headers.get("content-type", "").lower().startswith("text/html")
-        if self._root.tag in ("html", "HTML") or (sent_as_html and not text.startswith("<?xml")):
+        if _local_name(self._root.tag).lower() == "html" or (sent_as_html and not text.startswith("<?xml")):
             raise CannotJudge("not XML, but HTML")
         if next(self._root.iter(etree.Entity), None) is not None:
             raise CannotJudge(_ENTITIES)
@@ -45,22 +44,26 @@ class XmlDocument:
         found = self._evaluate(path, lookup)
         if isinstance(found, float):
             return _number(found)
-        return [_text_of(node) for node in found] if isinstance(found, list) else cast(Found, found)
+        if isinstance(found, list):
+            return [_text_of(node) for node in found]
+        return found if isinstance(found, bool) else str(found)
 
     def quoted(self, path: str, lookup: Lookup) -> list[Quoted]:
-        """Return each selected element's text with the names in that element, by which a secret in it is known."""
+        """Return each selected text with the names of the nodes that it comes from, by which a secret is known."""
         found = self._evaluate(path, lookup)
-        elements = (each for each in found if isinstance(each, etree._Element)) if isinstance(found, list) else ()
-        return [
-            Quoted(_text_of(each), tuple({str(inner.tag).rpartition("}")[2] for inner in each.iter(etree.Element)}))
-            for each in elements
-        ]
+        nodes = found if isinstance(found, list) else [found] if isinstance(found, str) else []
+        return [Quoted(text := _text_of(each), _names_of(text, self._element_around(each))) for each in nodes]
+
+    def _element_around(self, node: object) -> etree._Element:
+        if isinstance(node, etree._ElementUnicodeResult):  # What a function such as `string` gives has no parent.
+            node = node.getparent().getparent() if node.is_tail else node.getparent()  # type: ignore[union-attr]
+        return node if isinstance(node, etree._Element) else self._root
 
     def _evaluate(self, path: str, lookup: Lookup) -> object:
         query = query_of(path, lambda prefix: sorted(self._namespaces.get(prefix, ())))
         variables = {f"v{index}": _value_of(each, lookup) for index, each in enumerate(query.values)}
         try:
-            return etree.XPath(query.expression, smart_strings=False)(self._root, **variables)
+            return etree.XPath(query.expression)(self._root, **variables)
         except (etree.XPathError, ValueError) as error:
             raise CannotJudge(f"{path} cannot be followed: {error}") from None
 
@@ -86,7 +89,23 @@ def _number(value: float) -> Found:
     return int(value) if value.is_integer() else Decimal(f"{value:.15g}")
 
 
-def _text_of(node: object) -> Json:
+def _names_of(text: str, within: etree._Element) -> tuple[str, ...]:
+    """Return the names of the elements and attributes whose values a text holds, or of which it is a part."""
+    names: set[str] = set()
+    for element in within.iter(etree.Element):
+        # As in <property name="password" value="..."/>.
+        labels = [label for label in map(element.get, ("name", "key")) if label and label != text]
+        for name, value in ((element.tag, _text_of(element)), *element.items()):
+            if value and value not in labels and (value in text or (text in value and not len(element))):
+                names.update([_local_name(name), *labels])
+    return tuple(names)
+
+
+def _local_name(name: object) -> str:
+    return str(name).rpartition("}")[2]
+
+
+def _text_of(node: object) -> str:
     if isinstance(node, etree._Element):
         return ("".join(node.itertext()) if isinstance(node.tag, str) else node.text or "").strip()
     return str(node).strip()

@@ -7,7 +7,7 @@ from e2e_verification.documents.models.matchers import Matcher
 from e2e_verification.documents.values import Json, Lookup, render, render_text
 from e2e_verification.expect.jsonpath import Matches
 from e2e_verification.expect.matchers.matching import LIST_MATCHERS, match_text
-from e2e_verification.expect.observation import CannotJudge, Comparison, Observation
+from e2e_verification.expect.observation import CannotJudge, Comparison, Observation, Unproven
 from e2e_verification.expect.values import NOTHING, Found, is_number, read_number
 from e2e_verification.expect.xml.document import XmlDocument
 
@@ -28,15 +28,21 @@ def judge_xml(wanted: Mapping[str, Matcher], seen: Observation, lookup: Lookup) 
             continue
         for key in sorted(matcher.model_fields_set):
             part = Matcher.model_construct(**{key: getattr(matcher, key)})
-            part, value = _applied_to(found, part, lookup) if isinstance(found, list) else (part, found)
-            for each in match_text(part, value, lookup, name, name=name, lossless=seen.lossless):
-                yield each if each.holds else replace(each, quoted=[*each.quoted, *document.quoted(path, lookup)])
+            # A condition in the path may have missed a text that has lost characters.
+            in_doubt = not seen.lossless and "[" in path and (part.claims_absence or "not(" in path.replace(" ", ""))
+            for each in match_text(*_applied_to(found, part, lookup), lookup, name, name=name, lossless=seen.lossless):
+                if not each.holds:
+                    yield replace(each, quoted=[*each.quoted, *document.quoted(path, lookup)])
+                else:
+                    yield Comparison(False, each.expected, str(Unproven()), unproven=True) if in_doubt else each
 
 
-def _applied_to(texts: list[Json], matcher: Matcher, lookup: Lookup) -> tuple[Matcher, Found]:
+def _applied_to(texts: Found, matcher: Matcher, lookup: Lookup) -> tuple[Matcher, Found]:
     """Return what is compared. XML does not tell one value from a list of one, so the matcher says which is meant."""
-    if not texts and matcher.not_:  # A mistyped path must not pass.
+    if texts in ("", []) and matcher.not_:  # A mistyped path must not pass.
         return matcher, NOTHING
+    if not isinstance(texts, list):
+        return matcher, texts
     if _is_about_a_list(matcher, lookup):
         return matcher, Matches(_as_compared(texts, matcher, lookup))
     if len(texts) < 2:

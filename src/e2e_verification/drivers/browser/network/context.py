@@ -8,7 +8,7 @@ import httpx
 from playwright.async_api import BrowserContext, Error
 
 from e2e_verification.drivers.browser.network.paused_request import PausedRequest
-from e2e_verification.drivers.browser.network.starting_state import StartingState
+from e2e_verification.drivers.browser.network.starting_state import StartingState, cookies_of
 from e2e_verification.drivers.browser.network.traffic import TabTraffic
 from e2e_verification.drivers.browser.storage import SecretCollector
 from e2e_verification.drivers.guard import Guard
@@ -81,6 +81,12 @@ class RoleContext:
             return None
         kept = _THE_PAGES_OWN if self.identity.has_own_authorization else (*_THE_PAGES_OWN, "authorization")
         return {**own, **credentials.headers, **{name: own[name] for name in kept if name in own}}
+
+    async def note_cookies(self) -> None:
+        """Mask the cookies that an answer may have set, and share those that it has renewed."""
+        cookies = await cookies_of(self.playwright)
+        self.secrets.learn_cookie_values(each["value"] for each in cookies)
+        await self.identity.start.note_cookies(self.playwright, cookies)
 
     async def close(self) -> None:
         """End each tab's visit, and close the context."""

@@ -172,13 +172,13 @@ class Interceptor:
         self._record(exchange, visit, answer.status, answer.headers.get("location", ""))
         await paused.fulfil(answer.status, answer.for_the_page, answer.body)
         if "set-cookie" in answer.headers:
-            await context.identity.start.note_cookies(context.playwright)
+            await context.note_cookies()
 
     async def _on_answer(self, paused: PausedRequest) -> None:
         if paused.id in self._awaited:
             exchange, visit, context, headers = self._awaited.pop(paused.id)
             context.secrets.learn_cookies(paused.answer_headers("set-cookie"))
-            await context.identity.start.note_cookies(context.playwright)  # Chromium may not show Set-Cookie here.
+            await context.note_cookies()  # Chromium may not show Set-Cookie here.
             if paused.status is None:
                 _record_failure(exchange, paused.error)
             elif paused.body_is_whole and await wait_if_busy(

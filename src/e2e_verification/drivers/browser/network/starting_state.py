@@ -55,12 +55,12 @@ class StartingState:
         await asyncio.gather(*map(self.note_cookies, [*self._working]))
         return self.state
 
-    async def note_cookies(self, context: BrowserContext) -> None:
-        """Take over the cookies that a context has renewed."""
+    async def note_cookies(self, context: BrowserContext, cookies: list[Any] | None = None) -> None:
+        """Take over the cookies that a context has renewed. They are read from it unless they are given."""
         if not any(key[0] == "cookie" for key in self._values):
             return
         before = self.renewals
-        for cookie in await _cookies_of(context):
+        for cookie in await cookies_of(context) if cookies is None else cookies:
             key = _key_of(cookie)
             if key in self._values and _is_credential(cookie):
                 [kept] = (each for each in self.state.stored["cookies"] if _key_of(each) == key)
@@ -72,7 +72,7 @@ class StartingState:
 
     async def _catch_up(self, context: BrowserContext) -> None:
         # Only an old value is replaced: a page that has logged out stays so.
-        held = {_key_of(each): each["value"] for each in await _cookies_of(context)}
+        held = {_key_of(each): each["value"] for each in await cookies_of(context)}
         old = {key for key, value in held.items() if value in self._values.get(key, ())}
         cookies: list[Any] = self.state.stored["cookies"]
         if newer := [each for each in cookies if _key_of(each) in old and held[_key_of(each)] != each["value"]]:
@@ -150,7 +150,8 @@ def _records_in(state: LoginState) -> Iterator[tuple[_Key, dict[str, Any]]]:
                 yield ("indexedDB", origin, database["name"], store["name"], key), record
 
 
-async def _cookies_of(context: BrowserContext) -> list[Any]:
+async def cookies_of(context: BrowserContext) -> list[Any]:
+    """Return the cookies that a context holds now."""
     try:
         return await context.cookies()
     except Error:  # It has been closed.
