@@ -35,9 +35,10 @@ def test_each_line(allowed, status, more, verdict):
     assert (decided.status, decided.outcome, decided.reason and decided.reason.code) == verdict
 
 
-def test_no_refusal_passes_with_the_proof_in_sight_or_after_a_server_error():
-    facts = product(range(100, 600), (None, REFUSED["refusal"]), (False, True), (False, True))
+def test_no_refusal_passes_with_the_proof_in_sight_or_after_a_server_error_that_denied_does_not_name():
+    facts = product(range(100, 600), (None, *(Refusal(kind, "") for kind in RefusalKind)), (False, True), (False, True))
     passing = [cell for each in facts if decide(cell := CellFacts(False, *each)).status == "PASS"]
 
     assert passing
-    assert [cell for cell in passing if cell.proof_seen or cell.status >= 500] == []
+    assert [cell for cell in passing if cell.proof_seen] == []
+    assert {cell.refusal.kind for cell in passing if cell.status >= 500} == {RefusalKind.STATED}

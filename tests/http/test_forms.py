@@ -213,3 +213,33 @@ def test_a_selector_that_is_no_css_is_an_error_at_its_line(app):
     app.profile("api_probes: [{id: x, role: boss, path: /a, from_form: 'text=Save', risk: read-only}]")
 
     assert "api_probes[0].from_form: not a CSS selector" in app.cli("validate", "--config", "profile.yaml").output
+
+
+def test_an_id_that_looks_like_a_token_is_not_swapped_for_the_roles_own(app):
+    forms = FormsApp(app, "id")
+    forms.token_for = lambda request: f"65a1f0c2b3d4e5f6{forms.who(request)}"
+    result = forms.run("access", access=[ROW | {"skip": ["anonymous"]}])
+
+    assert {each.form["id"] for each in app.server.seen("POST /api/save")} == {"65a1f0c2b3d4e5f6boss"}
+    assert result.status("x", "clerk") != "PASS"
+
+
+def test_a_form_that_deletes_needs_that_class(app):
+    forms = FormsApp(app)
+    app.server.on(
+        "GET /api/edit", "<form id=edit method=post action=save><input type=hidden name=_method value=delete>"
+    )
+    result = forms.run("api-probes", api_probes=[EDIT | {"role": "boss"}])
+
+    assert ("`risk: destructive`" in result.row("x")["reason"], app.server.seen("POST /api/save")) == (True, [])
+
+
+def test_a_stranger_sends_the_token_that_anybody_gets(app):
+    forms = FormsApp(app)
+    app.server.on("GET /api/token", Reply(204, headers={"set-cookie": "t=Zk40-anybodys"}))
+    app.server.on("POST /api/search", lambda request: {} if request.headers.get("x-token") == "Zk40-anybodys" else 403)
+    forms.who = lambda request: next(iter(re.findall(r"s=(\w+)", request.headers.get("cookie", ""))), None)
+    row = {"id": "x", "method": "POST", "path": "/search", "risk": "read-only", "allow": ["boss", "clerk"]}
+    login = LOGIN | {"csrf": {"cookie": "t", "path": "/token", "header": "X-Token"}}
+
+    assert findings(app.api(api_login=login, access=[row])) == {("x", "anonymous"): "leak"}

@@ -97,6 +97,8 @@ def test_what_is_neither_data_nor_a_refusal_never_passes(app, notes):
           - {id: partly, role: boss, graphql: "{me broken}"}
           - {id: partly-meant, role: boss, graphql: "{me broken}", expect: {json: {$.data.me: boss}}}
           - {id: absent, role: boss, graphql: "{broken}", expect: {json: {$.data.secret: {exists: false}}}}
+          - {id: null-by-crash, role: boss, graphql: "{me broken}", expect: {json: {$.data.broken: null}}}
+          - {id: null-by-refusal, role: clerk, graphql: "{payroll}", expect: {json: {$.data: null}}}
           - {id: status, role: boss, graphql: "{broken}", expect: {status: 200}}
           - {id: rest, role: boss, path: /rest}
           - {id: rest-with-content, role: boss, path: /import}
@@ -117,9 +119,39 @@ def test_what_is_neither_data_nor_a_refusal_never_passes(app, notes):
         ("untried", "clerk"): "unproven",
         ("own-code", "clerk"): "unclear-answer",
         ("let-in", "boss"): "leak",
-    } | {(name, "boss"): "expectation-failed" for name in ("partly", "absent", "status", "rest", "crash-is-no-refusal")}
+    } | {
+        (name, "boss"): "expectation-failed"
+        for name in ("partly", "null-by-crash", "absent", "status", "rest", "crash-is-no-refusal")
+    }
     assert "the resolver crashed" in result.row("partly")["reason"]
     assert "Ida Quill" not in result.everything
+
+
+@pytest.mark.parametrize(
+    "answer",
+    ["<h1>Shop</h1>", {"error": "no"}, {"errors": {"message": "no"}}, {"data": None, "errors": ["no"], "id": 1}],
+)
+def test_an_answer_that_is_no_graphql_is_no_access(app, answer):
+    app.server.on("POST /api/graphql", answer)
+    result = app.api(
+        f'{ROWS}api_probes: [{{id: probe, role: boss, graphql: "{{me}}"}}]',
+        "--only",
+        "probe",
+        "--only",
+        "note",
+        **ENDPOINT,
+    )
+
+    assert ([row["status"] for row in result.rows if row["role"] == "boss"], result.status("note", "clerk")) == (
+        ["FAIL"] * 2,
+        "BLOCKED",
+    )
+
+
+def test_an_error_that_quotes_a_secret_is_not_cut_within_it(app):
+    app.server.on("POST /api/graphql", {"errors": [{"message": "x" * 190 + app.env["BOSS_PASSWORD"]}]})
+
+    assert "boss-pass" not in app.api('api_probes: [{id: x, role: boss, graphql: "{me}"}]', **ENDPOINT).everything
 
 
 def test_a_refusal_of_a_dead_session_is_asked_again(app, notes):
@@ -174,6 +206,48 @@ def test_a_removal_that_is_refused_with_status_200_is_residue(app, notes):
     row = run_writes(app, LIFECYCLE % "id").row("note/create/cleanup")
 
     assert (row["reason_code"], "FORBIDDEN" in row["observed"]) == ("residue", True)
+
+
+def test_an_outage_does_not_prove_an_object_gone(app, notes):
+    def go_down(who, id):
+        notes.note = lambda who, id: notes.broken(who)
+        notes.broken(who)
+
+    notes.deleteNote = go_down
+
+    assert run_writes(app, LIFECYCLE % "id").status("note/create/cleanup") == "BLOCKED"
+
+
+def test_a_gateways_error_leaves_nothing_behind(app, notes):
+    def answer(request):
+        served = notes._serve(request)
+        return {"errors": [{"message": "upstream failed"}]} if b"createNote" in request.body else served
+
+    app.server.on("POST /api/graphql", answer)
+
+    assert (run_writes(app, LIFECYCLE % "id").status("note/create"), list(notes.notes)) == ("FAIL", ["1"])
+
+
+@pytest.mark.parametrize(
+    ("mutation", "expect", "code"),
+    [
+        ('createNote(input: {title: "a"}) {seal}', "{refused: true}", "leak"),
+        (
+            'a: renameNote(id: 2, title: "a") {id} b: renameNote(id: 1, title: "a") {id}',
+            "{refused: true}",
+            "write-in-doubt",
+        ),
+        ('renameNote(id: 9, title: "a") {id}', "{json: {$.errors: {exists: true}}}", "write-in-doubt"),
+        ('renameNote(id: 1, title: "a") {id}', '{json: {"$.errors[0].extensions.code": FORBIDDEN}}', None),
+    ],
+)
+def test_a_mutation_that_may_have_run_does_not_pass_as_refused(app, notes, mutation, expect, code):
+    notes.notes["2"] = {"id": "2", "title": "Mine", "owner": "clerk"}
+    step = f"{{id: x, graphql: 'mutation {{{mutation}}}', expect: {expect}}}"
+
+    assert (
+        findings(run_writes(app, f"scenarios: [{{id: s, role: clerk, steps: [{step}]}}]")).get(("s/x", "clerk")) == code
+    )
 
 
 def test_a_mistaken_capture_removes_no_other_note(app, notes):

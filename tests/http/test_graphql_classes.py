@@ -138,7 +138,7 @@ def test_a_rule_with_json_and_a_refresh_lower_only_their_own_mutation():
     refresh = RefreshRule(path="/graphql", method="POST", risk=READ)
 
     assert class_of(post({"query": "mutation Seen {a}", "operationName": "Seen"}), by_json) is READ
-    assert [class_of(post({"query": f"mutation {{{name}}}"}), refresh) for name in ("refreshToken", "wipe")] == [
+    assert [class_of(post({"query": f"mutation {{{name}}}"}), refresh) for name in ("refreshToken", "renewPlan")] == [
         READ,
         WRITE,
     ]

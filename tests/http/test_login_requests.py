@@ -93,6 +93,7 @@ FAILURES = {
     "`basic_auth: {": Reply(401, "Staging", {"www-authenticate": 'Basic realm="stage"'}),
     "give the login `csrf`": Reply(403, "<h1>CSRF verification failed</h1>"),
     "answers 500 (Database is down)": Reply(500, "<p>Database is down</p>"),
+    "the error INTERNAL_SERVER_ERROR": {"data": None, "errors": [{"extensions": {"code": "INTERNAL_SERVER_ERROR"}}]},
     "`token_path: result.access_token`": {"result": {"refresh_token": "r-12345678", "access_token": TOKEN}},
     "`token_from: {header: x-auth-token}`": Reply(200, {}, {"x-auth-token": TOKEN}),
 }

@@ -29,15 +29,15 @@ def test_the_rate_limit_counts_in_no_timeout_and_no_elapsed_ms(app, monkeypatch)
 
 
 def test_an_answer_that_came_while_another_was_judged_is_timed_again(app, monkeypatch):
-    asked, judging, judge = threading.Event(), threading.Event(), http.judge
+    asked, judging, judge = threading.Event(), threading.Event(), http.judge_answer
 
-    def slow_for_the_large(expect, seen, *more):
+    def slow_for_the_large(action, seen, *more):
         if seen.text == "large":
             judging.set()
             time.sleep(2.2)
-        return judge(expect, seen, *more)
+        return judge(action, seen, *more)
 
-    monkeypatch.setattr(http, "judge", slow_for_the_large)
+    monkeypatch.setattr(http, "judge_answer", slow_for_the_large)
     app.server.on("GET /api/large", lambda _: asked.wait(20) and "large")
     app.server.on("GET /api/small", lambda _: asked.set() or (judging.wait(20) and "small"))
     result = app.api(

@@ -187,6 +187,17 @@ def test_a_logout_ends_the_session_and_no_other(accounts, app, faults, found):
     assert (findings(app.run()), len(app.server.seen("POST /api/logout"))) == (found, 1)
 
 
+def test_after_a_logout_an_absence_is_of_the_old_session_and_a_cell_of_a_new_one(accounts, app):
+    app.server.on("GET /api/who", lambda request: {"name": app.who(request)})
+    nobody = {"id": "nobody", "path": "/who", "expect": {"json": {"$.name": None}}}
+    row = {"id": "rows", "access": [{"id": "orders", "path": "/orders", "allow": ["boss"]}]}
+    steps = [{"path": "/orders", "renew": False}, {"logout": "${role}"}, nobody, row]
+    app.profile(api_login=LOGIN, scenarios=[{"id": "s", "roles": ["clerk"], "steps": steps}])
+    app.workflow(READS)
+
+    assert findings(app.run()) == {("s/rows/orders", "clerk"): "leak"}
+
+
 def test_a_scenario_acts_as_the_user_that_it_made(accounts, app):
     own = {"id": "own", "role": "guest", "path": "/me", "expect": {"json": {"$.login": "${marker}"}}}
     rows = {"id": "rows", "access": [{"id": "orders", "path": "/orders", "allow": ["boss", "clerk"]}]}

@@ -226,7 +226,7 @@ async def _try_logins(target: Target) -> list[HealthCheck]:
             row = rows[kind] = await _tried(f"login:{role.name}:{kind}", "logged in", _proven(session))
             proven = session.whoami or _borrows_cookies(session)
             if row.status == "BLOCKED":
-                standings[kind] = "rejected" if session.was_rejected else "failed"
+                standings[kind] = "rejected" if session.rejection else "failed"
             else:
                 standings[kind] = "proven" if proven else "without whoami"
         checks += rows.values()

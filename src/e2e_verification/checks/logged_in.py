@@ -22,9 +22,8 @@ async def note_own_session(result: ActionResult, context: ActionContext) -> None
     used, worked = result.session, context.sessions.worked
     if used is None:
         return
-    if context.keeps_session:
-        if result.is_negative or context.must_be_refused or result.failure:
-            result.controls.append(worked.get(used, _NEVER_WORKED))
+    if context.keeps_session and (result.is_negative or result.failure):
+        result.controls.append(worked.get(used, _NEVER_WORKED))
         return
     if used in worked or not result.holds or result.refused or context.must_be_refused:
         return

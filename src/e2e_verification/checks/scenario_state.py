@@ -116,11 +116,13 @@ class ScenarioState:
 
     def _keeps_session(self, task: Task) -> bool:
         check = task.check
-        if isinstance(check, Check) and check.renew is not None:
-            return not check.renew
+        if not isinstance(check, Check):  # A cell is a claim about the role, which a dead session cannot prove.
+            return False
+        if check.renew is not None or task.role_name not in self.sessions.logged_out:
+            return check.renew is False
         expects_success = any(str(status)[0] == "2" for status in check.expect.status or ("2xx",))
-        wants_it_dead = task.expects_refusal or check.kind is PAGE or not expects_success
-        return task.role_name in self.sessions.logged_out and check.kind.sends_requests and wants_it_dead
+        wants_it_dead = task.expects_refusal or check.expect.claims_absence or not expects_success
+        return check.kind is PAGE or wants_it_dead
 
     def _logins_used_by(self, name: str) -> list[str]:
         checks = (task.check for task in self.tasks if task.role_name == name and task.check.kind.sends_requests)

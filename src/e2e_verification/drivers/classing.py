@@ -14,7 +14,8 @@ from e2e_verification.drivers.risk_rules import ResolvedRule
 from e2e_verification.drivers.urls import origin_of, path_of, readings_of
 
 FRAME = "WS"  # The method of a WebSocket's frame.
-_RENEWS = re.compile("refresh|renew", re.IGNORECASE)
+_RENEWS = frozenset({"refresh", "renew"})
+_OF_A_SESSION = re.compile(r"api|v\d+|o?auth\w*|access|tokens?|sessions?|jwt|login")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +65,10 @@ def class_of(request: Outgoing, rules: Sequence[ResolvedRule], endpoints: Collec
     operations = _operations(request, may_be_endpoint=may_be_endpoint, named=named)
     if is_endpoint and request.method == FRAME and not operations:  # It only keeps the connection.
         return RequestClass(Risk.READ_ONLY, Risk.READ_ONLY)
-    parts = [_class_of_part(request, each, rules, readings, is_endpoint=is_endpoint) for each in operations or [None]]
+    parts = [
+        _class_of_part(request, each, rules, readings, is_endpoint=is_endpoint)
+        for each in dict.fromkeys(operations or [None])
+    ]
     if not all(part.is_dropped for part in parts):  # A part cannot be left out, so it goes under its own class.
         parts = [replace(part, rule=None) if part.is_dropped else part for part in parts]
     return max(parts, key=lambda part: (bool(part.rule and part.rule.missing_value), part.risk.gravity))
@@ -111,4 +115,10 @@ def _applies(rule: RiskRule, operation: Operation | None) -> bool:
     if not (operation and operation.may_write) or rule.drop or rule.json_ or (rule.risk and rule.risk.mutates):
         return True
     # One address takes every mutation, so a rule about the address alone lowers none.
-    return isinstance(rule, RefreshRule) and bool(_RENEWS.search(operation.field))
+    return isinstance(rule, RefreshRule) and names_a_refresh(operation.field)
+
+
+def names_a_refresh(name: str) -> bool:
+    """Return whether the words of a name or a path say that it renews a session, and say nothing else."""
+    words = {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+\d*|\d+", name)}
+    return bool(words & _RENEWS) and all(map(_OF_A_SESSION.fullmatch, words - _RENEWS))

@@ -2,19 +2,27 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import REFUSAL_CODES, Denied
-from e2e_verification.documents.values import Json, Lookup, as_text
+from e2e_verification.documents.models.expectations import Expect
+from e2e_verification.documents.values import Json, Lookup, as_text, dump_json
 from e2e_verification.expect.http import status_matches
 from e2e_verification.expect.judge import judge
 from e2e_verification.expect.observation import Comparison, Observation, misses
 
 # The specification leaves the code's place open: `extensions.code` is usual, and `type` or `errorType` occur.
 _CODE_NAME = re.compile(r"(error_?)?(code|type|classification)", re.IGNORECASE)
+_NOT_FOUND = re.compile(r"not.?found|^404$", re.IGNORECASE)
+_CRASH = re.compile(r"internal|server.?error|unavailable|unexpected|time.?out|^5\d\d$", re.IGNORECASE)
+_INVALID = re.compile(r"validation|parse|syntax|bad.?(request|user.?input)", re.IGNORECASE)
+_ANY_CRASH = Observation(
+    '{"data": null, "errors": [{"message": "?", "extensions": {"code": "INTERNAL_SERVER_ERROR"}}]}'
+)
 _EMPTY_ANSWER = Observation('{"data": {}}')
-_LONGEST_MESSAGE = 200
+_LONGEST_CODE, _LONGEST_MESSAGE = 60, 400  # A longer one is left out: a cut could leave a part of a secret unmasked.
 
 
 @dataclass(frozen=True)
@@ -23,7 +31,7 @@ class GraphqlAnswer:
 
     data: Json
     errors: list[Json]
-    was_executed: bool  # Without the key `data`, the request was turned down before any field was resolved.
+    was_executed: bool  # It has the key `data`.
 
     @property
     def has_data(self) -> bool:
@@ -48,6 +56,24 @@ class GraphqlAnswer:
         return self.has_only_errors and all(wanted & {c.upper() for c in _codes_of(each)} for each in self.errors)
 
     @property
+    def finds_nothing(self) -> bool:
+        """Whether each of its errors says that something is not there, as a 404 does."""
+        return bool(self.errors) and all(any(map(_NOT_FOUND.search, _codes_of(each))) for each in self.errors)
+
+    @property
+    def crashed(self) -> bool:
+        """Whether a code says that the server failed, as a 5xx does."""
+        return any(map(_CRASH.search, self.codes))
+
+    @property
+    def was_invalid(self) -> bool:
+        """Whether the request was turned down for its form. A gateway's failure has no `data` either."""
+        points_into_it = all(
+            isinstance(each, dict) and "locations" in each and "path" not in each for each in self.errors
+        )
+        return not (self.was_executed or self.crashed) and (points_into_it or any(map(_INVALID.search, self.codes)))
+
+    @property
     def failed_below_the_top(self) -> bool:
         """Whether an error lies within a field's result. A mutation has been carried out by then."""
         paths = (error.get("path") for error in self.errors if isinstance(error, dict))
@@ -58,7 +84,7 @@ class GraphqlAnswer:
         words = f"the error {', '.join(self.codes)}" if self.codes else "an error without a code"
         first = self.errors[0]
         message = as_text(first.get("message", "") if isinstance(first, dict) else first)
-        return f"{words}: {message[:_LONGEST_MESSAGE]}" if with_message and message else words
+        return f"{words}: {message}" if with_message and 0 < len(message) <= _LONGEST_MESSAGE else words
 
 
 def read_answer(document: Json) -> GraphqlAnswer | None:
@@ -85,26 +111,67 @@ def failure_in(seen: Observation) -> GraphqlAnswer | None:
     return answer if answer and answer.has_only_errors else None
 
 
+def answer_to(action: Action, seen: Observation) -> GraphqlAnswer | None:
+    """Return the answer to a `graphql` check, in which any other success is an error; for other checks, a failure."""
+    if action.graphql is None or action.stream or action.expect.file:
+        return failure_in(seen)
+    with suppress(ValueError):
+        if isinstance(document := seen.json, dict) and not document.keys().isdisjoint({"data", "errors"}):
+            errors = document.get("errors") or []
+            return GraphqlAnswer(
+                document.get("data"), errors if isinstance(errors, list) else [errors], "data" in document
+            )
+    return GraphqlAnswer(None, ["the answer is not GraphQL"], was_executed=True) if _is_2xx(seen) else None
+
+
 def judge_answer(action: Action, seen: Observation, lookup: Lookup, denied: Denied) -> list[Comparison]:
-    """Compare an HTTP answer with its expectation. Errors in a 2xx are a miss, unless the expectation is about them."""
-    expect, answer = action.expect, answer_in(seen) if action.graphql else failure_in(seen)
+    """Compare an HTTP answer with its expectation. Errors in a 2xx are a miss, unless that allows for them."""
+    expect, answer = action.expect, answer_to(action, seen)
     if expect.refused:
-        by_status = seen.status != 404 and status_matches(denied.status, seen.status, lookup)
-        holds = by_status or bool(answer and answer.refuses(denied.codes))
-        got = answer.describe() if answer and answer.has_only_errors else "no error" if not answer else "data"
         rest = judge(expect.model_copy(update={"status": expect.status or [seen.status or 0]}), seen, lookup)
-        return [Comparison(holds, "a refusal", f"status {seen.status} with {got}"), *rest]
+        return [_compare_with_refusal(action, answer, seen, lookup, denied), *rest]
     comparisons = judge(expect, seen, lookup)
-    if not (answer and answer.errors and 200 <= (seen.status or 0) < 300):
+    if not (answer and answer.errors and _is_2xx(seen)):
         return comparisons
-    about_the_body = expect.model_copy(update={"status": None, "headers": {}, "elapsed_ms": None})
-    if answer.has_only_errors:  # What holds of an empty answer too, such as an absence, would hold of any failure.
-        unexpected = not misses(judge(about_the_body, _EMPTY_ANSWER, lookup))
-    else:
-        unexpected = action.graphql is not None and not judge(about_the_body, _EMPTY_ANSWER, lookup)
-    if unexpected or (answer.has_only_errors and misses(comparisons)):
+    if answer.has_only_errors if misses(comparisons) else not _allows_for(expect, answer, lookup, denied):
         comparisons.insert(0, Comparison(False, "an answer without errors", answer.describe(with_message=True)))
     return comparisons
+
+
+def names_the_error(expect: Expect, lookup: Lookup) -> bool:
+    """Return whether an expectation of an error tells that error from a crash."""
+    return bool(misses(_judge_body(expect, _ANY_CRASH, lookup)))
+
+
+def _compare_with_refusal(
+    action: Action, answer: GraphqlAnswer | None, seen: Observation, lookup: Lookup, denied: Denied
+) -> Comparison:
+    got = f"status {seen.status}"
+    if answer and answer.failed_below_the_top and action.default_risk.mutates:
+        return Comparison(False, "a refusal", f"{got}: it was carried out, and only its result has {answer.describe()}")
+    by_status = seen.status != 404 and status_matches(denied.status, seen.status, lookup)
+    got += f" with {answer.describe() if answer.has_only_errors else 'no refusal'}" if answer else ""
+    return Comparison(by_status or bool(answer and answer.refuses(denied.codes)), "a refusal", got)
+
+
+def _allows_for(expect: Expect, answer: GraphqlAnswer, lookup: Lookup, denied: Denied) -> bool:
+    """Return whether an expectation that holds of an answer with errors does not hold merely because of them."""
+    without_errors = _judge_body(expect, Observation(dump_json({"data": answer.data})), lookup)
+    if misses(without_errors):  # It asks for them.
+        return True
+    # An error leaves null behind. That is an absence only if the error says so.
+    says_no = answer.finds_nothing or replace(answer, data=None).refuses(denied.codes)
+    if answer.has_only_errors:
+        return says_no and bool(misses(_judge_body(expect, _EMPTY_ANSWER, lookup)))
+    return bool(without_errors) and (says_no or not expect.claims_absence)
+
+
+def _judge_body(expect: Expect, body: Observation, lookup: Lookup) -> list[Comparison]:
+    return judge(expect.model_copy(update={"status": None, "headers": {}, "elapsed_ms": None}), body, lookup)
+
+
+def _is_2xx(seen: Observation) -> bool:
+    return 200 <= (seen.status or 0) < 300
 
 
 def _holds_a_value(value: Json) -> bool:
@@ -119,4 +186,5 @@ def _codes_of(error: Json) -> Iterator[str]:
     for place in (error.get("extensions"), error) if isinstance(error, dict) else ():
         if isinstance(place, dict):
             fields = ((name, value) for name, value in place.items() if _CODE_NAME.fullmatch(name))
-            yield from (str(value)[:60] for _, value in fields if isinstance(value, str | int))
+            codes = (str(value) for _, value in fields if isinstance(value, str | int))
+            yield from (code for code in codes if len(code) <= _LONGEST_CODE)

@@ -128,7 +128,7 @@ class _References:
             self._check_action(action, has_role or action.role is not None)
 
     def _check_action(self, action: Action, has_role: bool) -> None:
-        needs_role = action.path is not None or action.route is not None or action.do
+        needs_role = action.path is not None or action.route is not None or action.do or action.login or action.logout
         if not has_role and needs_role and self.diagnostics.complete("role", "roles"):
             self.diagnostics.error(action, f"needs a `role`{self._choices()}")
         if action.stub is not None and action.stub not in self.stubs and self.diagnostics.complete("stubs"):

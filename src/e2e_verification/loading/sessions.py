@@ -30,7 +30,7 @@ def _check_role(profile: Profile, placed: PlacedCheck, check: Check, diagnostics
         check.kind.picked_by,
         check.login and check.login.like,
     )
-    for name in placed.filled(check.role or ""):
+    for name in placed.roles(profile):
         role = roles.get(placed.made_roles.get(name, name))
         if like and name in roles:
             diagnostics.error(check, f"'{name}' is a role of the profile; `like` makes a new one", key, "role")

@@ -18,10 +18,11 @@ from e2e_verification.checks.actions.form_fields import (
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import Json, literal, render_text
 from e2e_verification.drivers.auth.csrf import NoCsrfToken
 from e2e_verification.drivers.auth.http_session import HttpSession
-from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, Failed
+from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, Failed, Stopped
 from e2e_verification.drivers.http.build import MULTIPART, build_url, parse_url
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.evidence.redaction.credentials import CSRF_NAME, LIKE_A_TOKEN, cookie_value
@@ -45,15 +46,20 @@ async def as_submitted(action: Action, context: ActionContext, session: HttpSess
     given = {render_text(name, context.scope) for name in action.form or {}}
     may_be_refused = context.must_be_refused or expects_refusal(action)
     try:
-        form, fields = _form_on(own, action, context, given), None
+        form = _form_on(own, action, context, given)
+        fields, tokens = form.fields, _possible_tokens(form, session)
     except (Blocked, Failed) as missing:
         if not may_be_refused:
             raise
         form = await _borrow(action, url, context, given, missing)
-        fields = await _with_own_tokens(form, own, session)
-    fields = form.fields if fields is None else fields
-    tokens = [name for name in fields if _is_token(name, form, session) and name not in given]
-    context.form_tokens[:] = tokens
+        tokens = _possible_tokens(form, session)
+        if not all(_is_named_as_token(name, session) for name in tokens):
+            # An object's id may look like a token, but stays the same. Such a field goes as it is, and proves nothing.
+            again = await _borrow(action, url, context, given, missing)
+            tokens = [name for name in tokens if again.fields.get(name) != form.fields[name]]
+        fields = await _with_own_tokens(form, tokens, own, session)
+    _refuse_unapproved_deletion(fields, action, context)
+    context.form_tokens[:] = tokens = [name for name in tokens if name in fields and name not in given]
     for name in tokens:
         context.target.redactor.add_secret(fields[name][0])
     kept: dict[str, Json] = {
@@ -118,15 +124,16 @@ async def _borrow(
     raise Blocked(f"no allowed role gets the form either: {missing}")
 
 
-async def _with_own_tokens(form: Submission, own: _Page, session: HttpSession) -> dict[str, list[str]]:
+async def _with_own_tokens(
+    form: Submission, tokens: list[str], own: _Page, session: HttpSession
+) -> dict[str, list[str]]:
     """Return another role's fields with this role's tokens. A token of which it has none is left out."""
     fields, on_own_page = dict(form.fields), hidden_fields(own.markup)
-    for name in form.fields:
-        if _is_token(name, form, session):
-            token = on_own_page.get(name)
-            with suppress(NoCsrfToken):
-                token = token or (await session.csrf_token(fresh=True) if _is_named_as_token(name, session) else None)
-            fields[name] = [token] if token else []
+    for name in tokens:
+        token = on_own_page.get(name)
+        with suppress(NoCsrfToken):
+            token = token or (await session.csrf_token(fresh=True) if _is_named_as_token(name, session) else None)
+        fields[name] = [token] if token else []
     return {name: values for name, values in fields.items() if values}
 
 
@@ -135,10 +142,15 @@ def _is_named_as_token(name: str, session: HttpSession) -> bool:
     return bool(CSRF_NAME.search(name)) or (csrf is not None and name in (csrf.field, csrf.input))
 
 
-def _is_token(name: str, form: Submission, session: HttpSession) -> bool:
-    values = form.fields[name]
-    return (
-        name in form.hidden
-        and bool(values)
-        and (_is_named_as_token(name, session) or bool(LIKE_A_TOKEN.fullmatch(values[0])))
-    )
+def _possible_tokens(form: Submission, session: HttpSession) -> list[str]:
+    """Return the hidden fields whose name says that they are a CSRF token, or else those whose value looks like one."""
+    hidden = {name: values[0] for name, values in form.fields.items() if name in form.hidden and values}
+    named = [name for name in hidden if _is_named_as_token(name, session)]
+    return named or [name for name, value in hidden.items() if LIKE_A_TOKEN.fullmatch(value)]
+
+
+def _refuse_unapproved_deletion(fields: dict[str, list[str]], action: Action, context: ActionContext) -> None:
+    # Frameworks have a form say so in this field. The profile does not show it, so the plan could not.
+    deletes = "delete" in (value.lower() for value in fields.get("_method", ()))
+    if deletes and context.permit.class_for(Risk.DESTRUCTIVE) is None:
+        raise Stopped(f"the form {action.from_form} deletes, as its `_method` says; give the check `risk: destructive`")

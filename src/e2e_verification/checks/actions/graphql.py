@@ -7,23 +7,24 @@ from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.drivers.http.graphql_effect import mark_effect
 from e2e_verification.drivers.http.messages import Request
-from e2e_verification.expect.graphql import answer_in, failure_in
+from e2e_verification.expect.graphql import answer_in, answer_to, names_the_error
 from e2e_verification.expect.refusal import expects_refusal
 
 
 def note_graphql(action: Action, request: Request, result: ActionResult, context: ActionContext) -> None:
     """Mark a result whose answer has only errors, or only null, as its status would be marked in another API."""
     shared, tickets = context.target.profile.denied, context.permit.tickets
-    if failure := failure_in(result.seen):
+    if (failure := answer_to(action, result.seen)) and failure.has_only_errors:
         denied = action.denied_in(shared) if isinstance(action, AccessRow) else shared
         result.failure, is_refusal = failure, failure.refuses(denied.codes)
         result.refused |= is_refusal
         if tickets and (result.seen.status or 0) < 400 and (operations := _operations_of(request)):
-            is_meant = is_refusal or (result.holds and expects_refusal(action))
+            is_expected = result.holds and expects_refusal(action) and names_the_error(action.expect, context.scope)
+            is_meant = is_refusal or is_expected
             # Of several mutations, those before the one that failed have been carried out.
             mark_effect(tickets[-1], failure, was_turned_down=is_meant and len(operations) == 1)
     elif result.signals and not tickets and b"query" in request.url.query + request.body:
-        answer = answer_in(result.seen)
+        answer = failure or answer_in(result.seen)
         result.signals.only_null = bool(answer and not answer.has_data and _operations_of(request))
 
 

@@ -6,12 +6,12 @@ from e2e_verification.checks.action import ActionResult, Executor
 from e2e_verification.checks.controls import ControlResult, unproven
 from e2e_verification.checks.logged_in import prove_logged_in
 from e2e_verification.documents.models.profile import Role
-from e2e_verification.documents.values import Unresolved, fill
+from e2e_verification.documents.values import Unresolved
 from e2e_verification.drivers.auth.http_session import HttpSession, http_session
 from e2e_verification.drivers.auth.scenario_sessions import as_logged_in_by
 from e2e_verification.drivers.auth.session import Session
 from e2e_verification.drivers.browser.locate import require_playwright
-from e2e_verification.drivers.errors import Blocked, reason_of
+from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.retry import raise_if_down
 from e2e_verification.drivers.permit import Ticket
 from e2e_verification.evidence.records import Control
@@ -49,7 +49,7 @@ class _SessionExecutor(Executor):
         return browser_session(self.target, role)
 
     def _result(self, comparisons: list[Comparison]) -> ActionResult:
-        return ActionResult(fill(self.action.subject, self.scope.bindings), Observation(), comparisons)
+        return ActionResult(f"{self.action.kind.verb} {self._role.name}", Observation(), comparisons)
 
 
 class LoginExecutor(_SessionExecutor):
@@ -92,7 +92,7 @@ class LoginExecutor(_SessionExecutor):
         """Return the control of a refused login: the same login has let the same id in."""
         with suppress(Unresolved):
             if earlier.generation and earlier.scope("account.id") == refused.scope("account.id"):
-                return Control(request=self.action.subject, role=self._role.name)
+                return Control(request=f"LOGIN {self._role.name}", role=self._role.name)
         return _NEVER_LOGGED_IN
 
 
@@ -100,21 +100,21 @@ async def _rejection_of(session: Session) -> str:
     """Log in, and return what was seen if the target says no. Any other failure is raised."""
     try:
         await session.ensure()
-    except Blocked as error:
-        if not session.was_rejected:
+    except Blocked:
+        if not session.rejection:
             raise
-        return str(reason_of(error).values["cause"])
-    return ""
+    return session.rejection
 
 
 class LogoutExecutor(_SessionExecutor):
     """Sends the `logout` of each of the role's logins that the scenario uses."""
 
     async def check_ready(self) -> None:
-        self._senders: list[HttpSession] = [
-            http_session(self.target, self._role, login)
-            for login in dict.fromkeys(each.replace("page", "browser") for each in self._logins_used())
-        ]
+        api_login = self._role.api_login or self.target.profile.api_login
+        # A login of the type `browser` is the pages' own session, and has their token too.
+        of_pages = "api" if api_login and api_login.type == "browser" else "browser"
+        logins = dict.fromkeys("api" if each == "api" else of_pages for each in self._logins_used())
+        self._senders: list[HttpSession] = [http_session(self.target, self._role, login) for login in logins]
         for session in self._senders:
             if session.login.logout is None:
                 raise Blocked(f"the scenario uses a login of {self._role.name} that has no `logout`; give it one")

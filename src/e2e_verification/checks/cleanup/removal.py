@@ -162,7 +162,8 @@ class Removal:
             raise
         self.sent, status = result.subject, result.seen.status or 0
         failed = status in (401, 403, 429) or status >= 500 or (result.refused and status < 400)
-        failed |= must_succeed and (result.failure is not None or status >= 400) and status not in (404, 410)
+        failed |= must_succeed and status >= 400 and status not in (404, 410)
+        failed |= status < 400 and result.failure is not None and not result.failure.finds_nothing
         journal.note(EventKind.REMOVED, task, status=Status.BLOCKED if failed else Status.PASS, effect=permit.effect)
         if result.refused and not last_try and result.session and await result.session.renew_if_dead():
             return await self._send(captures, must_succeed=must_succeed, last_try=True)

@@ -61,7 +61,7 @@ def parse_query(text: str) -> "DocumentNode":
 def operations_of(text: str, name: str | None = None) -> tuple[Operation, ...]:
     """Return the top-level fields of the operation of that name, or else of every one. Raises ValueError."""
     found = (Operation(kind, field.name.value if field else "__typename") for kind, field in _fields_of(text, name))
-    return tuple(dict.fromkeys(found))
+    return tuple(found)
 
 
 def operation_names(text: str) -> list[str | None]:

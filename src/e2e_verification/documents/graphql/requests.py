@@ -41,7 +41,7 @@ def operations_in(query_string: bytes, body: bytes) -> list[Operation]:
     elif from_url.queries or from_url.names:  # Which of the two a server heeds is not known.
         both = [_Asked(each.queries + from_url.queries, each.names + from_url.names) for each in entries]
         entries = both or [from_url]
-    return list(dict.fromkeys(operation for entry in entries for operation in _operations_asked(entry)))
+    return [operation for entry in entries for operation in _operations_asked(entry)]
 
 
 def may_hold_mutation(query_string: bytes, body: bytes) -> bool:

@@ -121,7 +121,7 @@ class Action(LogoutKeys, LoginKeys, ReadKeys, StubKeys, CommandKeys, PageKeys, H
 
     def normalise(self) -> None:
         super().normalise()
-        if self.role is None and (own := self.login.role if self.login else self.logout):
+        if self.role is None and (own := self.login.role if self.login else self.logout) and own != "${role}":
             self.__dict__["role"] = own
         if self.expected_status is not None and self.expect.status is None:
             expect = self.expect.model_copy(update={"status": self.expected_status})

@@ -176,8 +176,10 @@ class FormSession(_LoginBySending):
         headers = {**_HTML, "content-type": FORM, "referer": str(page.request.url), **start.headers}
         before, body = self.credentials.cookies, urlencode([*hidden, *given]).encode()
         reply = await self._send(replace(start, url=url, headers=headers, body=body, follow_redirects=True))
-        if not reply.earlier and reply.status >= 400:
+        if reply.status >= (500 if reply.earlier else 400):
             raise refusal_of(reply, self.target.redactor)
         asked = {*form.password_fields, *form.text_fields} if form else set()
-        self.doubt = doubt_after_form(reply, unfilled=asked - {*dict(given), ""})
+        self.doubt = doubt_after_form(
+            reply, asked - {*dict(given), ""}, has_new_cookie=bool(self.credentials.cookies - before)
+        )
         self._demand_new_cookie(reply, before)

@@ -185,6 +185,19 @@ class NoLogin(HttpSession):
     async def _authenticate(self) -> None:
         self.carry({})
 
+    async def _send_with_csrf_token(self, request: Request, permit: Permit) -> Response:
+        """Send an unsafe request as a new visitor, with the token that `csrf.path` may give to anybody."""
+        login = self.role.api_login or self.target.profile.api_login
+        if login and login.csrf and login.csrf.path and not self.has_credentials:
+            visitor = NoLogin(self.target, self.role, login)
+            visitor.carry({}, new_jar())
+            with suppress(NoCsrfToken):
+                # One that comes with a form's cookies has that form's token.
+                if visitor._takes_csrf_token(request) and "cookie" not in request.headers:
+                    request = await visitor.with_csrf_token(request, fresh=True)
+                    return await self.target.client.send(request, visitor.credentials, permit)
+        return await self.target.client.send(request, self.credentials, permit)
+
     async def _probe(self) -> Liveness:
         login = self.role.api_login or self.target.profile.api_login
         shared = login.whoami if login and login.whoami and login.whoami.path is not None else None

@@ -36,7 +36,7 @@ def refusal_of(reply: Response, redactor: Redactor) -> LoginRefused:
         return LoginRefused(f"{seen}; it wants another kind of body, `form` in place of `body` or the reverse")
     if status == 419 or (status < 500 and re.search("[cx]srf", reply.text, re.IGNORECASE) and status != 401):
         return LoginRefused(f"{seen}; it seems to want a CSRF token, so give the login `csrf`")
-    if status >= 500 or (failure and not failure.was_executed and status != 401 and not failure.refused):
+    if status >= 500 or (failure and (failure.crashed or failure.was_invalid)):
         return LoginRefused(seen)
     return LoginRejected(seen)
 
@@ -56,10 +56,12 @@ def doubt_without_token(reply: Response, *, has_new_cookie: bool) -> LoginRefuse
     return None if has_new_cookie else LoginRejected(f"{_subject(reply)} gives neither a token nor a cookie")
 
 
-def doubt_after_form(reply: Response, unfilled: Collection[str]) -> LoginRefused | None:
+def doubt_after_form(reply: Response, unfilled: Collection[str], *, has_new_cookie: bool) -> LoginRefused | None:
     """Return why a login by a form may not hold. `unfilled` are the form's fields that the login gave no value."""
     if not has_password_field(reply.text):
-        return None
+        return (
+            None if has_new_cookie else LoginRejected(f"the form leads to {reply.request.url.path}, with no new cookie")
+        )
     seen = "the answer still asks for a password"
     return LoginRefused(f"{seen}, and `form` lacks {', '.join(sorted(unfilled))}") if unfilled else LoginRejected(seen)
 

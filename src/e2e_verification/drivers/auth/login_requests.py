@@ -13,13 +13,12 @@ from e2e_verification.documents.graphql.requests import may_hold_mutation, opera
 from e2e_verification.documents.models.logins import BrowserLogin
 from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import names_in, render_text
+from e2e_verification.drivers.classing import names_a_refresh
 from e2e_verification.drivers.guard import Outgoing
 from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.urls import origin_of
 from e2e_verification.drivers.variables import VariableScope
 
-_RENEWS = frozenset({"refresh", "renew"})
-_OF_A_SESSION = re.compile(r"api|v\d+|o?auth\w*|access|tokens?|sessions?|jwt|login")
 _NAMES_A_PASSWORD = re.compile(rb"pass|pwd|secret", re.IGNORECASE)
 _SIGNS_OF_GRAPHQL = re.compile(rb"query|extensions", re.IGNORECASE)
 
@@ -106,9 +105,7 @@ def graphql_in(request: Outgoing) -> list[Operation]:
 
 def is_refresh(method: str, path: str) -> bool:
     """Return whether a request's path says that it renews a session, and says nothing else."""
-    ending = "/".join(path.strip("/").split("/")[-2:])
-    words = {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+\d*|\d+", ending)}
-    return method == "POST" and bool(words & _RENEWS) and all(map(_OF_A_SESSION.fullmatch, words - _RENEWS))
+    return method == "POST" and names_a_refresh("/".join(path.strip("/").split("/")[-2:]))
 
 
 def origin_in(address: str) -> str:

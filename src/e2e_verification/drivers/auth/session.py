@@ -64,7 +64,7 @@ class Session(ABC):
         self.scope = target.variables.scope(role)
         self.generation = 0
         self.proof: Control | None = None  # The read that last showed the session alive.
-        self.was_rejected = False  # Whether the last login ended with LoginRejected.
+        self.rejection = ""  # What was seen, if the last login ended with LoginRejected.
         self._tried_at = 0.0  # When it last logged in or failed to, in monotonic time.
         self._holds_for_anyone: bool | None = None  # Of `whoami`, once it has been tried without the credentials.
         self._lock = asyncio.Lock()
@@ -155,7 +155,7 @@ class Session(ABC):
                 await self._try_login()
 
     async def _try_login(self) -> None:
-        self._tried_at, self.was_rejected = time.monotonic(), False
+        self._tried_at, self.rejection = time.monotonic(), ""
         try:
             if self._unused_logins >= _MOST_UNUSED_LOGINS:
                 raise LoginRefused("its session dies right after each login")
@@ -164,7 +164,7 @@ class Session(ABC):
         except (Blocked, Failed, Unresolved) as error:
             final = isinstance(error, LoginRefused | Unresolved)
             self._unused_logins -= 1
-            self.was_rejected = isinstance(error, LoginRejected)
+            self.rejection = str(error) if isinstance(error, LoginRejected) else ""
             self._failure = reason_of(error).within(self._failure_wording, role=self.role.name)
             self._failed_until = float("inf") if final else time.monotonic() + _RETRY_SECONDS
             raise Blocked(self._failure) from None
@@ -173,7 +173,7 @@ class Session(ABC):
 
     @property
     def _failure_wording(self) -> str:
-        if not self.was_rejected:
+        if not self.rejection:
             return "{role} cannot log in: {cause}"
         if not self.generation:
             return "{role} cannot log in: {cause}; are the id and password right?"

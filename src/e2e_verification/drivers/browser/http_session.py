@@ -8,8 +8,9 @@ from urllib.parse import unquote
 from e2e_verification.documents.models.logins import ApiLogin, TokenFrom
 from e2e_verification.documents.models.profile import Role
 from e2e_verification.drivers.auth.http_session import HttpSession
-from e2e_verification.drivers.auth.session import Liveness, LoginRefused
+from e2e_verification.drivers.auth.session import Liveness, LoginRefused, LoginRejected
 from e2e_verification.drivers.browser.locate import require_playwright
+from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.target import Target
 
 if TYPE_CHECKING:
@@ -40,7 +41,13 @@ class BrowserBackedSession(HttpSession):
         in_browser = self._browser_session()
         from e2e_verification.drivers.browser.failures import playwright_errors
 
-        await (in_browser.renew(self._copied_generation) if self._copied_generation else in_browser.ensure())
+        try:
+            with playwright_errors():
+                await self._bring_up_to_date(in_browser)
+        except Blocked:
+            if in_browser.rejection:
+                raise LoginRejected(in_browser.rejection) from None
+            raise
         self._copied_generation = in_browser.generation
         with playwright_errors():
             state = await in_browser.current_state()
@@ -48,6 +55,14 @@ class BrowserBackedSession(HttpSession):
             self.carry_token(_token_in(state, self.login.token_from), self.login.send, state.jar())
         else:
             self.carry(self.login.send or {}, state.jar())
+
+    async def _bring_up_to_date(self, in_browser: "BrowserSession") -> None:
+        if copied := self._copied_generation:
+            # The pages may have had their cookie renewed since it was copied, and then need no new login.
+            is_newer = not (await in_browser.current_state()).cookies <= self.credentials.cookies
+            if not (is_newer and await in_browser.confirm(copied) is Liveness.ALIVE):
+                await in_browser.renew(copied)
+        await in_browser.ensure()
 
     def worked(self) -> None:
         super().worked()

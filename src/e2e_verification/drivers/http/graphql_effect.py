@@ -8,7 +8,7 @@ def mark_effect(ticket: Ticket, failure: GraphqlAnswer, *, was_turned_down: bool
     """Tell the ticket whether its mutation was carried out, refused, or may have been either."""
     if failure.failed_below_the_top:
         ticket.mark_done()
-    elif was_turned_down or not failure.was_executed:
+    elif was_turned_down or failure.was_invalid:
         ticket.mark_refused()
     else:  # Like a server error, it may have come after the change was stored.
         ticket.mark_sending()
