@@ -3,7 +3,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from select import select
 from threading import Thread
+from types import SimpleNamespace
 
+import httpx
 import pytest
 import yaml
 from support.browsing import PASSWORD, CookieLogin
@@ -12,7 +14,11 @@ from support.server import Reply
 
 from e2e_verification.app.init_project import InitRequest, init_project
 from e2e_verification.app.options import Options
+from e2e_verification.discovery.init.seen_login import login_like
+from e2e_verification.discovery.init.traffic import SeenRequest, Watched
+from e2e_verification.drivers.urls import origin_of
 from e2e_verification.evidence.records import Invocation
+from e2e_verification.evidence.redaction.redactor import Redactor
 
 FORM = """<form action="/search"><input name="q"><button type="submit">Find</button></form>
 <form method="post"><input name="tenant" type="hidden"><input type="text" id="input-4711" name="user[email]">
@@ -340,3 +346,23 @@ def test_the_description_is_read_as_every_role(app):
     assert {each.path for each in app.server.seen("GET /api/of-.*")} == {
         f"/api/of-{it}" for it in (None, "boss", "clerk")
     }
+
+
+def test_a_session_id_in_the_login_pages_address_is_not_drafted(cli, server):
+    server.on("GET /", Reply(302, headers={"location": "/enter;jsessionid=SAMPLE"}))
+    server.on("GET /enter.*", FORM)
+
+    result = cli("init", server.url)
+
+    written = (cli.folder / "e2e/profile.yaml").read_text("utf-8")
+    assert (yaml.safe_load(written)["browser_login"]["path"], "SAMPLE" in written + result.output) == ("/enter", False)
+
+
+@pytest.mark.parametrize("path", ["/enter?as=nobody", "/users/nobody/enter", "/enter/sample0123456789sample0123"])
+def test_a_login_with_the_user_or_a_token_in_its_address_is_left_to_the_page(path):
+    sent = SeenRequest(
+        "POST", httpx.URL(f"http://shop.test{path}"), "fetch", {}, b'{"who": "nobody", "pin": "Made.up"}'
+    )
+    target = SimpleNamespace(guard=SimpleNamespace(bases={origin_of(sent.url)}), redactor=Redactor())
+
+    assert login_like(Watched(target, [sent], user="nobody", password="Made.up")) == {"type": "browser"}

@@ -30,7 +30,7 @@ from e2e_verification.loading.traversal import every_check
 from e2e_verification.reports.wording import one_line
 
 if TYPE_CHECKING:
-    from e2e_verification.discovery.init.fixes import LoginKind, Standing
+    from e2e_verification.discovery.init.fixes import LoginKind, LoginOutcome
 
 Health = Literal["PASS", "WARN", "BLOCKED"]
 
@@ -218,32 +218,32 @@ def _credentials(role: Role, target: Target) -> Iterator[HealthCheck]:
 
 async def _try_logins(target: Target) -> list[HealthCheck]:
     checks: list[HealthCheck] = []
-    mended: set[object] = set()  # Roles that share their logins and their trouble get one answer.
+    answered: set[object] = set()  # Roles that share their logins and their trouble get one answer.
     for role in target.profile.roles:
         rows: dict[LoginKind, HealthCheck] = {}
-        standings: dict[LoginKind, Standing] = {}
+        outcomes: dict[LoginKind, LoginOutcome] = {}
         for kind, session in _sessions(role, target):
             row = rows[kind] = await _tried(f"login:{role.name}:{kind}", "logged in", _proven(session))
             proven = session.whoami or _borrows_cookies(session)
             if row.status == "BLOCKED":
-                standings[kind] = "rejected" if session.rejection else "failed"
+                outcomes[kind] = "rejected" if session.rejection else "failed"
             else:
-                standings[kind] = "proven" if proven else "without whoami"
+                outcomes[kind] = "proven" if proven else "without whoami"
         checks += rows.values()
-        trouble = (id(role.api_login), id(role.browser_login), id(role.whoami), *standings.items())
-        if set(standings.values()) <= {"proven"} or trouble in mended or not _has_its_account(role, target):
+        trouble = (id(role.api_login), id(role.browser_login), id(role.whoami), *outcomes.items())
+        if set(outcomes.values()) <= {"proven"} or trouble in answered or not _has_its_account(role, target):
             continue
-        from e2e_verification.discovery.init.fixes import Mender
+        from e2e_verification.discovery.init.fixes import FixFinder
 
-        fixes = await Mender(target, role, standings).fixes()
+        fixes = await FixFinder(target, role, outcomes).fixes()
         if fixes or all(row.status == "PASS" for row in rows.values()):
-            mended.add(trouble)
+            answered.add(trouble)
         for kind, row in rows.items():
             own = [Remedy(place=fix.place, line=fix.line) for fix in fixes if fix.login == kind]
             if row.status == "BLOCKED":
                 row.fixes = own
             elif own:
-                detail = _STOPPED if standings[kind] == "proven" else _NO_WHOAMI
+                detail = _STOPPED if outcomes[kind] == "proven" else _NO_WHOAMI
                 checks.append(HealthCheck(status="WARN", check=f"profile:{kind}_login", detail=detail, fixes=own))
     return checks
 

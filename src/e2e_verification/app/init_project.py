@@ -210,13 +210,13 @@ class _Draft:
                 await Detector(target, found).look(login_page)
         except Failed as failed:
             raise Blocked(f"{found.site} cannot be read: {failed}") from None
-        await self.learner.rehearse()
+        await self.learner.watch_form()
 
     async def look_at_page(self, page: str) -> None:
         """Look for the login form on a page that the user has named."""
         async with self._target() as target:
             await Detector(target, self._found).find_form(page)
-        await self.learner.rehearse()
+        await self.learner.watch_form()
 
 
 def _taken_apart(url: str) -> tuple[Detected, str]:

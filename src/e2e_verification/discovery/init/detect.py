@@ -10,7 +10,7 @@ from urllib.parse import urljoin, urlsplit
 from e2e_verification.discovery.crawl.links import is_shell, links_in_page
 from e2e_verification.discovery.fetch import HTML, asks_for_basic, get, spec_in
 from e2e_verification.discovery.init.login_forms import LoginForm, login_form_in
-from e2e_verification.discovery.init.traffic import json_in
+from e2e_verification.discovery.init.traffic import json_or_none
 from e2e_verification.discovery.init.whoami import USUAL_WHOAMIS
 from e2e_verification.discovery.openapi.logins import ID, PASSWORD, login_in, whoamis_in
 from e2e_verification.discovery.openapi.spec import Node, Spec, mapping
@@ -49,6 +49,7 @@ _LOGIN_PAGES = (
 _TOKEN_LOGINS = ("/login", "/login/", "/auth/login", "/token/", "/token", "/auth/token/", "/auth/login/")
 _OWN_PAGES = ("/account", "/user/settings", "/profile", "/accounts/profile/", "/me", "/dashboard")
 _NOWHERE = "/e2e-verify-no-such-path"  # What an application says here, it says of any guess.
+_SESSION_IN_PATH = re.compile(r";\w*sessionid=[^/]*", re.IGNORECASE)  # Java adds it until it has seen a cookie.
 _CSRF_HEADERS = {"csrftoken": "X-CSRFToken", "xsrf-token": "X-XSRF-TOKEN"}
 _CSRF_COOKIE = re.compile(r"([\w.-]*[cx]srf[\w.-]*)=", re.IGNORECASE)
 
@@ -135,7 +136,7 @@ class Detector:
         """Return whether an address answers the smallest query, sent by GET."""
         # Without a content type, servers take a query by GET for a forged one.
         reply = await self._get(f"{address}?query=%7B__typename%7D", {"content-type": "application/json"})
-        return reply is not None and "__typename" in mapping(mapping(json_in(reply.text)).get("data"))
+        return reply is not None and "__typename" in mapping(mapping(json_or_none(reply.text)).get("data"))
 
     async def _get(self, address: str, headers: dict[str, str], *, follow: bool = False) -> Response | None:
         async with self._turns:
@@ -232,8 +233,9 @@ class Detector:
         """Return a page's path and route under the site, or its whole URL if it lies beside the site."""
         parts, start = urlsplit(url), urlsplit(self._site).path
         route = f"#{parts.fragment.partition('?')[0]}" if parts.fragment.startswith(("/", "!")) else ""
-        inside = f"{parts.path}/".startswith(f"{start}/")
-        return ((parts.path.removeprefix(start) or "/") if inside else self.found.origin + parts.path) + route
+        path = _SESSION_IN_PATH.sub("", parts.path)
+        inside = f"{path}/".startswith(f"{start}/")
+        return ((path.removeprefix(start) or "/") if inside else self.found.origin + path) + route
 
     async def _own_page(self, signpost: Response | None, login_page: str) -> Node | None:
         """Return a page that any account is likely to get, and that nobody else gets."""

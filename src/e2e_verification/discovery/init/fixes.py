@@ -1,4 +1,4 @@
-"""Finds the lines that would mend a role's login, for `doctor`. A password that may be wrong is never sent again."""
+"""Finds the lines that would fix a role's login, for `doctor`. A password that may be wrong is never sent again."""
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
@@ -10,9 +10,10 @@ import httpx
 
 from e2e_verification.discovery.draft.yaml_file import flow
 from e2e_verification.discovery.fetch import asks_for_basic, get
+from e2e_verification.discovery.init.addresses import address_of, endpoint_of, endpoints_of
 from e2e_verification.discovery.init.detect import GATE_PASSWORD
 from e2e_verification.discovery.init.seen_login import login_like, sends_a_token, session_of, with_token
-from e2e_verification.discovery.init.traffic import Watched, address_of, endpoint_of, endpoints_of
+from e2e_verification.discovery.init.traffic import Watched
 from e2e_verification.discovery.init.whoami import (
     Candidate,
     find_whoami,
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
     from e2e_verification.drivers.browser.session import BrowserSession
 
 LoginKind = Literal["api", "browser"]
-Standing = Literal["proven", "without whoami", "failed", "rejected"]
+LoginOutcome = Literal["proven", "without whoami", "failed", "rejected"]
 FAILURES = frozenset({"failed", "rejected"})
 
 _TOKEN_KEYS = ("token_path", "token_from", "send", "expected_status")
@@ -57,11 +58,11 @@ class Fix:
         return cls(login, place, f"{key}: {flow(value)}")
 
 
-class Mender:
+class FixFinder:
     """Looks at why one role's logins failed, or at what their `whoami` could be."""
 
-    def __init__(self, target: Target, role: Role, standings: dict[LoginKind, Standing]) -> None:
-        self._target, self._role, self._standings = target, role, standings
+    def __init__(self, target: Target, role: Role, outcomes: dict[LoginKind, LoginOutcome]) -> None:
+        self._target, self._role, self._outcomes = target, role, outcomes
         self._api = role.api_login or target.profile.api_login
         self._page = role.browser_login or target.profile.browser_login
         self._can_watch = describe_browser(target.settings.environ).usable
@@ -84,7 +85,7 @@ class Mender:
         )
 
     async def _search(self) -> AsyncIterator[Fix]:
-        api, browser = (self._standings.get(kind, "proven") for kind in ("api", "browser"))
+        api, browser = (self._outcomes.get(kind, "proven") for kind in ("api", "browser"))
         if FAILURES & {api, browser} and await self._meets_a_gate():
             gate: Node = {"id": "GATE_USER", "password_env": GATE_PASSWORD}
             place = "under defaults, with the user name of the gate that asks for HTTP Basic"
@@ -102,7 +103,7 @@ class Mender:
             if browser != "proven" and not is_explained and (whoami := await self._page_whoami(watched)):
                 yield self._whoami_fix("browser", whoami)
         elif self._page and self._can_watch and browser == "failed":
-            for fix in self._for_selectors(self._page, await self._rehearse(self._page)):
+            for fix in self._for_selectors(self._page, await self._watch_form(self._page)):
                 yield fix
         if self._api is None or api == "proven":
             return
@@ -112,7 +113,7 @@ class Mender:
         if whoami := await self._api_whoami(self._api, watched):
             yield self._whoami_fix("api", whoami)
         elif api in FAILURES and self._page and watched:
-            for fix in await self._for_api_login(self._api, await self._rehearse(self._page), watched):
+            for fix in await self._for_api_login(self._api, await self._watch_form(self._page), watched):
                 yield fix
 
     async def _meets_a_gate(self) -> bool:
@@ -134,11 +135,11 @@ class Mender:
         landing = self._in_browser.landing
         return landing is not None and not is_login_page(landing, self._target.addresses.login_paths)
 
-    async def _rehearse(self, login: BrowserLogin) -> Watched:
-        from e2e_verification.discovery.init.watch import rehearse
+    async def _watch_form(self, login: BrowserLogin) -> Watched:
+        from e2e_verification.discovery.init.watch import watch_form
 
         url = build_url(login.path, "web", {}, self._target.variables.scope(self._role))
-        return await rehearse(self._target, str(url), self._role)
+        return await watch_form(self._target, str(url), self._role)
 
     def _for_stopped_requests(self, watched: Watched) -> Iterator[Fix]:
         if watched.refresh and watched.refresh.stopped:
@@ -152,21 +153,21 @@ class Mender:
         for rule in (rule for rule, tracks in watched.stray_writes() if tracks):
             yield Fix("browser", "under risks, for the page's tracking", f"- {flow(rule | {'drop': True})}")
 
-    def _for_selectors(self, login: BrowserLogin, rehearsal: Watched) -> Iterator[Fix]:
-        for key in ("id_selector", "password_selector", "submit_selector") if rehearsal.form else ():
-            if getattr(login, key) in rehearsal.unmatched:
-                yield Fix.of("browser", self._under("browser"), key, literal(getattr(rehearsal.form, key)))
+    def _for_selectors(self, login: BrowserLogin, made_up: Watched) -> Iterator[Fix]:
+        for key in ("id_selector", "password_selector", "submit_selector") if made_up.form else ():
+            if getattr(login, key) in made_up.unmatched:
+                yield Fix.of("browser", self._under("browser"), key, literal(getattr(made_up.form, key)))
 
     async def _page_whoami(self, watched: Watched) -> Node | None:
         if not sends_a_token(watched):
             reads = chain(pages_from(self._target, watched.landing, watched.html), seen_in(watched))
             if whoami := await find_whoami(session_of(watched), watched.user, reads):
                 return whoami
-        from e2e_verification.discovery.init.watch import rehearse
+        from e2e_verification.discovery.init.watch import watch_form
 
         # Only the page has its token. It does for a `whoami` if it shows a stranger the login form.
         route = landing_route(watched)
-        return route if route and (await rehearse(self._target, watched.landing, self._role)).form else None
+        return route if route and (await watch_form(self._target, watched.landing, self._role)).form else None
 
     async def _api_whoami(self, login: ApiLogin, watched: Watched | None) -> Node | None:
         # A session whose `whoami` did not hold still has what its login gave it.
@@ -177,14 +178,14 @@ class Mender:
             reads += [Candidate(httpx.URL(f"{site}/"), is_page=True)] if login.type in ("form", "basic") else []
         return await find_whoami(session, as_text(target.variables.scope(self._role)("account.id")), reads)
 
-    async def _for_api_login(self, written: ApiLogin, rehearsal: Watched, watched: Watched) -> list[Fix]:
-        request, form = rehearsal.login, rehearsal.form
+    async def _for_api_login(self, written: ApiLogin, made_up: Watched, watched: Watched) -> list[Fix]:
+        request, form = made_up.login, made_up.form
         if request and form and not request.is_by_script:
             fields: Node = {literal(form.id_field): ID, literal(form.password_field): PASSWORD}
-            page = address_of(httpx.URL(rehearsal.landing), self._target, "web")
+            page = address_of(httpx.URL(made_up.landing), self._target, "web")
             seen: Node = {"type": "form", "base": "web", "path": page, "form": fields}
         else:
-            seen = with_token(login_like(rehearsal) or {"type": "browser"}, watched)
+            seen = with_token(login_like(made_up) or {"type": "browser"}, watched)
         has = written.model_dump(by_alias=True, exclude_unset=True, exclude={"whoami"})
         has |= {"graphql": written.graphql.query} if written.graphql else {}
         differing = {key: value for key, value in seen.items() if has.get(key) != value}

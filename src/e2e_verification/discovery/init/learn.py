@@ -7,6 +7,7 @@ from itertools import chain
 
 import httpx
 
+from e2e_verification.discovery.init.addresses import endpoint_of, path_under
 from e2e_verification.discovery.init.detect import API_PATH, GATE_ADVICE, Detected, Detector
 from e2e_verification.discovery.init.seen_login import (
     BY_BROWSER,
@@ -15,7 +16,7 @@ from e2e_verification.discovery.init.seen_login import (
     session_of,
     with_token,
 )
-from e2e_verification.discovery.init.traffic import Watched, endpoint_of, path_under
+from e2e_verification.discovery.init.traffic import Watched
 from e2e_verification.discovery.init.whoami import (
     Candidate,
     find_whoami,
@@ -50,11 +51,11 @@ class Learner:
         self._found, self._drafted = found, drafted
         self._login_was_seen = False  # `api_login` repeats the page's own request.
 
-    async def rehearse(self) -> None:
+    async def watch_form(self) -> None:
         """Send the login form with made-up credentials, and learn from the request that the guard stops."""
         found = self._found
         for page in [found.form.path] if found.form else found.drawn_pages:
-            watched = await self._rehearse_at(page)
+            watched = await self._watch_form_at(page)
             if watched and watched.form:
                 await self._take_form(watched)
                 return
@@ -62,7 +63,7 @@ class Learner:
                 for origin in sorted(elsewhere - watched.target.guard.bases)[:3]:
                     found.notes.append(f"{page} shows no login form, and was not let to read from {origin}")
 
-    async def _rehearse_at(self, page: str, *, again: bool = True) -> Watched | None:
+    async def _watch_form_at(self, page: str, *, again: bool = True) -> Watched | None:
         found = self._found
         async with self._drafted() as target:
             browser = describe_browser(target.settings.environ)
@@ -70,10 +71,10 @@ class Learner:
                 unseen = "what the login page sends" if found.form else "the login form, which a script draws,"
                 found.note(f"without a browser, {unseen} was not seen: {browser.advice}")
                 return None
-            from e2e_verification.discovery.init.watch import rehearse
+            from e2e_verification.discovery.init.watch import watch_form
 
             try:
-                watched = await rehearse(target, join(target.addresses.base("web"), page))
+                watched = await watch_form(target, join(target.addresses.base("web"), page))
             except CHECK_ERRORS as error:
                 found.note(f"{page} cannot be watched in a browser: {error}")
                 return None
@@ -81,7 +82,7 @@ class Learner:
         self._take_api(watched)
         await self._take_traffic(watched)
         if again and watched.login is None and known != len(found.graphql):
-            return await self._rehearse_at(page, again=False)  # The page may have needed the answers to its queries.
+            return await self._watch_form_at(page, again=False)  # The page may have needed the answers to its queries.
         return watched
 
     def _take_api(self, watched: Watched) -> None:

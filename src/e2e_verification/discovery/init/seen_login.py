@@ -7,13 +7,15 @@ from urllib.parse import parse_qsl, unquote
 
 from bs4 import BeautifulSoup
 
-from e2e_verification.discovery.init.traffic import SeenRequest, Watched, address_of, endpoint_of, texts_by_keys
+from e2e_verification.discovery.init.addresses import address_of, endpoint_of, holds_a_token
+from e2e_verification.discovery.init.traffic import SeenRequest, Watched, texts_by_keys
 from e2e_verification.discovery.openapi.logins import ID, PASSWORD
 from e2e_verification.discovery.openapi.spec import Node, mapping
 from e2e_verification.documents.graphql.queries import UNKNOWN
 from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.values import Json, as_text, dump_json, leaves_of, literal, map_texts
 from e2e_verification.drivers.auth.http_session import HttpSession, NoLogin
+from e2e_verification.drivers.auth.login_requests import carries
 from e2e_verification.drivers.http.build import FORM
 from e2e_verification.evidence.redaction.credentials import CREDENTIAL_NAME, tokens_in_storage
 
@@ -24,12 +26,12 @@ _BEARER = {"Authorization": "Bearer ${token}"}
 _CSRF_NAME = re.compile(r"[cx]srf|authenticity|verification|forgery|^_token$", re.IGNORECASE)
 
 
-def login_like(rehearsal: Watched) -> Node | None:
+def login_like(made_up: Watched) -> Node | None:
     """Return the login that repeats a script's request, `type: browser` if only the page can make it, or None."""
-    request = rehearsal.login
-    if request is None or not request.is_by_script or request not in rehearsal.at_home:
+    request = made_up.login
+    if request is None or not request.is_by_script or request not in made_up.at_home:
         return None
-    csrf = csrf_in(rehearsal)
+    csrf = csrf_in(made_up)
     carriers = {
         as_text(value).lower() for key, value in mapping(csrf.get("csrf")).items() if key in ("header", "field")
     }
@@ -39,20 +41,22 @@ def login_like(rehearsal: Watched) -> Node | None:
     headers: Node = {
         name: value for name, value in request.headers.items() if name.startswith("x-") and name not in carriers
     }
-    password, user = rehearsal.password, rehearsal.user
+    password, user = made_up.password, made_up.user
     keys: Node = {"form" if as_form else "body": fields}
     keys |= {"headers": headers} if headers else {}
     keys = mapping(map_texts(keys, lambda text: literal(text).replace(password, PASSWORD).replace(user, ID)))
     written = dump_json(keys)
     has_a_client = request.headers.get("authorization", "").startswith("Basic ")
-    if PASSWORD not in written or ID not in written or _holds_a_secret(keys, rehearsal) or has_a_client:
+    if PASSWORD not in written or ID not in written or _holds_a_secret(keys, made_up) or has_a_client:
+        return dict(BY_BROWSER)
+    if holds_a_token(request.url.path) or any(carries(request.url.raw_path, each) for each in (user, password)):
         return dict(BY_BROWSER)
     if not request.operations:
         method: Node = {} if request.method == "POST" else {"method": request.method}
         query = f"?{literal(request.url.query.decode())}" if request.url.query else ""
-        if _holds_a_secret(dict(request.url.params), rehearsal):
+        if _holds_a_secret(dict(request.url.params), made_up):
             return dict(BY_BROWSER)
-        return {"path": address_of(request.url, rehearsal.target) + query, **method, **keys, **csrf}
+        return {"path": address_of(request.url, made_up.target) + query, **method, **keys, **csrf}
     body = mapping(keys.pop("body", None))
     if (
         len(request.operations) > 1
@@ -60,7 +64,7 @@ def login_like(rehearsal: Watched) -> Node | None:
         or not isinstance(query_text := body.get("query"), str)
     ):
         return dict(BY_BROWSER)
-    login: Node = {"graphql": _on_one_line(query_text), "endpoint": endpoint_of(request.url, rehearsal.target)}
+    login: Node = {"graphql": _on_one_line(query_text), "endpoint": endpoint_of(request.url, made_up.target)}
     return login | ({"variables": body["variables"]} if body.get("variables") else {}) | keys | csrf
 
 
@@ -112,14 +116,14 @@ def _places_of(token: str, answered: SeenRequest) -> Iterator[tuple[str, str]]:
 
 
 @dataclass(frozen=True)
-class _Carried:
+class _HeaderToken:
     """The token that a page's requests carry in a header."""
 
     token: str = field(repr=False)
     send: Node
 
 
-def _carried(watched: Watched) -> _Carried | None:
+def _header_token(watched: Watched) -> _HeaderToken | None:
     """Return the token of the page's first request after the login that has one."""
     before = {value for each in watched.requests if each not in watched.after_login for value in each.headers.values()}
     headers = [
@@ -131,18 +135,18 @@ def _carried(watched: Watched) -> _Carried | None:
     for name, value in sorted(headers, key=lambda each: each[0] != "authorization"):
         word, space, token = value.rpartition(" ")
         if (CREDENTIAL_NAME.search(name) or "auth" in name) and len(token) >= _SHORTEST_TOKEN and len(word) < 16:
-            return _Carried(token, {name.title(): f"{literal(word)}{space}${{token}}"})
+            return _HeaderToken(token, {name.title(): f"{literal(word)}{space}${{token}}"})
     return None
 
 
 def sends_a_token(watched: Watched) -> bool:
     """Return whether the page proves its login with a header, so that its cookies may not."""
-    return _carried(watched) is not None
+    return _header_token(watched) is not None
 
 
 def with_token(login: Node, watched: Watched) -> Node:
     """Return a login with what a real one has shown: its status, where its token comes from and how that is sent."""
-    request, carried = watched.login, _carried(watched)
+    request, carried = watched.login, _header_token(watched)
     csrf = csrf_in(watched)
     send: Node = {"send": carried.send} if carried and carried.send != _BEARER else {}
     if login.get("type") != "browser" and request:
@@ -184,7 +188,7 @@ def session_of(watched: Watched) -> HttpSession:
     """Return a session for HTTP with the cookies and the token of a login that was watched."""
     assert watched.state is not None
     session = NoLogin(watched.target, Role.model_construct(name="init"))
-    if carried := _carried(watched):
+    if carried := _header_token(watched):
         name = next(iter(carried.send)).lower()  # The page may have renewed the token since.
         last = next(each.headers[name] for each in reversed(watched.after_login) if name in each.headers)
         session.carry_token(last.rpartition(" ")[2], carried.send, watched.state.jar())

@@ -14,9 +14,7 @@ from e2e_verification.discovery.openapi.spec import Node, mapping
 from e2e_verification.documents.graphql.queries import UNKNOWN, Operation
 from e2e_verification.documents.values import Json, literal, parse_json
 from e2e_verification.drivers.auth.login_requests import carries, graphql_in, is_refresh
-from e2e_verification.drivers.endpoints import BaseKind
 from e2e_verification.drivers.guard import Outgoing
-from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import ID_SEGMENT, origin_of
 
@@ -47,11 +45,11 @@ class SeenRequest:
 
     @cached_property
     def json(self) -> Json:
-        return json_in(self.body.decode(errors="replace"))
+        return json_or_none(self.body.decode(errors="replace"))
 
     @cached_property
     def answer_json(self) -> Json:
-        return json_in(self.answer)
+        return json_or_none(self.answer)
 
     @cached_property
     def operations(self) -> list[Operation]:
@@ -130,9 +128,9 @@ def _says_tracking(name: str) -> bool:
     return bool(_TRACKING.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower()))
 
 
-def json_in(text: str) -> Json:
+def json_or_none(text: str) -> Json:
     """Return the JSON value of a text, or None."""
-    with suppress(ValueError, RecursionError):
+    with suppress(ValueError):
         return parse_json(text)
     return None
 
@@ -145,31 +143,3 @@ def texts_by_keys(value: Json, keys: tuple[str, ...] = ()) -> Iterator[tuple[tup
         for key, inner in value.items():
             if re.fullmatch(r"[A-Za-z_]\w*", key):
                 yield from texts_by_keys(inner, (*keys, key))
-
-
-def path_under(url: httpx.URL, base: str) -> str | None:
-    """Return a URL's path below a base, or None if it lies elsewhere."""
-    root = httpx.URL(base)
-    path, start = (each.raw_path.partition(b"?")[0].decode() for each in (url, root))
-    inside = origin_of(url) == origin_of(root) and f"{path}/".startswith(start.rstrip("/") + "/")
-    return (path.removeprefix(start.rstrip("/")) or "/") if inside else None
-
-
-def address_of(url: httpx.URL, target: Target, base: BaseKind = "api") -> str:
-    """Return a URL without its query as a profile writes it: under this base, or else under the other."""
-    for kind in (base, "web" if base == "api" else "api"):
-        root = target.addresses.endpoint(kind).url
-        if root and (path := path_under(url, root)):
-            return ("" if kind == base else f"${{{kind}_base}}") + literal(path)
-    return literal(str(url.copy_with(query=None, fragment=None)))
-
-
-def endpoints_of(target: Target) -> dict[httpx.URL, str]:
-    """Return the `path` of each of the profile's GraphQL endpoints, by its URL."""
-    scope = target.variables.scope()
-    return {build_url(each.path, each.base, {}, scope): each.path for each in target.profile.graphql}
-
-
-def endpoint_of(url: httpx.URL, target: Target) -> str:
-    """Return the name under which a profile has, or would have, the GraphQL endpoint at a URL."""
-    return endpoints_of(target).get(url.copy_with(query=None, fragment=None)) or address_of(url, target)

@@ -79,7 +79,7 @@ async def _recording(watched: Watched, role: Role | None, visit: Visit) -> Async
         await recorder.finish()
 
 
-async def rehearse(target: Target, url: str, role: Role | None = None) -> Watched:
+async def watch_form(target: Target, url: str, role: Role | None = None) -> Watched:
     """Find the login form at or behind a page, and send it with made-up credentials, which the guard stops."""
     watched = Watched(target, password=_PASSWORD)
     # A form without a method would put them into the address of a read.

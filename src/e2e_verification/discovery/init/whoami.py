@@ -10,15 +10,8 @@ from urllib.parse import unquote
 import httpx
 
 from e2e_verification.discovery.crawl.links import links_in_page
-from e2e_verification.discovery.init.traffic import (
-    Watched,
-    address_of,
-    endpoint_of,
-    endpoints_of,
-    json_in,
-    path_under,
-    texts_by_keys,
-)
+from e2e_verification.discovery.init.addresses import address_of, endpoint_of, endpoints_of, holds_a_token, path_under
+from e2e_verification.discovery.init.traffic import Watched, json_or_none, texts_by_keys
 from e2e_verification.discovery.openapi.logins import ID, names_the_caller, whoamis_in
 from e2e_verification.discovery.openapi.spec import Node, Spec, mapping
 from e2e_verification.documents.values import as_text, literal
@@ -131,7 +124,7 @@ async def refuses_a_stranger(candidate: Candidate, target: Target) -> bool:
     with suppress(*CHECK_ERRORS):
         await stranger.ensure()
         reply = await candidate.ask(stranger)
-        is_there = bool(candidate.fields) and "data" in mapping(json_in(reply.text))
+        is_there = bool(candidate.fields) and "data" in mapping(json_or_none(reply.text))
         return reply.status in (401, 403) or (is_there and _shown(reply, candidate) is None)
     return False
 
@@ -147,12 +140,13 @@ def landing_route(watched: Watched) -> Node | None:
 
 def _is_for_any_role(candidate: Candidate, user: str) -> bool:
     segments = unquote(candidate.url.path).split("/")
-    return user not in segments and not any(map(ID_SEGMENT.fullmatch, segments)) and not is_action(candidate.url.path)
+    is_own = user in segments or any(map(ID_SEGMENT.fullmatch, segments)) or holds_a_token(candidate.url.path)
+    return not (is_own or is_action(candidate.url.path))
 
 
 def _shown(reply: Response, candidate: Candidate) -> dict[tuple[str, ...], str] | None:
     """Return the texts of an answer that gives what was asked for, and None for any other."""
-    answer = json_in(reply.text)
+    answer = json_or_none(reply.text)
     texts = dict(texts_by_keys(answer))
     if candidate.fields:
         return texts if ("data", *candidate.fields) in texts and not mapping(answer).get("errors") else None

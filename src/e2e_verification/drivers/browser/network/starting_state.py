@@ -63,7 +63,7 @@ class StartingState:
         for cookie in await cookies_of(context) if cookies is None else cookies:
             key = _key_of(cookie)
             if key in self._values and _is_credential(cookie):
-                [kept] = (each for each in self.state.stored["cookies"] if _key_of(each) == key)
+                kept = next(each for each in self.state.stored["cookies"] if _key_of(each) == key)
                 prolonged = kept["value"] == cookie["value"] and 0 < kept.get("expires", -1) < cookie["expires"]
                 if self._is_new(key, cookie["value"]) or prolonged:
                     kept.update(cookie)
