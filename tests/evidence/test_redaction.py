@@ -508,3 +508,10 @@ def test_of_a_long_text_little_more_than_the_excerpt_is_searched_for_values(monk
     knowing(PASSWORD).excerpt("<td>it&#39;s 100% bad</td>" * 2000, 600)
 
     assert sum(searched) < 4000
+
+
+@pytest.mark.parametrize("markup", ['<entry name="api_key" value="%s"/>', "<p key='password'>%s</p>"])
+def test_a_value_is_masked_under_a_name_in_an_attribute(markup):
+    harmless = '<input name="password"> Forgot it?</div><p key="colour">blue</p>'
+
+    assert Redactor().scrub(markup % "hunter-2b" + harmless) == markup % MASK + harmless

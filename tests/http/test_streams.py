@@ -36,7 +36,7 @@ def test_a_stream_is_read_as_far_as_the_check_says(app, stream):
     result = app.api("""
         api_probes:
           - {id: first, role: boss, path: /events, stream: {events: 1},
-             expect: {json: [{event: paid, id: "7", data: {total: 4.5}}]}}
+             expect: {json: [{event: paid, id: "7", data: {total: 4.5}, total: 4.5}]}}
           - {id: leak, role: boss, path: /events, stream: {events: 2}, expect: {text: {not: {contains: secret}}}}
           - {id: silent, role: boss, path: /silent, stream: {seconds: 0.2}, expect: {text: {not: {contains: secret}}}}
           - {id: ending, role: boss, path: /ending, expect: {json: {"$[*].data": [a]}}}

@@ -26,6 +26,14 @@ def parse_json(text: str) -> Json:
         raise ValueError("a number in the JSON is out of range") from None
 
 
+def json_or(text: str, otherwise: Json = None) -> Json:
+    """Return the JSON value of a text, or `otherwise` if it is no JSON."""
+    try:
+        return parse_json(text)
+    except ValueError:
+        return otherwise
+
+
 def _unambiguous(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
     # Clients differ on which of two values counts, and a check must not pass on the one that it happened to get.
     mapping = dict(pairs)

@@ -114,7 +114,7 @@ def _rest_on_confirmation(journal: ScenarioJournal, task: Task, row: CheckRecord
     theirs, role = journal.state.row_of(confirmation), confirmation.role_name
     write, their_write = journal.write_of(task), journal.write_of(confirmation)
     if theirs is None:
-        rest_on(row, unproven("its `confirm` was not sent", "mend what stopped the row before it"))
+        rest_on(row, unproven("its `confirm` was not sent", "correct what stopped the row before it"))
     elif not theirs.status.stands:
         rest_on(row, control_failed("its `confirm` as {role} did not pass, so a refusal proves nothing", role=role))
     elif write and write.happened and _place(row) == _place(theirs):
@@ -126,7 +126,7 @@ def _rest_on_confirmation(journal: ScenarioJournal, task: Task, row: CheckRecord
         remedy = "have both roles log in alike, with the login's `csrf`"
         rest_on(row, _own_write(journal, write) or unproven(why, remedy, role=role, lack=lack))
     if theirs and theirs.reason_code == ReasonCode.UNPROVEN:
-        rest_on(row, unproven("its `confirm` as {role} is unproven", "mend that first", role=role))
+        rest_on(row, unproven("its `confirm` as {role} is unproven", "correct that first", role=role))
     rest_on(row, Control(check=confirmation.id, role=role) if theirs else None)
     if write and write.effect is Effect.DONE and row.status.stands and theirs and theirs.status.stands:
         journal.outcome(task, Effect.REFUSED)  # Only now is its redirect known to be a refusal.

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from urllib.parse import quote
@@ -10,7 +9,7 @@ from urllib.parse import quote
 from e2e_verification.discovery.crawl.surfaces import Catalogue, Cell, Offer, Sample, SurfaceKind, varied
 from e2e_verification.discovery.openapi.spec import Node, Parameter, mapping
 from e2e_verification.discovery.templates import filled, noun_of, parameters_of
-from e2e_verification.documents.values import Json, parse_json
+from e2e_verification.documents.values import Json, json_or
 
 MOST_ITEMS = 200
 _LIST_KEYS = ("items", "data", "results", "content", "records", "value", "_embedded")
@@ -36,9 +35,7 @@ def depth_of(template: str) -> int:
 
 def json_of(cell: Cell) -> Json:
     """Return a cell's response as JSON, or None."""
-    with suppress(ValueError):
-        return parse_json(cell.text) if "json" in cell.media_type else None
-    return None
+    return json_or(cell.text) if "json" in cell.media_type else None
 
 
 def items_in(answer: Json, depth: int = 2) -> list[Node] | None:

@@ -10,12 +10,11 @@ from urllib.parse import urljoin, urlsplit
 from e2e_verification.discovery.crawl.links import is_shell, links_in_page
 from e2e_verification.discovery.fetch import HTML, asks_for_basic, get, spec_in
 from e2e_verification.discovery.init.login_forms import LoginForm, login_form_in
-from e2e_verification.discovery.init.traffic import json_or_none
 from e2e_verification.discovery.init.whoami import USUAL_WHOAMIS
 from e2e_verification.discovery.openapi.logins import ID, PASSWORD, login_in, whoamis_in
 from e2e_verification.discovery.openapi.spec import Node, Spec, mapping
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.documents.values import as_text, literal
+from e2e_verification.documents.values import as_text, json_or, literal
 from e2e_verification.drivers.auth.http_session import HttpSession, anonymous_session
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, Stopped
@@ -136,7 +135,7 @@ class Detector:
         """Return whether an address answers the smallest query, sent by GET."""
         # Without a content type, servers take a query by GET for a forged one.
         reply = await self._get(f"{address}?query=%7B__typename%7D", {"content-type": "application/json"})
-        return reply is not None and "__typename" in mapping(mapping(json_or_none(reply.text)).get("data"))
+        return reply is not None and "__typename" in mapping(mapping(json_or(reply.text)).get("data"))
 
     async def _get(self, address: str, headers: dict[str, str], *, follow: bool = False) -> Response | None:
         async with self._turns:

@@ -1,6 +1,5 @@
 """The keys of an `api_login` that sends what the login page was seen to send."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote
@@ -17,13 +16,12 @@ from e2e_verification.documents.values import Json, as_text, dump_json, leaves_o
 from e2e_verification.drivers.auth.http_session import HttpSession, NoLogin
 from e2e_verification.drivers.auth.login_requests import carries
 from e2e_verification.drivers.http.build import FORM
-from e2e_verification.evidence.redaction.credentials import CREDENTIAL_NAME, tokens_in_storage
+from e2e_verification.evidence.redaction.credentials import CREDENTIAL_NAME, CSRF_NAME, tokens_in_storage
 
 BY_BROWSER: Node = {"type": "browser"}
 
 _SHORTEST_TOKEN = 8
 _BEARER = {"Authorization": "Bearer ${token}"}
-_CSRF_NAME = re.compile(r"[cx]srf|authenticity|verification|forgery|^_token$", re.IGNORECASE)
 
 
 def login_like(made_up: Watched) -> Node | None:
@@ -80,7 +78,7 @@ def _holds_a_secret(sent: Node, watched: Watched) -> bool:
     for leaf in leaves_of(sent):
         text = leaf.value if isinstance(leaf.value, str) and ID not in leaf.value and PASSWORD not in leaf.value else ""
         is_masked = watched.target.redactor.scrub_values(text) != text
-        if text and (is_masked or _CSRF_NAME.search(leaf.name) or any(tokens_in_storage(text, leaf.name))):
+        if text and (is_masked or CSRF_NAME.search(leaf.name) or any(tokens_in_storage(text, leaf.name))):
             return True
     return False
 
@@ -94,7 +92,7 @@ def csrf_in(watched: Watched) -> Node:
         body = mapping(request.json) or dict(parse_qsl(request.body.decode(errors="replace")))
         carried = [("header", *each) for each in request.headers.items()] + [("field", *each) for each in body.items()]
         for carrier, name, token in carried:
-            if not (_CSRF_NAME.search(name) and isinstance(token, str) and len(token) >= _SHORTEST_TOKEN):
+            if not (CSRF_NAME.search(name) and isinstance(token, str) and len(token) >= _SHORTEST_TOKEN):
                 continue
             for read in (each for each in requests[:index] if each.method == "GET"):
                 path = address_of(read.url, watched.target)
@@ -130,7 +128,7 @@ def _header_token(watched: Watched) -> _HeaderToken | None:
         (name, value)
         for request in watched.after_login
         for name, value in request.headers.items()
-        if request.is_by_script and value not in before and name != "cookie" and not _CSRF_NAME.search(name)
+        if request.is_by_script and value not in before and name != "cookie" and not CSRF_NAME.search(name)
     ]
     for name, value in sorted(headers, key=lambda each: each[0] != "authorization"):
         word, space, token = value.rpartition(" ")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,7 +11,7 @@ import httpx
 from e2e_verification.discovery.init.login_forms import LoginForm
 from e2e_verification.discovery.openapi.spec import Node, mapping
 from e2e_verification.documents.graphql.queries import UNKNOWN, Operation
-from e2e_verification.documents.values import Json, literal, parse_json
+from e2e_verification.documents.values import Json, json_or, literal
 from e2e_verification.drivers.auth.login_requests import carries, graphql_in, is_refresh
 from e2e_verification.drivers.guard import Outgoing
 from e2e_verification.drivers.target import Target
@@ -45,11 +44,11 @@ class SeenRequest:
 
     @cached_property
     def json(self) -> Json:
-        return json_or_none(self.body.decode(errors="replace"))
+        return json_or(self.body.decode(errors="replace"))
 
     @cached_property
     def answer_json(self) -> Json:
-        return json_or_none(self.answer)
+        return json_or(self.answer)
 
     @cached_property
     def operations(self) -> list[Operation]:
@@ -126,13 +125,6 @@ class Watched:
 
 def _says_tracking(name: str) -> bool:
     return bool(_TRACKING.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower()))
-
-
-def json_or_none(text: str) -> Json:
-    """Return the JSON value of a text, or None."""
-    with suppress(ValueError):
-        return parse_json(text)
-    return None
 
 
 def texts_by_keys(value: Json, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:

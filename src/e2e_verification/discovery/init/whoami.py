@@ -11,10 +11,10 @@ import httpx
 
 from e2e_verification.discovery.crawl.links import links_in_page
 from e2e_verification.discovery.init.addresses import address_of, endpoint_of, endpoints_of, holds_a_token, path_under
-from e2e_verification.discovery.init.traffic import Watched, json_or_none, texts_by_keys
+from e2e_verification.discovery.init.traffic import Watched, texts_by_keys
 from e2e_verification.discovery.openapi.logins import ID, names_the_caller, whoamis_in
 from e2e_verification.discovery.openapi.spec import Node, Spec, mapping
-from e2e_verification.documents.values import as_text, literal
+from e2e_verification.documents.values import as_text, json_or, literal
 from e2e_verification.drivers.acting_addresses import is_action
 from e2e_verification.drivers.auth.http_session import HttpSession, anonymous_session
 from e2e_verification.drivers.auth.login_forms import is_login_page, shows_login_form
@@ -124,7 +124,7 @@ async def refuses_a_stranger(candidate: Candidate, target: Target) -> bool:
     with suppress(*CHECK_ERRORS):
         await stranger.ensure()
         reply = await candidate.ask(stranger)
-        is_there = bool(candidate.fields) and "data" in mapping(json_or_none(reply.text))
+        is_there = bool(candidate.fields) and "data" in mapping(json_or(reply.text))
         return reply.status in (401, 403) or (is_there and _shown(reply, candidate) is None)
     return False
 
@@ -146,7 +146,7 @@ def _is_for_any_role(candidate: Candidate, user: str) -> bool:
 
 def _shown(reply: Response, candidate: Candidate) -> dict[tuple[str, ...], str] | None:
     """Return the texts of an answer that gives what was asked for, and None for any other."""
-    answer = json_or_none(reply.text)
+    answer = json_or(reply.text)
     texts = dict(texts_by_keys(answer))
     if candidate.fields:
         return texts if ("data", *candidate.fields) in texts and not mapping(answer).get("errors") else None

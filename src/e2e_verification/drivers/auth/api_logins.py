@@ -6,13 +6,12 @@ from dataclasses import replace
 from urllib.parse import quote_plus, unquote, urlencode
 
 from e2e_verification.documents.models.logins import OauthClient
-from e2e_verification.documents.values import as_text, names_in, render, render_text
+from e2e_verification.documents.values import as_text, json_or, names_in, render, render_text
 from e2e_verification.drivers.auth.csrf import NoCsrfToken
 from e2e_verification.drivers.auth.http_session import HttpSession, succeeded
 from e2e_verification.drivers.auth.login_failures import (
     doubt_after_form,
     doubt_without_token,
-    json_in,
     no_token,
     refusal_of,
 )
@@ -146,7 +145,7 @@ class TokenSession(_LoginBySending):
         return f"Basic {token}"
 
     def _mask_tokens_in(self, reply: Response) -> None:
-        for secret in (*tokens_in_answer(json_in(reply)), *tokens_in_headers(reply.headers)):
+        for secret in (*tokens_in_answer(json_or(reply.text)), *tokens_in_headers(reply.headers)):
             self.target.redactor.add_secret(secret)
 
     def _token_in(self, reply: Response) -> str | None:
@@ -156,7 +155,7 @@ class TokenSession(_LoginBySending):
             return re.sub("^bearer +", "", value, flags=re.IGNORECASE)
         if source:
             return unquote(self.credentials.cookie(source.cookie or "") or "")
-        found = json_in(reply)
+        found = json_or(reply.text)
         for key in self.login.token_path.removeprefix("$.").split("."):
             found = found.get(key) if isinstance(found, dict) else None
         return found if isinstance(found, str) else None

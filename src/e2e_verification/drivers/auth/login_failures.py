@@ -1,10 +1,9 @@
-"""Says what was seen when a login over HTTP failed, and what would mend it."""
+"""Says what was seen when a login over HTTP failed, and what would correct it."""
 
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 
-from e2e_verification.documents.values import Json, parse_json
+from e2e_verification.documents.values import Json, json_or
 from e2e_verification.drivers.auth.login_forms import has_password_field
 from e2e_verification.drivers.auth.session import LoginRefused, LoginRejected
 from e2e_verification.drivers.http.messages import Response
@@ -27,14 +26,14 @@ def refusal_of(reply: Response, redactor: Redactor) -> LoginRefused:
         return LoginRefused(f"{_subject(reply)} answers {status}, and leads to {_place(reply.location)}; {advice}")
     if reply.ok and not failure:
         return LoginRefused(f"{_subject(reply)} answers {status}; give the login `expected_status: {status}`")
-    if status == 401 and challenge.startswith("basic") and json_in(reply) is None:
+    if status == 401 and challenge.startswith("basic") and json_or(reply.text) is None:
         gate = "`basic_auth: {id: NAME, password_env: E2E_GATE_PASSWORD}`"
         return LoginRefused(f"{seen}, and asks for HTTP Basic; if a gate stands before it, give `defaults` {gate}")
     if status in (404, 405):
         return LoginRefused(f"{seen}; correct the login's `path` or `method`, or the base")
     if status == 415:
         return LoginRefused(f"{seen}; it wants another kind of body, `form` in place of `body` or the reverse")
-    if status == 419 or (status < 500 and re.search("[cx]srf", reply.text, re.IGNORECASE) and status != 401):
+    if status == 419 or (status < 500 and speaks_of_csrf(reply.text) and status != 401):
         return LoginRefused(f"{seen}; it seems to want a CSRF token, so give the login `csrf`")
     if status >= 500 or (failure and (failure.crashed or failure.was_invalid)):
         return LoginRefused(seen)
@@ -66,15 +65,13 @@ def doubt_after_form(reply: Response, unfilled: Collection[str], *, has_new_cook
     return LoginRefused(f"{seen}, and `form` lacks {', '.join(sorted(unfilled))}") if unfilled else LoginRejected(seen)
 
 
-def json_in(reply: Response) -> Json:
-    """Return an answer's JSON; None if it has none."""
-    with suppress(ValueError):
-        return parse_json(reply.text)
-    return None
+def speaks_of_csrf(answer: str) -> bool:
+    """Return whether a refusal's text says that it is about a CSRF token."""
+    return bool(re.search("[cx]srf|authenticity|forgery", answer, re.IGNORECASE))
 
 
 def _token_lines(reply: Response) -> Iterator[str]:
-    paths = sorted(_token_paths(json_in(reply)), key=lambda path: "refresh" in path.lower())
+    paths = sorted(_token_paths(json_or(reply.text)), key=lambda path: "refresh" in path.lower())
     yield from (f"token_path: {path}" for path in paths)
     headers = (name for name, value in reply.headers.items() if any(tokens_in_headers({name: value})))
     yield from (f"token_from: {{header: {name}}}" for name in headers if not CSRF_NAME.search(name))

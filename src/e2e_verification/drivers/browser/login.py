@@ -1,7 +1,6 @@
 """Logging in through the application's own page."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from playwright.async_api import Error
 from e2e_verification.documents.models.logins import BrowserLogin
 from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import as_text, dump_json, literal, parse_json, render
+from e2e_verification.drivers.auth.login_failures import speaks_of_csrf
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.auth.login_requests import LoginRequests, graphql_in, is_refresh, origin_in
 from e2e_verification.drivers.auth.session import LoginRefused, LoginRejected
@@ -32,7 +32,7 @@ from e2e_verification.evidence.verdicts import Reason, ReasonCode
 
 _REFUSAL_SECONDS = 1.5  # How long a page that still asks for the password may rest before that is its answer.
 _TURNED_DOWN = (400, 401, 403, 422)
-_CSRF = re.compile(r"[cx]srf|authenticity|forgery", re.IGNORECASE)
+
 _MOST_SHOWN = 160  # Characters of the page's text in a message.
 
 
@@ -197,7 +197,7 @@ class _Attempt:
         if last is None or last.status not in _TURNED_DOWN:
             return False
         # The markup of a form that is shown again holds a CSRF token, so only a page's text counts.
-        return not _CSRF.search(snapshot.text if last.main else last.body)
+        return not speaks_of_csrf(snapshot.text if last.main else last.body)
 
     def _still_asked(self, snapshot: PageSnapshot) -> LoginRefused:
         last, asks = self.answer, "the page still asks for a password"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from e2e_verification.documents.models.action_kinds import Stream
-from e2e_verification.documents.values import Json, parse_json
+from e2e_verification.documents.values import Json, json_or
 from e2e_verification.drivers.clock import Clock
 from e2e_verification.expect.text_search import contains_text
 
@@ -95,9 +95,9 @@ class EventStream:
     def _take_line(self, raw: bytearray) -> None:
         line = raw.decode("utf-8-sig", "replace")
         if self.is_json_lines is None and line.strip():
-            self.is_json_lines = isinstance(_json_or_text(line), dict | list)
+            self.is_json_lines = isinstance(json_or(line), dict | list)
         if self.is_json_lines:
-            self.events += [_json_or_text(line)] if line.strip() else []
+            self.events += [json_or(line, line)] if line.strip() else []
             return
         name, _, value = line.partition(":")
         value = value.removeprefix(" ")
@@ -109,9 +109,14 @@ class EventStream:
             self._last_id = value
         elif not line:
             if self._data:
-                data = _json_or_text("\n".join(self._data))
-                self.events.append({"event": self._name or "message", "data": data, "id": self._last_id})
+                self.events.append(self._event("\n".join(self._data)))
             self._name, self._data = "", []
+
+    def _event(self, text: str) -> Json:
+        """Return an event with the fields of its data beside its own, so that a path finds them in either place."""
+        data = json_or(text, text)
+        own: dict[str, Json] = {name: value for name, value in (("event", self._name), ("id", self._last_id)) if value}
+        return {"event": "message", "id": None, **(data if isinstance(data, dict) else {}), **own, "data": data}
 
     def _ends_with(self, proof: str, new_bytes: int) -> bool:
         tail = self._body[-new_bytes - _LONGEST_ESCAPE * len(proof) :]
@@ -122,10 +127,3 @@ class EventStream:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         decoder.decode(self._body[-4:])
         return bytes(self._body[: len(self._body) - len(decoder.getstate()[0])])
-
-
-def _json_or_text(data: str) -> Json:
-    try:
-        return parse_json(data)
-    except ValueError:
-        return data

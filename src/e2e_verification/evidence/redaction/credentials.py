@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 from e2e_verification.documents.values import Json
 
 CREDENTIAL_NAME = re.compile(r"authorization|cookie|token|secret|key|password|jwt|session", re.IGNORECASE)
-CSRF_NAME = re.compile(r"csrf|xsrf|authenticity|verificationtoken|nonce|sesskey|^_?token$", re.IGNORECASE)
+CSRF_NAME = re.compile(r"csrf|xsrf|authenticity|forgery|verificationtoken|nonce|sesskey|^_?token$", re.IGNORECASE)
 # Tells a token in a field of any name. A UUID, a date and a longer row of digits are more often something else.
 LIKE_A_TOKEN = re.compile(
     r"(?!\d+$)(?![\da-f]{8}-|\d{4}-\d\d-|/|https?:)(?=.*(\d|[a-z][A-Z].*[a-z][A-Z]))[\w+/=:.-]{16,}"

@@ -46,7 +46,12 @@ _COMPARED = re.compile(
     r"(?:: | (?:does not |is not |is |each |any )?(?:equals? |one of |(?=contains? )))"
 )
 _OPERAND = re.compile(r'(?P<partial>contains? )?"(?P<value>(?:[^"\\\n]|\\.)*+)"?')
-_INPUT = re.compile(r"""<(?:input|meta)\b(?:"[^"]{0,8192}+"|'[^']{0,8192}+'|[^<>"'])*+""", re.IGNORECASE)
+# An element that has a name in one attribute, and its value in another or as its text.
+_NAMED_VALUE = re.compile(
+    r"""<(?:(?:input|meta)\b|(?!label|a\s)[\w:.-]{1,80}+(?=\s(?:[^<>]{0,200}?\s)?(?:name|key)\s*+=))"""
+    r"""(?:"[^"]{0,8192}+"|'[^']{0,8192}+'|[^<>"'])*+(?:(?<!/)>(?P<text>[^<]++)(?=</))?""",
+    re.IGNORECASE,
+)
 # `<password>VALUE</password>`, and a name with its value in the next cell or after a sign, as on debugging pages.
 _ELEMENT = re.compile(r"<(?P<name>[\w:.-]{1,80}+)(?:\s[^<>]{0,200}+)?(?<!/)>(?:<!\[CDATA\[)?(?P<value>[^<]++)(?=</|$)")
 _TAGS = r"(?:\s|</?(?:span|div|pre|code|b|i|em|strong|font|label)\b[^<>]{0,200}+>){0,40}+"
@@ -167,10 +172,13 @@ class SecretNames:
                 yield pair.end(), end, MASK
 
     def _inputs(self, text: str) -> Iterator[Mask]:
-        for tag in _INPUT.finditer(text):
+        for tag in _NAMED_VALUE.finditer(text):
             spans = {found[1].lower(): found.span(found.lastindex or 0) for found in _ATTRIBUTE.finditer(tag[0])}
-            labels = [tag[0][slice(*spans[key])] for key in ("type", "name", "id") if key in spans]
-            value = spans.get("value") or spans.get("content")
+            labels = [tag[0][slice(*spans[key])] for key in ("type", "name", "id", "key") if key in spans]
+            # The text after an <input> is not its own.
+            has_text = tag["text"] and not tag[0].lower().startswith(("<input", "<meta", "<button"))
+            text_span = (tag.start("text") - tag.start(), len(tag[0])) if has_text else None
+            value = spans.get("value") or spans.get("content") or text_span
             if value and any(map(self.is_secret, labels)) and holds_value(tag[0][slice(*value)]):
                 yield tag.start() + value[0], tag.start() + value[1], MASK
 
