@@ -15,7 +15,12 @@ from e2e_verification.documents.values import Json, literal
 
 _FEWEST_CELLS, _FEWEST_SURFACES = 3, 2
 _LONGEST_MESSAGE, _SHORTEST_TEXT = 200, 6  # In characters.
-_CRASH = re.compile("internal|server|unexpected|unknown|timeout", re.IGNORECASE)
+# An error's code counts only if it speaks of access, or of what a role is not shown. Any other may be a failure.
+_MAY_REFUSE = re.compile(
+    r"auth|access|permi|privileg|forbid|denied|not.?allowed|scope|role|log.?in|not.?found|validation|^40[134]$",
+    re.IGNORECASE,
+)
+_FAILURE = re.compile(r"internal|server|service|unavailable|unexpected|unknown|time.?out", re.IGNORECASE)
 
 
 class _Place(NamedTuple):
@@ -64,8 +69,9 @@ def denied_rule(cells: Iterable[Cell], known: Denied) -> dict[str, Json]:
 def _unclear_answers(places: Sequence[_Place]) -> Iterator[tuple[SharedAnswer, _Place]]:
     for place in places:
         cell = place.cell
-        if cell.code and cell.outcome != "refused" and cell.status < 500 and not _CRASH.search(cell.code):
-            yield SharedAnswer("codes", literal(cell.code)), place
+        if cell.code and cell.outcome != "refused" and cell.status < 500:
+            if _MAY_REFUSE.search(cell.code) and not _FAILURE.search(cell.code):
+                yield SharedAnswer("codes", literal(cell.code)), place
         elif not cell.unclear:
             continue
         elif cell.status // 100 == 3 and cell.redirect:

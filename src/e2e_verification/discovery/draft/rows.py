@@ -10,7 +10,7 @@ from e2e_verification.discovery.draft.anomalies import Anomaly, AnomalyDetector,
 from e2e_verification.discovery.draft.proofs import Proofs
 from e2e_verification.discovery.draft.refusals import denied_rule, mark_shared_refusals
 from e2e_verification.documents.models.checks import Denied
-from e2e_verification.documents.values import Json
+from e2e_verification.documents.values import Json, dump_json
 
 UNSTEADY = "a second read gave another result"
 _SHUT_OUT = Cell("unknown", detail="its browser login fails")
@@ -76,7 +76,7 @@ async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> 
     for surface in wanted:
         decided = [sample for sample in surface.tried if _is_decided(sample, surface)]
         # An answer that came later may have shown a part of an address to be a secret.
-        if samples := [sample for sample in decided if crawler.url_scope.may_be_written(sample.address)]:
+        if samples := [sample for sample in decided if _may_be_written(sample, crawler)]:
             samples.sort(key=lambda each: _dullness(each, anomalies.of(surface, each)))
             for name, sample in _one_for_each_owner(surface, samples).items():
                 cells = {role: sample.cells.get(role, _SHUT_OUT) for role in crawler.target.roles}
@@ -92,6 +92,11 @@ async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> 
     if unsteady:
         result.left_out[UNSTEADY] = [each.id for each in unsteady]
     return result
+
+
+def _may_be_written(sample: Sample, crawler: Crawler) -> bool:
+    variables = [dump_json(sample.keys["variables"])] if "variables" in sample.keys else []
+    return all(map(crawler.url_scope.may_be_written, (sample.address, *variables)))
 
 
 def _one_for_each_owner(surface: Surface, samples: list[Sample]) -> dict[str, Sample]:

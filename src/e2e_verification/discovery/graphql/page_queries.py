@@ -17,12 +17,15 @@ from graphql import (
 )
 
 from e2e_verification.discovery.graphql.arguments import call_text
-from e2e_verification.discovery.graphql.selections import FieldPath, acts, selection_text
-from e2e_verification.documents.graphql.queries import parse_query
+from e2e_verification.discovery.graphql.selections import ENVELOPE_FIELDS, FieldPath, names_an_error, selection_text
+from e2e_verification.documents.graphql.queries import arguments_of, parse_query
 from e2e_verification.documents.values import Json, dump_json, parse_json
 from e2e_verification.drivers.browser.visit import Exchange
 
 _DEEPEST = 6
+_PERSONAL = re.compile(
+    r"token|pass|phone|mobile|mail|iban|ssn|birth|address|card|(?:first|last|full|sur)_?name", re.IGNORECASE
+)
 
 _Fragments = Mapping[str, FragmentDefinitionNode]
 
@@ -46,7 +49,7 @@ def queries_in(request: Exchange) -> Iterator[PageQuery]:
                 given = entry.get("variables")
                 variables = parse_json(given) if isinstance(given, str) else given
                 yield from _queries_of(text, variables if isinstance(variables, dict) else {})
-    except ValueError:
+    except (ValueError, RecursionError):
         return
 
 
@@ -57,35 +60,54 @@ def _queries_of(text: str, values: Mapping[str, Json]) -> Iterator[PageQuery]:
         if not (isinstance(operation, OperationDefinitionNode) and operation.operation is OperationType.QUERY):
             continue
         declared = {each.variable.name.value: print_ast(each) for each in operation.variable_definitions or ()}
-        for _, field in _fields(operation.selection_set, fragments):
+        for _, field in _fields(operation.selection_set, fragments, set()):
             selection = selection_text([_least(field, fragments)])
             used = [name for name in declared if re.search(rf"\${name}\b", selection)]
             head = f"query ({', '.join(declared[name] for name in used)}) " if used else ""
             variables = {name: values[name] for name in used if name in values}
             arguments = [each.name.value for each in field.arguments or ()]
-            if "${" not in selection + dump_json(variables):  # That would be read as a substitution.
+            if "${" in head + selection + dump_json(variables):  # That would be read as a substitution.
+                continue
+            if not _may_be_personal(arguments_of(head + selection, None, variables)):
                 yield PageQuery(field.name.value, arguments, head + selection, variables)
+
+
+def _may_be_personal(value: Json, keys: str = "") -> bool:
+    if isinstance(value, dict):
+        return any(_may_be_personal(each, f"{keys} {key}") for key, each in value.items())
+    if isinstance(value, list):
+        return any(_may_be_personal(each, keys) for each in value)
+    return isinstance(value, str) and bool(value) and (" " in value or bool(_PERSONAL.search(keys)))
 
 
 def _least(field: FieldNode, fragments: _Fragments, depth: int = _DEEPEST) -> FieldPath:
     call = call_text(field.name.value, ((each.name.value, print_ast(each.value)) for each in field.arguments or ()))
     if field.selection_set is None:
         return (call,)
-    inner = [each for each in _fields(field.selection_set, fragments) if depth and not acts(each[1].name.value)]
-    if not inner:
-        return call, "__typename"
-    narrowing, first = min(inner, key=lambda each: each[1].name.value != "id")
-    return call, *narrowing, *_least(first, fragments, depth - 1)
+    inner = [
+        (narrowing, each)
+        for narrowing, each in _fields(field.selection_set, fragments, set())
+        if depth and not any(map(names_an_error, narrowing))
+    ]
+    # Any other field may be null for a role that has access.
+    for wanted in ("id", *ENVELOPE_FIELDS):
+        for narrowing, each in inner:
+            if each.name.value == wanted and (wanted == "id" or each.selection_set):
+                return call, *narrowing, *_least(each, fragments, depth - 1)
+    return call, *(inner[0][0] if inner else ()), "__typename"
 
 
 def _fields(
-    selections: SelectionSetNode, fragments: _Fragments, narrowing: FieldPath = ()
+    selections: SelectionSetNode, fragments: _Fragments, spread: set[str], narrowing: FieldPath = ()
 ) -> Iterator[tuple[FieldPath, FieldNode]]:
     """Yield the fields of a selection and of its fragments, each after the `... on Type` that it stands under."""
     for each in selections.selections:
         if isinstance(each, FieldNode) and each.name.value != "__typename":
             yield narrowing, each
         name = each.name.value if isinstance(each, FragmentSpreadNode) else ""
+        if name in spread:
+            continue
+        spread |= {name} if name else set()
         if fragment := each if isinstance(each, InlineFragmentNode) else fragments.get(name):
             on_type = (f"... on {fragment.type_condition.name.value}",) if fragment.type_condition else narrowing
-            yield from _fields(fragment.selection_set, {k: v for k, v in fragments.items() if k != name}, on_type)
+            yield from _fields(fragment.selection_set, fragments, spread, on_type)

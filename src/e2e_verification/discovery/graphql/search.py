@@ -1,8 +1,7 @@
 """Tries every query field of a GraphQL endpoint as every role, and then the fields inside that differ between roles."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from graphql import GraphQLField, GraphQLSchema, get_introspection_query
@@ -10,12 +9,16 @@ from graphql import GraphQLField, GraphQLSchema, get_introspection_query
 from e2e_verification.discovery.crawl.crawler import Crawler
 from e2e_verification.discovery.crawl.parameters import json_of
 from e2e_verification.discovery.crawl.surfaces import Cell, Offer, Sample, Surface, SurfaceKind
+from e2e_verification.discovery.graphql.acting_fields import acts, remove_acting_fields
 from e2e_verification.discovery.graphql.arguments import ArgumentFiller, call_text, wanted_arguments
+from e2e_verification.discovery.graphql.introspection import fields_not_for_all, schemas_in
+from e2e_verification.discovery.graphql.nulls import null_for_some
 from e2e_verification.discovery.graphql.page_queries import PageQuery, queries_in
 from e2e_verification.discovery.graphql.selections import (
+    ERROR_HOLDERS,
     Content,
     FieldPath,
-    acts,
+    TypeField,
     content_of,
     in_answer,
     selection_text,
@@ -24,13 +27,16 @@ from e2e_verification.documents.graphql.queries import with_stand_ins
 from e2e_verification.documents.graphql.schemas import misfits, parse_schema
 from e2e_verification.documents.models.profile import GraphqlEndpoint
 from e2e_verification.documents.parse.text_files import read_text
+from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import Json
 from e2e_verification.expect.graphql import GraphqlAnswer, read_answer
 
 # For one object. An error in a field that may not be null hides the others, which are then asked for again.
 _MOST_WIDE_QUERIES = 4
+_BATCH = 50  # Objects between two looks at the clock.
+_NO_OBJECT = Cell("unknown", detail="its list is empty, so nothing shows whether it may read this field")
 _NO_SCHEMA = (
-    "no role may ask {path} for its schema, so only the queries that pages send there were tried; "
+    "no role gets a usable schema from {path}, so only the queries that pages send there were tried; "
     "give that endpoint a `schema` file"
 )
 
@@ -55,7 +61,7 @@ class _InnerField:
 
     asked: _Call
     path: FieldPath  # From the object.
-    selected: FieldPath  # The same, as far as a leaf.
+    selected: list[FieldPath]  # The same, as far as a leaf.
 
 
 class QuerySearch:
@@ -64,24 +70,33 @@ class QuerySearch:
     def __init__(self, crawler: Crawler, endpoint: GraphqlEndpoint) -> None:
         self._crawler, self._endpoint = crawler, endpoint
         profile = crawler.target.profile
-        self._filler = ArgumentFiller(profile.vars)
+        self._filler = ArgumentFiller(profile.vars, crawler.target.redactor.is_secret_name)
+        self._named_by_rules = {
+            name for rule in profile.risks if rule.risk is not Risk.READ_ONLY for name in rule.operation
+        }
         self._keys: dict[str, Json] = {"endpoint": endpoint.path} if len(profile.graphql) > 1 else {}
         self._keys |= {"session": "browser"} if crawler.logins.api_by_browser else {}
         self._surfaces: dict[str, Surface] = {}  # By query field.
-        self._inner: dict[tuple[str, str], _InnerField] = {}  # By type and field.
+        self._inner: dict[TypeField, _InnerField] = {}
+        self._not_for_all: set[TypeField] = set()  # The schema that some role is shown lacks them.
 
     async def try_schema(self) -> None:
         """Try the fields of the endpoint's schema: those without arguments first, since they give the others' ids."""
         waiting: dict[str, tuple[GraphQLField, GraphQLSchema]] = {}
-        for schema in await self._schemas():
+        schemas = await self._schemas()
+        for schema in schemas:
+            for name in remove_acting_fields(schema, self._named_by_rules):
+                self._leave_alone(name)
             for name, field in schema.query_type.fields.items() if schema.query_type else ():
-                if self._may_be_asked(name):
-                    waiting.setdefault(name, (field, schema))
+                waiting.setdefault(name, (field, schema))
+        self._not_for_all = fields_not_for_all(schemas)
         while waiting:
             names = [name for name, (field, _) in waiting.items() if self._filler.knows(field)] or list(waiting)
             asked = [each for name in names for each in self._samples_of(name, *waiting.pop(name))]
             await self._try([each.sample for each in asked])
-            await asyncio.gather(*(self._look_inside(each) for each in asked if each.content.fields))
+            objects = [each for each in asked if each.content.fields]
+            for start in range(0, len(objects), _BATCH):
+                await asyncio.gather(*map(self._look_inside, objects[start : start + _BATCH]))
         await self._try_inner_fields()
 
     async def try_page_queries(self) -> None:
@@ -91,7 +106,13 @@ class QuerySearch:
             for query in queries_in(request) if scope.endpoint_at(request.url) is self._endpoint else ():
                 known = self._surfaces.get(query.name)
                 is_new = not (known and any(each.roles("through") for each in known.tried))
-                if is_new and self._may_be_asked(query.name) and scope.may_be_written(f"{query.text}{query.variables}"):
+                if acts(query.name) or query.name in self._named_by_rules:
+                    self._leave_alone(query.name)
+                elif (
+                    is_new
+                    and not query.name.startswith("__")
+                    and scope.may_be_written(f"{query.text}{query.variables}")
+                ):
                     found.setdefault(query.name, query)
         samples = []
         for query in found.values():
@@ -100,20 +121,15 @@ class QuerySearch:
             samples.append(sample)
         await self._try(samples)
 
-    def _may_be_asked(self, name: str) -> bool:
-        if acts(name):
-            self._crawler.catalogue.left_alone.add(f"{SurfaceKind.QUERY} {self._endpoint.path} {name}")
-        return not (acts(name) or name.startswith("__"))
+    def _leave_alone(self, name: str) -> None:
+        self._crawler.catalogue.left_alone.add(f"{SurfaceKind.QUERY} {self._endpoint.path} {name}")
 
     async def _schemas(self) -> list[GraphQLSchema]:
         """Return the profile's schema, or else each that a role is shown, the largest first."""
         if self._endpoint.schema_:
             return [parse_schema(read_text(self._endpoint.source.locate(self._endpoint.schema_)))]
         cells = await self._ask(get_introspection_query(descriptions=False), list(self._crawler.target.roles))
-        schemas = []
-        for text in sorted({cell.text for cell in cells.values() if cell.outcome == "through"}, key=len, reverse=True):
-            with suppress(ValueError):
-                schemas.append(parse_schema(text))
+        schemas = schemas_in(cell.text for cell in cells.values() if cell.outcome == "through")
         if not schemas:
             self._crawler.note(_NO_SCHEMA.format(path=self._endpoint.path))
         return schemas
@@ -134,7 +150,7 @@ class QuerySearch:
         surface, content = self._surface_of(name, wanted_arguments(field)), content_of(field.type)
         for binding in self._filler.bindings(field):
             call = call_text(name, binding.values.items())
-            text = selection_text([(call, *content.least)])
+            text = selection_text((call, *path) for path in content.least(self._not_for_all))
             fits = not any(misfits(with_stand_ins(text), schema))
             if (
                 fits
@@ -165,6 +181,9 @@ class QuerySearch:
         paths, depth = list(content.most()), len(in_answer(content.path))
         for role in roles:
             self._filler.learn(role, content, _value_of(_answer_of(asked.sample.cells[role]), asked.name))
+        for name in content.fields if roles else ():
+            if not self._is_for_all(content, name):
+                self._note_inner_field(asked, (name,))
         for _ in range(_MOST_WIDE_QUERIES if roles else 0):
             cells = await self._ask(asked.text(paths), roles)
             answers = {role: _answer_of(cell) for role, cell in cells.items()}
@@ -174,16 +193,20 @@ class QuerySearch:
             failed = [{path[1 + depth :] for path in _failed_paths(each)} - {()} for each in answers.values()]
             anywhere = set[FieldPath]().union(*failed)
             objects = [content.objects_in(value) for value in values.values()]
-            for path in sorted({each for each in anywhere if not all(each in own for own in failed)} | _nulls(objects)):
+            for_some = {each for each in anywhere if not all(each in own for own in failed)}
+            for path in sorted(for_some | null_for_some(objects)):
                 self._note_inner_field(asked, path)
             if not any(each.errors for each in answers.values()):
                 return
             rest = [path for path in paths if not any(_starts(in_answer(path)[depth:], each) for each in anywhere)]
             if not anywhere:  # The query may be too large or too deep for this server.
-                rest = [(*content.path, leaf) for leaf in content.leaves]
+                rest = [(*content.path, leaf) for leaf in content.leaves if self._is_for_all(content, leaf)]
             if not rest or rest == paths:
                 return
             paths = rest
+
+    def _is_for_all(self, content: Content, name: str) -> bool:
+        return (content.type.name, name) not in self._not_for_all
 
     def _note_inner_field(self, asked: _Call, path: FieldPath) -> None:
         content, selected, owner = asked.content, tuple[str, ...](), ("", "")
@@ -194,9 +217,10 @@ class QuerySearch:
             owner, content = (content.type.name, name), content_of(content.fields[name].type)
             if content.is_a_list:
                 break
-        found = _InnerField(
-            asked, in_answer(selected)[len(in_answer(asked.content.path)) :], (*selected, *content.least)
-        )
+        least = [(*selected, *each) for each in content.least(self._not_for_all)]
+        found = _InnerField(asked, in_answer(selected)[len(in_answer(asked.content.path)) :], least)
+        if owner[1] in ERROR_HOLDERS:  # It is the refused roles who get this one.
+            return
         if selected:  # A field has one resolver however it is reached, so it gets one row, by the plainest way.
             self._inner[owner] = min(self._inner.get(owner, found), found, key=_plainness)
 
@@ -205,17 +229,21 @@ class QuerySearch:
         for each in self._inner.values():
             asked = each.asked
             surface = self._declare(".".join((asked.surface.template, *each.path)), (asked.name, *each.path))
-            if sample := self._offer(surface, asked.text([each.selected]), Offer()):
-                tried.append((surface, sample, asked.sample))
+            if sample := self._offer(surface, asked.text(each.selected), Offer()):
+                tried.append((surface, sample, asked))
         await self._try([sample for _, sample, _ in tried])
-        for surface, sample, whole in tried:
-            if not sample.roles("through") or {*whole.roles("through")} <= {*sample.roles("through")}:
+        for surface, sample, asked in tried:
+            compared = {*asked.sample.roles("through")}
+            for role in sample.roles("through") if asked.content.is_a_list else ():
+                if not asked.content.objects_in(_value_of(_answer_of(sample.cells[role]), asked.name)):
+                    sample.cells[role], compared = _NO_OBJECT, compared - {role}
+            if not sample.roles("through") or compared <= {*sample.roles("through")}:
                 self._crawler.catalogue.forget(surface)
 
 
 def _plainness(field: _InnerField) -> tuple[bool, int, int, str, str]:
     asked = field.asked
-    return asked.content.is_a_list, len(field.selected), len(asked.name), asked.name, asked.call
+    return asked.content.is_a_list, len(field.selected[0]), len(asked.name), asked.name, asked.call
 
 
 def _answer_of(cell: Cell) -> GraphqlAnswer:
@@ -234,20 +262,3 @@ def _failed_paths(answer: GraphqlAnswer) -> Iterator[FieldPath]:
 
 def _starts(path: FieldPath, start: FieldPath) -> bool:
     return path[: len(start)] == start
-
-
-def _nulls(objects_by_role: Sequence[Sequence[Mapping[str, Json]]]) -> set[FieldPath]:
-    """Return the fields that are null for one role and not for another, in the same object."""
-    copies: dict[str, list[Json]] = {}
-    for objects in objects_by_role:
-        for each in objects if len(objects) == 1 or all("id" in each for each in objects) else ():
-            copies.setdefault(str(each.get("id")), []).append(dict(each))
-    return {path for same in copies.values() for path in _null_in_some(same)}
-
-
-def _null_in_some(values: Sequence[Json], path: FieldPath = ()) -> Iterator[FieldPath]:
-    objects = [each for each in values if isinstance(each, dict)]
-    if None in values and any(each is not None for each in values):
-        yield path
-    for name in objects[0] if objects[1:] else ():
-        yield from _null_in_some([each.get(name) for each in objects], (*path, name))

@@ -1,6 +1,7 @@
 """What a query selects of a type: the least that shows access, or all that could differ between roles."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from graphql import (
@@ -19,10 +20,16 @@ from graphql import (
 )
 
 from e2e_verification.documents.values import Json
-from e2e_verification.drivers.acting_addresses import is_action
 
 FieldPath = tuple[str, ...]  # Names of fields, and `... on Type` where a union is narrowed.
 
+TypeField = tuple[str, str]  # A type's name, and that of one of its fields.
+
+ENVELOPE_FIELDS = ("items", "nodes", "edges", "node", "data", "results", "content", "records")
+ERROR_HOLDERS = frozenset({"error", "errors", "userErrors", "errorCode"})
+ERROR_FIELDS = ERROR_HOLDERS | {"code", "message", "reason"}
+_ERROR_TYPE = re.compile(r"(?:Error|Failure|Exception|Problem|Denied|Forbidden|Unauth[a-z]+|Not[A-Z][a-z]+)$")
+_ENVELOPE_TYPE = re.compile(r"(?:Connection|List|Page|Collection)$")
 _MOST_ENVELOPES = 3
 
 
@@ -33,6 +40,7 @@ class Content:
     path: FieldPath
     type: GraphQLNamedType
     is_a_list: bool
+    other_members: tuple[FieldPath, ...] = ()  # Of a union. A role may get only those.
 
     @property
     def fields(self) -> dict[str, GraphQLField]:
@@ -42,46 +50,68 @@ class Content:
     def leaves(self) -> list[str]:
         return [name for name, field in self.fields.items() if is_leaf_type(get_named_type(field.type))]
 
-    @property
-    def least(self) -> FieldPath:
-        """The shortest selection that shows access: one that is null only if the object is withheld."""
+    def least(self, not_for_all: Collection[TypeField] = ()) -> list[FieldPath]:
+        """Return the shortest selection that shows access: one that is null only if the object is withheld."""
         if is_leaf_type(self.type):
-            return self.path
-        sure = (name for name in self.leaves if is_non_null_type(self.fields[name].type))
-        return (*self.path, "id" if "id" in self.leaves else next(sure, "__typename"))
+            return [self.path]
+        fields = self.fields
+        leaves = [name for name in self.leaves if (self.type.name, name) not in not_for_all]
+        sure = (name for name in leaves if is_non_null_type(fields[name].type))
+        own = (*self.path, "id" if "id" in leaves else next(sure, "__typename"))
+        return [own, *((*each, "__typename") for each in self.other_members)]
 
     def most(self) -> Iterator[FieldPath]:
         """Yield every field that needs no argument, with the leaves of an object in it and the ids of a list."""
         for name, field in self.fields.items():
             inner = content_of(field.type)
             leaves = [] if inner.is_a_list else [(*inner.path, leaf) for leaf in inner.leaves]
-            yield from ((*self.path, name, *rest) for rest in leaves or [inner.least])
+            yield from ((*self.path, name, *rest) for rest in leaves or inner.least())
 
     def objects_in(self, value: Json) -> list[dict[str, Json]]:
         """Return the objects in a field's value."""
         return [each for each in _values_at(value, in_answer(self.path)) if isinstance(each, dict)]
 
 
-def acts(name: str) -> bool:
-    """Say whether a field's name says that it changes something, by the rule for addresses."""
-    return is_action(f"/{name}")
+def names_an_error(type_name: str) -> bool:
+    """Say whether a type's name is that of an error, which a union gives in place of its data."""
+    return bool(_ERROR_TYPE.search(type_name))
 
 
 def content_of(given: GraphQLOutputType, envelopes: int = _MOST_ENVELOPES) -> Content:
     """Return what a field of this type gives."""
     named = get_named_type(given)
     own = Content((), named, is_list_type(get_nullable_type(given)))
-    if isinstance(named, GraphQLUnionType) and named.types:  # Its other members are usually errors.
-        member = next((each for each in named.types if "id" in each.fields), None)
-        return replace(own, path=(f"... on {member.name}",), type=member) if member else own
-    if "id" in own.fields or not envelopes:
-        return own
-    for name, field in own.fields.items():
-        inner = content_of(field.type, envelopes - 1)
-        is_listed = name == "node" if own.is_a_list else is_list_type(get_nullable_type(field.type))
-        if is_listed and inner.fields and (name == "items" or "id" in inner.fields):
-            return Content((name, *inner.path), inner.type, is_a_list=True)
+    if isinstance(named, GraphQLUnionType):
+        members = sorted((each for each in named.types if not _is_an_error(each)), key=lambda it: "id" not in it.fields)
+        paths = [(f"... on {each.name}",) for each in members]
+        return replace(own, path=paths[0], type=members[0], other_members=tuple(paths[1:])) if members else own
+    if envelopes and (name := _enveloped(own)):
+        inner = content_of(own.fields[name].type, envelopes - 1)
+        others = tuple((name, *each) for each in inner.other_members)
+        return Content((name, *inner.path), inner.type, is_a_list=True, other_members=others)
     return own
+
+
+def _is_an_error(member: GraphQLObjectType) -> bool:
+    names = (each.name for each in (member, *member.interfaces))
+    return any(map(names_an_error, names)) or member.fields.keys() <= ERROR_FIELDS
+
+
+def _enveloped(content: Content) -> str:
+    """Return the field with the objects, if this type only wraps them. An object that has a list is no envelope."""
+    fields = content.fields
+    if "id" in fields:
+        return ""
+    if content.is_a_list:
+        return "node" if "node" in fields else ""
+    is_one = len(fields) == 1 or _ENVELOPE_TYPE.search(content.type.name)
+    lists = (
+        name
+        for name, field in fields.items()
+        if is_list_type(get_nullable_type(field.type)) and not is_leaf_type(get_named_type(field.type))
+    )
+    fitting = (name for name in lists if name in ENVELOPE_FIELDS or (is_one and name not in ERROR_FIELDS))
+    return min(fitting, key=lambda name: name not in ENVELOPE_FIELDS, default="")
 
 
 def selection_text(paths: Iterable[FieldPath]) -> str:
@@ -100,11 +130,7 @@ def in_answer(path: FieldPath) -> FieldPath:
 
 def _plain_fields(named: GraphQLNamedType) -> dict[str, GraphQLField]:
     fields = named.fields if isinstance(named, GraphQLObjectType | GraphQLInterfaceType) else {}
-    return {
-        name: field
-        for name, field in fields.items()
-        if not any(map(is_required_argument, field.args.values())) and not acts(name)
-    }
+    return {name: field for name, field in fields.items() if not any(map(is_required_argument, field.args.values()))}
 
 
 def _values_at(value: Json, path: FieldPath) -> Iterator[Json]:
