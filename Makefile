@@ -47,7 +47,7 @@ test-fast: $(READY) ## Run the tests that need no browser and kill no process; A
 	$(COMPILE)
 	$(BIN)/pytest -n $(WORKERS) --dist loadfile -m 'not (apps or browser or slow)' $(ARGS)
 
-test-apps: setup ## Run the tests against real Gitea, Django, Wagtail and Directus (needs micromamba and a C++ compiler)
+test-apps: setup ## Run the tests against real Gitea, Django, Wagtail, Directus and Vendure (needs micromamba and a C++ compiler)
 	$(BIN)/pytest -m apps $(ARGS)
 
 schemas: $(READY) ## Write schemas/ from the models

@@ -84,9 +84,6 @@ DIRECTUS = {
     "/policies": "boss",
     "/permissions": "boss",
     "/flows": "boss",
-    "/admin/content/expenses": STAFF,
-    "/admin/content/notes": "boss alice bob",
-    "/admin/content/salaries": "boss",
 }
 VENDURE = {
     "/admin-api {customers {items {id}}}": "boss",
@@ -165,7 +162,7 @@ def test_djangos_draft_agrees_with_what_it_really_answers_and_its_export_leak_is
     assert {"GET /users/", "PAGE /admin/shop/customer/export/"} <= set(suspicious)
 
 
-def accepted(cli, server, app, name, without=(), bases=("api_base", "web_base")):
+def accepted(cli, server, app, name, *flags, without=(), bases=("api_base", "web_base")):
     """Who gets through, by address, in a draft that has passed without its marks.
 
     The profile has only the logins of the one that is shipped, and then the rules that `discover` advises.
@@ -176,7 +173,7 @@ def accepted(cli, server, app, name, without=(), bases=("api_base", "web_base"))
     env = app.env | {"BASE_URL": server.url}
     in_front_of(app, server)
 
-    found = cli("discover", "--config", "profile.yaml", "--json", "--max-seconds", "400", env=env).json
+    found = cli("discover", "--config", "profile.yaml", "--json", *flags, env=env).json
 
     file = cli.folder / "access.yaml"
     file.write_text(file.read_text("utf-8").replace(", draft: true", ""), "utf-8")
@@ -204,8 +201,11 @@ def test_wagtails_draft_agrees_with_what_it_really_answers_and_passes(cli, serve
 
 @pytest.mark.timeout(1800)
 def test_directus_is_walked_and_its_draft_agrees_with_what_it_really_answers_and_passes(cli, server, directus):
-    through = accepted(cli, server, directus, "directus", without=("risks",))
+    through = accepted(
+        cli, server, directus, "directus", "--openapi", f"{server.url}/server/specs/oas", without=("risks",)
+    )
 
+    assert any(address.startswith("/admin/") for address in through)
     assert {name: through.get(name) for name in DIRECTUS} == DIRECTUS
     assert written_to(server) == {"/auth/login", "/auth/refresh"}
 

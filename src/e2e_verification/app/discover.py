@@ -136,8 +136,9 @@ async def _crawl(crawler: Crawler, search: _Search) -> None:
         from e2e_verification.discovery.graphql.search import QuerySearch
 
         searches = [QuerySearch(crawler, each) for each in endpoints]
-    for each in searches:
-        await each.try_schema()
+    with crawler.leaving_time_to_crawl():
+        for each in searches:
+            await each.try_schema()
     await crawler.crawl()
     for each in searches:
         await each.try_page_queries()

@@ -4,7 +4,8 @@ import asyncio
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import TYPE_CHECKING
@@ -194,6 +195,17 @@ class Crawler:
         if time.monotonic() >= self._deadline:
             self.note(f"the search stopped after {self._limits.seconds} s, with surfaces untried; raise --max-seconds")
         return time.monotonic() < self._deadline
+
+    @contextmanager
+    def leaving_time_to_crawl(self) -> Iterator[None]:
+        """Give the block only half of the time, if there are pages or a described API to try after it."""
+        has_more = self._described or SurfaceKind.PAGE in self.logins.bases
+        kept = self._limits.seconds / 2 if has_more else 0
+        self._deadline -= kept
+        try:
+            yield
+        finally:
+            self._deadline += kept
 
     async def _probe(self, spots: list[Spot], *, as_route: bool = False) -> None:
         rows = []
