@@ -157,6 +157,7 @@ async def _crawler(search: _Search, prober: Prober) -> Crawler:
         if spec.lost_paths:
             crawler.note(f"a $ref leads to nothing in a local file, so these are missing: {', '.join(spec.lost_paths)}")
     crawler.add_templates(search.templates)
+    crawler.add_surfaces()
     if logins.no_browser:
         pages = "" if SurfaceKind.PAGE not in logins.bases else ", and plain links where the API's login opens pages"
         crawler.note(f"no browser was used ({logins.no_browser}): only the API was tried{pages}")

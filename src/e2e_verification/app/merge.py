@@ -144,6 +144,9 @@ def _record(run_id: str, intake: _Intake, problems: list[str]) -> RunRecord:
     approvals = (approval for run in runs for approval in run.approvals)
     record.approvals = list({(each.name, each.user, each.approved_by): each for each in approvals}.values())
     record.residue = _residue(intake.read)
+    record.private_not_checked = [
+        name for name in record.private_not_checked if all(name in run.private_not_checked for run in runs)
+    ]
     record.warnings = list(dict.fromkeys([*problems, *(warning for run in runs for warning in run.warnings)]))
     record.unexpected_passes = list({each.warning: each for run in runs for each in run.unexpected_passes}.values())
     record.next_commands = list(dict.fromkeys(_next_commands(intake.read)))

@@ -146,6 +146,9 @@ def _describe(record: RunRecord, plan: Plan, options: Options) -> None:
     record.variable_digests = digests_of(plan, record.variable_digests, is_shard=bool(options.invocation.shard))
     record.warnings, record.not_run = plan.warnings, not_run(planned.step_plan for planned in plan.steps)
     record.uncovered_operations = uncovered_operations(plan)
+    if not record.steps:  # On `resume`, what the finished steps have seen stands.
+        entries = (entry for target in plan.used_targets for entry in target.profile.private)
+        record.private_not_checked = list(dict.fromkeys(each.id for each in entries if each.text or each.allow))
     record.next_commands, record.unexpected_passes = [], []
     here = {"directory": str(Path.cwd()), "commands": sorted(settings.commands)}
     record.invocation = options.invocation.model_copy(update=here)

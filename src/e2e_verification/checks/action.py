@@ -1,10 +1,11 @@
 """What an action is given, what carries it out, and what it hands back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.private.watch import PrivateWatch
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.values import Json
@@ -38,6 +39,9 @@ class ActionContext:
     keeps_session: bool = False  # The role's session is used even if it is dead.
     logins_used: list[str] = field(default_factory=list)  # For `login` and `logout`: of `api`, `browser` and `page`.
     form_tokens: list[str] = field(default_factory=list)  # The fields in which `from_form` sends the role's own token.
+    private: PrivateWatch | None = None  # Is shown every answer, if anything is private.
+    takes_screenshots: bool = True
+    earlier_reads: Sequence[Action] = ()  # For `leak_scan`: those of the scenario's steps before it.
 
     @property
     def role(self) -> Role | None:
@@ -81,6 +85,8 @@ class ActionResult:
     blocked: Reason | None = None  # Why the comparisons count for nothing.
     claims_presence: bool = False  # Its verdict rests on something that the view shows.
     claims_absence: bool = False  # Some part of its expectation is that something is not there.
+    shows_private: bool = False  # It holds a private text that the role may not see, so none of it is kept.
+    verdict: Verdict | None = None  # Of an action that judges for itself, in place of comparisons.
     view: View | None = None  # Of a page, or of an HTML answer to a GET.
     controls: list[Control | Verdict | None] = field(default_factory=list)  # What its PASS rests on, or lacks.
     usability: list[str] | None = None  # What a person would stumble on; None when it was not assessed.

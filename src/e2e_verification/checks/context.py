@@ -53,6 +53,11 @@ class StepContext:
     clock: Clock | None = None  # That of the step's timeout.
     resources: Resources = field(default_factory=Resources)  # What lasts as long as the step: its stubs.
 
+    @property
+    def reading_risks(self) -> frozenset[Risk]:
+        """The classes that a search may use: reads, and exports if the step holds them."""
+        return frozenset({Risk.READ_ONLY}) | (self.granted & {Risk.DOWNLOAD})
+
     def cut_short(self) -> tuple[Status, Reason]:
         """Return the verdict on a check that was cancelled."""
         if self.interrupted.is_set():

@@ -28,7 +28,8 @@ async def judge_download(action: Action, context: ActionContext, result: ActionR
     seen, limit = result.seen, context.target.profile.defaults.max_unpacked_mb
     result.comparisons = await asyncio.to_thread(judge, action.expect, seen, context.scope, max_unpacked_mb=limit)
     result.measurements.update(seen.facts)
-    if seen.download and action.expect.file and action.expect.file.keep and not context.must_be_refused:
+    is_forbidden = context.must_be_refused or result.shows_private
+    if seen.download and action.expect.file and action.expect.file.keep and not is_forbidden:
         step = context.step
         name = step.directory.redactor.scrub(Path(seen.download.name).name)
         path, relative = step.directory.new_artifact(step.step_id, f"downloads/{name}")

@@ -8,7 +8,7 @@ from e2e_verification.checks.controls import downgrade, rest_on
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.values import fill
 from e2e_verification.drivers.errors import verdict_of
-from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.records import CLEANUP_ROW, CheckRecord, ResourceCell
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict, failed_expectation
 from e2e_verification.expect.observation import Observation, misses
@@ -20,7 +20,11 @@ def plain_row(task: Task, status: Status, reason: Reason | None = None) -> Check
     """Return a task's row with a verdict, and with nothing that was observed."""
     check = task.check
     place = {"source": str(check.source), "title": fill(check.title, task.bindings), "scenario": task.scenario}
-    return CheckRecord.of(task.id, status, reason, role=task.role_name, subject=task.subject, risk=task.risk, **place)
+    row = CheckRecord.of(task.id, status, reason, role=task.role_name, subject=task.subject, risk=task.risk, **place)
+    if (part := check.part_of) and part.resource:
+        action = "cleanup" if task.id.endswith(CLEANUP_ROW) else part.action
+        row.resource = ResourceCell(resource=part.resource, action=action)
+    return row
 
 
 def error_row(task: Task, error: Exception) -> CheckRecord:
@@ -30,7 +34,7 @@ def error_row(task: Task, error: Exception) -> CheckRecord:
 
 def judged_row(task: Task, result: ActionResult, redactor: Redactor) -> CheckRecord:
     """Return a task's row with the verdict that its comparisons give."""
-    failed, verdict = misses(result.comparisons), Verdict(Status.PASS)
+    failed, verdict = misses(result.comparisons), result.verdict or Verdict(Status.PASS)
     if result.blocked:
         verdict = Verdict(Status.BLOCKED, result.blocked)
     elif failed and all(each.unproven for each in failed):
@@ -86,7 +90,12 @@ def observed_row(
 def _may_have_leaked(task: Task, result: ActionResult) -> bool:
     # Data that a role should not have got is not for the readers of a report either; nor is an export's.
     status = result.seen.status or 0
-    if task.must_be_refused or result.seen.download or (task.check.graphql and task.expects_refusal):
+    if (
+        task.must_be_refused
+        or result.shows_private
+        or result.seen.download
+        or (task.check.graphql and task.expects_refusal)
+    ):
         return True
     wanted = task.check.expect.status or ()
     return 200 <= status < 400 and bool(wanted) and not any(str(each).startswith("2") for each in wanted)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 import httpx
 
@@ -9,9 +10,10 @@ from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.job import JobResult
 from e2e_verification.checks.marker import new_marker
+from e2e_verification.checks.private.watch import PrivateWatch, is_news
 from e2e_verification.checks.tasks import Task
 from e2e_verification.checks.through import Shown
-from e2e_verification.documents.models.action_kinds import PAGE
+from e2e_verification.documents.models.action_kinds import HTTP, PAGE
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import Check
 from e2e_verification.documents.models.expectations import Capture
@@ -25,7 +27,7 @@ from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import origin_of
 from e2e_verification.drivers.variables import VariableScope
-from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.records import CheckRecord, RowKey
 from e2e_verification.expect.capture import NothingCaptured, capture, names_of
 from e2e_verification.expect.observation import Comparison, Observation
 
@@ -45,7 +47,7 @@ class ScenarioState:
         self.resources = Resources()
         self.sessions = ScenarioSessions()
         self.first_write_at: float | None = None  # In monotonic time. A session from after it may bear its effects.
-        self.rows: dict[tuple[str, str], CheckRecord] = {}
+        self.rows: dict[RowKey, CheckRecord] = {}
         self.tasks: Sequence[Task] = ()  # Those that a document gives it.
         self.stored_as: dict[str, list[Json]] = {}  # By write: what the target made of the values with the marker.
         self.got_through: dict[str, list[tuple[CheckRecord, Shown]]] = {}  # By access row: the allowed roles' cells.
@@ -53,12 +55,12 @@ class ScenarioState:
 
     def start_from(self, marker: str, captures: Captures, rows: Iterable[CheckRecord]) -> None:
         """Take up an attempt at the scenario, a new one or one that an earlier process began."""
-        self.marker, self.captures, self.rows = marker, captures, {(row.id, row.role): row for row in rows}
+        self.marker, self.captures, self.rows = marker, captures, {row.key: row for row in rows}
         self.sessions = ScenarioSessions()
 
     def keep(self, row: CheckRecord) -> CheckRecord:
-        """Add a row, in place of any with the same id and role, and return it."""
-        self.rows[row.id, row.role] = row
+        """Add a row, in place of any with the same key, and return it."""
+        self.rows[row.key] = row
         return row
 
     def row_of(self, task: Task) -> CheckRecord | None:
@@ -87,9 +89,19 @@ class ScenarioState:
             self.step, self.target, scope, permit, self.resources, task.id, forgery, must_be_refused
         )
         context.sessions, context.keeps_session = self.sessions, action is None and self._keeps_session(task)
+        if self.target.profile.private or task.check.leak_scan:
+            context.private = PrivateWatch(self.target, self._keep_sighting, task.scenario)
+        if task.check.leak_scan:
+            earlier = takewhile(lambda each: each is not task, self.tasks)
+            reads = (each.check for each in earlier if each.risk is Risk.READ_ONLY and each.check.kind is HTTP)
+            context.earlier_reads = list({id(check): check for check in reads}.values())
         if task.check.login or task.check.logout:
             context.logins_used = self._logins_used_by(task.role_name)
         return context
+
+    def _keep_sighting(self, row: CheckRecord) -> None:
+        if is_news(row, self.rows.get(row.key)):
+            self.keep(row)
 
     def role_named(self, name: str) -> Role | None:
         """Return a role of the profile, or one that a step of this scenario makes."""

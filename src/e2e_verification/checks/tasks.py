@@ -177,7 +177,7 @@ class Expander:
             if check.access:
                 inner = replace(self, bindings=bindings)
                 for row in check.access:
-                    for cells in inner.of_access_row(row, f"{name}/", group):
+                    for cells in inner.of_access_row(row, "" if row.part_of else f"{name}/", group):
                         yield [replace(cell, continues=check.continue_ and not cell.risk.mutates) for cell in cells]
                 continue
             for role in [*check.roles] or (check.role or self.role,):

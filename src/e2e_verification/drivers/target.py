@@ -44,6 +44,7 @@ class Target:
         self.roles = {role.name: role for role in self.profile.roles}
         self.resources = Resources()  # What is started on demand: sessions, connections, a browser.
         self.first_success: dict[str, Control] = {}  # By origin: a request of this process that got a 2xx there.
+        self.private_seen: dict[str, Control] = {}  # By entry of `private`: where an allowed role got its text.
         self.variables = Variables(self.profile, settings.environ, settings.today)
         self.addresses = Addresses(self.variables, addressing)
         for kind in BASE_KINDS:

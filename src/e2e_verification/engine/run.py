@@ -106,6 +106,9 @@ class Run:
         result = await step_run.run(earlier.metadata.attempts)
         self.record.unexpected_passes = self.record.unexpected_passes + step_run.unexpected_passes
         self.record.warnings += [each.warning for each in step_run.unexpected_passes]
+        if target := planned.step_plan.target:
+            unchecked = self.record.private_not_checked
+            self.record.private_not_checked = [name for name in unchecked if name not in target.private_seen]
         self._set(result)
         return result.status
 

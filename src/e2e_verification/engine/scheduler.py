@@ -93,8 +93,9 @@ class Scheduler:
         repeats = [ScheduledJob(each.job, each.position) for each in jobs]
         await self._side_by_side(repeats)
         for first, repeat in zip(jobs, repeats, strict=True):
-            failures = {(row.id, row.role): row for row in first.result.rows if row.status is Status.FAIL}
-            repeat.result.rows = [failures.get((row.id, row.role), row) for row in repeat.result.rows]
+            failures = {row.key: row for row in first.result.rows if row.status is Status.FAIL}
+            repeat.result.rows = [failures.pop(row.key, row) for row in repeat.result.rows]
+            repeat.result.rows += [row for row in failures.values() if row.sighting]
             first.result = repeat.result
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from e2e_verification.checks.job import JobResult
+from e2e_verification.checks.private.watch import once_for_each_route
 from e2e_verification.documents.models.workflow import Step
 from e2e_verification.engine.decisions import Halt
 from e2e_verification.engine.results import executed, halted
@@ -71,7 +72,7 @@ def overlap(shares: Iterable[Share]) -> str:
     owners: dict[object, str] = {}
     for share in shares:
         for row in share.rows:
-            for key in (row.position, (row.id, row.role)):
+            for key in (row.position,) if row.sighting else (row.position, row.key):
                 if (owner := owners.setdefault(key, share.shard)) != share.shard:
                     return (
                         f"shards {owner} and {share.shard} overlap at {row.id}, so they had different lists of checks"
@@ -85,7 +86,7 @@ def joined(shares: Sequence[Share], attempts: Iterable[Attempt], gap: str) -> tu
     step = Step.model_construct(id=first.step_id, harness=first.harness, risk=first.risk)
     ran = [share for share in shares if share.ran]
     held = [share for share in shares if not share.ran and not share.empty]
-    rows = sorted((row for share in ran for row in share.rows), key=lambda row: row.position)
+    rows = once_for_each_route(sorted((row for share in ran for row in share.rows), key=lambda row: row.position))
     if ran:
         result = executed(step, rows, [_beyond_rows(share) for share in ran], attempts)
         _add_times(result, [share.result for share in ran])

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
 
+from e2e_verification.checks.access.seen_at import look_where_seen
 from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.private.watch import once_for_each_route
 from e2e_verification.drivers.clock import task_clock
 from e2e_verification.engine.plan import PlannedStep
 from e2e_verification.engine.results import apply_known, executed, unexpected_passes
@@ -106,6 +108,8 @@ class StepRun:
                         plan.endpoints, dns=plan.preflight_dns, tcp=plan.preflight_connect
                     )
                 await Scheduler(context, concurrency, count).run(jobs)
+                if plan.target and plan.target.profile.private and plan.endpoints and not context.cleanup_only:
+                    await look_where_seen(context, plan.target)
         except TimeoutError:
             return True
         return False
@@ -123,7 +127,7 @@ class StepRun:
                     row.set_verdict(Status.REVIEW, seen.within("a retry passed, but an earlier try did not: {cause}"))
                 row.flaky = before is not scheduled and row.status.stands and (row.id, row.role) in failed_before
             self._jobs[scheduled.position] = scheduled
-        return [row for scheduled in self._jobs.values() for row in scheduled.result.rows]
+        return once_for_each_route(row for scheduled in self._jobs.values() for row in scheduled.result.rows)
 
 
 def _failed(scheduled: ScheduledJob) -> bool:

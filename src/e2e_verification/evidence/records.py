@@ -1,7 +1,7 @@
 """The records of a run directory, contract 2.0."""
 
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -78,8 +78,25 @@ class Control(Record):
         return (self.check or self.request) + (f" as {self.role}" if self.role else "")
 
 
+class Sighting(Record):
+    """Where a role got something private. It never holds the text."""
+
+    route: str  # The request without its ids and its query: `GET /pages/{id}/history/`.
+    meant: str = ""  # The reason of the entry of `except` that covers it.
+
+
+class ResourceCell(Record):
+    """The resource, and the action on it, that a row is about."""
+
+    resource: str
+    action: str
+
+
+RowKey: TypeAlias = tuple[str, ...]
+
+
 class CheckRecord(_WithReason):
-    """A row of checks.jsonl. `id` and `role` together are unique within a step."""
+    """A row of checks.jsonl. Its `key` is unique within a step."""
 
     id: str
     role: str = ""
@@ -103,6 +120,8 @@ class CheckRecord(_WithReason):
     usability: list[str] = Field(default_factory=list)  # Why the usability status is REVIEW.
     measurements: dict[str, Value] = Field(default_factory=dict)
     access: AccessCell | None = None
+    sighting: Sighting | None = None
+    resource: ResourceCell | None = None
     proven_by: list[Control] = Field(default_factory=list)
     known: str = ""
     flaky: bool = False
@@ -116,7 +135,14 @@ class CheckRecord(_WithReason):
         return cls(id=id, status=status, functional_status=status.functional, **fields)
 
     @property
+    def key(self) -> RowKey:
+        """Its id and its role; of a sighting, also its route."""
+        return (self.id, self.role, self.sighting.route) if self.sighting else (self.id, self.role)
+
+    @property
     def is_leak(self) -> bool:
+        if self.sighting:
+            return self.reason_code == ReasonCode.LEAK
         return self.access is not None and not self.access.allowed and self.access.outcome == "through"
 
     def set_verdict(self, status: Status, reason: Reason | None = None) -> None:
@@ -279,5 +305,6 @@ class RunRecord(Record):
     unexpected_passes: list[UnexpectedPass] = []
     not_run: list[str] = []  # Checks of the profile that no step selects.
     uncovered_operations: list[str] = []  # What the OpenAPI document or a GraphQL schema has, and no check touches.
+    private_not_checked: list[str] = []  # Entries of `private` that no allowed role was seen to get.
     next_commands: list[str] = []
     steps: dict[str, StepResult] = {}

@@ -41,6 +41,7 @@ class ReasonCode(StrEnum):
     EXPECTATION_FAILED = "expectation-failed"
     FORBIDDEN_CONTENT = "forbidden-content"
     LEAK = "leak"
+    OPEN_ADDRESS = "open-address"
     LOCKED_OUT = "locked-out"
     SERVER_ERROR = "server-error"
     UNCLEAR_ANSWER = "unclear-answer"

@@ -4,14 +4,16 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
 
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import REFUSAL_CODES, Denied
-from e2e_verification.documents.models.expectations import Expect
-from e2e_verification.documents.values import Json, Lookup, as_text, dump_json
-from e2e_verification.expect.http import status_matches
+from e2e_verification.documents.models.expectations import Expect, Gone
+from e2e_verification.documents.values import Json, Lookup, as_text, dump_json, render_text
+from e2e_verification.expect.http import ends_at, status_matches
 from e2e_verification.expect.judge import judge
 from e2e_verification.expect.observation import Comparison, Observation, misses
+from e2e_verification.expect.text_search import refusal_text_in
 
 # The specification leaves the code's place open: `extensions.code` is usual, and `type` or `errorType` occur.
 _CODE_NAME = re.compile(r"(error_?)?(code|type|classification)", re.IGNORECASE)
@@ -21,6 +23,7 @@ _INVALID = re.compile(r"validation|parse|syntax|bad.?(request|user.?input)", re.
 _ANY_CRASH = Observation(
     '{"data": null, "errors": [{"message": "?", "extensions": {"code": "INTERNAL_SERVER_ERROR"}}]}'
 )
+_GONE = "a refusal, or what the resource's `gone` says"
 _EMPTY_ANSWER = Observation('{"data": {}}')
 _LONGEST_CODE, _LONGEST_MESSAGE = 60, 400  # A longer one is left out: a cut could leave a part of a secret unmasked.
 
@@ -127,6 +130,8 @@ def answer_to(action: Action, seen: Observation) -> GraphqlAnswer | None:
 def judge_answer(action: Action, seen: Observation, lookup: Lookup, denied: Denied) -> list[Comparison]:
     """Compare an HTTP answer with its expectation. Errors in a 2xx are a miss, unless that allows for them."""
     expect, answer = action.expect, answer_to(action, seen)
+    if isinstance(expect, Gone):
+        return [_compare_with_absence(answer, seen, lookup, denied)]
     if expect.refused:
         rest = judge(expect.model_copy(update={"status": expect.status or [seen.status or 0]}), seen, lookup)
         return [_compare_with_refusal(action, answer, seen, lookup, denied), *rest]
@@ -152,6 +157,23 @@ def _compare_with_refusal(
     by_status = seen.status != 404 and status_matches(denied.status, seen.status, lookup)
     got += f" with {answer.describe() if answer.has_only_errors else 'no refusal'}" if answer else ""
     return Comparison(by_status or bool(answer and answer.refuses(denied.codes)), "a refusal", got)
+
+
+def _compare_with_absence(
+    answer: GraphqlAnswer | None, seen: Observation, lookup: Lookup, denied: Denied
+) -> Comparison:
+    status, place = seen.status or 0, urlsplit(seen.headers.get("location", "")).path
+    if answer and status < 500:
+        says_no = answer.finds_nothing or answer.refuses(denied.codes) or not answer.errors
+        if says_no and not answer.has_data:
+            return Comparison(True, _GONE)
+    signs = (
+        status == 410 or (status < 500 and status_matches(denied.status, status, lookup)),
+        300 <= status < 400 and any(ends_at(place, render_text(path, lookup)) for path in denied.redirect),
+        refusal_text_in(denied, seen.text, lookup),
+    )
+    errors = f" with {answer.describe()}" if answer and answer.has_only_errors else ""
+    return Comparison(any(signs), _GONE, f"status {status}{errors}")
 
 
 def _allows_for(expect: Expect, answer: GraphqlAnswer, lookup: Lookup, denied: Denied) -> bool:

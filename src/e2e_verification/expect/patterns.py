@@ -41,6 +41,13 @@ class Pattern:
         others = readings(text, as_markup=is_markup(self._expression))
         return self.found_in(text) or any(composed.found_in(each) for each in others)
 
+    def whole_matches(self, text: str) -> Iterator[str]:
+        """Yield each match that is not empty."""
+        try:
+            yield from (found[0] for found in self._compiled.finditer(text, timeout=TIME_LIMIT_SECONDS) if found[0])
+        except TimeoutError:
+            raise _too_slow() from None
+
     def extract(self, text: str) -> Iterator[str | None]:
         """Return the first group of each match, or all of it if the pattern has none."""
         try:

@@ -32,6 +32,11 @@ def readings(text: str, *, as_markup: bool = False) -> Iterator[str]:
         yield from dict.fromkeys((*forms, *(" ".join(form.split()) for form in forms)))
 
 
+def plain_form(text: str) -> str:
+    """Return a text without what a reader would not tell apart: its case, its Unicode form and its white space."""
+    return " ".join(_normal(text, "NFKC").casefold().split())
+
+
 def composed(value: Json) -> Json:
     """Return a value with its texts in one Unicode form."""
     return map_texts(value, partial(normalize, "NFC"))

@@ -12,6 +12,7 @@ _HARNESSES = {
     "browser-probes": "profile_checks:browser_probes",
     "access": "profile_checks:access",
     "scenarios": "profile_checks:scenarios",
+    "leak-scan": "leak_scan:harness",
     "ui-audit": "ui_audit:harness",
     "skill-lint": "skill_lint:harness",
     "agent-eval": "agent_eval:harness",

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.job import JobResult
+from e2e_verification.checks.private.watch import PrivateWatch
 from e2e_verification.checks.ui_audit.case import AuditCase, AuditUser
 from e2e_verification.documents.errors import DocumentError, Problem, in_order, suggest
 from e2e_verification.documents.models.fields import Text, missing_file
@@ -42,7 +43,9 @@ class _AuditJob(AuditCase):
         require_playwright(self.user.target.settings.environ)
         from e2e_verification.checks.ui_audit.case_run import audit_case
 
-        job_result.rows.append(row := await audit_case(self, context))
+        target = self.user.target
+        watch = PrivateWatch(target, job_result.rows.append) if target.profile.private else None
+        job_result.rows.insert(0, row := await audit_case(self, context, watch))
         if gap := self.scene.fixture and self.scene.fixture.known_gap:
             title = f"Known gap: {self.subject} as {self.role}"
             finding = Finding(

@@ -3,11 +3,11 @@
 import gc
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from e2e_verification.documents.errors import (
     DocumentError,
@@ -24,6 +24,7 @@ from e2e_verification.documents.errors import (
 )
 from e2e_verification.documents.models.base import keys_of
 from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.documents.models.leaks.private import Surfaces
 from e2e_verification.documents.models.profile import Defaults, Environment, Lists, Profile
 from e2e_verification.documents.models.workflow import Workflow
 from e2e_verification.documents.parse.text_files import read_text
@@ -34,8 +35,25 @@ from e2e_verification.loading.graphql import bind_graphql, requests_of
 from e2e_verification.loading.references import check_references
 from e2e_verification.loading.traversal import Diagnostics
 
-_APPENDED = ("roles", "risks", "known", "api_probes", "browser_probes", "access", "scenarios", "stubs")
+if TYPE_CHECKING:
+    from e2e_verification.loading.surfaces.har import RecordedRequest
+    from e2e_verification.loading.surfaces.routes import ListedRoute
+
+_APPENDED = (
+    "roles",
+    "risks",
+    "known",
+    "api_probes",
+    "browser_probes",
+    "access",
+    "scenarios",
+    "stubs",
+    "resources",
+    "private",
+)
 _MAX_INCLUDE_DEPTH = 100
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +66,8 @@ class LoadedProfile:
     allow_risks: frozenset[Risk] | None = None
     warnings: list[Problem] = field(default_factory=list)
     literals: frozenset[str] = frozenset()  # Text as the documents wrote it, which is no secret.
+    routes: Sequence["ListedRoute"] = ()  # Those of `surfaces`.
+    recorded: Sequence["RecordedRequest"] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,13 +92,20 @@ def load_profile(path: Path, environment: str | None = None) -> LoadedProfile:
         if chosen:
             defaults = _laid_over(profile.defaults, chosen.defaults)
             profile = profile.model_copy(update={"defaults": defaults, "vars": profile.vars | chosen.vars})
+        if profile.resources:
+            from e2e_verification.loading.resources.expansion import scenarios_of
+
+            expanded = scenarios_of(profile, files, files.read_graphql)
+            profile = profile.model_copy(update={"scenarios": [*profile.scenarios, *expanded]})
         bind_graphql(profile, requests_of(profile), files, files.read_graphql)
+        routes, recorded = files.read_surfaces(profile.surfaces) if profile.surfaces else ([], [])
         check_references(profile, files.literals, files)
     if files.errors:
         raise DocumentError(in_order(files.errors))
     allowed = frozenset(chosen.allow_risks) if chosen and chosen.allow_risks is not None else None
     digest = files.digest(environment or "")
-    return LoadedProfile(profile, path, digest, allowed, in_order(files.warnings), frozenset(files.literals))
+    warnings = in_order(files.warnings)
+    return LoadedProfile(profile, path, digest, allowed, warnings, frozenset(files.literals), routes, recorded)
 
 
 def load_workflow(path: Path) -> LoadedWorkflow:
@@ -158,6 +185,22 @@ class _Files(Diagnostics):
         self.hashes.append(hashlib.sha256(text.encode()).digest())
         self.literals.add(text)
         return text
+
+    def read_surfaces(self, surfaces: Surfaces) -> tuple[list["ListedRoute"], list["RecordedRequest"]]:
+        from e2e_verification.loading.surfaces.har import read_har
+        from e2e_verification.loading.surfaces.routes import read_routes
+
+        def entries(read: Callable[[Path], list[T]], names: list[str]) -> list[T]:
+            found: list[T] = []
+            for path in filter(os.path.isfile, map(surfaces.source.locate, names)):  # The model reports the others.
+                try:
+                    found += read(path)
+                except DocumentError as error:
+                    self.errors += error.problems
+            self.hashes.append(hashlib.sha256(ascii(found).encode()).digest())
+            return found
+
+        return entries(read_routes, surfaces.routes), entries(read_har, surfaces.har)
 
     def read_whole(self, path: Path, model: type[M]) -> M:
         document = self.read(path, model)

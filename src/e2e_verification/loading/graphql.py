@@ -23,6 +23,7 @@ def requests_of(profile: Profile) -> Iterator[Action | ApiLogin]:
     for placed in every_check(profile):
         yield from (placed.check, *placed.check.further_actions.values())
     yield from (role.whoami for role in profile.roles if role.whoami)
+    yield from (entry.seen_at for entry in profile.private if entry.seen_at)
     for _, login in profile.logins:
         yield from filter(None, (login.whoami, login.logout))
         if isinstance(login, ApiLogin):

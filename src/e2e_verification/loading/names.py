@@ -65,6 +65,10 @@ class _Names:
         self._check(profile.defaults, profile.defaults.names(), set(), list(self.role_vars))
         for rule in profile.risks:
             self._check(rule, rule.names(), set(), [])
+        for entry in profile.private:
+            self._check(entry, names_in([entry.text, entry.matches, entry.vars, entry.except_]), set(), [])
+            if read := entry.seen_at:
+                self._check(read, read.names(), {"token", *entry.vars}, [read.role] if read.role else entry.allow[:1])
         for stub in profile.stubs:
             captured = {name for entry in stub.script for name in entry.capture}
             given = _IN_CHECKS.union(captured, *self.role_vars.values(), *map(_defined_in, profile.scenarios))

@@ -9,6 +9,7 @@ from e2e_verification.documents.models.action_kinds import PAGE
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import Located
 from e2e_verification.documents.models.checks import AccessRow, Check, Scenario
+from e2e_verification.documents.models.leaks.private import PRIVATE_ROW
 from e2e_verification.documents.models.profile import Profile
 from e2e_verification.loading.names import check_names
 from e2e_verification.loading.sessions import check_sessions
@@ -42,6 +43,7 @@ def check_references(profile: Profile, literals: set[str], diagnostics: Diagnost
         names = [name for role in roles_of(scenario) for name in filled(role, loops_of(scenario))]
         references.check_declared(scenario, names, "roles" if scenario.roles else "role")
     references.check_logins()
+    references.check_private(placed)
     references.check_known(placed)
     check_sessions(profile, placed, diagnostics)
     check_writes(profile, placed, diagnostics)
@@ -102,6 +104,8 @@ class _References:
             diagnostics.error(check, "belongs in a scenario's step, or at the top of the profile", "access")
         if check.continue_:
             diagnostics.error(check, "applies only to a scenario's step", "continue")
+        if check.leak_scan:
+            diagnostics.error(check, "applies only to a scenario's step; elsewhere, write `private`", "leak_scan")
         if placed.position == "probe" and diagnostics.intact(check):
             if not check.id:
                 diagnostics.error(check, "is required", "id")
@@ -168,8 +172,20 @@ class _References:
             elif api and api.type == "browser" and not browser and diagnostics.complete("browser_login"):
                 diagnostics.error(api, "needs a `browser_login` to log in through", "type")
 
+    def check_private(self, placed: Sequence[PlacedCheck]) -> None:
+        made = {name for each in placed for name in each.made_roles}
+        of_steps = [sought for each in placed for sought in each.check.leak_scan or ()]
+        self._unique(((each, [each.id]) for each in (*self.profile.private, *of_steps)), "id")
+        for sought in (*self.profile.private, *of_steps):
+            self.check_declared(sought, [name for name in sought.allow if name not in made], "allow")
+            for meant in sought.except_:
+                self.check_declared(meant, [name for name in meant.roles if name not in made], "roles")
+
     def check_known(self, placed: Sequence[PlacedCheck]) -> None:
         ids = {name for each in placed for name in _ids_of(each)} if self.profile.known else set()
+        sought = [*self.profile.private, *(each for one in placed for each in one.check.leak_scan or ())]
+        ids |= {PRIVATE_ROW + each.id for each in sought if each.id}
+        ids |= {PRIVATE_ROW + name for each in placed if each.check.leak_scan for name in _ids_of(each)}
         scenarios = {scenario.id for scenario in self.profile.scenarios}
         for known in self.profile.known:
             self.check_declared(known, known.roles, "roles")

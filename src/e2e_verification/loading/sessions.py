@@ -13,7 +13,7 @@ def check_sessions(profile: Profile, placed: Sequence[PlacedCheck], diagnostics:
     for each in placed:
         check = each.check
         for action in check.further_actions.values():
-            if action.login or action.logout:
+            if action.login or action.logout or action.leak_scan:
                 diagnostics.error(action, "applies only to a scenario's step", action.kind.picked_by)
         if not isinstance(check, Check) or not (check.is_about_a_session or check.renew):
             continue

@@ -25,6 +25,8 @@ def check_writes(profile: Profile, placed: Sequence[PlacedCheck], diagnostics: D
         rules.demand_read(whoami, "`whoami`")
     for read in (read for _, login in profile.logins if isinstance(login, ApiLogin) for read in login.before):
         rules.demand_read(read, "a request under `before`")
+    for seen_at in (entry.seen_at for entry in profile.private if entry.seen_at):
+        rules.demand_read(seen_at, "`seen_at`")
     for each in placed:
         if isinstance(each.check, AccessRow):
             rules.check_row(each.check, set(each.roles(profile)))

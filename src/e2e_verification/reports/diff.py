@@ -109,8 +109,8 @@ def _step_in(model: ReportModel, entry: Entry | None) -> Entry | None:
 def _pairs(old: list[Entry], new: list[Entry]) -> Iterator[tuple[Entry | None, Entry | None]]:
     """Match checks within their step, then across steps, since a step may have been renamed."""
     keys: list[Callable[[Entry], object]] = [
-        lambda entry: (entry.step, entry.check.id, entry.check.role),
-        lambda entry: (entry.check.id, entry.check.role),
+        lambda entry: (entry.step, entry.check.key),
+        lambda entry: entry.check.key,
     ]
     for key in keys:
         waiting: defaultdict[object, deque[Entry]] = defaultdict(deque)

@@ -42,7 +42,7 @@ def code_block(text: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     """Return a number with its noun, as in `3 checks`."""
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
 
 
 def duration(milliseconds: float) -> str:

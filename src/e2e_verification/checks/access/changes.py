@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from e2e_verification.checks.access.address import AddressRead, read_address, unlike_confirmation
+from e2e_verification.checks.access.fields import watched_values
 from e2e_verification.checks.access.same_request import names_in_address
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.cleanup.created import ONCE, CreatedObject, describe_misses
@@ -18,8 +19,8 @@ from e2e_verification.checks.scenario_state import Captures, ScenarioState
 from e2e_verification.checks.tasks import Task
 from e2e_verification.checks.through import Shown, prove_through
 from e2e_verification.documents.models.actions import Action
-from e2e_verification.documents.models.checks import AccessRow, Unchanged
-from e2e_verification.documents.values import Json, fill, leaves_of, render
+from e2e_verification.documents.models.checks import AccessRow, FieldsUnchanged, ResourcePart, Unchanged
+from e2e_verification.documents.values import Json, as_text, fill, leaves_of, render
 from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, reason_of
 from e2e_verification.drivers.variables import VariableScope
@@ -36,6 +37,7 @@ _CHANGES_BY_ITSELF = unproven(
 _SELECTS_NOTHING = unproven(
     "`unchanged.select` names no value, as a mistyped one would not either", "correct it, or have a `confirm` try it"
 )
+_HAS_THAT_VALUE = unproven("the field has the value of `try` already, so no write could show", "choose another value")
 _CLOCK_TICK_SECONDS = 1.05
 _SHORTEST_TELLING_TEXT = 4
 
@@ -76,14 +78,20 @@ class ChangeWatch:
                 )
             if not (isinstance(task.check, AccessRow) and task.check.confirm):  # That would show it to see a change.
                 self._shows_the_object = await self._prove_shows_something(self._unchanged, result)
+            if (part := task.check.part_of) and part.field and task.must_be_refused and self._has_already(part):
+                self._shows_the_object = _HAS_THAT_VALUE
         if isinstance(row := task.check, AccessRow) and task.must_be_refused:
             self.elsewhere = unlike_confirmation(self._state, task, row, names_in_address(row))
             if self.elsewhere or not (row.confirm and self._unchanged):
                 self.address = await read_address(self._state, task, row)
 
+    def _has_already(self, part: ResourcePart) -> bool:
+        tried = render(part.tried, self._state.action_context(self._task).scope)
+        return isinstance(self._before, list) and any(as_text(each) == as_text(tried) for each in self._before[1:])
+
     async def _prove_shows_something(self, unchanged: Unchanged, result: ActionResult) -> ControlResult:
         """Rule out what never changes: the page that every address gets, and a `select` that names nothing."""
-        if unchanged.select:
+        if unchanged.compares_a_part:
             return _SELECTS_NOTHING if self._before == [result.seen.status] else None
         shown = Shown(unchanged, self._state.action_context(self._task, unchanged), result)
         return await prove_through(shown, "correct `unchanged`, or give it a `select`")
@@ -114,7 +122,7 @@ class ChangeWatch:
                 subject = fill(unchanged.subject, self._task.bindings)
                 return Look(controls=[Control(request=subject, role=self._task.role_of(unchanged))])
             await asyncio.sleep(until.interval_ms / 1000)
-        if unchanged.select is None:
+        if not unchanged.compares_a_part:
             await asyncio.sleep(_CLOCK_TICK_SECONDS)  # The answer may tell the time.
             if not same(after, (await self._read_unchanged(unchanged))[1]):
                 return Look(controls=[_CHANGES_BY_ITSELF])
@@ -129,6 +137,8 @@ class ChangeWatch:
         seen = result.seen
         if result.blocked or (seen.status or 0) >= 500:
             raise Blocked(result.blocked or Reason(ReasonCode.CONTROL_FAILED, f"`unchanged` gets status {seen.status}"))
+        if isinstance(unchanged, FieldsUnchanged):
+            return result, [seen.status, *watched_values(unchanged, seen, context)]
         if source is None:
             return result, [seen.status, _json_or_text(seen)]
         values: list[Json] = []

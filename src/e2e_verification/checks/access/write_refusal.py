@@ -73,7 +73,7 @@ def prove_refused_writes(journal: ScenarioJournal, tasks: Sequence[Task]) -> Non
             continue
         if confirmation := confirmations.get(task.id):
             _rest_on_confirmation(journal, task, row, confirmation)
-        elif write and _needs_control(task, write):
+        elif write and _needs_control(task, write) and not (_is_about_a_field(task) and write.happened):
             remedy = (
                 ADD_CONFIRM
                 if task.must_be_refused
@@ -117,7 +117,7 @@ def _rest_on_confirmation(journal: ScenarioJournal, task: Task, row: CheckRecord
         rest_on(row, unproven("its `confirm` was not sent", "correct what stopped the row before it"))
     elif not theirs.status.stands:
         rest_on(row, control_failed("its `confirm` as {role} did not pass, so a refusal proves nothing", role=role))
-    elif write and write.happened and _place(row) == _place(theirs):
+    elif write and write.happened and _place(row) == _place(theirs) and not _may_have_succeeded(task, row):
         wording = "this role must be refused, but was sent on to {path}, as {role} was after its success"
         row.set_verdict(Status.FAIL, Reason(ReasonCode.LEAK, wording, path=row.measurements.get(REDIRECT), role=role))
         row.access = AccessCell(allowed=False, outcome="through")
@@ -128,8 +128,18 @@ def _rest_on_confirmation(journal: ScenarioJournal, task: Task, row: CheckRecord
     if theirs and theirs.reason_code == ReasonCode.UNPROVEN:
         rest_on(row, unproven("its `confirm` as {role} is unproven", "correct that first", role=role))
     rest_on(row, Control(check=confirmation.id, role=role) if theirs else None)
-    if write and write.effect is Effect.DONE and row.status.stands and theirs and theirs.status.stands:
+    is_refused = row.status.stands and not _may_have_succeeded(task, row)
+    if write and write.effect is Effect.DONE and is_refused and theirs and theirs.status.stands:
         journal.outcome(task, Effect.REFUSED)  # Only now is its redirect known to be a refusal.
+
+
+def _is_about_a_field(task: Task) -> bool:
+    return bool(task.check.part_of and task.check.part_of.field)
+
+
+def _may_have_succeeded(task: Task, row: CheckRecord) -> bool:
+    """Return whether a resource's cell may stand with a success: one without its field, or after another's leak."""
+    return _is_about_a_field(task) or (task.check.part_of is not None and REDIRECT not in row.measurements)
 
 
 def _place(row: CheckRecord) -> str:

@@ -22,6 +22,10 @@ from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 
 _CHANGED = "this role must be refused, but its request changed something (status {status})"
+_FIELD_CHANGED = "this role may not write {field}, but its request changed it (status {status})"
+_SET_BY_A_LEAK = unproven(
+    "an earlier role's write has set the same values, so this one could not show", "mend that leak, and run again"
+)
 _SENT_ON = (
     "this role must be refused, but was sent on to {path} as after a success; "
     "if that is how the application refuses, `unchanged` and `confirm` will show it"
@@ -43,10 +47,19 @@ async def judge_written_cell(
     verdict = cell_verdict(row, result, context, exists=may_exist)
     if signals.redirects:
         result.measurements[REDIRECT] = urlsplit(signals.redirects[-1]).path
+    # Only a resource's scenario goes on after a leak. That has set the value which each later try sends.
+    has_leaked = any(each.id == task.id and each.reason_code == ReasonCode.LEAK for each in state.rows.values())
+    field = row.part_of.field if row.part_of else ""
     if task.confirms:
-        verdict = _as_confirmation(task, verdict, result, look)
+        verdict = _as_confirmation(task, verdict, result, Look(changed=True) if has_leaked else look)
     elif look.changed:
-        verdict = _leak(_CHANGED, status=signals.status)
+        verdict = _leak(_FIELD_CHANGED if field else _CHANGED, status=signals.status, field=field)
+    elif has_leaked and verdict.outcome in ("through", "unknown") and not _is_plainly_done(row, result, context):
+        result.controls.append(_SET_BY_A_LEAK)
+        return cell_row(task, result, _REFUSED, context)
+    elif field and verdict.outcome != "error" and not result.blocked:
+        result.controls += look.controls  # The rest of the write may well have been stored.
+        return cell_row(task, result, _REFUSED, context)
     else:
         # `confirm` shows that `unchanged` sees a write at its own address, and at no other.
         as_tried = row.model_copy(update={"confirm": None}) if watch.elsewhere else row
@@ -110,6 +123,11 @@ def _says_it_was_done(row: AccessRow, result: ActionResult, context: ActionConte
         and times_shown(body_fields(row, context.scope), seen) > 0
     )
     return seen.status in (201, 202) or shows_the_values or bool(result.signals and result.signals.proof_seen)
+
+
+def _is_plainly_done(row: AccessRow, result: ActionResult, context: ActionContext) -> bool:
+    """Return whether an answer shows by itself that a write was stored. One to a field may have been in part."""
+    return not (row.part_of and row.part_of.field) and _says_it_was_done(row, result, context)
 
 
 async def _read_is_sent_to(row: AccessRow, context: ActionContext) -> str | None:

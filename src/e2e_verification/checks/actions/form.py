@@ -8,13 +8,6 @@ import httpx
 from bs4 import BeautifulSoup
 
 from e2e_verification.checks.action import ActionContext
-from e2e_verification.checks.actions.form_fields import (
-    FormNotFound,
-    Submission,
-    hidden_fields,
-    parse_page,
-    submission_of,
-)
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow
@@ -24,6 +17,13 @@ from e2e_verification.drivers.auth.csrf import NoCsrfToken
 from e2e_verification.drivers.auth.http_session import HttpSession
 from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, Failed, Stopped
 from e2e_verification.drivers.http.build import MULTIPART, build_url, parse_url
+from e2e_verification.drivers.http.form_fields import (
+    FormNotFound,
+    Submission,
+    hidden_fields,
+    parse_page,
+    submission_of,
+)
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.evidence.redaction.credentials import CSRF_NAME, LIKE_A_TOKEN, cookie_value
 from e2e_verification.expect.refusal import expects_refusal

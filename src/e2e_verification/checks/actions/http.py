@@ -10,6 +10,7 @@ from e2e_verification.checks.actions.curl import curl_line
 from e2e_verification.checks.actions.graphql import note_graphql
 from e2e_verification.checks.controls import unproven
 from e2e_verification.checks.downloads import download_place, judge_download
+from e2e_verification.checks.private.answers import answers_in
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import render_text
 from e2e_verification.drivers.auth.http_session import http_session
@@ -56,6 +57,9 @@ class HttpExecutor(Executor):
         with download_place(action) as place:
             reply = await session.send(replace(request, save_to=place) if place else request, context.permit)
             result = ActionResult(self._subject(request), reply.observation(), [], str(reply.request.url), used)
+            if context.private and context.role:
+                found = context.private.search(context.role.name, answers_in(reply))
+                result.shows_private = any(context.role.name not in each.allow for each in found)
             if reply.download:
                 await judge_download(action, context, result)
             else:

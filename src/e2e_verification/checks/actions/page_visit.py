@@ -16,6 +16,7 @@ from e2e_verification.checks.pages.export import await_download, observe_export
 from e2e_verification.checks.pages.implicit_checks import add_implicit_checks
 from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation
 from e2e_verification.checks.pages.mocks import intercept_of
+from e2e_verification.checks.pages.private import search_download, search_page
 from e2e_verification.checks.pages.role_checks import ForbiddenRoute, OnLandingPage
 from e2e_verification.checks.pages.tabs import open_page_of, tab_for, wants_trace
 from e2e_verification.checks.pages.visual import artifact_name, measure, take_screenshots
@@ -85,10 +86,11 @@ async def _in_tab(action: Action, context: ActionContext, tab: Tab, url: str | N
     error_ux, between_steps = action.expect.error_ux, tab.visit
     named = [action.expect.status, *(request.status for request in action.expect.requests)]
     statuses = [status for each in named for status in each or ()]
+    has_proof = isinstance(action, AccessRow) and action.proof is not None
     visit = Visit(
         context.permit,
         [intercept_of(mock, context.scope) for mock in action.mock],
-        keep_bodies=(isinstance(action, AccessRow) and action.proof is not None) or _reads_bodies(action.expect),
+        keep_bodies=has_proof or context.private is not None or _reads_bodies(action.expect),
         takes_download=action.expect.file is not None,
         retries_when_busy=not (error_ux or expected_busy_statuses(statuses, context.scope)),
         dialog_answers=dialog_answers([*action.do, *(error_ux.recover if error_ux else ())]),
@@ -146,7 +148,12 @@ async def _check(page: PageInteraction) -> PageObservation:
         page.last_click.check_effect(observed.snapshot, result)
     if (visual := context.target.profile.visual_verification) and not isinstance(action, AccessRow):
         await measure(tab, visual, context, result)
-    await take_screenshots(tab, context, result)
+    if context.private:
+        await search_page(page, context.private, result)
+    if result.shows_private:
+        result.notes.append("no screenshot was taken, since the page has private text that this role may not see")
+    elif context.takes_screenshots:
+        await take_screenshots(tab, context, result)
     if action.expect.error_ux and result.holds:
         await check_recovery(page, action.expect.error_ux, observed)
     if not context.must_be_refused:
@@ -160,6 +167,8 @@ async def _observe(page: PageInteraction) -> PageObservation:
         if place is None:
             return await (observe_cell(page, row) if row else observe_expectation(page))
         download = await await_download(page.tab, page.visit, place)
+        if download and page.context.private:
+            search_download(page, download, page.context.private)
         return await (observe_cell_export(page, row, download) if row else observe_export(page, download))
 
 

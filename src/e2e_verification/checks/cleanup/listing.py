@@ -14,6 +14,7 @@ from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.links import next_link
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Verdict
 from e2e_verification.expect.jsonpath import select
+from e2e_verification.expect.observation import Observation
 
 _MORE = re.compile(r"next|more|continu|truncat|^after$|cursor", re.IGNORECASE)
 _BACKWARDS = re.compile(r"(?!.*next).*(prev|before|start|first|current)", re.IGNORECASE)
@@ -48,7 +49,7 @@ async def read_listing(find: Find, context: ActionContext) -> ListedItems:
         if following is None:
             asked = [(leaf.name, leaf.value) for leaf in leaves_of(find.fields_sent)]
             asked += parse_qsl(urlsplit(result.url).query)
-            if sign := _sign_of_more(result, asked, items, pages=len(visited) + 1, total=len(listing.items)):
+            if sign := sign_of_more(result.seen, asked, items, pages=len(visited) + 1, total=len(listing.items)):
                 remedy = "give it `next: JSONPATH`, or a `query` that narrows the list to the marker"
                 listing.gap = unproven("`find` does not read the whole list ({sign})", remedy, sign=sign)
             return listing
@@ -59,15 +60,13 @@ async def read_listing(find: Find, context: ActionContext) -> ListedItems:
     raise Blocked(Reason(ReasonCode.BAD_ANSWER, "`find` does not come to a last page"))
 
 
-def _sign_of_more(
-    result: ActionResult, asked: list[tuple[str, Json]], items: list[Json], *, pages: int, total: int
-) -> str:
+def sign_of_more(seen: Observation, asked: list[tuple[str, Json]], items: list[Json], *, pages: int, total: int) -> str:
     """Return what in the last answer points to a further page. No API says that in the same way as the next."""
     own = {id(item) for item in items}
-    around = list(_fields_around(result.seen.json, own))
-    around += [(name, value) for name, value in result.seen.headers.items() if name.startswith(("x-", "pagination"))]
-    around += [("total", each) for each in _RANGE.findall(result.seen.headers.get("content-range", ""))]
-    says_it_ends = pages > 1 or bool(_PAGING_LINK.search(result.seen.headers.get("link", "")))
+    around = list(_fields_around(seen.json, own))
+    around += [(name, value) for name, value in seen.headers.items() if name.startswith(("x-", "pagination"))]
+    around += [("total", each) for each in _RANGE.findall(seen.headers.get("content-range", ""))]
+    says_it_ends = pages > 1 or bool(_PAGING_LINK.search(seen.headers.get("link", "")))
     for name, value in around:
         number = _number(value)
         if "ratelimit" in name.replace("-", "").lower() or _BACKWARDS.match(name):

@@ -97,8 +97,10 @@ class _Teardown:
     def _may_delete(self, write: Write) -> bool:
         # No mutation has a method that says so, but one that `remove` repeats is a deletion.
         remove = self._created.remove
-        sent = (task.check.graphql for task in self._created.state.tasks if task.key == write.intent.check)
+        checks = [task.check for task in self._created.state.tasks if task.key == write.intent.check]
+        sent, parts = (check.graphql for check in checks), (check.part_of for check in checks)
         repeats = remove.graphql and any(each and each.operations == remove.graphql.operations for each in sent)
+        repeats = repeats or any(part and part.action == "delete" for part in parts)
         return write.intent.risk is Risk.DESTRUCTIVE or bool(repeats and self._created.ids)
 
     async def run(self) -> CleanupResult:

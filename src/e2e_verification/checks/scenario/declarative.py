@@ -17,6 +17,7 @@ from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.models.action_kinds import HTTP, PAGE
 from e2e_verification.documents.values import names_in
 from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked
+from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 from e2e_verification.expect.http import ends_at
 
@@ -113,6 +114,11 @@ class DeclarativeRunner(MutatingRunner):
             result = await self._mutation(task).send()
         self.journal.save_verdict(task)
         return result
+
+    def _goes_on_after(self, task: Task, row: CheckRecord) -> bool:
+        part, write = task.check.part_of, self.journal.write_of(task)
+        is_settled = not (write and write.in_doubt)
+        return bool(part and part.goes_on_after_a_leak) and is_settled and row.reason_code == ReasonCode.LEAK
 
     def _blocked(self, task: Task, reason: Reason) -> TaskResult:
         return TaskResult(self.state.keep(plain_row(task, Status.BLOCKED, reason)))

@@ -23,6 +23,7 @@ class ScenarioRunner:
         self.state = state
         state.tasks = job.tasks
         self._last: TaskResult | None = None
+        self._stopped_by: CheckRecord | None = None
 
     async def run(self) -> TaskResult | None:
         """Run the scenario, and return the result of the last task that was reached.
@@ -74,13 +75,17 @@ class ScenarioRunner:
                 row.set_verdict(
                     Status.BLOCKED, Reason(ReasonCode.PRECONDITION_FAILED, wording, title=title, cause=row.cause)
                 )
-            if not row.status.stands and not task.continues:
-                stopped_at = task.group
+            if not (row.status.stands or task.continues or self._goes_on_after(task, row)):
+                stopped_at, self._stopped_by = task.group, self._stopped_by or row
         account_for_calls(state, self.job, stubs)
+
+    def _goes_on_after(self, task: Task, row: CheckRecord) -> bool:
+        """Return whether a write that did not pass leaves the scenario's object fit for the further steps."""
+        return False
 
     def _rows_in_order(self) -> list[CheckRecord]:
         state, unreached = self.state, Verdict(Status.BLOCKED, Reason(ReasonCode.INTERRUPTED, "it was not reached"))
-        if stopped := next((row for row in state.rows.values() if not row.status.stands), None):
+        if stopped := self._stopped_by or next((row for row in state.rows.values() if not row.status.stands), None):
             unreached = Verdict(Status.SKIP, Reason(ReasonCode.EARLIER_FAILURE, "{id} did not pass", id=stopped.id))
-        rows = {(task.id, task.role_name): state.row_of(task) or plain_row(task, *unreached) for task in self.job.tasks}
+        rows = {row.key: row for row in (state.row_of(task) or plain_row(task, *unreached) for task in self.job.tasks)}
         return list((rows | state.rows).values())

@@ -13,6 +13,8 @@ from playwright.async_api import Error
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.controls import downgrade
 from e2e_verification.checks.pages.mocks import intercepts_of
+from e2e_verification.checks.pages.private import search_tab
+from e2e_verification.checks.private.watch import PrivateWatch
 from e2e_verification.checks.results import usability_reason
 from e2e_verification.checks.ui_audit.axe import load_lazy_frames, scan_page
 from e2e_verification.checks.ui_audit.case import AuditCase, AuditUser
@@ -90,7 +92,7 @@ async def _landing_shows_login(user: AuditUser, session: BrowserSession) -> bool
     return shown
 
 
-async def audit_case(job: AuditCase, context: StepContext) -> CheckRecord:
+async def audit_case(job: AuditCase, context: StepContext, watch: PrivateWatch | None = None) -> CheckRecord:
     """Run a case, again after a new login if the role seems logged out, and return its row."""
     user = job.user
     session = await ready_session(user.target, user.role, headed=context.headed)
@@ -98,9 +100,12 @@ async def audit_case(job: AuditCase, context: StepContext) -> CheckRecord:
     while True:
         await prove_login(user, session)
         visit = Visit(intercepts=intercepts_of(job.scene.fixture, user.scope))  # Its permit is for reads only.
+        visit.keep_bodies = watch is not None
         async with session.fresh_tab(visit, job.size, user.may_read) as tab:
             generation, run = session.generation, CaseRun(job, context, tab, visit)
             await run.arrive()
+            if watch:
+                await search_tab(tab, visit, watch, job.role, [])
             if not run.login_doubt or recovered or user.role.account is None:
                 await run.examine()
                 break

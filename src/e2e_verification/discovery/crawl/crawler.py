@@ -1,17 +1,19 @@
 """Collects surfaces and tries them, wave by wave: what one wave's answers name, the next wave tries."""
 
 import asyncio
+import math
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from e2e_verification.discovery.crawl.links import Link, is_shell, links_in_json, links_in_page, scripts_of
+from e2e_verification.discovery.crawl.listed import described, of_the_application
 from e2e_verification.discovery.crawl.logins import CrawlLogins
 from e2e_verification.discovery.crawl.parameters import ParameterFiller, depth_of, json_of
 from e2e_verification.discovery.crawl.prober import Prober
@@ -21,19 +23,21 @@ from e2e_verification.discovery.openapi.spec import Parameter, Spec
 from e2e_verification.discovery.templates import PARAMETER, filled, object_of
 from e2e_verification.documents.values import Json
 from e2e_verification.drivers.acting_addresses import is_action
+from e2e_verification.drivers.browser.visit import Exchange
 from e2e_verification.drivers.errors import CHECK_ERRORS
 from e2e_verification.drivers.urls import join
 
 if TYPE_CHECKING:
     from e2e_verification.discovery.crawl.browser import Rendered, Walk
-    from e2e_verification.drivers.browser.visit import Exchange
 
 MOST_REQUESTS = 5000  # Addresses in the API.
 RENDERED_DOCUMENTS = 10
 _WALKING_SHARE = 0.4  # Of the time. The rest is for loading what was found as every role.
+_MOST_MET = 100_000
 _NEEDS_BROWSER = Cell("unknown", detail="a script draws this page, so it needs a browser")
 
 Spot = tuple[Surface, Sample]
+Place = tuple[SurfaceKind, str]  # With an address under that kind's base.
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,9 @@ class CrawlLimits:
     pages: int
     depth: int
     seconds: int
+    setting: str = "--max-"  # Before `pages`, `depth` and `seconds`: where a user raises them.
+    walking_seconds: float = math.inf
+    addresses: int = MOST_REQUESTS  # Of the API.
 
 
 def _section_of(address: str) -> str:
@@ -56,13 +63,18 @@ class Crawler:
         """Prepare a crawl. With `as_table`, the rows can have no keys but `path` or `route`."""
         self.prober, self.target, self.logins = prober, prober.target, logins
         self.catalogue = Catalogue()
-        self.url_scope = UrlScope(self.target, logins.bases)
+        self._for_a_scan = prober.watch is not None
+        self.url_scope = UrlScope(self.target, logins.bases, for_a_file=not self._for_a_scan)
+        self.uses_browser = not logins.no_browser  # To find addresses.
+        self.met: dict[Place, Link] = {}  # Each harmless link so far, with its whole query.
+        self.stopped_by = ""  # The bound that has left surfaces untried.
         self.notes: list[str] = []
+        self.data_urls: dict[str, None] = {}  # What pages have read by GET.
         self.page_requests: list[Exchange] = []  # Those that went to a GraphQL endpoint.
         self._limits, self._as_table = limits, as_table
-        self._walking_seconds = limits.seconds * _WALKING_SHARE
+        self._walking_seconds = min(limits.seconds * _WALKING_SHARE, limits.walking_seconds)
         self._deadline = time.monotonic() + limits.seconds
-        self._room = {SurfaceKind.API: MOST_REQUESTS, SurfaceKind.PAGE: limits.pages}
+        self._room = {SurfaceKind.API: limits.addresses, SurfaceKind.PAGE: limits.pages}
         self._filler = ParameterFiller(self.catalogue, self.target.profile.vars)
         self._unfilled: list[tuple[Surface, list[Parameter]]] = []
         self._described = False  # An OpenAPI document says what the API has, so nothing is guessed.
@@ -95,6 +107,21 @@ class Crawler:
             if place := self.url_scope.of_template(join(root, template)):
                 self._declare(*place, [])
 
+    def add_surfaces(self) -> None:
+        """Add the routes and the recorded requests of the profile's `surfaces` to what is crawled."""
+        loaded, root = self.target.loaded, self.url_scope.root
+        for route in loaded.routes:
+            path, parameters = described(route)
+            if place := self.url_scope.of_template(root + path):
+                self._declare(*place, parameters)
+            else:
+                self.note("some routes lie outside the profile's bases, and were not tried")
+        for request in of_the_application(loaded.recorded, self.logins.bases.values()):
+            if self.url_scope.endpoint_at(request.url):
+                self.page_requests.append(Exchange(request.method, request.url, "Fetch", sent=request.body.encode()))
+            elif request.method == "GET":
+                self.follow_request(request.url)
+
     def _declare(
         self, kind: SurfaceKind, template: str, parameters: list[Parameter], label: str = ""
     ) -> Surface | None:
@@ -102,6 +129,7 @@ class Crawler:
             self.catalogue.left_alone.add(f"{kind} {template}")
         elif not self.url_scope.is_login(kind, template):
             self._unfilled.append((surface := self.catalogue.declare(kind, template), parameters))
+            surface.parameters += parameters
             return surface
         return None
 
@@ -111,13 +139,19 @@ class Crawler:
         await self._fill(SurfaceKind.API)
         self._add_starts(SurfaceKind.PAGE)  # Only now, since the API tells which segments of a link name an object.
         await self._fill(SurfaceKind.PAGE)
+        await self.follow_links()
+
+    async def follow_links(self) -> None:
+        """Try what the answers so far have named, and what those name in turn."""
         for _ in range(self._limits.depth + 1):
             await self._wave(SurfaceKind.API, SurfaceKind.PAGE)
             await self._fill(SurfaceKind.API)
         for walk in self._walks.values():
             walk.close()
         if any(surface.worth_trying() for surface in self.catalogue) and self.in_time() and all(self._room.values()):
-            self.note(f"links more than {self._limits.depth} clicks away were not followed; raise --max-depth")
+            self.note(
+                f"links more than {self._limits.depth} clicks away were not followed; raise {self._limits.setting}depth"
+            )
 
     def _add_starts(self, kind: SurfaceKind) -> None:
         if kind not in self.logins.bases:
@@ -132,7 +166,7 @@ class Crawler:
             starts += [path for role in roles for path in (role.home_path, *(route.path for route in role.routes))]
         for start in starts:
             if start and "${" not in start:
-                self._follow(Link(join(self.logins.bases[kind], start)), Offer(), kind)
+                self.follow(Link(join(self.logins.bases[kind], start)), Offer(), kind)
 
     async def _fill(self, kind: SurfaceKind) -> None:
         # Lists come before their objects, and those before their own lists.
@@ -168,15 +202,15 @@ class Crawler:
         await self._probe([spot for spot in spots if not spot[1].in_browser])
         for surface, sample in spots:
             if surface.kind is SurfaceKind.PAGE and not sample.in_browser:
-                self._read_document(surface, sample)
+                self._read(surface, sample)
                 if shell := self._shell_of(surface, sample):
                     sample.in_browser, sample.document, sample.cells = True, scripts_of(shell), {}
                     self._applications.setdefault(_section_of(sample.address), sample.document)
                 elif sample.roles("through"):
                     self._applications[_section_of(sample.address)] = None
             elif surface.kind is SurfaceKind.API:
-                self._read_data(surface, sample)
-        if SurfaceKind.PAGE in kinds and not self.logins.no_browser:
+                self._read(surface, sample)
+        if SurfaceKind.PAGE in kinds and self.uses_browser:
             await self._watch([spot for spot in spots if spot[0].kind is SurfaceKind.PAGE and spot[1].cells])
             await self._walk()
 
@@ -184,16 +218,23 @@ class Crawler:
         if self._room[surface.kind]:
             self._room[surface.kind] -= 1
             return True
-        pages = f"the crawl stopped at {self._limits.pages:,} pages; raise --max-pages"
-        self.note(
-            pages if surface.kind is SurfaceKind.PAGE else f"no more than {MOST_REQUESTS:,} API addresses are tried"
-        )
+        limits = self._limits
+        pages = f"the crawl stopped at {limits.pages:,} pages; raise {limits.setting}pages"
+        addresses = f"no more than {limits.addresses:,} API addresses are tried"
+        self._stop(pages if surface.kind is SurfaceKind.PAGE else addresses)
         return False
+
+    def _stop(self, why: str) -> None:
+        self.stopped_by = self.stopped_by or why
+        self.note(why)
 
     def in_time(self) -> bool:
         """Say whether there is time left, and note it if there is none."""
         if time.monotonic() >= self._deadline:
-            self.note(f"the search stopped after {self._limits.seconds} s, with surfaces untried; raise --max-seconds")
+            limits = self._limits
+            self._stop(
+                f"the search stopped after {limits.seconds} s, with surfaces untried; raise {limits.setting}seconds"
+            )
         return time.monotonic() < self._deadline
 
     @contextmanager
@@ -206,6 +247,22 @@ class Crawler:
             yield
         finally:
             self._deadline += kept
+
+    async def visit(self, wanted: Mapping[Place, Collection[str]], *, with_controls: bool = True) -> list[Spot]:
+        """Request addresses as those of the given roles that have not had them, and read the answers for links."""
+        spots, rows = [], []
+        for (kind, address), roles in (each for each in wanted.items() if each[1]):
+            surface = self.catalogue.surface_at(kind, address)
+            sample = surface.samples.setdefault(address, Sample(address))
+            shut_out = self.logins.shut_out if kind is SurfaceKind.PAGE else ()
+            if allow := [role for role in roles if role not in sample.cells and role not in shut_out]:
+                spots.append((surface, sample))
+                rows.append(self.prober.row_of({**self._action(kind, address, as_route=False), "allow": [*allow]}))
+        request = self.prober.look if with_controls else self.prober.fetch
+        for (surface, sample), cells in zip(spots, await request("addresses", rows, self.in_time), strict=False):
+            sample.cells = sample.cells | cells
+            self._read(surface, replace(sample, cells=cells))
+        return spots
 
     async def _probe(self, spots: list[Spot], *, as_route: bool = False) -> None:
         rows = []
@@ -248,6 +305,14 @@ class Crawler:
         is_shared = self._documents.setdefault(cell.text, surface.template) != surface.template
         return cell.text if not sample.roles("through") or is_shared or is_shell(cell.text) else ""
 
+    def _read(self, surface: Surface, sample: Sample) -> None:
+        # Where both bases are one, or a route is listed, the kind does not say what an address answers.
+        media_types = " ".join(sample.cells[role].media_type for role in sample.roles("through"))
+        if surface.kind is SurfaceKind.PAGE or (self._for_a_scan and "html" in media_types):
+            self._read_document(surface, sample)
+        if surface.kind is SurfaceKind.API or "json" in media_types:
+            self._read_data(surface, sample)
+
     def _read_document(self, surface: Surface, sample: Sample) -> None:
         url = self.url_scope.url(surface.kind, sample.address)
         cells = {role: sample.cells[role] for role in sample.roles("through")}
@@ -259,19 +324,18 @@ class Crawler:
     def _read_data(self, surface: Surface, sample: Sample) -> None:
         self._filler.learn(sample)
         self._follow_redirects(surface, sample)
-        if surface.id in self._operations:
-            return
-        if surface.is_fixed and self._filler.lists_objects(sample.address):
+        is_a_list = surface.is_fixed and "?" not in surface.template and self._filler.lists_objects(sample.address)
+        if is_a_list and surface.id not in self._operations:
             slash = "/" if surface.template.endswith("/") else ""
-            self._declare(SurfaceKind.API, f"{surface.template.rstrip('/')}/{{id}}{slash}", [])
-        base = self.logins.bases[SurfaceKind.API]
-        for role in () if self._described else sample.roles("through"):
+            self._declare(surface.kind, f"{surface.template.rstrip('/')}/{{id}}{slash}", [])
+        base = self.logins.bases[surface.kind]
+        for role in sample.roles("through") if self._for_a_scan or not self._described else ():
             for link in links_in_json(json_of(sample.cells[role]), base):
-                self._follow(link, Offer(), SurfaceKind.API)
+                self.follow(link, Offer(), surface.kind)
 
     def _follow_redirects(self, surface: Surface, sample: Sample) -> None:
         for url in dict.fromkeys(cell.redirect for cell in sample.cells.values() if cell.outcome == "unknown"):
-            self._follow(Link(url), Offer(), surface.kind)
+            self.follow(Link(url), Offer(), surface.kind)
 
     def _follow_all(self, page: str, links: dict[str, list[Link]], surface: Surface, sample: Sample) -> None:
         # Each role's links on one page. A role that lacks one which another has was passed over.
@@ -285,9 +349,10 @@ class Crawler:
             if whole and own_pages.match(link.url):  # An object's pages link to each other, for an intruder too.
                 roles = roles - (sample.passed_over - sample.shown_to)
             itself = link.url.partition("?")[0] == page
-            self._follow(link, Offer() if itself else Offer(shown_to=roles, passed_over=set(links)))
+            self.follow(link, Offer() if itself else Offer(shown_to=roles, passed_over=set(links)))
 
-    def _follow(self, link: Link, offer: Offer, likely: SurfaceKind = SurfaceKind.PAGE) -> Surface | None:
+    def follow(self, link: Link, offer: Offer, likely: SurfaceKind = SurfaceKind.PAGE) -> Surface | None:
+        """Add a link to what is crawled, unless it leads outside or may act, and return its surface."""
         place = self.url_scope.of(link.url, likely)
         if place is None or self.url_scope.is_login(*place) or self.url_scope.endpoint_at(link.url):
             return None
@@ -299,8 +364,14 @@ class Crawler:
         if PARAMETER.search(address) or not self.url_scope.may_be_written(address):
             return None
         surface = self.catalogue.surface_at(kind, address)
-        surface.offer(address, offer)
+        surface.offer(address.partition("?")[0] if self._for_a_scan and kind is SurfaceKind.API else address, offer)
+        self._meet(link, likely)
         return surface
+
+    def _meet(self, link: Link, likely: SurfaceKind) -> None:
+        place = self.url_scope.of(link.url, likely, whole_query=True) if self._for_a_scan else None
+        if place and place not in self.met and len(self.met) < _MOST_MET and self.url_scope.may_be_written(place[1]):
+            self.met[place] = link
 
     async def _watch(self, spots: list[Spot]) -> None:
         # Where the server has drawn the page, its scripts do much the same for everyone, and one look is enough.
@@ -358,7 +429,9 @@ class Crawler:
         pages: dict[str, Rendered] = {}
         for sample in sorted(way, key=lambda each: (each.document, each.address.count("/"))):
             if time.monotonic() >= end:
-                self.note("the time did not suffice to look for links on every page; raise --max-seconds")
+                self.note(
+                    f"the time did not suffice to look for links on every page; raise {self._limits.setting}seconds"
+                )
                 break
             self.prober.progress(f"walking as {role}", len(pages), len(way))
             try:
@@ -374,17 +447,20 @@ class Crawler:
         for request in (request for page in pages.values() for request in page.exchanges):
             if self.url_scope.endpoint_at(request.url):
                 self.page_requests.append(request)
-            elif request.method == "GET" and (loaded := self._follow_request(request.url)):
+            elif request.method == "GET" and (loaded := self.follow_request(request.url)):
                 loaded.requested_by.add(surface.template)
         url = self.url_scope.url(SurfaceKind.PAGE, sample.address)
         self._follow_all(url, {role: page.links for role, page in pages.items()}, surface, sample)
 
-    def _follow_request(self, url: str) -> Surface | None:
+    def follow_request(self, url: str) -> Surface | None:
+        """Add what a page has read by GET to what is crawled."""
         # A page's query may name fields that only its role may read, so the address is tried without it first.
         place = self.url_scope.of(url, SurfaceKind.API)
-        surface = self._follow(Link(url.partition("?")[0]), Offer(), SurfaceKind.API)
+        surface = self.follow(Link(url.partition("?")[0]), Offer(), SurfaceKind.API)
         if surface and place and self.url_scope.may_be_written(place[1]) and not is_action(place[1]):
             surface.with_query = surface.with_query or place[1]
+            self._meet(Link(url), SurfaceKind.API)
+            self.data_urls[url] = None
         return surface
 
     async def load_scripted_pages(self, wanted: Iterable[Surface]) -> None:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from html import unescape
-from urllib.parse import urljoin
+from itertools import islice
+from urllib.parse import urlencode, urljoin
 
 from bs4 import BeautifulSoup, Tag
 from bs4.filter import SoupStrainer
 
-from e2e_verification.documents.values import Json
+from e2e_verification.documents.values import Json, json_or
 
 _MOST_LINKS = 2000
 _SHELL_CHARACTERS = 100
@@ -18,6 +19,13 @@ _CHARACTERS_BESIDE_MENUS = 30  # A server that draws the menus usually draws the
 _TEXT_BETWEEN_TAGS = re.compile(r">([^<>]{4,200})<")
 _LINKING = ("a", "area", "button")
 _SCRIPT_FILE = re.compile(r"""<script\b[^<>]*\bsrc=["']?([^"'\s<>]+)""", re.IGNORECASE)
+SEARCH_PARAMETER = re.compile(r"(?i)[qs]|kw|.*(?:search|query|keyword|term)s?\]?|text|filter|find|name|title")
+_GET_FORMS = "form:not([method]), form[method=get i]"
+_TEXT_FIELDS = "input[name]:is([type=search i], [type=text i], :not([type]))"
+_EMBEDDED = re.compile(
+    r"""(?:"(?P<key>\w{1,40})"\s{0,3}:|[\[,])\s{0,20}(?P<address>"(?:https?:)?\\?/[^"\s<>]{1,300}")"""
+)
+_PLAIN_KEYS = ("url", "href", "link", "path")
 _ADDRESSES = ("href", "data-href", "routerlink")
 # Frameworks turn a link with one of these into a write, or ask before they follow it.
 _ACTING = re.compile(r"data-(?:turbo-)?(?:method|confirm)|(?:data-)?hx-(?:post|put|patch|delete|confirm)")
@@ -33,16 +41,40 @@ class Link:
 
 
 def links_in_page(html: str, url: str) -> list[Link]:
-    """Return the links of an HTML page."""
-    soup = BeautifulSoup(html, "html.parser", parse_only=SoupStrainer(["base", *_LINKING]))
+    """Return the links of an HTML page, the addresses of its GET forms, and those in the JSON that it embeds."""
+    soup = BeautifulSoup(html, "html.parser", parse_only=SoupStrainer(["base", "form", *_LINKING]))
     base = soup.select_one("base[href]")
     start = _joined(url, str(base["href"])) if base else url
     tags = [tag for tag in soup.find_all(_LINKING, limit=_MOST_LINKS) if isinstance(tag, Tag)]
-    return [
+    links = [
         Link(_joined(start, written), tag.get_text(" ", strip=True) or str(tag.get("aria-label") or ""), _acts(tag))
         for tag in tags
         if (written := next((str(tag[key]).strip() for key in _ADDRESSES if tag.get(key)), ""))
     ]
+    links += filter(None, (_search_of(form, start, url) for form in soup.select(_GET_FORMS, limit=_MOST_LINKS)))
+    shown = {link.url for link in links}
+    return [*links, *(link for link in _embedded_links(html, start) if link.url not in shown)]
+
+
+def _search_of(form: Tag, start: str, url: str) -> Link | None:
+    """Return the address of a form that asks for a text, with that text left empty."""
+    names = [str(each["name"]) for each in form.select(_TEXT_FIELDS)]
+    # A form that a script sends has no method either, and may be a login or a write.
+    if not names or form.select_one("[type=password i], [type=file i], textarea"):
+        return None
+    hidden = [(str(each["name"]), str(each.get("value") or "")) for each in form.select("input[type=hidden i][name]")]
+    query = urlencode([*(pair for pair in hidden if pair[1]), *((name, "") for name in names)])
+    place = _joined(start, str(form["action"])) if form.get("action") else url
+    button = form.select_one("button, [type=submit i]")
+    label = (button.get_text(" ", strip=True) or str(button.get("value") or "")) if button else ""
+    is_a_search = len(names) == 1 or any(map(SEARCH_PARAMETER.fullmatch, names))
+    return Link(f"{re.split('[?#]', place)[0]}?{query}", label, _acts(form)) if is_a_search else None
+
+
+def _embedded_links(html: str, start: str) -> Iterator[Link]:
+    for found in islice(_EMBEDDED.finditer(html.replace("&quot;", '"').replace("&#34;", '"')), _MOST_LINKS):
+        if isinstance(address := json_or(found["address"]), str) and "{" not in address:
+            yield Link(_joined(start, unescape(address)), "" if found["key"] in _PLAIN_KEYS else found["key"] or "")
 
 
 def _acts(tag: Tag) -> bool:

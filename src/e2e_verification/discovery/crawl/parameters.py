@@ -112,7 +112,7 @@ class ParameterFiller:
         if all(examples.values()):
             same = next((each for each in found if each.values == examples), ParameterValues(examples))
             return [same, *(each for each in found if each is not same)]
-        guesses = {name: examples[name] or ("1" if _is_number(name, parameters) else "") for name in names}
+        guesses = {name: examples[name] or ("1" if is_number(name, parameters) else "") for name in names}
         return found or ([ParameterValues(guesses)] if all(guesses.values()) else [])
 
     def _variable(self, name: str, noun: str) -> str:
@@ -127,7 +127,7 @@ class ParameterFiller:
             longest = max(map(len, by_role.values()))
             for role, items in by_role.items():
                 for item in items:
-                    values = tuple(_value_in(item, name, numeric=_is_number(name, parameters)) for name in names)
+                    values = tuple(value_in(item, name, numeric=is_number(name, parameters)) for name in names)
                     if all(values):
                         escaped = {name: quote(value, safe="") for name, value in zip(names, values, strict=True)}
                         binding = bindings.setdefault(values, ParameterValues(escaped))
@@ -153,17 +153,24 @@ def _example(parameter: Parameter | None) -> str:
     return quote(parameter.examples[0], safe="") if parameter and parameter.examples else ""
 
 
-def _is_number(name: str, parameters: Mapping[str, Parameter]) -> bool:
+def is_an_id(name: str) -> bool:
+    """Say whether a parameter or a field is named like an id."""
+    return bool(_ID.search(name))
+
+
+def is_number(name: str, parameters: Mapping[str, Parameter]) -> bool:
+    """Say whether a parameter is likely to take a number."""
     return bool(_ID.search(name) or _NUMBER.fullmatch(name)) or (name in parameters and parameters[name].numeric)
 
 
-def _value_in(item: Node, name: str, *, numeric: bool) -> str:
+def value_in(item: Node, name: str, *, numeric: bool) -> str:
+    """Return the value that an object has for a parameter of this name; empty if it has none."""
     by_plain_key = {_plain(key): value for key, value in item.items()}
     others = ("number", "id") if _NUMBER.fullmatch(name) else ("id", "pk", "uuid") if numeric else (*_NAME_KEYS, "id")
     for key in (_plain(name), *others):
         value = by_plain_key.get(key)
         if isinstance(value, dict):  # Such as a repository's `owner`.
-            return _value_in(
+            return value_in(
                 {key: each for key, each in value.items() if not isinstance(each, dict)}, name, numeric=numeric
             )
         if isinstance(value, int | str) and not isinstance(value, bool) and value not in ("", ".", ".."):

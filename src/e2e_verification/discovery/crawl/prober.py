@@ -4,16 +4,18 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 
 from e2e_verification.checks.access.cell import cell_verdict
 from e2e_verification.checks.access.reading import read_cell
 from e2e_verification.checks.access.verdict import RefusalKind
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.controls import GIVE_A_PROOF
+from e2e_verification.checks.controls import GIVE_A_PROOF, ControlResult
 from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.checks.job import JobResult
-from e2e_verification.checks.logged_in import prove_logged_in
+from e2e_verification.checks.logged_in import SESSION_DIED, prove_logged_in
+from e2e_verification.checks.private.watch import PrivateWatch
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Expander
 from e2e_verification.checks.through import Shown, prove_through
@@ -28,6 +30,7 @@ from e2e_verification.drivers.errors import CHECK_ERRORS, Stopped, reason_of
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import Target
+from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.engine.run import Progress
 from e2e_verification.evidence.verdicts import Reason, Status, Verdict
 
@@ -56,8 +59,13 @@ def endpoint_of(row: AccessRow, profile: Profile) -> GraphqlEndpoint | None:
 class Prober:
     """Requests addresses as every role and classifies each response."""
 
-    def __init__(self, target: Target, context: StepContext, progress: Progress) -> None:
-        self.target = target
+    def __init__(
+        self, target: Target, context: StepContext, progress: Progress, watch: PrivateWatch | None = None
+    ) -> None:
+        """Prepare the requests. With a `watch`, every answer is searched, and counts only from a live session."""
+        self.target, self.watch = target, watch
+        self.session_proofs: dict[str, ControlResult] = {}  # By role: the weakest that was needed.
+        self.requests = 0
         self._context = context
         self.cut_bodies = 0
         self.stray_writes: dict[str, None] = {}  # For each write that pages send by themselves, what to do about it.
@@ -76,7 +84,11 @@ class Prober:
 
     async def glance(self, row: AccessRow) -> dict[str, Cell]:
         """Return the whole answer of each allowed role. No session is confirmed, so a refusal proves nothing."""
-        return (await self._look(row, False)).cells
+        return (await self._look(row, self.watch is not None)).cells
+
+    async def fetch(self, stage: str, rows: Sequence[AccessRow], go_on: Callable[[], bool]) -> list[dict[str, Cell]]:
+        """Return what each role gets, like `look`, but without the controls that show whether it got through."""
+        return await self._grid(stage, rows, partial(self._look, with_controls=False), go_on)
 
     async def look(self, stage: str, rows: Sequence[AccessRow], go_on: Callable[[], bool]) -> list[dict[str, Cell]]:
         """Return what each role gets, judged as an allowed role is. It ends early if `go_on` says so."""
@@ -101,7 +113,7 @@ class Prober:
             tried = await asyncio.gather(*(attempt(row, False) for row in batch))
             sessions = list({session for each in tried for session in each.sessions})
             proofs = await asyncio.gather(*map(prove_logged_in, sessions))
-            doubted = {each for each, proof in zip(sessions, proofs, strict=True) if isinstance(proof, Verdict)}
+            doubted = {each for each, proof in zip(sessions, proofs, strict=True) if self._doubts(each, proof)}
             again = [index for index, each in enumerate(tried) if each.sessions & doubted]
             for index, each in zip(again, await asyncio.gather(*(attempt(batch[n], True) for n in again)), strict=True):
                 tried[index] = each
@@ -110,32 +122,47 @@ class Prober:
             self.progress(stage, len(rows), len(rows))
         return grid
 
-    async def _look(self, row: AccessRow, confirm: bool) -> _Tried:
-        looks = await asyncio.gather(*(self._look_as(role, row, confirm=confirm) for role in row.allow))
+    def _doubts(self, used: UsedSession, proof: ControlResult) -> bool:
+        """Return whether a session's answers are to be asked for again, each with its own proof."""
+        name = used.session.role.name
+        if proof is not SESSION_DIED and not isinstance(self.session_proofs.get(name), Verdict):
+            self.session_proofs[name] = proof
+        return proof is SESSION_DIED if self.watch else isinstance(proof, Verdict)
+
+    async def _look(self, row: AccessRow, confirm: bool, *, with_controls: bool = True) -> _Tried:
+        looks = await asyncio.gather(*(self._look_as(role, row, confirm, with_controls) for role in row.allow))
         cells = {role: cell for role, (cell, _) in zip(row.allow, looks, strict=True)}
         # What is like a made-up address is no refusal yet, and to confirm a browser's session takes a page load.
         refused = (session for cell, session in looks if cell.outcome != "through" and not cell.like_made_up)
-        return _Tried(cells, set(filter(None, refused)))
+        return _Tried(cells, set(filter(None, (session for _, session in looks) if self.watch else refused)))
 
-    async def _look_as(self, role: str, row: AccessRow, *, confirm: bool) -> tuple[Cell, UsedSession | None]:
+    async def _look_as(
+        self, role: str, row: AccessRow, confirm: bool, with_controls: bool
+    ) -> tuple[Cell, UsedSession | None]:
         for _ in range(_MOST_LOADS):
             dropped = len(self.stray_writes)
-            cell, session = await self._look_once(role, row, confirm=confirm)
+            cell, session = await self._look_once(role, row, confirm, with_controls)
             if cell.outcome != "unknown" or len(self.stray_writes) == dropped:  # Else it may do without a write now.
                 break
         return cell, session
 
-    async def _look_once(self, role: str, row: AccessRow, *, confirm: bool) -> tuple[Cell, UsedSession | None]:
-        scope = self.target.variables.scope(self.target.roles[role])
-        context = ActionContext(self._context, self.target, scope, Permit(), Resources(), "discover")
+    async def _look_once(
+        self, role: str, row: AccessRow, confirm: bool, with_controls: bool
+    ) -> tuple[Cell, UsedSession | None]:
+        scope = VariableScope(self.target.variables, self.target.roles[role], bindings=next(iter(row.for_each), {}))
+        permit = Permit(self._context.reading_risks)
+        context = ActionContext(self._context, self.target, scope, permit, Resources(), "discover", private=self.watch)
+        context.takes_screenshots = False
+        self.requests += 1
 
         def is_refused(result: ActionResult) -> bool:
-            return cell_verdict(row, result, context, exists=True).outcome != "through"
+            has_died = self.watch and row.graphql is None  # Then even a success may be what any stranger gets.
+            return bool(has_died) or cell_verdict(row, result, context, exists=True).outcome != "through"
 
         async with self._limit(row), self._turn(role, row):
             try:
                 result = await execute_with_live_session(row, context, lambda each: confirm and is_refused(each))
-                cell = await self._cell_of(row, Shown(row, context, result))
+                cell = await self._cell_of(row, Shown(row, context, result), with_controls)
             except CHECK_ERRORS as error:
                 return self._error_cell(error), None
             finally:
@@ -143,11 +170,12 @@ class Prober:
         self.target.redactor.add_shown(cell.text[:LONGEST_BODY])  # A key in an answer may be in a link too.
         return cell, result.session
 
-    async def _cell_of(self, row: AccessRow, shown: Shown) -> Cell:
+    async def _cell_of(self, row: AccessRow, shown: Shown, with_controls: bool) -> Cell:
         result = shown.result
         signals, seen = result.signals, result.seen
         if signals is None or result.blocked:
-            return Cell("unknown", seen.status or 0, self._why_blocked(result.blocked))
+            why = self._why_blocked(result.blocked)
+            return Cell("unknown", seen.status or 0, why, no_answer=why)
         if result.doubt:
             return Cell("unknown", signals.status, str(result.doubt.reason))
         outcome = cell_verdict(row, result, shown.context, exists=True).outcome
@@ -167,7 +195,8 @@ class Prober:
             return replace(cell, unclear=outcome == "unknown", is_a_plain_refusal=is_plain)
         if not result.holds:
             return replace(cell, outcome="unknown")
-        control = await prove_through(shown, GIVE_A_PROOF)
+        cell = replace(cell, headers=seen.headers) if self.watch else cell
+        control = await prove_through(shown, GIVE_A_PROOF) if with_controls else None
         if not isinstance(control, Verdict):
             return replace(cell, lacks_data=signals.data_refused)
         cell = replace(cell, outcome="unknown", detail=self._why_blocked(control.reason))
@@ -205,9 +234,8 @@ class Prober:
         return nullcontext() if row.route is None else self._turns.setdefault(role, asyncio.Lock())
 
     def _error_cell(self, error: Exception) -> Cell:
-        return Cell(
-            "unknown", detail=NOT_READ_ONLY if isinstance(error, Stopped) else self._why_blocked(reason_of(error))
-        )
+        why = NOT_READ_ONLY if isinstance(error, Stopped) else self._why_blocked(reason_of(error))
+        return Cell("unknown", detail=why, no_answer=why)
 
     def _why_blocked(self, reason: Reason | None) -> str:
         write = stray_write_in(reason)

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import chain, zip_longest
 from typing import Literal, NamedTuple, TypeVar
 
 from e2e_verification.checks.access.verdict import Outcome
+from e2e_verification.discovery.openapi.spec import Parameter
 from e2e_verification.discovery.templates import PARAMETER, Templates, folded, shape_of
 from e2e_verification.documents.values import Json
 
@@ -58,6 +59,8 @@ class Cell:
     like_made_up: bool = False  # The role gets the same at an address that is made up.
     shared: SharedAnswer | None = None  # It is a refusal only by a `denied` that the profile lacks.
     lacks_data: bool = False  # A page is drawn, but with a message in place of data that was refused.
+    no_answer: str = ""  # Why nothing came that could be searched.
+    headers: Mapping[str, str] = field(default_factory=dict)  # Of a success, where lists are read to their end.
     is_a_plain_refusal: bool = False  # Of a role without an account, in a way that `denied` names.
 
 
@@ -107,6 +110,7 @@ class Surface:
     samples: dict[str, Sample] = field(default_factory=dict)
     endpoint: str = ""  # Of a query.
     fields: tuple[str, ...] = ()  # The query's top-level field, and the way from there to an inner one.
+    parameters: list[Parameter] = field(default_factory=list)  # As a description or a route gives them.
     with_query: str = ""  # An address as a page requested it, in case nobody gets through without the query.
     requested_by: set[str] = field(default_factory=set)  # The templates of the pages that load it.
 

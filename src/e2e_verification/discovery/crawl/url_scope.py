@@ -28,8 +28,11 @@ class UrlScope:
 
     target: Target
     bases: dict[SurfaceKind, str]  # Those that the profile has.
+    for_a_file: bool = True  # The addresses go into a file that is committed.
 
-    def of(self, url: str, likely: SurfaceKind = SurfaceKind.PAGE) -> tuple[SurfaceKind, str] | None:
+    def of(
+        self, url: str, likely: SurfaceKind = SurfaceKind.PAGE, *, whole_query: bool = False
+    ) -> tuple[SurfaceKind, str] | None:
         """Return a URL's kind and address, or None if it lies outside.
 
         `likely` decides where both bases are the same.
@@ -42,7 +45,7 @@ class UrlScope:
         path, _, query = place.partition("?")
         if _ASSET.search(path):
             return None
-        if likely is SurfaceKind.PAGE and not _SCRIPT.search(path):
+        if likely is SurfaceKind.PAGE and not (whole_query or _SCRIPT.search(path)):
             query = urlencode([pair for pair in parse_qsl(query) if _OBJECT_PARAMETER.search(pair[0])])
         route = f"#{fragment.partition('?')[0]}" if kind is SurfaceKind.PAGE and fragment.startswith(("/", "!")) else ""
         return kind, literal(path + (f"?{query}" if query else "") + route)
@@ -51,6 +54,12 @@ class UrlScope:
         """Return the kind and address of a URL template, or None if it lies outside."""
         found = {kind: url.removeprefix(base) for kind, base in self.bases.items() if url.startswith(base + "/")}
         return min(found.items(), key=lambda each: (len(each[1]), each[0] is SurfaceKind.API), default=None)
+
+    @property
+    def root(self) -> str:
+        """The site's origin, at which routes and recordings start."""
+        base = urlsplit(self.bases.get(SurfaceKind.PAGE) or self.bases[SurfaceKind.API])
+        return f"{base.scheme}://{base.netloc}"
 
     def url(self, kind: SurfaceKind, address: str) -> str:
         """Return the full URL of an address."""
@@ -69,9 +78,10 @@ class UrlScope:
         return is_login_page(self.url(kind, address), self.target.addresses.login_paths)
 
     def may_be_written(self, address: str) -> bool:
-        """Say whether an address may stand in a committed file. One with a secret or an e-mail address may not."""
+        """Say whether an address may be used. One with a secret may not, nor in a file one with an e-mail address."""
         written = unquote(re.sub(r"(?<!\$)\$\{[^}]*\}", "0", address))
-        return len(address) <= _LONGEST_ADDRESS and self.target.redactor.scrub(written) == written
+        scrub = self.target.redactor.scrub if self.for_a_file else self.target.redactor.scrub_written
+        return len(address) <= _LONGEST_ADDRESS and scrub(written) == written
 
 
 def _under(url: str, base: str) -> str:

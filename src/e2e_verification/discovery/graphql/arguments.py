@@ -99,7 +99,7 @@ class ArgumentFiller:
         if not (_ID.search(key) or (_OTHER_IDENTIFIER.fullmatch(key) and not self._is_secret_name(type_name))):
             return []
         by_role = {
-            role: dict.fromkeys(spelling % value for each in objects if (value := _spelled(each.get(key), wanted)))
+            role: dict.fromkeys(spelling % value for each in objects if (value := spelled(each.get(key), wanted)))
             for role, objects in self._objects[_plain(type_name)].items()
         }
         longest = max(map(len, by_role.values()), default=0)
@@ -136,7 +136,8 @@ def _may_name_an_object(name: str, field: GraphQLField) -> bool:
     return bool(_ID.search(name) or _OTHER_IDENTIFIER.fullmatch(name) or _id_inside(name, field))
 
 
-def _spelled(value: Json, wanted: GraphQLInputType) -> str:
+def spelled(value: Json, wanted: GraphQLInputType) -> str:
+    """Return the name of an object as a query writes it for this type; empty if it is none, or does not fit."""
     if value is None or isinstance(value, dict | list):
         return ""
     named, text = get_named_type(wanted), as_text(value)

@@ -42,7 +42,7 @@ _NO_SCHEMA = (
 
 
 @dataclass(frozen=True)
-class _Call:
+class QueryCall:
     """One query field with one set of arguments."""
 
     surface: Surface
@@ -59,7 +59,7 @@ class _Call:
 class _InnerField:
     """A field of an object that some roles seem to get and others not."""
 
-    asked: _Call
+    asked: QueryCall
     path: FieldPath  # From the object.
     selected: list[FieldPath]  # The same, as far as a leaf.
 
@@ -76,20 +76,21 @@ class QuerySearch:
         }
         self._keys: dict[str, Json] = {"endpoint": endpoint.path} if len(profile.graphql) > 1 else {}
         self._keys |= {"session": "browser"} if crawler.logins.api_by_browser else {}
+        self.fields: dict[str, tuple[GraphQLField, GraphQLSchema]] = {}  # The query fields that are safe to ask for.
         self._surfaces: dict[str, Surface] = {}  # By query field.
+        self.unanswered: dict[str, None] = {}  # Why queries that belong to no sample got no answer.
         self._inner: dict[TypeField, _InnerField] = {}
         self._not_for_all: set[TypeField] = set()  # The schema that some role is shown lacks them.
 
     async def try_schema(self) -> None:
         """Try the fields of the endpoint's schema: those without arguments first, since they give the others' ids."""
-        waiting: dict[str, tuple[GraphQLField, GraphQLSchema]] = {}
         schemas = await self._schemas()
         for schema in schemas:
             for name in remove_acting_fields(schema, self._named_by_rules):
                 self._leave_alone(name)
             for name, field in schema.query_type.fields.items() if schema.query_type else ():
-                waiting.setdefault(name, (field, schema))
-        self._not_for_all = fields_not_for_all(schemas)
+                self.fields.setdefault(name, (field, schema))
+        self._not_for_all, waiting = fields_not_for_all(schemas), dict(self.fields)
         while waiting:
             names = [name for name, (field, _) in waiting.items() if self._filler.knows(field)] or list(waiting)
             asked = [each for name in names for each in self._samples_of(name, *waiting.pop(name))]
@@ -146,7 +147,7 @@ class QuerySearch:
         surface.endpoint, surface.fields = self._endpoint.path, fields
         return surface
 
-    def _samples_of(self, name: str, field: GraphQLField, schema: GraphQLSchema) -> Iterator[_Call]:
+    def _samples_of(self, name: str, field: GraphQLField, schema: GraphQLSchema) -> Iterator[QueryCall]:
         surface, content = self._surface_of(name, wanted_arguments(field)), content_of(field.type)
         for binding in self._filler.bindings(field):
             call = call_text(name, binding.values.items())
@@ -157,15 +158,15 @@ class QuerySearch:
                 and self._crawler.url_scope.may_be_written(text)
                 and (sample := self._offer(surface, text, binding))
             ):
-                yield _Call(surface, sample, name, call, content)
+                yield QueryCall(surface, sample, name, call, content)
 
     def _offer(self, surface: Surface, text: str, offer: Offer) -> Sample | None:
         if sample := surface.offer(text, offer):
             sample.keys = self._keys
         return sample
 
-    async def _try(self, samples: Sequence[Sample]) -> None:
-        prober, roles = self._crawler.prober, list(self._crawler.target.roles)
+    async def _try(self, samples: Sequence[Sample], roles: Sequence[str] = ()) -> None:
+        prober, roles = self._crawler.prober, roles or list(self._crawler.target.roles)
         rows = [prober.row_of({"graphql": each.address, **each.keys, "allow": [*roles]}) for each in samples]
         for sample, cells in zip(samples, await prober.look("GraphQL", rows, self._crawler.in_time), strict=False):
             sample.cells = cells
@@ -173,14 +174,16 @@ class QuerySearch:
     async def _ask(self, text: str, roles: list[str]) -> dict[str, Cell]:
         prober = self._crawler.prober
         row = prober.row_of({"graphql": text, **self._keys, "allow": [*roles]})
-        return await prober.glance(row) if self._crawler.in_time() else {}
+        cells = await prober.glance(row) if self._crawler.in_time() else {}
+        self.unanswered |= {cell.no_answer: None for cell in cells.values() if cell.no_answer}
+        return cells
 
-    async def _look_inside(self, asked: _Call) -> None:
+    async def _look_inside(self, asked: QueryCall) -> None:
         """Ask those who get a field for all that is in it, to learn ids and to see what some of them lack."""
         content, roles = asked.content, asked.sample.roles("through")
-        paths, depth = list(content.most()), len(in_answer(content.path))
+        paths, depth = self._widest(content), len(in_answer(content.path))
         for role in roles:
-            self._filler.learn(role, content, _value_of(_answer_of(asked.sample.cells[role]), asked.name))
+            self._filler.learn(role, content, value_in_answer(asked.sample.cells[role], asked.name))
         for name in content.fields if roles else ():
             if not self._is_for_all(content, name):
                 self._note_inner_field(asked, (name,))
@@ -205,10 +208,13 @@ class QuerySearch:
                 return
             paths = rest
 
+    def _widest(self, content: Content) -> list[FieldPath]:
+        return list(content.most())
+
     def _is_for_all(self, content: Content, name: str) -> bool:
         return (content.type.name, name) not in self._not_for_all
 
-    def _note_inner_field(self, asked: _Call, path: FieldPath) -> None:
+    def _note_inner_field(self, asked: QueryCall, path: FieldPath) -> None:
         content, selected, owner = asked.content, tuple[str, ...](), ("", "")
         for name in path:
             if name not in content.fields:  # It is a part of an envelope.
@@ -235,7 +241,7 @@ class QuerySearch:
         for surface, sample, asked in tried:
             compared = {*asked.sample.roles("through")}
             for role in sample.roles("through") if asked.content.is_a_list else ():
-                if not asked.content.objects_in(_value_of(_answer_of(sample.cells[role]), asked.name)):
+                if not asked.content.objects_in(value_in_answer(sample.cells[role], asked.name)):
                     sample.cells[role], compared = _NO_OBJECT, compared - {role}
             if not sample.roles("through") or compared <= {*sample.roles("through")}:
                 self._crawler.catalogue.forget(surface)
@@ -244,6 +250,11 @@ class QuerySearch:
 def _plainness(field: _InnerField) -> tuple[bool, int, int, str, str]:
     asked = field.asked
     return asked.content.is_a_list, len(field.selected[0]), len(asked.name), asked.name, asked.call
+
+
+def value_in_answer(cell: Cell, name: str) -> Json:
+    """Return what an answer gives for a top-level field."""
+    return _value_of(_answer_of(cell), name)
 
 
 def _answer_of(cell: Cell) -> GraphqlAnswer:

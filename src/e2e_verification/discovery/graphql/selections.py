@@ -60,11 +60,11 @@ class Content:
         own = (*self.path, "id" if "id" in leaves else next(sure, "__typename"))
         return [own, *((*each, "__typename") for each in self.other_members)]
 
-    def most(self) -> Iterator[FieldPath]:
+    def most(self, *, into_lists: bool = False) -> Iterator[FieldPath]:
         """Yield every field that needs no argument, with the leaves of an object in it and the ids of a list."""
         for name, field in self.fields.items():
             inner = content_of(field.type)
-            leaves = [] if inner.is_a_list else [(*inner.path, leaf) for leaf in inner.leaves]
+            leaves = [] if inner.is_a_list and not into_lists else [(*inner.path, leaf) for leaf in inner.leaves]
             yield from ((*self.path, name, *rest) for rest in leaves or inner.least())
 
     def objects_in(self, value: Json) -> list[dict[str, Json]]:

@@ -41,6 +41,7 @@ class Parameter:
     required: bool
     numeric: bool
     examples: list[str]
+    pattern: str = ""  # A regular expression for what it takes, if a route gives one.
 
 
 @dataclass(frozen=True, slots=True)

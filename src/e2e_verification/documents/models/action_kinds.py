@@ -1,15 +1,32 @@
 """The kinds of action: the keys of each, and what the rest of the program must know about it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field
 
 from e2e_verification.documents.graphql.queries import UNKNOWN, Operation, operations_of, with_stand_ins
-from e2e_verification.documents.models.base import Fault, Model, Value
-from e2e_verification.documents.models.fields import Amount, Count, Flag, Method, Positive, Text
+from e2e_verification.documents.models.base import Fault, Located, Model, Value
+from e2e_verification.documents.models.fields import (
+    Amount,
+    Count,
+    Flag,
+    Method,
+    Positive,
+    Regex,
+    Text,
+    Texts,
+    glob_faults,
+    or_its_item,
+)
+from e2e_verification.documents.models.matchers import blank_keys
 from e2e_verification.documents.models.page_steps import Mock, PageStep, Viewport
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import PLACEHOLDER
+
+SHORTEST_PRIVATE_TEXT = 4
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -396,7 +413,81 @@ class LogoutKeys(ActionKeys):
     """In a scenario: send the `logout` of this role's login, and keep the old credentials, to prove them dead."""
 
 
+class MeantLeak(Located):
+    """Addresses at which roles that are not allowed may see the text all the same."""
+
+    path: Text
+    """A glob on the whole path, from the root of the site. Only ** crosses a slash."""
+    operation: Texts = []
+    """Only these top-level fields of a GraphQL query."""
+    roles: Texts = []
+    """Only for these roles."""
+    reason: Text
+    """Why it is meant."""
+
+    def faults(self) -> Iterator[Fault]:
+        yield from blank_keys(self)
+        yield from glob_faults(self.path)
+
+
+class Sought(Located):
+    """A text that only some roles may see."""
+
+    internal = Located.internal | {"was_written"}
+    # It is known to be stored, so the scan need not show that an allowed role sees it.
+    was_written: bool = Field(default=False, exclude=True, repr=False)
+
+    id: str = ""
+    """The name in reports and in `known`, after `private/`."""
+    title: str = ""
+    """What kind of thing it is, in words. Reports show this, and never the text."""
+    text: Text | None = None
+    """A text that only one object holds."""
+    matches: Regex | None = None
+    """In place of `text`: a regular expression, such as for password hashes."""
+    allow: Texts
+    """The roles that may see it; [] for none."""
+    vars: dict[str, Value] = {}
+    """The object's ids, which a leak scan puts into addresses. One that is named like a parameter goes there."""
+    except_: list[MeantLeak] = Field(default=[], alias="except")
+    """Where others may see it too. Such a hit is listed, and does not fail."""
+
+    def faults(self) -> Iterator[Fault]:
+        if (self.text is None) == (self.matches is None):
+            yield Fault("needs exactly one of text and matches")
+        elif self.text and len(self.text.strip()) < SHORTEST_PRIVATE_TEXT:
+            yield Fault("is so short that any answer may hold it; choose a text that only this object has", "text")
+        elif self.matches and re.search(PLACEHOLDER.sub("0", self.matches), ""):
+            yield Fault("matches empty text, and so every answer", "matches")
+        for name, value in self.vars.items():
+            if value is None or isinstance(value, bool | list | dict):
+                yield Fault("must be an id: a number or a text", "vars", name)
+
+
+def _one_or_more(written: Any) -> Any:
+    return [written] if isinstance(written, dict) else written
+
+
+class LeakScanKeys(ActionKeys):
+    """A search of the whole application for texts."""
+
+    action_kind = ActionKind(
+        picked_by="leak_scan",
+        verb="SCAN",
+        noun="a leak scan",
+        executor="e2e_verification.discovery.leaks.step:LeakScanExecutor",
+        risk=Risk.READ_ONLY,
+        survives_restart=True,
+        expect_keys="",
+        capture_keys="",
+        sends_requests=True,
+    )
+
+    leak_scan: Annotated[list[Sought], BeforeValidator(_one_or_more), Field(min_length=1), or_its_item()] | None = None
+    """In a scenario: look for this text, or for each of a list, everywhere and as every role that is not allowed."""
+
+
 # For the rules that are about one kind only.
 HTTP, PAGE, STUB = HttpKeys.action_kind, PageKeys.action_kind, StubKeys.action_kind
 COMMAND, READ = CommandKeys.action_kind, ReadKeys.action_kind
-LOGIN, LOGOUT = LoginKeys.action_kind, LogoutKeys.action_kind
+LOGIN, LOGOUT, LEAK_SCAN = LoginKeys.action_kind, LogoutKeys.action_kind, LeakScanKeys.action_kind

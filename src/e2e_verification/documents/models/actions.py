@@ -15,6 +15,7 @@ from e2e_verification.documents.models.action_kinds import (
     ActionKind,
     CommandKeys,
     HttpKeys,
+    LeakScanKeys,
     LoginKeys,
     LogoutKeys,
     PageKeys,
@@ -66,7 +67,7 @@ class CommonKeys(Located):
 
 
 # An action kind is registered by putting its keys first in this list. Task packets' fingerprints depend on the order.
-class Action(LogoutKeys, LoginKeys, ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
+class Action(LeakScanKeys, LogoutKeys, LoginKeys, ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
     """One thing to do. A key such as `path`, `route` or `command` picks what."""
 
     @property
@@ -111,7 +112,7 @@ class Action(LogoutKeys, LoginKeys, ReadKeys, StubKeys, CommandKeys, PageKeys, H
             lists = {name: value if isinstance(value, list) else [value] for name, value in self.query.items()}
             pairs = [(name, as_text(value)) for name, values in lists.items() for value in values]
             return f"{self.method} {self.path}{'&' if '?' in self.path else '?'}{urlencode(pairs, safe='${}:/,')}"
-        name = getattr(self, self.kind.picked_by)
+        name = "for leaks" if self.leak_scan else getattr(self, self.kind.picked_by)
         return f"{self.kind.verb} {'(continued)' if name is None else name}"
 
     def with_redirects_expected(self) -> Self:
@@ -172,6 +173,9 @@ class Action(LogoutKeys, LoginKeys, ReadKeys, StubKeys, CommandKeys, PageKeys, H
                 )
         if self.login or self.logout:
             for key in sorted(written & {"role", "roles", "risk", "capture", "cleanup"}):
+                yield Fault(f"does not apply to {kind.noun}", key)
+        if self.leak_scan:
+            for key in sorted(written & {"roles", "risk", "capture", "cleanup", "until", "renew"}):
                 yield Fault(f"does not apply to {kind.noun}", key)
         if recovered := self.expect.error_ux and self.expect.error_ux.recovered:
             for key in sorted(recovered.written().difference(PAGE.expect_keys.split())):

@@ -1,7 +1,7 @@
 """Checks, their cleanup, access rows and scenarios."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from pydantic import Field
 
@@ -9,13 +9,14 @@ from e2e_verification.documents.jsonpath import path_fault
 from e2e_verification.documents.models.action_kinds import PAGE
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import Fault, Located, Model, Value
-from e2e_verification.documents.models.expectations import Capture
+from e2e_verification.documents.models.expectations import Capture, Expect
 from e2e_verification.documents.models.fields import Flag, JsonPath, Seconds, Statuses, Text, Texts
 from e2e_verification.documents.models.matchers import Matcher
 from e2e_verification.documents.models.page_steps import PageStep
-from e2e_verification.documents.values import as_text, names_in
+from e2e_verification.documents.values import Json, as_text, names_in
 
 REFUSAL_CODES = ("FORBIDDEN", "UNAUTHENTICATED", "UNAUTHORIZED")
+CANARY = "canary."  # In a resource, ${canary.NAME} is a text of its own that holds the marker.
 _SHORT_STEP = {"selector", "action", "value"}
 _BESIDE_ACCESS = {"id", "title", "tags", "for_each", "continue", "access"}
 
@@ -41,7 +42,7 @@ class Find(Action):
         for path in self.match:
             if fault := path_fault(path):
                 yield Fault(f"not a JSONPath such as $.note: {fault}", "match", path)
-        if "marker" not in names_in(list(self.match.values())):
+        if not any(name == "marker" or name.startswith(CANARY) for name in names_in(list(self.match.values()))):
             yield Fault("must use ${marker}, or cleanup could remove what someone else made", "match")
 
 
@@ -84,6 +85,10 @@ class Unchanged(Action):
     select: Capture | None = None
     """The part of the answer to compare, written like a capture; by default the whole answer."""
 
+    @property
+    def compares_a_part(self) -> bool:
+        return self.select is not None
+
     def faults(self) -> Iterator[Fault]:
         yield from super().faults()
         if self.capture:
@@ -91,6 +96,28 @@ class Unchanged(Action):
         usable = self.kind.capture_keys.split()
         for key in self.select.written() - {"secret", "may_be_empty", *usable} if self.select else ():
             yield Fault(f"`{key}` cannot be taken from {self.kind.noun}; use {' or '.join(usable)}", "select")
+
+
+class FieldsUnchanged(Unchanged):
+    """A resource's `read` as `unchanged`. It compares what a write is about, in JSON and in a page alike."""
+
+    fields: list[str] = []  # By name, at any depth or in a form.
+    texts: list[Value] = []  # Whether the answer shows each.
+    gone: Expect | None = None  # Whether it holds.
+
+    @property
+    def compares_a_part(self) -> bool:
+        return True
+
+
+class ResourcePart(NamedTuple):
+    """Which part of a resource a check was expanded from."""
+
+    resource: str
+    action: str
+    field: str = ""  # Of a write that may succeed, as long as this field stays as it is.
+    tried: Json = None  # The value that is sent for it.
+    goes_on_after_a_leak: bool = False
 
 
 class Denied(Model):
@@ -108,8 +135,17 @@ class Denied(Model):
     """The codes of the GraphQL errors that refuse."""
 
 
+if TYPE_CHECKING:
+    PartOf: TypeAlias = ResourcePart | None
+else:
+    PartOf = Any  # Only loading sets it, so there is nothing to validate.
+
+
 class Labelled(Action):
     """An action with a name, which can be selected and repeated."""
+
+    internal = Action.internal | {"part_of"}
+    part_of: PartOf = Field(default=None, exclude=True, repr=False)
 
     id: str = ""
     """The name in reports, `--only` and `known`."""

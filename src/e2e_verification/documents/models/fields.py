@@ -5,7 +5,15 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import AfterValidator, BeforeValidator, GetPydanticSchema, PlainValidator, ValidationInfo, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    GetJsonSchemaHandler,
+    GetPydanticSchema,
+    PlainValidator,
+    ValidationInfo,
+    WithJsonSchema,
+)
 from pydantic_core import CoreSchema, core_schema
 
 from e2e_verification.documents.errors import Key, Source, suggest
@@ -93,6 +101,24 @@ def origin_faults(origins: Iterable[str], key: str) -> Iterator[Fault]:
     for index, origin in enumerate(origins):
         if not origin.lower().startswith(("http://", "https://", "ws://", "wss://", "${")):
             yield Fault("must be an origin with its scheme, such as https://cdn.example.test", key, index)
+
+
+def glob_faults(glob: str) -> Iterator[Fault]:
+    """Yield a fault if the glob under a key `path` could match no request."""
+    if not glob.startswith(("/", "*", "${")):
+        yield Fault("would never match; write the path from the root of the site, such as /api/search", "path")
+    elif "?" in glob:
+        yield Fault("would never match: a rule sees the path without its query, and only * is a wildcard", "path")
+
+
+def or_its_item() -> GetPydanticSchema:
+    """Return the annotation by which the JSON Schema of a list also takes one item in its place."""
+
+    def widened(schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        as_list = handler(schema)
+        return {"anyOf": [as_list["items"], as_list]}
+
+    return GetPydanticSchema(get_pydantic_json_schema=widened)
 
 
 def one_or_list(schema: dict[str, Any]) -> WithJsonSchema:

@@ -20,11 +20,14 @@ from e2e_verification.documents.models.fields import (
     Texts,
     Variable,
     Version,
+    glob_faults,
     listed,
     missing_file,
     one_or_list,
     origin_faults,
 )
+from e2e_verification.documents.models.leaks.private import Private, ScanLimits, Surfaces
+from e2e_verification.documents.models.leaks.resources import Resource
 from e2e_verification.documents.models.logins import Account, ApiLogin, BrowserLogin
 from e2e_verification.documents.models.matchers import Matcher, blank_keys
 from e2e_verification.documents.models.page_steps import BrowserDefaults, Viewport
@@ -92,6 +95,8 @@ class Defaults(Located):
     """A gate of HTTP Basic that stands before the application, as on a staging system."""
     browser: BrowserDefaults | None = None
     """The browser's language and time zone, and steps that each role takes first."""
+    leak_scan: ScanLimits | None = None
+    """The bounds of each leak scan."""
     max_response_mb: Positive = 50
     """The largest response, after decompression."""
     max_download_mb: Positive = 1000
@@ -222,10 +227,7 @@ class RiskRule(Located):
         yield from blank_keys(self)
         if self.risk is None and not self.drop:
             yield Fault("a rule needs `risk` or `drop: true`")
-        if not self.path.startswith(("/", "*", "${")):
-            yield Fault("would never match; write the path from the root of the site, such as /api/search", "path")
-        elif "?" in self.path:
-            yield Fault("would never match: a rule sees the path without its query, and only * is a wildcard", "path")
+        yield from glob_faults(self.path)
 
 
 def _iso_date(written: Any) -> Any:
@@ -305,6 +307,10 @@ class Lists(Located):
     """A CSV or XLSX file of further access rows, with a column for each role."""
     scenarios: list[Scenario] = []
     """Checks in steps, with captures and cleanup."""
+    resources: list[Resource] = []
+    """Kinds of object. Each stands for a scenario that tries its reads and writes as every role."""
+    private: list[Private] = []
+    """Texts that only some roles may see. Every answer of every check is searched for them."""
     stubs: list[Stub] = []
     """Servers for the target to call."""
 
@@ -343,6 +349,8 @@ class Profile(Lists):
     """An OpenAPI document. `plan` and the report list its operations that no check touches."""
     graphql: list[GraphqlEndpoint] = []
     """The addresses that take GraphQL."""
+    surfaces: Surfaces | None = None
+    """Further addresses for the leak scan and for `discover`."""
     visual_verification: VisualVerification | None = None
     """Screenshots and layout measurements after every route and probe."""
 

@@ -10,16 +10,16 @@ from e2e_verification.documents.models.fields import VARIABLE_NAME
 MAX_BYTES = 20_000_000
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_BYTES, if_too_large: str = "split it with `include`") -> str:
     """Return a document's text, or raise DocumentError with the cause."""
     name = str(path)
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            content = file.read(limit + 1)
     except (OSError, ValueError) as error:
         raise fatal_error(name, 0, f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
-    if len(content) > MAX_BYTES:
-        raise fatal_error(name, 0, "is larger than the limit of 20 MB for a document; split it with `include`")
+    if len(content) > limit:
+        raise fatal_error(name, 0, f"is larger than the limit of {limit // 10**6} MB for a document; {if_too_large}")
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content[:4]:
         raise fatal_error(name, 1, 'is saved as UTF-16 ("Unicode" on Windows) or is not text; save it as UTF-8')
     try:

@@ -22,6 +22,7 @@ _LOOKAHEAD = 16_384
 _LONGEST_LABEL = 1000  # Of a name with the markup up to its value, or of an e-mail address.
 _WIDEST_ESCAPE = 36  # Characters that one character of a secret can grow to: four bytes, percent-encoded thrice.
 _MOST_SHOWN = 1000
+_REST_OF_WORD = re.compile(r"[\w+$=]{0,500}")
 _MASKED = re.compile(re.escape(MASK))
 
 
@@ -35,6 +36,7 @@ class Redactor:
         self._values = SecretValues()
         self._names = SecretNames(self._is_written)
         self._patterns: list[re.Pattern[str]] = []
+        self._private: dict[str, re.Pattern[str]] = {}
         self._literals: set[str] = set()
         self._written: set[str] | None = None
         self._scrubbed: dict[str, str] = {}
@@ -60,6 +62,17 @@ class Redactor:
                 self._values.add(part)
             self._scrubbed.clear()
         return True
+
+    def add_private(self, text: str = "", pattern: str = "") -> None:
+        """Mask a private text, also as a slug or in another case, or what a private pattern matches.
+
+        Unlike other sample data, it is masked although a document wrote it.
+        """
+        words = "(?:%20|&\\w+;|[\\W_]){0,6}".join(map(re.escape, re.findall(r"[^\W_]+", text) or [text]))
+        expression = pattern or f"(?i){words}"
+        if expression not in self._private:
+            self._private[expression] = re.compile(expression)
+            self._scrubbed.clear()
 
     def add_captured(self, value: Json, names: Sequence[str], *, secret: bool = False) -> None:
         """Mask a captured value from now on if it is `secret` or has a secret's name, and else the secrets in it.
@@ -206,6 +219,10 @@ class Redactor:
         masks = [(start, end, MASK) for start, end in spans]
         masks += self._names.find(text, until + _LONGEST_LABEL)
         masks += find_credentials(text)
+        for private in self._private.values():  # A pattern may match only the start of a hash.
+            masks += [
+                (each.start(), _end_of_word(text, each.end()), MASK) for each in private.finditer(text) if each[0]
+            ]
         for found, mask in self._matches(text, until + _LONGEST_LABEL):
             if not self._is_written(found):
                 masks.append(mask)
@@ -239,6 +256,11 @@ def _leaves(value: Json, names: tuple[str, ...]) -> Iterator[tuple[Json, tuple[s
             waiting += [(item, names) for item in value]
         else:
             yield value, names
+
+
+def _end_of_word(text: str, start: int) -> int:
+    rest = _REST_OF_WORD.match(text, start)
+    return rest.end() if rest else start
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

@@ -32,7 +32,7 @@ class TabTraffic:
         self._open: set[Request] = set()
         self._last_traffic = time.monotonic()
         self._left: str | None = None
-        self._stream_ids: set[str] | None = None  # None until a visit looks for something in them.
+        self._stream_urls: dict[str, str] | None = None  # By request. None until a visit looks for something in them.
         cdp.on("Target.targetCreated", lambda event: self._shared_workers.add(event["targetInfo"]["url"]))
 
     def end_visit(self) -> None:
@@ -83,22 +83,22 @@ class TabTraffic:
 
     async def keep_streams(self) -> None:
         """Add to the visits what comes on event streams, which interception would hold up for ever."""
-        if self._stream_ids is None:
-            self._stream_ids = set()
+        if self._stream_urls is None:
+            self._stream_urls = {}
             self.cdp.on("Network.responseReceived", self._on_stream)
             self.cdp.on("Network.dataReceived", lambda event: self._on_piece(event["requestId"], event.get("data")))
             await self.cdp.send("Network.enable")
 
     async def _on_stream(self, event: dict[str, Any]) -> None:
-        if self._stream_ids is not None and "event-stream" in event["response"]["mimeType"]:
-            self._stream_ids.add(request := event["requestId"])
+        if self._stream_urls is not None and "event-stream" in event["response"]["mimeType"]:
+            self._stream_urls[request := event["requestId"]] = event["response"]["url"]
             with suppress(Error):  # The page has gone.
                 earlier = await self.cdp.send("Network.streamResourceContent", {"requestId": request})
                 self._on_piece(request, earlier["bufferedData"])
 
     def _on_piece(self, request: str, encoded: str | None) -> None:
-        if encoded and request in (self._stream_ids or ()):
-            self._keep(request, base64.b64decode(encoded))
+        if encoded and self._stream_urls and request in self._stream_urls:
+            self._keep(self._stream_urls[request], base64.b64decode(encoded))
 
     def _on_socket(self, on_frame: FrameListener, socket: WebSocket) -> None:
         socket.on("framesent", partial(on_frame, socket.url))

@@ -57,7 +57,7 @@ def submission_of(page: BeautifulSoup, selector: str, given: Collection[str]) ->
     fields: dict[str, list[str]] = {}
     for control in controls:
         if control.get("name") and (control is button or not control.css.match(_NOT_SENT)):
-            fields.setdefault(str(control["name"]), []).extend(_values_of(control))
+            fields.setdefault(str(control["name"]), []).extend(values_of(control))
 
     def setting(name: str) -> str:
         return str((button and button.get(f"form{name}")) or form.get(name) or "").strip()
@@ -79,7 +79,8 @@ def _form_of(element: Tag, page: BeautifulSoup) -> Tag | None:
     return page.find("form", id=element["form"]) if element.get("form") else element.find_parent("form")
 
 
-def _values_of(control: Tag) -> Iterator[str]:
+def values_of(control: Tag) -> Iterator[str]:
+    """Yield what a browser sends for one control."""
     if control.name == "textarea":
         yield re.sub(r"^\r?\n", "", control.get_text())
     elif control.name == "select":

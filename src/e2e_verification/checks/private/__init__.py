@@ -1,0 +1,1 @@
+"""Searches every answer for the texts that its role may not see."""

@@ -1,0 +1,116 @@
+"""Searches answers for private texts, and makes a row for each route at which a role saw what it may not."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+
+from e2e_verification.checks.marker import MARKER_PATTERN
+from e2e_verification.checks.private.answers import Answer, Texts
+from e2e_verification.checks.private.texts import PrivateText, private_texts
+from e2e_verification.drivers.errors import Blocked
+from e2e_verification.drivers.target import Target
+from e2e_verification.drivers.urls import ID_SEGMENT
+from e2e_verification.evidence.records import CheckRecord, Control, RowKey, Sighting
+from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict, worst
+from e2e_verification.expect.observation import CannotJudge
+
+_SHORTEST_PART = 3
+_PART = "..."  # In an address, in place of a part of the text.
+_SHOWN = "this role may not see {what}, and was shown it"
+
+
+@dataclass
+class PrivateWatch:
+    """Searches the answers of one scenario or one scan."""
+
+    target: Target
+    keep: Callable[[CheckRecord], object]  # Takes each new row.
+    scenario: str = ""
+    own_texts: Sequence[PrivateText] = ()  # Beside the profile's.
+    rows: dict[RowKey, CheckRecord] = field(default_factory=dict)
+    controls: dict[PrivateText, Control] = field(default_factory=dict)  # An allowed role's first sight of each.
+    places: dict[PrivateText, dict[str, None]] = field(default_factory=dict)  # The URLs at which any role got each.
+    unreadable: dict[str, str] = field(default_factory=dict)  # By route: why a text could have been missed there.
+
+    @property
+    def texts(self) -> list[PrivateText]:
+        return [*self.own_texts, *private_texts(self.target)]
+
+    def search(self, role: str, answers: Iterable[Answer]) -> set[PrivateText]:
+        """Search what a role got, and return the texts that were in it."""
+        found = set()
+        for answer in answers:
+            if answer.unreadable:
+                self.unreadable[_route_of(answer)] = answer.unreadable
+            for text in self.texts:
+                if self._is_shown(text, answer):
+                    found.add(text)
+                    self._note(text, role, answer)
+        return found
+
+    def _is_shown(self, text: PrivateText, answer: Answer) -> bool:
+        try:
+            return text.is_shown_by(answer)
+        except CannotJudge as error:
+            raise Blocked(f"{text.row_id}: {error}") from None
+
+    def _note(self, text: PrivateText, role: str, answer: Answer) -> None:
+        self.places.setdefault(text, {})[answer.url] = None
+        if role not in text.allow:
+            self.report(text, role, answer, Verdict(Status.FAIL, Reason(ReasonCode.LEAK, _SHOWN, what=text.what)))
+        elif text not in self.controls:
+            self.controls[text] = Control(request=self._subject_of(answer), role=role)
+            if text not in self.own_texts:
+                self.target.private_seen.setdefault(text.id, self.controls[text])
+
+    def report(self, text: PrivateText, role: str, answer: Answer, verdict: Verdict) -> None:
+        """Make the row of a route, unless it has one that is as grave. Under `except`, the row passes."""
+        meant = text.why_it_is_meant(role, unquote(urlsplit(answer.url).path), answer.operations)
+        row = CheckRecord.of(text.row_id, *(Verdict(Status.PASS) if meant else verdict), role=role)
+        row.subject, row.sighting = self._subject_of(answer), Sighting(route=_route_of(answer), meant=meant)
+        row.title, row.source, row.scenario = text.written.title, str(text.written.source), self.scenario
+        row.expected = text.expected
+        row.notes = [f"listed under `except`: {meant}"] if meant else []
+        if is_news(row, self.rows.get(row.key)):
+            self.rows[row.key] = row
+            self.keep(row)
+
+    def has_row(self, texts: Iterable[PrivateText], role: str, url: str) -> bool:
+        """Say whether a role was shown any of these texts at the route of a GET."""
+        route = _route_of(Answer("GET", url, Texts(()), Texts(())))
+        return any((text.row_id, role, route) in self.rows for text in texts)
+
+    def _subject_of(self, answer: Answer) -> str:
+        parts, texts = urlsplit(answer.url), [each.text.casefold() for each in self.texts]
+
+        def shown(value: str) -> str:
+            is_a_part = len(value) >= _SHORTEST_PART and any(each.startswith(value.casefold()) for each in texts)
+            return _PART if is_a_part else value
+
+        pairs = [] if answer.operations else [(name, shown(value)) for name, value in parse_qsl(parts.query)]
+        query = f"?{urlencode(pairs, safe='/:,*[]')}" if pairs else ""
+        return " ".join([answer.method, parts.path + query, *answer.operations])
+
+
+def is_news(row: CheckRecord, earlier: CheckRecord | None) -> bool:
+    """Say whether a sighting is to take the place of the earlier one at its route, if there is one."""
+    return earlier is None or worst((earlier.status, row.status)) is not earlier.status
+
+
+def once_for_each_route(rows: Iterable[CheckRecord]) -> list[CheckRecord]:
+    """Return the rows with only the gravest of the sightings that several checks made at one route."""
+    rows = list(rows)
+    gravest: dict[RowKey, CheckRecord] = {}
+    for row in rows:
+        if row.sighting and is_news(row, gravest.get(row.key)):
+            gravest[row.key] = row
+    return [row for row in rows if row.sighting is None or gravest[row.key] is row]
+
+
+def _route_of(answer: Answer) -> str:
+    def names_an_object(segment: str) -> bool:
+        return len(segment) < 200 and bool(ID_SEGMENT.fullmatch(segment) or re.search(MARKER_PATTERN, segment))
+
+    parts = re.split(r"([/.])", urlsplit(answer.url).path)
+    return " ".join([answer.method, "".join("{id}" if names_an_object(it) else it for it in parts), *answer.operations])

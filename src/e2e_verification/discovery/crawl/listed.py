@@ -1,0 +1,45 @@
+"""Turns the entries of a profile's `surfaces` into what the crawler takes."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from urllib.parse import parse_qsl
+
+from e2e_verification.discovery.openapi.spec import Parameter
+from e2e_verification.discovery.templates import PARAMETER, parameters_of
+from e2e_verification.loading.surfaces.har import RecordedRequest
+from e2e_verification.loading.surfaces.routes import ListedRoute
+
+
+def described(route: ListedRoute) -> tuple[str, list[Parameter]]:
+    """Return a route's path, and its parameters as an OpenAPI description would give them."""
+    path, _, query = route.template.partition("?")
+    parameters = [
+        Parameter(name, "path", True, each.is_numeric, [*each.choices], each.pattern)
+        for name, each in route.parameters.items()
+        if name in parameters_of(path)
+    ]
+    for name, value in parse_qsl(query, keep_blank_values=True):
+        is_open = not value or bool(PARAMETER.fullmatch(value))
+        parameters.append(Parameter(name, "query", not is_open, is_open, [] if is_open else [value]))
+    return path, parameters
+
+
+def of_the_application(recorded: Sequence[RecordedRequest], bases: Iterable[str]) -> Iterator[RecordedRequest]:
+    """Yield the requests that went to the application.
+
+    A recording from another of its systems has none to these bases. Its most used origin is then taken for each.
+    """
+    own = dict.fromkeys(map(_origin, bases))
+    origins = Counter(_origin(each.url) for each in recorded)
+    if not own.keys().isdisjoint(origins):
+        yield from (each for each in recorded if _origin(each.url) in own)
+        return
+    for theirs, _ in origins.most_common(1):
+        for each in recorded:
+            if _origin(each.url) == theirs:
+                yield from (replace(each, url=origin + each.url.removeprefix(theirs)) for origin in own)
+
+
+def _origin(url: str) -> str:
+    return "/".join(url.split("/", 3)[:3])

@@ -1,0 +1,189 @@
+"""The addresses that a scan makes up: an object's ids in each parameter that could take them, and searches."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from urllib.parse import parse_qsl, quote, unquote, urlencode
+
+from e2e_verification.discovery.crawl.crawler import Crawler, Place
+from e2e_verification.discovery.crawl.links import SEARCH_PARAMETER
+from e2e_verification.discovery.crawl.parameters import is_an_id, is_number, value_in
+from e2e_verification.discovery.crawl.surfaces import Surface, SurfaceKind
+from e2e_verification.discovery.leaks.objects import SoughtObject
+from e2e_verification.discovery.leaks.paging import PAGING
+from e2e_verification.discovery.openapi.spec import Parameter
+from e2e_verification.discovery.templates import PARAMETER, filled, folded, parameters_of
+from e2e_verification.drivers.urls import ID_SEGMENT
+
+USUAL_SEARCHES = ("q", "search", "query")
+_MOST_FOR_A_ROUTE = 8  # For one object.
+_MOST_OF_A_SHAPE = 3
+_ORDER = re.compile(r"(?i)sort.*|order(?:ing|_?by)?|dir(?:ection)?|o")
+
+Query = list[tuple[str, str]]
+
+
+def with_query(address: str, query: Iterable[tuple[str, str]]) -> str:
+    """Return an address with these parameters, in place of any of the same names."""
+    path, _, own = address.partition("?")
+    added = list(query)
+    pairs = [pair for pair in parse_qsl(own) if pair[0] not in dict(added)] + added
+    return path + (f"?{urlencode(pairs, safe=',*')}" if pairs else "")
+
+
+def without_display_parameters(address: str) -> str:
+    """Return an address without what only sorts, pages, leads back, or waits for a search text."""
+    path, _, query = address.partition("?")
+    pairs = [
+        (name, value)
+        for name, value in parse_qsl(query)
+        if not (PAGING.fullmatch(name) or "/" in value or (_ORDER.fullmatch(name) and not ID_SEGMENT.fullmatch(value)))
+    ]
+    return with_query(path, pairs)
+
+
+class LinkChoice:
+    """Chooses those links that the crawl's samples leave out, and that could still show something new."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._taken: Counter[tuple[object, ...]] = Counter()
+        self._known: set[tuple[object, Place]] = set()
+
+    def of_a_new_shape(self) -> Iterator[Place]:
+        """Yield the links that differ from all that were tried in a word, and not merely in an id."""
+        catalogue = self._crawler.catalogue
+        tried = {(each.kind, folded(one.address, catalogue.names)) for each in catalogue for one in each.tried}
+        for kind, address in self._new(None):
+            shape, route = folded(address, catalogue.names), catalogue.template_of(kind, address.partition("?")[0])
+            names = tuple(name for name, _ in parse_qsl(address.partition("?")[2]))
+            if (kind, shape) not in tried and self._has_room((kind, route, names), _MOST_FOR_A_ROUTE if names else 50):
+                tried.add((kind, shape))
+                yield kind, address
+
+    def of(self, sought: SoughtObject) -> Iterator[Place]:
+        """Yield the links that name an object, or stood beside its text."""
+        for kind, address in self._new(id(sought), sought):
+            if self._has_room((id(sought), kind, folded(address)), _MOST_OF_A_SHAPE):
+                yield kind, address
+
+    def _new(self, key: object, sought: SoughtObject | None = None) -> Iterator[Place]:
+        for (kind, whole), link in list(self._crawler.met.items()):
+            if (key, (kind, whole)) in self._known or "#" in whole:
+                continue
+            address = without_display_parameters(whole)
+            if sought is None or link.url in sought.urls or sought.is_named_by(address):
+                self._known.add((key, (kind, whole)))
+                if (key, (kind, address)) not in self._known or address == whole:
+                    self._known.add((key, (kind, address)))
+                    yield kind, address
+
+    def _has_room(self, key: tuple[object, ...], most: int) -> bool:
+        self._taken[key] += 1
+        return self._taken[key] <= most
+
+
+def addresses_of(sought: SoughtObject, surface: Surface, own_addresses: Iterable[str]) -> list[str]:
+    """Return a route with an object's ids in it. `own_addresses` are those at which the object was seen."""
+    template = surface.template.partition("?")[0]
+    if surface.kind is SurfaceKind.QUERY or "#" in template:
+        return []
+    candidates = (filled(template, values) for values in _values_for(sought, surface, template, own_addresses))
+    return list(islice(dict.fromkeys(candidates), _MOST_FOR_A_ROUTE))
+
+
+def _values_for(
+    sought: SoughtObject, surface: Surface, template: str, own_addresses: Iterable[str]
+) -> Iterator[dict[str, str]]:
+    # A template that was made from links calls each of its parameters `id`.
+    names = list(dict.fromkeys(parameters_of(template)))
+    described = {each.name: each for each in surface.parameters if each.place == "path"}
+    named = {name: value for name in names if (value := _named(sought, name, template))}
+    starts = [named, *(_values_at(template, address) for address in own_addresses)]
+    starts = [each for each in starts if each is named or sought.is_named_by("/".join(each.values()))]
+    starts += [named | {name: _quoted(each)} for each in sought.ids for name in reversed(names)]
+    starts += (
+        [
+            {name: _quoted(value_in(holder, name, numeric=is_number(name, described))) for name in names}
+            for holder in sought.holders
+            if len(names) > 1 or not is_number(names[0], described)
+            if names
+        ]
+        if names
+        else []
+    )
+    usual = _usual_values(surface, template, described)
+    for start in filter(None, starts):
+        values = usual | {name: value for name, value in start.items() if value}
+        if all(_takes(described.get(name), values.get(name, "")) for name in names):
+            yield values
+
+
+def _named(sought: SoughtObject, name: str, template: str) -> str:
+    """Return the id that the profile names like a parameter: `project_id` or `project.id` for `{projectId}`."""
+    plain = {re.sub(r"[\W_]", "", key).lower(): value for key, value in sought.named.items()}
+    before = template.partition(f"{{{name}}}")[0].strip("/").rpartition("/")[2].lower()
+    keys = (before.removesuffix("s") + name.lower(), re.sub(r"[\W_]", "", name).lower())
+    return next((_quoted(plain[key]) for key in keys if key in plain), "")
+
+
+def _values_at(template: str, address: str) -> dict[str, str]:
+    """Return the values that an address gives to a template's parameters, as far as the two begin alike."""
+    values: dict[str, str] = {}
+    for wanted, segment in zip(template.split("/"), address.partition("?")[0].split("/"), strict=False):
+        if (found := PARAMETER.fullmatch(wanted)) and segment:
+            values[found[1]] = segment
+        elif wanted != segment:
+            break
+    return values
+
+
+def _usual_values(surface: Surface, template: str, described: Mapping[str, Parameter]) -> dict[str, str]:
+    """Return values for those parameters that do not name the object."""
+    values = {name: "1" for name in parameters_of(template) if is_number(name, described)}
+    values |= {name: _quoted(each.examples[0]) for name, each in described.items() if each.examples}
+    reached = (each.address for each in surface.tried if each.roles("through") and "${" not in each.address)
+    return values | _values_at(template, next(reached, ""))
+
+
+def _takes(parameter: Parameter | None, value: str) -> bool:
+    if not value or parameter is None:
+        return bool(value)
+    if parameter.pattern:
+        return re.fullmatch(parameter.pattern, unquote(value)) is not None
+    return value.isdecimal() or not parameter.numeric
+
+
+def _quoted(value: str) -> str:
+    return quote(value, safe="")
+
+
+class QueryParameters:
+    """Knows which addresses take an id or a search text in their query, from descriptions, links and forms."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self.for_ids: dict[Place, set[str]] = {}
+        self.for_searches: dict[Place, set[str]] = {}
+        self._first_of_shape: dict[Place, Place] = {}
+        for surface in crawler.catalogue:
+            samples = sorted(surface.tried, key=lambda each: not each.roles("through"))[:1]
+            for parameter in (each for each in surface.parameters if each.place == "query" and samples):
+                self._note((surface.kind, samples[0].address), parameter.name, is_numeric=parameter.numeric)
+        for kind, address in crawler.met:
+            for name, value in (
+                parse_qsl(address.partition("?")[2], keep_blank_values=True) if "#" not in address else ()
+            ):
+                place = kind, without_display_parameters(address)
+                self._note(place, name, is_numeric=bool(ID_SEGMENT.fullmatch(value[:200])), is_empty=not value)
+
+    def _note(self, place: Place, name: str, *, is_numeric: bool, is_empty: bool = False) -> None:
+        kind, address = place
+        path, _, query = address.partition("?")
+        address = with_query(path, (pair for pair in parse_qsl(query) if pair[0] != name))
+        shape = f"{folded(path)}?{sorted(dict(parse_qsl(address.partition('?')[2])))}"
+        place = self._first_of_shape.setdefault((kind, shape), (kind, address))
+        if SEARCH_PARAMETER.fullmatch(name) or (is_empty and not is_an_id(name)):
+            self.for_searches.setdefault(place, set()).add(name)
+        elif (is_numeric or is_an_id(name)) and not PAGING.fullmatch(name):
+            self.for_ids.setdefault(place, set()).add(name)

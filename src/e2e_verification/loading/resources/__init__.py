@@ -1,0 +1,1 @@
+"""Expands each resource into an ordinary scenario."""

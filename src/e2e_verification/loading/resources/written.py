@@ -1,0 +1,91 @@
+"""Makes new parts of a document from written ones, so that errors and evidence still point at the written lines."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from e2e_verification.documents.errors import ListNode, MappingNode, Node
+from e2e_verification.documents.models.checks import CANARY
+from e2e_verification.documents.values import PLACEHOLDER, Json, dump_json, names_in
+
+_STRING_WITH_A_CANARY = re.compile(r'"[^"\n]*\$\{(?:canary\.[^{}]+|marker)\}[^"\n]*"|\$\{(?:canary\.[^{}]+|marker)\}')
+
+
+def mapping_at(place: MappingNode, entries: Mapping[str, Any]) -> MappingNode:
+    """Return a mapping of these entries that stands where `place` does. Those that are None are left out."""
+    node: MappingNode = _placed(MappingNode({key: value for key, value in entries.items() if value is not None}), place)
+    node.lines = {key: place.lines.get(key, place.line) for key in node}
+    return node
+
+
+def changed(node: MappingNode, *without: str, **entries: Any) -> MappingNode:
+    """Return a copy of a mapping without some keys, and with others."""
+    return mapping_at(node, {key: value for key, value in node.items() if key not in without} | entries)
+
+
+def _placed(node: Any, place: Node) -> Any:
+    node.file, node.line, node.lines, node.trail = place.file, place.line, place.lines.copy(), place.trail
+    return node
+
+
+def renamed(written: Any, stand_in: Callable[[str], str | None]) -> Any:
+    """Return a copy in which each `${name}` is replaced by its stand-in, if it has one."""
+    if isinstance(written, str):
+        return PLACEHOLDER.sub(lambda found: (found[1] and stand_in(found[1])) or found[0], written)
+    if isinstance(written, dict):
+        entries = {key: renamed(value, stand_in) for key, value in written.items()}
+        return _placed(MappingNode(entries), written) if isinstance(written, MappingNode) else entries
+    if isinstance(written, list):
+        items = [renamed(value, stand_in) for value in written]
+        return _placed(ListNode(items), written) if isinstance(written, ListNode) else items
+    return written
+
+
+def canaries_in(written: Any) -> list[str]:
+    """Return the canaries that a part uses, each as `canary.NAME`, in order."""
+    return list(dict.fromkeys(name for name in names_in(written) if name.startswith(CANARY)))
+
+
+def with_field(request: MappingNode, name: str, value: Json) -> MappingNode | None:
+    """Return a write that also sends this field, beside its canary if it has one. None if there is no place for it."""
+    if "form" in request or "from_form" in request:
+        return changed(request, form={**request.get("form", {}), name: value})
+    graphql = request.get("graphql")
+    key = "body" if graphql is None else "variables"
+    holder = _way_to_a_canary(request.get(key))
+    if graphql is not None and not holder:
+        query = graphql if isinstance(graphql, str) else graphql.get("query", "")
+        found = _STRING_WITH_A_CANARY.search(query)
+        if found is None:
+            return None
+        top, *inner = name.split(".")
+        query = f"{query[: found.end()]}, {top}: {_as_graphql(_set(None, inner, value))}{query[found.end() :]}"
+        return changed(request, graphql=query if isinstance(graphql, str) else changed(graphql, query=query))
+    if not isinstance(request.get(key), dict | None) or "text" in request:
+        return None
+    return changed(request, **{key: _set(request.get(key), [*(holder or ()), *name.split(".")], value)})
+
+
+def _way_to_a_canary(written: Any) -> list[str] | None:
+    """Return the keys that lead to the outermost mapping which has a canary, or the marker, as a value."""
+    return min(_ways(written), key=len, default=None)
+
+
+def _ways(written: Any) -> Iterator[list[str]]:
+    for key, value in written.items() if isinstance(written, dict) else ():
+        if isinstance(value, str) and _STRING_WITH_A_CANARY.search(value):
+            yield []
+        yield from ([key, *rest] for rest in _ways(value))
+
+
+def _set(written: Any, keys: list[str], value: Json) -> Json:
+    if not keys:
+        return value
+    entries = written if isinstance(written, dict) else {}
+    return {**entries, keys[0]: _set(entries.get(keys[0]), keys[1:], value)}
+
+
+def _as_graphql(value: Json) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_as_graphql(item)}" for key, item in value.items()) + "}"
+    return "[" + ", ".join(map(_as_graphql, value)) + "]" if isinstance(value, list) else dump_json(value)

@@ -1,0 +1,1 @@
+"""Reads the files that list an application's addresses."""
