@@ -96,7 +96,7 @@ check-ci: .venv-tools/.ready ## Check the CI files against their schemas, and wi
 	$(TOOLS)/kubernetes-validate --strict examples/ci/kubernetes-*.yaml
 	actionlint .github/workflows/*.yml examples/ci/github-*.yml
 
-.PHONY: bench crash soundness detection steadiness sabotage
+.PHONY: bench crash soundness detection steadiness sabotage published-bugs
 
 bench: setup ## Time e2e-verify beside its peers (needs npm and micromamba, and an idle machine)
 	$(BIN)/python -m benchmarks.speed $(ARGS)
@@ -115,3 +115,6 @@ steadiness: setup ## Run the healthy shop's pages 20 times in a row, and list ea
 
 sabotage: $(READY) ## Break the guard, the journal and the redactor a line at a time, and list what no test notices
 	$(BIN)/python -m benchmarks.sabotage $(ARGS)
+
+published-bugs: $(READY) ## Count the ten published bugs that are found when told, by policy and blind
+	$(BIN)/python -m benchmarks.published_bugs $(ARGS)

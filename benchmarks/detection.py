@@ -28,7 +28,7 @@ class Trial:
 
 class OwnProcess(Cli):
     def __call__(self, *args: object, env: dict[str, str] | None = None) -> Result:
-        return self.finish(self.start(*args, env=env))
+        return self.finish(self.start(*args, env=env), seconds=3600)
 
 
 def run_shop(workflow: str, fault: SeededFault | None, cli: Cli) -> Result:

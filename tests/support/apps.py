@@ -1,5 +1,6 @@
 """Starts the real applications of tests/apps/launch, and reads runs against them."""
 
+import os
 import socket
 import sqlite3
 import subprocess
@@ -31,15 +32,15 @@ def free_port():
 
 
 @contextmanager
-def launched(name, data):
-    command = ["bash", str(LAUNCH / f"{name}.sh")]
+def launched(name, data, folder=LAUNCH, variables=None):
+    command, environ = ["bash", str(folder / f"{name}.sh")], os.environ | (variables or {})
     place = [str(free_port()), str(data)]
-    subprocess.run([*command, "start", *place], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([*command, "start", *place], check=True, stdout=subprocess.DEVNULL, env=environ)
     try:
         env = dict(dotenv_values(data / "env"))
         yield App(env["BASE_URL"], env, data)
     finally:
-        subprocess.run([*command, "stop", *place], check=True)
+        subprocess.run([*command, "stop", *place], check=True, env=environ)
 
 
 def logins_of(folder):

@@ -101,8 +101,8 @@ class Cli:
             start_new_session=True,
         )
 
-    def finish(self, process):
-        stdout, stderr = process.communicate(timeout=120)
+    def finish(self, process, seconds=120):
+        stdout, stderr = process.communicate(timeout=seconds)
         return Result(process.returncode, stdout, stderr, self._run_dir(process.args))
 
     def write(self, name, content):

@@ -28,6 +28,8 @@ class PrivateWatch:
     keep: Callable[[CheckRecord], object]  # Takes each new row.
     scenario: str = ""
     own_texts: Sequence[PrivateText] = ()  # Beside the profile's.
+    # Given a URL, the path of its route with `{id}` for each parameter; empty if that is not known.
+    known_route: Callable[[str], str] = lambda _: ""
     rows: dict[RowKey, CheckRecord] = field(default_factory=dict)
     controls: dict[PrivateText, Control] = field(default_factory=dict)  # An allowed role's first sight of each.
     places: dict[PrivateText, dict[str, None]] = field(default_factory=dict)  # The URLs at which any role got each.
@@ -42,7 +44,7 @@ class PrivateWatch:
         found = set()
         for answer in answers:
             if answer.unreadable:
-                self.unreadable[_route_of(answer)] = answer.unreadable
+                self.unreadable[self._route_of(answer)] = answer.unreadable
             for text in self.texts:
                 if self._is_shown(text, answer):
                     found.add(text)
@@ -68,7 +70,7 @@ class PrivateWatch:
         """Make the row of a route, unless it has one that is as grave. Under `except`, the row passes."""
         meant = text.why_it_is_meant(role, unquote(urlsplit(answer.url).path), answer.operations)
         row = CheckRecord.of(text.row_id, *(Verdict(Status.PASS) if meant else verdict), role=role)
-        row.subject, row.sighting = self._subject_of(answer), Sighting(route=_route_of(answer), meant=meant)
+        row.subject, row.sighting = self._subject_of(answer), Sighting(route=self._route_of(answer), meant=meant)
         row.title, row.source, row.scenario = text.written.title, str(text.written.source), self.scenario
         row.expected = text.expected
         row.notes = [f"listed under `except`: {meant}"] if meant else []
@@ -76,10 +78,14 @@ class PrivateWatch:
             self.rows[row.key] = row
             self.keep(row)
 
-    def has_row(self, texts: Iterable[PrivateText], role: str, url: str) -> bool:
-        """Say whether a role was shown any of these texts at the route of a GET."""
-        route = _route_of(Answer("GET", url, Texts(()), Texts(())))
-        return any((text.row_id, role, route) in self.rows for text in texts)
+    def has_row(self, role: str, answer: Answer) -> bool:
+        """Say whether anything has been reported for a role at an answer's route."""
+        route = self._route_of(answer)
+        return any((text.row_id, role, route) in self.rows for text in self.texts)
+
+    def _route_of(self, answer: Answer) -> str:
+        path = self.known_route(answer.url) or _without_ids(urlsplit(answer.url).path)
+        return " ".join([answer.method, path, *answer.operations])
 
     def _subject_of(self, answer: Answer) -> str:
         parts, texts = urlsplit(answer.url), [each.text.casefold() for each in self.texts]
@@ -108,9 +114,8 @@ def once_for_each_route(rows: Iterable[CheckRecord]) -> list[CheckRecord]:
     return [row for row in rows if row.sighting is None or gravest[row.key] is row]
 
 
-def _route_of(answer: Answer) -> str:
+def _without_ids(path: str) -> str:
     def names_an_object(segment: str) -> bool:
         return len(segment) < 200 and bool(ID_SEGMENT.fullmatch(segment) or re.search(MARKER_PATTERN, segment))
 
-    parts = re.split(r"([/.])", urlsplit(answer.url).path)
-    return " ".join([answer.method, "".join("{id}" if names_an_object(it) else it for it in parts), *answer.operations])
+    return "".join("{id}" if names_an_object(each) else each for each in re.split(r"([/.])", path))

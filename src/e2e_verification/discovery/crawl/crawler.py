@@ -110,6 +110,7 @@ class Crawler:
     def add_surfaces(self) -> None:
         """Add the routes and the recorded requests of the profile's `surfaces` to what is crawled."""
         loaded, root = self.target.loaded, self.url_scope.root
+        self._room[SurfaceKind.PAGE] += len(loaded.routes)  # The bound is on what links lead to.
         for route in loaded.routes:
             path, parameters = described(route)
             if place := self.url_scope.of_template(root + path):
@@ -228,6 +229,14 @@ class Crawler:
         self.stopped_by = self.stopped_by or why
         self.note(why)
 
+    def declared_route(self, url: str) -> str:
+        """Return the path of the described or listed route that a URL belongs to, with `{id}` for each parameter."""
+        kind, address = self.url_scope.of(url) or (SurfaceKind.API, "")
+        template = address and self.catalogue.declared_template(kind, address.partition("?")[0])
+        if not template or template.startswith("/{"):  # A route that takes anything tells nothing apart.
+            return ""
+        return urlsplit(self.logins.bases[kind]).path + PARAMETER.sub("{id}", template)
+
     def in_time(self) -> bool:
         """Say whether there is time left, and note it if there is none."""
         if time.monotonic() >= self._deadline:
@@ -335,7 +344,9 @@ class Crawler:
 
     def _follow_redirects(self, surface: Surface, sample: Sample) -> None:
         for url in dict.fromkeys(cell.redirect for cell in sample.cells.values() if cell.outcome == "unknown"):
-            self.follow(Link(url), Offer(), surface.kind)
+            # Whoever was shown the way to an address was shown that to where it leads, unless that is a refusal's.
+            leads_on = url.startswith(self.url_scope.url(surface.kind, sample.address))
+            self.follow(Link(url), sample if leads_on else Offer(), surface.kind)
 
     def _follow_all(self, page: str, links: dict[str, list[Link]], surface: Surface, sample: Sample) -> None:
         # Each role's links on one page. A role that lacks one which another has was passed over.

@@ -192,8 +192,11 @@ class Catalogue:
         """Return the template behind an address."""
         if kind is SurfaceKind.API:
             address = address.partition("?")[0]
-        declared = None if re.search("[?#]", address) else self._declared[kind].of(address)
-        return declared or folded(address, self.names)
+        return self.declared_template(kind, address) or folded(address, self.names)
+
+    def declared_template(self, kind: SurfaceKind, address: str) -> str | None:
+        """Return the described or listed template that an address fits."""
+        return None if re.search("[?#]", address) else self._declared[kind].of(address)
 
     def surface_at(self, kind: SurfaceKind, address: str) -> Surface:
         """Return the surface that an address belongs to, adding it if it is new."""

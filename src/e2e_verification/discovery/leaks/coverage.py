@@ -1,5 +1,6 @@
 """What a scan has searched, what it has not, and whether its finding nothing proves anything."""
 
+from e2e_verification.discovery.templates import shape_of
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -68,7 +69,9 @@ def coverage_of(
             missed[why][surface.id] = None
     for route, why in watch.unreadable.items():
         missed[why][route] = None
-    missed[_LEFT_ALONE] = dict.fromkeys(crawler.catalogue.left_alone)
+    searched = {shape_of(surface.id) for surface in crawler.catalogue if surface.tried}
+    left_alone = {shape_of(each): each for each in sorted(crawler.catalogue.left_alone)}
+    missed[_LEFT_ALONE] = dict.fromkeys(each for shape, each in left_alone.items() if shape not in searched)
     missed["the list goes on past `defaults.leak_scan.max_list_pages`"] = dict.fromkeys(long_lists)
     answered = sum(any(not cell.no_answer for cell in sample.cells.values()) for _, sample in tried)
     controls = [*crawler.prober.session_proofs.values(), *_doubts(crawler, [*failures])]

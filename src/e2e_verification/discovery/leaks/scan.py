@@ -61,6 +61,7 @@ async def scan_for(
     )
     prober = Prober(target, step, lambda *_: None, watch)
     crawler = Crawler(prober, await log_in_roles(target), limits, as_table=False)
+    watch.known_route = crawler.declared_route
     return await _Scan(crawler, objects, watch, [*reads, *reads_of(target)], bounds.max_list_pages).run()
 
 
@@ -287,13 +288,12 @@ class _Scan:
         for start in sorted(starts) if text.text else ():
             spots = [spot for spot in self._spots() if start_of_object(spot[1].address, sought.ids) == start]
             for role, access in compare(spots).items():
-                given = [self._url(*spot) for spot in access.given.values()]
-                # Where the text was shown, there is a row already, and that says nothing about the other addresses.
-                silent = [url for url in given if not self._watch.has_row(sought.texts, role, url)]
+                given = (Answer("GET", self._url(*spot), Texts(()), Texts(())) for spot in access.given.values())
+                # Where a text was shown, there is a row already, and that says nothing about the other addresses.
+                silent = [answer for answer in given if not self._watch.has_row(role, answer)]
                 if silent and len(silent) <= len(access.refused) and not sought.may_see_something(role):
                     reason = Reason(ReasonCode.OPEN_ADDRESS, _OPEN, refused=min(access.refused, key=len))
-                    for url in silent:
-                        answer = Answer("GET", url, Texts(()), Texts(()))
+                    for answer in silent:
                         self._watch.report(text, role, answer, Verdict(Status.REVIEW, reason))
 
 

@@ -1,0 +1,15 @@
+version: 1
+name: django21
+defaults: {api_base: "${env:BASE_URL}", web_base: "${env:BASE_URL}", concurrency: 2}
+roles:
+  - {name: boss, account: {id: boss, password_env: BOSS_PASSWORD}}
+  - {name: alice, account: {id: alice, password_env: ALICE_PASSWORD}}
+  - {name: bob, account: {id: bob, password_env: BOB_PASSWORD}}
+  - {name: anonymous}
+api_login:
+  type: form
+  path: /admin/login/?next=/admin/
+  form: {username: "${account.id}", password: "${account.password}"}
+  csrf: {cookie: csrftoken, header: X-CSRFToken}
+  whoami: {path: /admin/, expect: {text: {contains: "<strong>${account.id}</strong>"}}}
+denied: {status: [401, 403, 404], redirect: [/admin/login/]}
