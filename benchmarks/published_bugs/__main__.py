@@ -13,10 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.detection import OwnProcess
-from benchmarks.published_bugs.bugs import BUGS
 from support.apps import App, launched
 from support.cli import LOCAL_MODE
+
+from benchmarks.detection import OwnProcess
+from benchmarks.published_bugs.bugs import BUGS
 
 HERE = Path(__file__).parent
 FIRST_HINTS = 10
@@ -100,7 +101,9 @@ def main() -> int:
     bugs = [bug for bug in BUGS if bug.app in (given.app or [bug.app])]
     scores = []
     for measure in given.measure or MEASURES:
-        trials = [(measure, app, release) for app in dict.fromkeys(bug.app for bug in bugs) for release in ("old", "fixed")]
+        trials = [
+            (measure, app, release) for app in dict.fromkeys(bug.app for bug in bugs) for release in ("old", "fixed")
+        ]
         with ThreadPoolExecutor(2) as pool:
             done = pool.map(lambda each: measure_once(*each, given.keep and given.keep.resolve()), trials)
             reported = {trial[1:]: outcome.reported for trial, outcome in zip(trials, done, strict=True)}
@@ -110,7 +113,9 @@ def main() -> int:
             for bug in possible
             if not any(map(bug.is_at, reported[bug.app, "old"])) or any(map(bug.is_at, reported[bug.app, "fixed"]))
         ]
-        scores.append(f"{measure}: {len(possible) - len(missed)} of {len(possible)}; missed: {', '.join(missed) or 'none'}")
+        scores.append(
+            f"{measure}: {len(possible) - len(missed)} of {len(possible)}; missed: {', '.join(missed) or 'none'}"
+        )
     print("", *scores, sep="\n")
     return 0
 

@@ -15,7 +15,9 @@ class Bug:
     def is_at(self, request: str) -> bool:
         """Whether a request, written as `GET /path?query`, is this bug's own."""
         method, _, address = request.partition(" ")
-        return (method in ("GET", "PAGE")) is self.is_a_read and bool(re.fullmatch(self.route, address.partition("?")[0]))
+        return (method in ("GET", "PAGE")) is self.is_a_read and bool(
+            re.fullmatch(self.route, address.partition("?")[0])
+        )
 
 
 BUGS = [

@@ -24,8 +24,10 @@ from e2e_verification.discovery.draft.refusals import denied_rule
 from e2e_verification.discovery.draft.rows import Drafted, draft
 from e2e_verification.discovery.draft.summary import DiscoveryView, view_of
 from e2e_verification.discovery.draft.table_file import CsvFile, XlsxFile
-from e2e_verification.discovery.draft.yaml_file import DraftFile, YamlFile, flow
+from e2e_verification.discovery.draft.yaml_file import DraftFile, Entry, YamlFile, flow
 from e2e_verification.discovery.fetch import fetch_spec
+from e2e_verification.discovery.hints.hint import Hint
+from e2e_verification.discovery.hints.objects import try_addresses_of_objects
 from e2e_verification.discovery.openapi.spec import Spec, read_spec, spec_of
 from e2e_verification.discovery.templates import shape_of
 from e2e_verification.documents.errors import InvalidInput, Source
@@ -45,6 +47,7 @@ from e2e_verification.loading.documents import validate_part
 from e2e_verification.reports.wording import command_line, counted
 
 DEFAULT_OUTPUT = "access.yaml"
+_SHARE_FOR_OBJECTS = 1 / 3  # Of the time: for trying each route of a few objects, once the crawl has found them.
 
 
 @dataclass(frozen=True)
@@ -73,11 +76,26 @@ def discover(
     crawler, drafted, known = asyncio.run(_search(_Search(target, file, openapi, templates, limits, progress), written))
     if drafted.drafts:
         file.add(drafted.drafts)
+    _add_private(drafted.hints, file, crawler)
     if not (drafted.drafts or known):
         crawler.note("nothing was found; give --openapi or an --adapter, or name an endpoint under `graphql`")
     run = command_line("all", "--config", given.config_file, *target_flags(given))
     lines = (_how_to_use(file, target), _say_how_it_refuses(drafted, file, crawler))
     return view_of(crawler, drafted, known, file.path, "\n".join(filter(None, lines)), run)
+
+
+def _add_private(hints: list[Hint], file: DraftFile, crawler: Crawler) -> None:
+    """Add the entries of `private` that the hints suggest, unless the profile or the file has them."""
+    suggested = [hint for hint in hints if hint.private]
+    if not isinstance(file, YamlFile):
+        if suggested:
+            crawler.note("a table has no place for `private`; to draft those entries, give --output a .yaml file")
+        return
+    known = [*file.entries("private"), *(each.model_dump() for each in crawler.target.profile.private)]
+    taken = file.shelved_ids() | {entry.get(key) for entry in known for key in ("id", "text", "matches")} - {None}
+    new = [hint for hint in suggested if taken.isdisjoint(hint.private.get(key) for key in ("id", "text", "matches"))]
+    heading = ["Each hit is REVIEW while its entry is a draft. The harness `leak-scan` looks for them everywhere."]
+    file.add_entries("private", [Entry(hint.private, [hint.reason]) for hint in new], heading)
 
 
 def _say_how_it_refuses(drafted: Drafted, file: DraftFile, crawler: Crawler) -> str:
@@ -136,10 +154,12 @@ async def _crawl(crawler: Crawler, search: _Search) -> None:
         from e2e_verification.discovery.graphql.search import QuerySearch
 
         searches = [QuerySearch(crawler, each) for each in endpoints]
-    with crawler.leaving_time_to_crawl():
+    with crawler.leaving_time(1 / 2 if crawler.has_addresses else 0):
         for each in searches:
             await each.try_schema()
-    await crawler.crawl()
+    with crawler.leaving_time(_SHARE_FOR_OBJECTS):
+        await crawler.crawl()
+    await try_addresses_of_objects(crawler)
     for each in searches:
         await each.try_page_queries()
 

@@ -33,6 +33,17 @@ def object_of(template: str, address: str) -> str:
     return "/".join(address.partition("?")[0].split("/")[: url_scope[-1] + 1]) if url_scope else ""
 
 
+def values_at(template: str, address: str) -> dict[str, str]:
+    """Return the values that an address gives to a template's parameters, as far as the two begin alike."""
+    values: dict[str, str] = {}
+    for wanted, segment in zip(template.split("/"), address.partition("?")[0].split("/"), strict=False):
+        if (found := PARAMETER.fullmatch(wanted)) and segment:
+            values[found[1]] = segment
+        elif wanted != segment:
+            break
+    return values
+
+
 def folded(address: str, names: Collection[str] = ()) -> str:
     """Return the template behind an address. `names` are texts that are known to name an object."""
     place, _, query = address.partition("?")

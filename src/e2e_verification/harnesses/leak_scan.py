@@ -8,7 +8,7 @@ from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.controls import ControlResult, rest_on
 from e2e_verification.checks.job import Job, JobResult
 from e2e_verification.checks.private.texts import PrivateText, private_texts
-from e2e_verification.checks.private.watch import PrivateWatch
+from e2e_verification.checks.private.watch import PrivateWatch, as_drafted
 from e2e_verification.checks.tasks import PlannedCheck
 from e2e_verification.discovery.leaks.coverage import Coverage, prove_real
 from e2e_verification.discovery.leaks.known_reads import KnownRead
@@ -21,7 +21,7 @@ from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.target import Target
 from e2e_verification.engine.harness import HarnessContext, StepPlan, nothing_checked
 from e2e_verification.evidence.records import CheckRecord
-from e2e_verification.evidence.verdicts import Status
+from e2e_verification.evidence.verdicts import ReasonCode, Status
 from e2e_verification.harnesses.selection import TargetArgs, is_named, step_plan_of, target_of
 from e2e_verification.loading.documents import validate_part
 
@@ -81,7 +81,7 @@ class _LeakScanJob(Job):
         ]
         objects = [SoughtObject([text], dict(text.ids), list(dict.fromkeys(text.ids.values()))) for text in texts]
         coverage = await scan_for(objects, watch, context, reads)
-        leaking = {row.id for row in watch.rows.values() if row.status is Status.FAIL}
+        leaking = {row.id for row in watch.rows.values() if row.reason_code in (ReasonCode.LEAK, ReasonCode.DRAFT)}
         job_result.rows += [
             _row_of(text, seen_at.get(text) or prove_real(text, watch), coverage)
             for text in texts
@@ -98,5 +98,5 @@ def _row_of(text: PrivateText, control: ControlResult, coverage: Coverage) -> Ch
     """Return the row of an entry that was shown to nobody who may not see it."""
     row = CheckRecord.of(text.row_id, Status.PASS, subject=_SUBJECT, title=text.written.title)
     row.source, row.expected, row.observed = str(text.written.source), text.expected, coverage.summary
-    rest_on(row, control, *coverage.controls)
+    rest_on(row, control, *coverage.controls, as_drafted("nobody else sees it") if text.is_a_draft else None)
     return row

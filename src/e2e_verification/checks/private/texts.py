@@ -58,6 +58,10 @@ class PrivateText:
         return read and read.model_copy(update={"role": read.role or self.allow[0]})
 
     @property
+    def is_a_draft(self) -> bool:
+        return isinstance(self.written, Private) and self.written.draft
+
+    @property
     def needs_control(self) -> bool:
         return not self.written.was_written and bool(self.text or self.allow)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from e2e_verification.checks.marker import MARKER_PATTERN
-from e2e_verification.checks.private.answers import Answer, Texts
+from e2e_verification.checks.private.answers import Answer
 from e2e_verification.checks.private.texts import PrivateText, private_texts
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.target import Target
@@ -60,7 +60,8 @@ class PrivateWatch:
     def _note(self, text: PrivateText, role: str, answer: Answer) -> None:
         self.places.setdefault(text, {})[answer.url] = None
         if role not in text.allow:
-            self.report(text, role, answer, Verdict(Status.FAIL, Reason(ReasonCode.LEAK, _SHOWN, what=text.what)))
+            leak = Verdict(Status.FAIL, Reason(ReasonCode.LEAK, _SHOWN, what=text.what))
+            self.report(text, role, answer, as_drafted(f"this role was shown {text.what}") if text.is_a_draft else leak)
         elif text not in self.controls:
             self.controls[text] = Control(request=self._subject_of(answer), role=role)
             if text not in self.own_texts:
@@ -97,6 +98,12 @@ class PrivateWatch:
         pairs = [] if answer.operations else [(name, shown(value)) for name, value in parse_qsl(parts.query)]
         query = f"?{urlencode(pairs, safe='/:,*[]')}" if pairs else ""
         return " ".join([answer.method, parts.path + query, *answer.operations])
+
+
+def as_drafted(seen: str) -> Verdict:
+    """Return the verdict on what was seen of an entry that is still a draft."""
+    wording = "a draft: {seen}; remove `draft: true` if the text is private, and else the entry"
+    return Verdict(Status.REVIEW, Reason(ReasonCode.DRAFT, wording, seen=seen))
 
 
 def is_news(row: CheckRecord, earlier: CheckRecord | None) -> bool:

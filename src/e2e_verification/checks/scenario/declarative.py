@@ -118,7 +118,9 @@ class DeclarativeRunner(MutatingRunner):
     def _goes_on_after(self, task: Task, row: CheckRecord) -> bool:
         part, write = task.check.part_of, self.journal.write_of(task)
         is_settled = not (write and write.in_doubt)
-        is_unharmed = row.reason_code == ReasonCode.LEAK or (task.confirms and row.reason_code == ReasonCode.CONTROL_FAILED)
+        is_unharmed = row.reason_code == ReasonCode.LEAK or (
+            task.confirms and row.reason_code == ReasonCode.CONTROL_FAILED
+        )
         return bool(part and part.goes_on_after_a_leak) and is_settled and is_unharmed
 
     def _blocked(self, task: Task, reason: Reason) -> TaskResult:

@@ -246,11 +246,15 @@ class Crawler:
             )
         return time.monotonic() < self._deadline
 
+    @property
+    def has_addresses(self) -> bool:
+        """Whether there are pages or a described API to try."""
+        return self._described or SurfaceKind.PAGE in self.logins.bases
+
     @contextmanager
-    def leaving_time_to_crawl(self) -> Iterator[None]:
-        """Give the block only half of the time, if there are pages or a described API to try after it."""
-        has_more = self._described or SurfaceKind.PAGE in self.logins.bases
-        kept = self._limits.seconds / 2 if has_more else 0
+    def leaving_time(self, share: float) -> Iterator[None]:
+        """End the block early, so that this share of the time that is left stays for what comes after it."""
+        kept = max(0, self._deadline - time.monotonic()) * share
         self._deadline -= kept
         try:
             yield

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 
 from e2e_verification.discovery.crawl.crawler import Crawler
 from e2e_verification.discovery.crawl.surfaces import Cell, Sample, SharedAnswer, Surface, SurfaceKind
-from e2e_verification.discovery.draft.anomalies import Anomaly, AnomalyDetector, Severity
 from e2e_verification.discovery.draft.proofs import Proofs
 from e2e_verification.discovery.draft.refusals import denied_rule, mark_shared_refusals
+from e2e_verification.discovery.hints.collect import hints_of
+from e2e_verification.discovery.hints.hint import Hint, Severity
 from e2e_verification.documents.models.checks import Denied
 from e2e_verification.documents.values import Json, dump_json
 
@@ -24,7 +25,7 @@ class Draft:
     action: dict[str, Json]  # `path`, `route` or `graphql`, and the keys that go with it.
     cells: dict[str, Cell]  # Of every role.
     proof: str | None
-    anomalies: list[Anomaly]
+    hints: list[Hint]
     known_refusals: Denied  # The profile's.
 
     @property
@@ -46,7 +47,7 @@ class Draft:
     @property
     def remarks(self) -> list[str]:
         undecided = [f"{role} is undecided: {self.cells[role].detail}" for role in self.undecided]
-        return [*(f"SUSPICIOUS: {each.reason}" for each in self.anomalies), *undecided]
+        return [*(f"SUSPICIOUS: {each.reason}" for each in self.hints), *undecided]
 
 
 @dataclass
@@ -54,6 +55,7 @@ class Drafted:
     """The drafted rows, and the addresses left out, by reason."""
 
     drafts: list[Draft] = field(default_factory=list)
+    hints: list[Hint] = field(default_factory=list)
     left_out: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # Ids, by the reason.
 
     @property
@@ -72,23 +74,27 @@ async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> 
 
     mark_shared_refusals(surfaces, may_be_written)
     profile, scrub, drafts = crawler.target.profile, crawler.target.redactor.scrub_values, []
-    anomalies = AnomalyDetector(surfaces, [role.name for role in profile.roles if role.account is None])
+    result.hints = [replace(each, reason=scrub(each.reason)) for each in hints_of(crawler, proofs.may_be_written)]
+    hints_at: defaultdict[int, list[Hint]] = defaultdict(list)  # By the id of a sample.
+    for hint in result.hints:
+        for _, sample in hint.spots if hint.severity is not Severity.PRIVATE_TEXT else ():  # That is about no one row.
+            hints_at[id(sample)].append(hint)
     for surface in wanted:
         decided = [sample for sample in surface.tried if _is_decided(sample, surface)]
         # An answer that came later may have shown a part of an address to be a secret.
         if samples := [sample for sample in decided if _may_be_written(sample, crawler)]:
-            samples.sort(key=lambda each: _dullness(each, anomalies.of(surface, each)))
+            samples.sort(key=lambda each: _dullness(each, hints_at[id(each)]))
             for name, sample in _one_for_each_owner(surface, samples).items():
                 cells = {role: sample.cells.get(role, _SHUT_OUT) for role in crawler.target.roles}
                 by_text = not sample.in_browser and surface.kind is not SurfaceKind.QUERY
                 proof = proofs.suggest(sample, of_an_object=not surface.is_fixed) if by_text else None
-                odd = [replace(each, reason=scrub(each.reason)) for each in anomalies.of(surface, sample)]
+                odd = hints_at[id(sample)]
                 drafts.append(Draft(name, crawler.action(surface, sample), cells, proof, odd, profile.denied))
         elif not decided:
             result.left_out[_why_undecided(surface)].append(surface.id)
     result.drafts, unsteady = await _read_again(drafts, crawler)
     steady, unsteady = await _read_again([replace(each, proof=None) for each in unsteady], crawler)
-    result.drafts = sorted(result.drafts + steady, key=lambda each: (_gravity(each.anomalies), each.id))
+    result.drafts = sorted(result.drafts + steady, key=lambda each: (_gravity(each.hints), each.id))
     if unsteady:
         result.left_out[UNSTEADY] = [each.id for each in unsteady]
     return result
@@ -158,14 +164,14 @@ def _is_decided(sample: Sample, surface: Surface) -> bool:
     return plain_no and surface.kind is not SurfaceKind.PAGE and surface.is_fixed
 
 
-def _dullness(sample: Sample, anomalies: list[Anomaly]) -> tuple[int, int, bool, int]:
+def _dullness(sample: Sample, hints: list[Hint]) -> tuple[int, int, bool, int]:
     # The best sample shows a likely fault, or else tells the most: someone's private object beats a public one.
     through, refused = len(sample.roles("through")), len(sample.kept_out)
-    return min(_gravity(anomalies), Severity.ANONYMOUS), -through - refused, not refused, -min(through, refused)
+    return _gravity(hints), -through - refused, not refused, -min(through, refused)
 
 
-def _gravity(anomalies: list[Anomaly]) -> int:
-    return anomalies[0].severity if anomalies else len(Severity) + 1
+def _gravity(hints: list[Hint]) -> int:
+    return hints[0].severity if hints else len(Severity) + 1
 
 
 def _why_undecided(surface: Surface) -> str:

@@ -6,10 +6,11 @@ from pathlib import Path
 from e2e_verification.discovery.crawl.crawler import Crawler
 from e2e_verification.discovery.draft.rows import Draft, Drafted
 from e2e_verification.documents.models.base import CamelCase
+from e2e_verification.documents.values import as_text
 from e2e_verification.reports.wording import counted, defuse, one_line
 
 _WIDEST = 64
-_NAMED = 3
+_NAMED, _NAMED_IN_A_HINT = 3, 8
 _WORDS = {"through": "yes", "refused": "-"}
 
 
@@ -21,6 +22,16 @@ class RowView(CamelCase):
     cells: dict[str, str]  # through, refused, error or unknown.
     proof: str | None
     suspicious: list[str]
+    open_to_anonymous: bool
+
+
+class HintView(CamelCase):
+    """One hint, as the summary shows it."""
+
+    kind: str
+    reason: str
+    requests: list[str]
+    private: str | None  # The id of the entry that was drafted for it.
 
 
 class DiscoveryView(CamelCase):
@@ -28,6 +39,7 @@ class DiscoveryView(CamelCase):
 
     output: str
     roles: list[str]
+    hints: list[HintView]
     rows: list[RowView]
     known: int
     left_out: dict[str, list[str]]
@@ -38,7 +50,7 @@ class DiscoveryView(CamelCase):
 
     def text(self) -> str:
         """Return the summary as the terminal shows it."""
-        blocks = (self._grid(), self._omissions(), self._ending())
+        blocks = (self._grid(), self._omissions(), self._hints(), self._ending())
         return defuse("\n\n".join(filter(None, ("\n".join(one_line(line, 600) for line in block) for block in blocks))))
 
     def _grid(self) -> Iterator[str]:
@@ -53,7 +65,17 @@ class DiscoveryView(CamelCase):
             for row in rows:
                 cells = "  ".join(f"{_WORDS.get(row.cells[role], '?'):<{max(3, len(role))}}" for role in self.roles)
                 yield f"  {names[row.id]:<{width}}  {cells}".rstrip()
-                yield from (f"    ! {reason}" for reason in row.suspicious)
+
+    def _hints(self) -> Iterator[str]:
+        if self.hints:
+            yield "Hints, the gravest first:"
+        for number, hint in enumerate(self.hints, 1):
+            yield f"{number:>3}. {hint.reason}" + (
+                f" (drafted under `private` as {hint.private})" if hint.private else ""
+            )
+            yield from (f"       {request}" for request in hint.requests[:_NAMED_IN_A_HINT])
+            if more := len(hint.requests[_NAMED_IN_A_HINT:]):
+                yield f"       and {more:,} more (see --json)"
 
     def _omissions(self) -> Iterator[str]:
         for reason, ids in self.left_out.items():
@@ -90,19 +112,30 @@ def _address_of(draft: Draft) -> str:
 def view_of(crawler: Crawler, drafted: Drafted, known: int, output: Path, lines: str, command: str) -> DiscoveryView:
     """Build the redacted summary of a discovery."""
     scrub = crawler.target.redactor.scrub
+    anonymous = {role.name for role in crawler.target.profile.roles if role.account is None}
     rows = [
         RowView(
             id=each.id,
             address=_address_of(each),
             cells={role: cell.outcome for role, cell in each.cells.items()},
             proof=each.proof,
-            suspicious=[anomaly.reason for anomaly in each.anomalies],
+            suspicious=[hint.reason for hint in each.hints],
+            open_to_anonymous=not anonymous.isdisjoint(each.allow),
         )
         for each in drafted.drafts
     ]
     return DiscoveryView(
         output=str(output),
         roles=list(crawler.target.roles),
+        hints=[
+            HintView(
+                kind=hint.severity.name.lower().replace("_", "-"),
+                reason=scrub(hint.reason),
+                requests=[scrub(f"{surface.kind} {sample.address}") for surface, sample in hint.spots],
+                private=as_text(hint.private["id"]) if hint.private else None,
+            )
+            for hint in drafted.hints
+        ],
         rows=rows,
         known=known,
         left_out={scrub(reason): sorted(map(scrub, ids)) for reason, ids in sorted(drafted.left_out.items())},

@@ -13,7 +13,7 @@ from e2e_verification.discovery.crawl.surfaces import Surface, SurfaceKind
 from e2e_verification.discovery.leaks.objects import SoughtObject
 from e2e_verification.discovery.leaks.paging import PAGING
 from e2e_verification.discovery.openapi.spec import Parameter
-from e2e_verification.discovery.templates import PARAMETER, filled, folded, parameters_of
+from e2e_verification.discovery.templates import filled, folded, parameters_of, values_at
 from e2e_verification.drivers.urls import ID_SEGMENT
 
 USUAL_SEARCHES = ("q", "search", "query")
@@ -86,38 +86,38 @@ class LinkChoice:
 
 def addresses_of(sought: SoughtObject, surface: Surface, own_addresses: Iterable[str]) -> list[str]:
     """Return a route with an object's ids in it. `own_addresses` are those at which the object was seen."""
-    template = surface.template.partition("?")[0]
-    if surface.kind is SurfaceKind.QUERY or "#" in template:
+    if (
+        surface.kind is SurfaceKind.QUERY
+        or "#" in surface.template
+        or not parameters_of(surface.template.partition("?")[0])
+    ):
         return []
-    candidates = (filled(template, values) for values in _values_for(sought, surface, template, own_addresses))
-    return list(islice(dict.fromkeys(candidates), _MOST_FOR_A_ROUTE))
+    candidates = (with_values(surface, values) for values in _values_for(sought, surface, own_addresses) if values)
+    return list(islice(dict.fromkeys(filter(None, candidates)), _MOST_FOR_A_ROUTE))
 
 
-def _values_for(
-    sought: SoughtObject, surface: Surface, template: str, own_addresses: Iterable[str]
-) -> Iterator[dict[str, str]]:
-    # A template that was made from links calls each of its parameters `id`.
+def with_values(surface: Surface, given: Mapping[str, str]) -> str:
+    """Return a route with these values, and with usual ones for its other parameters. Empty if one does not fit."""
+    template, described = surface.template.partition("?")[0], _path_parameters(surface)
+    values = _usual_values(surface, template, described) | {name: value for name, value in given.items() if value}
+    fits = all(_takes(described.get(name), values.get(name, "")) for name in parameters_of(template))
+    return filled(template, values) if fits else ""
+
+
+def _path_parameters(surface: Surface) -> dict[str, Parameter]:
+    return {each.name: each for each in surface.parameters if each.place == "path"}
+
+
+def _values_for(sought: SoughtObject, surface: Surface, own_addresses: Iterable[str]) -> Iterator[dict[str, str]]:
+    """Yield values for some of a route's parameters, the likeliest first."""
+    template, described = surface.template.partition("?")[0], _path_parameters(surface)
     names = list(dict.fromkeys(parameters_of(template)))
-    described = {each.name: each for each in surface.parameters if each.place == "path"}
-    named = {name: value for name in names if (value := _named(sought, name, template))}
-    starts = [named, *(_values_at(template, address) for address in own_addresses)]
-    starts = [each for each in starts if each is named or sought.is_named_by("/".join(each.values()))]
-    starts += [named | {name: _quoted(each)} for each in sought.ids for name in reversed(names)]
-    starts += (
-        [
-            {name: _quoted(value_in(holder, name, numeric=is_number(name, described))) for name in names}
-            for holder in sought.holders
-            if len(names) > 1 or not is_number(names[0], described)
-            if names
-        ]
-        if names
-        else []
-    )
-    usual = _usual_values(surface, template, described)
-    for start in filter(None, starts):
-        values = usual | {name: value for name, value in start.items() if value}
-        if all(_takes(described.get(name), values.get(name, "")) for name in names):
-            yield values
+    yield (named := {name: value for name in names if (value := _named(sought, name, template))})
+    alike = (values_at(template, address) for address in own_addresses)
+    yield from (values for values in alike if sought.is_named_by("/".join(values.values())))
+    for holder in sought.holders if names[1:] or not is_number(names[0], described) else ():
+        yield {name: _quoted(value_in(holder, name, numeric=is_number(name, described))) for name in names}
+    yield from (named | {name: _quoted(each)} for each in sought.ids for name in reversed(names))
 
 
 def _named(sought: SoughtObject, name: str, template: str) -> str:
@@ -128,23 +128,12 @@ def _named(sought: SoughtObject, name: str, template: str) -> str:
     return next((_quoted(plain[key]) for key in keys if key in plain), "")
 
 
-def _values_at(template: str, address: str) -> dict[str, str]:
-    """Return the values that an address gives to a template's parameters, as far as the two begin alike."""
-    values: dict[str, str] = {}
-    for wanted, segment in zip(template.split("/"), address.partition("?")[0].split("/"), strict=False):
-        if (found := PARAMETER.fullmatch(wanted)) and segment:
-            values[found[1]] = segment
-        elif wanted != segment:
-            break
-    return values
-
-
 def _usual_values(surface: Surface, template: str, described: Mapping[str, Parameter]) -> dict[str, str]:
     """Return values for those parameters that do not name the object."""
     values = {name: "1" for name in parameters_of(template) if is_number(name, described)}
     values |= {name: _quoted(each.examples[0]) for name, each in described.items() if each.examples}
     reached = (each.address for each in surface.tried if each.roles("through") and "${" not in each.address)
-    return values | _values_at(template, next(reached, ""))
+    return values | values_at(template, next(reached, ""))
 
 
 def _takes(parameter: Parameter | None, value: str) -> bool:

@@ -1,6 +1,5 @@
 """What a scan has searched, what it has not, and whether its finding nothing proves anything."""
 
-from e2e_verification.discovery.templates import shape_of
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from e2e_verification.checks.private.watch import PrivateWatch
 from e2e_verification.discovery.crawl.crawler import Crawler
 from e2e_verification.discovery.crawl.prober import NOT_READ_ONLY
 from e2e_verification.discovery.crawl.surfaces import Sample, Surface, SurfaceKind
+from e2e_verification.discovery.templates import shape_of
 from e2e_verification.documents.values import Json
 from e2e_verification.reports.wording import counted
 

@@ -17,11 +17,6 @@ class ObjectAccess:
     refused: dict[str, Spot] = field(default_factory=dict)  # By address.
     given: dict[str, Spot] = field(default_factory=dict)
 
-    @property
-    def is_uneven(self) -> bool:
-        """Whether the role is kept from the object on the whole, and still gets some of its addresses."""
-        return 0 < len(self.given) <= len(self.refused)
-
 
 def start_of_object(address: str, ids: Iterable[str]) -> str:
     """Return an address as far as the first of these ids, if it has one: `/pages/7` for `/pages/7/history/`."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from e2e_verification.documents.models.action_kinds import Sought
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import Fault, Located, Model
-from e2e_verification.documents.models.fields import Positive, Text, Texts, missing_file
+from e2e_verification.documents.models.fields import Flag, Positive, Text, Texts, missing_file
 
 PRIVATE_ROW = "private/"  # Before an entry's id, the id of its rows.
 
@@ -17,6 +17,8 @@ class Private(Sought):
     """The name in reports and in `known`, after `private/`."""
     seen_at: Action | None = None
     """A read at which an allowed role sees it. That shows that the text is real."""
+    draft: Flag = False
+    """It was learned, not decided: each of its hits, and its PASS, is a REVIEW."""
 
     def faults(self) -> Iterator[Fault]:
         yield from super().faults()

@@ -2,31 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from enum import IntEnum, auto
+from typing import NamedTuple
 
 from e2e_verification.discovery.crawl.links import texts_in
 from e2e_verification.discovery.crawl.parameters import items_in, json_of
 from e2e_verification.discovery.crawl.surfaces import Sample, Surface, SurfaceKind
+from e2e_verification.discovery.hints.hint import Severity, listed
 from e2e_verification.discovery.templates import noun_of, shape_of
 
 _TELLING_TEXTS = 8
 
 
-class Severity(IntEnum):
-    """The gravest first."""
-
-    LEAKY_REFUSAL = auto()
-    FOREIGN_OBJECT = auto()
-    API_OPEN = auto()
-    NOT_OFFERED = auto()
-    BELOW_A_CLOSED_PAGE = auto()
-    ANONYMOUS = auto()
-    DECLARED_PUBLIC = auto()
-
-
-@dataclass(frozen=True, order=True, slots=True)
-class Anomaly:
+class Anomaly(NamedTuple):
     """An observed access that looks like a fault, and why."""
 
     severity: Severity
@@ -47,10 +34,8 @@ class AnomalyDetector:
 
     def of(self, surface: Surface, sample: Sample) -> list[Anomaly]:
         """Return the anomalies of one sample."""
-        if strangers := [role for role in sample.roles("through") if role in self._anonymous]:
-            if surface.public:
-                return [Anomaly(Severity.DECLARED_PUBLIC, f"open to {_and(strangers)}, as the OpenAPI document says")]
-            return [Anomaly(Severity.ANONYMOUS, f"open to {_and(strangers)}")]
+        if any(role in self._anonymous for role in sample.roles("through")):  # Its row shows that it is public.
+            return []
         rules = (self._uninvited, self._behind, self._below)
         return sorted([*_leaky_refusals(sample), *(each for rule in rules for each in rule(surface, sample))])
 
@@ -62,18 +47,18 @@ class AnomalyDetector:
         for page in self._pages:
             closed = page.tried[0].roles("refused") if shape_of(page.template) == above and _ever_through(page) else []
             if roles := [role for role in sample.roles("through") if role in closed]:
-                reason = f"open to {_and(roles)}, though the page above it, {page.template}, is closed"
+                reason = f"open to {listed(roles)}, though the page above it, {page.template}, is closed"
                 yield Anomaly(Severity.BELOW_A_CLOSED_PAGE, reason)
 
     def _uninvited(self, surface: Surface, sample: Sample) -> Iterator[Anomaly]:
         roles, shown = (
             self._not_shown(surface, sample),
-            _and([role for role in sample.cells if role in sample.shown_to]),
+            listed([role for role in sample.cells if role in sample.shown_to]),
         )
         if roles and surface.is_fixed:
-            yield Anomaly(Severity.NOT_OFFERED, f"open to {_and(roles)}, though it is linked only for {shown}")
+            yield Anomaly(Severity.NOT_OFFERED, f"open to {listed(roles)}, though it is linked only for {shown}")
         elif roles:
-            reason = f"the same private object is open to {_and(roles)}, though it is listed only for {shown}"
+            reason = f"the same private object is open to {listed(roles)}, though it is listed only for {shown}"
             yield Anomaly(Severity.FOREIGN_OBJECT, reason)
 
     def _not_shown(self, surface: Surface, sample: Sample) -> list[str]:
@@ -98,7 +83,7 @@ class AnomalyDetector:
         answers = {cell.text for role, cell in cells.items() if role in insiders and items_in(json_of(cell)) != []}
         if roles := [role for role, cell in cells.items() if role in tried - insiders and cell.text in answers]:
             yield Anomaly(
-                Severity.API_OPEN, f"open to {_and(roles)}, though its page {pages[0].template} is not meant for them"
+                Severity.API_OPEN, f"open to {listed(roles)}, though its page {pages[0].template} is not meant for them"
             )
 
     def _pages_of(self, api: Surface) -> list[Surface]:
@@ -121,12 +106,8 @@ def _leaky_refusals(sample: Sample) -> Iterator[Anomaly]:
         or (cell.redirect and not sample.in_browser and len(texts & texts_in(cell.text)) >= _TELLING_TEXTS)
     ]
     if roles:
-        yield Anomaly(Severity.LEAKY_REFUSAL, f"the refusal of {_and(roles)} still holds the content in its body")
+        yield Anomaly(Severity.LEAKY_REFUSAL, f"the refusal of {listed(roles)} still holds the content in its body")
 
 
 def _ever_through(surface: Surface) -> set[str]:
     return {role for sample in surface.tried for role in sample.roles("through")}
-
-
-def _and(names: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

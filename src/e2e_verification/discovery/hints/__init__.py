@@ -1,0 +1,1 @@
+"""What `discover` points a reviewer to, with nothing declared: likely leaks, ranked and grouped by object."""

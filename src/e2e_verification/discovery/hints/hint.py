@@ -1,0 +1,35 @@
+"""A hint: something that the crawl saw, and that is likely not intended. It is never a verdict."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum, auto
+
+from e2e_verification.discovery.crawl.crawler import Spot
+from e2e_verification.documents.values import Json
+
+
+class Severity(IntEnum):
+    """The gravest first."""
+
+    STORED_SECRET = auto()
+    UNEVEN_OBJECT = auto()
+    LEAKY_REFUSAL = auto()
+    FOREIGN_OBJECT = auto()
+    API_OPEN = auto()
+    NOT_OFFERED = auto()
+    BELOW_A_CLOSED_PAGE = auto()
+    PRIVATE_TEXT = auto()
+
+
+@dataclass(frozen=True)
+class Hint:
+    """One finding about one object, with the addresses that show it."""
+
+    severity: Severity
+    reason: str
+    spots: list[Spot]
+    private: dict[str, Json] = field(default_factory=dict)  # The entry to draft for it, if it has one.
+
+
+def listed(names: list[str]) -> str:
+    """Return names as a sentence has them: `a, b and c`."""
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
