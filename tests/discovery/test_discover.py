@@ -248,17 +248,16 @@ def test_a_listed_name_folds_with_a_file_type_too(site):
     assert [name for name in site.found()["rows"] if "rss" in name] == ["PAGE /{name}.rss"]
 
 
-def test_a_page_below_a_closed_one_and_what_is_open_to_anyone_are_suspicious(site):
+def test_a_page_below_a_closed_one_is_suspicious_and_one_that_is_open_to_anyone_is_not(site):
     site.only("GET /", MEMBERS, page("/customers/", "/customers/export/", "/status"))
     site.only("GET /customers/", "boss", page())
     site.only("GET /customers/export/", "boss alice", page())
     site.server.on("GET /status", page())
 
-    suspicious = [(name, row["suspicious"]) for name, row in site.found()["rows"].items()][:2]
+    suspicious = [(name, row["suspicious"]) for name, row in site.found()["rows"].items() if row["suspicious"]]
 
     assert suspicious == [
         ("PAGE /customers/export/", ["open to alice, though the page above it, /customers/, is closed"]),
-        ("PAGE /status", ["open to anonymous"]),
     ]
 
 

@@ -91,6 +91,7 @@ async def _in_tab(action: Action, context: ActionContext, tab: Tab, url: str | N
         context.permit,
         [intercept_of(mock, context.scope) for mock in action.mock],
         keep_bodies=has_proof or context.private is not None or _reads_bodies(action.expect),
+        keeps_streams=context.private is not None,
         takes_download=action.expect.file is not None,
         retries_when_busy=not (error_ux or expected_busy_statuses(statuses, context.scope)),
         dialog_answers=dialog_answers([*action.do, *(error_ux.recover if error_ux else ())]),

@@ -100,7 +100,7 @@ async def audit_case(job: AuditCase, context: StepContext, watch: PrivateWatch |
     while True:
         await prove_login(user, session)
         visit = Visit(intercepts=intercepts_of(job.scene.fixture, user.scope))  # Its permit is for reads only.
-        visit.keep_bodies = watch is not None
+        visit.keep_bodies = visit.keeps_streams = watch is not None
         async with session.fresh_tab(visit, job.size, user.may_read) as tab:
             generation, run = session.generation, CaseRun(job, context, tab, visit)
             await run.arrive()

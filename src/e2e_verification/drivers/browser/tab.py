@@ -128,6 +128,7 @@ class Tab:
             await self._go_blank()
         if watch_for:
             self._early_scripts.append(await self._run_early(call("watch", [watch_for, TEXT_SEEN])))
+        if watch_for or visit.keeps_streams:
             await self.traffic.keep_streams()
         restorers = await self._restore_storage()
         try:

@@ -173,6 +173,7 @@ class Visit:
     retries_when_busy: bool = True  # A read that finds the target busy is tried again.
     is_login: Callable[[Outgoing, str], bool] | None = None  # Given also the origin that submitted it as a form.
     denied: Denied | None = None  # In place of the profile's.
+    keeps_streams: bool = False  # What comes on event streams is kept too, beside the bodies.
     dialog_answers: list[str] = field(default_factory=list)  # Used up in order; any further dialog is dismissed.
 
     exchanges: list[Exchange] = field(default_factory=list)
