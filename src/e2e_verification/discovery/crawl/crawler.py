@@ -20,12 +20,13 @@ from e2e_verification.discovery.crawl.prober import Prober
 from e2e_verification.discovery.crawl.surfaces import Catalogue, Cell, Offer, Sample, Surface, SurfaceKind, varied
 from e2e_verification.discovery.crawl.url_scope import UrlScope
 from e2e_verification.discovery.openapi.spec import Parameter, Spec
-from e2e_verification.discovery.templates import PARAMETER, filled, object_of
+from e2e_verification.discovery.templates import PARAMETER, filled, folded, object_of
 from e2e_verification.documents.values import Json
 from e2e_verification.drivers.acting_addresses import is_action
 from e2e_verification.drivers.browser.visit import Exchange
 from e2e_verification.drivers.errors import CHECK_ERRORS
 from e2e_verification.drivers.urls import join
+from e2e_verification.drivers.views import read_markup
 
 if TYPE_CHECKING:
     from e2e_verification.discovery.crawl.browser import Rendered, Walk
@@ -316,6 +317,7 @@ class Crawler:
         if cell is None or "html" not in cell.media_type or "<script" not in cell.text.lower():
             return ""
         is_shared = self._documents.setdefault(cell.text, surface.template) != surface.template
+        is_shared = is_shared and read_markup(cell.text)[1].is_empty  # Two routes may share a message, too.
         return cell.text if not sample.roles("through") or is_shared or is_shell(cell.text) else ""
 
     def _read(self, surface: Surface, sample: Sample) -> None:
@@ -363,8 +365,11 @@ class Crawler:
         for link, roles in shown.items():
             if whole and own_pages.match(link.url):  # An object's pages link to each other, for an intruder too.
                 roles = roles - (sample.passed_over - sample.shown_to)
-            itself = link.url.partition("?")[0] == page
-            self.follow(link, Offer() if itself else Offer(shown_to=roles, passed_over=set(links)))
+            offer = Offer(shown_to=roles, passed_over=set(links))
+            if folded(path := urlsplit(link.url).path, self.catalogue.names) == path:  # No list's paging explains that.
+                offer.withheld_from = offer.passed_over - roles
+            # A list has a search form only if there is something to search.
+            self.follow(link, Offer() if link.is_a_search or link.url.partition("?")[0] == page else offer)
 
     def follow(self, link: Link, offer: Offer, likely: SurfaceKind = SurfaceKind.PAGE) -> Surface | None:
         """Add a link to what is crawled, unless it leads outside or may act, and return its surface."""

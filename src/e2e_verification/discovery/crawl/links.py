@@ -38,6 +38,7 @@ class Link:
     url: str
     label: str = ""
     acts: bool = False
+    is_a_search: bool = False  # It is a form's address, with the fields to type in left empty.
 
 
 def links_in_page(html: str, url: str) -> list[Link]:
@@ -68,7 +69,7 @@ def _search_of(form: Tag, start: str, url: str) -> Link | None:
     button = form.select_one("button, [type=submit i]")
     label = (button.get_text(" ", strip=True) or str(button.get("value") or "")) if button else ""
     is_a_search = len(names) == 1 or any(map(SEARCH_PARAMETER.fullmatch, names))
-    return Link(f"{re.split('[?#]', place)[0]}?{query}", label, _acts(form)) if is_a_search else None
+    return Link(f"{re.split('[?#]', place)[0]}?{query}", label, _acts(form), True) if is_a_search else None
 
 
 def _embedded_links(html: str, start: str) -> Iterator[Link]:

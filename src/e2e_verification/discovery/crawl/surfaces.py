@@ -174,6 +174,13 @@ class Catalogue:
     def __iter__(self) -> Iterator[Surface]:
         return iter(list(self._surfaces.values()))
 
+    @property
+    def never_requested(self) -> list[str]:
+        """What was left alone, but for an address that another link, with a harmless label, has led to."""
+        tried = {shape_of(surface.id) for surface in self if surface.tried}
+        by_shape = {shape_of(each): each for each in sorted(self.left_alone)}
+        return [each for shape, each in by_shape.items() if shape not in tried]
+
     def declare(self, kind: SurfaceKind, template: str) -> Surface:
         """Add a template that a description or the operator names, and return its surface."""
         self._declared[kind].add(template)

@@ -139,7 +139,7 @@ def view_of(crawler: Crawler, drafted: Drafted, known: int, output: Path, lines:
         rows=rows,
         known=known,
         left_out={scrub(reason): sorted(map(scrub, ids)) for reason, ids in sorted(drafted.left_out.items())},
-        left_alone=sorted(map(scrub, crawler.catalogue.left_alone)),
+        left_alone=sorted(map(scrub, crawler.catalogue.never_requested)),
         notes=list(map(scrub, crawler.notes)),
         add_to_profile=lines,
         next_commands=[command],

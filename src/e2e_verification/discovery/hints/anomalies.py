@@ -1,5 +1,6 @@
 """What in the observed access is likely not intended. These are hints for a reviewer, never verdicts."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from e2e_verification.discovery.hints.hint import Severity, listed
 from e2e_verification.discovery.templates import noun_of, shape_of
 
 _TELLING_TEXTS = 8
+_EXPORT = re.compile("export|download|print|dump|csv|xlsx?|pdf|json", re.IGNORECASE)
 
 
 class Anomaly(NamedTuple):
@@ -46,7 +48,7 @@ class AnomalyDetector:
         above = shape_of(surface.template).rpartition("/")[0]
         for page in self._pages:
             closed = page.tried[0].roles("refused") if shape_of(page.template) == above and _ever_through(page) else []
-            if roles := [role for role in sample.roles("through") if role in closed]:
+            if roles := [it for it in sample.roles("through") if it in closed and _has_its_data(sample, it, page)]:
                 reason = f"open to {listed(roles)}, though the page above it, {page.template}, is closed"
                 yield Anomaly(Severity.BELOW_A_CLOSED_PAGE, reason)
 
@@ -92,6 +94,12 @@ class AnomalyDetector:
         if twins or loading or not api.is_fixed:
             return twins + loading
         return [page for page in self._pages if page.is_fixed and noun_of(page.template) == noun_of(api.template) != ""]
+
+
+def _has_its_data(sample: Sample, role: str, page: Surface) -> bool:
+    """Say whether a role's answer may hold what a closed page shows. A form or a chooser below it is its own thing."""
+    cell = sample.cells[role]
+    return "html" not in cell.media_type or bool(_EXPORT.search(sample.address.removeprefix(page.template)))
 
 
 def _leaky_refusals(sample: Sample) -> Iterator[Anomaly]:

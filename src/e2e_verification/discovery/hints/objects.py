@@ -74,7 +74,8 @@ async def try_addresses_of_objects(crawler: Crawler) -> None:
     wanted: dict[Place, Collection[str]] = {}
     for family in families_of(crawler):
         real = (each for each in family.objects.values() if each.shown_to or _was_reached(each))
-        ranked = sorted(real, key=lambda each: not each.lacking & members)
+        # An object that one member has and another lacks tells most.
+        ranked = sorted(real, key=lambda each: (not each.lacking & members, len(each.lacking & members)))
         if len(family.surfaces) < 2 or not (ranked and ranked[0].lacking & members):
             continue
         drawn_by_server = (each for each in family.surfaces if not any(it.in_browser for it in each.samples.values()))
@@ -97,7 +98,7 @@ def uneven_objects(families: list[Family], anonymous: Collection[str]) -> Iterat
         first: dict[str, Spot] = {}  # By route. One fault shows in every object alike.
         roles: dict[str, None] = {}
         refusals: list[str] = []
-        for known in family.objects.values():
+        for known in sorted(family.objects.values(), key=lambda each: len(each.lacking)):
             by_role = compare(known.spots)
             if any(by_role[role].given for role in anonymous):  # It is public.
                 continue

@@ -159,20 +159,25 @@ class QueryParameters:
             samples = sorted(surface.tried, key=lambda each: not each.roles("through"))[:1]
             for parameter in (each for each in surface.parameters if each.place == "query" and samples):
                 self._note((surface.kind, samples[0].address), parameter.name, is_numeric=parameter.numeric)
-        for kind, address in crawler.met:
+        for (kind, address), link in crawler.met.items():
             for name, value in (
                 parse_qsl(address.partition("?")[2], keep_blank_values=True) if "#" not in address else ()
             ):
                 place = kind, without_display_parameters(address)
-                self._note(place, name, is_numeric=bool(ID_SEGMENT.fullmatch(value[:200])), is_empty=not value)
+                self._note(
+                    place,
+                    name,
+                    is_numeric=bool(ID_SEGMENT.fullmatch(value[:200])),
+                    is_typed=link.is_a_search and not value,
+                )
 
-    def _note(self, place: Place, name: str, *, is_numeric: bool, is_empty: bool = False) -> None:
+    def _note(self, place: Place, name: str, *, is_numeric: bool, is_typed: bool = False) -> None:
         kind, address = place
         path, _, query = address.partition("?")
         address = with_query(path, (pair for pair in parse_qsl(query) if pair[0] != name))
         shape = f"{folded(path)}?{sorted(dict(parse_qsl(address.partition('?')[2])))}"
         place = self._first_of_shape.setdefault((kind, shape), (kind, address))
-        if SEARCH_PARAMETER.fullmatch(name) or (is_empty and not is_an_id(name)):
+        if SEARCH_PARAMETER.fullmatch(name) or (is_typed and not is_an_id(name)):
             self.for_searches.setdefault(place, set()).add(name)
         elif (is_numeric or is_an_id(name)) and not PAGING.fullmatch(name):
             self.for_ids.setdefault(place, set()).add(name)

@@ -10,7 +10,6 @@ from e2e_verification.checks.private.watch import PrivateWatch
 from e2e_verification.discovery.crawl.crawler import Crawler
 from e2e_verification.discovery.crawl.prober import NOT_READ_ONLY
 from e2e_verification.discovery.crawl.surfaces import Sample, Surface, SurfaceKind
-from e2e_verification.discovery.templates import shape_of
 from e2e_verification.documents.values import Json
 from e2e_verification.reports.wording import counted
 
@@ -69,9 +68,7 @@ def coverage_of(
             missed[why][surface.id] = None
     for route, why in watch.unreadable.items():
         missed[why][route] = None
-    searched = {shape_of(surface.id) for surface in crawler.catalogue if surface.tried}
-    left_alone = {shape_of(each): each for each in sorted(crawler.catalogue.left_alone)}
-    missed[_LEFT_ALONE] = dict.fromkeys(each for shape, each in left_alone.items() if shape not in searched)
+    missed[_LEFT_ALONE] = dict.fromkeys(crawler.catalogue.never_requested)
     missed["the list goes on past `defaults.leak_scan.max_list_pages`"] = dict.fromkeys(long_lists)
     answered = sum(any(not cell.no_answer for cell in sample.cells.values()) for _, sample in tried)
     controls = [*crawler.prober.session_proofs.values(), *_doubts(crawler, [*failures])]

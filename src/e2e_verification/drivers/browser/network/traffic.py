@@ -87,6 +87,8 @@ class TabTraffic:
             self._stream_urls = {}
             self.cdp.on("Network.responseReceived", self._on_stream)
             self.cdp.on("Network.dataReceived", lambda event: self._on_piece(event["requestId"], event.get("data")))
+            # A stream that has ended by the time it is asked for has nothing buffered.
+            self.cdp.on("Network.eventSourceMessageReceived", self._on_event)
             await self.cdp.send("Network.enable")
 
     async def _on_stream(self, event: dict[str, Any]) -> None:
@@ -95,6 +97,10 @@ class TabTraffic:
             with suppress(Error):  # The page has gone.
                 earlier = await self.cdp.send("Network.streamResourceContent", {"requestId": request})
                 self._on_piece(request, earlier["bufferedData"])
+
+    def _on_event(self, event: dict[str, Any]) -> None:
+        if self._stream_urls and (url := self._stream_urls.get(event["requestId"])):
+            self._keep(f"{url}#events", event["data"] + "\n")
 
     def _on_piece(self, request: str, encoded: str | None) -> None:
         if encoded and self._stream_urls and request in self._stream_urls:
