@@ -44,7 +44,7 @@ api_probes:
   - id: no-passwords
     role: admin
     path: /admin/users
-    expect: {json: {$.items: {length: 4, each: {$.password: {exists: false}}}}}
+    expect: {json: {$.items: {length: 5, each: {$.password: {exists: false}}}}}
 
   - id: export-csv
     title: A customer's export holds their own orders, and nothing that a spreadsheet would run

@@ -257,7 +257,7 @@ def test_openapi_lists_exactly_the_operations_served(open_shop, client_for):
     paths = client_for(open_shop()).get("/api/openapi.json").json()["paths"]
     described = {(method.upper(), f"/api{path}") for path in paths for method in paths[path] if method != "parameters"}
     served = {
-        (method, re.sub(r"<int:(\w+)>", r"{\1}", rule.rule))
+        (method, re.sub(r"<(?:int:)?(\w+)>", r"{\1}", rule.rule))
         for rule in create_app(None).url_map.iter_rules()
         for method in rule.methods - {"HEAD", "OPTIONS"}
         if rule.rule.startswith("/api/") and rule.rule != "/api/graphql"

@@ -35,7 +35,8 @@ ADMIN = ShopAccount("admin", ShopRole.ADMIN, "Sample Administrator", "sample-adm
 CLERK = ShopAccount("clerk", ShopRole.CLERK, "Sample Clerk", "sample-clerk-pass-2")
 ALICE = ShopAccount("alice", ShopRole.CUSTOMER, "Alice Sample", "sample-alice-pass-3")
 BOB = ShopAccount("bob", ShopRole.CUSTOMER, "Bob Sample", "sample-bob-pass-4")
-ACCOUNTS = (ADMIN, CLERK, ALICE, BOB)
+CAROL = ShopAccount("carol", ShopRole.CUSTOMER, "Carol Sample", "sample-carol-pass-5")
+ACCOUNTS = (ADMIN, CLERK, ALICE, BOB, CAROL)
 
 WEBHOOK_SECRET = "whsec_c2FtcGxlLXNob3Atd2ViaG9vay1rZXkh"  # base64 of "sample-shop-webhook-key!"
 
@@ -45,7 +46,7 @@ def accounts_for(environ: Mapping[str, str]) -> tuple[ShopAccount, ...]:
     login, password = environ.get("E2E_ADMIN_ID"), environ.get("E2E_ADMIN_PASSWORD")
     if not (login and password):
         return ACCOUNTS
-    others = (CLERK, ALICE, BOB)
+    others = ACCOUNTS[1:]
     if login in {account.login for account in others}:
         raise ValueError(f"E2E_ADMIN_ID is {login!r}, another account of the sample shop; choose a different name")
     return (replace(ADMIN, login=login, password=password), *others)

@@ -17,7 +17,7 @@ from e2e_verification.demo.auth import require, user
 from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.state import broken, shop
 from e2e_verification.demo.stock import PRICES_IN_CENTS
-from e2e_verification.demo.store import Customer, Status
+from e2e_verification.demo.store import Customer, Order, Status
 
 routes = Blueprint("api", __name__)
 
@@ -44,6 +44,8 @@ class NewOrder(_Body):
     item: str = "Tea towel"
     quantity: Quantity = 1
     note: Text = ""
+    address: Text = ""
+    share_with: str | None = None
 
     @field_validator("item")
     @classmethod
@@ -51,6 +53,13 @@ class NewOrder(_Body):
         if item not in PRICES_IN_CENTS:
             raise PydanticCustomError("not_sold", "The shop does not sell this")
         return item
+
+    @field_validator("share_with")
+    @classmethod
+    def _has_an_account(cls, login: str | None) -> str | None:
+        if login is not None and login not in shop().accounts:
+            raise PydanticCustomError("no_account", "There is no such account")
+        return login
 
 
 class OrderChange(_Body):
@@ -147,7 +156,9 @@ def search() -> ResponseReturnValue:
 def create_order() -> ResponseReturnValue:
     """Create an order for the user."""
     owner, new = user().login, _body(NewOrder)
-    order = shop().store.add_order(owner, new.item, new.quantity, new.note)
+    order = shop().store.add_order(owner, new.item, new.quantity, new.note, address=new.address)
+    if new.share_with:
+        shop().store.share(order.id, new.share_with)
     if broken(SeededFault.WRITE_NOT_STORED):
         shop().store.delete_order(order.id)
     return jsonify(order), 201, {"Location": url_for(".get_order", order_id=order.id)}
@@ -155,15 +166,43 @@ def create_order() -> ResponseReturnValue:
 
 @routes.get("/orders/<int:order_id>")
 def get_order(order_id: int) -> ResponseReturnValue:
-    """Return one order."""
+    """Return one order, also to a customer with whom it is shared."""
+    shared = {each.id: each for each in shop().store.shared_orders(user().login) if each.owner != user().login}
+    if order_id in shared and not user().is_staff:
+        return _without_address(shared[order_id])
     return jsonify(auth.visible_order(order_id))
+
+
+def _without_address(order: Order) -> dict[str, object]:
+    # Whoever follows another's order is not told where they live.
+    return order.model_dump(exclude={"address"})
+
+
+@routes.get("/shared-orders")
+def list_shared_orders() -> ResponseReturnValue:
+    """List the orders that others share with the user."""
+    orders = shop().store.shared_orders(user().login, ended_too=broken(SeededFault.LEAK_AFTER_REVOKE))
+    return {"items": orders if broken(SeededFault.LEAK_EXTRA_FIELD) else [*map(_without_address, orders)]}
+
+
+@routes.delete("/orders/<int:order_id>/shares/<login>")
+def end_share(order_id: int, login: str) -> ResponseReturnValue:
+    """Stop sharing an order with a customer."""
+    shop().store.end_share(auth.visible_order(order_id).id, login)
+    return "", 204
+
+
+@routes.get("/activity")
+def activity() -> ResponseReturnValue:
+    """List what has happened lately to the orders that the user may see."""
+    return {"items": shop().store.activity(owner=auth.only_owner(unless=SeededFault.LEAK_ACTIVITY))}
 
 
 @routes.patch("/orders/<int:order_id>")
 def change_order(order_id: int) -> ResponseReturnValue:
     """Change an order. Only staff may change its status."""
     order, change = auth.visible_order(order_id), _body(OrderChange)
-    require(allowed=change.status is None or user().is_staff)
+    require(allowed=change.status is None or user().is_staff or broken(SeededFault.EXTRA_FIELD_STORED))
     changed = order.model_copy(update=change.model_dump(exclude_none=True))
     shop().store.save_order(changed)
     return jsonify(changed)

@@ -66,20 +66,25 @@ def listed_accounts() -> list[ShopAccount]:
     return list(shop().accounts.values())
 
 
-def visible_orders(containing: str = "") -> list[Order]:
+def only_owner(*, unless: SeededFault | None = None) -> str | None:
+    """Return whose orders the user is limited to. Staff have no limit, and with the fault `unless` nobody has."""
+    return None if user().is_staff or (unless and broken(unless)) else user().login
+
+
+def visible_orders(containing: str = "", *, leak: SeededFault | None = None) -> list[Order]:
     """Return the orders that the user may see: all for staff, their own for customers."""
     return shop().store.orders(
-        owner=None if user().is_staff else user().login,
+        owner=only_owner(unless=leak),
         containing="" if broken(SeededFault.SEARCH_IGNORES_FILTER) else containing,
     )
 
 
-def visible_order(order_id: int) -> Order:
+def visible_order(order_id: int, *, leak: SeededFault | None = None) -> Order:
     """Return an order that the user may see.
 
     Another customer's is answered like a missing one, to give nothing away.
     """
-    sees_all = user().is_staff or (broken(SeededFault.FOREIGN_ORDER) and request.method in SAFE_METHODS)
+    sees_all = only_owner(unless=leak) is None or (broken(SeededFault.FOREIGN_ORDER) and request.method in SAFE_METHODS)
     order = shop().store.order(order_id)
     if order is None or not (sees_all or order.owner == user().login):
         abort(404, "There is no such order.")

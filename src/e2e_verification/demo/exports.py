@@ -37,10 +37,10 @@ def orders_json() -> ResponseReturnValue:
 @routes.get("/orders.zip")
 def orders_zip() -> ResponseReturnValue:
     """Export the orders as a ZIP archive."""
-    rows, content = _order_rows(), io.BytesIO()
+    content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("orders.csv", _csv(_order_columns(), rows))
-        archive.writestr("orders.json", json.dumps(rows))
+        archive.writestr("orders.csv", _csv(_order_columns(), _order_rows()))
+        archive.writestr("orders.json", json.dumps(_order_rows(leak=SeededFault.LEAK_EXPORT)))
     return _download("orders.zip", "application/zip", content.getvalue())
 
 
@@ -56,8 +56,8 @@ def _order_columns() -> list[str]:
     return [name for name in ORDER_COLUMNS if not (name == "total" and broken(SeededFault.EXPORT_MISSING_COLUMN))]
 
 
-def _order_rows() -> list[dict[str, object]]:
-    orders = auth.visible_orders()
+def _order_rows(*, leak: SeededFault | None = None) -> list[dict[str, object]]:
+    orders = auth.visible_orders(leak=leak)
     if broken(SeededFault.EXPORT_FOREIGN_ROWS):
         orders = shop().store.orders()
     return [{name: getattr(order, name) for name in _order_columns()} for order in orders]

@@ -69,6 +69,8 @@ paths:
                 item: {type: string, default: Tea towel}
                 quantity: {type: integer, minimum: 1, maximum: 99, default: 1}
                 note: {type: string, maxLength: 200}
+                address: {type: string, maxLength: 200}
+                share_with: {type: string, description: The login of a customer who may follow the order}
             example: {item: Oak tray, quantity: 2, note: Gift wrap}
       responses: {"201": {$ref: "#/components/responses/Order"}, "422": {description: Invalid fields}}
   /search:
@@ -86,7 +88,7 @@ paths:
     parameters: [{$ref: "#/components/parameters/OrderId"}]
     get:
       operationId: getOrder
-      summary: One order, for its owner and staff
+      summary: One order, for its owner and staff; a customer with whom it is shared gets no address
       responses: {"200": {$ref: "#/components/responses/Order"}, "404": {description: Missing or someone else's}}
     patch:
       operationId: changeOrder
@@ -104,6 +106,21 @@ paths:
             example: {quantity: 3}
       responses: {"200": {$ref: "#/components/responses/Order"}}
     delete: {operationId: deleteOrder, summary: Delete an order (admin), responses: {"204": {description: Deleted}}}
+  /orders/{order_id}/shares/{login}:
+    parameters:
+      - {$ref: "#/components/parameters/OrderId"}
+      - {name: login, in: path, required: true, schema: {type: string}, example: carol}
+    delete: {operationId: endShare, summary: Stop sharing an order, responses: {"204": {description: Not shared}}}
+  /shared-orders:
+    get:
+      operationId: listSharedOrders
+      summary: The orders that others share with the user, without their addresses
+      responses: {"200": {description: A list}}
+  /activity:
+    get:
+      operationId: listActivity
+      summary: What has happened lately to a customer's own orders, or to all of them for staff
+      responses: {"200": {description: A list}}
   /orders/{order_id}/notify:
     parameters: [{$ref: "#/components/parameters/OrderId"}]
     post:
@@ -198,5 +215,6 @@ components:
         total: {type: number}
         status: {enum: [new, paid, shipped]}
         note: {type: string}
+        address: {type: string}
       examples:
         - {id: 7, owner: alice, item: Blue kettle, quantity: 2, price: 29.99, total: 59.98, status: new, note: Ring twice}

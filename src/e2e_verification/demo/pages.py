@@ -104,7 +104,16 @@ def order(order_id: int) -> ResponseReturnValue:
 @routes.get("/orders/<int:order_id>/receipt")
 def receipt(order_id: int) -> ResponseReturnValue:
     """Show an order's receipt."""
-    return render_template("receipt.html", order=auth.visible_order(order_id))
+    return render_template("receipt.html", order=auth.visible_order(order_id, leak=SeededFault.LEAK_SECOND_ADDRESS))
+
+
+@routes.get("/search")
+def search() -> ResponseReturnValue:
+    """Show the orders whose item or note holds a text."""
+    user()
+    text = request.args.get("q", "")
+    found = auth.visible_orders(text, leak=SeededFault.LEAK_SEARCH) if text else []
+    return render_template("search.html", text=text, orders=found)
 
 
 @routes.get("/customers")

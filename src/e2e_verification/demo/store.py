@@ -18,13 +18,19 @@ PRAGMA synchronous = OFF;
 PRAGMA journal_mode = MEMORY;
 PRAGMA foreign_keys = ON;
 CREATE TABLE customers (id INTEGER PRIMARY KEY, login, name, email, phone, iban);
-CREATE TABLE orders (id INTEGER PRIMARY KEY AUTOINCREMENT, owner, item, cents, quantity, note, status);
+CREATE TABLE orders (id INTEGER PRIMARY KEY AUTOINCREMENT, owner, item, cents, quantity, note, status, address);
+CREATE TABLE shares (order_id REFERENCES orders ON DELETE CASCADE, login, ended);
+CREATE TABLE activity (id INTEGER PRIMARY KEY, order_id REFERENCES orders ON DELETE CASCADE, action, note);
 CREATE TABLE attachments (id INTEGER PRIMARY KEY, order_id REFERENCES orders ON DELETE CASCADE, name, bytes, sha256);
+CREATE TRIGGER placed AFTER INSERT ON orders
+    BEGIN INSERT INTO activity VALUES (NULL, new.id, 'placed', new.note); END;
+CREATE TRIGGER changed AFTER UPDATE ON orders
+    BEGIN INSERT INTO activity VALUES (NULL, new.id, 'changed', new.note); END;
 CREATE TABLE outbox (id INTEGER PRIMARY KEY, body);
 CREATE TABLE settings (banner, webhook_url);
 INSERT INTO settings VALUES ('Delivery is free today.', '');
 """
-_ADD_ORDER = "INSERT INTO orders VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING *"
+_ADD_ORDER = "INSERT INTO orders VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING *"
 
 
 class Customer(BaseModel):
@@ -48,11 +54,20 @@ class Order(BaseModel):
     price: Decimal
     status: Status
     note: str
+    address: str
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def total(self) -> Decimal:
         return self.price * self.quantity
+
+
+class Activity(BaseModel):
+    """Something that happened to an order, with the note that it had then."""
+
+    order_id: int
+    action: Literal["placed", "changed"]
+    note: str
 
 
 class Attachment(BaseModel):
@@ -120,9 +135,10 @@ class Store:
         # As text, because an id from a URL may be too large for SQLite's integers.
         return next(map(_order, self._run("SELECT * FROM orders WHERE id = ?", str(order_id))), None)
 
-    def add_order(self, owner: str, item: str, quantity: int, note: str, status: str = "new") -> Order:
+    def add_order(self, owner: str, item: str, quantity: int, note: str, status: str = "new", address: str = "") -> Order:
         """Store a new order and return it."""
-        return _order(self._run(_ADD_ORDER, owner, item, stock.PRICES_IN_CENTS[item], quantity, note, status)[0])
+        cents = stock.PRICES_IN_CENTS[item]
+        return _order(self._run(_ADD_ORDER, owner, item, cents, quantity, note, status, address)[0])
 
     def save_order(self, order: Order) -> None:
         """Store an order's changed quantity, note and status."""
@@ -132,6 +148,28 @@ class Store:
     def delete_order(self, order_id: int) -> None:
         """Remove an order."""
         self._run("DELETE FROM orders WHERE id = ?", order_id)
+
+    def share(self, order_id: int, login: str) -> None:
+        """Let another customer follow an order."""
+        self._run("INSERT INTO shares VALUES (?, ?, FALSE)", order_id, login)
+
+    def end_share(self, order_id: int, login: str) -> None:
+        """Stop sharing an order with a customer."""
+        self._run("UPDATE shares SET ended = TRUE WHERE order_id = ? AND login = ?", order_id, login)
+
+    def shared_orders(self, login: str, *, ended_too: bool = False) -> list[Order]:
+        """Return the orders that are shared with a customer."""
+        sql = "SELECT orders.* FROM orders JOIN shares ON order_id = id WHERE login = ? AND (? OR NOT ended) ORDER BY id"
+        return [_order(row) for row in self._run(sql, login, ended_too)]
+
+    def activity(self, *, owner: str | None = None) -> list[Activity]:
+        """Return the latest things that happened to the orders, optionally to those of one owner, newest first."""
+        rows = self._run(
+            "SELECT activity.* FROM activity JOIN orders ON order_id = orders.id WHERE owner = coalesce(?, owner)"
+            " ORDER BY activity.id DESC LIMIT 50",
+            owner,
+        )
+        return [Activity(**row) for row in rows]
 
     def attachments(self, order_id: int) -> list[Attachment]:
         """Return an order's attachments."""
