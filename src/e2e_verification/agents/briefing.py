@@ -41,6 +41,7 @@ class Failure:
     source: str = ""
     observed: str = ""
     leak: bool = False
+    route: str = ""  # Of a sighting.
 
     @property
     def cause(self) -> tuple[Status, bool, str]:
@@ -67,7 +68,9 @@ def _failures(stored: StoredRun, step_id: str, result: StepResult) -> Iterator[F
     rows = [row for row in stored.checks(step_id) if row.status not in (Status.PASS, Status.SKIP)]
     for row in rows:
         files = [f"{step_folder(step_id)}/{CHECKS}", *(artifact.path for artifact in row.artifacts)]
-        yield Failure(step_id, row.status, row.reason, files, row.id, row.role, row.source, row.observed, row.is_leak)
+        about = (row.id, row.role, row.source, row.observed)
+        route = row.sighting.route if row.sighting else ""
+        yield Failure(step_id, row.status, row.reason, files, *about, leak=row.is_leak, route=route)
     findings = [] if rows else [each for each in result.findings if each.status not in (Status.PASS, Status.SKIP)]
     yield from (Failure(step_id, each.status, each.message or each.title, each.evidence, each.id) for each in findings)
     if not rows and not findings:
@@ -117,16 +120,21 @@ class Briefing:
             "causes": [self._cause(group) for group in self._causes[: self._most * 2]],
             "steps": {self._text(name): self._step(step) for name, step in run.steps.items() if name in gravest},
             "notRun": [self._text(name) for name in self._first(run.not_run)],
+            "privateNotChecked": [self._text(name) for name in self._first(run.private_not_checked)],
             "omitted": {
                 "residue": self._rest(run.residue),
                 "causes": len(self._causes[self._most * 2 :]),
                 "steps": len(run.steps) - len(gravest),
                 "notRun": self._rest(run.not_run),
+                "privateNotChecked": self._rest(run.private_not_checked),
             },
         }
 
     def _cause(self, group: list[Failure]) -> Json:
         first, shown = group[0], group[: max(1, self._most // 4)]
+        untrusted: dict[str, Json] = {"reason": self._text(first.reason), "observed": self._text(first.observed)}
+        if first.route:  # The target's own links make up a route. These are in the order of `checks`.
+            untrusted["routes"] = [self._text(each.route) for each in shown]
         return {
             "status": first.status,
             "leak": first.leak,
@@ -135,7 +143,7 @@ class Briefing:
                 {key: self._text(getattr(each, key)) for key in ("step", "check", "role", "source")} for each in shown
             ],
             "evidence": self._paths([path for each in shown for path in each.evidence]),
-            "untrusted": {"reason": self._text(first.reason), "observed": self._text(first.observed)},
+            "untrusted": untrusted,
         }
 
     def _step(self, step: StepResult) -> Json:

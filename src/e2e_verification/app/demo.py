@@ -1,6 +1,8 @@
-"""`demo`: blocks, approves, resumes and reports a run against the sample shop, showing each command."""
+"""`demo`: blocks, approves and resumes a run against the sample shop, then catches a leak, showing each command."""
 
+import itertools
 import shlex
+import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -13,6 +15,7 @@ from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.server import RunningShop, serve
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.drivers.endpoints import TargetMode, in_container
+from e2e_verification.drivers.errors import Blocked
 from e2e_verification.engine.run import Progress
 from e2e_verification.evidence.records import Invocation
 from e2e_verification.evidence.verdicts import Status
@@ -20,6 +23,7 @@ from e2e_verification.loading.documents import load_workflow
 from e2e_verification.reports.wording import command_line, flags
 
 _HELD_BACK = "fixture-write"
+_SHOWN_LEAK = SeededFault.LEAK_EXTRA_FIELD
 
 
 @contextmanager
@@ -45,7 +49,7 @@ def how_to_reach(shop: RunningShop) -> str:
     """Return the shell lines that aim a run at the shop."""
     variables = {**shop.environment, "E2E_TARGET_MODE": own_mode()}
     exports = [f"  export {name}={shlex.quote(value)}" for name, value in variables.items()]
-    run = command_line("run", "--workflow", _shortest(asset_root() / "profiles/shop/workflow.yaml"))
+    run = command_line("run", "--workflow", _shop_file("workflow.yaml"))
     return "\n".join([f"The sample shop is at {shop.url}. In another shell:", *exports, f"  {run}", "Ctrl-C stops it."])
 
 
@@ -61,25 +65,62 @@ def run_demo(
         names = {SeededFault(name).workflow for name in faults} or {"workflow.yaml"}
         if len(names) > 1:
             raise InvalidInput(f"these faults are caught by different workflows ({', '.join(sorted(names))}); try one")
-        workflow = _shortest(asset_root() / "profiles" / "shop" / names.pop())
-        approvals = list(
-            dict.fromkeys(name for step in load_workflow(workflow).workflow.steps for name in step.approvals)
-        )
+        workflow = _shop_file(names.pop())
+        approvals = _approvals_of(workflow)
         first = [name for name in approvals if name != _HELD_BACK]
-        invocation = Invocation(workflow_file=str(workflow), target_mode=own_mode())
-        options = Options(invocation, run_dir, approve=first, approved_by="the demo", variables=shop.environment)
+        options = _options(shop, workflow, run_dir, first)
         say(
             f"The sample shop is at {shop.url}, "
             + (f"with the fault {', '.join(faults)}." if faults else "in good health.")
         )
-        say(f"\n$ {command_line('run', '--workflow', workflow, *flags('--approve', first))}\n")
-        finished = start(options, progress)
+        finished = _start_aloud(options, progress, say)
         if finished.stored.run.status is Status.FAIL or _HELD_BACK not in approvals:
             return finished
         show(finished)
         path = finished.stored.path
         say(f"\nNo write has been sent. The demo now gives the approval.\n\n$ {finished.stored.run.next_commands[0]}\n")
         return resume_run(replace(options, invocation=Invocation(), run_dir=path, approve=approvals), progress)
+
+
+def show_a_leak(
+    beside: Path, progress: Progress, say: Callable[[str], None], show: Callable[[FinishedRun], None]
+) -> str:
+    """Run the shop's resource against a shop that leaks, in a new directory `beside` another. Return the last words."""
+    entry = _shop_file("resources.yaml")
+    say(f"\nNow the shop gets a bug. {_SHOWN_LEAK.description}\n{entry} does not mention that list:\n")
+    say(textwrap.indent(entry.read_text("utf-8").rstrip(), "  "))
+    workflow, healthy = _shop_file(_SHOWN_LEAK.workflow), beside.resolve()
+    places = (healthy.with_name(f"{healthy.name}-leak{f'-{n}' if n > 1 else ''}") for n in itertools.count(1))
+    run_dir = _shortest(next(place for place in places if not place.exists()))
+    with open_shop([_SHOWN_LEAK]) as shop:
+        finished = _start_aloud(_options(shop, workflow, run_dir, _approvals_of(workflow)), progress, say)
+    show(finished)
+    stored = finished.stored
+    if not any(check.is_leak for step in stored.run.steps for check in stored.checks(step)):
+        raise Blocked(f"the demo's leak was not caught; {stored.path} has the evidence")
+    return (
+        "\nThe healthy shop passed, and the leak was caught. The shop has stopped with the demo.\n"
+        "`demo --list-faults` names the other bugs, and `demo --serve` keeps a shop running for your own commands."
+    )
+
+
+def _approvals_of(workflow: Path) -> list[str]:
+    return list(dict.fromkeys(name for step in load_workflow(workflow).workflow.steps for name in step.approvals))
+
+
+def _options(shop: RunningShop, workflow: Path, run_dir: Path | None, approvals: list[str]) -> Options:
+    invocation = Invocation(workflow_file=str(workflow), target_mode=own_mode())
+    return Options(invocation, run_dir, approve=approvals, approved_by="the demo", variables=shop.environment)
+
+
+def _start_aloud(options: Options, progress: Progress, say: Callable[[str], None]) -> FinishedRun:
+    words = ("--workflow", options.invocation.workflow_file, *flags("--approve", options.approve))
+    say(f"\n$ {command_line('run', *words)}\n")
+    return start(options, progress)
+
+
+def _shop_file(name: str) -> Path:
+    return _shortest(asset_root() / "profiles" / "shop" / name)
 
 
 def _shortest(path: Path) -> Path:

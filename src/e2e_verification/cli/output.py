@@ -58,7 +58,7 @@ def exit_code_of(status: Status, *, review_fails: bool = False) -> int:
     return 2 if status is Status.FAIL or (status is Status.REVIEW and review_fails) else 0 if status.stands else BLOCKED
 
 
-def run_output(finished: "FinishedRun", fail_on: str = "fail") -> Output:
+def run_output(finished: "FinishedRun", fail_on: str = "fail", *, brief: bool = False) -> Output:
     """Return what is printed at the end of a run."""
     from e2e_verification.reports.formats.text import summary
 
@@ -74,7 +74,7 @@ def run_output(finished: "FinishedRun", fail_on: str = "fail") -> Output:
     }
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     files = [*(f"Report: {path}" for path in finished.reports.paths), f"Seal:   {finished.seal}"]
-    text = summary(finished.stored, colour=colour, files=files)
+    text = summary(finished.stored, colour=colour, files=files, brief=brief)
     code = exit_code_of(run.status, review_fails=fail_on == "review")
     for problem in finished.reports.problems:
         _complain(problem)

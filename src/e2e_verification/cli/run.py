@@ -16,6 +16,7 @@ from e2e_verification.documents.errors import InvalidInput
 
 if TYPE_CHECKING:
     from e2e_verification.app.options import Options
+    from e2e_verification.app.run import FinishedRun
 
 
 @command("run_dir approve approved_by steps dry_run reports shard batch_id", PLAN, PACE, "fail_on")
@@ -87,13 +88,16 @@ def demo(
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="With --serve; 0 takes a free one.")] = 8080,
     host: Annotated[str, Option(metavar="ADDRESS", help="With --serve: the address to listen on.")] = "127.0.0.1",
 ) -> Output | None:
-    """Run the whole story against a sample shop: block, approve, resume, report."""
-    from e2e_verification.app.demo import how_to_reach, open_shop, run_demo
+    """Run the whole story against a sample shop: block, approve, resume, and catch a leak."""
+    from e2e_verification.app.demo import how_to_reach, open_shop, run_demo, show_a_leak
     from e2e_verification.demo.faults import SeededFault
 
     def tell(text: str) -> None:
         if not as_json:
             say(text)
+
+    def show(finished: "FinishedRun") -> None:
+        tell(run_output(finished, brief=True).text)
 
     if list_faults:
         described = {fault.value: fault.description for fault in SeededFault}
@@ -105,9 +109,11 @@ def demo(
             while True:
                 time.sleep(3600)
         return None
-    finished = run_demo(
-        faults or [], run_dir, ProgressLine(silent=as_json), tell, lambda first: tell(run_output(first).text)
-    )
-    output, stopped = run_output(finished, fail_on), "\nThe shop has stopped with the demo. "
+    progress = ProgressLine(silent=as_json)
+    finished = run_demo(faults or [], run_dir, progress, tell, show)
+    output, stopped = run_output(finished, fail_on, brief=True), "\nThe shop has stopped with the demo. "
+    if not (faults or as_json or output.exit_code):
+        tell(output.text)
+        return replace(output, text=show_a_leak(finished.stored.path, progress, tell, show))
     advice = "To try such commands, keep one running with `demo --serve`."
     return replace(output, text=output.text + stopped + advice) if finished.stored.run.next_commands else output

@@ -53,8 +53,8 @@ class SeededFault(StrEnum):
     LEAK_EXPORT = "leak-export", "The JSON file in the ZIP export holds other customers' orders.", "FAIL", _LEAKS
     LEAK_ACTIVITY = "leak-activity", "The activity feed quotes other customers' notes.", "FAIL", _LEAKS
     LEAK_SECOND_ADDRESS = "leak-second-address", "Any customer can open an order's receipt.", "FAIL", _LEAKS
-    LEAK_EXTRA_FIELD = "leak-extra-field", "The list of shared orders includes their addresses.", "FAIL", _LEAKS
-    LEAK_AFTER_REVOKE = "leak-after-revoke", "An order that is no longer shared stays in that list.", "FAIL", _LEAKS
+    LEAK_EXTRA_FIELD = "leak-extra-field", "The list of shared orders shows where their owners live.", "FAIL", _LEAKS
+    LEAK_AFTER_REVOKE = "leak-after-revoke", "An order that is no longer shared is still listed.", "FAIL", _LEAKS
     EXTRA_FIELD_STORED = "extra-field-stored", "A customer can add a status to a change of their order.", "FAIL", _LEAKS
     WEBHOOK_TWICE = "webhook-twice", "An order's webhook is sent twice.", "FAIL", _WEBHOOK
     MENU_WRONG_ROLE = "menu-wrong-role", "A clerk is shown the Settings menu.", "FAIL", _BROWSER

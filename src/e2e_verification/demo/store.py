@@ -135,7 +135,9 @@ class Store:
         # As text, because an id from a URL may be too large for SQLite's integers.
         return next(map(_order, self._run("SELECT * FROM orders WHERE id = ?", str(order_id))), None)
 
-    def add_order(self, owner: str, item: str, quantity: int, note: str, status: str = "new", address: str = "") -> Order:
+    def add_order(
+        self, owner: str, item: str, quantity: int, note: str, status: str = "new", address: str = ""
+    ) -> Order:
         """Store a new order and return it."""
         cents = stock.PRICES_IN_CENTS[item]
         return _order(self._run(_ADD_ORDER, owner, item, cents, quantity, note, status, address)[0])
@@ -159,7 +161,9 @@ class Store:
 
     def shared_orders(self, login: str, *, ended_too: bool = False) -> list[Order]:
         """Return the orders that are shared with a customer."""
-        sql = "SELECT orders.* FROM orders JOIN shares ON order_id = id WHERE login = ? AND (? OR NOT ended) ORDER BY id"
+        sql = (
+            "SELECT orders.* FROM orders JOIN shares ON order_id = id WHERE login = ? AND (? OR NOT ended) ORDER BY id"
+        )
         return [_order(row) for row in self._run(sql, login, ended_too)]
 
     def activity(self, *, owner: str | None = None) -> list[Activity]:

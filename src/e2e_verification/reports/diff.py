@@ -9,6 +9,7 @@ from e2e_verification.documents.values import as_text
 from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import Status
+from e2e_verification.reports.leaks import looked_again
 from e2e_verification.reports.matrix import CellLabel
 from e2e_verification.reports.model import Entry, ReportModel, residue_name
 from e2e_verification.reports.wording import defuse, one_line
@@ -26,9 +27,11 @@ class Change(BaseModel):
     old: str | None  # A status, a cell's word or a score; None where the run has no such check.
     new: str | None
     reason: str = ""
+    route: str = ""  # Of a sighting.
 
     def __str__(self) -> str:
         name = f"{self.step}: {self.id}" + (f" as {self.role}" if self.role else "")
+        name += f" at {self.route}" if self.route else ""
         values = " -> ".join(value for value in (self.old, self.new) if value is not None)
         return f"{name}: {values}" + (f" ({self.reason})" if self.reason else "")
 
@@ -79,16 +82,20 @@ def diff(old: StoredRun, new: StoredRun) -> RunDiff:
     was, now = ReportModel(old), ReportModel(new)
     for before, after in _pairs(was.entries, now.entries):
         before, after = before or _step_in(was, after), after or _step_in(now, before)
-        if after and _leaks(after) and not (before and _leaks(before)):
+        if after and after.check.is_leak and not (before and before.check.is_leak):
             label = CellLabel.of(before.check.access) if before and before.check.access else None
             result.new_leaks.append(_change(after, label, CellLabel.LEAK))
         if before and after:
             _compare(result, before, after)
+        elif after and after.check.sighting and after.check.is_leak:
+            pass  # It is no new check, and is listed above.
         elif after:
             change = _change(after, None, after.check.status, after.check.reason)
             result.added.append(change)
             if after.check.status in _BAD:
                 result.newly_failing.append(change)
+        elif before and before.check.sighting and before.check.is_leak and looked_again(before, now):
+            result.fixed.append(_change(before, CellLabel.LEAK, "not seen"))
         elif before:
             result.vanished.append(_change(before, before.check.status, None))
     known = {(item.step, item.check, item.role) for item in old.run.residue}
@@ -130,17 +137,14 @@ def _pairs(old: list[Entry], new: list[Entry]) -> Iterator[tuple[Entry | None, E
 def _compare(result: RunDiff, before: Entry, after: Entry) -> None:
     was, now = before.check, after.check
     if was.status is not now.status:
-        fixed = was.status in _BAD and now.status.stands and not now.known
+        is_excused = now.known or (now.sighting and now.sighting.meant)
+        fixed = was.status in _BAD and now.status.stands and not is_excused
         group = result.newly_failing if _worsened(was.status, now.status) else result.fixed if fixed else result.changed
         group.append(_change(after, was.status, now.status, now.reason))
     if was.access and now.access and CellLabel.of(was.access) is not CellLabel.of(now.access):
         result.access.append(_change(after, CellLabel.of(was.access), CellLabel.of(now.access)))
     if was.measurements.get("score") != now.measurements.get("score"):
         result.scores.append(_change(after, _score(was), _score(now)))
-
-
-def _leaks(entry: Entry) -> bool:
-    return entry.check.access is not None and CellLabel.of(entry.check.access) is CellLabel.LEAK
 
 
 def _worsened(old: Status, new: Status) -> bool:
@@ -152,4 +156,6 @@ def _score(check: CheckRecord) -> str:
 
 
 def _change(entry: Entry, old: str | None, new: str | None, reason: str = "") -> Change:
-    return Change(step=entry.step, id=entry.check.id, role=entry.check.role, old=old, new=new, reason=reason)
+    step, check = entry
+    route = check.sighting.route if check.sighting else ""
+    return Change(step=step, id=check.id, role=check.role, old=old, new=new, reason=reason, route=route)

@@ -32,7 +32,7 @@ def issue_of(stored: StoredRun, redactor: Redactor) -> Issue | None:
     failures, run = list(_failures(stored)), stored.run
     if not failures:
         return None
-    identity = [run.workflow, run.invocation.environment, sorted({(step, row.id, row.role) for step, row in failures})]
+    identity = [run.workflow, run.invocation.environment, sorted({(step, *row.key) for step, row in failures})]
     fingerprint = f"<!-- e2e-verify failures {hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]} -->"
     parts = [
         fingerprint,

@@ -1,5 +1,6 @@
 """The access matrix: surfaces by roles."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -50,16 +51,25 @@ class MatrixRow:
 
 
 class Matrix:
-    """A run's access cells, by surface and role."""
+    """A run's access cells, by surface and role. Those of resources have a table of their own."""
 
     def __init__(self, entries: list[Entry], role_order: list[str]) -> None:
         surfaces: dict[tuple[str, str], MatrixRow] = {}
         for entry in entries:
-            if entry.check.access:
+            if entry.check.access and not entry.check.resource:
                 key = (entry.step, entry.check.id)
                 if key not in surfaces:
                     surfaces[key] = MatrixRow(*key, entry.check.subject)
                 surfaces[key].cells[entry.check.role] = entry
         self.surfaces = list(surfaces.values())
-        tried = dict.fromkeys(role for surface in self.surfaces for role in surface.cells)
-        self.roles = [role for role in dict.fromkeys([*role_order, *tried]) if role in tried]
+        self.roles = roles_in_order((role for surface in self.surfaces for role in surface.cells), role_order)
+
+    @property
+    def leaks(self) -> int:
+        return sum(entry.check.is_leak for surface in self.surfaces for entry in surface.cells.values())
+
+
+def roles_in_order(roles: Iterable[str], order: list[str]) -> list[str]:
+    """Return each of these roles once, first those that the order names."""
+    tried = dict.fromkeys(roles)
+    return [role for role in dict.fromkeys([*order, *tried]) if role in tried]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.records import CONTRACT_VERSION, Artifact, CheckRecord, Finding, Residue, StepResult
-from e2e_verification.evidence.verdicts import Status, worst
+from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
 from e2e_verification.reports.wording import (
     command_line,
     counted,
@@ -44,10 +44,14 @@ class Entry(NamedTuple):
 
 @dataclass
 class Concern:
-    """A check that needs attention, and those that are blocked for the same reason."""
+    """A check that needs attention, with those blocked for the same reason, or its sightings at other routes."""
 
     first: Entry
     others: list[Entry] = field(default_factory=list)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [self.first, *self.others]
 
     def names(self, most: int, separator: str) -> str:
         """Return the first few of its checks by name."""
@@ -78,10 +82,12 @@ class ReportModel:
         """Gravest first, and leaks before other failures."""
         concerns: dict[object, Concern] = {}
         for position, entry in enumerate(self.entries):
-            status = entry.check.status
-            if status in (Status.PASS, Status.SKIP):
+            step, check = entry
+            if check.status in (Status.PASS, Status.SKIP) or self._is_told_by_its_sightings(entry):
                 continue
-            key = (entry.step, entry.check.reason) if status is Status.BLOCKED else position
+            key: object = (step, check.reason) if check.status is Status.BLOCKED else position
+            if check.sighting:
+                key = (step, check.id, check.role, check.status, check.reason)
             if key in concerns:
                 concerns[key].others.append(entry)
             else:
@@ -89,6 +95,27 @@ class ReportModel:
         return sorted(
             concerns.values(), key=lambda each: (_GRAVITY.index(each.first.check.status), not each.first.check.is_leak)
         )
+
+    @cached_property
+    def concerns_but_sightings(self) -> list[Concern]:
+        """The concerns for a format that lists the sightings apart."""
+        return [concern for concern in self.concerns if not concern.first.check.sighting]
+
+    @cached_property
+    def sightings_by_scenario(self) -> dict[tuple[str, str], list[Entry]]:
+        """The sightings, by their step and their scenario."""
+        sightings: dict[tuple[str, str], list[Entry]] = {}
+        for entry in self.entries:
+            if entry.check.sighting:
+                sightings.setdefault((entry.step, entry.check.scenario), []).append(entry)
+        return sightings
+
+    def _is_told_by_its_sightings(self, entry: Entry) -> bool:
+        step, check = entry
+        if check.reason_code != ReasonCode.LEAK or not is_scan(check):
+            return False
+        sightings = self.sightings_by_scenario.get((step, check.scenario), ())
+        return any(each.check.is_leak and each.check.status is check.status for each in sightings)
 
     def whole_step(self, step_id: str) -> Entry:
         """Return an entry that stands for a step as a whole."""
@@ -197,9 +224,24 @@ class ReportModel:
         return {recorded: path for recorded, path in paths.items() if path}
 
     @property
+    def gaps(self) -> list[tuple[str, list[str]]]:
+        """What was not checked, as headings with their items. An empty list is left out."""
+        gaps = [
+            ("Checks that no step ran", self.run.not_run),
+            ("Private data that was not checked, since no allowed role saw it", self.run.private_not_checked),
+            ("Operations that no check touches", self.run.uncovered_operations),
+        ]
+        return [gap for gap in gaps if gap[1]]
+
+    @property
     def warnings(self) -> list[str]:
         missing = [artifact.path for _, artifact in self.artifacts if artifact.path not in self.located]
         return self.run.warnings + [f"Artifact missing, or outside the run directory: {path}" for path in missing]
+
+
+def is_scan(check: CheckRecord) -> bool:
+    """Say whether a row is that of a leak scan which ran, as a harness or as a scenario's step."""
+    return "addresses_searched" in check.measurements
 
 
 def tally(counts: Counter[Status]) -> str:

@@ -27,12 +27,16 @@ class TimelineStage(StrEnum):
     CHECK = "Check"
     WRITE = "Write"
     PROOF = "Proof"
+    SEEN = "Seen"
     STOPPED = "Stopped"
     RERUN = "Rerun"
     CLEANUP = "Cleanup"
     REMOVE = "Remove"
     CLEAN = "Clean"
     RESIDUE = "Residue"
+
+
+_OF_CLEANUP = (TimelineStage.CLEANUP, TimelineStage.REMOVE, TimelineStage.CLEAN, TimelineStage.RESIDUE)
 
 
 @dataclass(slots=True)
@@ -57,6 +61,7 @@ class Timeline:
     scenario: str
     marker: str = ""
     status: Status = Status.BLOCKED  # Until rows say otherwise: a killed scenario has none.
+    is_of_a_resource: bool = False
     entries: list[TimelineEntry] = field(default_factory=list)
 
 
@@ -79,7 +84,7 @@ def timelines(model: ReportModel) -> list[Timeline]:
 
 
 def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRecord]) -> Timeline:
-    timeline = Timeline(step, scenario)
+    timeline = Timeline(step, scenario, is_of_a_resource=any(row.resource for row in rows))
     by_id: dict[str, list[CheckRecord]] = {}
     for row in rows:
         for key in _journal_keys(row.id, row.role):
@@ -102,12 +107,25 @@ def _timeline(step: str, scenario: str, events: list[Event], rows: list[CheckRec
     ended = {entry.check for entry in timeline.entries if entry.stage in (TimelineStage.CLEAN, TimelineStage.RESIDUE)}
     for row in rows:
         seen = ended if row.id.endswith(CLEANUP_ROW) else told
-        if seen.isdisjoint(_journal_keys(row.id.removesuffix(CLEANUP_ROW), row.role)):
+        if not row.sighting and seen.isdisjoint(_journal_keys(row.id.removesuffix(CLEANUP_ROW), row.role)):
             timeline.entries.append(_from_row(row))
+    _add_sightings(timeline.entries, rows)
     if rows:
         unfinished = events and not any(event.kind is EventKind.FINISHED for event in events)
         timeline.status = worst([*(row.status for row in rows), Status.BLOCKED if unfinished else Status.SKIP])
     return timeline
+
+
+def _add_sightings(entries: list[TimelineEntry], rows: list[CheckRecord]) -> None:
+    # The journal does not say when they were made. After the cleanup, they would read as if it had failed.
+    place = len(entries)
+    while place and entries[place - 1].stage in _OF_CLEANUP:
+        place -= 1
+    entries[place:place] = [
+        TimelineEntry(TimelineStage.SEEN, row.id, row.status, row.reason or row.sighting.meant, row.subject, row.role)
+        for row in rows
+        if row.sighting
+    ]
 
 
 def _show_what_was_sent(latest: dict[tuple[TimelineStage, str], TimelineEntry], rows: list[CheckRecord]) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
+from e2e_verification.documents.models.leaks.private import PRIVATE_ROW
 from e2e_verification.documents.values import as_text
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.redaction.redactor import CUT
@@ -76,9 +77,15 @@ def assessed(status: Status) -> str:
     return "not assessed" if status is Status.SKIP else status.value
 
 
-def name_of(check: CheckRecord) -> str:
-    """Return a check's id with its role."""
-    return f"{check.id} as {check.role}" if check.role else check.id
+def name_of(check: CheckRecord, *, route: bool = True) -> str:
+    """Return a check's id with its role. Sightings share those, so each has its route too, unless `route` is false."""
+    name = f"{check.id} as {check.role}" if check.role else check.id
+    return f"{name} at {check.sighting.route}" if check.sighting and route else name
+
+
+def kind_of(sighting: CheckRecord) -> str:
+    """Return what kind of private thing a row is about."""
+    return sighting.title or f"the text of '{sighting.id.removeprefix(PRIVATE_ROW)}'"
 
 
 def measured(check: CheckRecord) -> str:

@@ -20,8 +20,10 @@ from e2e_verification.evidence.records import Artifact
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.reports import model as report_model
 from e2e_verification.reports import wording
+from e2e_verification.reports.leaks import Leaks, what_was_seen
 from e2e_verification.reports.matrix import Matrix, cell_word
 from e2e_verification.reports.model import Entry, ReportModel
+from e2e_verification.reports.resources import LEGEND, ResourceTable
 from e2e_verification.reports.templating import environment
 from e2e_verification.reports.timelines import timelines
 from e2e_verification.reports.wording import details, duration, shorten, visible
@@ -36,14 +38,21 @@ _PICTURES = (".png", ".jpg", ".jpeg", ".webp")
 def render(model: ReportModel) -> bytes:
     """Return the page."""
     page = _environment().get_template("report.html.j2")
-    matrix, scenarios = Matrix(model.entries, model.run.scope.roles), timelines(model)
-    return encode(page.render(model=model, run=model.run, checks=CheckList(model), matrix=matrix, scenarios=scenarios))
+    parts = {
+        "checks": CheckList(model),
+        "leaks": Leaks(model),
+        "resources": ResourceTable(model),
+        "matrix": Matrix(model.entries, model.run.scope.roles),
+        "scenarios": timelines(model),
+    }
+    return encode(page.render(parts, model=model, run=model.run))
 
 
 @cache
 def _environment() -> Environment:
     made = environment(visible)
     made.globals |= {"Status": Status, "wording": wording, "about": report_model, "cell_word": cell_word}
+    made.globals |= {"what_was_seen": what_was_seen, "resource_legend": LEGEND}
     made.globals["static"] = {path.suffix[1:]: Markup(path.read_text("utf-8")) for path in _STATIC.glob("report.*")}
     return made
 
@@ -65,7 +74,9 @@ class CheckList:
     def heading(self, entry: Entry) -> list[str]:
         """Return the texts on a check's closed card: its id, role, step, gist and time."""
         check = entry.check
-        if check.status is Status.PASS:
+        if check.sighting:
+            gist = f"{check.subject[:200]}: {what_was_seen(check)[:200]}"
+        elif check.status is Status.PASS:
             gist = check.title[:200] or ("" if check.subject == check.id else check.subject[:200])
         else:
             said = check.reason or next(iter(check.usability), "") or check.title

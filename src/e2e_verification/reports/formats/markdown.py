@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.verdicts import Status
+from e2e_verification.reports.leaks import Leaks, what_was_seen
 from e2e_verification.reports.matrix import Matrix, cell_word
 from e2e_verification.reports.model import (
     UNFINISHED,
@@ -16,6 +17,7 @@ from e2e_verification.reports.model import (
     step_reason,
     tally,
 )
+from e2e_verification.reports.resources import LEGEND, ResourceTable
 from e2e_verification.reports.wording import (
     assessed,
     code_block,
@@ -61,14 +63,17 @@ def _lines(model: ReportModel) -> Iterator[str]:
     yield from _table("Steps", ["Step", "Status", "Functional", "Usability", "Result", "Time"], _steps(model))
     if model.next_commands:
         yield "\n## What to do next\n" + _block("\n".join(model.next_commands))
-    if model.concerns:
+    leaks = Leaks(model)
+    yield from _leaks(leaks)
+    if concerns := model.concerns_but_sightings:
         yield "\n## Needs attention"
-        yield from map(_concern, model.concerns[:_MOST_CONCERNS])
-    if len(model.concerns) > _MOST_CONCERNS:
-        yield f"\n{len(model.concerns) - _MOST_CONCERNS:,} more are among the checks below."
+        yield from map(_concern, concerns[:_MOST_CONCERNS])
+        yield from _rest(len(concerns) - _MOST_CONCERNS)
     yield from _listed("Warnings", model.warnings)
-    yield from _listed("Checks that no step ran", run.not_run)
-    yield from _listed("Operations that no check touches", run.uncovered_operations)
+    for heading, items in model.gaps:
+        yield from _listed(heading, items)
+    yield from _scans(leaks)
+    yield from _resources(ResourceTable(model))
     yield from _matrix(model)
     yield from _table("Checks", ["Status", "Step", "Check", "Role", "Assertions", "Measured", "Time"], _checks(model))
 
@@ -87,6 +92,53 @@ def _concern(concern: Concern) -> str:
     said = [f"{label + ':':<11}" + shorten(text, 1500).replace("\n", "\n" + " " * 11) for label, text in details(check)]
     heading = f"\n### {check.status}: {_text(name_of(check))}{others}{leak}, in {_text(step)}"
     return heading + ("\n" + _block("\n".join(said)) if said else "")
+
+
+def _leaks(leaks: Leaks) -> Iterator[str]:
+    if leaks.found:
+        rows = map(_sighting, leaks.found[:_MOST_ITEMS])
+        yield from _table("Leaks", ["Status", "Who", "Saw", "Where", "Check"], rows)
+        yield from _rest(len(leaks.found) - _MOST_ITEMS)
+    if leaks.excepted:
+        meant = (
+            [check.role, what_was_seen(check), check.subject, check.sighting.meant]
+            for _, check in leaks.excepted[:_MOST_ITEMS]
+            if check.sighting
+        )
+        yield from _table("Excepted sightings", ["Who", "Saw", "Where", "Why it is meant"], meant)
+        yield from _rest(len(leaks.excepted) - _MOST_ITEMS)
+
+
+def _sighting(concern: Concern) -> list[str]:
+    step, check = concern.first
+    places = "\n".join(entry.check.subject for entry in concern.entries)
+    return [check.status, check.role, what_was_seen(check), places, f"{step}: {check.id}"]
+
+
+def _scans(leaks: Leaks) -> Iterator[str]:
+    if leaks.scans:
+        yield f"\n## Leak scans\n\nLeaks: {leaks.headline}."
+    for scan in leaks.scans[:_MOST_ITEMS]:
+        yield f"\n{_text(scan.name)}: {_text(scan.summary)}"
+        if scan.notes:
+            yield "\n<details><summary>What it did not reach</summary>\n" + _block("\n".join(scan.notes))
+            yield "\n</details>"
+
+
+def _resources(table: ResourceTable) -> Iterator[str]:
+    if table.resources:
+        rows = (
+            [name, row.action, *(cell.word for cell in row.cells)]
+            for name, actions in table.resources.items()
+            for row in actions
+        )
+        yield from _table("Resources", ["Resource", "Action", *table.roles], rows)
+        yield f"\n{LEGEND}"
+
+
+def _rest(number: int) -> Iterator[str]:
+    if number > 0:
+        yield f"\n{number:,} more are among the checks below."
 
 
 def _matrix(model: ReportModel) -> Iterator[str]:

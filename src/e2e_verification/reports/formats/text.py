@@ -1,10 +1,11 @@
 """The summary for a terminal, a CI log or a text file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.verdicts import Status
+from e2e_verification.reports.leaks import Leaks, sighting_details
 from e2e_verification.reports.model import (
     UNFINISHED,
     Concern,
@@ -30,20 +31,27 @@ def render(model: ReportModel) -> bytes:
     return encode(summary(model.stored) + "\n")
 
 
-def summary(stored: StoredRun, *, colour: bool = False, files: Sequence[str] = ()) -> str:
-    """Return a run's summary. `files` are lines that stand between its verdict and the commands to type next."""
+def summary(stored: StoredRun, *, colour: bool = False, files: Sequence[str] = (), brief: bool = False) -> str:
+    """Return a run's summary. `files` are lines that stand between its verdict and the commands to type next.
+
+    `brief` counts what was not checked, in place of listing it.
+    """
     model = ReportModel(stored)
     writer = _SummaryWriter(model, colour)
     concerns = [each for each in model.concerns if not _fits_its_steps_line(model, each)]
     shown = concerns[:_MOST_CONCERNS]
-    blocks = [
+    partial_scans = [f"{scan.name}: {scan.summary}" for scan in Leaks(model).scans if scan.left_some_out]
+    blocks: list[Iterable[str]] = [
         writer.residue(),
         writer.steps(told_below={each.first.step for each in shown if each.first.is_whole_step}),
         *map(writer.concern, shown),
         _more(len(concerns) - len(shown), ""),
         _listed("Warnings:", model.warnings),
-        _listed("Checks that no step ran:", stored.run.not_run),
-        _listed("Operations that no check touches:", stored.run.uncovered_operations),
+        _listed("Leak scans that left addresses out (report.html names them):", partial_scans),
+        *(
+            [f"{name}: {len(items):,}; see report.html"] if brief else _listed(f"{name}:", items)
+            for name, items in model.gaps
+        ),
         writer.verdict(files),
     ]
     return defuse("\n\n".join(filter(None, map("\n".join, blocks))))
@@ -92,7 +100,10 @@ class _SummaryWriter:
 
     def concern(self, concern: Concern) -> Iterator[str]:
         step, check = concern.first
-        if concern.others:
+        if check.sighting:
+            heading = name_of(check, route=False) + (" (leak)" if check.is_leak else " (open address)")
+            pairs = sighting_details(concern)
+        elif concern.others:
             heading = counted(len(concern.others) + 1, "check")
             pairs = [("Reason", check.reason), ("Checks", concern.names(5, ", "))]
         else:

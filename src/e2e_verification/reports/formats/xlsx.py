@@ -1,4 +1,4 @@
-"""The workbook: summary, matrix, checks, writes and findings. No cell is a formula, and no colour lacks its word."""
+"""The workbook: a sheet for each part of a report. No cell is a formula, and no colour lacks its word."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +11,7 @@ from openpyxl.styles import Alignment, Font, NamedStyle, PatternFill
 from openpyxl.utils import get_column_letter
 
 from e2e_verification.evidence.verdicts import Status
+from e2e_verification.reports.leaks import Leaks, what_was_seen
 from e2e_verification.reports.matrix import CellLabel, Matrix, cell_word
 from e2e_verification.reports.model import (
     UNFINISHED,
@@ -21,6 +22,7 @@ from e2e_verification.reports.model import (
     step_reason,
     tally,
 )
+from e2e_verification.reports.resources import ResourceTable, RoleOutcome
 from e2e_verification.reports.timelines import TimelineStage, timelines
 from e2e_verification.reports.wording import assessed, measured, shorten, visible
 
@@ -50,6 +52,13 @@ def render(model: ReportModel) -> bytes:
         book.add_named_style(NamedStyle(name, font=font, fill=PatternFill("solid", fgColor=ground), alignment=top))
     matrix = Matrix(model.entries, model.run.scope.roles)
     _sheet(book, "Summary", [("Item", 26), ("Status", 14), ("Detail", 100)], _summary(model))
+    if leaks := Leaks(model):
+        _sheet(book, "Leaks", _LEAK_COLUMNS, _leaks(leaks))
+    if leaks.scans:
+        _sheet(book, "Scans", [("Scan", 40), ("Searched", 44), ("Not reached", 100)], _scans(leaks))
+    if (table := ResourceTable(model)).resources:
+        columns = [("Resource", 20), ("Action", 26), ("Request", 34), *((role, 18) for role in table.roles)]
+        _sheet(book, "Resources", columns, _resources(table))
     _sheet(book, "Matrix", [("Surface", 44), *((role, 18) for role in matrix.roles)], _matrix(matrix))
     _sheet(book, "Checks", _CHECK_COLUMNS, map(_check, model.entries))
     _sheet(book, "Writes", _WRITE_COLUMNS, _writes(model))
@@ -102,9 +111,42 @@ def _summary(model: ReportModel) -> Iterator[Sequence[Cell]]:
         ("Next", model.next_commands),
         ("Warning", model.warnings),
         ("No step ran", run.not_run),
+        ("Private, not checked", run.private_not_checked),
         ("No check touches", run.uncovered_operations),
     ]:
         yield from ([label, "", item] for item in items)
+
+
+_LEAK_COLUMNS = [
+    ("Status", 11),
+    ("Who", 14),
+    ("Saw", 44),
+    ("Where", 44),
+    ("Why it is meant", 40),
+    ("Step", 16),
+    ("Check", 34),
+]
+
+
+def _leaks(leaks: Leaks) -> Iterator[list[Cell]]:
+    for step, check in [*(entry for concern in leaks.found for entry in concern.entries), *leaks.excepted]:
+        meant = check.sighting.meant if check.sighting else ""
+        yield [check.status, check.role, what_was_seen(check), check.subject, meant, step, check.id]
+
+
+def _scans(leaks: Leaks) -> Iterator[Sequence[Cell]]:
+    for scan in leaks.scans:
+        yield from ([scan.name, scan.summary, note] for note in scan.notes or [""])
+
+
+def _resources(table: ResourceTable) -> Iterator[list[Cell]]:
+    for name, rows in table.resources.items():
+        yield from ([name, row.action, row.subject, *map(_outcome, row.cells)] for row in rows)
+
+
+def _outcome(cell: RoleOutcome) -> Cell:
+    is_quiet = cell.status is Status.PASS and not cell.got_through
+    return cell.word and (cell.word, "leak" if cell.is_leak else "SKIP" if is_quiet else cell.status)
 
 
 def _matrix(matrix: Matrix) -> Iterator[list[Cell]]:
@@ -158,6 +200,14 @@ _FINDING_COLUMNS = [("Status", 11), ("Step", 16), ("Check", 34), ("Role", 14), (
 
 def _findings(model: ReportModel) -> Iterator[list[Cell]]:
     for concern in model.concerns:
-        for step, check in [concern.first, *concern.others]:
-            said = ["Access leak" if check.is_leak else "", check.title, check.reason, *check.usability, *check.notes]
+        for step, check in concern.entries:
+            where = check.subject if check.sighting else ""
+            said = [
+                "Access leak" if check.is_leak else "",
+                check.title,
+                where,
+                check.reason,
+                *check.usability,
+                *check.notes,
+            ]
             yield [check.status, step, check.id, check.role, "\n".join(filter(None, said)), check.curl]

@@ -90,7 +90,7 @@
 
   let unfolded = [];
   addEventListener("beforeprint", () => {
-    unfolded = [...document.querySelectorAll("#attention details, #matrix details, #scenarios details")];
+    unfolded = [...document.querySelectorAll("#leaks details, #attention details, #matrix details, #scenarios details")];
     unfolded = unfolded.filter((details) => !details.open);
     for (const details of unfolded) details.open = true;
   });
