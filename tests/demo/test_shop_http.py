@@ -27,6 +27,9 @@ STATUSES = {
     "/api/orders/7": [200, 200, 200, 404, 401],
     f"/api/orders/{10**30}": [404, 404, 404, 404, 401],
     "/api/orders/7/attachments": [200, 200, 200, 404, 401],
+    "/api/activity": [200, 200, 200, 200, 401],
+    "/api/shared-orders": [200, 200, 200, 200, 401],
+    "/search": [200, 200, 200, 200, 302],
     "/api/customers": [200, 200, 403, 403, 401],
     "/api/customers/2": [200, 200, 404, 200, 401],
     "/api/admin/users": [200, 403, 403, 403, 401],
@@ -75,6 +78,18 @@ def ask(client, query):
     """The data of a GraphQL answer, and the codes of its errors."""
     answer = client.post("/api/graphql", json={"query": query}).json()
     return answer["data"], *(error["extensions"]["code"] for error in answer.get("errors", ()))
+
+
+def zipped_orders(client):
+    return zipfile.ZipFile(io.BytesIO(client.get("/api/exports/orders.zip").content)).read("orders.json").decode()
+
+
+def shared_orders(client, *, after_revoking=False):
+    """Alice shares an order with herself, which spares these symptoms a second login."""
+    order = client.post("/api/orders", json={"address": "1 Sample Street", "share_with": "alice"})
+    if after_revoking:
+        client.delete(f"{order.headers['Location']}/shares/alice")
+    return [each.get("address") for each in client.get("/api/shared-orders").json()["items"]]
 
 
 # Who looks, at what, and what they find in a healthy shop and in one with the fault.
@@ -134,6 +149,18 @@ SYMPTOMS = {
         (),
         ("INTERNAL_SERVER_ERROR",),
     ),
+    SeededFault.LEAK_SEARCH: ("bob", lambda c: "Ring twice" in c.get("/search?q=kettle").text, False, True),
+    SeededFault.LEAK_EXPORT: ("bob", lambda c: "Ring twice" in zipped_orders(c), False, True),
+    SeededFault.LEAK_ACTIVITY: ("bob", lambda c: "Ring twice" in c.get("/api/activity").text, False, True),
+    SeededFault.LEAK_SECOND_ADDRESS: ("bob", lambda c: c.get("/orders/7/receipt").status_code, 404, 200),
+    SeededFault.LEAK_EXTRA_FIELD: ("alice", shared_orders, [None], ["1 Sample Street"]),
+    SeededFault.LEAK_AFTER_REVOKE: ("alice", lambda c: shared_orders(c, after_revoking=True), [], [None]),
+    SeededFault.EXTRA_FIELD_STORED: (
+        "alice",
+        lambda c: c.patch("/api/orders/7", json={"status": "paid"}).status_code,
+        403,
+        200,
+    ),
     SeededFault.WEBHOOK_TWICE: ("admin", notify_and_count, 1, 2),
 }
 
@@ -155,6 +182,29 @@ def test_the_token_of_the_login_mutation_opens_graphql(open_shop, client_for):
     assert ask(client, "{me {login role}}") == ({"me": {"login": "alice", "role": "customer"}},)
     assert ask(client, "mutation {createOrder(quantity: 0) {id}}") == (None, "BAD_USER_INPUT")
     assert ask(client, "{nothing}") == (None, "GRAPHQL_VALIDATION_FAILED")
+
+
+def test_a_shared_order_can_be_read_without_its_address_until_its_owner_stops(open_shop, client_for):
+    shop = open_shop()
+    alice, carol = client_for(shop, "alice"), client_for(shop, "carol")
+    order = alice.post("/api/orders", json={"note": "Hello", "address": "Here", "share_with": "carol"}).headers[
+        "Location"
+    ]
+
+    assert (carol.get(order).json()["note"], "address" in carol.get(order).json()) == ("Hello", False)
+    assert carol.patch(order, json={}).status_code == carol.delete(f"{order}/shares/carol").status_code == 404
+    assert alice.delete(f"{order}/shares/carol").status_code == 204
+    assert carol.get(order).status_code == 404
+    assert alice.post("/api/orders", json={"share_with": "nobody"}).status_code == 422
+
+
+def test_an_orders_activity_goes_with_it(open_shop, client_for):
+    client = client_for(open_shop(), "admin")
+    client.patch("/api/orders/7", json={"note": "Knock"})
+    assert client.get("/api/activity").json()["items"][0] == {"order_id": 7, "action": "changed", "note": "Knock"}
+
+    client.delete("/api/orders/7")
+    assert 7 not in {each["order_id"] for each in client.get("/api/activity").json()["items"]}
 
 
 def test_money_is_exact(open_shop, client_for):

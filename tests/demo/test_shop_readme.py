@@ -1,6 +1,7 @@
 from importlib.resources import files
 from pathlib import Path
 
+import pytest
 from dotenv import dotenv_values
 
 from e2e_verification import demo
@@ -19,8 +20,15 @@ def test_the_readme_lists_every_fault_and_account():
         assert f"| `{account.login}` | `{account.password}` |" in readme
 
 
-def test_the_profiles_graphql_schema_is_the_shops():
-    assert (PROFILE / "schema.graphql").read_bytes() == files(demo).joinpath("schema.graphql").read_bytes()
+@pytest.mark.parametrize("name", ["schema.graphql", "openapi.yaml"])
+def test_the_profiles_descriptions_are_the_shops(name):
+    assert (PROFILE / name).read_bytes() == files(demo).joinpath(name).read_bytes()
+
+
+def test_the_projects_readme_shows_the_shops_own_resource():
+    _, entry = (PROFILE / "resources.yaml").read_text(encoding="utf-8").split("\n", 1)
+
+    assert entry in (PROFILE.parents[1] / "README.md").read_text(encoding="utf-8")
 
 
 def test_the_env_file_holds_the_shops_credentials():

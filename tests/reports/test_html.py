@@ -3,6 +3,7 @@ import shutil
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
+from support.leaky_run import UNREACHED, leaky_run
 from support.runs import cell, row, store
 from support.sample_run import CLEANUP, RESUME, sample_run
 
@@ -110,6 +111,23 @@ def test_the_page_fits_and_has_no_axe_violation(visit, report, width, scheme):
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     result = Axe().run(page)
     assert result.violations_count == 0, result.generate_report()
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(1366, "light"), (390, "dark")])
+def test_leaks_and_resources_fit_and_each_sighting_leads_to_its_own_check(visit, tmp_path, width, scheme):
+    page = visit(write_report(leaky_run(tmp_path), ReportFormat.HTML), width, color_scheme=scheme)
+    cells = page.locator("#resources tr", has_text="leak-scan 9").locator("td").all_inner_texts()
+    assert cells == ["no leak seen", "no leak seen", "LEAK at 2 routes", "open address"]
+    expect(page.locator("#leaks").get_by_text(UNREACHED).first).to_be_hidden()
+
+    page.locator("#leaks details").evaluate_all("all => all.forEach(details => details.open = true)")
+    expect(page.locator("#leaks tr", has_text="GET /chooser")).to_contain_text("editors link to anything")
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    result = Axe().run(page)
+    assert result.violations_count == 0, result.generate_report()
+    for route in ("GET /search", "GET /export"):
+        page.locator("#leaks").get_by_role("link", name=route).click()
+        expect(page.locator("#list details[open] [data-label=Request]")).to_contain_text(route)
 
 
 def test_markup_stays_text_and_unsafe_artifacts_are_only_warned_of(visit, tmp_path):

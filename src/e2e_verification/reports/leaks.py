@@ -37,7 +37,7 @@ class Leaks:
 
     def __init__(self, model: ReportModel) -> None:
         self.found = [concern for concern in model.concerns if concern.first.check.sighting]
-        self.excepted = [entry for entry in model.entries if entry.check.sighting and entry.check.sighting.meant]
+        self.excepted = [each for each in model.distinct_entries if each.check.sighting and each.check.sighting.meant]
         self.scans = [ScanReach.of(entry) for entry in model.entries if is_scan(entry.check)]
 
     def __bool__(self) -> bool:
@@ -48,7 +48,7 @@ class Leaks:
         checks = [entry.check for concern in self.found for entry in concern.entries]
         leaks = sum(check.is_leak for check in checks)
         parts = [
-            counted(leaks, "sighting") + " of private data" if leaks else "none seen",
+            f"{counted(leaks, 'forbidden sighting') if leaks else 'no forbidden sighting'} of private data",
             counted(len(checks) - leaks, "open address") if len(checks) > leaks else "",
             f"{len(self.excepted):,} excepted" if self.excepted else "",
         ]

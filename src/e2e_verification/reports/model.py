@@ -78,16 +78,24 @@ class ReportModel:
         ]
 
     @cached_property
+    def distinct_entries(self) -> list[Entry]:
+        """The entries without the sightings that an earlier step has made too."""
+        first: dict[object, Entry] = {}
+        for position, entry in enumerate(self.entries):
+            first.setdefault((entry.check.key, entry.check.status) if entry.check.sighting else position, entry)
+        return list(first.values())
+
+    @cached_property
     def concerns(self) -> list[Concern]:
         """Gravest first, and leaks before other failures."""
         concerns: dict[object, Concern] = {}
-        for position, entry in enumerate(self.entries):
+        for position, entry in enumerate(self.distinct_entries):
             step, check = entry
             if check.status in (Status.PASS, Status.SKIP) or self._is_told_by_its_sightings(entry):
                 continue
             key: object = (step, check.reason) if check.status is Status.BLOCKED else position
             if check.sighting:
-                key = (step, check.id, check.role, check.status, check.reason)
+                key = (check.id, check.role, check.status, check.reason)
             if key in concerns:
                 concerns[key].others.append(entry)
             else:
@@ -134,7 +142,7 @@ class ReportModel:
 
     @cached_property
     def leaks(self) -> int:
-        return sum(entry.check.is_leak for entry in self.entries)
+        return sum(entry.check.is_leak for entry in self.distinct_entries)
 
     @property
     def headline(self) -> str:

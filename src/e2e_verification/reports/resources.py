@@ -11,7 +11,7 @@ from e2e_verification.reports.wording import counted
 
 LEGEND = (
     "Of the roles that may make a write, one makes it, and the others are not tried. "
-    "None seen: the scan found nothing that the role may not see. An empty cell does not apply."
+    "No leak seen: the scan found nothing that the role may not see. An empty cell does not apply."
 )
 _DONE = "done"
 _SCAN, _AFTER_REVOKE = "leak-scan", "-after-revoke"
@@ -120,7 +120,7 @@ def _scanned(scan: Entry, sightings: list[Entry]) -> RoleOutcome:
     status = scan.check.status
     if status in (Status.SKIP, Status.BLOCKED):
         return RoleOutcome("not tried" if status is Status.SKIP else "unknown", scan)
-    word = "only as excepted" if sightings else "none seen"
+    word = "only as excepted" if sightings else "no leak seen"
     if status is Status.PASS:
         return RoleOutcome(word, scan)
     # Another role's leak is not this one's, but a doubt about the scan is everybody's.
