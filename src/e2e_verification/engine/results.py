@@ -28,7 +28,7 @@ _COUNTED = {"passed": Status.PASS, "failed": Status.FAIL, "blocked": Status.BLOC
 _SEVERITY = {Status.FAIL: "P1", Status.BLOCKED: "P2", Status.REVIEW: "P3"}
 
 
-def apply_known(rows: Iterable[CheckRecord], entries: Sequence[Known], today: date) -> None:
+def apply_known(rows: Sequence[CheckRecord], entries: Sequence[Known], today: date) -> None:
     """Turn the failures that `known` names into REVIEW, unless their entry has expired."""
     for row in rows:
         entry = _entry_for(row, entries) if row.status is Status.FAIL else None
@@ -37,7 +37,17 @@ def apply_known(rows: Iterable[CheckRecord], entries: Sequence[Known], today: da
         if entry.expires and entry.expires < today:
             row.notes = [*row.notes, f"known as {entry.reason}, but that expired on {entry.expires}"]
         else:
-            row.status, row.functional_status, row.known = Status.REVIEW, Status.PASS, entry.reason
+            _excuse(row, entry.reason)
+    # A scenario's scan fails for its sightings alone.
+    sightings = [row for row in rows if row.sighting and row.is_leak]
+    if sightings and all(row.known for row in sightings):
+        for row in rows:
+            if row.is_a_scan and row.status is Status.FAIL and row.reason_code == ReasonCode.LEAK:
+                _excuse(row, sightings[0].known)
+
+
+def _excuse(row: CheckRecord, reason: str) -> None:
+    row.status, row.functional_status, row.known = Status.REVIEW, Status.PASS, reason
 
 
 def unexpected_passes(rows: Sequence[CheckRecord], entries: Sequence[Known]) -> list[UnexpectedPass]:

@@ -10,6 +10,7 @@ from e2e_verification.documents.risk import Risk
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 
 CONTRACT_VERSION = "2.0"
+ADDRESSES_SEARCHED = "addresses_searched"  # Among the measurements of a leak scan.
 CLEANUP_ROW = "/cleanup"  # After a write's id, the id of its cleanup's row.
 
 
@@ -138,6 +139,11 @@ class CheckRecord(_WithReason):
     def key(self) -> RowKey:
         """Its id and its role; of a sighting, also its route."""
         return (self.id, self.role, self.sighting.route) if self.sighting else (self.id, self.role)
+
+    @property
+    def is_a_scan(self) -> bool:
+        """Whether it is the row in which a leak scan says how far it got."""
+        return ADDRESSES_SEARCHED in self.measurements
 
     @property
     def is_leak(self) -> bool:

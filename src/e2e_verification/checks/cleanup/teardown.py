@@ -51,7 +51,8 @@ async def clean_up(journal: ScenarioJournal, task: Task, write: Write) -> CheckR
     rest_on(row, *result.controls)
     ending = row.status
     if created:
-        written = fill(created.remove.subject, {**task.bindings, "marker": journal.state.marker})
+        ids = {name: value for name, value in journal.captures_of(task).items() if name in created.ids}
+        written = fill(created.remove.subject, {**task.bindings, **ids, "marker": journal.state.marker})
         row.subject, row.source, row.title = (
             (teardown and teardown.removal.sent) or written,
             str(created.cleanup.source),

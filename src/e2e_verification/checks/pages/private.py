@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.pages.interaction import PageInteraction
-from e2e_verification.checks.private.answers import Answer, Texts, answers_of_page, file_contents
+from e2e_verification.checks.private.answers import SearchedAnswer, Texts, answers_of_page, file_contents
 from e2e_verification.checks.private.texts import PrivateText
 from e2e_verification.checks.private.watch import PrivateWatch
 from e2e_verification.documents.values import as_text, render
@@ -42,7 +42,7 @@ async def search_tab(tab: Tab, visit: Visit, watch: PrivateWatch, role: str, typ
     explained = [*typed, *(each.text for each in found), *(it.body.decode(errors="replace") for it in visit.intercepts)]
     if not any(each.pattern for each in found):
         shown = Texts([snapshot.title, snapshot.text, *snapshot.values])
-        found |= watch.search(role, [Answer("PAGE", snapshot.url, shown, Texts([snapshot.url, *explained]))])
+        found |= watch.search(role, [SearchedAnswer("PAGE", snapshot.url, shown, Texts([snapshot.url, *explained]))])
     return found
 
 
@@ -51,5 +51,5 @@ def search_download(page: PageInteraction, download: Download, watch: PrivateWat
     url, role = page.visit.downloads[0].url if page.visit.downloads else "", page.context.role
     url = url if url.startswith("http") else page.tab.page.url
     pieces = file_contents(download.path)
-    answers = (Answer("GET", url, Texts(texts), Texts([url]), unreadable=why) for texts, why in pieces)
+    answers = (SearchedAnswer("GET", url, Texts(texts), Texts([url]), unreadable=why) for texts, why in pieces)
     watch.search(role.name if role else "", answers)

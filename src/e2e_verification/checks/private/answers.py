@@ -40,7 +40,7 @@ class Texts:
 
 
 @dataclass
-class Answer:
+class SearchedAnswer:
     """What came back for one request."""
 
     method: str  # `PAGE` for what a page shows.
@@ -51,7 +51,7 @@ class Answer:
     unreadable: str = ""  # Why a text could be in it, and not be found.
 
 
-def answers_in(reply: Response) -> Iterator[Answer]:
+def answers_in(reply: Response) -> Iterator[SearchedAnswer]:
     """Yield an HTTP answer, and each redirect before it. A large file comes piece by piece."""
     first = (*reply.earlier, reply)[0].request
     sent = Texts([str(first.url), first.body.decode(errors="replace"), *first.headers.values()])
@@ -62,17 +62,19 @@ def answers_in(reply: Response) -> Iterator[Answer]:
         operations = list(dict.fromkeys(each.field for each in asked if each != UNKNOWN))
         headers = "\n".join(value for name, value in hop.headers.items() if name != "set-cookie")
         for texts, unreadable in _contents(hop):
-            yield Answer(request.method, str(request.url), Texts([*texts, headers]), sent, operations, unreadable)
+            yield SearchedAnswer(
+                request.method, str(request.url), Texts([*texts, headers]), sent, operations, unreadable
+            )
 
 
-def answers_of_page(visit: "Visit", url: str, typed: Sequence[str]) -> Iterator[Answer]:
+def answers_of_page(visit: "Visit", url: str, typed: Sequence[str]) -> Iterator[SearchedAnswer]:
     """Yield all that a page has received: its documents, its data, its streams and its frames."""
     for each in visit.exchanges:
         if not each.mocked and (each.body or each.location):
             sent = Texts([url, *typed, each.url, each.sent.decode(errors="replace")])
-            yield Answer(each.method, each.url, Texts([each.body, each.location]), sent, each.operations)
+            yield SearchedAnswer(each.method, each.url, Texts([each.body, each.location]), sent, each.operations)
     for address, content in visit.streams.items():
-        yield Answer("GET", address, Texts([content.decode(errors="replace")]), Texts([url, *typed, address]))
+        yield SearchedAnswer("GET", address, Texts([content.decode(errors="replace")]), Texts([url, *typed, address]))
 
 
 def _contents(reply: Response) -> Iterator[tuple[list[str], str]]:

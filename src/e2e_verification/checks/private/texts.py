@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from e2e_verification.checks.private.answers import Answer
+from e2e_verification.checks.private.answers import SearchedAnswer
 from e2e_verification.documents.models.action_kinds import Sought
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.leaks.private import PRIVATE_ROW, Private
@@ -73,7 +73,7 @@ class PrivateText:
         """Say whether one value, such as a link's label, holds it as it stands."""
         return self._wanted in plain_form(text) if self.text else Pattern(self.pattern).found_in(text)
 
-    def is_shown_by(self, answer: Answer) -> bool:
+    def is_shown_by(self, answer: SearchedAnswer) -> bool:
         """Say whether an answer holds it, other than as an echo of the request."""
         if self.text:
             found, sent = answer.received, answer.sent

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from e2e_verification.checks.marker import MARKER_PATTERN
-from e2e_verification.checks.private.answers import Answer
+from e2e_verification.checks.private.answers import SearchedAnswer
 from e2e_verification.checks.private.texts import PrivateText, private_texts
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.target import Target
@@ -39,7 +39,7 @@ class PrivateWatch:
     def texts(self) -> list[PrivateText]:
         return [*self.own_texts, *private_texts(self.target)]
 
-    def search(self, role: str, answers: Iterable[Answer]) -> set[PrivateText]:
+    def search(self, role: str, answers: Iterable[SearchedAnswer]) -> set[PrivateText]:
         """Search what a role got, and return the texts that were in it."""
         found = set()
         for answer in answers:
@@ -51,13 +51,13 @@ class PrivateWatch:
                     self._note(text, role, answer)
         return found
 
-    def _is_shown(self, text: PrivateText, answer: Answer) -> bool:
+    def _is_shown(self, text: PrivateText, answer: SearchedAnswer) -> bool:
         try:
             return text.is_shown_by(answer)
         except CannotJudge as error:
             raise Blocked(f"{text.row_id}: {error}") from None
 
-    def _note(self, text: PrivateText, role: str, answer: Answer) -> None:
+    def _note(self, text: PrivateText, role: str, answer: SearchedAnswer) -> None:
         self.places.setdefault(text, {})[answer.url] = None
         if role not in text.allow:
             leak = Verdict(Status.FAIL, Reason(ReasonCode.LEAK, _SHOWN, what=text.what))
@@ -67,7 +67,7 @@ class PrivateWatch:
             if text not in self.own_texts:
                 self.target.private_seen.setdefault(text.id, self.controls[text])
 
-    def report(self, text: PrivateText, role: str, answer: Answer, verdict: Verdict) -> None:
+    def report(self, text: PrivateText, role: str, answer: SearchedAnswer, verdict: Verdict) -> None:
         """Make the row of a route, unless it has one that is as grave. Under `except`, the row passes."""
         meant = text.why_it_is_meant(role, unquote(urlsplit(answer.url).path), answer.operations)
         row = CheckRecord.of(text.row_id, *(Verdict(Status.PASS) if meant else verdict), role=role)
@@ -79,16 +79,16 @@ class PrivateWatch:
             self.rows[row.key] = row
             self.keep(row)
 
-    def has_row(self, role: str, answer: Answer) -> bool:
+    def has_row(self, role: str, answer: SearchedAnswer) -> bool:
         """Say whether anything has been reported for a role at an answer's route."""
         route = self._route_of(answer)
         return any((text.row_id, role, route) in self.rows for text in self.texts)
 
-    def _route_of(self, answer: Answer) -> str:
+    def _route_of(self, answer: SearchedAnswer) -> str:
         path = self.known_route(answer.url) or _without_ids(urlsplit(answer.url).path)
         return " ".join([answer.method, path, *answer.operations])
 
-    def _subject_of(self, answer: Answer) -> str:
+    def _subject_of(self, answer: SearchedAnswer) -> str:
         parts, texts = urlsplit(answer.url), [each.text.casefold() for each in self.texts]
 
         def shown(value: str) -> str:

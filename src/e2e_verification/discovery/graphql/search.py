@@ -52,6 +52,7 @@ class QueryCall:
     content: Content
 
     def text(self, paths: Sequence[FieldPath]) -> str:
+        """Return the query that selects these paths of the field."""
         return selection_text((self.call, *path) for path in paths)
 
 

@@ -99,7 +99,8 @@ class AnomalyDetector:
 def _has_its_data(sample: Sample, role: str, page: Surface) -> bool:
     """Say whether a role's answer may hold what a closed page shows. A form or a chooser below it is its own thing."""
     cell = sample.cells[role]
-    return "html" not in cell.media_type or bool(_EXPORT.search(sample.address.removeprefix(page.template)))
+    is_data = bool(items_in(json_of(cell))) if "json" in cell.media_type else "html" not in cell.media_type
+    return is_data or bool(_EXPORT.search(sample.address.removeprefix(page.template)))
 
 
 def _leaky_refusals(sample: Sample) -> Iterator[Anomaly]:

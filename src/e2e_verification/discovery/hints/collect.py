@@ -8,7 +8,7 @@ from e2e_verification.discovery.hints.hint import Hint, Severity
 from e2e_verification.discovery.hints.objects import families_of, uneven_objects
 from e2e_verification.discovery.hints.secrets import stored_secrets
 from e2e_verification.discovery.hints.texts import private_texts_shown
-from e2e_verification.discovery.templates import object_of
+from e2e_verification.discovery.templates import folded, object_of
 
 
 def hints_of(crawler: Crawler, may_be_written: Callable[[str], bool]) -> list[Hint]:
@@ -18,20 +18,24 @@ def hints_of(crawler: Crawler, may_be_written: Callable[[str], bool]) -> list[Hi
     anonymous = [role.name for role in crawler.target.profile.roles if role.account is None]
     first = [*stored_secrets(spots), *uneven_objects(families, anonymous)]
     named = {surface.id for hint in first if hint.severity is Severity.UNEVEN_OBJECT for surface, _ in hint.spots}
-    anomalies = _grouped(AnomalyDetector(surfaces, anonymous), (spot for spot in spots if spot[0].id not in named))
+    anomalies = _grouped(
+        AnomalyDetector(surfaces, anonymous),
+        (spot for spot in spots if spot[0].id not in named),
+        crawler.catalogue.names,
+    )
     texts = private_texts_shown(families, spots, anonymous, may_be_written)
     return sorted([*first, *anomalies, *texts], key=lambda hint: hint.severity)
 
 
-def _grouped(detector: AnomalyDetector, spots: Iterable[Spot]) -> Iterator[Hint]:
+def _grouped(detector: AnomalyDetector, spots: Iterable[Spot], names: set[str]) -> Iterator[Hint]:
     """Yield one hint for all addresses of an object that are odd in the same way."""
     groups: dict[tuple[Severity, str, str], dict[str, Spot]] = {}
     seen: set[tuple[Severity, str]] = set()
     for surface, sample in spots:
         for severity, reason in detector.of(surface, sample):
-            if (severity, surface.id) not in seen:
-                seen.add((severity, surface.id))
-                groups.setdefault((severity, reason, object_of(surface.template, sample.address)), {})[surface.id] = (
+            if (severity, shape := folded(sample.address, names)) not in seen:  # One fault shows in every object alike.
+                seen.add((severity, shape))
+                groups.setdefault((severity, reason, object_of(surface.template, sample.address)), {})[shape] = (
                     surface,
                     sample,
                 )

@@ -11,6 +11,7 @@ from e2e_verification.discovery.crawl.crawler import Crawler
 from e2e_verification.discovery.crawl.prober import NOT_READ_ONLY
 from e2e_verification.discovery.crawl.surfaces import Sample, Surface, SurfaceKind
 from e2e_verification.documents.values import Json
+from e2e_verification.evidence.records import ADDRESSES_SEARCHED
 from e2e_verification.reports.wording import counted
 
 _IN_ONE_NOTE = 40
@@ -39,7 +40,7 @@ class Coverage:
     @property
     def measurements(self) -> dict[str, Json]:
         left = sum(map(len, self.not_searched.values()))
-        return {"addresses_searched": self.addresses, "addresses_not_searched": left, "requests": self.requests}
+        return {ADDRESSES_SEARCHED: self.addresses, "addresses_not_searched": left, "requests": self.requests}
 
     @property
     def notes(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.private.answers import Answer, Texts
+from e2e_verification.checks.private.answers import SearchedAnswer, Texts
 from e2e_verification.checks.private.watch import PrivateWatch
 from e2e_verification.discovery.crawl.crawler import Crawler, CrawlLimits, Place, Spot
 from e2e_verification.discovery.crawl.links import Link
@@ -288,7 +288,9 @@ class _Scan:
         for start in sorted(starts) if text.text else ():
             spots = [spot for spot in self._spots() if start_of_object(spot[1].address, sought.ids) == start]
             for role, access in compare(spots).items():
-                given = (Answer("GET", self._url(*spot), Texts(()), Texts(())) for spot in access.given.values())
+                given = (
+                    SearchedAnswer("GET", self._url(*spot), Texts(()), Texts(())) for spot in access.given.values()
+                )
                 # Where a text was shown, there is a row already, and that says nothing about the other addresses.
                 silent = [answer for answer in given if not self._watch.has_row(role, answer)]
                 if silent and len(silent) <= len(access.refused) and not sought.may_see_something(role):
