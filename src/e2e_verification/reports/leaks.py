@@ -5,7 +5,7 @@ from typing import NamedTuple
 from e2e_verification.documents.models.leaks.private import PRIVATE_ROW
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import ReasonCode, Status
-from e2e_verification.reports.model import Concern, Entry, ReportModel, is_scan
+from e2e_verification.reports.model import Concern, Entry, ReportModel
 from e2e_verification.reports.wording import counted, kind_of
 
 
@@ -38,7 +38,7 @@ class Leaks:
     def __init__(self, model: ReportModel) -> None:
         self.found = [concern for concern in model.concerns if concern.first.check.sighting]
         self.excepted = [each for each in model.distinct_entries if each.check.sighting and each.check.sighting.meant]
-        self.scans = [ScanReach.of(entry) for entry in model.entries if is_scan(entry.check)]
+        self.scans = [ScanReach.of(entry) for entry in model.entries if entry.check.is_a_scan]
 
     def __bool__(self) -> bool:
         return bool(self.found or self.excepted or self.scans)
@@ -84,10 +84,10 @@ def looked_again(sighting: Entry, later: ReportModel) -> bool:
     checks = [
         check for name, check in later.entries if check.scenario == seen.scenario and (seen.scenario or name == step)
     ]
-    scans = [check for check in checks if is_scan(check)]
+    scans = [check for check in checks if check.is_a_scan]
     if scans and not seen.scenario and not any(check.id == seen.id for check in checks):
         return False  # The harness has a row for each entry that it looked for.
     if any(each.status is not Status.PASS and each.reason_code != ReasonCode.LEAK for each in scans):
         return False
     cut_short = any(each.status is Status.BLOCKED or each.reason_code == ReasonCode.EARLIER_FAILURE for each in checks)
-    return not cut_short and any(each.role == seen.role or is_scan(each) for each in checks)
+    return not cut_short and any(each.role == seen.role or each.is_a_scan for each in checks)

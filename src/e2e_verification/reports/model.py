@@ -120,7 +120,7 @@ class ReportModel:
 
     def _is_told_by_its_sightings(self, entry: Entry) -> bool:
         step, check = entry
-        if check.reason_code != ReasonCode.LEAK or not is_scan(check):
+        if check.reason_code != ReasonCode.LEAK or not check.is_a_scan:
             return False
         sightings = self.sightings_by_scenario.get((step, check.scenario), ())
         return any(each.check.is_leak and each.check.status is check.status for each in sightings)
@@ -245,11 +245,6 @@ class ReportModel:
     def warnings(self) -> list[str]:
         missing = [artifact.path for _, artifact in self.artifacts if artifact.path not in self.located]
         return self.run.warnings + [f"Artifact missing, or outside the run directory: {path}" for path in missing]
-
-
-def is_scan(check: CheckRecord) -> bool:
-    """Say whether a row is that of a leak scan which ran, as a harness or as a scenario's step."""
-    return "addresses_searched" in check.measurements
 
 
 def tally(counts: Counter[Status]) -> str:

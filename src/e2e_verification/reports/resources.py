@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from e2e_verification.documents.models.leaks.private import PRIVATE_ROW
+from e2e_verification.evidence.records import ADDRESSES_SEARCHED
 from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
 from e2e_verification.reports.matrix import CellLabel, cell_word, roles_in_order
 from e2e_verification.reports.model import Entry, ReportModel
@@ -71,7 +72,7 @@ class ResourceTable:
             if action in (_SCAN, _SCAN + _AFTER_REVOKE):
                 seen = self._sightings_of(first, resource, action)
                 outcomes = [_scanned(first, [it for it in seen if it.check.role == role]) for role in self.roles]
-                searched = first.check.measurements.get("addresses_searched")
+                searched = first.check.measurements.get(ADDRESSES_SEARCHED)
                 subject = counted(searched, "address") if isinstance(searched, int) else ""
             else:
                 updates = actions.get("update", {}) if action.startswith("write ") else {}
