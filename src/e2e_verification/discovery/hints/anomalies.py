@@ -9,6 +9,7 @@ from e2e_verification.discovery.crawl.links import texts_in
 from e2e_verification.discovery.crawl.parameters import items_in, json_of
 from e2e_verification.discovery.crawl.surfaces import Sample, Surface, SurfaceKind
 from e2e_verification.discovery.hints.hint import Severity, listed
+from e2e_verification.discovery.leaks.open_addresses import shows_something
 from e2e_verification.discovery.templates import noun_of, shape_of
 
 _TELLING_TEXTS = 8
@@ -71,8 +72,9 @@ class AnomalyDetector:
             certain = surface.is_fixed or role in sample.withheld_from
             return own in theirs or (certain and not all(own > other for other in theirs))
 
+        uninvited = (role for role in sample.roles("through") if role in sample.passed_over - sample.shown_to)
         return [
-            role for role in sample.roles("through") if role in sample.passed_over - sample.shown_to and is_odd(role)
+            role for role in uninvited if is_odd(role) and (sample.in_browser or shows_something(sample.cells[role]))
         ]
 
     def _behind(self, surface: Surface, sample: Sample) -> Iterator[Anomaly]:

@@ -13,6 +13,7 @@ from e2e_verification.discovery.templates import PARAMETER, shape_of, values_at
 from e2e_verification.drivers.acting_addresses import is_action
 
 _OBJECTS_OF_A_KIND = 6
+_PUBLIC_SHARE = 4  # An object is public if a stranger gets more than one of its addresses for so many refusals.
 
 
 @dataclass
@@ -100,7 +101,7 @@ def uneven_objects(families: list[Family], anonymous: Collection[str]) -> Iterat
         refusals: list[str] = []
         for known in sorted(family.objects.values(), key=lambda each: len(each.lacking)):
             by_role = compare(known.spots)
-            if any(by_role[role].given for role in anonymous):  # It is public.
+            if any(len(by_role[role].given) > len(by_role[role].refused) / _PUBLIC_SHARE for role in anonymous):
                 continue
             for role, access in by_role.items():
                 # What it is refused of every object is a limit of the role, and says nothing about this one.

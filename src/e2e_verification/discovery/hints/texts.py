@@ -44,6 +44,8 @@ def private_texts_shown(
     for family in families:
         for known in family.objects.values():
             learned = [each for each in _learn(family, known, phrases) if may_be_written(each.text)]
+            beside = {id(it) for other in family.objects.values() if other is not known for _, it in other.spots}
+            learned = [each for each in learned if not _is_a_label(readers[each.text], beside)]
             found = [(each, _hits(each, readers[each.text], anonymous)) for each in learned if each.text not in hints]
             # Of an object's texts, the one that is shown in most places is most likely its name.
             best, hits = max(found, key=lambda pair: (len(pair[1]), pair[0].text), default=(None, []))
@@ -97,6 +99,11 @@ def _learn(family: Family, known: KnownObject, phrases: _Phrases) -> list[_Learn
     for each in learned.values():
         each.kept_from -= {role for role in gets_some if counts[role] > 0}
     return list(learned.values())
+
+
+def _is_a_label(readers: list[tuple[str, Spot]], of_other_objects: set[int]) -> bool:
+    """Say whether a text also stands at an address of another object of its kind, which is open to all."""
+    return any(id(sample) in of_other_objects and not sample.kept_out for _, (_, sample) in readers)
 
 
 def _hits(learned: _Learned, readers: list[tuple[str, Spot]], anonymous: Collection[str]) -> list[tuple[str, Spot]]:
