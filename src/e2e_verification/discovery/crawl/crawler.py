@@ -262,7 +262,7 @@ class Crawler:
         finally:
             self._deadline += kept
 
-    async def visit(self, wanted: Mapping[Place, Collection[str]], *, with_controls: bool = True) -> list[Spot]:
+    async def visit(self, wanted: Mapping[Place, Collection[str]]) -> list[Spot]:
         """Request addresses as those of the given roles that have not had them, and read the answers for links."""
         spots, rows = [], []
         for (kind, address), roles in (each for each in wanted.items() if each[1]):
@@ -272,11 +272,20 @@ class Crawler:
             if allow := [role for role in roles if role not in sample.cells and role not in shut_out]:
                 spots.append((surface, sample))
                 rows.append(self.prober.row_of({**self._action(kind, address, as_route=False), "allow": [*allow]}))
-        request = self.prober.look if with_controls else self.prober.fetch
-        for (surface, sample), cells in zip(spots, await request("addresses", rows, self.in_time), strict=False):
+        for (surface, sample), cells in zip(spots, await self.prober.look("objects", rows, self.in_time), strict=False):
             sample.cells = sample.cells | cells
             self._read(surface, replace(sample, cells=cells))
+            await asyncio.sleep(0)  # Reading them all takes long, and Ctrl-C must be seen.
         return spots
+
+    async def judge_again(self, spots: list[Spot]) -> None:
+        """Request addresses again as the roles that got them, with the controls that a scan does without."""
+        rows = [
+            self.prober.row_of({**self.action(surface, sample), "allow": [*sample.roles("through")]})
+            for surface, sample in spots
+        ]
+        for (_, sample), cells in zip(spots, await self.prober.judge("objects", rows, self.in_time), strict=False):
+            sample.cells = sample.cells | cells
 
     async def _probe(self, spots: list[Spot], *, as_route: bool = False) -> None:
         rows = []

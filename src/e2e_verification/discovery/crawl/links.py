@@ -8,8 +8,8 @@ from html import unescape
 from itertools import islice
 from urllib.parse import urlencode, urljoin
 
-from bs4 import BeautifulSoup, Tag
-from bs4.filter import SoupStrainer
+from bs4 import BeautifulSoup
+from lxml import etree
 
 from e2e_verification.documents.values import Json, json_or
 
@@ -20,8 +20,6 @@ _TEXT_BETWEEN_TAGS = re.compile(r">([^<>]{4,200})<")
 _LINKING = ("a", "area", "button")
 _SCRIPT_FILE = re.compile(r"""<script\b[^<>]*\bsrc=["']?([^"'\s<>]+)""", re.IGNORECASE)
 SEARCH_PARAMETER = re.compile(r"(?i)[qs]|kw|.*(?:search|query|keyword|term)s?\]?|text|filter|find|name|title")
-_GET_FORMS = "form:not([method]), form[method=get i]"
-_TEXT_FIELDS = "input[name]:is([type=search i], [type=text i], :not([type]))"
 _EMBEDDED = re.compile(
     r"""(?:"(?P<key>\w{1,40})"\s{0,3}:|[\[,])\s{0,20}(?P<address>"(?:https?:)?\\?/[^"\s<>]{1,300}")"""
 )
@@ -43,33 +41,50 @@ class Link:
 
 def links_in_page(html: str, url: str) -> list[Link]:
     """Return the links of an HTML page, the addresses of its GET forms, and those in the JSON that it embeds."""
-    soup = BeautifulSoup(html, "html.parser", parse_only=SoupStrainer(["base", "form", *_LINKING]))
-    base = soup.select_one("base[href]")
-    start = _joined(url, str(base["href"])) if base else url
-    tags = [tag for tag in soup.find_all(_LINKING, limit=_MOST_LINKS) if isinstance(tag, Tag)]
-    links = [
-        Link(_joined(start, written), tag.get_text(" ", strip=True) or str(tag.get("aria-label") or ""), _acts(tag))
-        for tag in tags
-        if (written := next((str(tag[key]).strip() for key in _ADDRESSES if tag.get(key)), ""))
-    ]
-    links += filter(None, (_search_of(form, start, url) for form in soup.select(_GET_FORMS, limit=_MOST_LINKS)))
+    page = parsed_page(html)
+    start = next((_joined(url, str(each.get("href"))) for each in page.iter("base") if each.get("href")), url)
+    links = links_in_element(page, start)
+    links += filter(None, (_search_of(form, start, url) for form in islice(page.iter("form"), _MOST_LINKS)))
     shown = {link.url for link in links}
     return [*links, *(link for link in _embedded_links(html, start) if link.url not in shown)]
 
 
-def _search_of(form: Tag, start: str, url: str) -> Link | None:
-    """Return the address of a form that asks for a text, with that text left empty."""
-    names = [str(each["name"]) for each in form.select(_TEXT_FIELDS)]
+def parsed_page(html: str) -> etree._Element:
+    """Parse a page. A crawl reads thousands, and BeautifulSoup would take twenty times as long."""
+    page = etree.fromstring(html.encode(errors="replace"), etree.HTMLParser(encoding="utf-8", huge_tree=True))
+    return etree.Element("html") if page is None else page
+
+
+def links_in_element(element: etree._Element, start: str) -> list[Link]:
+    """Return the links that an element is or holds. `start` is the URL that they are relative to."""
+    return [
+        Link(_joined(start, written), _text_of(tag) or tag.get("aria-label") or "", _acts(tag))
+        for tag in islice(element.iter(*_LINKING), _MOST_LINKS)
+        if (written := next((value.strip() for key in _ADDRESSES if (value := tag.get(key))), ""))
+    ]
+
+
+def _text_of(element: etree._Element) -> str:
+    return " ".join(" ".join(element.itertext()).split())
+
+
+def _search_of(form: etree._Element, start: str, url: str) -> Link | None:
+    """Return the address of a GET form that asks for a text, with that text left empty."""
+    fields = [
+        (each.get("type", "text").lower(), each.get("name", ""), each.get("value", "")) for each in form.iter("input")
+    ]
+    names = [name for kind, name, _ in fields if name and kind in ("search", "text")]
     # A form that a script sends has no method either, and may be a login or a write.
-    if not names or form.select_one("[type=password i], [type=file i], textarea"):
+    is_no_search = any(kind in ("password", "file") for kind, _, _ in fields) or form.find(".//textarea") is not None
+    is_no_search |= len(names) != 1 and not any(map(SEARCH_PARAMETER.fullmatch, names))
+    if is_no_search or form.get("method", "get").lower() != "get":
         return None
-    hidden = [(str(each["name"]), str(each.get("value") or "")) for each in form.select("input[type=hidden i][name]")]
-    query = urlencode([*(pair for pair in hidden if pair[1]), *((name, "") for name in names)])
-    place = _joined(start, str(form["action"])) if form.get("action") else url
-    button = form.select_one("button, [type=submit i]")
-    label = (button.get_text(" ", strip=True) or str(button.get("value") or "")) if button else ""
-    is_a_search = len(names) == 1 or any(map(SEARCH_PARAMETER.fullmatch, names))
-    return Link(f"{re.split('[?#]', place)[0]}?{query}", label, _acts(form), True) if is_a_search else None
+    hidden = [(name, value) for kind, name, value in fields if kind == "hidden" and name and value]
+    place = re.split("[?#]", _joined(start, action) if (action := form.get("action")) else url)[0]
+    labels = [*map(_text_of, form.iter("button")), *(value for kind, _, value in fields if kind == "submit")]
+    return Link(
+        f"{place}?{urlencode([*hidden, *((name, '') for name in names)])}", "".join(labels[:1]), _acts(form), True
+    )
 
 
 def _embedded_links(html: str, start: str) -> Iterator[Link]:
@@ -78,8 +93,8 @@ def _embedded_links(html: str, start: str) -> Iterator[Link]:
             yield Link(_joined(start, unescape(address)), "" if found["key"] in _PLAIN_KEYS else found["key"] or "")
 
 
-def _acts(tag: Tag) -> bool:
-    return any(map(_ACTING.fullmatch, tag.attrs)) or "confirm(" in str(tag.get("onclick") or "")
+def _acts(tag: etree._Element) -> bool:
+    return any(map(_ACTING.fullmatch, tag.keys())) or "confirm(" in tag.get("onclick", "")
 
 
 def is_shell(html: str) -> bool:

@@ -86,11 +86,11 @@ class Prober:
         """Return the whole answer of each allowed role. No session is confirmed, so a refusal proves nothing."""
         return (await self._look(row, self.watch is not None)).cells
 
-    async def fetch(self, stage: str, rows: Sequence[AccessRow], go_on: Callable[[], bool]) -> list[dict[str, Cell]]:
-        """Return what each role gets, like `look`, but without the controls that show whether it got through."""
-        return await self._grid(stage, rows, partial(self._look, with_controls=False), go_on)
-
     async def look(self, stage: str, rows: Sequence[AccessRow], go_on: Callable[[], bool]) -> list[dict[str, Cell]]:
+        """Return what each role gets. A scan, which has the texts to go by, spares itself the controls of `judge`."""
+        return await self._grid(stage, rows, partial(self._look, with_controls=self.watch is None), go_on)
+
+    async def judge(self, stage: str, rows: Sequence[AccessRow], go_on: Callable[[], bool]) -> list[dict[str, Cell]]:
         """Return what each role gets, judged as an allowed role is. It ends early if `go_on` says so."""
         return await self._grid(stage, rows, self._look, go_on)
 

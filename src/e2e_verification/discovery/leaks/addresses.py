@@ -18,7 +18,8 @@ from e2e_verification.drivers.urls import ID_SEGMENT
 
 USUAL_SEARCHES = ("q", "search", "query")
 _MOST_FOR_A_ROUTE = 8  # For one object.
-_MOST_OF_A_SHAPE = 3
+_MOST_OF_A_SHAPE, _MOST_WORDS = 3, 50
+_APPEARANCE = re.compile(r"(?i)lang(?:uage)?|locale|hl|theme")  # Asking for another may also change it for the role.
 _ORDER = re.compile(r"(?i)sort.*|order(?:ing|_?by)?|dir(?:ection)?|o")
 
 Query = list[tuple[str, str]]
@@ -33,12 +34,13 @@ def with_query(address: str, query: Iterable[tuple[str, str]]) -> str:
 
 
 def without_display_parameters(address: str) -> str:
-    """Return an address without what only sorts, pages, leads back, or waits for a search text."""
+    """Return an address without what only sorts, pages, styles, leads back, or waits for a search text."""
     path, _, query = address.partition("?")
     pairs = [
         (name, value)
         for name, value in parse_qsl(query)
-        if not (PAGING.fullmatch(name) or "/" in value or (_ORDER.fullmatch(name) and not ID_SEGMENT.fullmatch(value)))
+        if not (PAGING.fullmatch(name) or _APPEARANCE.fullmatch(name) or "/" in value)
+        if not (_ORDER.fullmatch(name) and not ID_SEGMENT.fullmatch(value))
     ]
     return with_query(path, pairs)
 
@@ -49,23 +51,27 @@ class LinkChoice:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._taken: Counter[tuple[object, ...]] = Counter()
+        self._pairs: set[tuple[SurfaceKind, str, str]] = set()  # Each route's query parameters so far, with values.
         self._known: set[tuple[object, Place]] = set()
 
     def of_a_new_shape(self) -> Iterator[Place]:
-        """Yield the links that differ from all that were tried in a word, and not merely in an id."""
+        """Yield the links that differ from all that were tried in a word, and not merely in an id or a combination."""
         catalogue = self._crawler.catalogue
         tried = {(each.kind, folded(one.address, catalogue.names)) for each in catalogue for one in each.tried}
         for kind, address in self._new(None):
             shape, route = folded(address, catalogue.names), catalogue.template_of(kind, address.partition("?")[0])
-            names = tuple(name for name, _ in parse_qsl(address.partition("?")[2]))
-            if (kind, shape) not in tried and self._has_room((kind, route, names), _MOST_FOR_A_ROUTE if names else 50):
+            pairs = {(kind, route, pair) for pair in shape.partition("?")[2].split("&") if pair}
+            if (kind, shape) in tried or (pairs and pairs <= self._pairs):
+                continue
+            if self._has_room((kind, route, bool(pairs)), _MOST_FOR_A_ROUTE if pairs else _MOST_WORDS):
                 tried.add((kind, shape))
+                self._pairs |= pairs
                 yield kind, address
 
     def of(self, sought: SoughtObject) -> Iterator[Place]:
         """Yield the links that name an object, or stood beside its text."""
         for kind, address in self._new(id(sought), sought):
-            if self._has_room((id(sought), kind, folded(address)), _MOST_OF_A_SHAPE):
+            if self._has_room((id(sought), kind, folded(address.partition("?")[0]), "?" in address), _MOST_OF_A_SHAPE):
                 yield kind, address
 
     def _new(self, key: object, sought: SoughtObject | None = None) -> Iterator[Place]:

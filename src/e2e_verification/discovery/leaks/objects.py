@@ -5,10 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from bs4 import BeautifulSoup
-
 from e2e_verification.checks.private.texts import PrivateText
-from e2e_verification.discovery.crawl.links import links_in_page
+from e2e_verification.discovery.crawl.links import links_in_element, parsed_page
 from e2e_verification.discovery.crawl.parameters import is_an_id, json_of
 from e2e_verification.discovery.crawl.surfaces import Cell
 from e2e_verification.discovery.openapi.spec import Node
@@ -83,10 +81,14 @@ class SoughtObject:
         return any(text.is_in(value) for text in self.texts)
 
     def _learn_from_page(self, html: str, url: str) -> None:
-        for string in BeautifulSoup(html, "html.parser").find_all(string=lambda each: self._is_in(each or "")):
-            link, row = string.find_parent("a"), string.find_parent(["tr", "li", "article"])
-            own = links_in_page(str(link), url) if link else []
-            beside = links_in_page(str(row), url) if row else []
+        for element in parsed_page(html).iter("*"):
+            if not self._is_in(" ".join(filter(None, (element.text, *(child.tail for child in element))))):
+                continue
+            around = [element, *element.iterancestors()]
+            own, beside = (
+                next((links_in_element(each, url) for each in around if each.tag in tags), [])
+                for tags in (("a",), ("tr", "li", "article"))
+            )
             for each in (*own, *(beside if len(beside) <= _MOST_LINKS_IN_A_ROW else ())):
                 if len(self.urls) < _MOST_URLS and not each.acts:
                     self.urls[each.url] = None

@@ -28,7 +28,7 @@ def start_of_object(address: str, ids: Iterable[str]) -> str:
 def compare(spots: Iterable[Spot]) -> dict[str, ObjectAccess]:
     """Return, by role, how the addresses of one object answer it. Those that no other role gets say nothing."""
     by_role: defaultdict[str, ObjectAccess] = defaultdict(ObjectAccess)
-    for surface, sample in (spot for spot in spots if "?" not in spot[1].address):  # A search is made without controls.
+    for surface, sample in (spot for spot in spots if "?" not in spot[1].address):
         through, place = sample.roles("through"), sample.address
         for role in sample.kept_out if through else ():
             by_role[role].refused[place] = surface, sample

@@ -96,7 +96,7 @@ class _Scan:
                 await endpoint.ask_for(sought)
             self._unfinished_lists |= endpoint.unfinished_lists
         for sought in self._objects:
-            self._report_open_addresses(sought)
+            await self._report_open_addresses(sought)
         unanswered = [why for each in self._endpoints for why in each.unanswered]
         return coverage_of(self._crawler, self._watch, self._others, [*self._unfinished_lists], unanswered)
 
@@ -136,7 +136,7 @@ class _Scan:
     async def _try_reads(self, roles: list[str], term: str = "") -> None:
         rows = (read.as_row(roles, term) for read in self._reads if read.url is None)
         distinct = list({repr((row.subject, row.fields_sent, row.for_each)): row for row in rows if row}.values())
-        answers = await self._crawler.prober.fetch("reads", distinct, self._crawler.in_time)
+        answers = await self._crawler.prober.look("reads", distinct, self._crawler.in_time)
         for row, cells in zip(distinct, answers, strict=False):
             self._others.append(Sample(row.subject, cells=cells))
             for sought in self._objects:
@@ -170,7 +170,7 @@ class _Scan:
         crawler, wanted = self._crawler, dict[Place, dict[str, None]]()
         parameters = QueryParameters(crawler)
         for place in self._links.of_a_new_shape():
-            wanted[place] = dict.fromkeys(self._roles)
+            wanted[place] = {role: None for sought in self._objects for role in sought.roles_to_try(self._roles)}
         for sought in self._objects:
             roles = dict.fromkeys(sought.roles_to_try(self._roles))
             for place in (*self._links.of(sought), *self._with_ids(sought, parameters)):
@@ -186,9 +186,9 @@ class _Scan:
         for (kind, address), names in parameters.for_ids.items():
             yield from ((kind, with_query(address, [(name, each)])) for name in sorted(names) for each in sought.ids)
 
-    async def _visit(self, wanted: Mapping[Place, Collection[str]], *, with_controls: bool = True) -> list[Spot]:
+    async def _visit(self, wanted: Mapping[Place, Collection[str]]) -> list[Spot]:
         safe = {place: roles for place, roles in wanted.items() if not is_action(place[1])}
-        return await self._crawler.visit(safe, with_controls=with_controls)
+        return await self._crawler.visit(safe)
 
     async def _read_lists(self) -> None:
         """Read the further pages of each list, as each role that gets it."""
@@ -214,8 +214,7 @@ class _Scan:
             asked.append((surface, role, page, places))
         # A cursor may be called a token, or look like anything, and the list itself was harmless.
         await crawler.visit(
-            {place: roles for place, roles in wanted.items() if not is_action(place[1].partition("?")[0])},
-            with_controls=False,
+            {place: roles for place, roles in wanted.items() if not is_action(place[1].partition("?")[0])}
         )
         following = []
         for surface, role, page, places in asked:
@@ -259,12 +258,12 @@ class _Scan:
         }
         wanted |= {place: _let_in(sample, by_term[term]) for place, (sample, term) in guessed.items()}
         singly: dict[Place, Collection[str]] = {}
-        for surface, tried in await self._visit(wanted, with_controls=False):
+        for surface, tried in await self._visit(wanted):
             sample, term = guessed.get((surface.kind, tried.address), (None, ""))
             # Some servers turn down a parameter that they do not know.
             if sample and (roles := [it for it in sample.roles("through") if it in tried.roles("unknown", "error")]):
                 singly |= {(surface.kind, with_query(sample.address, [(it, term)])): roles for it in USUAL_SEARCHES}
-        await self._visit(singly, with_controls=False)
+        await self._visit(singly)
         for term, roles_for_it in by_term.items():
             await self._try_reads([*roles_for_it], term)
 
@@ -281,19 +280,23 @@ class _Scan:
         await self._crawler.load_scripted_pages(wanted)
         self._others += [sample for surface in wanted for sample in surface.tried]
 
-    def _report_open_addresses(self, sought: SoughtObject) -> None:
+    async def _report_open_addresses(self, sought: SoughtObject) -> None:
         scope, text = self._crawler.url_scope, sought.texts[0]
         seen = (place for url in self._places_of(sought) if (place := scope.of(url)))
         starts = {start for _, address in seen if (start := start_of_object(address, sought.ids))}
         for start in sorted(starts) if text.text else ():
             spots = [spot for spot in self._spots() if start_of_object(spot[1].address, sought.ids) == start]
+            outsiders = {role for role in self._roles if not sought.may_see_something(role)}
+            # A page that says "not found" is a success too, until it is compared with a made-up address.
+            pages = (it for it in spots if "?" not in it[1].address and outsiders.intersection(it[1].roles("through")))
+            await self._crawler.judge_again([it for it in pages if _is_html(it[1])])
             for role, access in compare(spots).items():
                 given = (
                     SearchedAnswer("GET", self._url(*spot), Texts(()), Texts(())) for spot in access.given.values()
                 )
                 # Where a text was shown, there is a row already, and that says nothing about the other addresses.
                 silent = [answer for answer in given if not self._watch.has_row(role, answer)]
-                if silent and len(silent) <= len(access.refused) and not sought.may_see_something(role):
+                if silent and len(silent) <= len(access.refused) and role in outsiders:
                     reason = Reason(ReasonCode.OPEN_ADDRESS, _OPEN, refused=min(access.refused, key=len))
                     for answer in silent:
                         self._watch.report(text, role, answer, Verdict(Status.REVIEW, reason))
@@ -303,6 +306,10 @@ def _may_take_a_search(surface: Surface, sample: Sample, known: Collection[Place
     """Say whether to guess at a search parameter: at an address without ids, of which nothing says which it takes."""
     is_plain = surface.is_fixed and "?" not in sample.address and (surface.kind, sample.address) not in known
     return is_plain and not any(each.place == "query" for each in surface.parameters)
+
+
+def _is_html(sample: Sample) -> bool:
+    return any("html" in sample.cells[role].media_type for role in sample.roles("through"))
 
 
 def _let_in(sample: Sample, roles: Iterable[str]) -> list[str]:
