@@ -8,6 +8,8 @@ import openpyxl
 import pytest
 from support.server import Reply
 
+from e2e_verification.evidence.redaction.redactor import Redactor
+
 FEED = {"role": "bob", "path": "/feed"}
 
 
@@ -196,3 +198,21 @@ def test_all_that_a_page_receives_or_shows_is_searched_and_it_gets_no_screenshot
 
     assert {route for _, route in site.hits(result)} == {"GET /api/feed", "GET /events", "PAGE /home"}
     assert not list(result.run_dir.rglob("*.png"))
+
+
+@pytest.mark.parametrize(
+    "spelling", ["Quokka%27s_S%C3%BCdpier", "Quokka&#x27;s S&uuml;dpier", r"Quokka's S\u00fcdpier"]
+)
+def test_the_text_is_masked_however_it_is_escaped(spelling):
+    redactor = Redactor(literals=["Quokka's Südpier"])
+    redactor.add_private("Quokka's Südpier")
+
+    assert redactor.scrub(f"GET /wiki/{spelling}/x") == "GET /wiki/[REDACTED]/x"
+
+
+def test_discover_drafts_no_address_that_spells_a_private_text(site):
+    site.for_members("GET /(sale-of-the-north-pier)?", '<h1>Home</h1><p>Hi</p><a href="/sale-of-the-north-pier">x</a>')
+
+    result = site.discover()
+
+    assert "north" not in result.output + (site.cli.folder / "access.yaml").read_text("utf-8")

@@ -361,3 +361,110 @@ def test_a_profile_without_private_has_nothing_to_scan_for(site):
     del site.profile["private"]
 
     assert site.scan().run["status"] == "BLOCKED" and site.server.requests == []
+
+
+def test_a_link_that_acts_is_no_next_page(site):
+    links = '<a href="/?action=delete&page=1">x</a><a data-confirm="Sure?" href="/?do=8&page=1">y</a>'
+    site.for_members("GET /", page("/?page=2", more=links))
+
+    site.scan()
+
+    assert {each.target for each in site.server.seen("GET /") if "page" in each.query} == {"/?page=2"}
+
+
+@pytest.mark.parametrize("sent", [{"query": {"k": "${env:ALICE_KEY}"}}, {"headers": {"x-feed": "${env:ALICE_KEY}"}}])
+def test_one_roles_key_is_never_sent_as_another(site, sent, monkeypatch):
+    monkeypatch.setenv("ALICE_KEY", "key-of-alice-0123")
+    site.profile["api_probes"] = [{"id": "feed", "role": "alice", "path": "/feed", **sent}]
+
+    result = site.scan()
+
+    assert not site.server.seen("GET /api/feed")
+    assert any("credentials of its own" in note for note in result.row("leak-scan")["notes"])
+
+
+def test_a_text_that_reads_like_an_order_is_searched_for_too(site):
+    site.entry["text"] = site.notes[7]["title"] = "Plan to terminate the north pier lease"
+    site.routes("/api/find?q={q}")
+    site.for_members("GET /api/find", searching(site, "q"))
+
+    assert site.hits(site.scan()) == {("bob", "GET /api/find")}
+
+
+@pytest.mark.parametrize(("answer", "status"), [("real", "REVIEW"), ("echo", "PASS"), ("closed", "PASS")])
+def test_an_object_that_its_text_names_is_review_where_another_role_gets_it(site, answer, status):
+    def project(request):
+        is_there = answer == "echo" or request.groups[0] == "nightingale"
+        is_closed = answer == "closed" and request.headers["x-user"] == "bob"
+        return {"name": request.groups[0]} if is_there and not is_closed else 404
+
+    site.entry["text"], site.notes[7] = (
+        "Nightingale",
+        site.notes[7] | {"title": "Nightingale", "url": "/api/projects/nightingale"},
+    )
+    site.for_members("GET /api/projects/([^/]+)", project)
+
+    assert site.scan().run["status"] == status
+
+
+@pytest.mark.parametrize("name", ["71", "board-minutes", "0a1b2c3d-1111-2222-3333-444455556666"])
+def test_the_id_in_the_address_of_the_objects_own_page_is_used(site, name):
+    site.notes.pop(7)
+    site.routes("/pages/{page}/history")
+    site.for_members("GET /", lambda request: page(*[f"/pages/{name}"] * (request.headers["x-user"] == "alice")))
+    site.only(f"GET /pages/{name}", "alice boss", f"<h1>{site.text}</h1>")
+    site.for_members(f"GET /pages/{name}/history", page(more=site.text))
+
+    assert site.hits(site.scan()) == {("bob", "GET /pages/{id}/history")}
+
+
+def test_the_link_of_an_item_far_down_a_list_is_followed(site):
+    site.notes = {at: {"title": "x", "owner": "alice"} for at in range(100, 131)} | {
+        7: {"title": site.text, "owner": "alice", "file": "/api/blobs/555"}
+    }
+    site.for_members("GET /api/blobs/555", {"content": site.text})
+
+    assert site.hits(site.scan()) == {("bob", "GET /api/blobs/{id}")}
+
+
+def test_the_id_of_the_objects_owner_is_not_its_own(site):
+    site.notes[7]["owner_id"] = 1
+    site.routes("/api/users/{id}", "/api/users/{id}/notes")
+    site.for_members(r"GET /api/users/\d+", {"name": "Alice"})
+    site.only("GET /api/users/1/notes", "alice boss", [site.notes[7]])
+
+    assert site.scan().run["status"] == "PASS"
+
+
+@pytest.mark.parametrize("gap", ["script", "crash", "archive"])
+def test_what_could_not_be_looked_into_proves_no_absence(site, gap):
+    site.routes("/api/file")
+    if gap == "script":
+        site.server.on("GET /(?!api).*", '<div id="app"></div><script src="/app.js"></script>')
+    elif gap == "crash":
+        site.for_members(
+            "GET /api/notes/7", lambda request: 500 if request.headers["x-user"] == "bob" else site.notes[7]
+        )
+    else:
+        site.for_members("GET /api/file", Reply(200, b"PK\x03\x04 broken"))
+
+    assert site.scan().row("private/pier")["reason_code"] == "unproven"
+
+
+def test_half_of_the_text_is_not_stored_with_a_search_that_got_no_answer(site):
+    site.routes("/api/find?q={q}")
+    site.for_members("GET /api/find", lambda request: DROP if request.query else {})
+
+    result = site.scan()
+
+    assert result.run["status"] == "REVIEW" and "Sale" not in result.everything
+
+
+def test_links_that_are_no_urls_are_passed_over(site):
+    site.routes("/api/feed")
+    site.for_members(
+        "GET /api/feed", Reply(200, {"items": [1], "next": "http://[bad"}, {"link": '<http://[bad>; rel="next"'})
+    )
+    site.for_members("GET /", page(f"{site.server.url}//[x/7", "http://[bad?page=2"))
+
+    assert site.scan().run["status"] == "PASS"

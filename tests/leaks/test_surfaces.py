@@ -20,6 +20,7 @@ from e2e_verification.loading.surfaces.routes import read_routes, routes_in
         ("note GET /notes/:id(.:format) notes#show", ["/notes/{id}"]),
         ("edit  GET,POST  /edit/<name>", ["/edit/{name}"]),
         ("POST /notes", []),
+        ("/posts/<int:id>  blog.views.show  post", ["/posts/{id}"]),
         ("https://example.test/a?b={b}&c=1", ["/a?b={b}&c=1"]),
         (r"^admin/^(?P<app>shop|auth)/$", ["/admin/shop/", "/admin/auth/"]),
         (r"/c/(?P<a>live|\d+)\.\.\.(\d+)/?\Z", ["/c/{a}...{part2}/"]),

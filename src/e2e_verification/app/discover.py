@@ -14,6 +14,7 @@ from e2e_verification.app.adapter import load_adapters
 from e2e_verification.app.next_commands import target_flags
 from e2e_verification.app.options import Options
 from e2e_verification.checks.context import RunJournal, StepContext
+from e2e_verification.checks.private.texts import private_texts
 from e2e_verification.checks.tasks import planning_lookup
 from e2e_verification.discovery.crawl.crawler import Crawler, CrawlLimits
 from e2e_verification.discovery.crawl.logins import log_in_roles
@@ -68,6 +69,8 @@ def discover(
     """Crawl the target as every role, and add a drafted row for each new surface."""
     given = options.invocation
     target = options.profile_target(Redactor())
+    with suppress(Unresolved):
+        private_texts(target)  # So that they are masked, and no address that spells one is drafted.
     if not target.roles:
         raise InvalidInput(f"{given.config_file}: there are no `roles` to try anything as; add them")
     file = draft_file(output or target.loaded.path.with_name(DEFAULT_OUTPUT), list(target.roles))

@@ -1,10 +1,11 @@
 """What an action is given, what carries it out, and what it hands back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from e2e_verification.checks.context import StepContext
+from e2e_verification.checks.private.texts import PrivateText
 from e2e_verification.checks.private.watch import PrivateWatch
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.profile import Role
@@ -85,7 +86,8 @@ class ActionResult:
     blocked: Reason | None = None  # Why the comparisons count for nothing.
     claims_presence: bool = False  # Its verdict rests on something that the view shows.
     claims_absence: bool = False  # Some part of its expectation is that something is not there.
-    shows_private: bool = False  # It holds a private text that the role may not see, so none of it is kept.
+    holds_private: bool = False  # It holds a private text, so no excerpt of it is kept.
+    shows_private: bool = False  # The role may not see that text, so no screenshot or download is kept either.
     verdict: Verdict | None = None  # Of an action that judges for itself, in place of comparisons.
     view: View | None = None  # Of a page, or of an HTML answer to a GET.
     controls: list[Control | Verdict | None] = field(default_factory=list)  # What its PASS rests on, or lacks.
@@ -95,6 +97,11 @@ class ActionResult:
     measurements: dict[str, Json] = field(default_factory=dict)
     # Called only when the check does not pass: masks what the exchange revealed, and gives its `curl` line.
     explain: Callable[[], str] | None = None
+
+    def note_private(self, role: str, found: Collection[PrivateText]) -> None:
+        """Note which private texts the answer has shown to its role."""
+        self.holds_private |= bool(found)
+        self.shows_private |= any(role not in each.allow for each in found)
 
     @property
     def holds(self) -> bool:

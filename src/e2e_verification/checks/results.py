@@ -92,7 +92,7 @@ def _may_have_leaked(task: Task, result: ActionResult) -> bool:
     status = result.seen.status or 0
     if (
         task.must_be_refused
-        or result.shows_private
+        or result.holds_private
         or result.seen.download
         or (task.check.graphql and task.expects_refusal)
     ):

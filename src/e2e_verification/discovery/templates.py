@@ -1,8 +1,9 @@
 """Path templates such as `/orders/{order_id}`: matching an address to one, and making one from an address."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote
 
 from e2e_verification.drivers.urls import ID_SEGMENT
@@ -29,14 +30,27 @@ def shape_of(template: str) -> str:
 
 def object_of(template: str, address: str) -> str:
     """Return an address as far as its last parameter: `/orders/7` for `/orders/7/receipt`. Empty if it has none."""
-    url_scope = [at for at, segment in enumerate(template.partition("?")[0].split("/")) if PARAMETER.search(segment)]
-    return "/".join(address.partition("?")[0].split("/")[: url_scope[-1] + 1]) if url_scope else ""
+    places = [at for at, segment in enumerate(template.partition("?")[0].split("/")) if PARAMETER.search(segment)]
+    return "/".join(address.partition("?")[0].split("/")[: places[-1] + 1]) if places else ""
+
+
+def with_distinct_names(template: str) -> str:
+    """Return a template in which no two parameters have one name, as they may in one that was made from an address."""
+    numbers = Counter[str]()
+
+    def numbered(found: re.Match[str]) -> str:
+        numbers[found[1]] += 1
+        return found[0] if numbers[found[1]] == 1 else f"{{{found[1]}_{numbers[found[1]]}}}"
+
+    return PARAMETER.sub(numbered, template)
 
 
 def values_at(template: str, address: str) -> dict[str, str]:
     """Return the values that an address gives to a template's parameters, as far as the two begin alike."""
     values: dict[str, str] = {}
-    for wanted, segment in zip(template.split("/"), address.partition("?")[0].split("/"), strict=False):
+    for wanted, segment in zip(
+        with_distinct_names(template).partition("?")[0].split("/"), address.partition("?")[0].split("/"), strict=False
+    ):
         if (found := PARAMETER.fullmatch(wanted)) and segment:
             values[found[1]] = segment
         elif wanted != segment:
@@ -68,38 +82,47 @@ def noun_of(template: str) -> str:
     return re.sub(r"(ies|y|(?<=s)es|(?<!s)s)$", "", words[-1]) if words else ""
 
 
+@dataclass
+class _Segments:
+    """The templates that begin with the same segments."""
+
+    fixed: dict[str, "_Segments"] = field(default_factory=dict)  # By the next segment.
+    open: dict[str, "_Segments"] = field(default_factory=dict)  # Likewise, for those that have a parameter.
+    template: str | None = None  # The one that ends here.
+
+
 class Templates:
     """Finds the template that an address belongs to. Of several, the one with the earliest fixed segments wins."""
 
     def __init__(self, templates: Iterable[str] = ()) -> None:
-        self._fixed: dict[str, str] = {}
-        self._by_length: defaultdict[int, dict[str, list[list[str]]]] = defaultdict(dict)
+        self._root = _Segments()
         for template in templates:
             self.add(template)
 
     def add(self, template: str) -> None:
         """Add a template to those that are matched."""
-        if PARAMETER.search(template):
-            pieces = [segment.split("{}") for segment in shape_of(template).split("/")]
-            self._by_length[len(pieces)].setdefault(template, pieces)
-        else:
-            self._fixed.setdefault(shape_of(template), template)
+        node = self._root
+        for segment in shape_of(template).split("/"):
+            node = (node.open if "{}" in segment else node.fixed).setdefault(segment, _Segments())
+        node.template = node.template or template
 
     def of(self, address: str) -> str | None:
         """Return the template that an address fits, or None."""
-        path = address.partition("?")[0].rstrip("/")
-        if path in self._fixed:
-            return self._fixed[path]
-        segments = path.split("/")
-        known = self._by_length[len(segments)]
-        fitting = [template for template, pieces in known.items() if all(map(_fits, pieces, segments))]
-        return min(fitting, key=lambda each: [(len(p) > 1, -len("".join(p))) for p in known[each]], default=None)
+        nodes = [self._root]  # The likeliest first.
+        for segment in address.partition("?")[0].rstrip("/").split("/"):
+            nodes = [each for node in nodes for each in _following(node, segment)]
+        return next((node.template for node in nodes if node.template), None)
+
+
+def _following(node: _Segments, segment: str) -> Iterator[_Segments]:
+    if segment in node.fixed:
+        yield node.fixed[segment]
+    fitting = (shape for shape in node.open if _fits(shape.split("{}"), segment))
+    yield from (node.open[shape] for shape in sorted(fitting, key=lambda each: -len(each.replace("{}", ""))))
 
 
 def _fits(pieces: list[str], segment: str) -> bool:
     # `pieces` is the fixed text around a segment's parameters.
-    if len(pieces) == 1:
-        return pieces[0] == segment
     first, *middle, last = pieces
     at = len(first) + 1
     for piece in middle:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Literal
 from unicodedata import normalize
+from urllib.parse import unquote
 
 from e2e_verification.documents.values import Json, map_texts
 
@@ -30,6 +31,13 @@ def readings(text: str, *, as_markup: bool = False) -> Iterator[str]:
     for plain in dict.fromkeys(_unescaped(text, as_markup)):
         forms = dict.fromkeys((plain, _normal(plain, "NFC"), _normal(plain, "NFKC")))
         yield from dict.fromkeys((*forms, *(" ".join(form.split()) for form in forms)))
+
+
+def rough_readings(text: str) -> Iterator[str]:
+    """Yield a text with all escapes undone, with its tags and without. Each ASCII word of any reading is in one."""
+    plain = _json_unescaped(unquote(text) if "%" in text else text)
+    for each in (text, *dict.fromkeys(map(html.unescape, (plain, _TAG.sub("", plain))))):
+        yield _normal(each, "NFKC").casefold()
 
 
 def plain_form(text: str) -> str:

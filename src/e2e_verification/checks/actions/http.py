@@ -58,8 +58,7 @@ class HttpExecutor(Executor):
             reply = await session.send(replace(request, save_to=place) if place else request, context.permit)
             result = ActionResult(self._subject(request), reply.observation(), [], str(reply.request.url), used)
             if context.private and context.role:
-                found = context.private.search(context.role.name, answers_in(reply))
-                result.shows_private = any(context.role.name not in each.allow for each in found)
+                result.note_private(context.role.name, context.private.search(context.role.name, answers_in(reply)))
             if reply.download:
                 await judge_download(action, context, result)
             else:

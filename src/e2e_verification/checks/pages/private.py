@@ -29,7 +29,7 @@ async def search_page(page: PageInteraction, watch: PrivateWatch, result: Action
         await asyncio.sleep(HALF_AGAIN * needed.get(place, 0) - page.seconds_open)
     typed = [as_text(render(step.value, context.scope)) for step in page.action.do if step.value]
     found = await search_tab(tab, page.visit, watch, role, typed)
-    result.shows_private |= any(role not in text.allow for text in found)
+    result.note_private(role, found)
     if found and all(role in text.allow for text in found):
         needed.setdefault(place, page.seconds_open)
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,12 +13,13 @@ from urllib.parse import unquote, unquote_plus
 
 from e2e_verification.documents.graphql.requests import UNKNOWN, operations_in
 from e2e_verification.drivers.http.messages import Response
-from e2e_verification.expect.reading import plain_form, readings
+from e2e_verification.expect.reading import plain_form, readings, rough_readings
 
 if TYPE_CHECKING:
     from e2e_verification.drivers.browser.visit import Visit
 
-_PIECE_BYTES, _OVERLAP_BYTES = 4_000_000, 4000
+_PIECE_BYTES, _OVERLAP_BYTES = 1_000_000, 4000
+_PACKED = (b"PK\x03\x04", b"\x1f\x8b", b"%PDF")
 _LARGEST_MB = 200
 _ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "cp1252")
 _MEDIA = ("image/", "audio/", "video/", "font/")
@@ -27,7 +29,7 @@ _MEDIA = ("image/", "audio/", "video/", "font/")
 class Texts:
     """Some texts, with each way in which a person could read them."""
 
-    raw: Sequence[str]
+    raw: Sequence[str] = ()
 
     @cached_property
     def readings(self) -> list[str]:
@@ -35,8 +37,18 @@ class Texts:
         return list(dict.fromkeys(reading for each in dict.fromkeys(unescaped) for reading in readings(each)))
 
     @cached_property
-    def folded(self) -> list[str]:
+    def _rough(self) -> list[str]:
+        return [reading for text in self.raw for reading in rough_readings(text)]
+
+    @cached_property
+    def _folded(self) -> list[str]:
         return list(dict.fromkeys(map(plain_form, self.readings)))
+
+    def hold(self, wanted: str) -> bool:
+        """Say whether any reading holds a text that is in its plain form."""
+        # Nearly every answer lacks even its longest word, which takes a fraction of the time to see.
+        word = max(re.findall("[a-z0-9]+", wanted), key=len, default="")
+        return any(word in each for each in self._rough) and any(wanted in each for each in self._folded)
 
 
 @dataclass
@@ -45,10 +57,11 @@ class SearchedAnswer:
 
     method: str  # `PAGE` for what a page shows.
     url: str
-    received: Texts
-    sent: Texts
+    received: Texts = field(default_factory=Texts)
+    sent: Texts = field(default_factory=Texts)
     operations: Sequence[str] = field(default_factory=list)  # The top-level fields of the GraphQL that was asked.
     unreadable: str = ""  # Why a text could be in it, and not be found.
+    is_lossy: bool = False  # Its charset is unknown, so only an ASCII text is sure to be found.
 
 
 def answers_in(reply: Response) -> Iterator[SearchedAnswer]:
@@ -61,10 +74,10 @@ def answers_in(reply: Response) -> Iterator[SearchedAnswer]:
         asked = operations_in(request.url.query, request.body) if is_graphql else ()
         operations = list(dict.fromkeys(each.field for each in asked if each != UNKNOWN))
         headers = "\n".join(value for name, value in hop.headers.items() if name != "set-cookie")
+        is_lossy = not (hop.download or hop.lossless or _is_media(hop) or hop.body.startswith(_PACKED))
         for texts, unreadable in _contents(hop):
-            yield SearchedAnswer(
-                request.method, str(request.url), Texts([*texts, headers]), sent, operations, unreadable
-            )
+            received = Texts([*texts, headers])
+            yield SearchedAnswer(request.method, str(request.url), received, sent, operations, unreadable, is_lossy)
 
 
 def answers_of_page(visit: "Visit", url: str, typed: Sequence[str]) -> Iterator[SearchedAnswer]:
@@ -79,15 +92,19 @@ def answers_of_page(visit: "Visit", url: str, typed: Sequence[str]) -> Iterator[
 
 def _contents(reply: Response) -> Iterator[tuple[list[str], str]]:
     """Yield the texts of a body, each time with why they may not be all that it says."""
-    is_packed = reply.body.startswith((b"PK\x03\x04", b"\x1f\x8b", b"%PDF"))
     if reply.download:
         yield from file_contents(reply.download.path)
-    elif is_packed:
+    elif reply.body.startswith(_PACKED):
         yield from _unpacked(io.BytesIO(reply.body))
-    elif reply.lossless or reply.headers.get("content-type", "").lower().startswith(_MEDIA):
-        yield [reply.text], ""
     else:
-        yield [reply.text, *_decoded(reply.body)], "its answer cannot be read as text"
+        for start in range(0, len(reply.text) or 1, _PIECE_BYTES):
+            yield [reply.text[start : start + _PIECE_BYTES + _OVERLAP_BYTES]], ""
+        if not (reply.lossless or _is_media(reply)):
+            yield from _unpacked(io.BytesIO(reply.body))
+
+
+def _is_media(reply: Response) -> bool:
+    return str(reply.headers.get("content-type", "")).lower().startswith(_MEDIA)
 
 
 def file_contents(path: Path) -> Iterator[tuple[list[str], str]]:
@@ -110,7 +127,7 @@ def _unpacked(file: IO[bytes]) -> Iterator[tuple[list[str], str]]:
                 before = piece[-_OVERLAP_BYTES:]
     except Exception as error:  # Each compression method raises errors of its own.
         yield [], f"its archive cannot be unpacked ({type(error).__name__})"
-    yield [], "the text of a PDF file is found only where it is not compressed" if start == b"%PDF" else ""
+    yield [], "it is a PDF file, whose text is mostly compressed" if start == b"%PDF" else ""
 
 
 def _parts(file: IO[bytes], start: bytes) -> Iterator[IO[bytes] | gzip.GzipFile]:

@@ -73,13 +73,14 @@ class PrivateText:
         """Say whether one value, such as a link's label, holds it as it stands."""
         return self._wanted in plain_form(text) if self.text else Pattern(self.pattern).found_in(text)
 
+    def is_echoed_by(self, answer: SearchedAnswer) -> bool:
+        """Say whether both an answer and its request hold the text."""
+        return bool(self.text) and answer.sent.hold(self._wanted) and answer.received.hold(self._wanted)
+
     def is_shown_by(self, answer: SearchedAnswer) -> bool:
         """Say whether an answer holds it, other than as an echo of the request."""
         if self.text:
-            found, sent = answer.received, answer.sent
-            return any(self._wanted in each for each in found.folded) and not any(
-                self._wanted in each for each in sent.folded
-            )
+            return answer.received.hold(self._wanted) and not answer.sent.hold(self._wanted)
         pattern = Pattern(self.pattern)
         matches = (each for reading in answer.received.readings for each in pattern.whole_matches(reading))
         return any(not any(each in sent for sent in answer.sent.readings) for each in matches)

@@ -43,13 +43,20 @@ class PrivateWatch:
         """Search what a role got, and return the texts that were in it."""
         found = set()
         for answer in answers:
-            if answer.unreadable:
-                self.unreadable[self._route_of(answer)] = answer.unreadable
             for text in self.texts:
                 if self._is_shown(text, answer):
                     found.add(text)
                     self._note(text, role, answer)
+                elif text.is_echoed_by(answer):
+                    self.places.setdefault(text, {})[answer.url] = None
+                elif role not in text.allow:
+                    self._note_if_unreadable(text, role, answer)
         return found
+
+    def _note_if_unreadable(self, text: PrivateText, role: str, answer: SearchedAnswer) -> None:
+        why = answer.unreadable or ("its charset is unknown" if answer.is_lossy and not text.text.isascii() else "")
+        if why and not text.why_it_is_meant(role, unquote(urlsplit(answer.url).path), answer.operations):
+            self.unreadable[self._route_of(answer)] = why
 
     def _is_shown(self, text: PrivateText, answer: SearchedAnswer) -> bool:
         try:

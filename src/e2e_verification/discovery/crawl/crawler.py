@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from http import HTTPStatus
+from itertools import islice
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 MOST_REQUESTS = 5000  # Addresses in the API.
 RENDERED_DOCUMENTS = 10
 _WALKING_SHARE = 0.4  # Of the time. The rest is for loading what was found as every role.
-_MOST_MET = 100_000
+_MOST_MET, _BATCH = 100_000, 50
 _NEEDS_BROWSER = Cell("unknown", detail="a script draws this page, so it needs a browser")
 
 Spot = tuple[Surface, Sample]
@@ -223,6 +224,7 @@ class Crawler:
         limits = self._limits
         pages = f"the crawl stopped at {limits.pages:,} pages; raise {limits.setting}pages"
         addresses = f"no more than {limits.addresses:,} API addresses are tried"
+        addresses += f"; raise {limits.setting}pages" if self._for_a_scan else ""
         self._stop(pages if surface.kind is SurfaceKind.PAGE else addresses)
         return False
 
@@ -262,21 +264,31 @@ class Crawler:
         finally:
             self._deadline += kept
 
+    def spots(self) -> Iterator[Spot]:
+        """Yield each address that has been tried."""
+        surfaces = (each for each in self.catalogue if each.kind is not SurfaceKind.QUERY)
+        return ((surface, sample) for surface in surfaces for sample in surface.tried)
+
     async def visit(self, wanted: Mapping[Place, Collection[str]]) -> list[Spot]:
-        """Request addresses as those of the given roles that have not had them, and read the answers for links."""
-        spots, rows = [], []
-        for (kind, address), roles in (each for each in wanted.items() if each[1]):
-            surface = self.catalogue.surface_at(kind, address)
-            sample = surface.samples.setdefault(address, Sample(address))
-            shut_out = self.logins.shut_out if kind is SurfaceKind.PAGE else ()
-            if allow := [role for role in roles if role not in sample.cells and role not in shut_out]:
-                spots.append((surface, sample))
-                rows.append(self.prober.row_of({**self._action(kind, address, as_route=False), "allow": [*allow]}))
-        for (surface, sample), cells in zip(spots, await self.prober.look("objects", rows, self.in_time), strict=False):
-            sample.cells = sample.cells | cells
-            self._read(surface, replace(sample, cells=cells))
-            await asyncio.sleep(0)  # Reading them all takes long, and Ctrl-C must be seen.
-        return spots
+        """Request harmless addresses as those of the given roles that have not had them, and follow their links."""
+        visited: list[Spot] = []
+        waiting = iter(wanted.items())
+        while (batch := list(islice(waiting, _BATCH))) and self.in_time():
+            spots, rows = [], []
+            for (kind, address), roles in (each for each in batch if each[1]):
+                surface = self.catalogue.surface_at(kind, address)
+                known, shut_out = surface.samples.get(address), self.logins.shut_out if kind is SurfaceKind.PAGE else ()
+                allow = [role for role in roles if role not in shut_out and not (known and role in known.cells)]
+                if allow and not surface.is_scripted:
+                    spots.append((surface, surface.samples.setdefault(address, Sample(address))))
+                    rows.append(self.prober.row_of({**self._action(kind, address, as_route=False), "allow": [*allow]}))
+            for (surface, sample), cells in zip(
+                spots, await self.prober.look("objects", rows, self.in_time), strict=False
+            ):
+                sample.cells = sample.cells | cells
+                self._read(surface, replace(sample, cells=cells))
+            visited += spots
+        return visited
 
     async def judge_again(self, spots: list[Spot]) -> None:
         """Request addresses again as the roles that got them, with the controls that a scan does without."""
@@ -346,7 +358,7 @@ class Crawler:
         self._follow_redirects(surface, sample)
 
     def _read_data(self, surface: Surface, sample: Sample) -> None:
-        self._filler.learn(sample)
+        self._filler.learn(surface, sample)
         self._follow_redirects(surface, sample)
         is_a_list = surface.is_fixed and "?" not in surface.template and self._filler.lists_objects(sample.address)
         if is_a_list and surface.id not in self._operations:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from html import unescape
 from itertools import islice
-from urllib.parse import urlencode, urljoin
+from urllib.parse import urlencode, urljoin, urlsplit
 
 from bs4 import BeautifulSoup
 from lxml import etree
@@ -42,7 +42,7 @@ class Link:
 def links_in_page(html: str, url: str) -> list[Link]:
     """Return the links of an HTML page, the addresses of its GET forms, and those in the JSON that it embeds."""
     page = parsed_page(html)
-    start = next((_joined(url, str(each.get("href"))) for each in page.iter("base") if each.get("href")), url)
+    start = next((joined(url, str(each.get("href"))) for each in page.iter("base") if each.get("href")), url)
     links = links_in_element(page, start)
     links += filter(None, (_search_of(form, start, url) for form in islice(page.iter("form"), _MOST_LINKS)))
     shown = {link.url for link in links}
@@ -58,7 +58,7 @@ def parsed_page(html: str) -> etree._Element:
 def links_in_element(element: etree._Element, start: str) -> list[Link]:
     """Return the links that an element is or holds. `start` is the URL that they are relative to."""
     return [
-        Link(_joined(start, written), _text_of(tag) or tag.get("aria-label") or "", _acts(tag))
+        Link(joined(start, written), _text_of(tag) or tag.get("aria-label") or "", _acts(tag))
         for tag in islice(element.iter(*_LINKING), _MOST_LINKS)
         if (written := next((value.strip() for key in _ADDRESSES if (value := tag.get(key))), ""))
     ]
@@ -80,7 +80,7 @@ def _search_of(form: etree._Element, start: str, url: str) -> Link | None:
     if is_no_search or form.get("method", "get").lower() != "get":
         return None
     hidden = [(name, value) for kind, name, value in fields if kind == "hidden" and name and value]
-    place = re.split("[?#]", _joined(start, action) if (action := form.get("action")) else url)[0]
+    place = re.split("[?#]", joined(start, action) if (action := form.get("action")) else url)[0]
     labels = [*map(_text_of, form.iter("button")), *(value for kind, _, value in fields if kind == "submit")]
     return Link(
         f"{place}?{urlencode([*hidden, *((name, '') for name in names)])}", "".join(labels[:1]), _acts(form), True
@@ -90,7 +90,7 @@ def _search_of(form: etree._Element, start: str, url: str) -> Link | None:
 def _embedded_links(html: str, start: str) -> Iterator[Link]:
     for found in islice(_EMBEDDED.finditer(html.replace("&quot;", '"').replace("&#34;", '"')), _MOST_LINKS):
         if isinstance(address := json_or(found["address"]), str) and "{" not in address:
-            yield Link(_joined(start, unescape(address)), "" if found["key"] in _PLAIN_KEYS else found["key"] or "")
+            yield Link(joined(start, unescape(address)), "" if found["key"] in _PLAIN_KEYS else found["key"] or "")
 
 
 def _acts(tag: etree._Element) -> bool:
@@ -121,7 +121,7 @@ def texts_in(html: str) -> set[str]:
 def links_in_json(answer: Json, base: str, name: str = "", depth: int = 4) -> Iterator[Link]:
     """Yield the addresses that a JSON response links to."""
     if isinstance(answer, str) and answer.startswith(("http://", "https://", "/")) and "{" not in answer:
-        yield Link(_joined(base, answer), name)
+        yield Link(joined(base, answer), name)
     elif isinstance(answer, dict) and depth:
         for key, value in answer.items():
             yield from links_in_json(value, base, name if key == "href" else key, depth - 1)
@@ -130,7 +130,8 @@ def links_in_json(answer: Json, base: str, name: str = "", depth: int = 4) -> It
             yield from links_in_json(value, base, name, depth - 1)
 
 
-def _joined(start: str, written: str) -> str:
+def joined(start: str, written: str) -> str:
+    """Return the URL that a link stands for; empty if it is none."""
     with suppress(ValueError):
-        return urljoin(start, written)
+        return urlsplit(urljoin(start, written)).geturl()
     return ""

@@ -2,11 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import parse_qsl
 
+import httpx
+
 from e2e_verification.discovery.openapi.spec import Parameter
 from e2e_verification.discovery.templates import PARAMETER, parameters_of
+from e2e_verification.drivers.urls import is_absolute, origin_of
 from e2e_verification.loading.surfaces.har import RecordedRequest
 from e2e_verification.loading.surfaces.routes import ListedRoute
 
@@ -30,16 +34,15 @@ def of_the_application(recorded: Sequence[RecordedRequest], bases: Iterable[str]
 
     A recording from another of its systems has none to these bases. Its most used origin is then taken for each.
     """
-    own = dict.fromkeys(map(_origin, bases))
-    origins = Counter(_origin(each.url) for each in recorded)
+    urls: dict[RecordedRequest, httpx.URL] = {}
+    for request in recorded:
+        with suppress(httpx.InvalidURL, UnicodeError):
+            urls |= {request: httpx.URL(request.url)} if is_absolute(request.url) else {}
+    own, origins = {origin_of(httpx.URL(base)): base for base in bases}, Counter(map(origin_of, urls.values()))
     if not own.keys().isdisjoint(origins):
-        yield from (each for each in recorded if _origin(each.url) in own)
+        yield from (request for request, url in urls.items() if origin_of(url) in own)
         return
     for theirs, _ in origins.most_common(1):
-        for each in recorded:
-            if _origin(each.url) == theirs:
-                yield from (replace(each, url=origin + each.url.removeprefix(theirs)) for origin in own)
-
-
-def _origin(url: str) -> str:
-    return "/".join(url.split("/", 3)[:3])
+        for request, url in urls.items():
+            for base in own.values() if origin_of(url) == theirs else ():
+                yield replace(request, url=str(httpx.URL(base).copy_with(raw_path=url.raw_path)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from urllib.parse import quote
 
-from e2e_verification.discovery.crawl.surfaces import Catalogue, Cell, Offer, Sample, SurfaceKind, varied
+from e2e_verification.discovery.crawl.surfaces import Catalogue, Cell, Offer, Sample, Surface, SurfaceKind, varied
 from e2e_verification.discovery.openapi.spec import Node, Parameter, mapping
 from e2e_verification.discovery.templates import filled, noun_of, parameters_of
 from e2e_verification.documents.values import Json, json_or
@@ -65,13 +65,18 @@ class ParameterFiller:
         self._catalogue = catalogue
         self._variables = variables
         self._lists: dict[str, dict[str, list[Node]]] = {}  # By address, then by role.
+        self._by_noun: dict[str, dict[str, None]] = {}  # The addresses of those that have no parameter.
 
-    def learn(self, sample: Sample) -> None:
-        """Remember the objects that a sample lists for each role."""
+    def learn(self, surface: Surface, sample: Sample) -> None:
+        """Remember the objects that a sample lists for each role. A search, or a later page, lists only some."""
         answers = {role: items_in(json_of(sample.cells[role])) for role in sample.roles("through")}
         if any(answers.values()):
             address = sample.address.partition("?")[0].rstrip("/")
+            if address in self._lists and "?" in sample.address:
+                return
             self._lists[address] = {role: items for role, items in answers.items() if items is not None}
+            if surface.is_fixed:
+                self._by_noun.setdefault(noun_of(address), {})[address] = None
 
     def lists_objects(self, address: str) -> bool:
         """Say whether an address is known to list objects with ids."""
@@ -143,10 +148,7 @@ class ParameterFiller:
             if head in self._lists:
                 yield self._lists[head]
             return
-        for surface in self._catalogue:
-            address = surface.template.rstrip("/")
-            if surface.kind is SurfaceKind.API and address in self._lists and noun_of(address) == noun_of(head):
-                yield self._lists[address]
+        yield from (self._lists[address] for address in self._by_noun.get(noun_of(head), ()))
 
 
 def _example(parameter: Parameter | None) -> str:
@@ -165,9 +167,9 @@ def is_number(name: str, parameters: Mapping[str, Parameter]) -> bool:
 
 def value_in(item: Node, name: str, *, numeric: bool) -> str:
     """Return the value that an object has for a parameter of this name; empty if it has none."""
-    by_plain_key = {_plain(key): value for key, value in item.items()}
+    by_plain_key = {plain_name(key): value for key, value in item.items()}
     others = ("number", "id") if _NUMBER.fullmatch(name) else ("id", "pk", "uuid") if numeric else (*_NAME_KEYS, "id")
-    for key in (_plain(name), *others):
+    for key in (plain_name(name), *others):
         value = by_plain_key.get(key)
         if isinstance(value, dict):  # Such as a repository's `owner`.
             return value_in(
@@ -178,5 +180,6 @@ def value_in(item: Node, name: str, *, numeric: bool) -> str:
     return ""
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """Return a name without its case and its separators, so that `page_id` equals `pageId`."""
     return re.sub(r"[\W_]", "", name).lower()

@@ -123,6 +123,10 @@ class Surface:
         return not PARAMETER.search(self.template)
 
     @property
+    def is_scripted(self) -> bool:
+        return any(sample.in_browser for sample in self.samples.values())
+
+    @property
     def tried(self) -> list[Sample]:
         return [sample for sample in self.samples.values() if sample.cells]
 
@@ -190,6 +194,10 @@ class Catalogue:
     def forget(self, surface: Surface) -> None:
         """Take out a surface that has turned out to tell nothing."""
         del self._surfaces[surface.kind, shape_of(surface.template)]
+
+    def is_a_word(self, segment: str) -> bool:
+        """Say whether a segment is a fixed part of some described or listed route."""
+        return segment in self._words
 
     def learn_names(self, names: Iterable[str]) -> None:
         """Remember texts that name objects. A user called `admin` does not make `/admin/users` a user's page."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from e2e_verification.discovery.crawl.links import texts_in
 from e2e_verification.discovery.crawl.parameters import items_in, json_of
 from e2e_verification.discovery.crawl.surfaces import Sample, Surface, SurfaceKind
-from e2e_verification.discovery.hints.hint import Severity, listed
+from e2e_verification.discovery.hints.hint import Severity, in_a_sentence
 from e2e_verification.discovery.leaks.open_addresses import shows_something
 from e2e_verification.discovery.templates import noun_of, shape_of
 
@@ -50,18 +50,18 @@ class AnomalyDetector:
         for page in self._pages:
             closed = page.tried[0].roles("refused") if shape_of(page.template) == above and _ever_through(page) else []
             if roles := [it for it in sample.roles("through") if it in closed and _has_its_data(sample, it, page)]:
-                reason = f"open to {listed(roles)}, though the page above it, {page.template}, is closed"
+                reason = f"open to {in_a_sentence(roles)}, though the page above it, {page.template}, is closed"
                 yield Anomaly(Severity.BELOW_A_CLOSED_PAGE, reason)
 
     def _uninvited(self, surface: Surface, sample: Sample) -> Iterator[Anomaly]:
         roles, shown = (
             self._not_shown(surface, sample),
-            listed([role for role in sample.cells if role in sample.shown_to]),
+            in_a_sentence([role for role in sample.cells if role in sample.shown_to]),
         )
         if roles and surface.is_fixed:
-            yield Anomaly(Severity.NOT_OFFERED, f"open to {listed(roles)}, though it is linked only for {shown}")
+            yield Anomaly(Severity.NOT_OFFERED, f"open to {in_a_sentence(roles)}, though it is linked only for {shown}")
         elif roles:
-            reason = f"the same private object is open to {listed(roles)}, though it is listed only for {shown}"
+            reason = f"the same private object is open to {in_a_sentence(roles)}, though it is listed only for {shown}"
             yield Anomaly(Severity.FOREIGN_OBJECT, reason)
 
     def _not_shown(self, surface: Surface, sample: Sample) -> list[str]:
@@ -87,7 +87,8 @@ class AnomalyDetector:
         answers = {cell.text for role, cell in cells.items() if role in insiders and items_in(json_of(cell)) != []}
         if roles := [role for role, cell in cells.items() if role in tried - insiders and cell.text in answers]:
             yield Anomaly(
-                Severity.API_OPEN, f"open to {listed(roles)}, though its page {pages[0].template} is not meant for them"
+                Severity.API_OPEN,
+                f"open to {in_a_sentence(roles)}, though its page {pages[0].template} is not meant for them",
             )
 
     def _pages_of(self, api: Surface) -> list[Surface]:
@@ -117,7 +118,9 @@ def _leaky_refusals(sample: Sample) -> Iterator[Anomaly]:
         or (cell.redirect and not sample.in_browser and len(texts & texts_in(cell.text)) >= _TELLING_TEXTS)
     ]
     if roles:
-        yield Anomaly(Severity.LEAKY_REFUSAL, f"the refusal of {listed(roles)} still holds the content in its body")
+        yield Anomaly(
+            Severity.LEAKY_REFUSAL, f"the refusal of {in_a_sentence(roles)} still holds the content in its body"
+        )
 
 
 def _ever_through(surface: Surface) -> set[str]:

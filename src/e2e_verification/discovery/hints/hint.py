@@ -30,6 +30,6 @@ class Hint:
     private: dict[str, Json] = field(default_factory=dict)  # The entry to draft for it, if it has one.
 
 
-def listed(names: list[str]) -> str:
+def in_a_sentence(names: list[str]) -> str:
     """Return names as a sentence has them: `a, b and c`."""
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from e2e_verification.discovery.crawl.crawler import Crawler, Place, Spot
 from e2e_verification.discovery.crawl.surfaces import Offer, Surface, SurfaceKind, varied
-from e2e_verification.discovery.hints.hint import Hint, Severity, listed
+from e2e_verification.discovery.hints.hint import Hint, Severity, in_a_sentence
 from e2e_verification.discovery.leaks.addresses import with_values
 from e2e_verification.discovery.leaks.open_addresses import compare
 from e2e_verification.discovery.templates import PARAMETER, shape_of, values_at
@@ -79,7 +79,7 @@ async def try_addresses_of_objects(crawler: Crawler) -> None:
         ranked = sorted(real, key=lambda each: (not each.lacking & members, len(each.lacking & members)))
         if len(family.surfaces) < 2 or not (ranked and ranked[0].lacking & members):
             continue
-        drawn_by_server = (each for each in family.surfaces if not any(it.in_browser for it in each.samples.values()))
+        drawn_by_server = (each for each in family.surfaces if not each.is_scripted)
         for surface in drawn_by_server:
             for known in varied(ranked, _OBJECTS_OF_A_KIND):
                 address = with_values(surface, values_at(surface.template, known.start))
@@ -112,7 +112,6 @@ def uneven_objects(families: list[Family], anonymous: Collection[str]) -> Iterat
                     refusals += [] if refusals else [min(refused, key=len)]
                     first = {spot[0].id: spot for spot in access.given.values()} | first
         if first:
-            reason = (
-                f"open to {listed([*roles])}, though other addresses of the same object are closed, like {refusals[0]}"
-            )
+            closed = f"other addresses of the same object are closed, like {refusals[0]}"
+            reason = f"open to {in_a_sentence([*roles])}, though {closed}"
             yield Hint(Severity.UNEVEN_OBJECT, reason, sorted(first.values(), key=lambda spot: spot[1].address))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from e2e_verification.discovery.crawl.crawler import Spot
-from e2e_verification.discovery.hints.hint import Hint, Severity, listed
+from e2e_verification.discovery.hints.hint import Hint, Severity, in_a_sentence
 from e2e_verification.documents.values import Json
 from e2e_verification.evidence.redaction.patterns import find_stored_secrets
 
@@ -26,4 +26,4 @@ def stored_secrets(spots: Iterable[Spot]) -> Iterator[Hint]:
         pattern = re.escape(start).replace("\\ ", " ") + ("" if start.endswith("--") else r"[\w./+=,$\\-]{16}")
         name = "-".join([*re.findall(r"[a-z0-9]+", start.lower()), kind.split()[-1]])
         entry: dict[str, Json] = {"id": name, "title": f"a {kind}", "matches": pattern, "allow": [], "draft": True}
-        yield Hint(Severity.STORED_SECRET, f"a {kind} is shown to {listed([*roles])}", [*places.values()], entry)
+        yield Hint(Severity.STORED_SECRET, f"a {kind} is shown to {in_a_sentence([*roles])}", [*places.values()], entry)

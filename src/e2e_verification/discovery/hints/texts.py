@@ -10,7 +10,7 @@ from e2e_verification.discovery.crawl.crawler import Spot
 from e2e_verification.discovery.crawl.links import texts_in
 from e2e_verification.discovery.crawl.parameters import json_of, leaves_of
 from e2e_verification.discovery.crawl.surfaces import Cell, Sample
-from e2e_verification.discovery.hints.hint import Hint, Severity, listed
+from e2e_verification.discovery.hints.hint import Hint, Severity, in_a_sentence
 from e2e_verification.discovery.hints.objects import Family, KnownObject
 from e2e_verification.documents.values import Json, literal
 
@@ -120,5 +120,5 @@ def _hint(learned: _Learned, hits: list[tuple[str, Spot]], readers: list[tuple[s
     allow += [role for role in dict.fromkeys(role for role, _ in readers) if role not in (*allow, *learned.kept_from)]
     name = "-".join(re.findall(r"[^\W_]+", learned.known.start))
     entry: dict[str, Json] = {"id": name, "text": literal(learned.text), "allow": [*allow], "draft": True}
-    reason = f"a text of {sample.address} is shown to {listed(roles)}, for whom that address is closed"
+    reason = f"a text of {sample.address} is shown to {in_a_sentence(roles)}, for whom that address is closed"
     return Hint(Severity.PRIVATE_TEXT, reason, [*{spot[0].id: spot for _, spot in hits}.values()], entry)

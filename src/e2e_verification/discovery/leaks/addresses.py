@@ -1,4 +1,4 @@
-"""The addresses that a scan makes up: an object's ids in each parameter that could take them, and searches."""
+"""The addresses that a scan makes up: links that the crawl left out, and an object's ids in each parameter."""
 
 import re
 from collections import Counter
@@ -8,21 +8,18 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from e2e_verification.discovery.crawl.crawler import Crawler, Place
 from e2e_verification.discovery.crawl.links import SEARCH_PARAMETER
-from e2e_verification.discovery.crawl.parameters import is_an_id, is_number, value_in
-from e2e_verification.discovery.crawl.surfaces import Surface, SurfaceKind
+from e2e_verification.discovery.crawl.parameters import is_an_id, is_number, plain_name, value_in
+from e2e_verification.discovery.crawl.surfaces import Catalogue, Surface, SurfaceKind
 from e2e_verification.discovery.leaks.objects import SoughtObject
 from e2e_verification.discovery.leaks.paging import PAGING
 from e2e_verification.discovery.openapi.spec import Parameter
-from e2e_verification.discovery.templates import filled, folded, parameters_of, values_at
+from e2e_verification.discovery.templates import filled, folded, parameters_of, values_at, with_distinct_names
 from e2e_verification.drivers.urls import ID_SEGMENT
 
-USUAL_SEARCHES = ("q", "search", "query")
 _MOST_FOR_A_ROUTE = 8  # For one object.
 _MOST_OF_A_SHAPE, _MOST_WORDS = 3, 50
 _APPEARANCE = re.compile(r"(?i)lang(?:uage)?|locale|hl|theme")  # Asking for another may also change it for the role.
 _ORDER = re.compile(r"(?i)sort.*|order(?:ing|_?by)?|dir(?:ection)?|o")
-
-Query = list[tuple[str, str]]
 
 
 def with_query(address: str, query: Iterable[tuple[str, str]]) -> str:
@@ -79,7 +76,7 @@ class LinkChoice:
             if (key, (kind, whole)) in self._known or "#" in whole:
                 continue
             address = without_display_parameters(whole)
-            if sought is None or link.url in sought.urls or sought.is_named_by(address):
+            if sought is None or link.url in sought.links or sought.is_named_by(address):
                 self._known.add((key, (kind, whole)))
                 if (key, (kind, address)) not in self._known or address == whole:
                     self._known.add((key, (kind, address)))
@@ -104,10 +101,23 @@ def addresses_of(sought: SoughtObject, surface: Surface, own_addresses: Iterable
 
 def with_values(surface: Surface, given: Mapping[str, str]) -> str:
     """Return a route with these values, and with usual ones for its other parameters. Empty if one does not fit."""
-    template, described = surface.template.partition("?")[0], _path_parameters(surface)
+    template, described = _path_of(surface), _path_parameters(surface)
     values = _usual_values(surface, template, described) | {name: value for name, value in given.items() if value}
     fits = all(_takes(described.get(name), values.get(name, "")) for name in parameters_of(template))
     return filled(template, values) if fits else ""
+
+
+def ids_in(address: str, catalogue: Catalogue) -> Iterator[str]:
+    """Yield what names the object in one of its own addresses: the last part that some route takes as a parameter."""
+    segments = address.partition("?")[0].split("/")
+    templates = (each.template for each in catalogue if each.kind is not SurfaceKind.QUERY and not each.is_fixed)
+    taken = {value for each in templates if not each.startswith("/{") for value in values_at(each, address).values()}
+    named = (each for each in segments if each in taken or (len(each) < 200 and ID_SEGMENT.fullmatch(each)))
+    yield from [unquote(each) for each in named if not catalogue.is_a_word(each)][-1:]
+
+
+def _path_of(surface: Surface) -> str:
+    return with_distinct_names(surface.template.partition("?")[0])
 
 
 def _path_parameters(surface: Surface) -> dict[str, Parameter]:
@@ -116,21 +126,30 @@ def _path_parameters(surface: Surface) -> dict[str, Parameter]:
 
 def _values_for(sought: SoughtObject, surface: Surface, own_addresses: Iterable[str]) -> Iterator[dict[str, str]]:
     """Yield values for some of a route's parameters, the likeliest first."""
-    template, described = surface.template.partition("?")[0], _path_parameters(surface)
+    template, described = _path_of(surface), _path_parameters(surface)
     names = list(dict.fromkeys(parameters_of(template)))
     yield (named := {name: value for name in names if (value := _named(sought, name, template))})
     alike = (values_at(template, address) for address in own_addresses)
     yield from (values for values in alike if sought.is_named_by("/".join(values.values())))
     for holder in sought.holders if names[1:] or not is_number(names[0], described) else ():
         yield {name: _quoted(value_in(holder, name, numeric=is_number(name, described))) for name in names}
-    yield from (named | {name: _quoted(each)} for each in sought.ids for name in reversed(names))
+    for each in sought.ids:
+        # A number is no name of an owner or a project, though any last parameter may take one.
+        fitting = (name for name in reversed(names) if not each.isdecimal() or _may_be_a_number(name, names, described))
+        yield from (named | {name: _quoted(each)} for name in fitting)
+
+
+def _may_be_a_number(name: str, names: list[str], described: Mapping[str, Parameter]) -> bool:
+    if name not in described and re.fullmatch(r"(id|name)(_\d+)?", name):  # A link has shown what it takes.
+        return name.startswith("id")
+    return name == names[-1] or is_number(name, described)
 
 
 def _named(sought: SoughtObject, name: str, template: str) -> str:
     """Return the id that the profile names like a parameter: `project_id` or `project.id` for `{projectId}`."""
-    plain = {re.sub(r"[\W_]", "", key).lower(): value for key, value in sought.named.items()}
+    plain = {plain_name(key): value for key, value in sought.named.items()}
     before = template.partition(f"{{{name}}}")[0].strip("/").rpartition("/")[2].lower()
-    keys = (before.removesuffix("s") + name.lower(), re.sub(r"[\W_]", "", name).lower())
+    keys = (before.removesuffix("s") + name.lower(), plain_name(name))
     return next((_quoted(plain[key]) for key in keys if key in plain), "")
 
 
@@ -158,32 +177,26 @@ class QueryParameters:
     """Knows which addresses take an id or a search text in their query, from descriptions, links and forms."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self.for_ids: dict[Place, set[str]] = {}
-        self.for_searches: dict[Place, set[str]] = {}
-        self._first_of_shape: dict[Place, Place] = {}
+        # Each parameter of a route is tried once, at the first address that has it.
+        self.for_ids: dict[tuple[Place, str], tuple[Place, str]] = {}
+        self.for_searches: dict[tuple[Place, str], tuple[Place, str]] = {}
+        self._names = crawler.catalogue.names
         for surface in crawler.catalogue:
             samples = sorted(surface.tried, key=lambda each: not each.roles("through"))[:1]
             for parameter in (each for each in surface.parameters if each.place == "query" and samples):
                 self._note((surface.kind, samples[0].address), parameter.name, is_numeric=parameter.numeric)
         for (kind, address), link in crawler.met.items():
-            for name, value in (
-                parse_qsl(address.partition("?")[2], keep_blank_values=True) if "#" not in address else ()
-            ):
-                place = kind, without_display_parameters(address)
-                self._note(
-                    place,
-                    name,
-                    is_numeric=bool(ID_SEGMENT.fullmatch(value[:200])),
-                    is_typed=link.is_a_search and not value,
-                )
+            for name, value in parse_qsl(address.partition("?")[2], keep_blank_values=True):
+                is_numeric, is_typed = bool(ID_SEGMENT.fullmatch(value[:200])), link.is_a_search and not value
+                self._note((kind, address), name, is_numeric=is_numeric, is_typed=is_typed)
 
     def _note(self, place: Place, name: str, *, is_numeric: bool, is_typed: bool = False) -> None:
         kind, address = place
-        path, _, query = address.partition("?")
-        address = with_query(path, (pair for pair in parse_qsl(query) if pair[0] != name))
-        shape = f"{folded(path)}?{sorted(dict(parse_qsl(address.partition('?')[2])))}"
-        place = self._first_of_shape.setdefault((kind, shape), (kind, address))
         if SEARCH_PARAMETER.fullmatch(name) or (is_typed and not is_an_id(name)):
-            self.for_searches.setdefault(place, set()).add(name)
+            known = self.for_searches
         elif (is_numeric or is_an_id(name)) and not PAGING.fullmatch(name):
-            self.for_ids.setdefault(place, set()).add(name)
+            known = self.for_ids
+        else:
+            return
+        if "#" not in address and (key := ((kind, folded(address.partition("?")[0], self._names)), name)) not in known:
+            known[key] = (kind, without_display_parameters(address)), name

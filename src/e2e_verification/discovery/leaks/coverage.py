@@ -1,8 +1,10 @@
 """What a scan has searched, what it has not, and whether its finding nothing proves anything."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from e2e_verification.checks.controls import ControlResult, unproven
 from e2e_verification.checks.private.texts import PrivateText
@@ -52,53 +54,86 @@ class Coverage:
         return [*self.remarks, *lists]
 
 
-def coverage_of(
-    crawler: Crawler, watch: PrivateWatch, others: Sequence[Sample], long_lists: list[str], unanswered: list[str]
-) -> Coverage:
-    """Sum up a scan. `others` are the reads outside the crawl, and `unanswered` the errors of further queries."""
-    tried = [(f"{surface.kind} {each.address}", each) for surface in crawler.catalogue for each in surface.tried]
+@dataclass(frozen=True)
+class ScanGaps:
+    """What a scan knows it has left out, beside what its crawler does."""
+
+    long_lists: list[str]
+    unanswered: list[str]  # Why further GraphQL queries got no answer.
+    with_secrets: list[str]  # The profile's reads that send credentials of their own.
+
+
+def coverage_of(crawler: Crawler, watch: PrivateWatch, others: Sequence[Sample], gaps: ScanGaps) -> Coverage:
+    """Sum up a scan. `others` are the reads outside the crawl."""
+    tried = [(_name_of(surface, each), each) for surface in crawler.catalogue for each in surface.tried]
     tried += [(each.address, each) for each in others]
     missed: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    failures = dict.fromkeys(unanswered)
+    failures = dict.fromkeys(gaps.unanswered)
     for name, sample in tried:
         for why in {cell.no_answer for cell in sample.cells.values() if cell.no_answer}:
             missed[_NOT_APPROVED if why == NOT_READ_ONLY else why][name] = None
             failures |= {} if why == NOT_READ_ONLY else {f"{name} gave no answer: {why}": None}
+        if sample.roles("through") and sample.roles("error"):
+            missed["the server failed for some role"][name] = None
     for surface in crawler.catalogue:
         if why := _why_untried(surface, crawler):
             missed[why][surface.id] = None
     for route, why in watch.unreadable.items():
         missed[why][route] = None
     missed[_LEFT_ALONE] = dict.fromkeys(crawler.catalogue.never_requested)
-    missed["the list goes on past `defaults.leak_scan.max_list_pages`"] = dict.fromkeys(long_lists)
+    missed["the list goes on past `defaults.leak_scan.max_list_pages`"] = dict.fromkeys(gaps.long_lists)
+    missed["its check sends credentials of its own"] = dict.fromkeys(gaps.with_secrets)
     answered = sum(any(not cell.no_answer for cell in sample.cells.values()) for _, sample in tried)
-    controls = [*crawler.prober.session_proofs.values(), *_doubts(crawler, [*failures])]
+    controls = [*crawler.prober.session_proofs.values(), *_doubts(crawler, watch, [*failures])]
     remarks = [*crawler.notes, *_about_pages(crawler)]
     not_searched = {why: sorted(names) for why, names in missed.items() if names}
     return Coverage(answered, crawler.prober.requests, not_searched, remarks, controls)
 
 
+def _name_of(surface: Surface, sample: Sample) -> str:
+    """Return an address without the values of its query, since one may be half of a private text."""
+    return (
+        surface.id if surface.kind is SurfaceKind.QUERY else f"{surface.kind} {re.sub('=[^&]*', '=', sample.address)}"
+    )
+
+
 def _why_untried(surface: Surface, crawler: Crawler) -> str:
-    if surface.tried:
+    if surface.tried or "?" in surface.template:
         return ""
-    if any(each.in_browser for each in surface.samples.values()):
-        return "a script draws the page; the addresses that it was seen to read were searched"
+    if surface.is_scripted:
+        return "a script draws the page" + (
+            "" if crawler.logins.no_browser else "; what it was seen to read was searched"
+        )
     return _NOT_REACHED if surface.samples or crawler.stopped_by else _NO_VALUE
 
 
-def _doubts(crawler: Crawler, failures: list[str]) -> Iterator[ControlResult]:
+def _doubts(crawler: Crawler, watch: PrivateWatch, failures: list[str]) -> Iterator[ControlResult]:
     if crawler.stopped_by:
         yield unproven("the scan was cut short", "{why}", why=crawler.stopped_by)
-    if failures := [each for each in failures if each != NOT_READ_ONLY]:
+    if failures := [*(each for each in failures if each != NOT_READ_ONLY), *_crashes(crawler, watch)]:
         more = f" (and {len(failures) - 1:,} more)" if failures[1:] else ""
         yield unproven("{failure}{more}", "run it again when the target answers", failure=failures[0], more=more)
+    for route, why in islice(watch.unreadable.items(), 1):
+        remedy = "look at it yourself, and then list its path under `except`"
+        yield unproven("{route} could not be searched, since {why}", remedy, route=route, why=why)
     for role, why in crawler.logins.shut_out.items():
         yield unproven("no page was searched as {role}: {why}", "mend that login", role=role, why=why)
-    has_a_login = any(
-        role.browser_login or crawler.target.profile.browser_login for role in crawler.target.roles.values()
-    )
+    target, why = crawler.target, crawler.logins.no_browser
+    has_a_login = any(role.browser_login or target.profile.browser_login for role in target.roles.values())
     if has_a_login and _pages_were_closed(crawler):
-        yield unproven("no page was searched as a role that is logged in", "{why}", why=crawler.logins.no_browser)
+        yield unproven("no page was searched as a role that is logged in", "{why}", why=why)
+    elif why and any(surface.is_scripted for surface in crawler.catalogue):
+        remedy = "give the profile a `browser_login` and a browser, or no `web_base` if the API is all that counts"
+        yield unproven("a script draws the pages, and none was opened ({why})", remedy, why=why)
+
+
+def _crashes(crawler: Crawler, watch: PrivateWatch) -> Iterator[str]:
+    """Yield each server error at an address that has a private text. It is no refusal, and the next try may leak."""
+    for surface, sample in crawler.spots():
+        if failed := [role for role in sample.roles("error") if crawler.target.roles[role].account]:
+            url = crawler.url_scope.url(surface.kind, sample.address)
+            if any(url in urls and not {*failed} <= {*text.allow} for text, urls in watch.places.items()):
+                yield f"{_name_of(surface, sample)} fails for {failed[0]}, with status {sample.cells[failed[0]].status}"
 
 
 def _about_pages(crawler: Crawler) -> Iterator[str]:

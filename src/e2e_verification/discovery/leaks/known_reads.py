@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from urllib.parse import parse_qsl
 
 from e2e_verification.checks.collect import access_jobs, api_probe_jobs, probe_jobs
 from e2e_verification.discovery.crawl.links import SEARCH_PARAMETER
@@ -11,14 +12,14 @@ from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import keys_of
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.values import Json, literal, map_texts, names_in
+from e2e_verification.documents.values import Json, as_text, literal, map_texts, names_in
 from e2e_verification.drivers.errors import CHECK_ERRORS
 from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.variables import VariableScope
-from e2e_verification.evidence.redaction.credentials import CREDENTIAL_NAME
+from e2e_verification.evidence.redaction.redactor import Redactor
 
-_OF_THE_ROLE = ("token", "role", "totp", "account.", "env:")
+_OF_THE_ROLE = ("token", "role", "totp", "account.")
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,28 @@ class KnownRead:
         """Its address, if a plain GET of that is all there is to it."""
         action = self.action
         is_plain = action.method == "GET" and not (action.graphql or action.headers or action.from_form)
+        is_plain &= not any(name.startswith(_OF_THE_ROLE) for name in names_in([action.path, action.query]))
         address, base = (action.route, "web") if action.route else (action.path, action.base)
         with suppress(*CHECK_ERRORS):
             return str(build_url(address, base, action.query, self.scope)) if address and is_plain else None
         return None
 
+    def carries_a_secret(self, redactor: Redactor) -> bool:
+        """Say whether it sends somebody's credentials itself, so that its answer would be no other role's."""
+        action = self.action
+        sent = [action.path, action.route, action.query, action.headers, action.fields_sent, action.text]
+        for name in (name for name in names_in(sent) if not name.startswith(_OF_THE_ROLE)):
+            with suppress(*CHECK_ERRORS):
+                if redactor.scrub_values(value := as_text(self.scope(name))) != value:
+                    return True
+        named = (*action.headers, *action.query, *dict(parse_qsl((action.path or "").partition("?")[2])))
+        return bool(action.sign) or any(map(redactor.is_secret_name, named))
+
     def as_row(self, roles: list[str], term: str = "") -> AccessRow | None:
         """Return it as a row for these roles. With a `term`, that is searched for; None if it takes none."""
         action = self.action
         keys = {key: getattr(action, key) for key in (*keys_of(HttpKeys), "risk")}
-        # A check may send somebody's credentials itself. They would be no other role's answer.
-        if action.kind is not HTTP or action.sign or any(map(CREDENTIAL_NAME.search, action.headers)):
+        if action.kind is not HTTP:
             return None
         if term:
             searched = {key: _with_term(keys[key], term) for key in ("body", "form", "variables", "query")}

@@ -1,17 +1,19 @@
 """What a scan learns about the object that holds a private text: its ids and its addresses."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, unquote, urlsplit
+from itertools import islice
+from urllib.parse import parse_qsl, unquote
 
 from e2e_verification.checks.private.texts import PrivateText
-from e2e_verification.discovery.crawl.links import links_in_element, parsed_page
+from e2e_verification.checks.private.watch import PrivateWatch
+from e2e_verification.discovery.crawl.links import Link, links_in_element, links_in_json, parsed_page
 from e2e_verification.discovery.crawl.parameters import is_an_id, json_of
 from e2e_verification.discovery.crawl.surfaces import Cell
 from e2e_verification.discovery.openapi.spec import Node
-from e2e_verification.documents.values import Json, as_text
-from e2e_verification.drivers.urls import ID_SEGMENT
+from e2e_verification.documents.values import Json
 
 MOST_IDS = 4  # Beside those that were given.
 _MOST_HOLDERS, _MOST_URLS, _MOST_LINKS_IN_A_ROW = 3, 40, 12
@@ -25,14 +27,26 @@ class SoughtObject:
     texts: list[PrivateText]
     named: dict[str, str]  # Its ids and its parents', by the names that the profile gives them.
     given: list[str]  # Its own ids, as far as the profile gives them.
-    found: dict[str, int] = field(default_factory=dict)  # Those beside its texts, and how often each stood there.
     holders: list[Node] = field(default_factory=list)  # It, as JSON answers give it.
-    urls: dict[str, None] = field(default_factory=dict)  # The links that stood beside its texts.
+    links: dict[str, Link] = field(default_factory=dict)  # By URL: those that stood beside its texts.
+    own_urls: dict[str, None] = field(default_factory=dict)  # Those that a text of it labels or heads.
+    _own: Counter[str] = field(default_factory=Counter)  # The ids found beside its texts, and how often.
+    _related: Counter[str] = field(default_factory=Counter)  # Those of other objects there, which may be its own.
+
+    @property
+    def own_ids(self) -> list[str]:
+        found = [each for each, _ in self._own.most_common() if each not in self.given]
+        return [*self.given, *found[: 1 if self.given else MOST_IDS]]
 
     @property
     def ids(self) -> list[str]:
-        likeliest = sorted((each for each in self.found if each not in self.given), key=lambda it: -self.found[it])
-        return [*self.given, *likeliest[: 1 if self.given else MOST_IDS]]
+        """Its own ids, and related ones if it has few. An entry of a feed has its own id beside that of its subject."""
+        related = [] if self.given else [each for each, _ in self._related.most_common()]
+        return list(dict.fromkeys([*self.own_ids, *related]))[: len(self.given) + MOST_IDS]
+
+    def places(self, watch: PrivateWatch) -> list[str]:
+        """Return the URLs at which any role has got one of its texts."""
+        return [url for text in self.texts for url in watch.places.get(text, ())]
 
     def may_see_something(self, role: str) -> bool:
         """Say whether a role is allowed any of its texts."""
@@ -45,25 +59,34 @@ class SoughtObject:
 
     def is_named_by(self, address: str) -> bool:
         """Say whether one of its ids stands in an address."""
-        parts = urlsplit(address)
-        values = {*re.split("[/.]", unquote(parts.path)), *(value for _, value in parse_qsl(parts.query))}
-        return not values.isdisjoint(self.ids) or not {*unquote(parts.path).split("/")}.isdisjoint(self.ids)
+        path, _, query = unquote(address).partition("?")
+        values = {*path.split("/"), *re.split("[/.]", path), *(value for _, value in parse_qsl(query))}
+        return not values.isdisjoint(self.ids)
+
+    def learn_ids(self, values: Iterable[str]) -> None:
+        """Note ids of its own."""
+        self._own.update(filter(_may_be_an_id, values))
 
     def learn_from(self, cell: Cell, url: str) -> None:
         """Note what stands beside its texts in an answer."""
         if (document := json_of(cell)) is not None:
-            self.learn_from_json(document)
+            self.learn_from_json(document, url)
         elif "html" in cell.media_type:
             self._learn_from_page(cell.text, url)
 
-    def learn_from_json(self, document: Json) -> None:
+    def learn_from_json(self, document: Json, url: str = "") -> None:
         """Note the objects of a document that hold its texts."""
         for holder in self._holders_in(document, None):
             if holder not in self.holders and len(self.holders) < _MOST_HOLDERS:
                 self.holders.append(holder)
-            for key, value in holder.items():
-                if (key in _OWN_ID or is_an_id(key)) and isinstance(value, int | str) and type(value) is not bool:
-                    self._note_id(as_text(value), 2 if key in _OWN_ID else 1)
+            values = {key: str(value) for key, value in holder.items() if type(value) in (int, str)}
+            self.learn_ids(value for key, value in values.items() if key in _OWN_ID)
+            self._related.update(value for key, value in values.items() if is_an_id(key) and _may_be_an_id(value))
+            self._note_links(links_in_json(holder, url, depth=2) if url else ())
+            self.own_urls |= {url: None} if url and holder is document else {}
+
+    def _note_links(self, links: Iterable[Link]) -> None:
+        self.links |= {link.url: link for link in islice(links, max(0, _MOST_URLS - len(self.links)))}
 
     def _holders_in(self, value: Json, holder: Node | None) -> Iterator[Node]:
         """Yield, for each value that has one of its texts, the innermost object around it that has an id."""
@@ -74,32 +97,32 @@ class SoughtObject:
         elif isinstance(value, list):
             for each in value:
                 yield from self._holders_in(each, None if holder and not holder.keys() & {*_OWN_ID} else holder)
-        elif holder and isinstance(value, str) and self._is_in(value):
+        elif holder and isinstance(value, str) and self.is_in(value):
             yield holder
 
-    def _is_in(self, value: str) -> bool:
+    def is_in(self, value: str) -> bool:
+        """Say whether a value holds one of its texts."""
         return any(text.is_in(value) for text in self.texts)
 
     def _learn_from_page(self, html: str, url: str) -> None:
         for element in parsed_page(html).iter("*"):
-            if not self._is_in(" ".join(filter(None, (element.text, *(child.tail for child in element))))):
+            if not self.is_in(
+                " ".join(filter(None, (element.text, element.get("value"), *(it.tail for it in element))))
+            ):
                 continue
             around = [element, *element.iterancestors()]
             own, beside = (
                 next((links_in_element(each, url) for each in around if each.tag in tags), [])
                 for tags in (("a",), ("tr", "li", "article"))
             )
-            for each in (*own, *(beside if len(beside) <= _MOST_LINKS_IN_A_ROW else ())):
-                if len(self.urls) < _MOST_URLS and not each.acts:
-                    self.urls[each.url] = None
-            for each in own or beside[:1]:
-                segments = [it for it in urlsplit(each.url).path.split("/") if len(it) < 200]
-                for segment in [*filter(ID_SEGMENT.fullmatch, segments)][-1:]:
-                    self._note_id(segment, 2)
+            self._note_links([*own, *(beside if len(beside) <= _MOST_LINKS_IN_A_ROW else ())])
+            is_its_page = not (own or beside) or any(each.tag in ("title", "h1") for each in around)
+            urls = [url] if is_its_page else [each.url for each in own or beside[:1]]
+            self.own_urls |= dict.fromkeys(urls if len(self.own_urls) < _MOST_URLS else ())
 
-    def _note_id(self, value: str, weight: int) -> None:
-        if 0 < len(value) < 200 and value.isprintable() and value not in (".", ".."):
-            self.found[value] = self.found.get(value, 0) + weight
+
+def _may_be_an_id(value: str) -> bool:
+    return 0 < len(value) < 200 and value.isprintable() and value not in (".", "..")
 
 
 def search_term(text: str) -> str:

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from urllib.parse import parse_qsl, urljoin, urlsplit
+from urllib.parse import parse_qsl, urlencode
 
 import httpx
 
 from e2e_verification.checks.cleanup.listing import sign_of_more
-from e2e_verification.discovery.crawl.links import links_in_page
+from e2e_verification.discovery.crawl.links import Link, joined, links_in_page
 from e2e_verification.discovery.crawl.parameters import json_of
 from e2e_verification.discovery.crawl.surfaces import Cell
 from e2e_verification.documents.values import Json, Leaf, as_text, leaves_of
+from e2e_verification.drivers.acting_addresses import is_action
 from e2e_verification.drivers.http.links import next_link
 from e2e_verification.expect.observation import Observation
 
@@ -39,18 +40,29 @@ class ListPage:
     def next_urls(self, parameters: Iterable[str]) -> list[str]:
         """Return the next page's URL, or some that may be it. `parameters` are those that the list takes."""
         if link := next_link(self.cell.headers):
-            return [urljoin(self.url, link)]
-        return self._in_page() if "html" in self.cell.media_type else self._in_json([*parameters])
+            urls = [joined(self.url, link)]
+        else:
+            urls = self._in_page() if "html" in self.cell.media_type else self._in_json([*parameters])
+        return [url for url in urls if self._is_harmless(Link(url))]
+
+    def _is_harmless(self, link: Link) -> bool:
+        # A cursor may look like anything, and the list itself was harmless.
+        (path, _, query), (own_path, _, own_query) = link.url.partition("?"), self.url.partition("?")
+        pairs, known = parse_qsl(query, keep_blank_values=True), parse_qsl(own_query)
+        new = urlencode([pair for pair in pairs if not (PAGING.fullmatch(pair[0]) or pair in known)])
+        address = "" if path == own_path else path.split("/", 3)[-1]
+        return not (link.acts or is_action(f"/{address}?{new}", link.label))
 
     def _in_page(self) -> list[str]:
-        html, own = self.cell.text, urlsplit(self.url)
+        html, (own_path, _, own_query) = self.cell.text, self.url.partition("?")
         if not _PAGING_LINK.search(html):
             return []
         if tag := _NEXT_TAG.search(html):
-            return [each.url for each in links_in_page(re.sub("^<link", "<a", tag[0]), self.url)]
-        here = _place_in_list(own.query)
-        beside = (link.url for link in links_in_page(html, self.url) if urlsplit(link.url).path == own.path)
-        later = {place: url for url in beside if (place := _place_in_list(urlsplit(url).query)) > here}
+            return [it.url for it in links_in_page(re.sub("^<link", "<a", tag[0]), self.url) if self._is_harmless(it)]
+        here = _place_in_list(own_query)
+        links = (link.url.partition("?") for link in links_in_page(html, self.url) if self._is_harmless(link))
+        beside = {_place_in_list(query): f"{path}?{query}" for path, _, query in reversed([*links]) if path == own_path}
+        later = {place: url for place, url in beside.items() if place > here}
         return [later[min(later)]] if later else []
 
     def _in_json(self, parameters: list[str]) -> list[str]:
@@ -60,7 +72,7 @@ class ListPage:
         around = _fields_around(json_of(self.cell), items)
         for leaf in around:
             if "next" in leaf.name.lower() and as_text(leaf.value).startswith(("http://", "https://", "/", "?")):
-                return [urljoin(self.url, as_text(leaf.value))]
+                return [joined(self.url, as_text(leaf.value))]
         seen, total = Observation(self.cell.text, headers=self.cell.headers), self.items_before + len(items)
         if not sign_of_more(seen, [*url.params.items()], _longest_list(seen.json), pages=self.number, total=total):
             is_guessed = self.number > 1 and len(items) * self.number == total  # It is as full as the others.

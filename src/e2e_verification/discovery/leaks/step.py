@@ -12,6 +12,7 @@ from e2e_verification.discovery.openapi.spec import spec_of
 from e2e_verification.documents.errors import DocumentError
 from e2e_verification.documents.models.action_kinds import SHORTEST_PRIVATE_TEXT
 from e2e_verification.documents.values import as_text
+from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.permit import Ticket
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
@@ -31,12 +32,16 @@ class LeakScanExecutor(Executor):
             raise Blocked(str(error)) from None
 
     async def execute(self, ticket: Ticket | None) -> ActionResult:
-        context, texts = self.context, self._texts()
+        context, texts, stopwatch = self.context, self._texts(), Stopwatch()
         assert context.private is not None
         watch = replace(context.private, own_texts=texts)
         reads = [KnownRead(action, self.scope) for action in context.earlier_reads]
         coverage = await scan_for([self._object_of(texts)], watch, context.step, reads)
-        result = ActionResult(self.action.subject, Observation(), [Comparison(True, "no other role is shown the text")])
+        result = ActionResult(
+            self.action.subject,
+            Observation(elapsed_ms=stopwatch.elapsed_ms),
+            [Comparison(True, "no other role is shown the text")],
+        )
         result.notes, result.measurements = [coverage.summary, *coverage.notes], coverage.measurements
         result.controls = [*(prove_real(text, watch) for text in texts), *coverage.controls]
         own = {text.row_id for text in texts}
@@ -69,7 +74,7 @@ class LeakScanExecutor(Executor):
         }
         captures = {name: as_text(scope(name)) for name, value in captures.items() if 0 < len(value) < _LONGEST_ID}
         given = {name: value for text in texts for name, value in text.ids.items()}
-        own = [value for name, value in captures.items() if "." not in name][
-            -_MOST_CAPTURES:
-        ]  # The others are a parent's.
-        return SoughtObject(texts, captures | given, list(dict.fromkeys([*given.values(), *reversed(own)])))
+        own = [value for name, value in captures.items() if "." not in name]  # The others are a parent's.
+        return SoughtObject(
+            texts, captures | given, list(dict.fromkeys([*given.values(), *own[::-1][:_MOST_CAPTURES]]))
+        )

@@ -68,8 +68,7 @@ class Redactor:
 
         Unlike other sample data, it is masked although a document wrote it.
         """
-        words = "(?:%20|&\\w+;|[\\W_]){0,6}".join(map(re.escape, re.findall(r"[^\W_]+", text) or [text]))
-        expression = pattern or f"(?i){words}"
+        expression = pattern or _in_any_spelling(text)
         if expression not in self._private:
             self._private[expression] = re.compile(expression)
             self._scrubbed.clear()
@@ -256,6 +255,14 @@ def _leaves(value: Json, names: tuple[str, ...]) -> Iterator[tuple[Json, tuple[s
             waiting += [(item, names) for item in value]
         else:
             yield value, names
+
+
+def _in_any_spelling(text: str) -> str:
+    """Return a pattern for a text's words, with anything short between them, and with their letters escaped or not."""
+    escape = r"(?:%[0-9a-f]{2}){1,4}|(?:\\u[0-9a-f]{4}){1,2}|&#?\w{2,8};"
+    words = re.findall(r"[^\W_]+", text)
+    letters = ("".join(each if each.isascii() else f"(?:{each}|{escape})" for each in word) for word in words)
+    return "(?i)" + (f"(?:{escape}|\\\\[nrt]|[\\W_]){{0,6}}?".join(letters) if words else re.escape(text))
 
 
 def _end_of_word(text: str, start: int) -> int:

@@ -9,7 +9,7 @@ from pathlib import Path
 from e2e_verification.documents.errors import DocumentError, Problem, Source, fatal_error
 from e2e_verification.documents.parse.text_files import read_text
 
-MOST_ROUTES, _LONGEST_ROUTE, _MOST_VARIANTS = 20_000, 1000, 20
+MOST_ROUTES, _LONGEST_ROUTE, _MOST_VARIANTS = 10_000, 1000, 20
 _METHODS = frozenset({"GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"})
 _DIGITS = r"\d+"
 _BY_CONVERTER = {"int": _DIGITS, "long": _DIGITS, "uuid": r"[0-9a-fA-F-]{32,36}"}
@@ -65,8 +65,12 @@ def routes_in(line: str) -> list[ListedRoute]:
     if len(line) > _LONGEST_ROUTE:
         raise ValueError(f"is longer than the limit of {_LONGEST_ROUTE:,} characters; put one path on each line")
     words = [word.strip("\"'") for word in re.sub(r"(^|\s)#.*", "", line).split()]
-    methods = {each for word in words for each in re.split("[,|]", word.upper())} & _METHODS
-    others = [word for word in words if not _METHODS.issuperset(filter(None, re.split("[,|]", word.upper())))]
+    # In lower case, a later column is a view's name.
+    columns = [re.split("[,|]", word if at else word.upper()) for at, word in enumerate(words)]
+    methods = {each for column in columns for each in column} & _METHODS
+    others = [
+        word for word, column in zip(words, columns, strict=True) if not _METHODS.issuperset(filter(None, column))
+    ]
     if not others or (methods and "GET" not in methods):
         return []
     written = next((word for word in others if word.startswith(("/", "^", "http://", "https://"))), None)
