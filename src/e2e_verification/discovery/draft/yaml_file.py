@@ -3,7 +3,8 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from e2e_verification.discovery.draft.rows import Draft
@@ -22,8 +23,9 @@ HEADING = """\
 # To keep a surface out for good, turn its row into a comment.
 access:
 """
-_EMPTY_LIST = re.compile(r"^(access\s*:)\s*(?:\[\s*\]|null)")
+_EMPTY_LIST = re.compile(r"^(\w+\s*:)\s*(?:\[\s*\]|null)")
 _IN_A_COMMENT = re.compile(r'#.*\bid: ("(?:[^"\\]|\\.)*")')
+_SHELVED_ID = re.compile(r"""#[\s#]*-\s*\{?\s*id: ("[^"\n]*"|'[^'\n]*'|[^\s,}]+)""")
 _PLAIN = re.compile(r"[A-Za-z_/$][\w./-]*", re.ASCII)
 _TYPED = frozenset({"true", "false", "null", "yes", "no", "on", "off", "y", "n"})  # To us, or to other readers.
 
@@ -46,51 +48,96 @@ class DraftFile(ABC):
     def add(self, drafts: Sequence[Draft]) -> None:
         """Add rows to the file in one atomic write."""
         self.rows()  # It may have been edited meanwhile.
-        path, content = self.path.resolve(), self._with(drafts)
+        self._store(self._with(drafts))
+
+    def _store(self, content: bytes) -> None:
+        path = self.path.resolve()
         mode = path.stat().st_mode if path.exists() else None
         replace_file(path, content)
         if mode is not None:
             path.chmod(mode)
 
 
+@dataclass(frozen=True)
+class Entry:
+    """One entry to add to a list, below its comments."""
+
+    value: Mapping[str, Json]
+    remarks: Sequence[str] = ()
+    is_block: bool = False  # A line for each key, in place of one line.
+    key_remarks: Mapping[str, str] = field(default_factory=dict)  # In a block, a comment at the end of a key's line.
+    is_shelved: bool = False  # Written as a comment, for a person to take into use.
+
+    def lines(self) -> list[str]:
+        """Return the entry as YAML, not indented."""
+        lines = [self._line(key) for key in self.value] if self.is_block else [flow(dict(self.value))]
+        lines = [f"- {lines[0]}", *(f"  {line}" for line in lines[1:])]
+        return [*map(comment, self.remarks), *(f"# {line}" if self.is_shelved else line for line in lines)]
+
+    def _line(self, key: str) -> str:
+        remark = f"  {comment(self.key_remarks[key])}" if key in self.key_remarks else ""
+        return f"{flow(key)}: {flow(self.value[key])}{remark}"
+
+
 class YamlFile(DraftFile):
-    """A YAML file of access rows that a profile includes."""
+    """A YAML file of access rows, and of other drafted lists, that a profile includes."""
 
     key = "include"
 
     def rows(self) -> list[dict[str, Json]]:
-        text = read_text(self.path) if self.path.exists() else ""
-        written = self._document(text).get("access") or []
-        self._extended(text.splitlines(keepends=True), ["- {path: /, allow: []}"], 1)
-        shelved = [{"id": json.loads(found[1])} for found in _IN_A_COMMENT.finditer(text) if "\\" not in found[1]]
-        return [*(row for row in written if isinstance(row, dict)), *shelved]
+        shelved = [
+            {"id": json.loads(found[1])} for found in _IN_A_COMMENT.finditer(self._text()) if "\\" not in found[1]
+        ]
+        return [*self.entries("access"), *shelved]
 
-    def _document(self, text: str) -> MappingNode:
+    def entries(self, key: str) -> list[dict[str, Json]]:
+        """Return the entries of a top-level list. Raises DocumentError if nothing could be added to it."""
+        text = self._text()
+        self._extended(text.splitlines(keepends=True), key, [Entry({"id": "any"})])
+        return [entry for entry in self._document(text, key).get(key) or [] if isinstance(entry, dict)]
+
+    def shelved_ids(self) -> set[str]:
+        """Return the ids of the entries, of any list, that were turned into comments."""
+        return {found[1].strip("\"'") for found in _SHELVED_ID.finditer(self._text())}
+
+    def add_entries(self, key: str, entries: Sequence[Entry], heading: Sequence[str] = ()) -> None:
+        """Add entries to a top-level list in one atomic write. A list that is new gets the heading as its comment."""
+        if entries:
+            self._store(self._with_entries(key, entries, heading))
+
+    def _text(self) -> str:
+        return read_text(self.path) if self.path.exists() else ""
+
+    def _document(self, text: str, key: str) -> MappingNode:
         if not any(line.strip() not in ("", "---") for line in re.sub("#.*", "", text).split("\n")):
             return MappingNode()
         parsed = parse_text(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), str(self.path))
         if parsed.problems:
             raise DocumentError(parsed.problems)
-        if not isinstance(parsed.value, MappingNode) or not isinstance(parsed.value.get("access") or [], list):
-            raise fatal_error(str(self.path), 1, "holds no `access` list to add to; choose another --output")
+        if not isinstance(parsed.value, MappingNode) or not isinstance(parsed.value.get(key) or [], list):
+            raise fatal_error(str(self.path), 1, f"holds no `{key}` list to add to; choose another --output")
         if "access" not in parsed.value and (other := parsed.value.keys() - Profile.model_fields.keys()):
             advice = f"is no profile or part of one, as it has the key `{min(other)}`; choose another --output"
             raise fatal_error(str(self.path), 1, advice)
         return parsed.value
 
     def _with(self, drafts: Sequence[Draft]) -> bytes:
-        content = self.path.read_bytes() if self.path.exists() else HEADING.encode()
-        added = [line for each in drafts for line in (*map(comment, each.remarks), f"- {flow(each.row)}")]
-        return encode(self._extended([line.decode() for line in content.splitlines(keepends=True)], added, len(drafts)))
+        return self._with_entries("access", [Entry(each.row, each.remarks) for each in drafts])
 
-    def _extended(self, lines: list[str], added: list[str], count: int) -> str:
-        before = self._document("".join(lines))
+    def _with_entries(self, key: str, entries: Sequence[Entry], heading: Sequence[str] = ()) -> bytes:
+        content = self.path.read_bytes() if self.path.exists() else HEADING.encode() if key == "access" else b""
+        lines = [line.decode() for line in content.splitlines(keepends=True)]
+        return encode(self._extended(lines, key, entries, heading))
+
+    def _extended(self, lines: list[str], key: str, entries: Sequence[Entry], heading: Sequence[str] = ()) -> str:
+        before = self._document("".join(lines), key)
         newline = "\r\n" if lines and lines[0].endswith("\r\n") else "\n"
         if lines and not lines[-1].endswith(("\n", "\r")):
             lines[-1] += newline
-        if "access" not in before:
-            lines.append(f"access:{newline}")
-        start = before.lines["access"] - 1 if "access" in before else len(lines) - 1
+        if key not in before:
+            gap = [""] if heading and lines else []
+            lines += [f"{line}{newline}" for line in (*gap, *map(comment, heading), f"{key}:")]
+        start = before.lines[key] - 1 if key in before else len(lines) - 1
         lines[start] = _EMPTY_LIST.sub(r"\1", lines[start])
         end = min((line - 1 for line in getattr(before, "lines", {}).values() if line - 1 > start), default=len(lines))
         while start + 1 < end < len(lines) and lines[end - 1][:1] in "#\r\n":  # That comment is the next key's.
@@ -98,19 +145,20 @@ class YamlFile(DraftFile):
         indent = next(
             (line[: line.index("-")] for line in lines[start + 1 : end] if line.lstrip().startswith("-")), "  "
         )
-        text = "".join([*lines[:end], *(f"{indent}{line}{newline}" for line in added), *lines[end:]])
-        self._check_only_added(before, text, count)
+        added = [f"{indent}{line}{newline}" for entry in entries for line in entry.lines()]
+        text = "".join([*lines[:end], *added, *lines[end:]])
+        self._check_only_added(before, text, key, sum(not entry.is_shelved for entry in entries))
         return text
 
-    def _check_only_added(self, before: MappingNode, text: str, count: int) -> None:
+    def _check_only_added(self, before: MappingNode, text: str, key: str, count: int) -> None:
         try:
-            after = self._document(text)
+            after = self._document(text, key)
         except DocumentError:
             after = MappingNode()
-        old, new = before.get("access") or [], after.get("access") or []
-        if {**after, "access": new[: len(old)]} != {**before, "access": old} or len(new) != len(old) + count:
+        old, new = before.get(key) or [], after.get(key) or []
+        if {**after, key: new[: len(old)]} != {**before, key: old} or len(new) != len(old) + count:
             advice = "rows can be added only to a list that has one `- ` entry after the other; choose another --output"
-            raise fatal_error(str(self.path), before.lines["access"] if "access" in before else 1, advice)
+            raise fatal_error(str(self.path), before.lines[key] if key in before else 1, advice)
 
 
 def flow(value: Json) -> str:
