@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,6 +27,8 @@ from e2e_verification.discovery.draft.table_file import CsvFile, XlsxFile
 from e2e_verification.discovery.draft.yaml_file import DraftFile, YamlFile, flow
 from e2e_verification.discovery.fetch import fetch_spec
 from e2e_verification.discovery.openapi.spec import Spec, read_spec, spec_of
+from e2e_verification.discovery.resources.drafting import draft_resources, kinds_in
+from e2e_verification.discovery.resources.kinds import ObjectKind, Undraftable
 from e2e_verification.discovery.templates import shape_of
 from e2e_verification.documents.errors import InvalidInput, Source
 from e2e_verification.documents.graphql.queries import Operation
@@ -47,9 +49,9 @@ from e2e_verification.reports.wording import command_line, counted
 DEFAULT_OUTPUT = "access.yaml"
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Search:
-    """What one `discover` is given."""
+    """What one `discover` is given, and what it learns for drafting resources."""
 
     target: Target
     file: DraftFile
@@ -57,6 +59,8 @@ class _Search:
     templates: list[str]  # From adapters.
     limits: CrawlLimits
     progress: Progress
+    spec: Spec | None = None
+    kinds: list[ObjectKind | Undraftable] = field(default_factory=list)
 
 
 def discover(
@@ -70,14 +74,17 @@ def discover(
     file = draft_file(output or target.loaded.path.with_name(DEFAULT_OUTPUT), list(target.roles))
     written = [*target.profile.access, *_rows_in(file)]  # Now, so that a file that cannot be used costs no search.
     templates = load_adapters(map(Path, given.adapters), built_in_harnesses()).surfaces(target.settings.environ)
-    crawler, drafted, known = asyncio.run(_search(_Search(target, file, openapi, templates, limits, progress), written))
+    search = _Search(target, file, openapi, templates, limits, progress)
+    crawler, drafted, known = asyncio.run(_search(search, written))
     if drafted.drafts:
         file.add(drafted.drafts)
+    resources = draft_resources(crawler, search.kinds, file, given.environment)
     if not (drafted.drafts or known):
         crawler.note("nothing was found; give --openapi or an --adapter, or name an endpoint under `graphql`")
     run = command_line("all", "--config", given.config_file, *target_flags(given))
     lines = (_how_to_use(file, target), _say_how_it_refuses(drafted, file, crawler))
-    return view_of(crawler, drafted, known, file.path, "\n".join(filter(None, lines)), run)
+    view = view_of(crawler, drafted, known, file.path, "\n".join(filter(None, lines)), run)
+    return view.model_copy(update={"resources": resources})
 
 
 def _say_how_it_refuses(drafted: Drafted, file: DraftFile, crawler: Crawler) -> str:
@@ -142,6 +149,7 @@ async def _crawl(crawler: Crawler, search: _Search) -> None:
     await crawler.crawl()
     for each in searches:
         await each.try_page_queries()
+    search.kinds.extend(kinds_in(crawler, search.spec, searches))
 
 
 async def _crawler(search: _Search, prober: Prober) -> Crawler:
@@ -154,6 +162,7 @@ async def _crawler(search: _Search, prober: Prober) -> Crawler:
     if spec := spec or (await fetch_spec(target, search.openapi) if search.openapi else None):
         target.addresses.base("api")
         crawler.add_operations(spec)
+        search.spec = spec
         if spec.lost_paths:
             crawler.note(f"a $ref leads to nothing in a local file, so these are missing: {', '.join(spec.lost_paths)}")
     crawler.add_templates(search.templates)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
 
 from e2e_verification.discovery.openapi.spec import Spec, parse_spec
@@ -41,27 +42,28 @@ async def fetch_spec(target: Target, url: str, roles: Sequence[Role] | None = No
     try:
         origin = origin_of(parse_url(url))
         target.guard.allow_reading(origin)
-        replies = [await get(target, url)]
+        replies = {"": await get(target, url)}
     except CHECK_ERRORS as error:
         raise InvalidInput(f"--openapi {shown}: {error}") from None
     for role in target.profile.roles if roles is None else roles:
         if role.account and origin in target.addresses.origins_of(role):
             with suppress(*CHECK_ERRORS):  # Whoever needs the role says that it cannot log in.
-                replies.append(await get(target, url, role))
-    given = {reply.body: reply for reply in replies if reply.ok}
-    specs = []
+                replies[role.name] = await get(target, url, role)
+    given = {reply.body: reply for reply in replies.values() if reply.ok}
+    specs = {}
     for reply in given.values():
         try:
-            specs.append(spec_in(reply, shown))
+            specs[reply.body] = spec_in(reply, shown)
         except InvalidInput:  # A stranger may have been led to a login page.
             if not specs and reply is [*given.values()][-1]:
                 raise
     if not specs:
-        raise InvalidInput(
-            f"--openapi {shown}: it answers {replies[-1].status}; correct the URL, or save it and name the file"
-        )
-    roots: list[Json] = [each.root for each in specs]
-    return specs[0] if len(specs) == 1 else parse_spec(dump_json(reduce(_joined, roots)), shown)
+        status = [*replies.values()][-1].status
+        raise InvalidInput(f"--openapi {shown}: it answers {status}; correct the URL, or save it and name the file")
+    roots: list[Json] = [each.root for each in specs.values()]
+    whole = next(iter(specs.values())) if len(specs) == 1 else parse_spec(dump_json(reduce(_joined, roots)), shown)
+    bodies = {role.name: replies.get(role.name, replies[""]).body for role in target.profile.roles}
+    return replace(whole, by_role={role: specs[body] for role, body in bodies.items() if body in specs})
 
 
 def _joined(one: Json, other: Json) -> Json:

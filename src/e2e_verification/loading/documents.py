@@ -80,13 +80,15 @@ class LoadedWorkflow:
     warnings: list[Problem] = field(default_factory=list)
 
 
-def load_profile(path: Path, environment: str | None = None) -> LoadedProfile:
-    """Load a profile and its includes, or raise DocumentError with every problem."""
+def load_profile(path: Path, environment: str | None = None, also: Sequence[Path] = ()) -> LoadedProfile:
+    """Load a profile with its includes and those of `also`, or raise DocumentError with every problem."""
     files = _Files()
     with _collector_paused():
         profile = files.read(path, Profile)
         if profile is None:
             raise DocumentError(in_order(files.errors))
+        if further := [str(each.resolve()) for each in also if each.resolve() != path.resolve()]:
+            profile = profile.model_copy(update={"include": [*profile.include, *further]})
         profile = files.with_lists(profile, path)
         chosen = _choose(profile, environment, files)
         if chosen:

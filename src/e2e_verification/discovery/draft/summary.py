@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from e2e_verification.discovery.crawl.crawler import Crawler
+from e2e_verification.discovery.draft.resource_summary import ResourcesView
 from e2e_verification.discovery.draft.rows import Draft, Drafted
 from e2e_verification.documents.models.base import CamelCase
 from e2e_verification.reports.wording import counted, defuse, one_line
@@ -35,10 +36,11 @@ class DiscoveryView(CamelCase):
     notes: list[str]
     add_to_profile: str
     next_commands: list[str]
+    resources: ResourcesView = ResourcesView()
 
     def text(self) -> str:
         """Return the summary as the terminal shows it."""
-        blocks = (self._grid(), self._omissions(), self._ending())
+        blocks = (self._grid(), self._omissions(), self.resources.lines(self.output), self._ending())
         return defuse("\n\n".join(filter(None, ("\n".join(one_line(line, 600) for line in block) for block in blocks))))
 
     def _grid(self) -> Iterator[str]:
@@ -58,6 +60,8 @@ class DiscoveryView(CamelCase):
     def _omissions(self) -> Iterator[str]:
         for reason, ids in self.left_out.items():
             yield f"Left out, {reason}: {_some(ids)}"
+        for reason, labels in self.resources.left_out.items():
+            yield f"No resource, as {reason}: {_some(labels)}"
         if self.left_alone:
             yield f"Never requested, as they look like actions: {_some(self.left_alone)}"
         yield from (f"Note: {note}" for note in self.notes)
@@ -65,7 +69,8 @@ class DiscoveryView(CamelCase):
     def _ending(self) -> Iterator[str]:
         known = f"; {counted(self.known, 'surface')} had a row already" if self.known else ""
         if not self.rows:
-            yield f"No new surface, so {self.output} was not written{known}."
+            unwritten = "" if self.resources.has_any else f", so {self.output} was not written"
+            yield f"No new surface{unwritten}{known}."
             return
         suspicious = sum(bool(row.suspicious) for row in self.rows)
         yield f"Added {counted(len(self.rows), 'row')} to {self.output}, {suspicious:,} of them suspicious{known}."

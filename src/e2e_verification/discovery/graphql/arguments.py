@@ -38,7 +38,7 @@ Node = dict[str, Json]
 def wanted_arguments(field: GraphQLField) -> list[str]:
     """Return the arguments that a field needs. One that takes `id` or `slug` declares neither as required."""
     required = [name for name, argument in field.args.items() if is_required_argument(argument)]
-    required = [name for name in required if name != _page_argument(field)]
+    required = [name for name in required if name != page_argument(field)]
     return required or (["id"] if "id" in field.args and not content_of(field.type).is_a_list else [])
 
 
@@ -58,6 +58,10 @@ class ArgumentFiller:
         for name, field in content.fields.items() if depth else ():
             if inner := [each[name] for each in objects if isinstance(each.get(name), dict | list)]:
                 self.learn(role, content_of(field.type), inner, depth - 1)
+
+    def objects_of(self, type_name: str) -> dict[str, list[Node]]:
+        """Return the objects of a type that each role was given."""
+        return self._objects.get(_plain(type_name), {})
 
     def knows(self, field: GraphQLField) -> bool:
         """Say whether a field can be asked without a guess at an id."""
@@ -79,7 +83,7 @@ class ArgumentFiller:
                     each.values[name] = value
             else:
                 return []
-        if size := _page_argument(field):  # A connection that declares it optional may still insist on it.
+        if size := page_argument(field):  # A connection that declares it optional may still insist on it.
             for each in bindings:
                 each.values[size] = _PAGE_SIZE
         return bindings
@@ -118,7 +122,8 @@ def call_text(name: str, arguments: Iterable[tuple[str, str]]) -> str:
     return f"{name}({listed})" if listed else name
 
 
-def _page_argument(field: GraphQLField) -> str:
+def page_argument(field: GraphQLField) -> str:
+    """Return the argument that says how many objects a field gives; empty if it has none."""
     sizes = (name for name in _PAGE_ARGUMENTS if name in field.args)
     return next((name for name in sizes if get_named_type(field.args[name].type) is GraphQLInt), "")
 

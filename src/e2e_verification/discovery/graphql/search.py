@@ -81,6 +81,16 @@ class QuerySearch:
         self.unanswered: dict[str, None] = {}  # Why queries that belong to no sample got no answer.
         self._inner: dict[TypeField, _InnerField] = {}
         self._not_for_all: set[TypeField] = set()  # The schema that some role is shown lacks them.
+        self._schema_texts: dict[str, str] = {}  # By role.
+
+    @property
+    def endpoint(self) -> GraphqlEndpoint:
+        return self._endpoint
+
+    @property
+    def keys(self) -> dict[str, Json]:
+        """What a check at this endpoint needs beside its query."""
+        return self._keys
 
     async def try_schema(self) -> None:
         """Try the fields of the endpoint's schema: those without arguments first, since they give the others' ids."""
@@ -99,6 +109,15 @@ class QuerySearch:
             for start in range(0, len(objects), _BATCH):
                 await asyncio.gather(*map(self._look_inside, objects[start : start + _BATCH]))
         await self._try_inner_fields()
+
+    def whole_schemas(self) -> dict[str, GraphQLSchema]:
+        """Return each role's schema with its mutations, which the search itself takes out. Equal ones are one."""
+        parsed = {text: schemas_in([text]) for text in set(self._schema_texts.values())}
+        return {role: parsed[text][0] for role, text in self._schema_texts.items() if parsed[text]}
+
+    def objects_of(self, type_name: str) -> dict[str, list[dict[str, Json]]]:
+        """Return the objects of a type that each role was given."""
+        return self._filler.objects_of(type_name)
 
     async def try_page_queries(self) -> None:
         """Try what the pages have asked for, where the schema has given no query that anybody gets through with."""
@@ -128,9 +147,12 @@ class QuerySearch:
     async def _schemas(self) -> list[GraphQLSchema]:
         """Return the profile's schema, or else each that a role is shown, the largest first."""
         if self._endpoint.schema_:
-            return [parse_schema(read_text(self._endpoint.source.locate(self._endpoint.schema_)))]
+            text = read_text(self._endpoint.source.locate(self._endpoint.schema_))
+            self._schema_texts = dict.fromkeys(self._crawler.target.roles, text)
+            return [parse_schema(text)]
         cells = await self._ask(get_introspection_query(descriptions=False), list(self._crawler.target.roles))
-        schemas = schemas_in(cell.text for cell in cells.values() if cell.outcome == "through")
+        self._schema_texts = {role: cell.text for role, cell in cells.items() if cell.outcome == "through"}
+        schemas = schemas_in(self._schema_texts.values())
         if not schemas:
             self._crawler.note(_NO_SCHEMA.format(path=self._endpoint.path))
         return schemas

@@ -77,6 +77,7 @@ class Spec:
     text: str
     file: Path | None = None  # A description that was fetched may name no local file.
     _others: dict[Path, Json] = field(default_factory=dict)
+    by_role: dict[str, "Spec"] = field(default_factory=dict)  # Of one that was fetched: what each role was given.
 
     def resolve(self, value: Json) -> Node:
         """Follow local references to the node that they name."""

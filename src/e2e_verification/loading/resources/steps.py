@@ -64,6 +64,10 @@ class Steps:
         writes = [written.get(key) for key in ("create", "update", "fields", "actions", "revoke")]
         self._created = canaries_in(written.get(_CREATE))
         self._canaries = canaries_in(writes)
+        self._filled_in = {} if self.is_a_parent else dict(self._fields_to_fill_in())
+        for step in self._filled_in.values():
+            self._canaries += [each for each in canaries_in(step) if each not in self._canaries]
+        self._created += [CANARY + name for name in self._filled_in]
         if self.is_a_parent:  # Its errors are reported with its own scenario.
             return
         if resource.create and not (self._created or "marker" in names_in(written[_CREATE])):
@@ -77,6 +81,27 @@ class Steps:
             if each.read is not None and not self._canaries_of(name):
                 advice = f'write it in `create` as {name.rpartition(".")[2]}: "${{canary.{name}}}"'
                 self.diagnostics.error(resource, f"has no canary to look for; {advice}", "fields", name, "read")
+
+    def _fields_to_fill_in(self) -> Iterator[tuple[str, MappingNode]]:
+        """Yield a write for each field with `read` that has no canary, since its owner may not be able to write it."""
+        resource, update = self.resource, self.resource.update
+        if update is None or resource.create is None:
+            return
+        # The rest of `update` must leave the object as it is, or the real one would have nothing to change.
+        before = {leaf.name: canaries_in(leaf.value) for leaf in leaves_of(resource.create.fields_sent)}
+        earlier = {
+            name: f"${{{next(iter(before.get(leaf.name, ())), f'{name}-before')}}}"
+            for leaf in leaves_of(update.fields_sent)
+            for name in canaries_in(leaf.value)
+            if name not in self._created
+        }
+        for name, limits in resource.fields.items():
+            able = [role for role in limits.read or () if role in update.allow and role in (limits.write or [role])]
+            if able and limits.write != [] and not self._canaries_of(name):
+                request = with_field(renamed(self.written["update"], earlier.get), name, f"${{{CANARY}{name}}}")
+                if request is not None:
+                    keys = {"id": f"fill-{name}", "role": able[0], "cleanup": {"covered_by": _CREATE}}
+                    yield name, changed(request, *_OF_A_ROW, "until", **keys)
 
     @property
     def existing_ids(self) -> dict[str, Json]:
@@ -94,6 +119,8 @@ class Steps:
     def _lifecycle(self) -> Iterator[ResourceStep]:
         resource, written, readers = self.resource, self.written, self.resource.read.allow
         yield from self._creation()
+        for name, step in self._filled_in.items():
+            yield ResourceStep(step, ResourcePart(resource.id, f"fill {name}"))
         yield from self._reads("", readers)
         if resource.update:
             yield from self._write(
@@ -246,7 +273,7 @@ class Steps:
             part=ResourcePart(resource.id, f"write {name}", name, limits.try_, goes_on_after_a_leak=True),
             allow=limits.write,
             skip=[role for role in self.roles if role not in update.allow],
-            reader=next((role for role in limits.read or () if role in resource.read.allow), None),
+            reader=next((role for role in limits.read or limits.write if role in resource.read.allow), None),
         )
 
     def _deletion(self) -> Iterator[ResourceStep]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from e2e_verification.documents.errors import ListNode, MappingNode, Node
 from e2e_verification.documents.models.checks import CANARY
-from e2e_verification.documents.values import PLACEHOLDER, Json, dump_json, names_in
+from e2e_verification.documents.values import PLACEHOLDER, Json, as_text, dump_json, names_in
 
 _STRING_WITH_A_CANARY = re.compile(r'"[^"\n]*\$\{(?:canary\.[^{}]+|marker)\}[^"\n]*"|\$\{(?:canary\.[^{}]+|marker)\}')
 
@@ -52,7 +52,7 @@ def with_field(request: MappingNode, name: str, value: Json) -> MappingNode | No
         return changed(request, form={**request.get("form", {}), name: value})
     graphql = request.get("graphql")
     key = "body" if graphql is None else "variables"
-    holder = _way_to_a_canary(request.get(key))
+    holder = way_to_a_canary(request.get(key))
     if graphql is not None and not holder:
         query = graphql if isinstance(graphql, str) else graphql.get("query", "")
         found = _STRING_WITH_A_CANARY.search(query)
@@ -66,14 +66,15 @@ def with_field(request: MappingNode, name: str, value: Json) -> MappingNode | No
     return changed(request, **{key: _set(request.get(key), [*(holder or ()), *name.split(".")], value)})
 
 
-def _way_to_a_canary(written: Any) -> list[str] | None:
+def way_to_a_canary(written: Any) -> list[str] | None:
     """Return the keys that lead to the outermost mapping which has a canary, or the marker, as a value."""
     return min(_ways(written), key=len, default=None)
 
 
 def _ways(written: Any) -> Iterator[list[str]]:
     for key, value in written.items() if isinstance(written, dict) else ():
-        if isinstance(value, str) and _STRING_WITH_A_CANARY.search(value):
+        # A list, such as that of a text's translations, is a value like any other: the object's fields lie beside it.
+        if not isinstance(value, dict) and _STRING_WITH_A_CANARY.search(as_text(value)):
             yield []
         yield from ([key, *rest] for rest in _ways(value))
 

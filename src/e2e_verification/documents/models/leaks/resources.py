@@ -71,7 +71,7 @@ class ResourceField(Located):
     """Who may read or write one field, where that is not all who may read or update the object."""
 
     read: Texts | None = None
-    """The roles that may see it. `create` must give it a canary."""
+    """The roles that may see it. If `create` gives it no canary, one of them adds it with `update`."""
     write: Texts | None = None
     """The roles that may change it."""
     try_: Value = Field(default=None, alias="try")

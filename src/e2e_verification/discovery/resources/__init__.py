@@ -1,0 +1,1 @@
+"""Drafts `resources` from the writes that an API describes, and from what the crawl saw. It sends nothing."""
