@@ -1,7 +1,7 @@
 # Directus 11 as tests/apps/launch/directus.sh seeds it. Its env file has every variable named here.
 version: 1
 name: directus
-include: [access.yaml, checks.yaml, sessions.yaml, pages.yaml]
+include: [access.yaml, checks.yaml, resources.yaml, sessions.yaml, pages.yaml]
 
 defaults:
   api_base: ${env:BASE_URL}

@@ -1,6 +1,7 @@
 scenarios:
   - id: address-lifecycle
     title: An address is changed and deleted only by its customer
+    tags: [api]
     role: alice
     steps:
       - id: create

@@ -1,7 +1,7 @@
 # Vendure 3 as tests/apps/launch/vendure.sh seeds it. Its env file has every variable named here.
 version: 1
 name: vendure
-include: [access.yaml, checks.yaml, pages.yaml]
+include: [access.yaml, checks.yaml, resources.yaml, pages.yaml]
 
 defaults:
   api_base: ${env:BASE_URL}

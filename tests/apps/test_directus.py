@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 import yaml
-from support.apps import findings, leaks_in, logins_of, try_write_row
+from support.apps import drafted_resources, findings, leaks_in, logins_of, run_resources, try_write_row
 from support.cli import ROOT
 
 pytestmark = [pytest.mark.apps, pytest.mark.timeout(900)]
@@ -57,8 +57,8 @@ def nothing_is_left(boss):
 
 
 @contextmanager
-def granted(boss, policy, action, collection):
-    rule = {"policy": policy, "action": action, "collection": collection, "fields": ["*"]}
+def granted(boss, policy, action, collection, **limits):
+    rule = {"policy": policy, "action": action, "collection": collection, "fields": ["*"], **limits}
     added = boss.post("/permissions", json=rule).json()["data"]["id"]
     try:
         yield
@@ -83,6 +83,31 @@ def test_an_over_grant_is_a_leak_at_its_cells(cli, directus, boss, grant, leaks)
     cleanup = cli("cleanup", "--run-dir", "run", env=directus.env)
     assert (cleanup.exit_code, "Nothing is left" in cleanup.output) == (0, True), cleanup.output
     assert "--resolve" not in result.output
+
+
+def test_drafted_resources_pass_after_one_edit_and_catch_each_over_grant(cli, directus, boss):
+    drafts = drafted_resources(cli, directus, logins_of(PROFILES), "--openapi", f"{directus.url}/server/specs/oas")
+    drafts["expense"]["update"]["allow"].remove("carol")
+    assert [*drafts.values()] == yaml.safe_load((PROFILES / "resources.yaml").read_bytes())["resources"]
+
+    healthy = run_resources(cli, directus, drafts.values(), "healthy")
+    assert (healthy.run["status"], findings(healthy)) == ("PASS", {}), healthy.stdout
+
+    own = {"permissions": {"user_created": {"_eq": "$CURRENT_USER"}}}
+    for number, (name, grant, limits, leak) in enumerate(
+        [
+            ("note", (EMPLOYEE, "read", "notes"), {}, ("note/read", "bob")),
+            ("note", (EMPLOYEE, "update", "notes"), {}, ("note/update", "bob")),
+            ("note", (MANAGER, "delete", "notes"), {}, ("note/delete", "carol")),
+            ("expense", (MANAGER, "read", "expenses"), {}, ("private/expense/audit_note", "carol")),
+            ("expense", (EMPLOYEE, "update", "expenses"), own, ("expense/field-audit_note", "alice")),
+        ]
+    ):
+        with granted(boss, *grant, **limits):
+            result = run_resources(cli, directus, [drafts[name]], f"run-{number}")
+        assert findings(result).get(leak) == "leak", result.stdout
+        assert {role for check, role in leaks_in(result) if "leak-scan" not in check} == {leak[1]}
+        assert "Nothing is left" in cli("cleanup", "--run-dir", f"run-{number}", env=directus.env).output
 
 
 def test_a_mistyped_address_that_is_refused_to_all_does_not_pass(cli, directus):

@@ -3,13 +3,17 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
-from support.apps import leaks_in
+import yaml
+from support.apps import drafted_resources, findings, leaks_in, logins_of, run_resources
 from support.cli import ROOT
 
 pytestmark = [pytest.mark.apps, pytest.mark.timeout(900)]
 PROFILES = ROOT / "profiles" / "vendure"
 RUN = ("run", "--workflow", PROFILES / "workflow.yaml", "--run-dir", "run")
-CONTENT = "{zones {items {name}} customers {items {addresses {streetLine1}}}}"
+LISTS = ("zones", "products", "stockLocations", "taxCategories", "countries", "sellers")
+CONTENT = (
+    "{customers {items {addresses {streetLine1}}} " + " ".join(f"{each} {{items {{name}}}}" for each in LISTS) + "}"
+)
 OVER_GRANTS = {
     "ReadCustomer": {("customers", "carol")},
     "CreateZone": {("add-zone", "carol")},
@@ -83,6 +87,38 @@ def test_the_superadmins_field_leaks_to_a_second_superadmin(cli, vendure, boss):
     assert {"check": "cost-price", "role": "carol"} in [
         {"check": row["id"], "role": row["role"]} for row in result.rows if row.get("reason_code") == "leak"
     ]
+
+
+def test_drafted_resources_pass_after_two_edits_and_catch_each_over_grant(cli, vendure, boss):
+    drafts = drafted_resources(cli, vendure, logins_of(PROFILES))
+    for key in ("update", "delete"):
+        drafts["product"][key]["allow"].append("carol")
+    shipped = yaml.safe_load((PROFILES / "resources.yaml").read_bytes())["resources"]
+    assert [drafts["product"], drafts["seller"]] == shipped
+
+    healthy = run_resources(cli, vendure, drafts.values(), "healthy")
+    assert (len(drafts), healthy.run["status"], findings(healthy)) == (5, "PASS", {}), healthy.stdout
+
+    [role] = boss('{roles(options: {filter: {code: {eq: "catalog"}}}) {items {id permissions}}}')["roles"]["items"]
+    mutation = (
+        f"mutation($value: [Permission!]) {{updateRole(input: {{id: {role['id']}, permissions: $value}}) {{id}}}}"
+    )
+    for action in ("read", "update", "delete"):
+        with changed(boss, mutation, to=[*role["permissions"], f"{action.title()}Seller"], back=role["permissions"]):
+            result = run_resources(cli, vendure, [drafts["seller"]], action)
+        assert {check for check, _ in leaks_in(result) if "leak-scan" not in check and "private" not in check} == {
+            f"seller/{action}"
+        }, result.stdout
+
+    # Only the superadmin's role can give the field.
+    staff = boss("{administrators {items {id user {roles {id}}}}}")["administrators"]["items"]
+    [boss_role], [own_role] = (each["user"]["roles"] for each in staff)
+    mutation = (
+        f"mutation($value: [ID!]) {{updateAdministrator(input: {{id: {staff[1]['id']}, roleIds: $value}}) {{id}}}}"
+    )
+    with changed(boss, mutation, to=[boss_role["id"]], back=[own_role["id"]]):
+        result = run_resources(cli, vendure, [drafts["product"]], "field")
+    assert leaks_in(result) == {("product/field-customFields.costPrice", "carol")}, result.stdout
 
 
 def test_an_order_that_has_gone_to_another_customer_is_a_leak(cli, vendure, boss):

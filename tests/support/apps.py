@@ -56,6 +56,24 @@ def try_write_row(cli, app, profile, row, risk="write"):
     return cli("run", "--workflow", "workflow.yaml", "--run-dir", "run", "--approve", "writes", env=app.env)
 
 
+def drafted_resources(cli, app, profile, *flags):
+    """Run `discover` without a browser, and return its resources by id, without their marks."""
+    kept = {key: value for key, value in profile.items() if key != "browser_login"}
+    cli.write("profile.yaml", kept | {"defaults": {"api_base": profile["defaults"]["api_base"]}})
+    assert cli("discover", "--config", "profile.yaml", *flags, env=app.env).exit_code == 0
+    drafts = yaml.safe_load((cli.folder / "access.yaml").read_bytes())["resources"]
+    return {each["id"]: each for each in drafts if each.pop("draft")}
+
+
+def run_resources(cli, app, resources, run_dir):
+    """Run these resources in the profile that `drafted_resources` wrote."""
+    profile = yaml.safe_load((cli.folder / "profile.yaml").read_bytes())
+    cli.write("profile.yaml", profile | {"resources": list(resources)})
+    step = {"id": "all", "harness": "scenarios", "risk": "write", "approval": "yes", "also": {"destructive": "yes"}}
+    cli.write("workflow.yaml", {"version": 1, "name": "resources", "profile": "profile.yaml", "steps": [step]})
+    return cli("run", "--workflow", "workflow.yaml", "--run-dir", run_dir, "--approve", "yes", env=app.env)
+
+
 def leaks_in(result):
     """The id and role of each leak. The other cells of a row that a leak has stopped are left out."""
     found = findings(result)

@@ -46,6 +46,8 @@ def _sample(spec: Spec, schema: Json, depth: int) -> Json:
     node = _whole(spec, schema) if depth else {}
     if "items" in node:
         return [_sample(spec, node["items"], depth - 1)]
+    if "id" in mapping(node.get("properties")):  # It is the object, and may lead on to every other.
+        depth = min(depth, 2)
     fields = ((name, spec.resolve(each)) for name, each in [*mapping(node.get("properties")).items()][:_MOST_FIELDS])
     return {name: _sample(spec, each, depth - 1) for name, each in fields if not each.get("writeOnly")} or None
 

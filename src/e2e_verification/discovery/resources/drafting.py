@@ -87,7 +87,7 @@ def draft_resources(
 
 
 def _entry(draft: DraftedResource, *, is_shelved: bool) -> Entry:
-    remarks = [f"Before you use {draft.kind.name}: {each}." for each in draft.doubts]
+    remarks = [f"Before you use {draft.kind.name}: {each}." for each in (*draft.doubts, *draft.kind.remarks)]
     return Entry(draft.written, remarks, is_block=True, key_remarks=draft.remarks, is_shelved=is_shelved)
 
 

@@ -1,7 +1,8 @@
 """The fields that a write takes, whether OpenAPI or GraphQL describes them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from e2e_verification.documents.values import Json
 InputPath = tuple[str, ...]
 MOST_NESTED = 3
 
+_MOST_LEAVES = 1000  # Inputs that name each other have millions.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _PLURAL = re.compile(r"(?:(?<=ss)|(?<=[cs]h)|(?<=x)|(?<=[^aeo]us))es$|(?<![sui])s$")
 
@@ -63,12 +65,12 @@ class Placed(NamedTuple):
 
 def leaf_fields(fields: Iterable[InputField]) -> list[Placed]:
     """Return the fields that hold no others, the outermost first."""
-    return sorted(_leaves(fields, ()), key=lambda each: len(each.way))
-
-
-def _leaves(fields: Iterable[InputField], way: tuple[InputField, ...]) -> Iterator[Placed]:
-    for each in fields:
-        yield from _leaves(each.inner, (*way, each)) if each.inner else [Placed((*way, each))]
+    waiting, leaves = deque(Placed((each,)) for each in fields), list[Placed]()
+    while waiting and len(leaves) < _MOST_LEAVES:
+        placed = waiting.popleft()
+        waiting += (Placed((*placed.way, each)) for each in placed.field.inner)
+        leaves += [] if placed.field.inner else [placed]
+    return leaves
 
 
 def words_of(name: str) -> list[str]:

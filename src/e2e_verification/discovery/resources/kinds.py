@@ -55,6 +55,7 @@ class ObjectKind(ABC):
     offered: dict[str, dict[str, set[InputPath]]] = field(default_factory=dict)
     parent: "ObjectKind | None" = None
     doubts: list[str] = field(default_factory=list)  # What a person must settle before it can run.
+    remarks: list[str] = field(default_factory=list)  # What a person may have to.
 
     @abstractmethod
     def create_request(self, body: Node) -> Node:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from graphql import (
     GraphQLArgument,
@@ -65,6 +65,7 @@ _OWN_SCALARS = (
 )
 _CONTAINS = re.compile(r"_?i?contains", re.IGNORECASE)
 _TOTAL = re.compile(r"total_?(?:items|count)?|count", re.IGNORECASE)
+_NEVER_NULL = "`{}` is never null, so unless its error for a deleted one says NOT_FOUND, describe that under `gone`"
 _PAGE_SIZE = "100"
 
 
@@ -186,22 +187,25 @@ class GraphqlKinds:
         self._own = {role: mutations[each] for role, each in schemas.items()}
         members = [schemas.get(role.name) for role in crawler.target.profile.roles if role.account]
         self._differ = len({id(each) for each in members if each}) > 1
-        self._by_noun: defaultdict[str, dict[str, RootField]] = defaultdict(dict)
+        self._by_noun: defaultdict[str, dict[str, list[RootField]]] = defaultdict(dict)
         every = (each for own in mutations.values() for each in own.values())
         # One object is better than many, and of the roles' versions of a mutation the fullest.
         named = [(name, each) for each in every if (name := _action_and_noun(each.name))]
         for (action, noun), each in sorted(named, key=lambda it: (it[1].takes_many, -len(paths_in(it[1].inputs)))):
-            self._by_noun[noun].setdefault(action, each)
+            self._by_noun[noun].setdefault(action, []).append(each)
 
     def __iter__(self) -> Iterator[ObjectKind | Undraftable]:
         for noun, writes in sorted(self._by_noun.items()):
             if "create" in writes:
                 yield self._kind(noun, writes)
 
-    def _kind(self, noun: str, writes: dict[str, RootField]) -> GraphqlKind | Undraftable:
-        create, update, delete = writes["create"], writes.get("update"), writes.get("delete")
+    def _kind(self, noun: str, writes: dict[str, list[RootField]]) -> GraphqlKind | Undraftable:
+        create = writes["create"][0]
+        update = next((each for each in writes.get("update", ()) if each.way_to_id(noun)), None)
+        delete = next((each for each in writes.get("delete", ()) if each.takes_only_the_id(noun)), None)
+        chosen = {"create": create, "update": update, "delete": delete}
         label = " ".join(filter(None, ("mutation", as_text(self._search.keys.get("endpoint", "")), create.name)))
-        if delete is None or not delete.takes_only_the_id(noun):
+        if delete is None:
             return Undraftable(label, NO_DELETE)
         found = (
             (way, made, read)
@@ -212,7 +216,6 @@ class GraphqlKinds:
         way, made, read = next(found, ((), None, None))
         if made is None or read is None:
             return Undraftable(label, NO_READ)
-        update = update if update and update.way_to_id(noun) else None
         lists = (each for each in self._giving(made, as_list=True) if not any(map(_is_needed, each.inputs)))
         listing = min(lists, key=lambda each: (words_of(each.name) != noun.split("_"), len(each.name)), default=None)
         observed, watchable = self._observed(made, read, listing)
@@ -227,7 +230,8 @@ class GraphqlKinds:
             shown=set(made.leaves),
             never_null={name for name in made.leaves if is_non_null_type(made.fields[name].type)},
             observed=observed,
-            offered={action: self._offered(each) for action, each in writes.items() if self._differ},
+            remarks=[_NEVER_NULL.format(read.name)] if is_non_null_type(read.field.type) else [],
+            offered={action: self._offered(each) for action, each in chosen.items() if each and self._differ},
             named_as=noun,
             address=f"/{noun}",
             create=create,
@@ -256,7 +260,8 @@ class GraphqlKinds:
 
     def _observed(self, made: Content, read: RootField, listing: RootField | None) -> tuple[Observed, set[InputPath]]:
         observed = Observed(reads=[each.cells for each in self._tried(read.name)])
-        observed.objects = [each for own in self._search.objects_of(made.type.name).values() for each in own]
+        by_role = self._search.objects_of(made.type.name)
+        observed.objects = [each for own in by_role.values() for each in own]
         observed.elsewhere = {role for each in self._others for role in each.objects_of(made.type.name)}
         for sample in self._tried(listing.name) if listing else ():
             assert listing is not None
@@ -267,8 +272,12 @@ class GraphqlKinds:
         for surface in self._surfaces:
             top, *inner = surface.fields
             for sample in surface.tried if inner and top in (read.name, listing and listing.name) else ():
-                observed.limited[tuple(inner)] = set(sample.roles("through"))
-                readers = {role for each in self._tried(top) for role in each.roles("through")}
+                # It was tried at one object. A role that is refused that one may get the field of its own.
+                having = (role for role, own in by_role.items() if any(_has(each, inner) for each in own))
+                observed.limited[tuple(inner)] = {*sample.roles("through"), *having}
+                call = re.split(r"(?<!:) (?=\{)", sample.address)[0] + " {"
+                same = (each for each in self._tried(top) if each.address.startswith(call))
+                readers = {role for each in same for role in each.roles("through")}
                 if not any('"errors"' in sample.cells[role].text for role in readers & sample.cells.keys()):
                     watchable.add(tuple(inner))
         return observed, watchable
@@ -276,6 +285,10 @@ class GraphqlKinds:
 
 def _gives_a_list(field: GraphQLField) -> bool:
     return is_list_type(get_nullable_type(field.type))
+
+
+def _has(value: Json, path: Sequence[str]) -> bool:
+    return _has(mapping(value).get(path[0]), path[1:]) if path else value is not None
 
 
 def _is_needed(argument: InputField) -> bool:
@@ -291,7 +304,7 @@ def _action_and_noun(name: str) -> tuple[str, str] | None:
     """Return what a mutation does, and to what: `createNote`, `noteCreate` and `insert_notes_one` create a `note`."""
     words = words_of(name)
     for verb, rest in ((words[0], words[1:]), (words[-1], words[:-1])) if words[1:] else ():
-        if verb in _VERBS:
+        if verb in _VERBS and not {"to", "from"} & {*rest[1:]}:  # `addItemToOrder` joins what is there.
             return _VERBS[verb], _FILLERS.sub("", "_".join(rest))
     return None
 
@@ -312,10 +325,7 @@ def _input(name: str, given: GraphQLArgument | GraphQLInputField, depth: int) ->
     required = is_non_null_type(given.type) and given.default_value is Undefined
     field = InputField(name, InputType.OTHER, required, is_list_type(get_nullable_type(given.type)))
     if isinstance(named, GraphQLInputObjectType):
-        # A filter's `and` and `or` hold the filter again.
-        own = {key: each for key, each in named.fields.items() if get_named_type(each.type) is not named}
-        inner = tuple(_input(key, each, depth - 1) for key, each in own.items() if depth > 1)
-        return replace(field, type=InputType.OBJECT, inner=inner)
+        return replace(field, type=InputType.OBJECT, inner=_inputs_in(named, depth - 1) if depth > 1 else ())
     if isinstance(named, GraphQLEnumType):
         return replace(field, type=InputType.CHOICE, choices=tuple(named.values))
     if named.name == "ID" or is_an_id(name):
@@ -325,6 +335,14 @@ def _input(name: str, given: GraphQLArgument | GraphQLInputField, depth: int) ->
     fitting = ((kind, form) for pattern, kind, form in _OWN_SCALARS if re.search(pattern, named.name.lower()))
     kind, form = next(fitting, (InputType.OTHER, ""))
     return replace(field, type=kind, format=form)
+
+
+@lru_cache(maxsize=4096)
+def _inputs_in(named: GraphQLInputObjectType, depth: int) -> tuple[InputField, ...]:
+    # A filter's `and` and `or` hold the filter again.
+    return tuple(
+        _input(key, each, depth) for key, each in named.fields.items() if get_named_type(each.type) is not named
+    )
 
 
 def _searches(path: InputPath, text: str) -> bool:

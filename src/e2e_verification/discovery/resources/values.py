@@ -19,78 +19,14 @@ from e2e_verification.discovery.resources.kinds import ID, ObjectKind
 from e2e_verification.documents.values import Json, as_text, leaves_of, literal, map_texts
 
 _MOST_CANARIES = 3
-_PROSE = [
-    "title",
-    "name",
-    "subject",
-    "label",
-    "description",
-    "summary",
-    "body",
-    "text",
-    "content",
-    "note",
-    "comment",
-    "message",
-    "remark",
-    "caption",
-]
+_OF_PROSE = "title name subject label description summary body text content note comment message remark caption"
 # These take one of a few words, so a value that the crawl saw is nobody's data.
-_OF_FEW = frozenset(
-    [
-        "status",
-        "state",
-        "type",
-        "kind",
-        "mode",
-        "level",
-        "priority",
-        "visibility",
-        "currency",
-        "country",
-        "language",
-        "locale",
-        "timezone",
-        "unit",
-        "format",
-        "color",
-        "colour",
-        "icon",
-        "layout",
-        "method",
-    ]
-)
-_NO_FREE_TEXT = _OF_FEW | frozenset(
-    [
-        "at",
-        "by",
-        "on",
-        "date",
-        "time",
-        "created",
-        "updated",
-        "modified",
-        "url",
-        "uri",
-        "link",
-        "href",
-        "email",
-        "mail",
-        "phone",
-        "path",
-        "ref",
-        "parent",
-        "owner",
-        "user",
-        "author",
-        "version",
-        "hash",
-        "password",
-        "token",
-        "secret",
-        "key",
-    ]
-)
+_OF_CHOICES = """status state type kind mode level priority visibility currency country language locale timezone unit
+    format color colour icon layout method"""
+_OF_OTHER_DATA = """at by on date time created updated modified url uri link href email mail phone path ref parent owner
+    user author collection item table model entity target version hash password token secret key"""
+_PROSE, _OF_FEW = _OF_PROSE.split(), frozenset(_OF_CHOICES.split())
+_NO_FREE_TEXT = _OF_FEW.union(_OF_OTHER_DATA.split())
 _NOT_PROSE = re.compile(r"[\d\W]+|[\da-f-]{16,}|\d{4}-\d\d-\d\d.*|\S+@\S+|\w+://.*|/\S*", re.IGNORECASE)
 _ONE_WORD = re.compile(r"[A-Za-z#][\w/-]{0,23}")
 _SHOWS = frozenset({"enabled", "published", "public", "visible", "active", "listed"})
@@ -145,10 +81,11 @@ class BodyWriter:
     def texts(self, avoid: Callable[[Placed], bool]) -> list[Placed]:
         """Return the fields of `create` that get a canary, the most telling first."""
         kind, by_name = self.kind, dict[str, Placed]()
+        most_lists = 1 + all(each.is_a_list for each in kind.creation)  # A write for many objects is given one.
         for each in leaf_fields(kind.creation):
             name = each.field.name
             is_shown = name != kind.key and (not kind.shown or name in kind.shown)
-            if is_shown and self.is_free_text(each.field) and each.lists <= 1 and not avoid(each):
+            if is_shown and self.is_free_text(each.field) and each.lists <= most_lists and not avoid(each):
                 by_name.setdefault(name, each)
         ranked = sorted(by_name.values(), key=lambda each: (not _is_reached(each), self._dullness(each.field)))
         likely = [each for each in ranked if self._dullness(each.field) <= len(_PROSE) and _is_reached(each)]
@@ -237,10 +174,10 @@ class BodyWriter:
             suggested += [each for each in seen if _ONE_WORD.fullmatch(str(each)) and self.may_be_written(str(each))]
         if self.is_free_text(field) and (not self.kind.shown or field.name in self.kind.shown):
             return "${marker}"  # It may have to be unique.
-        if suggested and field.type is not InputType.ID:
-            return _as_written(suggested[0])
-        self.doubts[f"nothing says what `{field.name}` takes; give it a value"] = None
-        return "?"
+        # The example of any other text, or of an id, may name something that only the description's author had.
+        if not (suggested and field.type is not InputType.ID and (field.format or not _OF_FEW.isdisjoint(words))):
+            self.doubts[f"nothing says what `{field.name}` takes here; give it a value"] = None
+        return _as_written(suggested[0]) if suggested else "?"
 
 
 def _is_reached(placed: Placed) -> bool:

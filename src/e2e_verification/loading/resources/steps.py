@@ -287,7 +287,8 @@ class Steps:
             "delete",
             resource.delete,
             self.written["delete"],
-            compared={"gone": gone or Gone.model_construct()},
+            # The canaries show a deletion even where `gone` is wrong.
+            compared={"gone": gone or Gone.model_construct(), "texts": [self._prefix]},
             part=ResourcePart(resource.id, "delete"),
             confirm=deleter,
             reader=deleter,

@@ -9,6 +9,7 @@ from e2e_verification.documents.models.checks import CANARY
 from e2e_verification.documents.values import PLACEHOLDER, Json, as_text, dump_json, names_in
 
 _STRING_WITH_A_CANARY = re.compile(r'"[^"\n]*\$\{(?:canary\.[^{}]+|marker)\}[^"\n]*"|\$\{(?:canary\.[^{}]+|marker)\}')
+_BRACKET_OR_TEXT = re.compile(r'"(?:\\.|[^"\\])*"|\$\{[^{}]*\}|[][(){}]')
 
 
 def mapping_at(place: MappingNode, entries: Mapping[str, Any]) -> MappingNode:
@@ -59,11 +60,26 @@ def with_field(request: MappingNode, name: str, value: Json) -> MappingNode | No
         if found is None:
             return None
         top, *inner = name.split(".")
-        query = f"{query[: found.end()]}, {top}: {_as_graphql(_set(None, inner, value))}{query[found.end() :]}"
+        end = _end_of_value(query, found.end())
+        query = f"{query[:end]}, {top}: {_as_graphql(_set(None, inner, value))}{query[end:]}"
         return changed(request, graphql=query if isinstance(graphql, str) else changed(graphql, query=query))
     if not isinstance(request.get(key), dict | None) or "text" in request:
         return None
     return changed(request, **{key: _set(request.get(key), [*(holder or ()), *name.split(".")], value)})
+
+
+def _end_of_value(query: str, place: int) -> int:
+    """Return the end of the list that a place lies in, if that is the value of an input's field; else the place."""
+    opened: list[re.Match[str]] = []
+    for found in _BRACKET_OR_TEXT.finditer(query):
+        if found[0] in "({[":
+            opened.append(found)
+        elif found[0] in ")}]" and opened:
+            start = opened.pop()
+            outer = "".join(each[0] for each in opened).partition("(")[2].removeprefix("[")
+            if start[0] == "[" and start.start() < place < found.end() and outer and "[" not in outer:
+                return found.end()
+    return place
 
 
 def way_to_a_canary(written: Any) -> list[str] | None:

@@ -1,0 +1,7 @@
+import pytest
+from support.memos import Memos
+
+
+@pytest.fixture
+def memos(cli, server):
+    return Memos(cli, server)
