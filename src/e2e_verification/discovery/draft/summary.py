@@ -71,6 +71,8 @@ class DiscoveryView(CamelCase):
         if not self.rows:
             unwritten = "" if self.resources.has_any else f", so {self.output} was not written"
             yield f"No new surface{unwritten}{known}."
+            if self.resources.has_any and self.add_to_profile:
+                yield f"To use the resources, give the profile this: {self.add_to_profile}"
             return
         suspicious = sum(bool(row.suspicious) for row in self.rows)
         yield f"Added {counted(len(self.rows), 'row')} to {self.output}, {suspicious:,} of them suspicious{known}."

@@ -59,7 +59,7 @@ class DraftFile(ABC):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListEntry:
     """One entry to add to a list, below its comments."""
 
     value: Mapping[str, Json]
@@ -93,14 +93,14 @@ class YamlFile(DraftFile):
     def entries(self, key: str) -> list[dict[str, Json]]:
         """Return the entries of a top-level list. Raises DocumentError if nothing could be added to it."""
         text = self._text()
-        self._extended(text.splitlines(keepends=True), key, [Entry({"id": "any"})])
+        self._extended(text.splitlines(keepends=True), key, [ListEntry({"id": "any"})])
         return [entry for entry in self._document(text, key).get(key) or [] if isinstance(entry, dict)]
 
     def shelved_ids(self) -> set[str]:
         """Return the ids of the entries, of any list, that were turned into comments."""
         return {found[1].strip("\"'") for found in _SHELVED_ID.finditer(self._text())}
 
-    def add_entries(self, key: str, entries: Sequence[Entry], heading: Sequence[str] = ()) -> None:
+    def add_entries(self, key: str, entries: Sequence[ListEntry], heading: Sequence[str] = ()) -> None:
         """Add entries to a top-level list in one atomic write. A list that is new gets the heading as its comment."""
         if entries:
             self._store(self._with_entries(key, entries, heading))
@@ -122,14 +122,14 @@ class YamlFile(DraftFile):
         return parsed.value
 
     def _with(self, drafts: Sequence[Draft]) -> bytes:
-        return self._with_entries("access", [Entry(each.row, each.remarks) for each in drafts])
+        return self._with_entries("access", [ListEntry(each.row, each.remarks) for each in drafts])
 
-    def _with_entries(self, key: str, entries: Sequence[Entry], heading: Sequence[str] = ()) -> bytes:
+    def _with_entries(self, key: str, entries: Sequence[ListEntry], heading: Sequence[str] = ()) -> bytes:
         content = self.path.read_bytes() if self.path.exists() else HEADING.encode() if key == "access" else b""
         lines = [line.decode() for line in content.splitlines(keepends=True)]
         return encode(self._extended(lines, key, entries, heading))
 
-    def _extended(self, lines: list[str], key: str, entries: Sequence[Entry], heading: Sequence[str] = ()) -> str:
+    def _extended(self, lines: list[str], key: str, entries: Sequence[ListEntry], heading: Sequence[str] = ()) -> str:
         before = self._document("".join(lines), key)
         newline = "\r\n" if lines and lines[0].endswith("\r\n") else "\n"
         if lines and not lines[-1].endswith(("\n", "\r")):

@@ -8,7 +8,7 @@ from e2e_verification.discovery.resources.inputs import MOST_NESTED, InputField,
 from e2e_verification.documents.values import Json, as_text
 
 _CANARY_LENGTH = 24
-_MOST_FIELDS, _MOST_PARTS = 100, 4
+_MOST_FIELDS, _MOST_PARTS, _WIDEST_ENVELOPE = 100, 4, 10
 _TYPES = {"string": InputType.TEXT, "integer": InputType.NUMBER, "number": InputType.NUMBER, "boolean": InputType.FLAG}
 
 
@@ -67,7 +67,9 @@ def _whole(spec: Spec, schema: Json, depth: int = _MOST_PARTS) -> Node:
 
 
 def _fields(spec: Spec, node: Node, depth: int) -> Iterator[InputField]:
-    for name, schema in [*mapping(node.get("properties")).items()][: _MOST_FIELDS if depth else 0]:
+    properties = [*mapping(node.get("properties")).items()][: _MOST_FIELDS if depth > 0 else 0]
+    depth -= len(properties) > _WIDEST_ENVELOPE  # It is the object, and may lead on to every other.
+    for name, schema in properties:
         if not (inner := _whole(spec, schema)).get("readOnly"):
             yield _field(spec, name, inner, name in sequence(node.get("required")), depth)
 

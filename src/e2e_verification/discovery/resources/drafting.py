@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from e2e_verification.discovery.crawl.crawler import Crawler
 from e2e_verification.discovery.draft.resource_summary import ResourcesView
-from e2e_verification.discovery.draft.yaml_file import DraftFile, Entry, YamlFile
+from e2e_verification.discovery.draft.yaml_file import DraftFile, ListEntry, YamlFile
 from e2e_verification.discovery.openapi.spec import Node, Spec, mapping
 from e2e_verification.discovery.resources.audience import audience_of
 from e2e_verification.discovery.resources.caution import why_not_to_try
@@ -86,9 +86,9 @@ def draft_resources(
     )
 
 
-def _entry(draft: DraftedResource, *, is_shelved: bool) -> Entry:
+def _entry(draft: DraftedResource, *, is_shelved: bool) -> ListEntry:
     remarks = [f"Before you use {draft.kind.name}: {each}." for each in (*draft.doubts, *draft.kind.remarks)]
-    return Entry(draft.written, remarks, is_block=True, key_remarks=draft.remarks, is_shelved=is_shelved)
+    return ListEntry(draft.written, remarks, is_block=True, key_remarks=draft.remarks, is_shelved=is_shelved)
 
 
 def _with_parents(kind: ObjectKind | None) -> Iterator[ObjectKind]:

@@ -1,7 +1,6 @@
 """The fields that a write takes, whether OpenAPI or GraphQL describes them."""
 
 import re
-from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -12,7 +11,7 @@ from e2e_verification.documents.values import Json
 InputPath = tuple[str, ...]
 MOST_NESTED = 3
 
-_MOST_LEAVES = 1000  # Inputs that name each other have millions.
+_MOST_FIELDS = 1000  # Inputs that name each other have millions.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _PLURAL = re.compile(r"(?:(?<=ss)|(?<=[cs]h)|(?<=x)|(?<=[^aeo]us))es$|(?<![sui])s$")
 
@@ -65,12 +64,12 @@ class Placed(NamedTuple):
 
 def leaf_fields(fields: Iterable[InputField]) -> list[Placed]:
     """Return the fields that hold no others, the outermost first."""
-    waiting, leaves = deque(Placed((each,)) for each in fields), list[Placed]()
-    while waiting and len(leaves) < _MOST_LEAVES:
-        placed = waiting.popleft()
-        waiting += (Placed((*placed.way, each)) for each in placed.field.inner)
-        leaves += [] if placed.field.inner else [placed]
-    return leaves
+    placed = [Placed((each,)) for each in fields]
+    for outer in placed:
+        placed += (Placed((*outer.way, each)) for each in outer.field.inner)
+        if len(placed) >= _MOST_FIELDS:
+            break
+    return [each for each in placed if not each.field.inner]
 
 
 def words_of(name: str) -> list[str]:
