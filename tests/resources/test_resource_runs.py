@@ -124,6 +124,21 @@ def test_nothing_is_written_without_both_approvals(memos, cli, approvals):
     assert (cli(*RUN, *approvals).exit_code, memos.server.seen("POST .*")) == (3, [])
 
 
+@pytest.mark.parametrize("resource", [REST, GRAPHQL], ids=["rest", "graphql"])
+@pytest.mark.parametrize("status", [400, 403])
+def test_a_field_may_be_turned_down_as_invalid_or_as_forbidden(memos, resource, status):
+    memos.field_status = status
+
+    assert (findings(memos.run(resource, **keys_for(resource))), memos.is_clean) == ({}, True)
+
+
+@pytest.mark.parametrize(("resource", "status"), [(REST, 429), (REST, 500), (GRAPHQL, 500)])
+def test_a_busy_or_failing_target_has_not_refused_a_field(memos, resource, status):
+    memos.field_status = status
+
+    assert memos.run(resource, **keys_for(resource)).status("memo/field-verdict", "alice") in ("FAIL", "BLOCKED")
+
+
 def test_a_field_that_has_the_tried_value_already_is_unproven(memos):
     result = memos.run(REST | {"fields": {"kind": {"write": [], "try": "PLAIN"}}})
 

@@ -27,6 +27,7 @@ type MemoList { items: [Memo!]!, totalItems: Int! }
 type Memo { id: ID!, title: String!, kind: Kind!, verdict: String }
 """
 SCHEMA = build_schema(SDL)
+CODES = {400: "USER_INPUT_ERROR", 404: "NOT_FOUND", 500: "INTERNAL_SERVER_ERROR"}
 STEP = {"id": "resources", "harness": "scenarios", "risk": "write", "approval": "w", "also": {"destructive": "d"}}
 RUN = ("run", "--workflow", "workflow.yaml", "--run-dir", "run")
 APPROVE = ("--approve", "w", "--approve", "d")
@@ -48,6 +49,7 @@ class Memos:
         }
         self.seeded = {key: dict(each) for key, each in self.memos.items()}
         self.replies, self.unshared, self.writes = {}, set(), []
+        self.field_status = 0  # For one who sends `verdict` and may not. Without it, the field is ignored.
         self.after_write = lambda action: None
         self._ids = itertools.count(3)
         self.profile = {
@@ -105,6 +107,8 @@ class Memos:
         if (user, "update quietly") in self.faults:
             self.memos[int(key)].update(fields)
         memo = self.get(user, key, "update")
+        if "verdict" in fields and user != "boss" and self.field_status:
+            raise Refused(self.field_status)
         allowed = {"title", *(["verdict"] if user == "boss" or (user, "write verdict") in self.faults else [])}
         memo.update({name: value for name, value in fields.items() if name in allowed})  # The rest is ignored.
         return self._wrote("update", user, memo)
@@ -206,7 +210,7 @@ class Memos:
             try:
                 return parent.get(info.field_name) if parent else roots[info.field_name](**arguments)
             except Refused as refusal:
-                code = "NOT_FOUND" if refusal.status == 404 else "FORBIDDEN"
+                code = CODES.get(refusal.status, "FORBIDDEN")
                 raise GraphQLError("no", extensions={"code": code}) from None
 
         asked = request.json

@@ -50,6 +50,8 @@ async def judge_written_cell(
     # Only a resource's scenario goes on after a leak. That has set the value which each later try sends.
     has_leaked = any(each.id == task.id and each.reason_code == ReasonCode.LEAK for each in state.rows.values())
     field = row.part_of.field if row.part_of else ""
+    if field and not task.confirms and look.shows_no_change and _was_turned_down(result):
+        context.permit.mark_refused(doubts_too=True)
     if task.confirms:
         verdict = _as_confirmation(task, verdict, result, Look(changed=True) if has_leaked else look)
     elif look.changed:
@@ -57,7 +59,7 @@ async def judge_written_cell(
     elif has_leaked and verdict.outcome in ("through", "unknown") and not _is_plainly_done(row, result, context):
         result.controls.append(_SET_BY_A_LEAK)
         return cell_row(task, result, _REFUSED, context)
-    elif field and verdict.outcome != "error" and not result.blocked:
+    elif field and _is_an_answer(verdict, result):
         result.controls += look.controls  # The rest of the write may well have been stored.
         return cell_row(task, result, _REFUSED, context)
     else:
@@ -69,6 +71,18 @@ async def judge_written_cell(
         # Only `denied` can make a refusal of a server error, or of errors in a 2xx.
         context.permit.mark_refused(doubts_too=row.path is not None and result.is_error and bool(verdict.refusal))
     return cell_row(task, result, verdict, context)
+
+
+def _was_turned_down(result: ActionResult) -> bool:
+    """Return whether errors say no to a request. One for a field is often called invalid input, and no refusal."""
+    failure = result.failure
+    return bool(failure and (result.seen.status or 0) < 500 and not (failure.crashed or failure.failed_below_the_top))
+
+
+def _is_an_answer(verdict: CellVerdict, result: ActionResult) -> bool:
+    """Return whether the target has dealt with a request: it neither failed nor was too busy."""
+    is_busy = verdict.reason is not None and verdict.reason.code is ReasonCode.TARGET_BUSY
+    return not (verdict.outcome == "error" or result.blocked or is_busy or (result.failure and result.failure.crashed))
 
 
 def _leak(wording: str, /, **values: object) -> CellVerdict:
