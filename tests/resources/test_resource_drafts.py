@@ -173,6 +173,13 @@ def test_required_values_are_harmless_and_nobodys_data(memos):
     assert bill["update"]["body"] == bill["create"]["body"] | {"name": "${canary.new_name}"}
 
 
+def test_an_object_is_made_private_where_the_one_that_was_seen_is(memos):
+    serve_list(memos, "/bills", {"id": 1, "name": "One"})
+    discover(memos, kind("/bills", thing(name=TEXT, visibility={"enum": ["public", "private"]})))
+
+    assert drafts(memos)["bill"]["create"]["body"] == {"name": "${canary.name}", "visibility": "private"}
+
+
 def test_a_draft_that_lacks_a_value_is_a_comment_that_says_so(memos):
     serve_list(memos, "/bills", {"id": 1, "name": "One"})
     discover(memos, kind("/bills", thing(["name", "payer_id"], name=TEXT, payer_id=NUMBER)))

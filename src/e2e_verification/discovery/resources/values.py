@@ -107,6 +107,11 @@ class BodyWriter:
             is_a_switch = not (_SHOWS | _HIDES).isdisjoint(words_of(each.field.name))
             if each.field.type is InputType.FLAG and is_a_switch and _is_reached(each) and not each.lists:
                 given[each.path] = _unpublished(each.field)
+        # Its readers are guessed from the most private object, and a new one is often public unless it says so.
+        is_closed = any(cell.outcome != "through" for cells in self.kind.observed.reads for cell in cells.values())
+        for each in leaf_fields(self.kind.creation) if is_closed else ():
+            if _is_reached(each) and not each.lists and (value := _private(each.field)):
+                given[each.path] = value
         body = self._filled(self.kind.creation, given, ())
         self._created = {leaf.name: leaf.value for leaf in leaves_of(body)}
         return body
@@ -187,6 +192,13 @@ def _is_reached(placed: Placed) -> bool:
 
 def _unpublished(field: InputField) -> bool:
     return not _HIDES.isdisjoint(words_of(field.name))
+
+
+def _private(field: InputField) -> Json:
+    """Return the value by which a field makes an object private, if it has one."""
+    if field.type is InputType.FLAG:
+        return words_of(field.name) in (["private"], ["is", "private"])
+    return next((each for each in field.choices if as_text(each).lower() == "private"), None)
 
 
 def _harmless(choices: Collection[Json]) -> list[Json]:
