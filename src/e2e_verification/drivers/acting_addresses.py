@@ -18,7 +18,7 @@ _LEADING_VERBS = """accept archive unarchive block unblock clear clone close reo
     execute flush follow unfollow generate install join kill leave like lock unlock mark merge migrate move pay
     publish unpublish refresh renew restore retry revert rotate run send set star unstar start stop submit
     subscribe switch sync trash trigger verify vote watch unwatch abort deploy redeploy exec invoke launch pause
-    resume provision rebuild reindex reload rerun rollback spawn wake authorize"""
+    resume provision rebuild reindex reload rerun rollback spawn wake authorize forgot"""
 _ANYWHERE, _LEADING = frozenset(_VERBS.split()), frozenset(_LEADING_VERBS.split())
 _ENDINGS = frozenset({"sync", "spawn", "token"})  # As in `git-sync`. Asking for a token often makes one.
 _GUARDED_LINK = re.compile(r"csrf|xsrf|nonce|token|sesskey|signature", re.IGNORECASE)

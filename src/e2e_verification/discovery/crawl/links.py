@@ -76,7 +76,8 @@ def _search_of(form: etree._Element, start: str, url: str) -> Link | None:
     names = [name for kind, name, _ in fields if name and kind in ("search", "text")]
     # A form that a script sends has no method either, and may be a login or a write.
     is_no_search = any(kind in ("password", "file") for kind, _, _ in fields) or form.find(".//textarea") is not None
-    is_no_search |= len(names) != 1 and not any(map(SEARCH_PARAMETER.fullmatch, names))
+    is_empty = not any(value for _, name, value in fields if name in names)  # Else it is a setting.
+    is_no_search |= not (len(names) == 1 and is_empty) and not any(map(SEARCH_PARAMETER.fullmatch, names))
     if is_no_search or form.get("method", "get").lower() != "get":
         return None
     hidden = [(name, value) for kind, name, value in fields if kind == "hidden" and name and value]

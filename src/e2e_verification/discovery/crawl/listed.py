@@ -19,7 +19,7 @@ def described(route: ListedRoute) -> tuple[str, list[Parameter]]:
     """Return a route's path, and its parameters as an OpenAPI description would give them."""
     path, _, query = route.template.partition("?")
     parameters = [
-        Parameter(name, "path", True, each.is_numeric, [*each.choices], each.pattern)
+        Parameter(name, "path", True, each.is_numeric, [*each.choices], each.pattern, is_typed=False)
         for name, each in route.parameters.items()
         if name in parameters_of(path)
     ]

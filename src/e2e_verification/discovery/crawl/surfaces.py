@@ -108,6 +108,7 @@ class Surface:
     template: str
     public: bool = False  # The OpenAPI document says so.
     samples: dict[str, Sample] = field(default_factory=dict)
+    is_declared: bool = False  # A description, a list of routes or a list's objects name it, and no mere link.
     endpoint: str = ""  # Of a query.
     fields: tuple[str, ...] = ()  # The query's top-level field, and the way from there to an inner one.
     parameters: list[Parameter] = field(default_factory=list)  # As a description or a route gives them.
@@ -189,7 +190,9 @@ class Catalogue:
         """Add a template that a description or the operator names, and return its surface."""
         self._declared[kind].add(template)
         self._words.update(template.split("/"))
-        return self._surfaces.setdefault((kind, shape_of(template)), Surface(kind, template))
+        surface = self._surfaces.setdefault((kind, shape_of(template)), Surface(kind, template))
+        surface.is_declared = True
+        return surface
 
     def forget(self, surface: Surface) -> None:
         """Take out a surface that has turned out to tell nothing."""

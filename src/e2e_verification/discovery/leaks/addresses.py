@@ -89,11 +89,8 @@ class LinkChoice:
 
 def addresses_of(sought: SoughtObject, surface: Surface, own_addresses: Iterable[str]) -> list[str]:
     """Return a route with an object's ids in it. `own_addresses` are those at which the object was seen."""
-    if (
-        surface.kind is SurfaceKind.QUERY
-        or "#" in surface.template
-        or not parameters_of(surface.template.partition("?")[0])
-    ):
+    is_real = surface.is_declared or surface.is_scripted or any(each.roles("through") for each in surface.tried)
+    if surface.kind is SurfaceKind.QUERY or "#" in surface.template or not (is_real and "{" in _path_of(surface)):
         return []
     candidates = (with_values(surface, values) for values in _values_for(sought, surface, own_addresses) if values)
     return list(islice(dict.fromkeys(filter(None, candidates)), _MOST_FOR_A_ROUTE))
@@ -131,18 +128,20 @@ def _values_for(sought: SoughtObject, surface: Surface, own_addresses: Iterable[
     yield (named := {name: value for name in names if (value := _named(sought, name, template))})
     alike = (values_at(template, address) for address in own_addresses)
     yield from (values for values in alike if sought.is_named_by("/".join(values.values())))
-    for holder in sought.holders if names[1:] or not is_number(names[0], described) else ():
-        yield {name: _quoted(value_in(holder, name, numeric=is_number(name, described))) for name in names}
+    # Only a description's names say which field of an object a parameter takes.
+    for holder in sought.holders if surface.is_declared and (names[1:] or not is_number(names[0], described)) else ():
+        values = {name: value_in(holder, name, numeric=is_number(name, described)) for name in names}
+        yield {name: _quoted(value) for name, value in values.items() if _may_take(name, value, described)}
     for each in sought.ids:
-        # A number is no name of an owner or a project, though any last parameter may take one.
-        fitting = (name for name in reversed(names) if not each.isdecimal() or _may_be_a_number(name, names, described))
-        yield from (named | {name: _quoted(each)} for name in fitting)
+        yield from (named | {name: _quoted(each)} for name in reversed(names) if _may_take(name, each, described))
 
 
-def _may_be_a_number(name: str, names: list[str], described: Mapping[str, Parameter]) -> bool:
+def _may_take(name: str, value: str, described: Mapping[str, Parameter]) -> bool:
+    """Say whether an id is worth trying in a parameter. A number is no name of an owner or a project."""
     if name not in described and re.fullmatch(r"(id|name)(_\d+)?", name):  # A link has shown what it takes.
-        return name.startswith("id")
-    return name == names[-1] or is_number(name, described)
+        return name.startswith("id") is bool(ID_SEGMENT.fullmatch(value))
+    is_a_text = name in described and described[name].is_typed and not is_number(name, described)
+    return bool(value) and not (is_a_text and value.isdecimal())
 
 
 def _named(sought: SoughtObject, name: str, template: str) -> str:

@@ -42,6 +42,7 @@ class Parameter:
     numeric: bool
     examples: list[str]
     pattern: str = ""  # A regular expression for what it takes, if a route gives one.
+    is_typed: bool = True  # If not, as in most routes, `numeric` being false says nothing.
 
 
 @dataclass(frozen=True, slots=True)
