@@ -17,7 +17,7 @@ from support.apps import App, launched
 from support.cli import LOCAL_MODE
 
 from benchmarks.detection import OwnProcess
-from benchmarks.published_bugs.bugs import BUGS
+from benchmarks.published_bugs.bugs import BUGS, Bug
 
 HERE = Path(__file__).parent
 FIRST_HINTS = 10
@@ -92,6 +92,15 @@ def measure_once(measure: str, name: str, release: str, keep: Path | None) -> Ou
     return outcome
 
 
+def is_found(bug: Bug, measure: str, reported: dict[tuple[str, ...], list[str]]) -> bool:
+    # A rule that is told may show a write by reading it back.
+    old, fixed = (
+        any(bug.is_at(each, by_any_method=measure == "told") for each in reported[bug.app, release])
+        for release in ("old", "fixed")
+    )
+    return old and not fixed
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--measure", action="append", choices=MEASURES)
@@ -108,11 +117,7 @@ def main() -> int:
             done = pool.map(lambda each: measure_once(*each, given.keep and given.keep.resolve()), trials)
             reported = {trial[1:]: outcome.reported for trial, outcome in zip(trials, done, strict=True)}
         possible = [bug for bug in bugs if bug.is_a_read or measure != "blind"]
-        missed = [
-            bug.id
-            for bug in possible
-            if not any(map(bug.is_at, reported[bug.app, "old"])) or any(map(bug.is_at, reported[bug.app, "fixed"]))
-        ]
+        missed = [bug.id for bug in possible if not is_found(bug, measure, reported)]
         scores.append(
             f"{measure}: {len(possible) - len(missed)} of {len(possible)}; missed: {', '.join(missed) or 'none'}"
         )

@@ -12,12 +12,11 @@ class Bug:
     route: str  # A regular expression for the path at which it shows.
     is_a_read: bool = True
 
-    def is_at(self, request: str) -> bool:
+    def is_at(self, request: str, *, by_any_method: bool = False) -> bool:
         """Whether a request, written as `GET /path?query`, is this bug's own."""
         method, _, address = request.partition(" ")
-        return (method in ("GET", "PAGE")) is self.is_a_read and bool(
-            re.fullmatch(self.route, address.partition("?")[0])
-        )
+        is_its_kind = by_any_method or (method in ("GET", "PAGE")) is self.is_a_read
+        return is_its_kind and bool(re.fullmatch(self.route, address.partition("?")[0]))
 
 
 BUGS = [
