@@ -131,6 +131,24 @@ class Leaf(NamedTuple):
     holder: Mapping[str, Json]
 
 
+def values_named(value: Json, name: str) -> Iterator[Json]:
+    """Yield the value of each field of this name, at any depth. `owner.id` is only the `id` of an `owner`."""
+    if isinstance(value, dict):
+        yield from _values_at(value, name)
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from values_named(inner, name)
+
+
+def _values_at(value: Json, name: str) -> Iterator[Json]:
+    first, _, rest = name.partition(".")
+    if isinstance(value, list):
+        yield from (found for item in value for found in _values_at(item, name))
+    elif isinstance(value, dict) and name in value:
+        yield value[name]
+    elif isinstance(value, dict) and rest:
+        yield from _values_at(value.get(first), rest)
+
+
 def leaves_of(value: Json, name: str = "", holder: Mapping[str, Json] | None = None) -> Iterator[Leaf]:
     """Yield every value that is neither a list nor an object. The items of a list have the list's name."""
     if isinstance(value, dict):

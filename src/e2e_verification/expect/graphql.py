@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from e2e_verification.documents.models.actions import Action
-from e2e_verification.documents.models.checks import REFUSAL_CODES, Denied
-from e2e_verification.documents.models.expectations import Expect, Gone
+from e2e_verification.documents.models.checks import REFUSAL_CODES, Denied, Gone
+from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.values import Json, Lookup, as_text, dump_json, render_text
 from e2e_verification.expect.http import ends_at, status_matches
 from e2e_verification.expect.judge import judge
+from e2e_verification.expect.matchers.matching import match
 from e2e_verification.expect.observation import Comparison, Observation, misses
 from e2e_verification.expect.text_search import refusal_text_in
 
@@ -20,6 +21,7 @@ _CODE_NAME = re.compile(r"(error_?)?(code|type|classification)", re.IGNORECASE)
 _NOT_FOUND = re.compile(r"not.?found|^404$", re.IGNORECASE)
 _CRASH = re.compile(r"internal|server.?error|unavailable|unexpected|time.?out|^5\d\d$", re.IGNORECASE)
 _INVALID = re.compile(r"validation|parse|syntax|bad.?(request|user.?input)", re.IGNORECASE)
+_ERROR_TYPE = re.compile(r"Errors?(Result)?$")
 _ANY_CRASH = Observation(
     '{"data": null, "errors": [{"message": "?", "extensions": {"code": "INTERNAL_SERVER_ERROR"}}]}'
 )
@@ -43,6 +45,13 @@ class GraphqlAnswer:
     @property
     def has_only_errors(self) -> bool:
         return bool(self.errors) and not self.has_data
+
+    @property
+    def is_an_error_member(self) -> bool:
+        """Whether its one result is the member of a union that is named as an error."""
+        results = list(self.data.values()) if isinstance(self.data, dict) else []
+        only = results[0] if len(results) == 1 and isinstance(results[0], dict) else {}
+        return bool(only.get("errorCode") or _ERROR_TYPE.search(as_text(only.get("__typename", ""))))
 
     @property
     def codes(self) -> list[str]:
@@ -131,7 +140,7 @@ def judge_answer(action: Action, seen: Observation, lookup: Lookup, denied: Deni
     """Compare an HTTP answer with its expectation. Errors in a 2xx are a miss, unless that allows for them."""
     expect, answer = action.expect, answer_to(action, seen)
     if isinstance(expect, Gone):
-        return [_compare_with_absence(answer, seen, lookup, denied)]
+        return [_compare_with_absence(answer, seen, lookup, denied.overlaid_by(expect.denied))]
     if expect.refused:
         rest = judge(expect.model_copy(update={"status": expect.status or [seen.status or 0]}), seen, lookup)
         return [_compare_with_refusal(action, answer, seen, lookup, denied), *rest]
@@ -168,12 +177,21 @@ def _compare_with_absence(
         if says_no and not answer.has_data:
             return Comparison(True, _GONE)
     signs = (
-        status == 410 or (status < 500 and status_matches(denied.status, status, lookup)),
+        status in (404, 410) or (status < 500 and status_matches(denied.status, status, lookup)),
         300 <= status < 400 and any(ends_at(place, render_text(path, lookup)) for path in denied.redirect),
         refusal_text_in(denied, seen.text, lookup),
+        fits_denied_json(denied, seen, lookup),
     )
     errors = f" with {answer.describe()}" if answer and answer.has_only_errors else ""
     return Comparison(any(signs), _GONE, f"status {status}{errors}")
+
+
+def fits_denied_json(denied: Denied, seen: Observation, lookup: Lookup) -> bool:
+    """Return whether an answer has the JSON body of a refusal."""
+    try:
+        return bool(denied.json_ and not misses(match(denied.json_, seen.json, lookup)))
+    except ValueError:  # It is no JSON.
+        return False
 
 
 def _allows_for(expect: Expect, answer: GraphqlAnswer, lookup: Lookup, denied: Denied) -> bool:

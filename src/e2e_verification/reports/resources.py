@@ -72,6 +72,11 @@ class ResourceTable:
             if action in (_SCAN, _SCAN + _AFTER_REVOKE):
                 seen = self._sightings_of(first, resource, action)
                 outcomes = [_scanned(first, [it for it in seen if it.check.role == role]) for role in self.roles]
+                if action != _SCAN:
+                    outcomes = [
+                        outcome if _has_lost_it(actions, role) else RoleOutcome("")
+                        for role, outcome in zip(self.roles, outcomes, strict=True)
+                    ]
                 searched = first.check.measurements.get(ADDRESSES_SEARCHED)
                 subject = counted(searched, "address") if isinstance(searched, int) else ""
             else:
@@ -100,6 +105,14 @@ class ResourceTable:
         # The allowed role goes last, so by then every role that must be refused has its cell.
         is_complete = any(each.allowed for each in accesses) and not self._model.run.invocation.roles
         return RoleOutcome("may, not tried" if is_complete else "not tried")
+
+
+def _has_lost_it(actions: dict[str, dict[str, Entry]], role: str) -> bool:
+    """Return whether a role may read the object before `revoke` and not after. Only those are scanned again."""
+    before, after = (actions.get(name, {}).get(role) for name in ("read", "read" + _AFTER_REVOKE))
+    if not (before and before.check.access and after and after.check.access):
+        return True  # Nothing tells.
+    return before.check.access.allowed and not after.check.access.allowed
 
 
 def _tried(entry: Entry) -> RoleOutcome:

@@ -1,6 +1,5 @@
 """Gathers the facts of one cell of the access matrix, and makes its row of evidence."""
 
-from contextlib import suppress
 from urllib.parse import urlsplit
 
 from e2e_verification.checks.access.verdict import CellFacts, CellVerdict, Refusal, RefusalKind, decide
@@ -13,9 +12,8 @@ from e2e_verification.documents.values import render_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.evidence.records import AccessCell, CheckRecord
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
+from e2e_verification.expect.graphql import fits_denied_json
 from e2e_verification.expect.http import ends_at, status_matches
-from e2e_verification.expect.matchers.matching import match
-from e2e_verification.expect.observation import misses
 from e2e_verification.expect.text_search import refusal_text_in
 
 _DRAFT = Reason(ReasonCode.DRAFT, "a draft: this was observed, not decided; remove `draft: true` once it is intended")
@@ -70,9 +68,8 @@ def _stated_refusal(
 def _refusal_in_body(denied: Denied, result: ActionResult, context: ActionContext) -> Refusal | None:
     if phrase := refusal_text_in(denied, result.seen.text, context.scope):
         return Refusal(RefusalKind.STATED, f'the text "{phrase}"')
-    with suppress(ValueError):  # It is no JSON.
-        if denied.json_ and not misses(match(denied.json_, result.seen.json, context.scope)):
-            return Refusal(RefusalKind.STATED, "an answer that fits `denied.json`")
+    if fits_denied_json(denied, result.seen, context.scope):
+        return Refusal(RefusalKind.STATED, "an answer that fits `denied.json`")
     return None
 
 

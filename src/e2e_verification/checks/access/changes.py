@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from e2e_verification.checks.access.address import AddressRead, read_address, unlike_confirmation
-from e2e_verification.checks.access.fields import watched_values
+from e2e_verification.checks.access.fields import SHORTEST_TELLING_TEXT, watched_values
 from e2e_verification.checks.access.same_request import names_in_address
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.cleanup.created import ONCE, CreatedObject, describe_misses
@@ -39,7 +39,6 @@ _SELECTS_NOTHING = unproven(
 )
 _HAS_THAT_VALUE = unproven("the field has the value of `try` already, so no write could show", "choose another value")
 _CLOCK_TICK_SECONDS = 1.05
-_SHORTEST_TELLING_TEXT = 4
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,9 @@ class ChangeWatch:
 
     def _has_already(self, part: ResourcePart) -> bool:
         tried = render(part.tried, self._state.action_context(self._task).scope)
-        return isinstance(self._before, list) and any(as_text(each) == as_text(tried) for each in self._before[1:])
+        return isinstance(self._before, list) and any(
+            _as_stored(each) == _as_stored(tried) for each in self._before[1:]
+        )
 
     async def _prove_shows_something(self, unchanged: Unchanged, result: ActionResult) -> ControlResult:
         """Rule out what never changes: the page that every address gets, and a `select` that names nothing."""
@@ -173,6 +174,15 @@ class ChangeWatch:
         return Look(changed=after.status in (403, 404, 410) or _has_taken_on(sent, address.seen, after))
 
 
+def _as_stored(value: Json) -> str | float:
+    """Return a value without what storing may change: 0 comes back as "0.00", and `true` as 1."""
+    text = as_text(value).strip().casefold()
+    try:
+        return float({"true": "1", "false": "0"}.get(text, text))
+    except ValueError:
+        return text
+
+
 def _has_taken_on(sent: Json, before: Observation, after: Observation) -> bool:
     """Return whether an answer has come to show what a request carried. A target may store only some of its fields."""
     fields: list[Json] = [{leaf.name: leaf.value} for leaf in leaves_of(sent)]
@@ -191,7 +201,7 @@ def times_shown(sent: Json, seen: Observation) -> int:
     try:
         holders = {id(leaf.holder): leaf.holder for leaf in leaves_of(seen.json) if leaf.name in fields}
     except ValueError:
-        texts = (each for each in fields.values() if isinstance(each, str) and len(each) >= _SHORTEST_TELLING_TEXT)
+        texts = (each for each in fields.values() if isinstance(each, str) and len(each) >= SHORTEST_TELLING_TEXT)
         return sum(map(html.unescape(seen.text).count, texts))
     return sum(
         all(

@@ -67,6 +67,8 @@ async def judge_written_cell(
         as_tried = row.model_copy(update={"confirm": None}) if watch.elsewhere else row
         verdict = await _as_refusal(as_tried, verdict, result, context, look)
         result.controls += [*look.controls, await _prove_real(state, task, row, result, context, watch)]
+        if has_leaked and row.part_of:  # A write may be refused in words, and be carried out all the same.
+            result.controls.append(_SET_BY_A_LEAK)
     if verdict.outcome == "refused" and (verdict.refusal or look.shows_no_change or task.confirms):
         # Only `denied` can make a refusal of a server error, or of errors in a 2xx.
         context.permit.mark_refused(doubts_too=row.path is not None and result.is_error and bool(verdict.refusal))

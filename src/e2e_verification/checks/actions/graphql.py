@@ -8,6 +8,7 @@ from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.drivers.http.graphql_effect import mark_effect
 from e2e_verification.drivers.http.messages import Request
 from e2e_verification.expect.graphql import answer_in, answer_to, names_the_error
+from e2e_verification.expect.jsonpath import select
 from e2e_verification.expect.refusal import expects_refusal
 
 
@@ -23,9 +24,20 @@ def note_graphql(action: Action, request: Request, result: ActionResult, context
             is_meant = is_refusal or is_expected
             # Of several mutations, those before the one that failed have been carried out.
             mark_effect(tickets[-1], failure, was_turned_down=is_meant and len(operations) == 1)
+    elif tickets and failure and failure.is_an_error_member and _gives_no_capture(action, result, context):
+        if not failure.errors and len(_operations_of(request)) == 1:
+            context.permit.mark_refused()
     elif result.signals and not tickets and b"query" in request.url.query + request.body:
         answer = failure or answer_in(result.seen)
         result.signals.only_null = bool(answer and not answer.has_data and _operations_of(request))
+
+
+def _gives_no_capture(action: Action, result: ActionResult, context: ActionContext) -> bool:
+    """Return whether a write was to name what it made, and names nothing. A tracker's objects may be called errors."""
+    sources = [each for each in action.capture.values() if each.json_]
+    return bool(sources) and not any(
+        select(each.json_ or "", result.seen.json, context.scope).values for each in sources
+    )
 
 
 def _operations_of(request: Request) -> list[Operation]:

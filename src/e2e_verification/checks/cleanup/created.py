@@ -77,6 +77,12 @@ class CreatedObject:
         """The captures by which `remove` names the object."""
         return self.identity & self.remove.names()
 
+    @property
+    def must_show_the_marker(self) -> bool:
+        """Whether an object at its ids that `verify` shows without the marker is another one."""
+        part = self.task.check.part_of
+        return bool(part and part.shows_the_marker and self.ids)
+
     def is_among(self, captures: Captures, found: Iterable[Captures]) -> bool:
         """Return whether `find` names these ids. They are compared as text, since one may come from a header."""
         return any(all(as_text(each.get(name)) == as_text(captures.get(name)) for name in self.ids) for each in found)

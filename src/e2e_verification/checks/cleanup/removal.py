@@ -103,11 +103,15 @@ class Removal:
         try:
             return await self._created.read_back(captures, until=self._created.verify.until or USUAL)
         except CHECK_ERRORS:
-            row = self._journal.state.row_of(self._task)
-            mistaken = row is not None and row.reason_code == ReasonCode.OWNERSHIP_UNKNOWN
-            if mistaken or self._id_may_be_free or self._task.key not in self._journal.own_writes:
+            if self._ids_were_refused or self._id_may_be_free or self._task.key not in self._journal.own_writes:
                 raise
             return None
+
+    @property
+    def _ids_were_refused(self) -> bool:
+        """Whether the look right after the write found that its captures name another object."""
+        row = self._journal.state.row_of(self._task)
+        return row is not None and row.reason_code == ReasonCode.OWNERSHIP_UNKNOWN
 
     def _owner_of(self, seen: ActionResult | None, captures: Captures) -> Ownership:
         return self._created.marks(captures).owner_of(seen.seen) if seen else Ownership.UNKNOWN
@@ -121,6 +125,8 @@ class Removal:
         vouched_for = self.vouched_for and (self._write.persisted or ownership is not Ownership.SOMEONE_ELSES)
         if not (vouched_for or ownership in _BEARS_MARKER or self.found) and self._ids_may_be_a_refusals():
             raise OwnershipUnknown("its id comes from an answer that may be a refusal, so nothing was removed")
+        if ownership is Ownership.UNKNOWN and self._ids_were_refused and not (vouched_for or self.found):
+            raise OwnershipUnknown("nothing at its id bears the marker, so that was left alone")
         if vouched_for or not is_marked or (not created.ids and (owned or "marker" in created.remove.names())):
             return created.control(owned) if owned else None
         if ownership is Ownership.SOMEONE_ELSES and not (seen and seen.holds and not created.ids):

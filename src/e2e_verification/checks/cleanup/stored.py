@@ -43,6 +43,8 @@ async def prove_stored(journal: ScenarioJournal, created: CreatedObject, write: 
     ownership = Ownership.UNKNOWN if seen.holds else created.marks(captures).owner_of(seen.seen)
     if ownership is Ownership.SOMEONE_ELSES and created.ids:
         _refuse_ids(created, row, "since `verify` shows another value where the marker went")
+    elif ownership is Ownership.UNKNOWN and not (seen.holds or found) and created.must_show_the_marker:
+        _refuse_ids(created, row, "or else `read` shows none of its canaries, and needs a `proof`")
     elif seen.holds:
         downgrade(row, Status.FAIL, _STILL_CLEAN)
     else:

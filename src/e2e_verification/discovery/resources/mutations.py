@@ -16,6 +16,7 @@ from graphql import (
     Undefined,
     get_named_type,
     get_nullable_type,
+    is_abstract_type,
     is_leaf_type,
     is_list_type,
     is_non_null_type,
@@ -129,7 +130,9 @@ class GraphqlKind(ObjectKind):
     keys: Node
 
     def create_request(self, body: Node) -> Node:
-        request = self.create.with_variables(body, [(*self.way_to_object, self.key)])
+        # Of a union, the member's name tells an error from the object.
+        member = [("__typename",)] if is_abstract_type(get_named_type(self.create.field.type)) else []
+        request = self.create.with_variables(body, [*member, (*self.way_to_object, self.key)])
         return self.keys | request | {"capture": {"id": self.id_path}}
 
     def read_request(self, texts: Sequence[str], fields: Sequence[InputPath]) -> Node:

@@ -102,6 +102,7 @@ class FieldsUnchanged(Unchanged):
     """A resource's `read` as `unchanged`. It compares what a write is about, in JSON and in a page alike."""
 
     fields: list[str] = []  # By name, at any depth or in a form.
+    values: list[Value] = []  # What is sent for them, for a page that shows them as text and in no form.
     texts: list[Value] = []  # Whether the answer shows each.
     gone: Expect | None = None  # Whether it holds.
 
@@ -118,6 +119,7 @@ class ResourcePart(NamedTuple):
     field: str = ""  # Of a write that may succeed, as long as this field stays as it is.
     tried: Json = None  # The value that is sent for it.
     goes_on_after_a_leak: bool = False
+    shows_the_marker: bool = False  # Of a `create`: the read of what it made must, or that is another object.
 
 
 class Denied(Model):
@@ -133,6 +135,20 @@ class Denied(Model):
     """A matcher for the JSON body of a refusal."""
     codes: Texts = Field(default_factory=lambda: list(REFUSAL_CODES))
     """The codes of the GraphQL errors that refuse."""
+
+    def overlaid_by(self, own: "Denied | None") -> "Denied":
+        """Return it with the keys that one request writes for itself."""
+        return self.model_copy(update={key: getattr(own, key) for key in own.model_fields_set}) if own else self
+
+
+class Gone(Expect):
+    """What a read of a deleted object gets: a refusal, or nothing."""
+
+    denied: Denied | None = None  # That read's own.
+
+    @property
+    def claims_absence(self) -> bool:
+        return True
 
 
 if TYPE_CHECKING:
@@ -209,8 +225,7 @@ class AccessRow(Labelled):
 
     def denied_in(self, shared: Denied) -> Denied:
         """Return what a refusal of this row looks like: the profile's `denied`, with the row's own keys over it."""
-        own = self.denied
-        return shared.model_copy(update={key: getattr(own, key) for key in own.model_fields_set}) if own else shared
+        return shared.overlaid_by(self.denied)
 
     def faults(self) -> Iterator[Fault]:
         if self.path is None and self.route is None:

@@ -200,14 +200,6 @@ class Expect(Expectation, Located):
                 yield Fault(str(error), "assert", index)
 
 
-class Gone(Expect):
-    """What a read of a deleted object gets: a refusal, as the profile's `denied` describes one, or nothing."""
-
-    @property
-    def claims_absence(self) -> bool:
-        return True
-
-
 class Capture(Model):
     """Where a value for later steps comes from. A JSONPath alone is short for `json`."""
 

@@ -8,6 +8,7 @@ from e2e_verification.documents.models.checks import Scenario
 from e2e_verification.documents.models.leaks.resources import Resource
 from e2e_verification.documents.models.profile import Profile
 from e2e_verification.documents.validation import Validated, validate
+from e2e_verification.loading.resources.checking import stray_writes, unknown_roles, wrong_risks
 from e2e_verification.loading.resources.steps import Steps
 from e2e_verification.loading.resources.written import changed, mapping_at
 from e2e_verification.loading.traversal import Diagnostics
@@ -29,6 +30,9 @@ def scenarios_of(profile: Profile, diagnostics: Diagnostics, read: Callable[[Pat
             Steps(each, _with_queries(each, diagnostics, read), level, each is not resource, roles, diagnostics)
             for level, each in enumerate(chain)
         ]
+        faults = [*wrong_risks(resource, profile), *stray_writes(chain, family[-1].written)]
+        for fault in (*faults, *(unknown_roles(resource, roles) if diagnostics.complete("roles") else ())):
+            diagnostics.error(resource, fault.message, *fault.keys)
         if len(diagnostics.errors) == known and (scenario := _scenario(resource, family, diagnostics)):
             yield scenario
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from string import ascii_lowercase
 from typing import Any
 
 from e2e_verification.documents.errors import MappingNode
-from e2e_verification.documents.models.checks import CANARY, AccessRow, Check, FieldsUnchanged, ResourcePart
-from e2e_verification.documents.models.expectations import Expect, Gone
+from e2e_verification.documents.models.checks import CANARY, AccessRow, Check, FieldsUnchanged, Gone, ResourcePart
+from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.models.leaks.resources import Resource, ResourceField, ResourceWrite
-from e2e_verification.documents.values import Json, leaves_of, names_in
+from e2e_verification.documents.values import Json, leaves_of, names_in, values_named
 from e2e_verification.loading.resources.written import canaries_in, changed, mapping_at, renamed, with_field
 from e2e_verification.loading.traversal import Diagnostics
 
+_SoughtText = tuple[str, str, list[str]]  # Its name, the text, and who may see it.
 _CREATE, _MOST_CANARIES = "create", 99
 _OF_A_ROW = ("id", "allow", "denied", "proof", "unchanged")
 _NO_CANARY = "writes no ${canary.NAME}, so nothing could show who sees the object, or that it is ours to delete"
@@ -26,13 +26,14 @@ class ResourceStep:
     written: MappingNode
     part: ResourcePart
     compared: dict[str, Any] = field(default_factory=dict)  # The keys that make its `unchanged` one of fields.
+    gone: Gone | None = None  # Of a `create`, unless the resource says what `verify` is to expect.
     written_texts: Sequence[int] = ()  # Of a leak scan: those of its texts that no allowed role need be seen to get.
 
     def complete(self, check: Check) -> Check:
         """Return the validated step with what no document can write."""
         update: dict[str, Any] = {"part_of": self.part, "access": [*map(self._complete_row, check.access)]}
-        if check.cleanup and (verify := check.cleanup.verify) and not verify.expect.written():
-            verify = verify.model_copy(update={"expect": Gone.model_construct()})
+        if self.gone and check.cleanup and check.cleanup.verify:
+            verify = check.cleanup.verify.model_copy(update={"expect": self.gone})
             update["cleanup"] = check.cleanup.model_copy(update={"verify": verify})
         if check.leak_scan:
             update["leak_scan"] = [
@@ -80,6 +81,7 @@ class Steps:
         for name, each in resource.fields.items():
             if each.read is not None and not self._canaries_of(name):
                 advice = f'write it in `create` as {name.rpartition(".")[2]}: "${{canary.{name}}}"'
+                advice = advice if _takes_text(each) else "only a text can be looked for, so remove this key"
                 self.diagnostics.error(resource, f"has no canary to look for; {advice}", "fields", name, "read")
 
     def _fields_to_fill_in(self) -> Iterator[tuple[str, MappingNode]]:
@@ -95,9 +97,11 @@ class Steps:
             for name in canaries_in(leaf.value)
             if name not in self._created
         }
+        if not earlier:  # It has no canary of its own, so its other values are all that it changes.
+            return
         for name, limits in resource.fields.items():
             able = [role for role in limits.read or () if role in update.allow and role in (limits.write or [role])]
-            if able and limits.write != [] and not self._canaries_of(name):
+            if able and limits.write != [] and _takes_text(limits) and not self._canaries_of(name):
                 request = with_field(renamed(self.written["update"], earlier.get), name, f"${{{CANARY}{name}}}")
                 if request is not None:
                     keys = {"id": f"fill-{name}", "role": able[0], "cleanup": {"covered_by": _CREATE}}
@@ -141,20 +145,21 @@ class Steps:
         """What all of its canaries begin with, and none of a parent's."""
         return f"${{marker}}-{ascii_lowercase[self.level]}"
 
-    @cached_property
-    def _captures(self) -> set[str]:
-        return {name for part in (self.resource.create, self.resource.find) if part for name in part.capture}
+    @property
+    def _usual_gone(self) -> Gone | None:
+        """What `read` gives for a deleted object, unless `gone` says so."""
+        is_said = self.resource.gone and self.resource.gone.written()
+        return None if is_said else Gone.model_construct(denied=self.resource.read.denied)
 
     def _stand_in(self, name: str) -> str | None:
         if name in self._canaries:  # All have one length, so that none is a part of another.
             return f"{self._prefix}{self._canaries.index(name) + 1:02}"
-        return f"${{{self.resource.id}.{name}}}" if self.is_a_parent and name in self._captures else None
+        return f"${{{self.resource.id}.{name}}}" if self.is_a_parent and name in self.resource.captures else None
 
     def _canaries_of(self, name: str) -> list[str]:
         """Return the canaries that stand for a field: the one of its name, and those that are written to it."""
         writes = (self.resource.create, self.resource.update)
-        leaves = (leaf for each in writes if each for leaf in leaves_of(each.fields_sent))
-        in_field = canaries_in([leaf.value for leaf in leaves if leaf.name == name.rpartition(".")[2]])
+        in_field = canaries_in([value for each in writes if each for value in values_named(each.fields_sent, name)])
         return [each for each in self._canaries if each == CANARY + name or each in in_field]
 
     def _creation(self) -> Iterator[ResourceStep]:
@@ -167,7 +172,10 @@ class Steps:
         cleanup = mapping_at(written["delete"], {"find": find, "remove": remove, "verify": verify})
         name = f"{_CREATE}-{resource.id}" if self.is_a_parent else _CREATE
         step = changed(self._with_own_captures(written[_CREATE]), id=name, role=resource.owner, cleanup=cleanup)
-        yield ResourceStep(step, ResourcePart("" if self.is_a_parent else resource.id, _CREATE))
+        audiences = [self._readers_of(each, resource.read.allow) for each in canaries_in(written[_CREATE])]
+        is_shown = not resource.read.proof and (not audiences or any(deleter in each for each in audiences))
+        part = ResourcePart("" if self.is_a_parent else resource.id, _CREATE, shows_the_marker=is_shown)
+        yield ResourceStep(step, part, gone=self._usual_gone)
 
     def _with_own_captures(self, request: MappingNode) -> MappingNode:
         if not (self.is_a_parent and "capture" in request):
@@ -210,6 +218,8 @@ class Steps:
         texts = [(each.removeprefix(CANARY), f"${{{each}}}", self._readers_of(each, readers)) for each in canaries]
         if not texts and (text := "${marker}" if resource.create else resource.read.proof):
             texts = [("text", text, [*readers])]
+        if suffix:
+            texts = [*self._only_for_losers(texts)]
         kind = resource.title or resource.id
         sought = [
             mapping_at(
@@ -230,6 +240,13 @@ class Steps:
             unseen = [index for index, (*_, allow) in enumerate(texts) if suffix or (resource.create and not allow)]
             yield ResourceStep(step, ResourcePart(resource.id, f"leak-scan{suffix}"), written_texts=unseen)
 
+    def _only_for_losers(self, texts: list[_SoughtText]) -> Iterator[_SoughtText]:
+        """Yield each text as allowed to all but those who have lost it. The first scan has dealt with the others."""
+        resource = self.resource
+        for name, text, kept in texts:
+            if lost := {*self._readers_of(CANARY + name, resource.read.allow)}.difference(kept):
+                yield name, text, [*kept, *(role for role in self.roles if role not in (*kept, *lost))]
+
     def _access(self, name: str, row: MappingNode, part: ResourcePart) -> ResourceStep:
         row = changed(row, id=name, draft=self.resource.draft or None)
         return ResourceStep(mapping_at(row, {"id": name, "access": [row], "continue": True}), part)
@@ -249,7 +266,7 @@ class Steps:
             return
         keys.setdefault("confirm", min(allow, key=lambda role: role != self.resource.owner, default=None))
         reader = keys.pop("reader", None) or self._reader_of_most()
-        own = written.get("unchanged") if part is None or not part.field else None
+        own = (self.written["fields"][part.field] if part and part.field else written).get("unchanged")
         unchanged = own or self._read_as(reader, until=written.get("until"))
         row = changed(written, "until", unchanged=unchanged, cleanup={"covered_by": _CREATE}, **keys)
         step = self._access(name, row, part or ResourcePart(self.resource.id, name, goes_on_after_a_leak=True))
@@ -269,7 +286,7 @@ class Steps:
             f"field-{name}",
             update,
             request,
-            compared={"fields": [name if update.form or update.from_form else name.rpartition(".")[2]]},
+            compared={"fields": [name], "values": [limits.try_]},
             part=ResourcePart(resource.id, f"write {name}", name, limits.try_, goes_on_after_a_leak=True),
             allow=limits.write,
             skip=[role for role in self.roles if role not in update.allow],
@@ -280,7 +297,7 @@ class Steps:
         resource, deleter = self.resource, self.resource.deleting_role
         if resource.delete is None:
             return
-        gone = Expect.model_validate(renamed(self.written["gone"], self._stand_in)) if resource.gone else None
+        gone = self._usual_gone or Expect.model_validate(renamed(self.written["gone"], self._stand_in))
         # A POST does not say by itself that it deletes.
         risk = {"risk": "destructive"} if resource.delete.method == "POST" and not resource.delete.risk else {}
         yield from self._write(
@@ -288,7 +305,7 @@ class Steps:
             resource.delete,
             self.written["delete"],
             # The canaries show a deletion even where `gone` is wrong.
-            compared={"gone": gone or Gone.model_construct(), "texts": [self._prefix]},
+            compared={"gone": gone, "texts": [self._prefix]},
             part=ResourcePart(resource.id, "delete"),
             confirm=deleter,
             reader=deleter,
@@ -300,4 +317,10 @@ def _what_it_sends(update: ResourceWrite) -> dict[str, Any]:
     """Return what of the object an update changes. Nothing, if its body has no fields: then all is compared."""
     leaves = [leaf for leaf in leaves_of(update.fields_sent) if leaf.name]
     texts = [f"${{{name}}}" for name in canaries_in([update.fields_sent, update.query, update.text])]
-    return {"fields": [leaf.name for leaf in leaves], "texts": texts} if leaves or texts else {}
+    fields = {"fields": [leaf.name for leaf in leaves], "values": [leaf.value for leaf in leaves]}
+    return {**fields, "texts": texts} if leaves or texts else {}
+
+
+def _takes_text(limits: ResourceField) -> bool:
+    """Return whether a field may take a canary, as far as its `try` tells."""
+    return isinstance(limits.try_, str | None)

@@ -76,6 +76,8 @@ class ResourceField(Located):
     """The roles that may change it."""
     try_: Value = Field(default=None, alias="try")
     """The value that the others try to give it. It must differ from the one that the field has."""
+    unchanged: Unchanged | None = None
+    """The read that shows its value, where `read` does not show it by this name."""
 
     def faults(self) -> Iterator[Fault]:
         if self.read is None and self.write is None:
@@ -84,6 +86,8 @@ class ResourceField(Located):
             yield Fault("needs `try`, a value that the other roles try to give the field", "write")
         if self.write is None and "try_" in self.model_fields_set:
             yield Fault("needs `write`, the roles that may change the field ([] for none)", "try")
+        if self.write is None and self.unchanged:
+            yield Fault("needs `write`, the roles that may change the field ([] for none)", "unchanged")
 
 
 class Resource(Located):
@@ -123,6 +127,11 @@ class Resource(Located):
     """Where others may see its canaries too."""
     draft: Flag = False
     """It was drafted, not decided: the PASS of each of its cells is a REVIEW."""
+
+    @property
+    def captures(self) -> list[str]:
+        """The names that `create` and `find` give values."""
+        return [name for part in (self.create, self.find) if part for name in part.capture]
 
     @property
     def deleting_role(self) -> str | None:
