@@ -468,3 +468,11 @@ def test_links_that_are_no_urls_are_passed_over(site):
     site.for_members("GET /", page(f"{site.server.url}//[x/7", "http://[bad?page=2"))
 
     assert site.scan().run["status"] == "PASS"
+
+
+def test_a_notice_that_quotes_the_text_on_another_objects_page_does_not_make_that_the_object(site):
+    site.for_members("GET /", page("/teams/3/", "/teams/3/settings/"))
+    site.for_members("GET /teams/3/", page(more="<p>Open to all members</p>"))
+    site.only("GET /teams/3/settings/", "boss", page(more=f"<div>You have just opened {site.text}</div>"))
+
+    assert site.scan().run["status"] == "PASS"

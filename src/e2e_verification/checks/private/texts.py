@@ -45,6 +45,8 @@ class PrivateText:
 
     @property
     def expected(self) -> str:
+        if self.written.was_written and self.allow:  # After `revoke`, only those who lost the object are tried.
+            return "no role that has lost it can see it"
         return f"only {', '.join(self.allow)} can see it" if self.allow else "nobody can see it"
 
     @property

@@ -30,6 +30,7 @@ class SoughtObject:
     holders: list[Node] = field(default_factory=list)  # It, as JSON answers give it.
     links: dict[str, Link] = field(default_factory=dict)  # By URL: those that stood beside its texts.
     own_urls: dict[str, None] = field(default_factory=dict)  # Those that a text of it labels or heads.
+    likely_urls: dict[str, None] = field(default_factory=dict)  # Those that merely show one, as a notice does too.
     _own: Counter[str] = field(default_factory=Counter)  # The ids found beside its texts, and how often.
     _related: Counter[str] = field(default_factory=Counter)  # Those of other objects there, which may be its own.
 
@@ -63,9 +64,9 @@ class SoughtObject:
         values = {*path.split("/"), *re.split("[/.]", path), *(value for _, value in parse_qsl(query))}
         return not values.isdisjoint(self.ids)
 
-    def learn_ids(self, values: Iterable[str]) -> None:
-        """Note ids of its own."""
-        self._own.update(filter(_may_be_an_id, values))
+    def learn_ids(self, values: Iterable[str], *, are_its_own: bool = True) -> None:
+        """Note ids that are its own, or else may be."""
+        (self._own if are_its_own else self._related).update(filter(_may_be_an_id, values))
 
     def learn_from(self, cell: Cell, url: str) -> None:
         """Note what stands beside its texts in an answer."""
@@ -81,7 +82,7 @@ class SoughtObject:
                 self.holders.append(holder)
             values = {key: str(value) for key, value in holder.items() if type(value) in (int, str)}
             self.learn_ids(value for key, value in values.items() if key in _OWN_ID)
-            self._related.update(value for key, value in values.items() if is_an_id(key) and _may_be_an_id(value))
+            self.learn_ids((value for key, value in values.items() if is_an_id(key)), are_its_own=False)
             self._note_links(links_in_json(holder, url, depth=2) if url else ())
             self.own_urls |= {url: None} if url and holder is document else {}
 
@@ -116,9 +117,11 @@ class SoughtObject:
                 for tags in (("a",), ("tr", "li", "article"))
             )
             self._note_links([*own, *(beside if len(beside) <= _MOST_LINKS_IN_A_ROW else ())])
-            is_its_page = not (own or beside) or any(each.tag in ("title", "h1") for each in around)
-            urls = [url] if is_its_page else [each.url for each in own or beside[:1]]
-            self.own_urls |= dict.fromkeys(urls if len(self.own_urls) < _MOST_URLS else ())
+            if any(each.tag in ("title", "h1") for each in around):
+                known, place = self.own_urls, url
+            else:
+                known, place = self.own_urls if own else self.likely_urls, next((it.url for it in own or beside), url)
+            known |= {place: None} if len(known) < _MOST_URLS else {}
 
 
 def _may_be_an_id(value: str) -> bool:

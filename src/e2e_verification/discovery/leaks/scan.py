@@ -173,8 +173,10 @@ class _Scan:
                 for role in roles:
                     sought.learn_from(sample.cells[role], url)
         for sought in self._objects:
-            own = [place[1] for url in sought.own_urls if (place := crawler.url_scope.of(url))]
-            sought.learn_ids(value for address in own for value in ids_in(address, crawler.catalogue))
+            for urls in (sought.own_urls, sought.likely_urls):
+                addresses = [place[1] for url in urls if (place := crawler.url_scope.of(url))]
+                ids = (value for address in addresses for value in ids_in(address, crawler.catalogue))
+                sought.learn_ids(ids, are_its_own=urls is sought.own_urls)
             for link in sought.links.values():
                 crawler.follow(link, Offer())
 
