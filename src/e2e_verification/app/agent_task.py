@@ -7,7 +7,6 @@ from pathlib import Path
 from e2e_verification.agents.briefing import Briefing
 from e2e_verification.agents.packet import FollowUp, Situation, make_packet
 from e2e_verification.app.assets import asset_root
-from e2e_verification.app.next_commands import target_flags
 from e2e_verification.app.options import Options
 from e2e_verification.app.planner import plan_of
 from e2e_verification.documents.errors import InvalidInput
@@ -19,7 +18,7 @@ from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import CONTRACT_VERSION, Invocation
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Status
-from e2e_verification.reports.wording import command_line, flags
+from e2e_verification.reports.wording import command_line, flags, target_flags
 
 _MOST_RERUNS = 5
 

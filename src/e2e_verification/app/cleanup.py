@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from e2e_verification.app.next_commands import advise, target_flags
+from e2e_verification.app.next_commands import advise
 from e2e_verification.app.options import Options
 from e2e_verification.app.planner import plan_of
 from e2e_verification.app.run import choices_of, conclude, record_approvals, reopen
@@ -29,8 +29,9 @@ from e2e_verification.evidence.journal.replay import History
 from e2e_verification.evidence.records import CLEANUP_ROW, Residue
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Status, worst
+from e2e_verification.loading.usual_files import naming
 from e2e_verification.reports.model import residue_name, residue_reason
-from e2e_verification.reports.wording import command_line, defuse, flags, one_line
+from e2e_verification.reports.wording import command_line, defuse, flags, one_line, target_flags
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -83,7 +84,8 @@ def clean_run(options: Options, progress: Progress) -> CleanupOutcome:
         directory.unseal()
         journal_answers(journal, options.resolve)
         record_approvals(record, options)
-        run_until_done(run.clean_up, run.interrupted)
+        with directory.logging(plan.targets.settings.wire_log):
+            run_until_done(run.clean_up, run.interrupted)
         finished = conclude(run, options, path)
         notes = [*_notes_on(run), *finished.reports.problems]
     still = {(each.step, each.check, each.marker) for each in record.residue}
@@ -135,7 +137,7 @@ def clean_stale(options: Options, age: str) -> CleanupOutcome:
         run_until_done(lambda: _sweep(plan, sweep, scratch, options.approve, interrupted), interrupted)
     steps = {planned.step.id: planned.step for planned in plan.steps}
     given = options.invocation
-    words = ["cleanup", "--workflow", given.workflow_file, "--stale", age, *target_flags(given)]
+    words = ["cleanup", *naming("workflow", given.workflow_file), "--stale", age, *target_flags(given)]
     words += [*flags("--adapter", given.adapters), *flags("--command", options.commands)]
     words += flags("--approve", (name for each in sweep.left for name in steps[each.step].approvals))
     for residue in sweep.left:

@@ -11,7 +11,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from e2e_verification.app.adapter import load_adapters
-from e2e_verification.app.next_commands import target_flags
 from e2e_verification.app.options import Options
 from e2e_verification.checks.context import RunJournal, StepContext
 from e2e_verification.checks.private.texts import private_texts
@@ -47,7 +46,8 @@ from e2e_verification.evidence.directory import RunDirectory
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.harnesses.registry import built_in_harnesses
 from e2e_verification.loading.documents import validate_part
-from e2e_verification.reports.wording import command_line, counted
+from e2e_verification.loading.usual_files import naming
+from e2e_verification.reports.wording import command_line, counted, target_flags
 
 DEFAULT_OUTPUT = "access.yaml"
 _SHARE_FOR_OBJECTS = 1 / 3  # Of the time: for trying each route of a few objects, once the crawl has found them.
@@ -88,7 +88,7 @@ def discover(
     resources = draft_resources(crawler, search.kinds, file, given.environment)
     if not (drafted.drafts or known):
         crawler.note("nothing was found; give --openapi or an --adapter, or name an endpoint under `graphql`")
-    run = command_line("all", "--config", given.config_file, *target_flags(given))
+    run = command_line("all", *naming("profile", given.config_file), *target_flags(given))
     lines = (_how_to_use(file, target), _say_how_it_refuses(drafted, file, crawler))
     view = view_of(crawler, drafted, known, file.path, "\n".join(filter(None, lines)), run)
     return view.model_copy(update={"resources": resources})

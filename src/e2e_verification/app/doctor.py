@@ -24,6 +24,7 @@ from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked
 from e2e_verification.drivers.http.transport import proxy_for
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import origin_of
+from e2e_verification.engine.run import Progress
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Verdict
 from e2e_verification.loading.traversal import every_check
@@ -94,12 +95,12 @@ class Diagnosis(CamelCase):
         return "\n".join([*facts, f"{'target_mode':<16} {self.target_mode}", "", *checks, "", counts])
 
 
-def diagnose(options: Options, *, connect: bool, login: bool) -> Diagnosis:
+def diagnose(options: Options, *, connect: bool, login: bool, progress: Progress = lambda *_: None) -> Diagnosis:
     """Check the machine, the profile's addresses and credentials, and if asked each role's login."""
     redactor = Redactor()
     target = options.profile_target(redactor)
     endpoints = [each for each in target.addresses.endpoints if _is_given(each, target)]
-    checks = asyncio.run(_examine(target, endpoints, tcp=connect or login, login=login))
+    checks = asyncio.run(_examine(target, endpoints, progress, tcp=connect or login, login=login))
     checks += [_evidence_directory(options.run_dir, target), *_browser(target)]
     for check in checks:
         check.detail = redactor.scrub(check.detail)
@@ -155,14 +156,16 @@ def _runtime(target: Target) -> Runtime:
     )
 
 
-async def _examine(target: Target, endpoints: list[Endpoint], *, tcp: bool, login: bool) -> list[HealthCheck]:
+async def _examine(
+    target: Target, endpoints: list[Endpoint], progress: Progress, *, tcp: bool, login: bool
+) -> list[HealthCheck]:
     checks = [check for endpoint in endpoints for check in await _endpoint(endpoint, target, tcp=tcp)]
     checks += [check for role in target.profile.roles for check in _credentials(role, target)]
     warnings = [*map(str, target.loaded.warnings), *target.warnings]
     checks += [HealthCheck(status="WARN", check="profile", detail=warning) for warning in warnings]
     try:
         if login:
-            checks += await _try_logins(target)
+            checks += await _try_logins(target, progress)
     finally:
         await target.resources.close()
     return checks
@@ -216,10 +219,11 @@ def _credentials(role: Role, target: Target) -> Iterator[HealthCheck]:
             )
 
 
-async def _try_logins(target: Target) -> list[HealthCheck]:
+async def _try_logins(target: Target, progress: Progress) -> list[HealthCheck]:
     checks: list[HealthCheck] = []
     answered: set[object] = set()  # Roles that share their logins and their trouble get one answer.
-    for role in target.profile.roles:
+    for done, role in enumerate(target.profile.roles):
+        progress("logins", done, len(target.profile.roles))
         rows: dict[LoginKind, HealthCheck] = {}
         outcomes: dict[LoginKind, LoginOutcome] = {}
         for kind, session in _sessions(role, target):

@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 from e2e_verification.app.assets import asset_root
-from e2e_verification.app.next_commands import target_flags
 from e2e_verification.app.options import Options
 from e2e_verification.discovery.fetch import fetch_spec
 from e2e_verification.discovery.init.detect import API_PATH, GATE_PASSWORD, Detected, Detector
@@ -38,7 +37,8 @@ from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import is_absolute, join
 from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.redaction.redactor import Redactor
-from e2e_verification.reports.wording import command_line, defuse, one_line
+from e2e_verification.loading.usual_files import naming
+from e2e_verification.reports.wording import command_line, defuse, one_line, target_flags
 
 Ask = Callable[[str, str], str]  # Given the question and the default answer.
 
@@ -109,7 +109,7 @@ def init_project(options: Options, request: InitRequest, ask: Ask | None) -> Ini
     lines = enumerate(files[PROFILE].split("\n"), 1)
     to_do = [f"{profile}:{number}: {line.partition('# TODO: ')[2]}" for number, line in lines if "# TODO: " in line]
     invocation = options.invocation.model_copy(update={"api_base": "", "env_files": accounts.files_to_name()})
-    flags = ["--config", str(profile), *target_flags(invocation)]
+    flags = [*naming("profile", profile), *target_flags(invocation)]
     # A description may list only what its reader may use, so `discover` reads it as every role.
     described = ["--openapi", join(found.site, found.spec_address)] if found.spec_address else []
     commands = [command_line("doctor", "--login", *flags), command_line("discover", *flags, *described)]

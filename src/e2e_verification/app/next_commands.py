@@ -1,6 +1,6 @@
 """The commands to type next."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from e2e_verification.app.options import Options
@@ -9,7 +9,6 @@ from e2e_verification.engine.decisions import approval_for
 from e2e_verification.engine.resume import name_of
 from e2e_verification.engine.run import Run
 from e2e_verification.evidence.journal.replay import Write
-from e2e_verification.evidence.records import Invocation
 from e2e_verification.reports.wording import command_line, flags
 
 
@@ -89,14 +88,3 @@ def _mode_to_add(run: Run) -> list[str]:
     endpoints = (endpoint for planned in run.plan.steps for endpoint in planned.step_plan.endpoints)
     ambiguous = any(each.url and each.blockers and each.target_mode is TargetMode.AUTO for each in endpoints)
     return ["--target-mode", TargetMode.CONTAINER_LOCAL] if ambiguous else []
-
-
-def target_flags(given: Invocation, found: Callable[[str], str] = str) -> list[str]:
-    """Return the flags with which another command reaches the same target. `found` says where a file is."""
-    values = {"--env": given.environment, "--target-mode": given.target_mode, "--host-alias": given.host_alias}
-    # A base with credentials in it is refused as an address, and is not to be printed either.
-    values |= {
-        flag: url for flag, url in (("--api-base", given.api_base), ("--web-base", given.web_base)) if "@" not in url
-    }
-    words = [word for flag, value in values.items() if value for word in (flag, value)]
-    return [*flags("--env-file", map(found, given.env_files)), *words]

@@ -10,6 +10,7 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from e2e_verification.checks.context import Pause
 from e2e_verification.documents.errors import InvalidInput, Source, suggest
 from e2e_verification.documents.parse.text_files import read_env_file
 from e2e_verification.drivers.endpoints import DEFAULT_HOST_ALIAS, Addressing, TargetMode
@@ -18,6 +19,7 @@ from e2e_verification.engine.decisions import Shard
 from e2e_verification.engine.harness import Targets
 from e2e_verification.evidence.records import Invocation
 from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.evidence.wire_log import WireLog, WireReader
 
 if TYPE_CHECKING:
     from e2e_verification.agents.packet import ResolvedPlan
@@ -52,6 +54,10 @@ class Options:
     concurrency: int | None = None
     timeout_seconds: float | None = None
     headed: bool = False
+    trace: bool = False
+    last_failed: bool = False
+    pause: Pause | None = None
+    reader: WireReader | None = None
     model_plan: str = ""
     provider: str = ""
     variables: dict[str, str] = field(default_factory=dict)  # Laid over the environment.
@@ -72,8 +78,10 @@ class Options:
         alias = given.host_alias or environ.get("E2E_HOST_ALIAS") or DEFAULT_HOST_ALIAS
         addressing = Addressing(TargetMode(mode), alias, given.api_base or None, given.web_base or None)
         commands = dict(map(_binding, self.commands))
+        concurrency = 1 if self.pause else self.concurrency  # Nothing else runs while a person looks.
+        wire_log = WireLog(redactor, self.reader)
         settings = RuntimeSettings(
-            environ, redactor, today or date.today(), commands, self.concurrency, self.timeout_seconds
+            environ, redactor, today or date.today(), commands, concurrency, self.timeout_seconds, wire_log
         )
         return Targets(settings, addressing, given.environment or None)
 

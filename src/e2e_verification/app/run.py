@@ -1,7 +1,7 @@
 """Start a run, or go on with one: from options to sealed evidence and reports."""
 
-import secrets
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -9,7 +9,8 @@ from pathlib import Path
 from e2e_verification import __version__
 from e2e_verification.app.next_commands import advise
 from e2e_verification.app.options import Options
-from e2e_verification.app.planner import plan_of
+from e2e_verification.app.planner import narrowed, plan_of, whole_plan
+from e2e_verification.app.run_folders import new_run_dir, with_last_failed
 from e2e_verification.checks.context import RunJournal
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.engine.identity import digests_of
@@ -18,7 +19,7 @@ from e2e_verification.engine.resume import change_since, journal_answers
 from e2e_verification.engine.run import Choices, Progress, Run
 from e2e_verification.engine.signals import run_until_done
 from e2e_verification.evidence.directory import RunDirectory, check_run_place
-from e2e_verification.evidence.files import current_user, safe_name
+from e2e_verification.evidence.files import current_user
 from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import CONTRACT_VERSION, Approval, Invocation, RunRecord, now
 from e2e_verification.evidence.redaction.redactor import Redactor
@@ -38,10 +39,18 @@ class FinishedRun:
 
 def start(options: Options, progress: Progress) -> FinishedRun:
     """Plan a new run, and carry it out."""
-    redactor = Redactor()
-    plan = plan_of(options, redactor)
+    plan = whole_plan(options, options.targets(Redactor()))
+    if options.last_failed:
+        options = with_last_failed(options, plan)
+    path = options.run_dir or new_run_dir(plan)
+    with new_run(narrowed(plan, options), options, path, progress) as run:
+        return _carry_out(run, options, path)
+
+
+@contextmanager
+def new_run(plan: Plan, options: Options, path: Path, progress: Progress) -> Iterator[Run]:
+    """Give a run that has not begun, with its directory locked."""
     choices = choices_of(options)
-    path = options.run_dir or _new_run_dir(plan)
     workflow = plan.loaded.workflow
     record = RunRecord(
         run_id=path.resolve().name,
@@ -56,8 +65,8 @@ def start(options: Options, progress: Progress) -> FinishedRun:
     _describe(record, plan, options)
     check_run_place(path)
     check_report_places(path, options.reports)
-    with RunDirectory.create(path, redactor) as directory:
-        return _carry_out(Run(plan, record, directory, RunJournal(directory), choices, progress), options, path)
+    with RunDirectory.create(path, plan.targets.settings.redactor) as directory:
+        yield Run(plan, record, directory, RunJournal(directory), choices, progress)
 
 
 def resume_run(options: Options, progress: Progress) -> FinishedRun:
@@ -129,14 +138,7 @@ def _laid_over(stored: Invocation, given: Invocation) -> Invocation:
 
 def choices_of(options: Options) -> Choices:
     """Return what the options approve and select."""
-    return Choices(options.approve, options.invocation.steps, options.rerun, options.shard)
-
-
-def _new_run_dir(plan: Plan) -> Path:
-    profiles = (loaded.profile.defaults.evidence_dir for loaded in plan.targets.profiles.values())
-    folder = plan.targets.settings.environ.get("E2E_EVIDENCE_DIR") or next(profiles, "evidence/runs")
-    stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
-    return Path(folder, f"{stamp}-{safe_name(plan.loaded.workflow.name)}-{secrets.token_hex(2)}")
+    return Choices(options.approve, options.invocation.steps, options.rerun, options.shard, options.pause)
 
 
 def _describe(record: RunRecord, plan: Plan, options: Options) -> None:
@@ -165,7 +167,8 @@ def record_approvals(record: RunRecord, options: Options) -> None:
 
 
 def _carry_out(run: Run, options: Options, path: Path) -> FinishedRun:
-    run_until_done(run.execute, run.interrupted)
+    with run.directory.logging(run.plan.targets.settings.wire_log):
+        run_until_done(run.execute, run.interrupted)
     run.record.finished_at = now()
     return conclude(run, options, path)
 

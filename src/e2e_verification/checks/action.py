@@ -42,6 +42,7 @@ class ActionContext:
     form_tokens: list[str] = field(default_factory=list)  # The fields in which `from_form` sends the role's own token.
     private: PrivateWatch | None = None  # Is shown every answer, if anything is private.
     takes_screenshots: bool = True
+    has_test_data: bool = False  # Its scenario has written something, which will be gone after the run.
     earlier_reads: Sequence[Action] = ()  # For `leak_scan`: those of the scenario's steps before it.
 
     @property
@@ -97,6 +98,7 @@ class ActionResult:
     measurements: dict[str, Json] = field(default_factory=dict)
     # Called only when the check does not pass: masks what the exchange revealed, and gives its `curl` line.
     explain: Callable[[], str] | None = None
+    try_arguments: Callable[[], list[str]] = list
 
     def note_private(self, role: str, found: Collection[PrivateText]) -> None:
         """Note which private texts the answer has shown to its role."""

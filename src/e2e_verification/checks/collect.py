@@ -1,7 +1,6 @@
 """A profile's probes, access rows and scenarios as jobs."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
 from e2e_verification.checks.scenario.job import ScenarioJob, job_of
 from e2e_verification.checks.tasks import Expander, Task, variants
@@ -11,11 +10,10 @@ from e2e_verification.documents.values import fill
 from e2e_verification.drivers.target import Target
 
 
-# Several steps ask for the same jobs, and so does the list of what no step runs.
-@lru_cache(maxsize=8)
 def api_probe_jobs(target: Target) -> list[ScenarioJob]:
     """Return a job for each of the profile's API probes."""
-    return list(probe_jobs(target, target.profile.api_probes))
+    # Several steps ask for the same jobs, and so does the list of what no step runs.
+    return target.findings.shared(api_probe_jobs, lambda: list(probe_jobs(target, target.profile.api_probes)))
 
 
 def probe_jobs(target: Target, probes: Iterable[Check]) -> Iterator[ScenarioJob]:

@@ -1,9 +1,10 @@
 """What the engine hands to the checks of one step."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TypeVar
 
 from e2e_verification.documents.risk import Risk
@@ -14,9 +15,12 @@ from e2e_verification.evidence.directory import RunDirectory
 from e2e_verification.evidence.journal.captures import CaptureStore
 from e2e_verification.evidence.journal.events import Event, JournalFile
 from e2e_verification.evidence.journal.replay import History
+from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.redaction.serialize import serialize
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 
 T = TypeVar("T")
+Pause = Callable[[CheckRecord, Path], Awaitable[None]]  # Shows a failed row of a run, and waits for the operator.
 
 
 class RunJournal:
@@ -50,6 +54,7 @@ class StepContext:
     cleanup_only: bool = False
     headed: bool = False
     trace_on_failure: bool = False
+    pause: Pause | None = None
     clock: Clock | None = None  # That of the step's timeout.
     resources: Resources = field(default_factory=Resources)  # What lasts as long as the step: its stubs.
 
@@ -63,6 +68,14 @@ class StepContext:
         if self.interrupted.is_set():
             return Status.BLOCKED, Reason(ReasonCode.INTERRUPTED, "the run was interrupted")
         return Status.FAIL, Reason(ReasonCode.TIMEOUT, "the step's timeout_seconds ran out")
+
+    async def pause_at(self, row: CheckRecord) -> None:
+        """Wait for the operator if the row has failed, and `--pause-on-failure` asks for that."""
+        if self.pause and row.status is Status.FAIL:
+            with self.outside_deadline():
+                await self.pause(
+                    CheckRecord.model_validate(serialize(row, self.settings.redactor)), self.directory.path
+                )
 
     def outside_deadline(self) -> AbstractContextManager[None]:
         """Stop the clock of the step's timeout while the block runs."""

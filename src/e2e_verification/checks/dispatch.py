@@ -2,20 +2,24 @@
 
 import asyncio
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pkgutil import resolve_name
 from typing import cast
 
 from e2e_verification.checks.action import ActionContext, ActionResult, Executor
 from e2e_verification.checks.logged_in import SESSION_DIED, note_own_session, prove_logged_in
+from e2e_verification.checks.try_line import try_arguments
 from e2e_verification.documents.models.action_kinds import HTTP, ActionKind
 from e2e_verification.documents.models.actions import Action, Until
+from e2e_verification.documents.models.expectations import Capture
 from e2e_verification.drivers.auth.http_session import http_session
 from e2e_verification.drivers.clock import task_clock
 from e2e_verification.drivers.errors import Blocked, Failed, Unreachable
 from e2e_verification.evidence.journal.events import Effect
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
+from e2e_verification.expect.capture import names_of
 from e2e_verification.expect.observation import Comparison
+from e2e_verification.expect.refusal import expects_refusal
 
 _SESSIONS_PER_READ = 3
 
@@ -34,6 +38,24 @@ async def check_ready(action: Action, context: ActionContext) -> Executor:
 
 async def execute(action: Action, context: ActionContext) -> ActionResult:
     """Carry out an action once. The guard admits it here, unless its kind has each request admitted singly."""
+    target = context.target
+    with target.wire_log.sending_as(context.check_id) as sender:
+        if target.wire_log.keeps_messages and (context.must_be_refused or expects_refusal(action)):
+            sender.hides_success = "the role should not have got it"
+        if any(_is_secret(name, source, context) for name, source in action.capture.items()):
+            sender.hides_answer = "a secret is captured from it"
+        result = await _execute(action, context)
+        result.try_arguments = partial(try_arguments, action, context)
+        if result.holds_private or result.seen.download:
+            sender.hides_answer = "it holds private text" if result.holds_private else "it is an export"
+        return result
+
+
+def _is_secret(name: str, source: Capture, context: ActionContext) -> bool:
+    return source.secret or any(map(context.target.redactor.is_secret_name, names_of(name, source)))
+
+
+async def _execute(action: Action, context: ActionContext) -> ActionResult:
     executor, kind, target = await check_ready(action, context), action.kind, context.target
     await executor.prepare()
     ticket = None

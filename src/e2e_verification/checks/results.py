@@ -81,7 +81,7 @@ def observed_row(
         if result.usability:
             downgrade(row, Status.REVIEW, usability_reason(result.usability))
     if not status.stands:
-        row.curl = result.explain() if result.explain else ""
+        row.curl, row.try_arguments = result.explain() if result.explain else "", result.try_arguments()
         if not _may_have_leaked(task, result):
             row.excerpt = redactor.excerpt(seen.text, _EXCERPT_CHARACTERS)
     return row

@@ -89,6 +89,7 @@ class ScenarioState:
             self.step, self.target, scope, permit, self.resources, task.id, forgery, must_be_refused
         )
         context.sessions, context.keeps_session = self.sessions, action is None and self._keeps_session(task)
+        context.has_test_data = self.first_write_at is not None
         if self.target.profile.private or task.check.leak_scan:
             context.private = PrivateWatch(self.target, self._keep_sighting, task.scenario)
         if task.check.leak_scan:

@@ -55,7 +55,7 @@ class Shown:
             url,
             *headers.items(),
         )
-        return await context.target.resources.once(key, partial(self._read, url, view.seconds))
+        return await context.target.findings.once(key, partial(self._read, url, view.seconds))
 
     async def _read(self, url: str, seconds: float) -> View | None:
         keys = ("base", "session", "headers", "follow_redirects") if self.action.kind is HTTP else ("viewport",)

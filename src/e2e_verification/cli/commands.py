@@ -21,6 +21,7 @@ _COMMANDS = {
     "api": "run:run_profile",
     "browser": "run:run_profile",
     "all": "run:run_profile",
+    "try": "trying:try_request",
     "cleanup": "run:cleanup",
     "report": "evidence:report",
     "audit": "evidence:audit",
@@ -48,7 +49,7 @@ def build_app(only: str | None = None) -> typer.Typer:
         epilog="Exit codes: 0 for PASS and REVIEW, 2 for FAIL or invalid input, 3 for BLOCKED. Try: e2e-verify demo",
         callback=_root,
         no_args_is_help=True,
-        add_completion=False,
+        add_completion=only not in _COMMANDS,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,  # They would print local variables, passwords among them.
         context_settings={"help_option_names": ["-h", "--help"]},

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, prompt
 
 from e2e_verification.cli.options import TARGET, ConfigFile, command
-from e2e_verification.cli.output import Output, ProgressLine
+from e2e_verification.cli.output import Output
+from e2e_verification.cli.progress import ProgressLine
 
 if TYPE_CHECKING:
     from e2e_verification.app.options import Options
@@ -22,7 +23,7 @@ def _ask(question: str, default: str) -> str:
     return str(prompt(question, default=default, show_default=bool(default))).strip()
 
 
-@command("env_files target_mode host_alias")
+@command("env_files target_mode host_alias verbosity")
 def init(
     options: "Options",
     as_json: bool,
@@ -49,10 +50,10 @@ def init(
     return Output(made.model_dump(by_alias=True), made.text())
 
 
-@command(TARGET, "adapters concurrency")
+@command(TARGET, "adapters concurrency verbosity")
 def discover(
     options: "Options",
-    as_json: bool,
+    progress: ProgressLine,
     config_file: ConfigFile,
     openapi: OpenApi = "",
     output: Annotated[Path | None, _OUTPUT] = None,
@@ -64,7 +65,5 @@ def discover(
     from e2e_verification.app.discover import discover as draft_rows
     from e2e_verification.discovery.crawl.crawler import CrawlLimits
 
-    view = draft_rows(
-        options, openapi, output, CrawlLimits(max_pages, max_depth, max_seconds), ProgressLine(silent=as_json)
-    )
+    view = draft_rows(options, openapi, output, CrawlLimits(max_pages, max_depth, max_seconds), progress)
     return Output(view.model_dump(by_alias=True), view.text())

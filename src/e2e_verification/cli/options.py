@@ -1,6 +1,7 @@
 """The options that several commands share, and the decorator that gives them to a command."""
 
 import inspect
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from enum import StrEnum
@@ -9,7 +10,11 @@ from typing import Annotated, Any
 
 from typer import Context, Option
 
+from e2e_verification.cli.completion import completer
 from e2e_verification.cli.output import Output, plain_errors
+from e2e_verification.cli.progress import ProgressLine
+from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.loading.usual_files import DocumentKind, required_file
 from e2e_verification.reports.registry import ReportFormat
 
 
@@ -20,8 +25,12 @@ class FailOn(StrEnum):
     REVIEW = "review"
 
 
-ConfigFile = Annotated[str, Option("--config", metavar="FILE", help="The profile.")]
-WorkflowFile = Annotated[str, Option("--workflow", metavar="FILE", help="The workflow.")]
+ConfigFile = Annotated[
+    str, Option("--config", metavar="FILE", help="The profile; by default profile.yaml in e2e/ or here.")
+]
+WorkflowFile = Annotated[
+    str, Option("--workflow", metavar="FILE", help="The workflow; by default workflow.yaml in e2e/ or here.")
+]
 StoredRunDir = Annotated[Path, Option("--run-dir", metavar="DIR", help="The run's directory.")]
 ModelPlanFile = Annotated[
     str, Option("--model-plan", metavar="FILE", help="Which model does which stage; none is called.")
@@ -29,18 +38,27 @@ ModelPlanFile = Annotated[
 Provider = Annotated[str, Option("--provider", metavar="NAME", help="One of the model plan's providers.")]
 
 
+def _flag(flag: str, help: str) -> tuple[object, object]:
+    return Annotated[bool, Option(flag, help=help)], False
+
+
 def _text(flag: str, metavar: str, help: str) -> tuple[object, object]:
-    return Annotated[str, Option(flag, metavar=metavar, help=help)], ""
+    return Annotated[str, Option(flag, metavar=metavar, help=help, autocompletion=completer(flag))], ""
 
 
 def _texts(flag: str, metavar: str, help: str) -> tuple[object, object]:
-    return Annotated[list[str] | None, Option(flag, metavar=metavar, help=f"{help} Repeatable.")], None
+    option = Option(flag, metavar=metavar, help=f"{help} Repeatable.", autocompletion=completer(flag))
+    return Annotated[list[str] | None, option], None
 
 
 _MODES = "auto (default), host, docker-published, same-network, host-from-container, container-local, external."
 _NEW_RUN_DIR = Option("--run-dir", "--out-dir", metavar="DIR", help="Where the evidence goes; by default a new folder.")
 _CONCURRENCY = Option("--concurrency", min=1, max=1024, metavar="N", help="Reads in flight.")
 _TIMEOUT = Option("--timeout-seconds", min=0.01, max=86400, metavar="S", help="In place of request_timeout_seconds.")
+_VERBOSE = Option(
+    "--verbose", "-v", count=True, metavar="", show_default=False, help="Print each request; twice, with its content."
+)
+
 # Each option's type and default, by the field of Options or Invocation that it fills.
 _SHARED: dict[str, tuple[object, object]] = {
     "run_dir": (Annotated[Path | None, _NEW_RUN_DIR], None),
@@ -56,7 +74,10 @@ _SHARED: dict[str, tuple[object, object]] = {
     "steps": _texts("--step", "ID", "Run only this step and its needs."),
     "only": _texts("--only", "GLOB", "Only checks whose id fits."),
     "roles": _texts("--role", "NAME", "Only this role."),
-    "dry_run": (Annotated[bool, Option("--dry-run", help="Print the plan; send and write nothing.")], False),
+    "tags": _texts("--tag", "NAME", "Only checks with this tag."),
+    "last_failed": _flag("--last-failed", "Only checks that were FAIL or BLOCKED in the last run."),
+    "watch": _flag("--watch", "Stay logged in, and rerun the read-only checks that a saved file changes."),
+    "dry_run": _flag("--dry-run", "Print the plan; send and write nothing."),
     "reports": (
         Annotated[list[ReportFormat] | None, Option("--report", help="Write this report too. Repeatable.")],
         None,
@@ -76,32 +97,50 @@ _SHARED: dict[str, tuple[object, object]] = {
     "provider": (Provider, ""),
     "concurrency": (Annotated[int | None, _CONCURRENCY], None),
     "timeout_seconds": (Annotated[float | None, _TIMEOUT], None),
-    "headed": (Annotated[bool, Option("--headed", help="Show the browser.")], False),
+    "headed": _flag("--headed", "Show the browser."),
+    "trace": _flag("--trace", "Keep a Playwright trace of each page that fails."),
+    "pause_on_failure": _flag("--pause-on-failure", "At a failure, wait with the page open and before any cleanup."),
+    "verbosity": (Annotated[int, _VERBOSE], 0),
     "fail_on": (Annotated[FailOn, Option("--fail-on", help="With `review`, REVIEW exits with 2.")], FailOn.FAIL),
-    "as_json": (Annotated[bool, Option("--json", help="Print one JSON document.")], False),
+    "as_json": _flag("--json", "Print one JSON document."),
 }
 TARGET = "environment env_files target_mode host_alias api_base web_base"
 PLAN = f"{TARGET} adapters commands within model_plan provider"
 PACE = "concurrency timeout_seconds headed"
+CHOICE = "only tags roles last_failed watch"
+DEBUG = "verbosity trace pause_on_failure"
+
+# A command that cannot do without one of these takes the usual file when none is named.
+_DOCUMENTS: dict[str, DocumentKind] = {"config_file": "profile", "workflow_file": "workflow"}
 
 
 def command(*shared: str) -> Callable[[Callable[..., Output | None]], Callable[..., None]]:
     """Make a function a command that also takes `--json` and the shared options that are named, between spaces.
 
-    The function gets those that it has a parameter for, and as `options` all of them. What it returns is printed.
+    The function gets those that it has a parameter for, as `options` all of them, and as `progress` the terminal's
+    line. What it returns is printed.
     """
 
     def decorate(function: Callable[..., Output | None]) -> Callable[..., None]:
         own, names = inspect.signature(function).parameters, [*" ".join(shared).split(), "as_json"]
 
+        documents = [name for name in _DOCUMENTS if name in own and own[name].default is inspect.Parameter.empty]
+
         def run(context: Context, **given: Any) -> None:
             with plain_errors(given["as_json"]):
-                if "options" in own:
-                    given["options"] = _options_of(context.info_name, given)
-                if output := function(**{name: given[name] for name in own}):
+                given |= {name: required_file(_DOCUMENTS[name]) for name in documents if not given[name]}
+                with ProgressLine(silent=given["as_json"], verbosity=given.get("verbosity", 0)) as progress:
+                    if "options" in own:
+                        given["options"] = _options_of(context.info_name, given, progress)
+                    output = function(**{name: (given | {"progress": progress})[name] for name in own})
+                if output:
                     output.finish(given["as_json"])
 
-        typed = {name: (each.annotation, each.default) for name, each in own.items() if name not in ("options", *names)}
+        typed = {
+            name: (each.annotation, "" if name in documents else each.default)
+            for name, each in own.items()
+            if name not in ("options", "progress", *names)
+        }
         typed = {"context": (Context, inspect.Parameter.empty), **typed, **{name: _SHARED[name] for name in names}}
         keyword = inspect.Parameter.KEYWORD_ONLY
         parameters = [
@@ -116,10 +155,14 @@ def command(*shared: str) -> Callable[[Callable[..., Output | None]], Callable[.
     return decorate
 
 
-def _options_of(command_name: str | None, parameters: Mapping[str, object]) -> object:
+def _options_of(command_name: str | None, parameters: Mapping[str, object], progress: ProgressLine) -> object:
     from e2e_verification.app.options import Options
     from e2e_verification.evidence.records import Invocation
 
     given: dict[str, Any] = {name: value for name, value in parameters.items() if value}
     for_this_process = {each.name: given.pop(each.name) for each in fields(Options) if each.name in given}
-    return Options(Invocation.model_validate({**given, "command": command_name}), **for_this_process)
+    if given.get("pause_on_failure"):
+        if not sys.stdin.isatty():
+            raise InvalidInput("--pause-on-failure waits for Enter, and there is no terminal here; use --trace")
+        for_this_process["pause"] = progress.pause
+    return Options(Invocation.model_validate({**given, "command": command_name}), reader=progress, **for_this_process)

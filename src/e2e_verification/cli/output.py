@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from e2e_verification.app.run import FinishedRun
 
 INVALID, BLOCKED = 2, 3
-_REDRAW_SECONDS = 0.1
 
 
 def say(text: str, stream: TextIO | None = None, end: str = "\n") -> None:
@@ -58,6 +56,11 @@ def exit_code_of(status: Status, *, review_fails: bool = False) -> int:
     return 2 if status is Status.FAIL or (status is Status.REVIEW and review_fails) else 0 if status.stands else BLOCKED
 
 
+def wants_colour() -> bool:
+    """Return whether standard output is a terminal whose user has not turned colours off."""
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+
 def run_output(finished: "FinishedRun", fail_on: str = "fail", *, brief: bool = False) -> Output:
     """Return what is printed at the end of a run."""
     from e2e_verification.reports.formats.text import summary
@@ -72,12 +75,11 @@ def run_output(finished: "FinishedRun", fail_on: str = "fail", *, brief: bool = 
         "seal": finished.seal,
         "nextCommands": run.next_commands,
     }
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     files = [*(f"Report: {path}" for path in finished.reports.paths), f"Seal:   {finished.seal}"]
-    text = summary(finished.stored, colour=colour, files=files, brief=brief)
+    text = summary(finished.stored, colour=wants_colour(), files=files, brief=brief)
     code = exit_code_of(run.status, review_fails=fail_on == "review")
     for problem in finished.reports.problems:
-        _complain(problem)
+        complain(problem)
     return Output(document, text, code or (BLOCKED if finished.reports.problems else 0))
 
 
@@ -97,7 +99,8 @@ def plain_errors(as_json: bool) -> Iterator[None]:
         _give_up(as_json, "blocked", f"{error.filename or 'a file'}: {error.strerror or error}", BLOCKED)
 
 
-def _complain(message: str) -> list[str]:
+def complain(message: str) -> list[str]:
+    """Print an error's lines, and return them."""
     from e2e_verification.reports.wording import defuse, visible
 
     lines = [defuse(visible(line)) for line in message.split("\n")]
@@ -106,27 +109,7 @@ def _complain(message: str) -> list[str]:
 
 
 def _give_up(as_json: bool, kind: str, message: str, code: int) -> NoReturn:
-    lines = _complain(message)
+    lines = complain(message)
     if as_json:
         Output({"valid": code != INVALID, "error": kind, "problems": lines}, "").show(as_json)
     raise typer.Exit(code)
-
-
-class ProgressLine:
-    """A line that counts on a terminal; in a log, a line for each step."""
-
-    def __init__(self, *, silent: bool = False) -> None:
-        self._silent = silent
-        self._live = sys.stderr.isatty()
-        self._drawn_at = 0.0
-
-    def __call__(self, step: str, done: int, total: int) -> None:
-        if self._silent:
-            return
-        if not self._live:
-            if done == 0:
-                say(f"running {step}", sys.stderr)
-        elif done in (0, total) or time.monotonic() - self._drawn_at > _REDRAW_SECONDS:
-            self._drawn_at = time.monotonic()
-            line = "" if done == total else f"{step}: {done:,} of {total:,}"
-            say(f"\r{line:<60}\r", sys.stderr, end="")

@@ -9,32 +9,52 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from e2e_verification.cli.options import PACE, PLAN, TARGET, ConfigFile, FailOn, WorkflowFile, command
-from e2e_verification.cli.output import Output, ProgressLine, exit_code_of, run_output, say
+from e2e_verification.cli.options import CHOICE, DEBUG, PACE, PLAN, TARGET, ConfigFile, FailOn, WorkflowFile, command
+from e2e_verification.cli.output import Output, exit_code_of, run_output, say
+from e2e_verification.cli.progress import ProgressLine
 from e2e_verification.cli.validate import plan_output
 from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.loading.usual_files import required_file
 
 if TYPE_CHECKING:
     from e2e_verification.app.options import Options
     from e2e_verification.app.run import FinishedRun
 
 
-@command("run_dir approve approved_by steps dry_run reports shard batch_id", PLAN, PACE, "fail_on")
-def run(options: "Options", workflow_file: WorkflowFile, dry_run: bool, fail_on: FailOn, as_json: bool) -> Output:
-    """Run a workflow. A step whose approval is not given sends nothing."""
-    from e2e_verification.app.run import start
-
-    return plan_output(options) if dry_run else run_output(start(options, ProgressLine(silent=as_json)), fail_on)
-
-
-@command("approve approved_by resolve rerun steps dry_run reports", PLAN, PACE, "fail_on")
-def resume(
+@command("run_dir approve approved_by steps", CHOICE, "dry_run reports shard batch_id", PLAN, PACE, DEBUG, "fail_on")
+def run(
     options: "Options",
+    progress: ProgressLine,
+    workflow_file: WorkflowFile,
     dry_run: bool,
+    watch: bool,
     fail_on: FailOn,
     as_json: bool,
+) -> Output:
+    """Run a workflow. A step whose approval is not given sends nothing."""
+    return plan_output(options) if dry_run else _start(options, progress, fail_on, watch=watch, as_json=as_json)
+
+
+def _start(options: "Options", progress: ProgressLine, fail_on: FailOn, *, watch: bool, as_json: bool) -> Output:
+    if watch:
+        from e2e_verification.cli.watch import watch_output
+
+        return watch_output(options, progress, fail_on, as_json=as_json)
+    from e2e_verification.app.run import start
+
+    return run_output(start(options, progress), fail_on)
+
+
+@command("approve approved_by resolve rerun steps dry_run reports", PLAN, PACE, DEBUG, "fail_on")
+def resume(
+    options: "Options",
+    progress: ProgressLine,
+    dry_run: bool,
+    fail_on: FailOn,
     run_dir: Annotated[Path | None, Option(metavar="DIR", help="The run's directory.")] = None,
-    workflow_file: WorkflowFile = "",
+    workflow_file: Annotated[
+        str, Option("--workflow", metavar="FILE", help="The run's workflow, if it has moved.")
+    ] = "",
 ) -> Output:
     """Go on with a run. What passed stands, and no write is sent twice."""
     from e2e_verification.app.run import recall_run, resume_run
@@ -43,21 +63,21 @@ def resume(
         raise InvalidInput("give --run-dir DIR, the directory of the run to go on with")
     if dry_run:
         return plan_output(recall_run(options)[1] if run_dir else options)
-    return run_output(resume_run(options, ProgressLine(silent=as_json)), fail_on)
+    return run_output(resume_run(options, progress), fail_on)
 
 
-@command("run_dir only roles reports batch_id", TARGET, "commands within", PACE, "fail_on")
-def run_profile(options: "Options", config_file: ConfigFile, fail_on: FailOn, as_json: bool) -> Output:
+@command("run_dir", CHOICE, "reports batch_id", TARGET, "commands within", PACE, DEBUG, "fail_on")
+def run_profile(
+    options: "Options", progress: ProgressLine, config_file: ConfigFile, watch: bool, fail_on: FailOn, as_json: bool
+) -> Output:
     """Run a profile's read-only checks, as `api`, `browser` or `all`."""
-    from e2e_verification.app.run import start
-
-    return run_output(start(options, ProgressLine(silent=as_json)), fail_on)
+    return _start(options, progress, fail_on, watch=watch, as_json=as_json)
 
 
-@command("approve approved_by resolve", TARGET, "adapters commands within")
+@command("approve approved_by resolve", TARGET, "adapters commands within verbosity")
 def cleanup(
     options: "Options",
-    as_json: bool,
+    progress: ProgressLine,
     run_dir: Annotated[Path | None, Option(metavar="DIR", help="Remove this run's residue.")] = None,
     workflow_file: WorkflowFile = "",
     stale: Annotated[str, Option(metavar="AGE", help="With --workflow: remove marked data older than 1h, say.")] = "",
@@ -65,9 +85,11 @@ def cleanup(
     """Remove a run's test data, or that of lost runs. Without the approval, list it."""
     from e2e_verification.app.cleanup import clean_run, clean_stale
 
-    if bool(run_dir) == bool(stale) or (stale and not workflow_file):
+    if bool(run_dir) == bool(stale):
         raise InvalidInput("give either --run-dir DIR, or --workflow FILE with --stale AGE")
-    cleaned = clean_stale(options, stale) if stale else clean_run(options, ProgressLine(silent=as_json))
+    if stale:
+        options.invocation.workflow_file = workflow_file or required_file("workflow")
+    cleaned = clean_stale(options, stale) if stale else clean_run(options, progress)
     lists = {"residue": cleaned.left, "removed": cleaned.removed}
     document = {name: [each.model_dump() for each in items] for name, items in lists.items()}
     return Output(
@@ -77,6 +99,7 @@ def cleanup(
 
 @command("run_dir fail_on")
 def demo(
+    progress: ProgressLine,
     run_dir: Path | None,
     fail_on: FailOn,
     as_json: bool,
@@ -93,6 +116,7 @@ def demo(
     from e2e_verification.demo.faults import SeededFault
 
     def tell(text: str) -> None:
+        progress.rest()
         if not as_json:
             say(text)
 
@@ -109,7 +133,6 @@ def demo(
             while True:
                 time.sleep(3600)
         return None
-    progress = ProgressLine(silent=as_json)
     finished = run_demo(faults or [], run_dir, progress, tell, show)
     output, stopped = run_output(finished, fail_on, brief=True), "\nThe shop has stopped with the demo. "
     if not (faults or as_json or output.exit_code):

@@ -7,6 +7,8 @@ from typer import Option
 
 from e2e_verification.cli.options import PLAN, TARGET, ConfigFile, WorkflowFile, command
 from e2e_verification.cli.output import BLOCKED, Output
+from e2e_verification.cli.progress import ProgressLine
+from e2e_verification.loading.usual_files import required_file, usual_file
 
 if TYPE_CHECKING:
     from e2e_verification.app.options import Options
@@ -17,13 +19,16 @@ def validate(options: "Options", config_file: ConfigFile = "", workflow_file: Wo
     """Check a profile, or a workflow with its profiles. No network."""
     from e2e_verification.app.plan import validated
 
+    if not (config_file or workflow_file):
+        workflow_file = options.invocation.workflow_file = usual_file("workflow")
+        config_file = options.invocation.config_file = "" if workflow_file else required_file("profile")
     name, warnings = validated(options)
     kind, path = ("workflow", workflow_file) if workflow_file else ("config", config_file)
     document = {"valid": True, "name": name, kind: Path(path).resolve(), "warnings": warnings}
     return Output(document, "\n".join([*(f"warning: {each}" for each in warnings), f"{path} is valid ({name})"]))
 
 
-@command(PLAN)
+@command("only tags roles", PLAN)
 def plan(options: "Options", workflow_file: WorkflowFile) -> Output:
     """Show a workflow's steps, checks, risks, approvals, origins and variables. No network."""
     return plan_output(options)
@@ -41,9 +46,10 @@ def plan_output(options: "Options") -> Output:
     return Output(document, text)
 
 
-@command("run_dir", TARGET)
+@command("run_dir", TARGET, "verbosity")
 def doctor(
     options: "Options",
+    progress: ProgressLine,
     config_file: ConfigFile = "",
     connect: Annotated[bool, Option("--connect", help="Open a TCP connection to each base.")] = False,
     login: Annotated[bool, Option("--login", help="Log in as each role.")] = False,
@@ -51,7 +57,8 @@ def doctor(
     """Check this machine, the target and each role's login."""
     from e2e_verification.app.doctor import diagnose
 
-    diagnosis = diagnose(options, connect=connect, login=login)
+    options.invocation.config_file = config_file or usual_file("profile")
+    diagnosis = diagnose(options, connect=connect, login=login, progress=progress)
     return Output(diagnosis.model_dump(by_alias=True), diagnosis.text(), BLOCKED if diagnosis.summary["blocked"] else 0)
 
 

@@ -20,6 +20,7 @@ from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.drivers.risk_rules import ResolvedRule
 from e2e_verification.drivers.urls import origin_of, path_of
 from e2e_verification.evidence.verdicts import Reason, ReasonCode
+from e2e_verification.evidence.wire_log import WireEntry
 
 _METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
 
@@ -88,10 +89,26 @@ class Guard:
     graphql_urls: Collection[httpx.URL] = ()
     as_endpoint: Callable[[str], str] = str  # Spells a URL as an entry of the profile's `graphql`.
 
-    def admit(self, request: Outgoing, permit: Permit, *, seconds: float) -> Ticket | None:
-        """Raise Stopped, or let the request out for `seconds`; a mutation is journaled and gets a ticket."""
-        found, path = self.class_of(request), path_of(request.url)
-        resolved = found.rule
+    def admit(
+        self, request: Outgoing, permit: Permit, *, seconds: float, entry: WireEntry | None = None
+    ) -> Ticket | None:
+        """Raise Stopped, or let the request out for `seconds`; a mutation is journaled and gets a ticket.
+
+        The request's `entry` in the wire log gets its class, and ends here if it is not let out.
+        """
+        found = self.class_of(request)
+        if entry:
+            entry.risk, entry.is_login = found.risk, request.login
+        try:
+            return self._admit(request, found, permit, seconds)
+        except Stopped as stop:
+            if entry:
+                entry.decision = "dropped" if isinstance(stop, Dropped) else "stopped"
+                entry.end(problem="" if entry.sender.is_a_search else str(stop))
+            raise
+
+    def _admit(self, request: Outgoing, found: RequestClass, permit: Permit, seconds: float) -> Ticket | None:
+        path, resolved = path_of(request.url), found.rule
         rule = resolved.written if resolved else None
         if resolved and resolved.missing_value and not request.login:
             source, missing = resolved.written.source, resolved.missing_value

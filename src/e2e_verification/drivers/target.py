@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property, partial
 
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.values import Json
+from e2e_verification.documents.values import Json, names_in
 from e2e_verification.drivers.addresses import BASE_KINDS, Addresses, rules_that_lack_the_base
 from e2e_verification.drivers.classing import RefreshRule
 from e2e_verification.drivers.endpoints import Addressing
@@ -18,6 +18,7 @@ from e2e_verification.drivers.shared_accounts import shared_accounts
 from e2e_verification.drivers.variables import GATE_TOKEN, UsedVariables, Variables
 from e2e_verification.evidence.records import Control
 from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.evidence.wire_log import WireLog
 from e2e_verification.loading.documents import LoadedProfile
 
 
@@ -31,21 +32,28 @@ class RuntimeSettings:
     commands: Mapping[str, str] = field(default_factory=dict)  # `--command NAME=PROGRAM`
     concurrency: int | None = None
     timeout_seconds: float | None = None
+    wire_log: WireLog = field(default_factory=lambda: WireLog(Redactor()))  # By default, nobody reads it.
 
 
 class Target:
     """Holds the parts through which checks reach one application. Making one touches no network, so a plan may."""
 
     def __init__(self, loaded: LoadedProfile, addressing: Addressing, settings: RuntimeSettings) -> None:
-        self.loaded = loaded
-        self.profile = loaded.profile
         self.settings = settings
         self.redactor = settings.redactor
-        self.roles = {role.name: role for role in self.profile.roles}
+        self.wire_log = settings.wire_log
         self.resources = Resources()  # What is started on demand: sessions, connections, a browser.
         self.first_success: dict[str, Control] = {}  # By origin: a request of this process that got a 2xx there.
+        self.variables = Variables(loaded.profile, settings.environ, settings.today)
+        self._take(loaded, addressing)
+
+    def _take(self, loaded: LoadedProfile, addressing: Addressing) -> None:
+        settings = self.settings
+        self.loaded = loaded
+        self.profile = loaded.profile
+        self.roles = {role.name: role for role in self.profile.roles}
+        self.findings = Resources()  # What is worked out once for many checks, such as a control.
         self.private_seen: dict[str, Control] = {}  # By entry of `private`: where an allowed role got its text.
-        self.variables = Variables(self.profile, settings.environ, settings.today)
         self.addresses = Addresses(self.variables, addressing)
         for kind in BASE_KINDS:
             self.variables.providers[f"{kind}_base"] = partial(self.addresses.base, kind)
@@ -56,6 +64,16 @@ class Target:
         self.timeout_seconds = settings.timeout_seconds or float(self.profile.defaults.request_timeout_seconds)
         self.warnings = [*self.used_variables.warnings, *rules_that_lack_the_base(self.addresses)]
         self.warnings += shared_accounts(self.variables, self.addresses, self.redactor)
+
+    def take_over(self, loaded: LoadedProfile, settings: RuntimeSettings) -> bool:
+        """Go on with an edited profile and keep the logins, unless the edit bears on them. Return whether it does."""
+        if _basis_of_logins(loaded) != _basis_of_logins(self.loaded) or settings.environ != self.settings.environ:
+            return False
+        self.variables.use(loaded.profile)
+        self._take(loaded, self.addresses.addressing)
+        self.__dict__.pop("guard", None)
+        self.client.guard = self.guard
+        return True
 
     @cached_property
     def guard(self) -> Guard:
@@ -80,4 +98,12 @@ class Target:
     def client(self) -> GuardedClient:
         transports = Transports(self.profile.defaults.tls, self.variables.scope(), self.settings.environ)
         self.resources.on_close(transports.close)
-        return GuardedClient(self.guard, transports, self.profile.defaults, self.timeout_seconds)
+        return GuardedClient(self.guard, transports, self.profile.defaults, self.timeout_seconds, self.wire_log)
+
+
+def _basis_of_logins(loaded: LoadedProfile) -> str:
+    """Return all that sessions, connections and the browser are made from, without its place in the files."""
+    profile = loaded.profile
+    roles = [role.model_copy(update={"menus": [], "routes": [], "home_path": None}) for role in profile.roles]
+    parts = [profile.defaults, profile.api_login, profile.browser_login, profile.visual_verification, *roles]
+    return repr((parts, [profile.vars.get(name) for name in sorted(set(names_in(parts)))]))

@@ -90,6 +90,10 @@ class Variables:
     password_for: Callable[[str], str] | None = None  # Given a scenario's marker.
     _constant: dict[int, bool] = field(default_factory=dict)  # By the id of a var's value, which the profile keeps.
 
+    def use(self, profile: Profile) -> None:
+        """Take the values from another profile from now on."""
+        self.profile, self._constant = profile, {}
+
     def is_constant(self, written: Json) -> bool:
         """Return whether a var has nothing to substitute. A long list is then not copied for every check."""
         if isinstance(written, str):

@@ -1,6 +1,6 @@
 """What the engine asks of a harness: given a step, the jobs that it consists of. No network is touched."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -26,6 +26,8 @@ class Targets:
     environment: str | None = None
     profiles: dict[str, LoadedProfile] = field(default_factory=dict)
     opened: dict[tuple[str, Addressing], Target] = field(default_factory=dict)
+    # Those of an earlier plan, which are still logged in.
+    earlier: Mapping[tuple[str, Addressing], Target] = field(default_factory=dict)
 
     def get(self, name: str, source: Source, addressing: Addressing) -> Target:
         """Return the target of the profile that a document names."""
@@ -34,7 +36,9 @@ class Targets:
         if key not in self.profiles:
             self.profiles[key] = load_profile(path, self.environment)
         if (key, addressing) not in self.opened:
-            self.opened[key, addressing] = Target(self.profiles[key], addressing, self.settings)
+            loaded, earlier = self.profiles[key], self.earlier.get((key, addressing))
+            kept = earlier if earlier and earlier.take_over(loaded, self.settings) else None
+            self.opened[key, addressing] = kept or Target(loaded, addressing, self.settings)
         return self.opened[key, addressing]
 
     def without_profile(self) -> Target:
@@ -73,12 +77,14 @@ class StepPlan:
     jobs: Sequence[Job]
     target: Target | None = None
     blocked: Reason | None = None  # Why the step cannot run at all.
+    is_left_out: bool = False  # The command line chooses none of its checks.
     endpoints: Sequence[Endpoint] = ()  # Those to look for before the first check.
     preflight_dns: bool = True
     preflight_connect: bool = True
     headed: bool = False
     trace_on_failure: bool = False
     documents: Sequence[Json] = ()  # Further files that the checks come from; a change to one is a changed profile.
+    files: Sequence[Path] = ()  # Where those were read from.
     asked_for: Callable[[Job], bool] = lambda _: True  # Which of the profile's checks are missed if no step runs them.
 
 

@@ -1,13 +1,14 @@
 """Takes a plan through its steps, and keeps run.json true at every moment."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
-from e2e_verification.checks.context import RunJournal, StepContext
+from e2e_verification.checks.context import Pause, RunJournal, StepContext
 from e2e_verification.documents.models.workflow import Step
+from e2e_verification.drivers.target import Target
 from e2e_verification.engine.decisions import (
     Halt,
     Shard,
@@ -40,6 +41,8 @@ class Choices:
     steps: Collection[str] = ()  # Only these and their needs; all when empty.
     rerun: Collection[str] = ()
     shard: Shard | None = None
+    pause: Pause | None = None
+    keeps_targets: bool = False  # Their logins and their browser outlast the run.
 
 
 @dataclass
@@ -116,6 +119,8 @@ class Run:
         step, step_plan = planned.step, planned.step_plan
         if self.choices.steps and step.id not in self._chosen:
             return Halt(Status.SKIP, Reason(ReasonCode.NOT_SELECTED, "--step did not name it"))
+        if step_plan.is_left_out:
+            return Halt(Status.SKIP, Reason(ReasonCode.NOT_SELECTED, "none of its checks was chosen"))
         if self.interrupted.is_set():
             return Halt(Status.BLOCKED, Reason(ReasonCode.INTERRUPTED, "the run was interrupted before this step"))
         allow_risks = step_plan.target.loaded.allow_risks if step_plan.target else None
@@ -134,7 +139,8 @@ class Run:
         """Return what a step's jobs share."""
         settings, classes = self.plan.targets.settings, granted(step, self.choices.approved)
         restart = step.id in self.choices.rerun
-        return StepContext(step.id, settings, self.directory, self.journal, classes, self.interrupted, restart=restart)
+        context = StepContext(step.id, settings, self.directory, self.journal, classes, self.interrupted)
+        return replace(context, restart=restart, pause=self.choices.pause)
 
     async def clean_up(self) -> None:
         """Clean up each scenario that has left something, if the classes of its writes are approved."""
@@ -156,6 +162,7 @@ class Run:
 
     def _set(self, result: StepResult, logged: str = "") -> None:
         self.record.steps[result.step_id] = result
+        self.plan.targets.settings.wire_log.flush()
         self.directory.log(f"step {result.step_id}: " + (logged or f"{result.status} {result.metadata.reason}"))
         self.save()
 
@@ -172,7 +179,13 @@ class Run:
         self.directory.write_run(self.record)
 
     async def _close_targets(self) -> None:
-        for target in self.plan.used_targets:
-            with suppress(TimeoutError):  # A browser that will not close must not cost the report.
-                async with asyncio.timeout(_CLOSING_SECONDS):
-                    await target.resources.close()
+        if not self.choices.keeps_targets:
+            await close_targets(self.plan.used_targets)
+
+
+async def close_targets(targets: Iterable[Target]) -> None:
+    """Close the targets' connections and browsers."""
+    for target in targets:
+        with suppress(TimeoutError):  # A browser that will not close must not cost the report.
+            async with asyncio.timeout(_CLOSING_SECONDS):
+                await target.resources.close()

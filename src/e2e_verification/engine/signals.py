@@ -9,15 +9,16 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+_STOPPING = "Stopping: finishing the write in flight and cleaning up. Ctrl-C again abandons that."
 _ECHO_SECONDS = 1  # make and other wrappers pass on a signal that the terminal has already sent.
 
 
-def run_until_done(work: Callable[[], Awaitable[None]], interrupted: asyncio.Event) -> None:
+def run_until_done(work: Callable[[], Awaitable[None]], interrupted: asyncio.Event, farewell: str = _STOPPING) -> None:
     """Run the work on a new event loop, and set `interrupted` at Ctrl-C or SIGTERM."""
-    asyncio.run(_watched(work, interrupted))
+    asyncio.run(_watched(work, interrupted, farewell))
 
 
-async def _watched(work: Callable[[], Awaitable[None]], interrupted: asyncio.Event) -> None:
+async def _watched(work: Callable[[], Awaitable[None]], interrupted: asyncio.Event, farewell: str) -> None:
     loop = asyncio.get_running_loop()
     first: list[float] = []
 
@@ -25,7 +26,7 @@ async def _watched(work: Callable[[], Awaitable[None]], interrupted: asyncio.Eve
         if not first:
             first.append(time.monotonic())
             loop.call_soon_threadsafe(interrupted.set)
-            _say("Stopping: finishing the write in flight and cleaning up. Ctrl-C again abandons that.")
+            _say(farewell)
         elif number == signal.SIGINT and time.monotonic() - first[0] > _ECHO_SECONDS:
             _say("Abandoned. `e2e-verify cleanup --run-dir` lists and removes what is left.")
             os._exit(3)  # The journal is on disk, and run.json does not say that the run ended.

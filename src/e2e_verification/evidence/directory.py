@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Self
 
@@ -30,6 +31,7 @@ from e2e_verification.evidence.records import Artifact, CheckRecord, RunRecord, 
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.redaction.serialize import serialize
 from e2e_verification.evidence.seal import OWN_NAMES, write_seal
+from e2e_verification.evidence.wire_log import WireLog
 
 _LONGEST_LOG_ENTRY = 16_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -144,10 +146,17 @@ class RunDirectory:
 
     def log(self, text: str) -> None:
         """Add an entry to run.log."""
-        entry = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], self.redactor.excerpt(text, _LONGEST_LOG_ENTRY))
+        self._add_to_log([self.redactor.excerpt(text, _LONGEST_LOG_ENTRY)])
+
+    def logging(self, wire_log: WireLog) -> AbstractContextManager[None]:
+        """Add the lines of the wire log to run.log while the block lasts."""
+        return wire_log.stored_by(self._add_to_log)
+
+    def _add_to_log(self, redacted: Sequence[str]) -> None:
+        entries, stamp = (_CONTROL.sub(lambda match: ascii(match[0])[1:-1], each) for each in redacted), now()
         with (self.path / LOG).open("ab") as file:
             # Further lines are indented, so that a target's text cannot pass for an entry.
-            file.write(encode(f"{now()} " + entry.rstrip("\n").replace("\n", "\n    ") + "\n"))
+            file.writelines(encode(f"{stamp} " + each.rstrip("\n").replace("\n", "\n    ") + "\n") for each in entries)
 
     def unseal(self) -> None:
         """Remove the seal, before the evidence changes."""

@@ -117,6 +117,7 @@ class CheckRecord(_WithReason):
     risk: Risk = Risk.READ_ONLY
     excerpt: str = ""
     curl: str = ""
+    try_arguments: list[str] = Field(default_factory=list)  # With these, `try` asks the same again.
     notes: list[str] = Field(default_factory=list)
     usability: list[str] = Field(default_factory=list)  # Why the usability status is REVIEW.
     measurements: dict[str, Value] = Field(default_factory=dict)
@@ -256,6 +257,9 @@ class Invocation(Record):
     web_base: str = ""
     only: list[str] = []
     roles: list[str] = []
+    tags: list[str] = []
+    # From `--last-failed` or `--watch`, by step: the keys of the jobs to run. An empty list stands for all of them.
+    jobs: dict[str, list[str]] = {}
     steps: list[str] = []
     shard: str = ""
     within: str = ""

@@ -98,7 +98,7 @@ def select(candidates: Iterable[Job], context: HarnessContext, target: Target, a
     named = (job for job in candidates if _is_wanted(job, args))
     wanted = [each for job in named if (each := job.for_roles(args.roles) if args.roles else job)]
     jobs = [job for job in wanted if may_run(step, job)]
-    step_plan = step_plan_of(jobs, target, args, _endpoints(jobs, target))
+    step_plan = step_plan_of(jobs, target, args, endpoints_of(jobs, target))
     step_plan.trace_on_failure = args.trace_on_failure
     step_plan.blocked = _objection(step, args, wanted, jobs)
     return step_plan
@@ -139,7 +139,8 @@ def _objection(step: Step, args: SelectionArgs, wanted: Sequence[Job], jobs: Seq
     return None if jobs else nothing_checked(f": the step selects no check{other}")
 
 
-def _endpoints(jobs: Sequence[Job], target: Target) -> list[Endpoint]:
+def endpoints_of(jobs: Sequence[Job], target: Target) -> list[Endpoint]:
+    """Return the bases that these jobs go to."""
     tasks = (task for job in jobs for task in job.tasks)
     used = (
         target.addresses.endpoint(task.check.base if task.check.kind is HTTP else "web", task.role)

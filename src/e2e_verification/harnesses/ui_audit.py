@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.job import JobResult
 from e2e_verification.checks.private.watch import PrivateWatch
 from e2e_verification.checks.ui_audit.case import AuditCase, AuditUser
-from e2e_verification.documents.errors import DocumentError, Problem, in_order, suggest
+from e2e_verification.documents.errors import DocumentError, MappingNode, Problem, in_order, suggest
 from e2e_verification.documents.models.fields import Text, missing_file
 from e2e_verification.documents.models.ui_audit import AuditRole, UiAudit
 from e2e_verification.documents.risk import Risk
@@ -76,6 +77,7 @@ def harness(context: HarnessContext) -> StepPlan:
     used = (target.addresses.endpoint("web", target.roles[job.role]) for job in step_plan.jobs)
     step_plan.endpoints = list({id(endpoint): endpoint for endpoint in used}.values())
     step_plan.documents = [audit.source.node, *(scene.fixture.source.node for scene in scenes if scene.fixture)]
+    step_plan.files = [Path(each.file) for each in step_plan.documents if isinstance(each, MappingNode)]
     return step_plan
 
 

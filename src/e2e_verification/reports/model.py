@@ -12,10 +12,13 @@ from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
 from e2e_verification.reports.wording import (
     command_line,
     counted,
+    details,
     duration,
     flags,
     milliseconds_between,
     name_of,
+    shell_line,
+    target_flags,
     utc_time,
 )
 
@@ -125,6 +128,18 @@ class ReportModel:
         sightings = self.sightings_by_scenario.get((step, check.scenario), ())
         return any(each.check.is_leak and each.check.status is check.status for each in sightings)
 
+    def details(self, check: CheckRecord) -> list[tuple[str, str]]:
+        """Return what there is to say about a check, with the command that asks the target again."""
+        command = command_line("try", *check.try_arguments, *target_flags(self.run.invocation))
+        return [*details(check), *([("Try", command)] if check.try_arguments else [])]
+
+    @property
+    def choice(self) -> str:
+        """The flags that chose a part of the checks; nothing if all were run."""
+        given = self.run.invocation
+        words = [*flags("--only", given.only), *flags("--tag", given.tags), *flags("--role", given.roles)]
+        return ", ".join(filter(None, [shell_line(*words), "those that had failed or changed" if given.jobs else ""]))
+
     def whole_step(self, step_id: str) -> Entry:
         """Return an entry that stands for a step as a whole."""
         return Entry(step_id, _step_as_check(self.run.steps[step_id]))
@@ -194,6 +209,7 @@ class ReportModel:
             ("Took", "" if self.elapsed_ms is None else duration(self.elapsed_ms)),
             ("Profile", run.profile),
             ("Shard", run.invocation.shard),
+            ("Chosen checks", self.choice),
         ]
         return [fact for fact in facts if fact[1]]
 

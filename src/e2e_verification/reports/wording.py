@@ -4,13 +4,13 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
 from e2e_verification.documents.models.leaks.private import PRIVATE_ROW
 from e2e_verification.documents.values import as_text
-from e2e_verification.evidence.records import CheckRecord
+from e2e_verification.evidence.records import CheckRecord, Invocation
 from e2e_verification.evidence.redaction.redactor import CUT
 from e2e_verification.evidence.verdicts import Status
 
@@ -119,9 +119,25 @@ def flags(flag: str, values: Iterable[str]) -> list[str]:
     return [word for value in dict.fromkeys(values) for word in (flag, value)]
 
 
+def target_flags(given: Invocation, found: Callable[[str], str] = str) -> list[str]:
+    """Return the flags with which another command reaches the same target. `found` says where a file is."""
+    values = {"--env": given.environment, "--target-mode": given.target_mode, "--host-alias": given.host_alias}
+    # A base with credentials in it is refused as an address, and is not to be printed either.
+    values |= {
+        flag: url for flag, url in (("--api-base", given.api_base), ("--web-base", given.web_base)) if "@" not in url
+    }
+    words = [word for flag, value in values.items() if value for word in (flag, value)]
+    return [*flags("--env-file", map(found, given.env_files)), *words]
+
+
 def command_line(*words: str | Path) -> str:
     """Return an e2e-verify command, quoted for this system's shell."""
-    parts = ["e2e-verify", *map(str, words)]
+    return shell_line("e2e-verify", *words)
+
+
+def shell_line(*words: str | Path) -> str:
+    """Return words as one line for this system's shell."""
+    parts = list(map(str, words))
     return subprocess.list2cmdline(parts) if os.name == "nt" else shlex.join(parts)
 
 

@@ -21,7 +21,7 @@ async def look_where_seen(step: StepContext, target: Target) -> None:
         for text in private_texts(target):
             if text.seen_at and text.id not in target.private_seen:
                 watch = PrivateWatch(target, lambda _: None)
-                await target.resources.once((prove_seen, text), partial(prove_seen, text, watch, step))
+                await target.findings.once((prove_seen, text), partial(prove_seen, text, watch, step))
 
 
 async def prove_seen(text: PrivateText, watch: PrivateWatch, step: StepContext) -> ControlResult:

@@ -23,7 +23,7 @@ async def search_page(page: PageInteraction, watch: PrivateWatch, result: Action
     """Let the page come to rest, for half again as long as an allowed role's needed, and search it."""
     context, tab = page.context, page.tab
     role = context.role.name if context.role else ""
-    needed, place = context.target.resources.shared(_SecondsNeeded, _SecondsNeeded), urlsplit(page.url or "").path
+    needed, place = context.target.findings.shared(_SecondsNeeded, _SecondsNeeded), urlsplit(page.url or "").path
     await tab.settle()
     if (tab.status or 400) < 400 and any(role not in text.allow for text in watch.texts):
         await asyncio.sleep(HALF_AGAIN * needed.get(place, 0) - page.seconds_open)

@@ -47,7 +47,8 @@ async def tab_for(action: Action, context: ActionContext, session: BrowserSessio
     # Nothing of an earlier page can come late in a new tab.
     unused = any(risk.mutates for risk in context.permit.risks)
     # An access cell, and a read of a cleanup, leave the scenario's page alone.
-    if action.route is not None and (isinstance(action, AccessRow) or not isinstance(action, Check)):
+    stays_for_a_pause = context.step.pause is not None and isinstance(action, AccessRow) and page.tab is None
+    if action.route is not None and not isinstance(action, Check) and not stays_for_a_pause:
         async with _aside(page, session, unused=unused) as tab:
             yield tab
         return

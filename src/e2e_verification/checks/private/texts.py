@@ -108,4 +108,4 @@ def private_texts(target: Target) -> list[PrivateText]:
             target.redactor.add_private(each.text, each.pattern)
         return texts
 
-    return target.resources.shared(PrivateText, resolve)
+    return target.findings.shared(PrivateText, resolve)

@@ -27,7 +27,7 @@ async def prove_origin_answers(state: ScenarioState, origin: str) -> ControlResu
     """Return a request that succeeded at this origin. If there has been none, try some that the profile expects to."""
     target = state.target
     if origin not in target.first_success:
-        await target.resources.once((prove_origin_answers, origin), partial(_look_for_success, state, origin))
+        await target.findings.once((prove_origin_answers, origin), partial(_look_for_success, state, origin))
     return target.first_success.get(origin) or unproven(
         "{origin} has answered nothing with success, so it may refuse every request",
         "add a check that it must answer with 2xx, as in `{{id: up, role: anonymous, path: /health}}`",

@@ -75,6 +75,7 @@ class ScenarioRunner:
                 row.set_verdict(
                     Status.BLOCKED, Reason(ReasonCode.PRECONDITION_FAILED, wording, title=title, cause=row.cause)
                 )
+            await state.step.pause_at(row)
             if not (row.status.stands or task.continues or self._goes_on_after(task, row)):
                 stopped_at, self._stopped_by = task.group, self._stopped_by or row
         account_for_calls(state, self.job, stubs)

@@ -63,7 +63,8 @@ async def scan_for(
     prober = Prober(target, step, lambda *_: None, watch)
     crawler = Crawler(prober, await log_in_roles(target), limits, as_table=False)
     watch.known_route = crawler.declared_route
-    return await _Scan(crawler, objects, watch, [*reads, *reads_of(target)], bounds.max_list_pages).run()
+    with target.wire_log.sending_as("leak scan", is_a_search=True):
+        return await _Scan(crawler, objects, watch, [*reads, *reads_of(target)], bounds.max_list_pages).run()
 
 
 class _Scan:
@@ -113,7 +114,7 @@ class _Scan:
         if (spec := spec_of(target.profile)) and SurfaceKind.API in crawler.logins.bases:
             crawler.add_operations(spec)
         crawler.add_surfaces()
-        findings = target.resources.shared(_BrowserFindings, _BrowserFindings)
+        findings = target.findings.shared(_BrowserFindings, _BrowserFindings)
         crawler.uses_browser &= not findings.is_made
         crawler.page_requests += findings.queries
         for url in findings.data_urls:

@@ -39,7 +39,7 @@ class HttpSession(Session):
         whoamis = (role.whoami, login.whoami if login else None)
         super().__init__(target, role, next((each for each in whoamis if each and each.path is not None), None))
         self.login = login or ApiLogin.model_construct()
-        self.credentials = Credentials((), target.redactor)
+        self.credentials = Credentials((), target.redactor, role=role.name)
         self.sent_headers: Mapping[str, Json] = {}  # As written, for a `curl` line.
         self.doubt: LoginRefused | None = None  # What the login's answer says about a `whoami` that does not hold.
         self._fallback_reads: dict[str, Request] = {}
@@ -56,7 +56,7 @@ class HttpSession(Session):
             if CREDENTIAL_NAME.search(name):
                 redactor.add_secret(value.rpartition(" ")[2] if name == "authorization" else value)
         self.credentials = Credentials(
-            self.target.addresses.origins_of(self.role), redactor, rendered, jar, self.login.csrf
+            self.target.addresses.origins_of(self.role), redactor, rendered, jar, self.login.csrf, self.role.name
         )
         self.credentials.mask_cookies()
 
@@ -219,7 +219,7 @@ async def read_as_stranger(target: Target, request: Request, stranger: Role, sco
         return reply
 
     key = (read_as_stranger, request.method, request.url, request.body, *headers.items(), *request.headers.items())
-    return await target.resources.once(key, fetch)
+    return await target.findings.once(key, fetch)
 
 
 def anonymous_session(target: Target) -> HttpSession:

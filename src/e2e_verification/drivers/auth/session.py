@@ -160,7 +160,8 @@ class Session(ABC):
             if self._unused_logins >= _MOST_UNUSED_LOGINS:
                 raise LoginRefused("its session dies right after each login")
             self._unused_logins += 1
-            await self._log_in()
+            with self.target.wire_log.sending_as("login", is_a_login=True):
+                await self._log_in()
         except (Blocked, Failed, Unresolved) as error:
             final = isinstance(error, LoginRefused | Unresolved)
             self._unused_logins -= 1

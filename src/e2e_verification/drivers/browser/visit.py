@@ -23,6 +23,7 @@ from e2e_verification.drivers.guard import NotPermitted, Outgoing, Unpermitted
 from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.drivers.urls import ID_SEGMENT
 from e2e_verification.evidence.verdicts import Reason
+from e2e_verification.evidence.wire_log import Sender, WireEntry, current_sender
 from e2e_verification.expect.graphql import GraphqlAnswer
 from e2e_verification.expect.observation import PageRequest
 
@@ -75,6 +76,12 @@ class Exchange:
     sent_type: str = ""
     failure: GraphqlAnswer | None = None  # Its answer, if that is one of GraphQL with errors and no data.
     is_refusal: bool = False  # Whether those errors have a code of `denied.codes`.
+    entry: WireEntry | None = None
+
+    def log(self) -> None:
+        """End its entry in the wire log, with what is known by now."""
+        if self.entry:
+            self.entry.end(self.status, self.error or ("" if self.status else "no answer before the check ended"))
 
     @property
     def subject(self) -> str:
@@ -189,6 +196,7 @@ class Visit:
     error: Exception | None = None  # Why a request that was relayed got no answer.
     began: float = field(default_factory=time.monotonic)
     clock: Clock = field(default_factory=task_clock)  # Its check's.
+    sender: Sender = field(default_factory=current_sender)
     turns_awaited: int = 0  # How many of its requests have waited for the rate limit.
     over: asyncio.Event = field(default_factory=asyncio.Event)
 

@@ -23,6 +23,7 @@ from e2e_verification.drivers.http.streams import EVENT_STREAM, EventStream
 from e2e_verification.drivers.http.transport import Transports
 from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.drivers.urls import origin_of, port_of
+from e2e_verification.evidence.wire_log import Message, WireLog
 
 _USUAL_HEADERS = {"accept": "application/json, */*", "accept-encoding": "gzip", "user-agent": "e2e-verify"}
 
@@ -30,8 +31,11 @@ _USUAL_HEADERS = {"accept": "application/json, */*", "accept-encoding": "gzip", 
 class GuardedClient:
     """The HTTP client. Each hop passes the guard, and only a read is ever sent again."""
 
-    def __init__(self, guard: Guard, transports: Transports, defaults: Defaults, timeout_seconds: float) -> None:
-        self._guard = guard
+    def __init__(
+        self, guard: Guard, transports: Transports, defaults: Defaults, timeout_seconds: float, wire_log: WireLog
+    ) -> None:
+        self._wire_log = wire_log
+        self.guard = guard
         self.transports = transports
         self._defaults = defaults
         self._next_request_at = 0.0
@@ -116,14 +120,25 @@ class GuardedClient:
         outgoing = self._prepare(request, credentials, permit)
         method = effective_method(request.method, outgoing.headers)
         asked = Outgoing(method, request.url, request.body, request.declared, request.login)
+        entry = self._wire_log.begin(credentials.role, request.method, str(request.url))
+        if self._wire_log.keeps_messages:
+            entry.request = Message(outgoing.headers.multi_items(), request.body.decode(errors="replace"))
         try:
-            ticket = self._guard.admit(asked, permit, seconds=self.timeout_seconds)
+            ticket = self.guard.admit(asked, permit, seconds=self.timeout_seconds, entry=entry)
         except NotPermitted as stop:
             raise Stopped(reason_of(stop).within("{cause}. {advice}", advice=stop.request.advice)) from None
-        # A mutation gets a new connection: on a stale one, nobody could tell whether it had arrived.
-        async with self.transmit(outgoing, ticket, fresh=fresh or bool(ticket) or request.login) as response:
-            credentials.keep_cookies(outgoing, response, permit)
-            return await self._read(request, response, deadline_clock)
+        try:
+            # A mutation gets a new connection: on a stale one, nobody could tell whether it had arrived.
+            async with self.transmit(outgoing, ticket, fresh=fresh or bool(ticket) or request.login) as response:
+                credentials.keep_cookies(outgoing, response, permit)
+                reply = await self._read(request, response, deadline_clock)
+        except BaseException as error:  # A timeout arrives here as a cancellation.
+            entry.end(problem=str(error) or "no answer")
+            raise
+        if self._wire_log.keeps_messages:
+            entry.answer = Message(reply.headers.multi_items(), reply.text)
+        entry.end(reply.status)
+        return reply
 
     @asynccontextmanager
     async def transmit(

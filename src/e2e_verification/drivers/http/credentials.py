@@ -29,6 +29,7 @@ class Credentials:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     jar: CookieJar | None = field(default=None, repr=False)  # None for a role that never logs in.
     csrf: Csrf | None = None
+    role: str = ""  # Whose they are.
     fetched_csrf_token: str | None = field(default=None, repr=False)  # The last one that `csrf.path` gave.
     _masked: set[str] = field(default_factory=set, repr=False)
 

@@ -1,9 +1,11 @@
 """The summary for a terminal, a CI log or a text file."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.reader import StoredRun
+from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.reports.leaks import Leaks, sighting_details
 from e2e_verification.reports.model import (
@@ -16,12 +18,14 @@ from e2e_verification.reports.model import (
     step_reason,
     tally,
 )
-from e2e_verification.reports.wording import counted, defuse, details, duration, name_of, one_line, visible
+from e2e_verification.reports.wording import counted, defuse, details, duration, name_of, one_line, shell_line, visible
 
 _COLOURS = {Status.PASS: "32", Status.FAIL: "1;31", Status.BLOCKED: "1;33", Status.REVIEW: "36", Status.SKIP: "2"}
 _MOST_CONCERNS = 25
 _MOST_ITEMS = 10
 _MOST_LINES = 8
+_MOST_STEPS = 30
+_COMMANDS = ("Repeat", "Try", "Trace")  # Labels of what is pasted, and so must stay whole.
 _LONGEST_IN_LINE = 120
 _INDENT = " " * 8
 
@@ -49,12 +53,45 @@ def summary(stored: StoredRun, *, colour: bool = False, files: Sequence[str] = (
         _listed("Warnings:", model.warnings),
         _listed("Leak scans that left addresses out (report.html names them):", partial_scans),
         *(
-            [f"{name}: {len(items):,}; see report.html"] if brief else _listed(f"{name}:", items)
+            [f"{name}: {len(items):,}; see report.html"] if brief or model.choice else _listed(f"{name}:", items)
             for name, items in model.gaps
         ),
         writer.verdict(files),
     ]
     return defuse("\n\n".join(filter(None, map("\n".join, blocks))))
+
+
+def round_summary(stored: StoredRun, *, colour: bool = False) -> str:
+    """Return the short summary of a round of `--watch`: what needs attention, or else what has passed."""
+    model = ReportModel(stored)
+    writer = _SummaryWriter(model, colour)
+    shown = model.concerns[:_MOST_CONCERNS]
+    blocks = [writer.passes(), *map(writer.concern, shown), _more(len(model.concerns) - len(shown), "")]
+    return defuse("\n\n".join(filter(None, map("\n".join, [*blocks, [writer.verdict_line()]]))))
+
+
+def failure_text(check: CheckRecord, run_dir: Path) -> str:
+    """Return one row as the summary shows it."""
+    pairs = [*details(check), *_files_of(check, run_dir)]
+    return "\n".join([f"{check.status:<7} {one_line(name_of(check))}", *_labelled(pairs)])
+
+
+def _files_of(check: CheckRecord, run_dir: Path) -> Iterator[tuple[str, str]]:
+    for artifact in check.artifacts:
+        if artifact.kind == "screenshot":
+            yield "Picture", str(run_dir / artifact.path)
+        elif artifact.kind == "trace":
+            yield "Trace", shell_line("playwright", "show-trace", run_dir / artifact.path)
+
+
+def _labelled(pairs: Iterable[tuple[str, str]]) -> Iterator[str]:
+    for label, text in pairs:
+        lines = visible(text).split("\n")
+        most = _MOST_STEPS if label == "Steps" else _MOST_LINES
+        for number, line in enumerate(lines[:most]):
+            shown = one_line(line, 4000 if label in _COMMANDS else 600)
+            yield f"{_INDENT}{'' if number else label.lower():<10}{shown}"
+        yield from _more(len(lines) - most, _INDENT + " " * 10)
 
 
 def _fits_its_steps_line(model: ReportModel, concern: Concern) -> bool:
@@ -108,22 +145,29 @@ class _SummaryWriter:
             pairs = [("Reason", check.reason), ("Checks", concern.names(5, ", "))]
         else:
             heading = name_of(check) + (" (access leak)" if check.is_leak else "")
-            pairs = details(check.model_copy(update={"excerpt": "", "measurements": {}}))
+            pairs = self._model.details(check.model_copy(update={"excerpt": "", "measurements": {}}))
+            pairs += _files_of(check, self._model.stored.path)
         place = "" if concern.first.is_whole_step and not concern.others else f"{step}: "
         yield f"{self._status(check.status)} {one_line(place + heading)}"
-        for label, text in pairs:
-            lines = visible(text).split("\n")
-            for number, line in enumerate(lines[:_MOST_LINES]):
-                shown = one_line(line, 4000 if text == check.curl else 600)
-                yield f"{_INDENT}{'' if number else label.lower():<10}{shown}"
-            yield from _more(len(lines) - _MOST_LINES, _INDENT + " " * 10)
+        yield from _labelled(pairs)
+
+    def passes(self) -> Iterator[str]:
+        passed = [entry.check for entry in self._model.entries if entry.check.status is Status.PASS]
+        if len(passed) <= _MOST_ITEMS:
+            yield from (f"{self._status(Status.PASS)} {one_line(name_of(check))}" for check in passed)
+
+    def verdict_line(self) -> str:
+        model = self._model
+        took = f" ({duration(model.elapsed_ms)})" if model.elapsed_ms else ""
+        return f"{self._status(model.run.status)} {one_line(model.run.workflow)}{took}. {model.headline}"
 
     def verdict(self, files: Sequence[str]) -> Iterator[str]:
         model = self._model
-        took = f" ({duration(model.elapsed_ms)})" if model.elapsed_ms else ""
         if not model.stored.finished:
             yield UNFINISHED
-        yield f"{self._status(model.run.status)} {one_line(model.run.workflow)}{took}. {model.headline}"
+        yield self.verdict_line()
+        if model.choice:
+            yield f"This is only a part of the checks: {one_line(model.choice)}"
         yield from files
         if model.next_commands:
             yield "\nNext:"

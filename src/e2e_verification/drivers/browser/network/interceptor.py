@@ -30,6 +30,7 @@ from e2e_verification.drivers.http.graphql_effect import mark_effect
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import origin_of
+from e2e_verification.evidence.wire_log import Message, Sender, WireEntry
 from e2e_verification.expect.graphql import failure_in
 from e2e_verification.expect.observation import Observation
 
@@ -93,14 +94,22 @@ class Interceptor:
             exchange = Exchange(paused.method, paused.address, paused.kind, main, paused.body)
             exchange.sent_type = paused.headers.get("content-type", "")
             owner.context.secrets.learn_headers(paused.headers)
-            visit = visits[0] if len(visits) == 1 else Visit()
+            visit = visits[0] if len(visits) == 1 else Visit(sender=_shared_sender(visits))
+            exchange.entry = self._entry(paused, owner.context.identity.credentials.role, visit.sender)
             if not await _intercepted(paused, exchange, visit):
                 await self._admit_and_send(paused, exchange, owner, visit, visits)
 
+    def _entry(self, paused: PausedRequest, role: str, sender: Sender) -> WireEntry:
+        entry = self._target.wire_log.begin(role, paused.method, paused.address, sender)
+        if self._target.wire_log.keeps_messages and paused.kind in _CONTENT_KINDS:
+            entry.request = Message(paused.headers.items(), paused.body.decode(errors="replace"))
+        return entry
+
     async def _on_unattributed(self, paused: PausedRequest) -> None:
         """Handle a request of the browser itself, or of a frame that vanished before it could be traced."""
+        entry = self._entry(paused, "", Sender("the browser itself"))
         try:
-            self._target.guard.admit(_outgoing(paused), Permit(), seconds=0)
+            self._target.guard.admit(_outgoing(paused), Permit(), seconds=0, entry=entry)
         except Stopped as stop:
             if not isinstance(stop, Dropped | UndeclaredOrigin):
                 visits = [visit for each in self.owners.contexts for visit in Owner(each).visits(time.monotonic())]
@@ -108,7 +117,10 @@ class Interceptor:
                     visit.add_stop(StoppedRequest.of(paused.method, paused.address, stop, blocks=len(visits) == 1))
             await paused.fail()
         else:
-            await (paused.proceed() if origin_of(paused.url) in self._target.guard.bases else paused.fail())
+            is_own = origin_of(paused.url) in self._target.guard.bases
+            entry.decision = "sent" if is_own else "stopped"
+            entry.end()
+            await (paused.proceed() if is_own else paused.fail())
 
     async def _admit_and_send(
         self, paused: PausedRequest, exchange: Exchange, owner: Owner, visit: Visit, charged: list[Visit]
@@ -120,7 +132,7 @@ class Interceptor:
         try:
             permit = Permit() if owner.lasting else visit.permit
             exchange.ticket = context.guard_for(paused.url).admit(
-                outgoing, permit, seconds=self._target.timeout_seconds
+                outgoing, permit, seconds=self._target.timeout_seconds, entry=exchange.entry
             )
         except Stopped as stop:
             asset = isinstance(stop, UndeclaredOrigin) and not (
@@ -159,6 +171,7 @@ class Interceptor:
             answer = await relay(paused, headers, exchange.ticket, self._target, limit_mb)
         except (Blocked, Failed) as error:
             exchange.error, exchange.ended = str(error), True
+            exchange.log()
             if exchange.main or exchange.ticket:
                 visit.error = error
             await paused.fail("Failed")
@@ -168,7 +181,7 @@ class Interceptor:
             await self._relay(paused, exchange, visit, context, headers)
             return
         if self._needs_body(exchange, visit, content_type := answer.headers.get("content-type", "")):
-            exchange.body = decode(answer.body, content_type).text
+            self._keep_body(exchange, visit, decode(answer.body, content_type).text, answer.headers.multi_items())
         self._record(exchange, visit, answer.status, answer.headers.get("location", ""))
         await paused.fulfil(answer.status, answer.for_the_page, answer.body)
         if "set-cookie" in answer.headers:
@@ -189,14 +202,24 @@ class Interceptor:
             else:
                 if self._needs_body(exchange, visit, paused.answer_header("content-type")):
                     with suppress(Error):  # Chromium keeps no body of a redirect.
-                        exchange.body = decode(await paused.answer_body(), paused.answer_header("content-type")).text
+                        text = decode(await paused.answer_body(), paused.answer_header("content-type")).text
+                        self._keep_body(exchange, visit, text, paused.all_answer_headers)
                 self._record(exchange, visit, paused.status, paused.answer_header("location"))
         await paused.hand_over()
 
     def _needs_body(self, exchange: Exchange, visit: Visit, content_type: str) -> bool:
-        if not _is_text(exchange.kind, content_type):
-            return False
+        is_wanted = self._target.wire_log.keeps_messages or self._is_judged(exchange, visit, content_type)
+        return is_wanted and _is_text(exchange.kind, content_type)
+
+    def _is_judged(self, exchange: Exchange, visit: Visit, content_type: str) -> bool:
         return visit.keep_bodies or ("json" in content_type and self._is_graphql(exchange))
+
+    def _keep_body(self, exchange: Exchange, visit: Visit, text: str, headers: list[tuple[str, str]]) -> None:
+        """Give a body to those who need it. That the wire log does must not change what a check sees."""
+        content_type = next((value for name, value in headers if name == "content-type"), "")
+        exchange.body = text if self._is_judged(exchange, visit, content_type) else ""
+        if exchange.entry and self._target.wire_log.keeps_messages:
+            exchange.entry.answer = Message(headers, text)
 
     def _is_graphql(self, exchange: Exchange) -> bool:
         url = httpx.URL(exchange.url).copy_with(query=None, fragment=None)
@@ -204,6 +227,7 @@ class Interceptor:
 
     def _record(self, exchange: Exchange, visit: Visit, status: int, location: str) -> None:
         exchange.status, exchange.ended = status, True
+        exchange.log()
         if location and 300 <= status < 400:
             with suppress(ValueError):
                 exchange.location = urljoin(exchange.url, location)
@@ -220,8 +244,14 @@ class Interceptor:
                 )
 
 
+def _shared_sender(visits: list[Visit]) -> Sender:
+    """Return the sender of a request that may belong to any of several checks, whose answer is then not shown."""
+    return Sender(is_a_search=any(each.sender.is_a_search for each in visits), hides_answer="its check is not known")
+
+
 def _record_failure(exchange: Exchange, error: str) -> None:
     exchange.error, exchange.ended = error, True
+    exchange.log()
     # A refused connection may be Chromium's second try, so only a name that does not resolve proves nothing was sent.
     if exchange.ticket and error == "NameNotResolved":
         exchange.ticket.mark_not_sent()
@@ -249,8 +279,11 @@ async def _intercepted(paused: PausedRequest, exchange: Exchange, visit: Visit) 
         return True
     intercept.hits += 1
     exchange.mocked = True
+    if exchange.entry:
+        exchange.entry.decision = "mocked"
     visit.exchanges.append(exchange)
     await _answer(paused, intercept, exchange, visit)
+    exchange.log()
     return True
 
 

@@ -48,9 +48,13 @@ class PausedRequest:
         parts = self._request.get("postDataEntries")
         return all("bytes" in part for part in parts) if parts else not self._request.get("hasPostData")
 
+    @property
+    def all_answer_headers(self) -> list[tuple[str, str]]:
+        return [(each["name"].lower(), each["value"]) for each in self._event.get("responseHeaders", ())]
+
     def answer_headers(self, name: str) -> list[str]:
         """Return each value of one of the answer's headers."""
-        return [each["value"] for each in self._event.get("responseHeaders", ()) if each["name"].lower() == name]
+        return [value for each, value in self.all_answer_headers if each == name]
 
     def answer_header(self, name: str) -> str:
         """Return the first value of one of the answer's headers."""

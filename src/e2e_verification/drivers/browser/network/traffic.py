@@ -39,6 +39,8 @@ class TabTraffic:
         """End the current visit, after which the tab may send nothing."""
         if self.visit:
             self.visit.over.set()
+            for exchange in self.visit.exchanges:
+                exchange.log()
         self.visit = None
 
     def leave_page(self) -> None:
@@ -128,6 +130,7 @@ class TabTraffic:
             self._open.discard(request)
         if (exchange := self._unanswered(request)) and not exchange.ticket:
             exchange.status = response.status
+            exchange.log()
 
     def _loads_the_page(self, request: Request) -> bool:
         with suppress(Error):  # A popup's first request has no frame yet.
@@ -143,6 +146,7 @@ class TabTraffic:
         # A beacon is reported as aborted when its page goes, and is answered all the same.
         if request.resource_type != "ping" and (exchange := self._unanswered(request)) and not exchange.relayed:
             exchange.ended, exchange.error = True, request.failure or "Failed"
+            exchange.log()
 
     def _unanswered(self, request: Request) -> Exchange | None:
         if self.visit is None:

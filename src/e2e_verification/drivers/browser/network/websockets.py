@@ -63,9 +63,14 @@ def _admit(owner: Owner, method: str, address: str, body: bytes, *, already_sent
     visits, url = owner.visits(time.monotonic()), httpx.URL(address)
     if owner.context is None or not visits:
         raise Dropped("its check has ended")
+    role = owner.context.identity.credentials.role
+    entry = owner.context.target.wire_log.begin(role, method, address, visits[0].sender)
+    if already_sent:
+        entry.end(problem="a worker's frame, which cannot be held back")
     try:
         permit = visits[0].permit if len(visits) == 1 else Permit()
-        ticket = owner.context.guard_for(url).admit(Outgoing(method, url, body), permit, seconds=0)
+        guard = owner.context.guard_for(url)
+        ticket = guard.admit(Outgoing(method, url, body), permit, seconds=0, entry=None if already_sent else entry)
     except Stopped as stop:
         stopped = StoppedRequest.of(method, address, stop, blocks=not isinstance(stop, UndeclaredOrigin))
         if already_sent:
@@ -75,6 +80,7 @@ def _admit(owner: Owner, method: str, address: str, body: bytes, *, already_sent
             for visit in visits:
                 visit.add_stop(stopped)
         raise
+    entry.end()
     if method == FRAME and len(visits) == 1:
         visits[0].exchanges.append(Exchange(FRAME, address, "WebSocket", sent=body, ended=True, ticket=ticket))
     return ticket
