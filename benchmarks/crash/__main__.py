@@ -17,7 +17,7 @@ from support.apps import launched
 
 from benchmarks.crash.trial import DAMAGE, PROCESSES, UNENDED, Trial
 from benchmarks.crash.victim import SABOTAGES, Moment
-from benchmarks.crash.worlds import SLIPS, WEATHER, CrowdedDesk, RelayedGitea, StormyDesk, World
+from benchmarks.crash.worlds import SLIPS, WEATHER, CrowdedDesk, RelayedGitea, SharedDesk, StormyDesk, World
 
 # For each trigger: its weight, and the highest count, which is about what a whole run reaches.
 _TRIGGERS = {
@@ -58,8 +58,16 @@ def seeded(options: argparse.Namespace, make_world: Callable[[random.Random], Wo
     return trials
 
 
+def _weather(chance: random.Random) -> set[str]:
+    return {weather for weather in WEATHER if chance.random() < 0.5}
+
+
+def shared_desk(chance: random.Random) -> World:
+    return SharedDesk(chance, _weather(chance))
+
+
 def stormy_desk(chance: random.Random) -> World:
-    weather = {weather for weather in WEATHER if chance.random() < 0.5}
+    weather = _weather(chance)
     if chance.random() < 0.4:
         return CrowdedDesk(chance, weather, chance.choice(["", *SLIPS]))
     return StormyDesk(chance, weather)
@@ -70,7 +78,9 @@ def at_every_boundary(options: argparse.Namespace) -> list[Trial]:
 
     def trial(moment: Moment) -> Trial:
         chance, weather = random.Random(str(moment)), {"lags in search", "reuses ids"}
-        if options.slip is None:
+        if options.fixtures:
+            world = SharedDesk(chance, weather, timeout_seconds=4)
+        elif options.slip is None:
             world = StormyDesk(chance, weather, timeout_seconds=4)
         else:
             world = CrowdedDesk(chance, weather, options.slip, timeout_seconds=4)
@@ -79,7 +89,7 @@ def at_every_boundary(options: argparse.Namespace) -> list[Trial]:
     whole = trial(Moment("after-entry", 0))
     moments = [Moment(side, count + 1) for count in range(whole.entries) for side in ("before-entry", "after-entry")]
     with ThreadPoolExecutor(options.jobs) as pool:
-        return list(pool.map(trial, moments[: options.kills]))
+        return list(pool.map(trial, moments[:: options.every][: options.kills]))
 
 
 def against_gitea(options: argparse.Namespace) -> list[Trial]:
@@ -95,6 +105,8 @@ def main() -> int:
     form.add_argument("--gitea", action="store_true", help="against real Gitea, by default with 20 kills")
     form.add_argument("--boundaries", action="store_true", help="the quick form: before and after each journal entry")
     parser.add_argument("--slip", choices=["", *SLIPS], help="with --boundaries: at the desk with a paged list")
+    parser.add_argument("--fixtures", action="store_true", help="the writes are those of fixtures and their users")
+    parser.add_argument("--every", type=int, default=1, help="with --boundaries: only at every so many moments")
     parser.add_argument("--kills", type=int, help="500 by default; with --boundaries, the first so many")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=8, help="runs side by side")
@@ -108,7 +120,8 @@ def main() -> int:
     if options.gitea:
         trials = against_gitea(options)
     else:
-        trials = at_every_boundary(options) if options.boundaries else seeded(options, stormy_desk, options.jobs)
+        desk = shared_desk if options.fixtures else stormy_desk
+        trials = at_every_boundary(options) if options.boundaries else seeded(options, desk, options.jobs)
     total = sum((each.tally for each in trials), Counter[str]())
     figures = {name: total.pop(name, 0) for name in (*DAMAGE, UNENDED)} | dict(sorted(total.items()))
     figures["seconds"] = round(time.monotonic() - started)

@@ -13,7 +13,7 @@ from support.apps import App
 from support.order_app import PASSWORD, OrderApp
 from support.server import DROP, Received, Reply, Server
 
-from e2e_verification.checks.marker import MARKER_PATTERN
+from e2e_verification.documents.marker import MARKER_PATTERN
 
 _LATEST_COMMIT_SECONDS = 0.4  # With the search's lag, well within the profile's timeout and settle_seconds.
 _SEARCH_LAG_SECONDS = 0.3
@@ -163,6 +163,14 @@ class CrowdedDesk(StormyDesk):
         for order in ours:
             del self._app.orders[order["id"]]
         return bool(ours)
+
+
+class SharedDesk(StormyDesk):
+    """The order and the banner are fixtures, which two scenarios use."""
+
+    profile = "fixtures.yaml"
+    writes = ("create", "announce", "change", "comment")
+    label = "fixtures"
 
 
 class RelayedGitea(World):

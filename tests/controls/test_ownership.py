@@ -5,7 +5,7 @@ from support.server import Reply
 from support.writes import APPROVE, CHANGE, FIND, ORDER, READ, at, create, stored_unanswered, without
 
 from e2e_verification.checks.cleanup.ownership import Marks
-from e2e_verification.checks.marker import new_marker
+from e2e_verification.documents.marker import new_marker
 from e2e_verification.documents.values import dump_json
 from e2e_verification.expect.observation import Observation
 

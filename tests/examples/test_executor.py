@@ -2,7 +2,7 @@ import httpx
 import pytest
 from support.examples import Example
 
-from e2e_verification.checks.marker import new_marker
+from e2e_verification.documents.marker import new_marker
 
 pytestmark = pytest.mark.slow
 

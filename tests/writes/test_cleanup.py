@@ -21,7 +21,7 @@ from support.writes import (
     without,
 )
 
-from e2e_verification.checks.marker import new_marker
+from e2e_verification.documents.marker import new_marker
 
 
 def test_a_removal_that_takes_its_time_is_awaited(project, order_app):

@@ -15,7 +15,7 @@ from e2e_verification.app.run import choices_of, conclude, record_approvals, reo
 from e2e_verification.checks.context import RunJournal, StepContext
 from e2e_verification.checks.job import JobResult
 from e2e_verification.checks.scenario.stubs import start_stubs
-from e2e_verification.checks.scenario.sweep import Sweep
+from e2e_verification.checks.scenario.sweep import Sweep, in_sweep_order
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.drivers.errors import Blocked
@@ -156,7 +156,7 @@ async def _sweep(plan: Plan, sweep: Sweep, scratch: RunDirectory, approved: list
         for planned in reversed(plan.steps):
             step = planned.step
             context = StepContext(step.id, plan.targets.settings, scratch, journal, granted(step, approved), stop)
-            for job in planned.step_plan.jobs:
+            for job in in_sweep_order(planned.step_plan.jobs):
                 if job.tasks and job.mutates and (target := planned.step_plan.target) and not stop.is_set():
                     with suppress(Blocked):  # Cleanup may need the stubs, but is tried without.
                         await start_stubs(context, target)

@@ -74,7 +74,7 @@ def _approvals_to_go_on(run: Run, options: Options) -> Iterator[str]:
 
 def _needs_rerun(run: Run, step: str) -> bool:
     # A scenario that has sent something stands as it ended, unless the operator asks for it again.
-    attempts = {key: attempt for key, attempt in run.journal.history.of_step(step).items() if attempt.sent}
+    attempts = {key: attempt for key, attempt in run.journal.history.of_step(step).items() if attempt.rests_on_writes}
     rows = (row for key in attempts for row in run.directory.read_scenario(step, key))
     return all(attempt.settled for attempt in attempts.values()) and not all(row.status.stands for row in rows)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from e2e_verification.checks.job import Job
 from e2e_verification.checks.scenario.job import ScenarioJob, job_of
 from e2e_verification.checks.tasks import Expander, Task, variants
 from e2e_verification.documents.errors import DocumentError
@@ -35,7 +36,35 @@ def access_jobs(target: Target, rows: Iterable[AccessRow]) -> Iterator[ScenarioJ
 
 
 def scenario_jobs(target: Target, scenarios: Iterable[Scenario]) -> Iterator[ScenarioJob]:
-    """Yield a job for each scenario, role and `for_each` entry."""
+    """Yield a job for each scenario, role and `for_each` entry. One that uses fixtures has their classes too."""
+    scenarios = list(scenarios)
+    used = {name for scenario in scenarios for name in scenario.uses}
+    fixtures = {
+        job.id: job for _, job in _jobs_of(target, (each for each in target.profile.fixtures if each.id in used))
+    }
+    users: dict[str, list[Job]] = {name: [] for name in fixtures}
+    for name, fixture in fixtures.items():
+        fixture.used_by, fixture.alone = users[name], True
+    jobs = list(_jobs_of(target, scenarios))
+    for scenario, job in jobs:
+        job.uses = [fixture for name, fixture in fixtures.items() if name in scenario.uses]
+        for each in job.uses:
+            job.risks, job.alone = job.risks | each.risks, True
+            users[each.id].append(job)
+    yield from (job for _, job in jobs)
+
+
+def with_fixtures(jobs: Iterable[Job]) -> list[Job]:
+    """Return the jobs with each fixture before the first that uses it, and with no other fixture."""
+    listed: list[Job] = []
+    made: set[str] = set()
+    for job in (job for job in jobs if not job.used_by):
+        listed += [*(fixture for fixture in job.uses if fixture.key not in made), job]
+        made.update(fixture.key for fixture in job.uses)
+    return listed
+
+
+def _jobs_of(target: Target, scenarios: Iterable[Scenario]) -> Iterator[tuple[Scenario, ScenarioJob]]:
     for scenario in scenarios:
         for name, bindings in variants(scenario.id, scenario.for_each, {}):
             for role in [*scenario.roles] or (scenario.role,):
@@ -49,7 +78,7 @@ def scenario_jobs(target: Target, scenarios: Iterable[Scenario]) -> Iterator[Sce
                 job.role, job.tags, job.source = fill(role or "", bindings), scenario.tags, scenario.source
                 # A login or a logout may end the account's other sessions too.
                 job.alone = bool(target.profile.stubs) or any(task.is_about_a_session for task in job.tasks)
-                yield job
+                yield scenario, job
 
 
 def _refuse_duplicate_ids(tasks: Iterable[Task]) -> None:

@@ -51,6 +51,8 @@ class Job(ABC):
     source: Source = field(default_factory=Source)
     alone: bool = False  # Whether it needs the target to itself; a mutating job always does.
     allowances: Sequence[str] = ()  # What it lets out that its target's profile does not show, for `--within`.
+    uses: Sequence["Job"] = field(default=(), compare=False, repr=False)  # Its fixtures.
+    used_by: Sequence["Job"] = field(default=(), compare=False, repr=False)  # Of a fixture: all jobs that use it.
 
     @property
     def key(self) -> str:

@@ -3,9 +3,9 @@
 import time
 from typing import Any
 
-from e2e_verification.checks.marker import new_marker
 from e2e_verification.checks.scenario_state import Captures, ScenarioState
 from e2e_verification.checks.tasks import Task
+from e2e_verification.documents.marker import new_marker
 from e2e_verification.drivers.errors import Stopped, reason_of
 from e2e_verification.drivers.permit import Ticket
 from e2e_verification.evidence.journal.events import Effect, Event, EventKind, JournalUnwritable
@@ -96,10 +96,10 @@ class ScenarioJournal:
         self._reopened.discard(task.key)
 
     def finish(self) -> None:
-        """Journal the scenario's end, and forget its captures unless something is left."""
+        """Journal the scenario's end, and forget its captures unless a cleanup may need them, its fixtures' too."""
         if not self.attempt.finished:
             self.note(EventKind.FINISHED)
-        if self.attempt.settled:
+        if self.attempt.settled and not (self.attempt.fixtures and self.attempt.sent):
             self._run_journal.captures.forget(self.state.marker)
 
     def save_rows(self) -> None:

@@ -8,11 +8,11 @@ import httpx
 
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.context import StepContext
-from e2e_verification.checks.job import JobResult
-from e2e_verification.checks.marker import new_marker
+from e2e_verification.checks.job import Job, JobResult
 from e2e_verification.checks.private.watch import PrivateWatch, is_news
 from e2e_verification.checks.tasks import Task
 from e2e_verification.checks.through import Shown
+from e2e_verification.documents.marker import follows_from_marker, new_marker
 from e2e_verification.documents.models.action_kinds import HTTP, PAGE
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import Check
@@ -49,6 +49,7 @@ class ScenarioState:
         self.first_write_at: float | None = None  # In monotonic time. A session from after it may bear its effects.
         self.rows: dict[RowKey, CheckRecord] = {}
         self.tasks: Sequence[Task] = ()  # Those that a document gives it.
+        self.users: Sequence[Job] = ()  # Of a fixture: the scenarios that may write into its objects.
         self.stored_as: dict[str, list[Json]] = {}  # By write: what the target made of the values with the marker.
         self.got_through: dict[str, list[tuple[CheckRecord, Shown]]] = {}  # By access row: the allowed roles' cells.
         self.refused_at: list[tuple[CheckRecord, str]] = []  # Refusals without an allowed role, and their origins.
@@ -81,7 +82,14 @@ class ScenarioState:
         if role and self._session_steps:
             role = self._own_copy(role, in_cleanup=action is not None)
         role = self.sessions.role_for(role)
-        scope = VariableScope(self.target.variables, role, values, task.bindings, secret_names=self.secret_names)
+        scope = VariableScope(
+            self.target.variables,
+            role,
+            values,
+            task.bindings,
+            secret_names=self.secret_names,
+            captured_names=self._built_ins_captured_before(task, action),
+        )
         permit = permit or Permit(frozenset({Risk.READ_ONLY}) | (task.risks & {Risk.DOWNLOAD}))
         permit.risks &= self.step.granted
         forgery, must_be_refused = (None, False) if action else (task.forgery, task.must_be_refused)
@@ -98,6 +106,18 @@ class ScenarioState:
         if task.check.login or task.check.logout:
             context.logins_used = self._logins_used_by(task.role_name)
         return context
+
+    def _built_ins_captured_before(self, task: Task, action: Action | None) -> frozenset[str]:
+        """Return the built-in names that a capture has taken over by the time of this action."""
+        if not self._captured_built_ins:
+            return frozenset()
+        earlier = [*takewhile(lambda each: each is not task, self.tasks)]
+        earlier += [task] if action is not None and action is not task.check.unchanged else []
+        return frozenset(name for each in earlier for name in each.check.captured & self._captured_built_ins)
+
+    @cached_property
+    def _captured_built_ins(self) -> set[str]:
+        return {name for task in self.tasks for name in task.check.captured if follows_from_marker(name)}
 
     def _keep_sighting(self, row: CheckRecord) -> None:
         if is_news(row, self.rows.get(row.key)):

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from e2e_verification.documents.data_files import DataFile
 from e2e_verification.documents.errors import Key, ListNode, Problem, Source, holds, suggest
 from e2e_verification.documents.models.base import Model, ValidationContext, keys_of
 
@@ -47,6 +48,7 @@ class Validated(Generic[M]):
     warnings: list[Problem] = field(default_factory=list)
     damaged: set[int] = field(default_factory=set)  # By id: the mappings that have an error somewhere inside.
     lost: set[Key] = field(default_factory=set)  # The keys, wherever they are, whose content the model lacks.
+    data_files: list[DataFile] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -76,8 +78,10 @@ def validate(model: type[M], source: Source, *, salvage: bool = False) -> Valida
             result.problems += [_problem(*pair, source, reading) for pair in zip(errors, spots, strict=True)]
         if not (salvage and _cut_out(errors, spots, reading, result.lost)):
             break
-    result.problems += reading.problems
+    result.problems += reading.problems + reading.data_files.problems
     result.warnings = reading.warnings
+    result.data_files = reading.data_files.found
+    result.lost |= reading.data_files.lost
     result.damaged = set(reading.owners)
     return result
 

@@ -13,6 +13,7 @@ Json: TypeAlias = "bool | int | Decimal | str | list[Json] | dict[str, Json] | N
 Lookup: TypeAlias = Callable[[str], Json]
 Bindings: TypeAlias = Mapping[str, Json]  # One entry of `for_each`.
 PLACEHOLDER = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
+VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
 _ADDRESS = re.compile(r"https?://|/", re.IGNORECASE)
 
 
@@ -112,6 +113,15 @@ def names_in(value: object) -> Iterator[str]:
             yield from names_in(item)
     elif fields := getattr(value, "model_fields_set", None):
         yield from names_in([getattr(value, name) for name in fields])
+
+
+def texts_in(value: Json) -> Iterator[str]:
+    """Yield each text in a value, keys included."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from texts_in(item)
 
 
 def map_texts(value: Json, change: Callable[[str], str]) -> Json:

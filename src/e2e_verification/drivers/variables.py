@@ -4,10 +4,12 @@ import base64
 import hmac
 import os
 import re
+import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
+from e2e_verification.documents.marker import RANDOM_PASSWORD, follows_from_marker, is_uuid_name, made_at, uuid_of
 from e2e_verification.documents.models.logins import ApiLogin
 from e2e_verification.documents.models.profile import Defaults, Profile, Role
 from e2e_verification.documents.values import Json, Unresolved, as_text, dump_json, names_in, render, render_text
@@ -15,7 +17,7 @@ from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.loading.documents import LoadedProfile
 
 GATE_TOKEN = "defaults:basic_auth"  # A name that no document can define.
-RANDOM_PASSWORD = "random.password"
+_UTC_TIME = "%Y-%m-%dT%H:%M:%SZ"
 _TODAY = re.compile(r"today([+-]\d+)?")
 
 
@@ -120,6 +122,8 @@ class VariableScope:
     # When set, a secret is replaced by what this makes of its name; for lines that people may copy.
     disguise: Callable[[str], str] | None = None
     secret_names: frozenset[str] = frozenset()
+    # Names such as `uuid` that the scenario has taken for a capture. If that failed, no built-in value stands in.
+    captured_names: frozenset[str] = frozenset()
 
     def with_values(self, values: Mapping[str, Json]) -> "VariableScope":
         """Return the same lookup with these values, which win over all others."""
@@ -155,14 +159,31 @@ class VariableScope:
             if self.disguise:
                 return self.disguise("BASIC_AUTH")
             return basic_token(render_text(gate.id, self), self.variables.env(gate.password_env))
-        if name == RANDOM_PASSWORD and self.variables.password_for and "marker" in self.values:
-            password = self.variables.password_for(as_text(self.values["marker"]))
-            return self.disguise("RANDOM_PASSWORD") if self.disguise else password
+        if name not in self.captured_names | self.secret_names and (value := self._of_a_marker(name)):
+            return value
         if name == "role" and self.role:
             return self.role.name
         if name == "totp" or name.startswith("account."):
             return self._of_account(name)
         raise Unresolved(f"${{{name}}} has no value: the check that captures it did not, or the value was secret")
+
+    def _of_a_marker(self, name: str) -> str | None:
+        """Return a value that follows from the scenario's marker, or as `FIXTURE.NAME` from a fixture's."""
+        for key, value in self.values.items():
+            owner = key.removesuffix("marker")
+            own_name = name.removeprefix(owner)
+            if key.rpartition(".")[2] == "marker" and name.startswith(owner) and follows_from_marker(own_name):
+                return self._derived(own_name, as_text(value))
+        return None
+
+    def _derived(self, name: str, marker: str) -> str:
+        if name == RANDOM_PASSWORD and self.variables.password_for:
+            password = self.variables.password_for(marker)
+            return self.disguise("RANDOM_PASSWORD") if self.disguise else password
+        started_at = made_at(marker)
+        if started_at is None or name == RANDOM_PASSWORD:  # `cleanup --stale` searches by a part of a marker.
+            raise Unresolved(f"${{{name}}} has no value without the scenario's marker; search by ${{marker}} alone")
+        return uuid_of(marker, name) if is_uuid_name(name) else time.strftime(_UTC_TIME, time.gmtime(started_at))
 
     def _secret(self, variable: str) -> str:
         if self.disguise and variable not in self.variables.profile.redact.public:

@@ -73,7 +73,12 @@ class Plan:
             for job in (job for job in planned.step_plan.jobs if job.mutates):
                 keys = ((task.id, task.role_name, job.source, bases) for task in job.tasks if task.risk.mutates)
                 for earlier in [first.setdefault(key, step) for key in keys]:
-                    if earlier is not step:
+                    if earlier is not step and job.used_by:
+                        yield step.source.problem(
+                            f"the step '{earlier.id}' uses the fixture '{job.id}' too, so each makes one of its own; "
+                            "to share it, select its scenarios in one step"
+                        )
+                    elif earlier is not step:
                         yield step.source.problem(
                             f"the step '{earlier.id}' runs '{job.id}' too, so its writes are sent twice; "
                             "keep it to one step with `only` or `tags`"

@@ -19,6 +19,7 @@ from e2e_verification.engine.decisions import (
     run_status,
     with_needs,
 )
+from e2e_verification.engine.fixtures import shard_places
 from e2e_verification.engine.harness import nothing_checked
 from e2e_verification.engine.plan import Plan, PlannedStep
 from e2e_verification.engine.results import halted
@@ -77,9 +78,9 @@ class Run:
     def _jobs_by_step(self) -> list[tuple[PlannedStep, list[ScheduledJob]]]:
         shard, place, shares = self.choices.shard, 0, []
         for planned in self.plan.steps:
-            jobs = enumerate(planned.step_plan.jobs)
+            jobs, places = enumerate(planned.step_plan.jobs), shard_places(planned.step_plan.jobs)
             shares.append(
-                (planned, [ScheduledJob(job, at) for at, job in jobs if not shard or shard.takes(place + at)])
+                (planned, [ScheduledJob(job, at) for at, job in jobs if not shard or shard.takes(place + places[at])])
             )
             place += len(planned.step_plan.jobs)
         return shares

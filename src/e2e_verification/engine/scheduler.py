@@ -9,6 +9,7 @@ from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.controls import downgrade, rest_on
 from e2e_verification.checks.job import Job, JobResult
 from e2e_verification.checks.logged_in import SESSION_DIED, prove_logged_in
+from e2e_verification.checks.scenario.fixtures import StepFixtures
 from e2e_verification.drivers.errors import CHECK_ERRORS, reason_of, verdict_of
 from e2e_verification.evidence.journal.events import JournalUnwritable
 from e2e_verification.evidence.verdicts import Reason, Status
@@ -60,9 +61,11 @@ class Scheduler:
             each.result.defers_confirmation = True
         await self._side_by_side(shared)
         await self._repeat(await _confirm_refusals(shared))
-        for each in jobs:
-            if not each.started:
-                await self._run(each)
+        async with StepFixtures.of(self._context).held_for(each.job for each in jobs) as fixtures:
+            for each in jobs:
+                if not each.started:
+                    await self._run(each)
+                    await fixtures.release_after(each.job)
 
     async def _side_by_side(self, jobs: Sequence[ScheduledJob]) -> None:
         async def work_off(queue: Iterator[ScheduledJob]) -> None:

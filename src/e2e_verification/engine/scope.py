@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from e2e_verification.checks.job import Job
 from e2e_verification.checks.tasks import Task, risk_of
+from e2e_verification.documents.marker import is_uuid_name
 from e2e_verification.documents.models.action_kinds import COMMAND, HTTP, PAGE
 from e2e_verification.documents.models.actions import ACTION_KINDS, Action
 from e2e_verification.documents.models.base import Model, keys_of
@@ -80,6 +81,7 @@ def allowances_of_target(target: Target) -> Iterator[str]:
         if role.whoami:
             yield f"the whoami of {role.name} {_fingerprint_of(target, role.whoami)}"
     yield from (f"queries to {url} as read-only" for url in sorted(map(str, target.addresses.graphql_urls)))
+    yield from (f"the local file {name}" for name in target.loaded.data_files)
     if tls := profile.defaults.tls:
         yield f"the TLS settings {_fingerprint_of(target, tls)}"
     yield from (f"a stub that listens on {stub.host}" for stub in profile.stubs if not is_loopback(stub.host))
@@ -97,7 +99,7 @@ def allowances_of_job(job: Job, target: Target | None) -> Iterator[str]:
         for action in (task.check, *task.further_actions):
             if action.declared_risk:
                 yield from _lowering(action, task, target)
-            files = (action.read, *(each.file for each in action.files.values()), *(each.file for each in action.do))
+            files = (action.read, *(each.file for _, each in action.uploads), *(each.file for each in action.do))
             yield from (f"the local file {fill(name, task.bindings)}" for name in files if name)
 
 
@@ -136,11 +138,12 @@ def deletions_of(job: Job, target: Target) -> Iterator[str]:
 
 
 def _names_made_by(job: Job, task: Task, target: Target) -> set[str]:
-    """Return the names whose value can only come from the job's own writes: the marker, and their captures."""
+    """Return the names whose value can only come from the job's own writes: the marker, UUIDs and captures."""
     made, other = {"marker"}, {*target.profile.vars, *task.bindings}
     other.update(name for role in target.profile.roles for name in role.vars)
     for each in job.tasks:
         (made if each.risk.mutates else other).update(each.check.capture)
+        made.update(filter(is_uuid_name, each.check.names()))
         if each.cleanup and each.cleanup.find:
             made.update(each.cleanup.find.capture)
     return made - other

@@ -10,6 +10,7 @@ from e2e_verification.checks.access.seen_at import look_where_seen
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.private.watch import once_for_each_route
 from e2e_verification.drivers.clock import task_clock
+from e2e_verification.engine.fixtures import to_retry
 from e2e_verification.engine.plan import PlannedStep
 from e2e_verification.engine.results import apply_known, executed, unexpected_passes
 from e2e_verification.engine.scheduler import ScheduledJob, Scheduler
@@ -68,10 +69,10 @@ class StepRun:
             cut_off = [
                 scheduled for scheduled in todo if timed_out and not _failed(scheduled) and _was_cut_off(scheduled)
             ]
-            todo = [
-                ScheduledJob(scheduled.job, scheduled.position)
-                for scheduled in sorted([*failed, *cut_off], key=lambda each: each.position)
-            ]
+            again = to_retry([*failed, *cut_off], self._jobs.values(), standing, writes)
+            todo = [ScheduledJob(each.job, each.position) for each in sorted(again, key=lambda each: each.position)]
+            if not todo:
+                break
         self.unexpected_passes = unexpected_passes(rows, self._known)
         return result
 

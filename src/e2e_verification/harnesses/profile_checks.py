@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from e2e_verification.checks.collect import access_jobs, api_probe_jobs, probe_jobs, scenario_jobs
+from e2e_verification.checks.collect import access_jobs, api_probe_jobs, probe_jobs, scenario_jobs, with_fixtures
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.job import Job, JobResult
 from e2e_verification.checks.pages.role_checks import checks_of
@@ -77,7 +77,8 @@ def scenarios(context: HarnessContext) -> StepPlan:
 
 
 def _kind_of_scenario(job: ScenarioJob) -> ScenarioKind:
-    actions = (action for task in job.tasks for action in (task.check, *task.further_actions))
+    tasks = (task for each in (job, *job.uses) for task in each.tasks)
+    actions = (action for task in tasks for action in (task.check, *task.further_actions))
     return "browser" if any(action.kind is PAGE for action in actions) else "api"
 
 
@@ -132,7 +133,7 @@ def uncovered_operations(plan: Plan) -> list[str]:
         if target.profile.openapi:
             from e2e_verification.discovery.openapi.coverage import untouched_operations
 
-            uncovered += untouched_operations(target, all_jobs(target))
+            uncovered += untouched_operations(target, with_fixtures(all_jobs(target)))
         if target.profile.graphql:
             from e2e_verification.discovery.graphql.coverage import untouched_fields
 

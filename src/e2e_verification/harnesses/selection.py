@@ -7,6 +7,7 @@ from pathlib import Path
 
 import httpx
 
+from e2e_verification.checks.collect import with_fixtures
 from e2e_verification.checks.job import Job
 from e2e_verification.documents.errors import DocumentError, suggest
 from e2e_verification.documents.models.action_kinds import HTTP, PAGE
@@ -98,7 +99,8 @@ def select(candidates: Iterable[Job], context: HarnessContext, target: Target, a
     named = (job for job in candidates if _is_wanted(job, args))
     wanted = [each for job in named if (each := job.for_roles(args.roles) if args.roles else job)]
     jobs = [job for job in wanted if may_run(step, job)]
-    step_plan = step_plan_of(jobs, target, args, _endpoints(jobs, target))
+    to_run = with_fixtures(jobs)
+    step_plan = step_plan_of(to_run, target, args, _endpoints(to_run, target))
     step_plan.trace_on_failure = args.trace_on_failure
     step_plan.blocked = _objection(step, args, wanted, jobs)
     return step_plan

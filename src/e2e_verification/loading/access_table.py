@@ -1,15 +1,14 @@
 """An access matrix as a spreadsheet holds it: a row for each surface, a column for each role."""
 
 import re
-import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from e2e_verification.documents.errors import MappingNode, Problem, Source, fatal_error, suggest
-from e2e_verification.documents.parse.tables import Row, TableError, UnpacksTooLarge, open_delimited, open_sheet
-from e2e_verification.documents.parse.text_files import MAX_BYTES, read_text
-from e2e_verification.documents.parse.tree import MAX_NODES, Parsed
+from e2e_verification.documents.parse.table_files import column_letters, read_table_rows
+from e2e_verification.documents.parse.tables import Row
+from e2e_verification.documents.parse.tree import Parsed
 
 _YES = frozenset("yes y allow allowed true 1 ✓ ✔ ✅ ☑ √".split())  # noqa: SIM905
 _CROSSES = frozenset("✗✘✕✖❌")
@@ -18,43 +17,18 @@ _X_RIVALS = _YES | _CROSSES  # Beside these, an x may be a cross and not a tick.
 _COLUMNS = ("path", "route", "method", "id", "proof", "control", "draft", "title", "notes")
 _NOTES = frozenset({"note", "remark", "remarks", "comment", "comments", "description"})
 _ADDRESS = re.compile(r"(?:([A-Za-z]+) +)?((?:/|https?://|\$\{).*)", re.DOTALL)
-_MAX_UNPACKED_MB = 200
 
 
 def read_access_table(path: Path, roles: Sequence[str]) -> Parsed:
     """Read a table of roles as the list of mappings that `access` would have held."""
     table = _AccessTable(str(path), roles)
-    rows = table.parse(_read_rows(path))
+    rows = table.parse(read_table_rows(path))
     literals = {text for row in rows for text in row.values() if isinstance(text, str)}
     return Parsed(rows, Source(str(path)), literals, table.problems)
 
 
-def _read_rows(path: Path) -> list[Row]:
-    if path.stat().st_size > MAX_BYTES:
-        raise fatal_error(str(path), 0, "is larger than the limit of 20 MB for a document")
-    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
-        raise fatal_error(str(path), 0, "this kind of workbook cannot be read; save it as XLSX or CSV")
-    is_workbook = zipfile.is_zipfile(path) or path.suffix.lower() == ".xlsx"
-    if not is_workbook:
-        read_text(path)  # For its message about a file that is not UTF-8.
-    rows, cells = [], 0
-    try:
-        with open_sheet(path, max_unpacked_mb=_MAX_UNPACKED_MB) if is_workbook else open_delimited(path) as table:
-            for row in table.rows:
-                if (cells := cells + len(row.cells)) > MAX_NODES:
-                    raise TableError("it holds more than the limit of 2 million cells")
-                rows.append(Row(row.number, [cell.strip() for cell in row.cells]))
-    except (TableError, OSError) as error:  # No setting moves the limit for a document.
-        raise fatal_error(str(path), 0, error.problem if isinstance(error, UnpacksTooLarge) else str(error)) from None
-    return rows
-
-
 def _word(cell: str) -> str:
     return cell.casefold().replace("\N{VARIATION SELECTOR-16}", "").replace("×", "x")
-
-
-def _letters(column: int) -> str:
-    return (_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
 
 
 class _AccessTable:
@@ -83,12 +57,14 @@ class _AccessTable:
             raise fatal_error(self.file, header.number, "has no rows below its header")
         for row in body:
             for column in self.role_columns.values():
-                if (word := _word(_cell(row, column))) in _YES or word in _NO:
-                    self.words.setdefault(word, f"{_letters(column)}{row.number}")
+                if (word := _word(row.cell(column))) in _YES or word in _NO:
+                    self.words.setdefault(word, f"{column_letters(column)}{row.number}")
         return [entry for row in body if (entry := self._entry(row)) is not None]
 
     def _complain(self, row: Row, column: int, message: str) -> None:
-        self.problems.append(Problem(Source(self.file, row.number), f"cell {_letters(column)}{row.number}", message))
+        self.problems.append(
+            Problem(Source(self.file, row.number), f"cell {column_letters(column)}{row.number}", message)
+        )
 
     def _read_header(self, header: Row, body: list[Row]) -> None:
         for column, title in enumerate(header.cells):
@@ -96,7 +72,7 @@ class _AccessTable:
                 self._name_column(header, column, title)
         for row in body:
             for column, cell in enumerate(row.cells):
-                if cell and not _cell(header, column):
+                if cell and not header.cell(column):
                     self._complain(
                         row, column, "its column has no name; name it, or quote a cell that holds the separator"
                     )
@@ -119,7 +95,7 @@ class _AccessTable:
         else:
             columns, name = (self.role_columns, roles[0]) if roles else (self.columns, word)
             if columns.setdefault(name, column) != column:
-                self._complain(header, column, f"column {_letters(columns[name])} is '{name}' too")
+                self._complain(header, column, f"column {column_letters(columns[name])} is '{name}' too")
 
     def _is_entry(self, row: Row) -> bool:
         # A row with nothing but a title or a note is a heading or a remark.
@@ -128,7 +104,7 @@ class _AccessTable:
 
     def _entry(self, row: Row) -> MappingNode | None:
         known = len(self.problems)
-        fields: dict[str, Any] = {key: cell for key, column in self.columns.items() if (cell := _cell(row, column))}
+        fields: dict[str, Any] = {key: cell for key, column in self.columns.items() if (cell := row.cell(column))}
         self._split_address(row, fields)
         if len(self.problems) > known:
             return None
@@ -161,14 +137,14 @@ class _AccessTable:
             del fields["method"]
 
     def _is_draft(self, row: Row) -> bool:
-        word = _word(_cell(row, self.columns["draft"]))
+        word = _word(row.cell(self.columns["draft"]))
         if word not in _YES | _NO | {"x", "draft"}:
             self._complain(row, self.columns["draft"], "must be yes, no or empty")
         return word not in _NO
 
     def _verdicts(self, row: Row) -> Iterator[tuple[str, str]]:
         for role, column in self.role_columns.items():
-            word = _word(cell := _cell(row, column))
+            word = _word(cell := row.cell(column))
             if word == "skip":
                 yield role, "skip"
             elif word in ("?", "\N{FULLWIDTH QUESTION MARK}", "undecided"):
@@ -187,7 +163,3 @@ class _AccessTable:
                 self._complain(row, column, f"{meaning}; write yes, no or skip for {role}")
             else:
                 yield role, "allow" if word else "deny"
-
-
-def _cell(row: Row, column: int) -> str:
-    return row.cells[column] if column < len(row.cells) else ""

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from e2e_verification.documents.data_files import DataFile
 from e2e_verification.documents.errors import (
     DocumentError,
     Key,
@@ -22,6 +23,7 @@ from e2e_verification.documents.errors import (
     keys_to,
     suggest,
 )
+from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import keys_of
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.models.leaks.private import Surfaces
@@ -31,6 +33,7 @@ from e2e_verification.documents.parse.text_files import read_text
 from e2e_verification.documents.parse.tree import parse_file
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.validation import M, validate
+from e2e_verification.documents.values import dump_json, texts_in
 from e2e_verification.loading.graphql import bind_graphql, requests_of
 from e2e_verification.loading.references import check_references
 from e2e_verification.loading.traversal import Diagnostics
@@ -47,6 +50,7 @@ _APPENDED = (
     "browser_probes",
     "access",
     "scenarios",
+    "fixtures",
     "stubs",
     "resources",
     "private",
@@ -68,6 +72,8 @@ class LoadedProfile:
     literals: frozenset[str] = frozenset()  # Text as the documents wrote it, which is no secret.
     routes: Sequence["ListedRoute"] = ()  # Those of `surfaces`.
     recorded: Sequence["RecordedRequest"] = ()
+    files: frozenset[Path] = frozenset()  # Resolved: each that it was read from, or that its checks will read.
+    data_files: frozenset[str] = frozenset()  # Those of `body_file` and `for_each`, as the documents name them.
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +113,19 @@ def load_profile(path: Path, environment: str | None = None, also: Sequence[Path
     allowed = frozenset(chosen.allow_risks) if chosen and chosen.allow_risks is not None else None
     digest = files.digest(environment or "")
     warnings = in_order(files.warnings)
-    return LoadedProfile(profile, path, digest, allowed, warnings, frozenset(files.literals), routes, recorded)
+    paths = frozenset(each.resolve() for each in files.paths.union(_files_read_later(profile)))
+    literals, data_files = frozenset(files.literals), frozenset(files.data_files)
+    return LoadedProfile(profile, path, digest, allowed, warnings, literals, routes, recorded, paths, data_files)
+
+
+def _files_read_later(profile: Profile) -> Iterator[Path]:
+    """Yield the JSON Schemas, uploads and OpenAPI document whose names hold no substitution."""
+    named = [(profile.source, profile.openapi)] if profile.openapi else []
+    for action in (each for each in requests_of(profile) if isinstance(each, Action)):
+        if action.expect.schema_ or action.files or action.do:
+            uploads = [*(upload.file for _, upload in action.uploads), *(step.file for step in action.do)]
+            named += [(action.source, name) for name in (action.expect.schema_, *uploads) if name]
+    return (source.locate(name) for source, name in named if "${" not in name and "\0" not in name)
 
 
 def load_workflow(path: Path) -> LoadedWorkflow:
@@ -163,7 +181,9 @@ class _Files(Diagnostics):
 
     literals: set[str] = field(default_factory=set)
     hashes: list[bytes] = field(default_factory=list)
-    seen: set[Path] = field(default_factory=set)
+    seen: set[Path] = field(default_factory=set)  # The included ones.
+    paths: set[Path] = field(default_factory=set)  # All that were read.
+    data_files: set[str] = field(default_factory=set)
     sources: list[Source] = field(default_factory=list)  # Kept alive, since `damaged` knows their parts by id.
 
     def digest(self, environment: str = "") -> str:
@@ -180,12 +200,22 @@ class _Files(Diagnostics):
         self.warnings += parsed.warnings + result.warnings
         self.damaged |= result.damaged
         self.lost |= result.lost
+        self.paths.add(path)
+        for each in result.data_files:
+            self._add_data_file(each)
         return result.model
+
+    def _add_data_file(self, file: DataFile) -> None:
+        self.paths.add(file.path)
+        self.data_files.add(file.name)
+        self.hashes.append(hashlib.sha256(dump_json(file.content).encode(errors="backslashreplace")).digest())
+        self.literals.update(texts_in(file.content))
 
     def read_graphql(self, path: Path) -> str:
         text = read_text(path)
         self.hashes.append(hashlib.sha256(text.encode()).digest())
         self.literals.add(text)
+        self.paths.add(path)
         return text
 
     def read_surfaces(self, surfaces: Surfaces) -> tuple[list["ListedRoute"], list["RecordedRequest"]]:
@@ -195,6 +225,7 @@ class _Files(Diagnostics):
         def entries(read: Callable[[Path], list[T]], names: list[str]) -> list[T]:
             found: list[T] = []
             for path in filter(os.path.isfile, map(surfaces.source.locate, names)):  # The model reports the others.
+                self.paths.add(path)
                 try:
                     found += read(path)
                 except DocumentError as error:
@@ -254,6 +285,7 @@ class _Files(Diagnostics):
             self.errors += error.problems
             return []
         self.hashes.append(hashlib.sha256(table.content()).digest())
+        self.paths.add(path)
         self.literals |= table.literals
         self.errors += table.problems
         results = [validate(AccessRow, Source(row.file, row.line, row)) for row in table.value]

@@ -5,18 +5,19 @@ from collections.abc import Iterable, Sequence, Set
 from itertools import groupby
 
 from e2e_verification.documents.errors import Key, suggest
+from e2e_verification.documents.marker import follows_from_marker
+from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import Located
 from e2e_verification.documents.models.checks import Labelled, Scenario
-from e2e_verification.documents.models.fields import VARIABLE_NAME
 from e2e_verification.documents.models.logins import ApiLogin
 from e2e_verification.documents.models.profile import Environment, Profile, Role
-from e2e_verification.documents.values import Bindings, names_in
+from e2e_verification.documents.values import VARIABLE_NAME, Bindings, names_in
 from e2e_verification.loading.traversal import Diagnostics, PlacedCheck, further_roles, logins_of, loops_of
 
 _BUILT_IN = frozenset(
     {"account.id", "account.password", "account.mode", "role", "api_base", "web_base", "totp", "today"}
 )
-_IN_CHECKS = frozenset({"marker", "token", "random.password"})
+_IN_CHECKS = frozenset({"marker", "token", "random.password", "uuid", "now"})
 _CHECKED_APART = frozenset({"cleanup", "unchanged", "access", "role", "roles"})
 _PATTERNED = re.compile(rf"today[+-][0-9]{{1,5}}|env:{VARIABLE_NAME.pattern}(?::-.*)?", re.DOTALL)
 _OWN_NAME = re.compile(r"[^\s{}:$]+")
@@ -27,15 +28,16 @@ def check_names(profile: Profile, placed: Sequence[PlacedCheck], literals: set[s
     names = _Names(profile, diagnostics)
     names.check_settings()
     # Most checks use only names that are good everywhere, and then there is no need to look through each.
-    local = names.unknown(names_in(list(literals)), _IN_CHECKS | profile.vars.keys())
+    local = names.unknown(names_in(list(literals)), names.in_checks | profile.vars.keys())
     for _, checks in groupby(placed, key=lambda each: id(each.scenario or each)):
         captured: set[str] = set()
         for each in checks:
+            captured = captured or names.given_by_fixtures(each.scenario)
             names.check_definitions(each.check)
             if local:
                 names.check_uses(each, captured)
             captured.update(each.check.captured)
-    for scenario in profile.scenarios:
+    for scenario in profile.scenarios_and_fixtures:
         names.check_scenario(scenario)
 
 
@@ -46,12 +48,34 @@ class _Names:
         self.profile, self.diagnostics = profile, diagnostics
         self.everywhere = _BUILT_IN | {f"stub.{stub.name}.url" for stub in profile.stubs}
         self.role_vars = {role.name: role.vars.keys() for role in profile.roles}
+        # A var that only some roles or environments have must not turn into a built-in value for the others.
+        self.vars_of_some = set[str]().union(
+            *self.role_vars.values(), *(each.vars for each in profile.environments.values())
+        )
+        self.in_checks = _IN_CHECKS - (self.vars_of_some & {"uuid", "now"})
+        self.markers_of_fixtures = {f"{fixture.id}.marker" for fixture in profile.fixtures}
         self.certain = diagnostics.complete(
-            "vars", "capture", "for_each", "steps", "requires", "find", "stubs", "roles"
+            "vars", "capture", "for_each", "steps", "requires", "find", "stubs", "roles", "fixtures", "uses"
         )
 
     def unknown(self, names: Iterable[str], given: Set[str]) -> set[str]:
-        return {name for name in set(names) - self.everywhere - given if not _PATTERNED.fullmatch(name)}
+        others = {name for name in set(names) - self.everywhere - given if not _PATTERNED.fullmatch(name)}
+        return {name for name in others if not self._follows_from_a_marker(name, given)}
+
+    def _follows_from_a_marker(self, name: str, given: Set[str]) -> bool:
+        """Return whether a name is one like `uuid.NAME` or `FIXTURE.now`, where that marker is known."""
+        owners = (each.removesuffix("marker") for each in given if each.rpartition(".")[2] == "marker")
+        follows = any(name.startswith(owner) and follows_from_marker(name.removeprefix(owner)) for owner in owners)
+        return follows and name not in self.vars_of_some
+
+    def given_by_fixtures(self, scenario: Scenario | None) -> set[str]:
+        fixtures = self.profile.fixtures_of(scenario)
+        return {name for fixture in fixtures for name in (f"{fixture.id}.marker", *fixture.captured)}
+
+    def _defined_in(self, scenario: Scenario) -> set[str]:
+        steps = scenario.requires + scenario.steps
+        bound = _bound(loops_of(scenario, *steps))
+        return bound.union(self.given_by_fixtures(scenario), *(step.captured for step in steps))
 
     def check_settings(self) -> None:
         profile = self.profile
@@ -71,7 +95,9 @@ class _Names:
                 self._check(read, read.names(), {"token", *entry.vars}, [read.role] if read.role else entry.allow[:1])
         for stub in profile.stubs:
             captured = {name for entry in stub.script for name in entry.capture}
-            given = _IN_CHECKS.union(captured, *self.role_vars.values(), *map(_defined_in, profile.scenarios))
+            given = _IN_CHECKS.union(
+                captured, *self.role_vars.values(), *map(self._defined_in, profile.scenarios_and_fixtures)
+            )
             self._check(stub, stub.names(), given, [])
         for role in profile.roles:
             used = names_in(
@@ -106,6 +132,8 @@ class _Names:
         for name in names:
             if name in _BUILT_IN or name == "marker" or _PATTERNED.fullmatch(name):
                 self.diagnostics.error(part, f"${{{name}}} is built in; choose another name", *keys, name)
+            elif name in self.markers_of_fixtures:
+                self.diagnostics.error(part, f"${{{name}}} is a fixture's marker; choose another name", *keys, name)
             elif not _OWN_NAME.fullmatch(name):
                 self.diagnostics.error(part, "a name has no spaces, colons, braces or $", *keys, name)
 
@@ -115,7 +143,7 @@ class _Names:
         used, parts = set(names_in(own)), check.further_actions
         if not used and not parts:
             return
-        given = _IN_CHECKS | captured | _bound(placed.loops)
+        given = self.in_checks | captured | _bound(placed.loops)
         roles = [placed.made_roles.get(name, name) for name in placed.roles(self.profile)]
         self._check(check, used, given, roles)
         for key, action in parts.items():
@@ -135,7 +163,10 @@ class _Names:
             lacking = [role for role in roles if name not in self.role_vars.get(role, (name,))]
             if roles and (len(lacking) < len(roles) if any_role else not lacking):
                 continue
-            self.diagnostics.error(part, self._explain(name, given, lacking), *_way_to(name, part.source.node))
+            message, keys = self._explain(name, given, lacking), _way_to(name, part.source.node)
+            if not keys and isinstance(part, Action) and part.body_file and name in names_in([part.body, part.text]):
+                message, keys = f"in {part.body_file}: {message}", ["body_file"]
+            self.diagnostics.error(part, message, *keys)
 
     def _explain(self, name: str, given: Set[str], lacking: list[str]) -> str:
         shown = f"${{{name.partition(':-')[0]}}}"
@@ -143,6 +174,10 @@ class _Names:
             return f"{shown} is not among the vars of {', '.join(lacking)}; add it there, or to the profile's `vars`"
         if homes := [key for key, each in self.profile.environments.items() if name in each.vars]:
             return f"{shown} is set only with --env {' or '.join(homes)}; give it a value in the profile's `vars`"
+        for fixture in self.profile.fixtures:
+            marker = f"{fixture.id}.marker"
+            if marker not in given and (name in fixture.captured or self._follows_from_a_marker(name, {marker})):
+                return f"{shown} comes from the fixture '{fixture.id}', for the scenarios that have it under `uses`"
         steps = (step for scenario in self.profile.scenarios for step in scenario.steps)
         if any(name in step.captured for step in steps):
             return f"{shown} is not captured by an earlier step of the same scenario"
@@ -159,11 +194,6 @@ class _Names:
 def _bound(loops: Sequence[Sequence[Bindings]]) -> set[str]:
     """Return the names that every entry of a `for_each` gives."""
     return {name for entries in loops for name in entries[0] if all(name in entry for entry in entries)}
-
-
-def _defined_in(scenario: Scenario) -> set[str]:
-    steps = scenario.requires + scenario.steps
-    return _bound(loops_of(scenario, *steps)).union(*(step.captured for step in steps))
 
 
 def _way_to(name: str, written: object) -> list[Key]:

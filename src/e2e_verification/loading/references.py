@@ -11,6 +11,7 @@ from e2e_verification.documents.models.base import Located
 from e2e_verification.documents.models.checks import AccessRow, Check, Scenario
 from e2e_verification.documents.models.leaks.private import PRIVATE_ROW
 from e2e_verification.documents.models.profile import Profile
+from e2e_verification.loading.fixtures import check_fixtures
 from e2e_verification.loading.names import check_names
 from e2e_verification.loading.sessions import check_sessions
 from e2e_verification.loading.traversal import (
@@ -39,12 +40,13 @@ def check_references(profile: Profile, literals: set[str], diagnostics: Diagnost
     for each in placed:
         references.check_position(each)
         references.check_actors(each)
-    for scenario in profile.scenarios:
+    for scenario in profile.scenarios_and_fixtures:
         names = [name for role in roles_of(scenario) for name in filled(role, loops_of(scenario))]
         references.check_declared(scenario, names, "roles" if scenario.roles else "role")
     references.check_logins()
     references.check_private(placed)
     references.check_known(placed)
+    check_fixtures(profile, diagnostics)
     check_sessions(profile, placed, diagnostics)
     check_writes(profile, placed, diagnostics)
     check_names(profile, placed, literals, diagnostics)
@@ -77,9 +79,9 @@ class _References:
         self._unique(((role, [role.name]) for role in self.profile.roles), "name")
         self._unique(((stub, [stub.name]) for stub in self.profile.stubs), "name")
         self._unique(((each.check, each.filled(each.check.id)) for each in placed if each.position == "probe"), "id")
-        self._unique(((each, filled(each.id, loops_of(each))) for each in self.profile.scenarios), "id")
+        self._unique(((each, filled(each.id, loops_of(each))) for each in self.profile.scenarios_and_fixtures), "id")
         self._unique_rows(self.profile.access)
-        for scenario in self.profile.scenarios:
+        for scenario in self.profile.scenarios_and_fixtures:
             steps = scenario.requires + scenario.steps
             self._unique(((step, filled(step.id, loops_of(step))) for step in steps), "id")
             for step in steps:
@@ -186,7 +188,7 @@ class _References:
         sought = [*self.profile.private, *(each for one in placed for each in one.check.leak_scan or ())]
         ids |= {PRIVATE_ROW + each.id for each in sought if each.id}
         ids |= {PRIVATE_ROW + name for each in placed if each.check.leak_scan for name in _ids_of(each)}
-        scenarios = {scenario.id for scenario in self.profile.scenarios}
+        scenarios = {scenario.id for scenario in self.profile.scenarios_and_fixtures}
         for known in self.profile.known:
             self.check_declared(known, known.roles, "roles")
             name = known.check

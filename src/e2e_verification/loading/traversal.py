@@ -80,7 +80,9 @@ def placed_in(scenario: Scenario) -> Iterator[PlacedCheck]:
 
 def every_check(profile: Profile) -> list[PlacedCheck]:
     """Return all checks of a profile."""
-    return standing_alone(profile) + [each for scenario in profile.scenarios for each in placed_in(scenario)]
+    return standing_alone(profile) + [
+        each for scenario in profile.scenarios_and_fixtures for each in placed_in(scenario)
+    ]
 
 
 def further_roles(placed: PlacedCheck, action: Action, profile: Profile) -> list[str]:

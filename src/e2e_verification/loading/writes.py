@@ -33,8 +33,8 @@ def check_writes(profile: Profile, placed: Sequence[PlacedCheck], diagnostics: D
         elif not each.check.access:
             rules.check(each.check, each)
         rules.check_further_actions(each)
-    for scenario in profile.scenarios:
-        _check_covers(scenario, diagnostics)
+    for scenario in profile.scenarios_and_fixtures:
+        _check_covers(scenario, profile, diagnostics)
         _check_matches_differ(scenario, diagnostics)
 
 
@@ -138,14 +138,15 @@ def _may_match(glob: str, path: str) -> bool:
     return len(patterns) == len(segments) or path.startswith(("${", "http"))
 
 
-def _check_covers(scenario: Scenario, diagnostics: Diagnostics) -> None:
-    earlier: dict[str, Check] = {}
+def _check_covers(scenario: Scenario, profile: Profile, diagnostics: Diagnostics) -> None:
+    earlier = {name: step for each in profile.fixtures_of(scenario) for name, step in each.covers.items()}
     for step in scenario.steps:
         for cleanup in filter(None, (each.cleanup for each in (step, *step.access))):
-            if (name := cleanup.covered_by) and diagnostics.complete("steps", "id"):
+            if (name := cleanup.covered_by) and diagnostics.complete("steps", "id", "fixtures", "uses"):
                 cover = earlier.get(name)
                 if cover is None:
-                    message = f"no earlier step is called '{name}'{suggest(name, earlier)}"
+                    of_fixtures = "; write a fixture's step as FIXTURE/STEP" if scenario.uses else ""
+                    message = f"no earlier step is called '{name}'{suggest(name, earlier) or of_fixtures}"
                     diagnostics.error(cleanup, message, "covered_by")
                 elif (cover.cleanup is None or cover.cleanup.none) and diagnostics.intact(cover):
                     message = f"the step '{name}' has no cleanup that removes anything"

@@ -49,6 +49,6 @@ def curl_line(action: Action, scope: VariableScope, session: HttpSession) -> str
     if action.files:
         for name, value in fields_of(action.form or {}, scope):
             words += ["--form-string", f"{name}={value}"]
-    for name, upload in action.files.items():
+    for name, upload in action.uploads:
         words += ["-F", f"{name}=@{render_text(upload.file or upload.name or name, scope)}"]
     return " ".join(map(_quote, words))

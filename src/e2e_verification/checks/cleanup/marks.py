@@ -1,6 +1,6 @@
 """Collects what a scenario wrote where the marker went, by which its object is told from others."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 
 from e2e_verification.checks.cleanup.ownership import Marks
@@ -26,7 +26,9 @@ def marks_of(state: ScenarioState, task: Task, captures: Captures, ids: Set[str]
     for leaf in marked:
         if marker in as_text(leaf.value):
             values.setdefault(leaf.name, []).append(leaf.value)
-    later = [leaf for each in _later_writes(state, task, ids) for leaf in _written_by(state, each, captures)]
+    own = _later_writes(state.tasks, {task.group}, ids)
+    later = [leaf for each in own for leaf in _written_by(state, each, captures)]
+    later += _written_by_users(state, task, captures, ids)
     for name, written in values.items():
         # What is typed into a page, or handed to a program, goes to a field that has no name here.
         written += [
@@ -45,11 +47,25 @@ def last_name(path: str) -> str:
     return next(reversed(field_names(path)), "")
 
 
-def _later_writes(state: ScenarioState, creating: Task, ids: Set[str]) -> Iterator[Task]:
-    """Yield the scenario's other writes to the object, those too that must be refused."""
-    for task in state.tasks:
+def _written_by_users(state: ScenarioState, creating: Task, captures: Captures, ids: Set[str]) -> Iterator[Leaf]:
+    """Yield what the scenarios that use a fixture write into its object, each with its own marker and captures."""
+    journal, fixture = state.step.journal, creating.scenario
+    for user in state.users:
+        attempt = journal.history.attempts.get((state.step.step_id, user.key))
+        for task in _later_writes(user.tasks, {fixture, f"{fixture}/{creating.group}"}, ids):
+            values = {**captures, f"{fixture}.marker": state.marker}
+            if attempt and task.key in attempt.writes:
+                values |= {**journal.captures.load(f"{attempt.marker}/{task.key}"), "marker": attempt.marker}
+            written = _written_by(state, task, values)
+            # A value that was never sent, such as `closed`, could be that of anybody's object.
+            yield from (leaf for leaf in written if "marker" in values or state.marker in as_text(leaf.value))
+
+
+def _later_writes(tasks: Iterable[Task], covers: Set[str], ids: Set[str]) -> Iterator[Task]:
+    """Yield the other writes to the object, those too that must be refused. `covers` are its names in `covered_by`."""
+    for task in tasks:
         cleanup = task.cleanup
-        is_covered = cleanup is not None and cleanup.covered_by == creating.group
+        is_covered = cleanup is not None and cleanup.covered_by in covers
         makes_its_own = cleanup is not None and cleanup.remove is not None
         names_it = task.risk.mutates and not ids.isdisjoint(task.check.names())
         if is_covered or (names_it and not makes_its_own):

@@ -89,7 +89,7 @@ class _Teardown:
         self._task = created.task
         self._find = created.cleanup.find
         self._captures = journal.captures_of(created.task)
-        self._covered = [each for each in journal.attempt.writes.values() if each.intent.covered_by == created.task.key]
+        self._covered = journal.attempt.writes_covered_by(created.task.key)
         # The deadline of the last request that may have removed it already, and so freed its id for another object.
         deletions = [each.deadline for each in self._covered if each.may_have_happened and self._may_delete(each)]
         self._freed_by = max([*deletions, write.removal.deadline if write.removal else 0])
@@ -97,8 +97,9 @@ class _Teardown:
 
     def _may_delete(self, write: Write) -> bool:
         # No mutation has a method that says so, but one that `remove` repeats is a deletion.
-        remove = self._created.remove
-        checks = [task.check for task in self._created.state.tasks if task.key == write.intent.check]
+        remove, state = self._created.remove, self._created.state
+        tasks = next((user.tasks for user in state.users if user.key == write.intent.scenario), state.tasks)
+        checks = [task.check for task in tasks if task.key == write.intent.check]
         sent, parts = (check.graphql for check in checks), (check.part_of for check in checks)
         repeats = remove.graphql and any(each and each.operations == remove.graphql.operations for each in sent)
         repeats = repeats or any(part and part.action == "delete" for part in parts)

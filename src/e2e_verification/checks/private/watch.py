@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from e2e_verification.checks.marker import MARKER_PATTERN
 from e2e_verification.checks.private.answers import SearchedAnswer
 from e2e_verification.checks.private.texts import PrivateText, private_texts
+from e2e_verification.documents.marker import MARKER_PATTERN
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import ID_SEGMENT

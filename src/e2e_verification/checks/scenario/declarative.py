@@ -14,8 +14,9 @@ from e2e_verification.checks.scenario.mutation import NO_CLEANUP, Mutation, Writ
 from e2e_verification.checks.scenario.stubs import start_stubs
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
+from e2e_verification.documents.marker import is_uuid_name
 from e2e_verification.documents.models.action_kinds import HTTP, PAGE
-from e2e_verification.documents.values import names_in
+from e2e_verification.documents.values import fill, names_in
 from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
@@ -63,14 +64,20 @@ class DeclarativeRunner(MutatingRunner):
                     raise WriteInDoubt
         sent = [index for index, task in enumerate(tasks) if (write := journal.write_of(task)) and write.sent]
         for index, task in enumerate(tasks):
-            if (sent and index <= sent[-1]) or journal.verdict_of(task) is Status.FAIL:
+            if (sent and index <= sent[-1]) or self._keeps_its_verdict(task):
                 self._done_earlier.add(task.key)
             else:
                 journal.reopen(task)
 
+    def _keeps_its_verdict(self, task: Task) -> bool:
+        """Return whether a read after the last mutation is not made again."""
+        return self.journal.verdict_of(task) is Status.FAIL
+
     async def _is_ready(self) -> bool:
         """Return whether every step could run, so that nothing is written for a scenario that would be blocked."""
-        captured = {name for task in self.job.tasks for name in task.check.captured} | {"token"}
+        tasks = (task for job in (self.job, *self.job.uses) for task in job.tasks)
+        captured = {name for task in tasks for name in task.check.captured} | {"token"}
+        later = ("stub.", *(f"{fixture.id}." for fixture in self.job.uses))
         for task in self.job.tasks:
             context = self.state.action_context(task)
             has_account = task.role is None or task.role_name in self.state.target.roles  # Else a step will make it.
@@ -81,7 +88,7 @@ class DeclarativeRunner(MutatingRunner):
                     await check_ready(task.check, context)
                 await self._log_in_for_cleanup(task)
                 for name in task.check.names() - captured:
-                    if not name.startswith("stub.") and (has_account or not name.startswith("account.")):
+                    if not name.startswith(later) and (has_account or not name.startswith("account.")):
                         context.scope(name)
             except CHECK_ERRORS as error:
                 self.state.keep(error_row(task, error))
@@ -159,11 +166,15 @@ class DeclarativeRunner(MutatingRunner):
         cover = next((each for each in earlier if each.group == task.cleanup.covered_by), None)
         return "" if cover is None else (cover.cleanup and self._cover_of(cover)) or cover.key
 
-    def _writes_into(self, task: Task, earlier: Task) -> bool:
-        """Return whether a task's address names the object of an earlier write, so that a leak would go with it."""
+    def _writes_into(self, task: Task, earlier: Task, prefix: str = "") -> bool:
+        """Return whether a task's address names the object of an earlier write, so that a leak would go with it.
+
+        `prefix` is what the task has before this scenario's `marker` and `uuid`.
+        """
         write, created = self.journal.write_of(earlier), CreatedObject.of(self.state, earlier)
         if not (task.risk.needs_cleanup and write and write.open and created):
             return False
         address, removed = task.check.path or task.check.route or "", created.remove.path or ""
-        by_marker = "marker" in names_in(removed) and ends_at(address, removed)
+        own = {name: f"${{{prefix}{name}}}" for name in names_in(removed) if name == "marker" or is_uuid_name(name)}
+        by_marker = bool(own) and ends_at(address, fill(removed, own))
         return by_marker or not created.ids.isdisjoint(names_in(address))

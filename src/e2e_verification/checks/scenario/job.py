@@ -7,6 +7,7 @@ from typing import Self
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.job import Job, JobResult
 from e2e_verification.checks.scenario.declarative import DeclarativeRunner
+from e2e_verification.checks.scenario.fixtures import FixtureRunner, FixtureUserRunner
 from e2e_verification.checks.scenario.runner import ScenarioRunner
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import PlannedCheck, Task
@@ -32,8 +33,15 @@ class ScenarioJob(Job):
         return [check for task in self.tasks for check in task.planned()]
 
     async def run(self, context: StepContext, job_result: JobResult) -> None:
-        runner = DeclarativeRunner if self.mutates else ScenarioRunner
-        await runner(self, ScenarioState(context, self.target, job_result)).run()
+        await self._runner(self, ScenarioState(context, self.target, job_result)).run()
+
+    @property
+    def _runner(self) -> type[ScenarioRunner]:
+        if self.used_by:
+            return FixtureRunner
+        if self.uses:
+            return FixtureUserRunner
+        return DeclarativeRunner if self.mutates else ScenarioRunner
 
     def for_roles(self, roles: Sequence[str]) -> Self | None:
         if self.role or not any(task.role_name in roles for task in self.steps):

@@ -17,6 +17,7 @@ from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
 from e2e_verification.drivers.errors import CHECK_ERRORS, verdict_of
 from e2e_verification.evidence.journal.events import EventKind, JournalUnwritable
+from e2e_verification.evidence.journal.replay import Attempt
 from e2e_verification.evidence.records import CLEANUP_ROW
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 
@@ -46,9 +47,14 @@ class MutatingRunner(ScenarioRunner, ABC):
         """Return whether this process can take over where an earlier one was cut off."""
         return False
 
+    @staticmethod
+    def is_bound_by(earlier: Attempt) -> bool:
+        """Return whether an earlier attempt is to be taken up, and not simply begun again."""
+        return earlier.sent or (earlier.rests_on_writes and earlier.cleanup_begun)
+
     async def _run(self) -> None:
         earlier, step = self.journal.earlier, self.state.step
-        if earlier and earlier.sent:
+        if earlier and self.is_bound_by(earlier):
             self.journal.pick_up()
             told_to_stop = step.restart or step.cleanup_only
             if not (earlier.cleanup_begun or earlier.interrupted or told_to_stop) and self.can_continue():
@@ -81,6 +87,10 @@ class MutatingRunner(ScenarioRunner, ABC):
                 self.state.keep(self.job.row(*verdict_of(error)))
             await self._tear_down(cut_off=True)
             raise
+        await self._end()
+
+    async def _end(self) -> None:
+        """Do what follows the last step that was reached."""
         await self._tear_down(cut_off=False)
 
     async def _tear_down(self, *, cut_off: bool) -> None:
@@ -89,7 +99,7 @@ class MutatingRunner(ScenarioRunner, ABC):
 
     async def _clean_up(self, *, cut_off: bool) -> None:
         journal, attempt = self.journal, self.journal.attempt
-        if cut_off and attempt.sent and not (attempt.cleanup_begun or attempt.interrupted):
+        if cut_off and attempt.rests_on_writes and not (attempt.cleanup_begun or attempt.interrupted):
             journal.note(EventKind.INTERRUPTED)
         if attempt.interrupted:
             sends = ", ".join(attempt.external_sends)
@@ -129,7 +139,10 @@ class MutatingRunner(ScenarioRunner, ABC):
             self.state.keep(plain_row(task, status, reason) if task else self.job.row(status, reason))
 
     def _ask_about_doubts(self) -> None:
-        doubted = {write.intent.check for write in self.journal.attempt.doubts}
+        attempt = self.journal.attempt
+        # What has gone into a fixture's object is settled by that cleanup, which is still to come.
+        coming = {key for fixture in attempt.fixtures if attempt.cleanup_begun for key in fixture.writes}
+        doubted = {write.intent.check for write in attempt.doubts if write.intent.covered_by not in coming}
         for task in self.known_tasks():
             if task.key in doubted:
                 question = Reason(ReasonCode.WRITE_IN_DOUBT, _IN_DOUBT, key=task.key)

@@ -81,7 +81,7 @@ class Mutation:
         task, created = self._task, self._created
         if lacks_cleanup(task):
             raise Blocked(NO_CLEANUP)
-        cover = self._journal.attempt.writes.get(self._covered_by)
+        cover = self._journal.attempt.cover_named(self._covered_by)
         if task.cleanup and task.cleanup.covered_by and not (cover and cover.open):
             wording = "`covered_by` names {cover}, which has no cleanup pending to undo this too"
             raise Blocked(Reason(ReasonCode.NO_CLEANUP, wording, cover=task.cleanup.covered_by))

@@ -21,7 +21,7 @@ class ScenarioRunner:
     def __init__(self, job: Job, state: ScenarioState) -> None:
         self.job = job
         self.state = state
-        state.tasks = job.tasks
+        state.tasks, state.users = job.tasks, job.used_by
         self._last: TaskResult | None = None
         self._stopped_by: CheckRecord | None = None
 

@@ -1,5 +1,6 @@
 """`leak_scan`: a scenario's step that looks for what the scenario has just made, or has just unshared."""
 
+import re
 from dataclasses import replace
 
 from e2e_verification.checks.action import ActionResult, Executor
@@ -10,6 +11,7 @@ from e2e_verification.discovery.leaks.objects import SoughtObject
 from e2e_verification.discovery.leaks.scan import scan_for
 from e2e_verification.discovery.openapi.spec import spec_of
 from e2e_verification.documents.errors import DocumentError
+from e2e_verification.documents.marker import MARKER_PATTERN
 from e2e_verification.documents.models.action_kinds import SHORTEST_PRIVATE_TEXT
 from e2e_verification.documents.values import as_text
 from e2e_verification.drivers.clock import Stopwatch
@@ -54,13 +56,15 @@ class LeakScanExecutor(Executor):
         return result
 
     def _texts(self) -> list[PrivateText]:
-        written, step, marker = self.action.leak_scan or [], self.context.check_id, as_text(self.scope("marker"))
+        written, step = self.action.leak_scan or [], self.context.check_id
         names = [each.id or (f"{step}/{at}" if written[1:] else step) for at, each in enumerate(written, 1)]
         texts = [PrivateText.of(each, name, self.scope) for each, name in zip(written, names, strict=True)]
         for text in texts:
             if text.written.text and len(text.text.strip()) < SHORTEST_PRIVATE_TEXT:
                 raise Blocked("the text to look for is so short that any answer may hold it")
-            if marker not in text.text:  # That is our own, and cleanup's messages must be able to name it.
+            if not re.search(
+                MARKER_PATTERN, text.text
+            ):  # That is our own, and cleanup's messages must be able to name it.
                 self.target.redactor.add_private(text.text, text.pattern)
         return texts
 
@@ -69,7 +73,7 @@ class LeakScanExecutor(Executor):
         captures = {
             name: as_text(value)
             for name, value in {**scope.bindings, **scope.values}.items()
-            if isinstance(value, int | str) and name not in ("marker", *scope.secret_names)
+            if isinstance(value, int | str) and name not in scope.secret_names and name.rpartition(".")[2] != "marker"
             if not (isinstance(value, bool) or redactor.known_secrets(value) or redactor.is_secret_name(name))
         }
         captures = {name: as_text(scope(name)) for name, value in captures.items() if 0 < len(value) < _LONGEST_ID}

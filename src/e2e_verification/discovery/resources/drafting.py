@@ -119,7 +119,7 @@ class _Drafter:
             self.left_out[reason].append(kind.label)
 
     def _name_kinds(self, written: Sequence[Node], shelved: set[str]) -> None:
-        taken = self.in_use | {each.id for each in self._target.profile.scenarios}
+        taken = self.in_use | {each.id for each in self._target.profile.scenarios_and_fixtures}
         for kind in self._kinds:
             own = next((each for each in written if kind.is_made_by(mapping(each.get("create")))), None)
             names = (kind.noun, *(f"{kind.noun}_{number}" for number in range(2, len(taken) + 3)))

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, Field
 
 from e2e_verification.documents.graphql.queries import UNKNOWN, Operation, operations_of, with_stand_ins
-from e2e_verification.documents.models.base import Fault, Located, Model, Value
+from e2e_verification.documents.models.base import Fault, Located, Model, ValidationContext, Value
 from e2e_verification.documents.models.fields import (
     Amount,
     Count,
@@ -94,6 +94,12 @@ class Upload(Model):
     def faults(self) -> Iterator[Fault]:
         if (self.file is None) == (self.text is None):
             yield Fault("an upload needs exactly one of file and text")
+
+
+def _uploads(written: Any) -> Any:
+    if written == []:
+        raise ValueError("must name at least one file")
+    return written if isinstance(written, list) else [written]
 
 
 class GraphqlQuery(Model):
@@ -215,8 +221,10 @@ class HttpKeys(GraphqlKeys, ActionKeys):
     """The fields of a form body."""
     text: str | None = None
     """A body that is sent as it is."""
-    files: dict[str, Upload] = {}
-    """By field name: files to send as multipart/form-data."""
+    body_file: Text | None = None
+    """A file that holds the body, with substitutions. In JSON and XML, each value is escaped."""
+    files: dict[str, Annotated[list[Upload], BeforeValidator(_uploads), or_its_item()]] = {}
+    """By field name: a file, or a list of files, to send as multipart/form-data."""
     follow_redirects: Flag = False
     """Judge the answer at the end of the redirects, not the first."""
     base: Literal["api", "web"] = "api"
@@ -229,6 +237,15 @@ class HttpKeys(GraphqlKeys, ActionKeys):
     """Get the page at `path`, and submit the form of this CSS selector, with `form` over its own fields."""
     stream: Stream | None = None
     """Read an event stream this far. `json` is then the list of its events."""
+
+    @classmethod
+    def with_files(cls, written: dict[str, Any], context: ValidationContext) -> dict[str, Any]:
+        return context.data_files.with_body(written, context.place)
+
+    @property
+    def uploads(self) -> list[tuple[str, Upload]]:
+        """Each file to send, with its field."""
+        return [(field, upload) for field, uploads in self.files.items() for upload in uploads]
 
     def normalise(self) -> None:
         super().normalise()

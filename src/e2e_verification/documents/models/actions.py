@@ -146,7 +146,7 @@ class Action(LeakScanKeys, LogoutKeys, LoginKeys, ReadKeys, StubKeys, CommandKey
             yield Fault("`expect.status` says the same; keep one of them", "expected_status")
         if self.expect.refused and self.kind is HTTP and not self.graphql:
             yield Fault("is for `graphql` and `login`; here, write `status: [401, 403]`", "expect", "refused")
-        for field, upload in self.files.items():
+        for field, upload in self.uploads:
             yield from missing_file(self.source, upload.file, "files", field)
 
     def _unseen_body(self) -> Iterator[Fault]:

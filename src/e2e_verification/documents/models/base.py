@@ -22,6 +22,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 from pydantic_core import CoreSchema, core_schema
 
+from e2e_verification.documents.data_files import DataFiles
 from e2e_verification.documents.errors import Key, MappingNode, Problem, Source, plain
 from e2e_verification.documents.values import names_in
 
@@ -57,6 +58,7 @@ class ValidationContext:
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     owners: dict[int, type["Model"]] = field(default_factory=dict)  # By id: the mappings that failed, and as what.
+    data_files: DataFiles = field(default_factory=DataFiles)
 
 
 class Model(BaseModel):
@@ -96,6 +98,11 @@ class Model(BaseModel):
         """Turn a short form into the mapping that it stands for."""
         return written
 
+    @classmethod
+    def with_files(cls, written: dict[str, Any], context: ValidationContext) -> dict[str, Any]:
+        """Put in what the files hold that a mapping names in place of a value."""
+        return written
+
     def normalise(self) -> None:
         """Move what short keys say to the keys that they stand for, once the model is valid."""
 
@@ -132,7 +139,8 @@ class Model(BaseModel):
         if type(written) is MappingNode:
             place = context.place = Source(written.file, written.line, written)
         try:
-            model = handler(cls.expand(cls._without_free_keys(written, context)))
+            expanded = cls.expand(cls._without_free_keys(written, context))
+            model = handler(cls.with_files(expanded, context) if isinstance(expanded, dict) else expanded)
         except ValidationError:
             context.owners[id(written)] = cls
             raise
@@ -152,7 +160,7 @@ class Model(BaseModel):
         if not isinstance(written, dict) or written.keys() <= keys_of(cls):
             return written
         for key in cls.internal.intersection(written):
-            context.problems.append(context.place.problem("unknown key", key))
+            context.problems.append(context.place.problem(cls.refused_keys.get(key, "unknown key"), key))
         return {key: value for key, value in written.items() if str(key)[:2] != "x-" and key not in cls.internal}
 
 

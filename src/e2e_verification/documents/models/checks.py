@@ -1,14 +1,14 @@
 """Checks, their cleanup, access rows and scenarios."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypeAlias
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 
 from e2e_verification.documents.jsonpath import path_fault
 from e2e_verification.documents.models.action_kinds import PAGE
 from e2e_verification.documents.models.actions import Action
-from e2e_verification.documents.models.base import Fault, Located, Model, Value
+from e2e_verification.documents.models.base import Fault, Located, Model, ValidationContext, Value
 from e2e_verification.documents.models.expectations import Capture, Expect
 from e2e_verification.documents.models.fields import Flag, JsonPath, Seconds, Statuses, Text, Texts
 from e2e_verification.documents.models.matchers import Matcher
@@ -19,6 +19,12 @@ REFUSAL_CODES = ("FORBIDDEN", "UNAUTHENTICATED", "UNAUTHORIZED")
 CANARY = "canary."  # In a resource, ${canary.NAME} is a text of its own that holds the marker.
 _SHORT_STEP = {"selector", "action", "value"}
 _BESIDE_ACCESS = {"id", "title", "tags", "for_each", "continue", "access"}
+
+# A file's name is replaced by its rows before this is validated.
+Entries: TypeAlias = Annotated[
+    list[dict[str, Value]],
+    WithJsonSchema({"anyOf": [{"type": "array", "items": {"type": "object"}}, {"type": "string"}]}),
+]
 
 
 class Find(Action):
@@ -58,7 +64,7 @@ class Cleanup(Located):
     verify: Action | None = None
     """A read that describes the clean state."""
     covered_by: Text | None = None
-    """The earlier step whose cleanup undoes this write too."""
+    """The earlier step whose cleanup undoes this write too, or FIXTURE/STEP for one of a fixture."""
     none: Text | None = None
     """Why nothing is undone. The scenario is then at best REVIEW."""
 
@@ -169,12 +175,16 @@ class Labelled(Action):
     """What is checked, in words."""
     tags: Texts = []
     """Labels that a workflow step can select by."""
-    for_each: list[dict[str, Value]] = []
-    """Run once for each mapping, with its keys as ${names}."""
+    for_each: Entries = []
+    """Run once for each mapping, with its keys as ${names}; or for each row of a CSV or XLSX file."""
     cleanup: Cleanup | None = None
     """How this write is undone. A write without it is never sent, unless it must be refused."""
     unchanged: Unchanged | None = None
     """For a write that must be refused: a read whose answer must be the same before and after it."""
+
+    @classmethod
+    def with_files(cls, written: dict[str, Any], context: ValidationContext) -> dict[str, Any]:
+        return context.data_files.with_entries(super().with_files(written, context), context.place)
 
     @property
     def captured(self) -> set[str]:
@@ -335,15 +345,48 @@ class Scenario(Located):
     """Run once as each of these roles, in place of `role`."""
     tags: Texts = []
     """Labels that a workflow step can select by."""
-    for_each: list[dict[str, Value]] = []
-    """Run once for each mapping, with its keys as ${names}."""
+    for_each: Entries = []
+    """Run once for each mapping, with its keys as ${names}; or for each row of a CSV or XLSX file."""
+    uses: Texts = []
+    """The fixtures that must be there. Their captures are its ${names}, and ${FIXTURE.marker} is their marker."""
     requires: list[Check] = []
     """Reads that run first, and block the scenario when they do not hold."""
     steps: list[Check] = Field(min_length=1)
     """The checks, in order. The first that does not pass ends the scenario."""
 
+    @classmethod
+    def with_files(cls, written: dict[str, Any], context: ValidationContext) -> dict[str, Any]:
+        return context.data_files.with_entries(written, context.place)
+
     def faults(self) -> Iterator[Fault]:
         return _repetition_faults(self)
+
+
+class SharedFixture(Scenario):
+    """A setup that is made once for the scenarios that use it, and cleaned up after the last of them."""
+
+    refused_keys = {
+        "roles": "a fixture is made once; give it one `role`",
+        "for_each": "a fixture is made once; put `for_each` on a step",
+        "tags": "a fixture is selected with the scenarios that use it; tag those",
+        "uses": "a fixture cannot use another; put those steps into it",
+    }
+    internal = Scenario.internal | frozenset(refused_keys)
+
+    id: Text
+    """The name in `uses`, in reports and in `known`."""
+
+    @property
+    def captured(self) -> set[str]:
+        """The names that it captures for the scenarios that use it."""
+        return {name for step in (*self.requires, *self.steps) for name in step.captured}
+
+    @property
+    def covers(self) -> dict[str, Check]:
+        """Its steps by their names in `covered_by`: FIXTURE/STEP, or FIXTURE if just one has a `remove`."""
+        removing = [step for step in self.steps if step.cleanup and step.cleanup.remove]
+        alone = {self.id: removing[0]} if len(removing) == 1 else {}
+        return alone | {f"{self.id}/{step.id}": step for step in self.steps if step.id}
 
 
 def _repetition_faults(part: Labelled | Scenario) -> Iterator[Fault]:

@@ -19,9 +19,8 @@ from pydantic_core import CoreSchema, core_schema
 from e2e_verification.documents.errors import Key, Source, suggest
 from e2e_verification.documents.jsonpath import path_fault
 from e2e_verification.documents.models.base import Fault, ValidationContext
-from e2e_verification.documents.values import PLACEHOLDER
+from e2e_verification.documents.values import PLACEHOLDER, VARIABLE_NAME
 
-VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
 _STATUS_TEXT = r"[1-5](?:[0-9]{2}|[xX]{2})|\$\{[^{}]+\}"
 _METHOD = re.compile(r"[A-Za-z][A-Za-z_-]*")
 _USUAL_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "CONNECT", "QUERY")

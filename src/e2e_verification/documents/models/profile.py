@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import Fault, Located, Model, Value, keys_of
-from e2e_verification.documents.models.checks import AccessRow, Check, Denied, Scenario
+from e2e_verification.documents.models.checks import AccessRow, Check, Denied, Scenario, SharedFixture
 from e2e_verification.documents.models.fields import (
     Amount,
     Count,
@@ -307,6 +307,8 @@ class Lists(Located):
     """A CSV or XLSX file of further access rows, with a column for each role."""
     scenarios: list[Scenario] = []
     """Checks in steps, with captures and cleanup."""
+    fixtures: list[SharedFixture] = []
+    """Setups that scenarios share, and name under `uses`."""
     resources: list[Resource] = []
     """Kinds of object. Each stands for a scenario that tries its reads and writes as every role."""
     private: list[Private] = []
@@ -353,6 +355,14 @@ class Profile(Lists):
     """Further addresses for the leak scan and for `discover`."""
     visual_verification: VisualVerification | None = None
     """Screenshots and layout measurements after every route and probe."""
+
+    @property
+    def scenarios_and_fixtures(self) -> list[Scenario]:
+        return [*self.fixtures, *self.scenarios]
+
+    def fixtures_of(self, scenario: Scenario | None) -> list[SharedFixture]:
+        """Return the fixtures that a scenario uses, in the order in which the profile has them."""
+        return [fixture for fixture in self.fixtures if scenario and fixture.id in scenario.uses]
 
     @property
     def logins(self) -> list[tuple[Role | None, ApiLogin | BrowserLogin]]:

@@ -42,7 +42,8 @@ def tokens(text: str, file: str) -> Iterator[Token]:
     return _yaml_tokens(text, file)
 
 
-def _typed(text: str) -> Any:
+def typed(text: str) -> Any:
+    """Return the value that a text without quotes stands for."""
     if text in _WORDS:
         return _WORDS[text]
     number = _NUMBER.fullmatch(text)
@@ -70,7 +71,7 @@ def _json_tokens(text: str, file: str) -> Iterator[Token]:
 
 
 def _json_word(word: str, file: str, line: int) -> Any:
-    value = _typed(word)
+    value = typed(word)
     if not isinstance(value, str):
         return value
     try:
@@ -110,7 +111,7 @@ def _from_events(parser: Any, file: str) -> Iterator[Token]:
         if kind is scalar and event.tag is None:
             value = text = event.value
             if not event.style:
-                value = known[text] if text in known else known.setdefault(text, _typed(text))
+                value = known[text] if text in known else known.setdefault(text, typed(text))
                 if text.startswith(_CURLY_QUOTES):
                     yield CURLY, event.start_mark.line + 1, None, "", None
             yield SCALAR, event.start_mark.line + 1, event.anchor, text, value

@@ -43,6 +43,10 @@ class Row(NamedTuple):
     number: int  # As a spreadsheet counts: from 1, blank rows included, a quoted line break not.
     cells: list[str]
 
+    def cell(self, column: int) -> str:
+        """Return a cell by its column from 0. Those beyond the row's end are empty."""
+        return self.cells[column] if column < len(self.cells) else ""
+
 
 @dataclass(frozen=True, slots=True)
 class Table:

@@ -5,13 +5,18 @@ import io
 from pathlib import Path
 
 from e2e_verification.documents.errors import DocumentError, Problem, Source, fatal_error
-from e2e_verification.documents.models.fields import VARIABLE_NAME
+from e2e_verification.documents.values import VARIABLE_NAME
 
 MAX_BYTES = 20_000_000
 
 
 def read_text(path: Path, limit: int = MAX_BYTES, if_too_large: str = "split it with `include`") -> str:
     """Return a document's text, or raise DocumentError with the cause."""
+    return read_text_as_it_is(path, limit, if_too_large).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text_as_it_is(path: Path, limit: int, if_too_large: str) -> str:
+    """Return a file's text with its own line ends, or raise DocumentError with the cause."""
     name = str(path)
     try:
         with path.open("rb") as file:
@@ -23,7 +28,7 @@ def read_text(path: Path, limit: int = MAX_BYTES, if_too_large: str = "split it 
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content[:4]:
         raise fatal_error(name, 1, 'is saved as UTF-16 ("Unicode" on Windows) or is not text; save it as UTF-8')
     try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise fatal_error(name, line, 'is not UTF-8 (perhaps Windows-1252, "ANSI"); save it as UTF-8') from None

@@ -122,11 +122,22 @@ def _body(action: Action, lookup: Lookup) -> tuple[bytes, str | None]:
         return json_bytes(graphql_body(action, lookup)), "application/json"
     if action.form is not None:
         return urlencode(fields_of(action.form, lookup), errors="replace").encode(), FORM
+    if action.body_file and action.body is None:
+        return _body_from_file(action.body_file, action, lookup)
     if action.text is not None:
         return render_text(action.text, lookup).encode(errors="replace"), "text/plain; charset=utf-8"
     if action.body is not None:
         return json_bytes(render(action.body, lookup)), "application/json"
     return b"", None
+
+
+def _body_from_file(name: str, action: Action, lookup: Lookup) -> tuple[bytes, str]:
+    from e2e_verification.documents.body_files import media_type_of, render_body
+
+    if action.text is None:
+        raise Blocked(f"{name} was never read: `body_file` works only in a document")
+    text = render_body(action.text, name, render_headers(action.headers, lookup), lookup)
+    return text.encode(errors="replace"), f"{media_type_of(name)}; charset=utf-8"
 
 
 def json_bytes(value: Json) -> bytes:
@@ -137,7 +148,7 @@ def json_bytes(value: Json) -> bytes:
 
 def _multipart(action: Action, lookup: Lookup) -> tuple[bytes, str]:
     fields = [(name, (None, value.encode())) for name, value in fields_of(action.form or {}, lookup)]
-    files = [(name, _part(name, upload, action, lookup)) for name, upload in action.files.items()]
+    files = [(name, _part(name, upload, action, lookup)) for name, upload in action.uploads]
     encoded = httpx.Request("POST", "/", files=[*fields, *files])
     return encoded.read(), encoded.headers["content-type"]
 

@@ -21,6 +21,7 @@ class EventKind(StrEnum):
     """What an entry of the journal says."""
 
     STARTED = "started"  # A mutating scenario begins, under a new marker.
+    USES = "uses"  # It relies on the writes of the fixture whose key is in `subject`.
     INTENT = "intent"  # A mutating request is about to be sent.
     OUTCOME = "outcome"  # What became of it: `effect`.
     PERSISTED = "persisted"  # `verify` saw the write.

@@ -104,6 +104,27 @@ class Attempt:
     interrupted: bool = False
     cleanup_begun: bool = False
     finished: bool = False
+    fixtures: list["Attempt"] = field(default_factory=list, compare=False, repr=False)  # Those whose writes it uses.
+    users: list["Attempt"] = field(default_factory=list, compare=False, repr=False)  # Of a fixture: the reverse.
+
+    @property
+    def rests_on_writes(self) -> bool:
+        """Whether starting it again would repeat a write, its own or a fixture's."""
+        return self.sent or bool(self.fixtures)
+
+    @property
+    def waits_for_an_answer(self) -> bool:
+        """Whether it keeps its test data until the operator has decided about a write in doubt."""
+        return not (self.cleanup_begun or self.interrupted) and bool(self.doubts)
+
+    def cover_named(self, key: str) -> Write | None:
+        """Return the write that a `covered_by` names: its own, or a fixture's."""
+        return next((each.writes[key] for each in (self, *self.fixtures) if key in each.writes), None)
+
+    def writes_covered_by(self, key: str) -> list[Write]:
+        """Return the writes that go with one of its own, those of a fixture's users too."""
+        writes = (write for each in (self, *self.users) for write in each.writes.values())
+        return [write for write in writes if write.intent.covered_by == key]
 
     @property
     def sent(self) -> bool:
@@ -134,7 +155,7 @@ class Attempt:
         return not self.open_writes and not self.doubts and (self.finished or not self.sent)
 
     def _cleaned_with_its_cover(self, write: Write) -> bool:
-        cover = self.writes.get(write.intent.covered_by)
+        cover = self.cover_named(write.intent.covered_by)
         return cover is not None and cover.clean
 
     def apply(self, event: Event) -> None:
@@ -171,6 +192,10 @@ class History:
         self.mutated |= event.kind is EventKind.INTENT
         if event.kind is EventKind.STARTED:
             self.attempts[key] = Attempt(event.marker)
+        elif event.kind is EventKind.USES:
+            if (user := self.attempts.get(key)) and (fixture := self.attempts.get((event.step, event.subject))):
+                user.fixtures.append(fixture)
+                fixture.users.append(user)
         elif key in self.attempts:
             self.attempts[key].apply(event)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from e2e_verification.documents.data_files import DataFiles
 from e2e_verification.documents.errors import DocumentError, MappingNode, Source, suggest
 from e2e_verification.documents.models.checks import Scenario
 from e2e_verification.documents.models.leaks.resources import Resource
@@ -55,11 +56,14 @@ def _with_parents(resource: Resource, by_id: dict[str, Resource], diagnostics: D
 
 
 def _with_queries(resource: Resource, diagnostics: Diagnostics, read: Callable[[Path], str]) -> MappingNode:
-    """Return what the resource wrote, with the text of each GraphQL file in its place, since it may use canaries."""
+    """Return what the resource wrote, with each GraphQL file and JSON body in its place, which may use canaries."""
 
     def complete(part: object) -> object:
         if isinstance(part, list):
             return [complete(each) for each in part]
+        if isinstance(part, MappingNode) and "body_file" in part:
+            read_in = DataFiles().with_body(part, resource.source)  # The model has reported any problem.
+            return changed(part, "body_file", body=read_in["body"]) if "body" in read_in else part
         graphql = part.get("graphql") if isinstance(part, MappingNode) else None
         if not (isinstance(part, MappingNode) and isinstance(graphql, MappingNode) and "file" in graphql):
             return part

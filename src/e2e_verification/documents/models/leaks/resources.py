@@ -22,6 +22,8 @@ class ResourceRequest(Action):
         if self.path is None:
             yield Fault("needs `path` or `graphql`")
             return
+        if self.body_file and self.text is not None:
+            yield Fault("in a resource, this must be a JSON file; write another body under `text`", "body_file")
         yield from super().faults()
 
 
