@@ -9,6 +9,7 @@ from e2e_verification.engine.harness import nothing_checked
 from e2e_verification.engine.plan import Plan, PlannedStep
 from e2e_verification.evidence.records import Invocation
 from e2e_verification.harnesses.selection import endpoints_of, is_named
+from e2e_verification.checks.collect import with_fixtures
 
 
 def narrow(plan: Plan, given: Invocation, noun: str = "check") -> None:
@@ -18,7 +19,7 @@ def narrow(plan: Plan, given: Invocation, noun: str = "check") -> None:
     """
     if not (given.only or given.tags or given.roles or given.jobs):
         return
-    chosen = {planned.step.id: list(_chosen_jobs(planned, given)) for planned in plan.steps}
+    chosen = {planned.step.id: with_fixtures(_chosen_jobs(planned, given)) for planned in plan.steps}
     objection = _objection(plan, given, [job for jobs in chosen.values() for job in jobs], noun)
     writing = (planned.step for planned in plan.steps if any(job.mutates for job in chosen[planned.step.id]))
     whole = with_needs([planned.step for planned in plan.steps], (need for step in writing for need in step.needs))
@@ -36,16 +37,18 @@ def narrow(plan: Plan, given: Invocation, noun: str = "check") -> None:
 
 
 def _chosen_jobs(planned: PlannedStep, given: Invocation) -> Iterator[Job]:
+    """Yield the chosen jobs. A fixture is not run by itself, so its name chooses the scenarios that use it."""
     if given.jobs and planned.step.id not in given.jobs:
         return
     keys = set(given.jobs.get(planned.step.id, ()))
     for job in planned.step_plan.jobs:
-        if (not keys or job.key in keys) and (part := _part_of(job, given)):
+        is_due = not keys or any(each.key in keys for each in (job, *job.uses))
+        if is_due and not job.used_by and (part := _part_of(job, given)):
             yield part
 
 
 def _part_of(job: Job, given: Invocation) -> Job | None:
-    if given.only and not any(_has_name(job, pattern) for pattern in given.only):
+    if given.only and not any(_has_name(each, pattern) for each in (job, *job.uses) for pattern in given.only):
         return None
     if given.tags and set(given.tags).isdisjoint(job.tags):
         return None
