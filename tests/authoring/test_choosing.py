@@ -95,7 +95,7 @@ def test_resume_keeps_to_the_choice(depot, server):
 
 
 def test_a_chosen_write_still_waits_for_the_steps_that_it_needs(project):
-    project.describe(create(), READ, step={"needs": ["gate"]}, api_probes=[{"id": "is-staging", "path": "/staging"}])
+    project.describe(create(), READ, step={"needs": ["gate"]}, api_probes=[{"id": "is-staging", "role": "clerk", "path": "/staging"}])
     project.workflow["steps"].insert(0, {"id": "gate", "harness": "api-probes"})
     project.save()
 

@@ -65,11 +65,11 @@ def test_a_save_reruns_what_it_changed_with_no_new_login_and_no_write(app, serve
         assert asked == ["/api/a"] and len(server.seen("POST .*")) == 1
 
         printed, asked = after(profile, "id: boss", "id: clerk")
-        assert "/api/login" in asked
+        assert asked == ["/api/login"] and "boss cannot log in" in printed
 
         terminal.press_ctrl_c()
-        terminal.read_until("The watch ended with")
-        assert terminal.process.wait(30) == 2
+        terminal.read_until("The watch ended with BLOCKED")
+        assert terminal.process.wait(30) == 3
     assert server.seen("POST /api/orders") == []
 
 

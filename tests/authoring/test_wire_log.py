@@ -37,7 +37,7 @@ def test_a_request_that_was_stopped_or_got_no_answer_says_why(app, server):
     result = app.api(
         """
         risks: [{path: /api/wipe, risk: destructive}]
-        api_probes: [{id: away, role: boss, path: /away, follow_redirects: true}, {id: lost, path: /lost}]
+        api_probes: [{id: away, role: boss, path: /away, follow_redirects: true}, {id: lost, role: anonymous, path: /lost}]
         """,
         "-v",
     )
@@ -74,7 +74,7 @@ def test_vv_shows_headers_and_bodies_and_no_secret(app, server):
 def test_a_target_cannot_write_to_the_terminal_or_command_the_ci_system(app, server):
     server.on("GET /api/x", Reply(200, b"\x1b[2Jgone\n::error::mine", {"content-type": "text/plain"}))
 
-    printed = app.api("api_probes: [{id: x, path: /x}]", "-vv").stderr
+    printed = app.api("api_probes: [{id: x, role: anonymous, path: /x}]", "-vv").stderr
 
     assert "\\x1b[2Jgone" in printed and "\x1b" not in printed and not re.search(r"(?m)^\s*::", printed)
 
@@ -108,7 +108,7 @@ def test_a_long_step_prints_a_line_now_and_then_in_a_log(app, server, monkeypatc
     server.on("GET /api/quick", 200)
     server.on("GET /api/slow", lambda _: 200 if shown.wait(20) else 500)
 
-    result = app.api("api_probes: [{id: quick, path: /quick}, {id: slow, path: /slow}]")
+    result = app.api("api_probes: [{id: quick, role: anonymous, path: /quick}, {id: slow, role: anonymous, path: /slow}]")
 
     assert result.exit_code == 0 and re.search(r"\n  api-probes: 1 of 2, 1 request, \d+ s\n", result.stderr)
 
@@ -118,7 +118,7 @@ def test_a_terminal_gets_a_bar_while_a_request_hangs(app, server):
     released = threading.Event()
     server.on("GET /api/quick", 200)
     server.on("GET /api/slow", lambda _: 200 if released.wait(60) else 500)
-    app.profile("api_probes: [{id: quick, path: /quick}, {id: slow, path: /slow}]")
+    app.profile("api_probes: [{id: quick, role: anonymous, path: /quick}, {id: slow, role: anonymous, path: /slow}]")
 
     with Terminal(app.cli, "api") as terminal:
         terminal.read_until(r"\[#{10}\.{10}\] api-probes: 1 of 2, 1 request")

@@ -30,6 +30,7 @@ class ProgressLine:
         self._live = sys.stderr.isatty()
         self._step, self._done, self._total = "", 0, 0
         self._began, self._requests_before = 0.0, 0
+        self._announced: set[str] = set()
         self._is_drawn = False
         self._lock = threading.RLock()
         self._closed = threading.Event()
@@ -50,7 +51,8 @@ class ProgressLine:
         with self._lock:
             if step != self._step:
                 self._began, self._requests_before = time.monotonic(), self.requests
-                if not self._live and done == 0:
+                if not (self._live or done or step in self._announced):
+                    self._announced.add(step)
                     say(f"running {step}", self._stream)
             self._step, self._done, self._total = step, done, total
 
@@ -58,6 +60,7 @@ class ProgressLine:
         """Take the bar away until the next step, so that something else can be printed."""
         with self._lock:
             self._step = ""
+            self._announced.clear()
             self._erase()
 
     def show(self, text: str) -> None:

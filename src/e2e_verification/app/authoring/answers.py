@@ -10,6 +10,7 @@ from e2e_verification.documents.models.base import CamelCase
 from e2e_verification.documents.values import Json, json_or, literal
 from e2e_verification.evidence.redaction.names import MASK
 from e2e_verification.reports.wording import defuse, one_line, visible
+from pydantic import Field
 
 _MOST_FIELDS = 3
 _FIELD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -29,6 +30,7 @@ class RoleAnswer(CamelCase):
     headers: dict[str, str] = {}
     body: str = ""
     picture: str = ""
+    own_words: list[str] = Field(default=[], exclude=True)  # Of a page, without the menus around it.
 
     def line(self, width: int) -> str:
         """Return it in one line."""
@@ -83,14 +85,10 @@ def _probe(keys: Mapping[str, Json], answer: RoleAnswer) -> dict[str, Json]:
         expect = {"refused": True}
     elif answer.outcome == "through" and (facts := dict(islice(_facts(json_or(answer.body), "$"), _MOST_FIELDS))):
         expect["json"] = facts
-    elif "route" in keys and answer.outcome == "through" and (heading := _first_words(answer.body)):
+    elif "route" in keys and answer.outcome == "through" and (heading := next(filter(_LASTING.fullmatch, answer.own_words), "")):
         expect["text"] = {"contains": literal(heading)}
     name, role = (f"{_name(keys)}-as-{answer.role}", {"role": answer.role}) if answer.role else (_name(keys), {})
     return {"id": name, **role, **keys, "expect": expect}
-
-
-def _first_words(text: str) -> str:
-    return next((line for line in map(str.strip, text.split("\n")) if _LASTING.fullmatch(line)), "")
 
 
 def _facts(value: Json, path: str) -> Iterator[tuple[str, Json]]:
