@@ -95,7 +95,9 @@ def test_resume_keeps_to_the_choice(depot, server):
 
 
 def test_a_chosen_write_still_waits_for_the_steps_that_it_needs(project):
-    project.describe(create(), READ, step={"needs": ["gate"]}, api_probes=[{"id": "is-staging", "role": "clerk", "path": "/staging"}])
+    project.describe(
+        create(), READ, step={"needs": ["gate"]}, api_probes=[{"id": "is-staging", "role": "clerk", "path": "/staging"}]
+    )
     project.workflow["steps"].insert(0, {"id": "gate", "harness": "api-probes"})
     project.save()
 
@@ -123,7 +125,13 @@ def test_without_a_document_the_message_says_how_to_get_one(cli):
 
 @pytest.mark.parametrize(
     ("line", "offered"),
-    [("tr", ["try"]), ("run --only s", ["stock"]), ("try --role c", ["clerk"]), ("run --step t", ["tours"]), ("all --tag ", ["smoke", "money"])],
+    [
+        ("tr", ["try"]),
+        ("run --only s", ["stock"]),
+        ("try --role c", ["clerk"]),
+        ("run --step t", ["tours"]),
+        ("all --tag ", ["smoke", "money"]),
+    ],
 )
 def test_the_shell_completes_commands_and_the_documents_names(depot, cli, line, offered):
     words = f"e2e-verify {line}"

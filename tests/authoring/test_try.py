@@ -87,5 +87,16 @@ def test_the_line_of_a_failing_row_sends_the_same_request(app, server, check):
 
     assert app.cli(*shlex.split(line), env=app.env).exit_code == 0
 
-    first, second = [(it.method, it.target, it.body, it.headers.get("x-key"), app.who(it)) for it in server.seen(".* /api/things/.*")]
+    first, second = [
+        (it.method, it.target, it.body, it.headers.get("x-key"), app.who(it)) for it in server.seen(".* /api/things/.*")
+    ]
     assert first == second and "--config" not in line and app.env["KEY"] not in result.everything
+
+
+def test_within_holds_for_it(app, server):
+    app.profile()
+    app.cli.write("packet.json", '{"kind": "e2e-verification-agent-task", "scope": {"origins": ["https://a.test"]}}')
+
+    tried = app.cli("try", "--role", "boss", "/orders", "--within", "packet.json", env=app.env)
+
+    assert tried.exit_code == 2 and "does not allow" in tried.stderr and server.requests == []

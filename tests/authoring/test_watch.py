@@ -37,7 +37,9 @@ def test_a_save_reruns_what_it_changed_with_no_new_login_and_no_write(app, serve
         scenarios: [{id: buy, role: boss, steps: [{method: POST, path: /orders, cleanup: {none: it is a test}}]}]
         """,
     )
-    app.workflow({"id": "probes", "harness": "api-probes"}, {"id": "w", "harness": "scenarios", "risk": "write", "approval": "w"})
+    app.workflow(
+        {"id": "probes", "harness": "api-probes"}, {"id": "w", "harness": "scenarios", "risk": "write", "approval": "w"}
+    )
 
     def after(path, old, new):
         before = len(server.requests)
@@ -83,7 +85,9 @@ def test_the_watch_takes_no_approval(project):
 def test_a_page_is_watched_in_one_browser_and_a_failure_names_its_picture_and_its_trace(cli):
     shutil.copytree(ROOT / "profiles/shop", cli.folder / "e2e")
     edit(cli.folder / "e2e/profile.yaml", "browser.yaml]", "browser.yaml, mine.yaml]")
-    mine = cli.write("e2e/mine.yaml", "browser_probes: [{id: mine, role: clerk, route: /orders, expect: {visible: [h1]}}]")
+    mine = cli.write(
+        "e2e/mine.yaml", "browser_probes: [{id: mine, role: clerk, route: /orders, expect: {visible: [h1]}}]"
+    )
     flags = ("--watch", "--only", "mine", "--trace", "-v", "--timeout-seconds", "5")
 
     with serve() as shop, Terminal(cli, "browser", *flags, env=shop.environment) as terminal:

@@ -48,7 +48,9 @@ def test_a_request_that_was_stopped_or_got_no_answer_says_why(app, server):
 
 
 def test_vv_shows_headers_and_bodies_and_no_secret(app, server):
-    server.on("GET /api/order", Reply(200, {"item": "Rope", "api_key": "k-9f8e7d6c5b4a"}, {"set-cookie": "s=c00k1e-v4lu3"}))
+    server.on(
+        "GET /api/order", Reply(200, {"item": "Rope", "api_key": "k-9f8e7d6c5b4a"}, {"set-cookie": "s=c00k1e-v4lu3"})
+    )
     server.on("GET /api/grant", Reply(200, {"sha1": "0ddba11c0ffee"}, {"x-grant": "0ddba11c0ffee"}))
     server.on("GET /api/payroll", {"salary": "ninety thousand"})
     server.on("GET /api/memo", {"memo": "VGhlIG1lcmdlcg", "text": "The merger is off"})
@@ -104,11 +106,15 @@ def test_doctor_and_discover_take_v(app):
 def test_a_long_step_prints_a_line_now_and_then_in_a_log(app, server, monkeypatch):
     monkeypatch.setattr(progress, "_LOG_SECONDS", 0.02)
     shown, show = threading.Event(), progress.ProgressLine.show
-    monkeypatch.setattr(progress.ProgressLine, "show", lambda it, text: (show(it, text), "1 of 2" in text and shown.set()))
+    monkeypatch.setattr(
+        progress.ProgressLine, "show", lambda it, text: (show(it, text), "1 of 2" in text and shown.set())
+    )
     server.on("GET /api/quick", 200)
     server.on("GET /api/slow", lambda _: 200 if shown.wait(20) else 500)
 
-    result = app.api("api_probes: [{id: quick, role: anonymous, path: /quick}, {id: slow, role: anonymous, path: /slow}]")
+    result = app.api(
+        "api_probes: [{id: quick, role: anonymous, path: /quick}, {id: slow, role: anonymous, path: /slow}]"
+    )
 
     assert result.exit_code == 0 and re.search(r"\n  api-probes: 1 of 2, 1 request, \d+ s\n", result.stderr)
 

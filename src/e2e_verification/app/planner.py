@@ -9,6 +9,7 @@ from e2e_verification.app.options import Options, check_names
 from e2e_verification.documents.errors import InvalidInput, Source
 from e2e_verification.documents.models.workflow import Workflow
 from e2e_verification.documents.values import Json, dump_json
+from e2e_verification.drivers.target import Target
 from e2e_verification.engine.harness import Harness, Targets, nothing_checked
 from e2e_verification.engine.plan import Plan, make_plan
 from e2e_verification.engine.scope import allowances_of_code
@@ -45,6 +46,16 @@ def narrowed(plan: Plan, options: Options) -> Plan:
     if limits := _limits(given):
         limits.require(plan.scope(), plan.used_targets)
     return plan
+
+
+def target_to_read(options: Options) -> Target:
+    """Return the profile's target, for reads that no plan lists, once it is known to keep within `--within`."""
+    given, targets = options.invocation, options.targets(Redactor())
+    target = targets.get(given.config_file, Source(), targets.addressing)
+    if limits := _limits(given):
+        no_steps = LoadedWorkflow(Workflow.model_construct(), target.loaded.path, "")
+        limits.require(Plan(no_steps, [], targets).scope(), [target])
+    return target
 
 
 def _limits(given: Invocation) -> "PacketLimits | None":

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from e2e_verification.app.options import Options
 
 
-@command("roles", TARGET, "timeout_seconds headed verbosity")
+@command("roles", TARGET, "within timeout_seconds headed verbosity")
 def try_request(
     options: "Options",
     config_file: ConfigFile,

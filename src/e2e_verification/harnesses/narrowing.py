@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from e2e_verification.checks.collect import with_fixtures
 from e2e_verification.checks.job import Job
 from e2e_verification.documents.errors import suggest
 from e2e_verification.engine.decisions import with_needs
@@ -9,7 +10,6 @@ from e2e_verification.engine.harness import nothing_checked
 from e2e_verification.engine.plan import Plan, PlannedStep
 from e2e_verification.evidence.records import Invocation
 from e2e_verification.harnesses.selection import endpoints_of, is_named
-from e2e_verification.checks.collect import with_fixtures
 
 
 def narrow(plan: Plan, given: Invocation, noun: str = "check") -> None:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
+from pydantic import Field
+
 from e2e_verification.checks.access.verdict import Outcome
 from e2e_verification.discovery.draft.yaml_file import ListEntry
 from e2e_verification.documents.models.base import CamelCase
 from e2e_verification.documents.values import Json, json_or, literal
 from e2e_verification.evidence.redaction.names import MASK
 from e2e_verification.reports.wording import defuse, one_line, visible
-from pydantic import Field
 
 _MOST_FIELDS = 3
 _FIELD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -85,7 +86,11 @@ def _probe(keys: Mapping[str, Json], answer: RoleAnswer) -> dict[str, Json]:
         expect = {"refused": True}
     elif answer.outcome == "through" and (facts := dict(islice(_facts(json_or(answer.body), "$"), _MOST_FIELDS))):
         expect["json"] = facts
-    elif "route" in keys and answer.outcome == "through" and (heading := next(filter(_LASTING.fullmatch, answer.own_words), "")):
+    elif (
+        "route" in keys
+        and answer.outcome == "through"
+        and (heading := next(filter(_LASTING.fullmatch, answer.own_words), ""))
+    ):
         expect["text"] = {"contains": literal(heading)}
     name, role = (f"{_name(keys)}-as-{answer.role}", {"role": answer.role}) if answer.role else (_name(keys), {})
     return {"id": name, **role, **keys, "expect": expect}

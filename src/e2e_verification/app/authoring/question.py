@@ -8,7 +8,23 @@ from e2e_verification.documents.parse.tree import parse_text
 from e2e_verification.documents.values import Json
 
 _EXAMPLE = "such as: e2e-verify try --role alice GET /orders"
-_OF_THE_COMMAND = {"role", "roles", "allow", "skip", "risk", "cleanup", "confirm", "unchanged", "expect", "capture"}
+_BARRED = {
+    "files",
+    "body_file",
+    "command",
+    "read",
+    "stub",
+    "role",
+    "roles",
+    "allow",
+    "skip",
+    "risk",
+    "cleanup",
+    "confirm",
+    "unchanged",
+    "expect",
+    "capture",
+}
 
 
 @dataclass(frozen=True)
@@ -45,8 +61,10 @@ class Question:
         parsed = parse_text(self.further, "--with")
         if parsed.problems or not isinstance(parsed.value, MappingNode):
             raise InvalidInput("--with takes keys of a check, such as --with '{query: {page: 2}}'")
-        if barred := sorted(_OF_THE_COMMAND.intersection(parsed.value)):
-            raise InvalidInput(f"--with: `{barred[0]}` has no place here; `try` only reads, and judges nothing")
+        if barred := sorted(_BARRED.intersection(parsed.value)):
+            raise InvalidInput(
+                f"--with: `{barred[0]}` has no place here; `try` reads one address, sends no file and judges nothing"
+            )
         return dict(plain(parsed.value))
 
 

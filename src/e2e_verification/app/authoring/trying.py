@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from e2e_verification.app.authoring.answers import RoleAnswer, TriedRead, check_to_paste
 from e2e_verification.app.authoring.question import Question
 from e2e_verification.app.options import Options, check_names
+from e2e_verification.app.planner import target_to_read
 from e2e_verification.app.run_folders import new_folder
 from e2e_verification.checks.access.cell import cell_verdict
 from e2e_verification.checks.action import ActionContext, ActionResult
@@ -29,7 +30,6 @@ from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.variables import VariableScope, variables_in
 from e2e_verification.engine.run import close_targets
 from e2e_verification.evidence.directory import RunDirectory
-from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.wire_log import readable, readable_headers
 from e2e_verification.expect.observation import misses
 from e2e_verification.loading.documents import validate_part
@@ -42,9 +42,12 @@ _MOST_PIECES = 50
 
 def try_read(options: Options, question: Question, *, all_roles: bool) -> TriedRead:
     """Make the read as each chosen role, and return what came back."""
-    keys, target = question.keys(), options.profile_target(Redactor())
+    keys, target = question.keys(), target_to_read(options)
     roles, row = _roles(options.invocation.roles, target, all_roles=all_roles), _row_of(keys, target)
-    target.used_variables.add(variables_in(texts_in(keys)))
+    variables = variables_in(texts_in(keys))
+    if options.invocation.within and (foreign := sorted(variables - target.used_variables.names)):
+        raise InvalidInput(f"--within allows only the profile's variables, and {foreign[0]} is none of them")
+    target.used_variables.add(variables)
     with suppress(Unresolved):
         private_texts(target)  # So that they are masked.
     with ExitStack() as stack:
