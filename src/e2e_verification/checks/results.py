@@ -6,6 +6,7 @@ from typing import NamedTuple
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.controls import downgrade, rest_on
 from e2e_verification.checks.tasks import Task
+from e2e_verification.documents.models.checks import Check
 from e2e_verification.documents.values import fill
 from e2e_verification.drivers.errors import verdict_of
 from e2e_verification.evidence.records import CLEANUP_ROW, CheckRecord, ResourceCell
@@ -13,6 +14,7 @@ from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict, failed_expectation
 from e2e_verification.expect.observation import Observation, misses
 
+DRAFT = Reason(ReasonCode.DRAFT, "a draft: this was observed, not decided; remove `draft: true` once it is intended")
 _EXCERPT_CHARACTERS = 600
 
 
@@ -48,6 +50,8 @@ def judged_row(task: Task, result: ActionResult, redactor: Redactor) -> CheckRec
     row = observed_row(task, result, redactor, *verdict)
     row.expected = "\n".join(each.expected for each in failed or result.comparisons)
     row.observed = "\n".join(each.observed for each in failed) or row.observed
+    if isinstance(task.check, Check) and task.check.draft and row.status.stands:
+        downgrade(row, Status.REVIEW, DRAFT)
     return row
 
 

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from e2e_verification.checks.access.verdict import CellFacts, CellVerdict, Refusal, RefusalKind, decide
 from e2e_verification.checks.action import AccessSignals, ActionContext, ActionResult
 from e2e_verification.checks.controls import downgrade
-from e2e_verification.checks.results import judged_row, observed_row, plain_row
+from e2e_verification.checks.results import DRAFT, judged_row, observed_row, plain_row
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.models.checks import AccessRow, Denied
 from e2e_verification.documents.values import render_text
@@ -16,7 +16,6 @@ from e2e_verification.expect.graphql import fits_denied_json
 from e2e_verification.expect.http import ends_at, status_matches
 from e2e_verification.expect.text_search import refusal_text_in
 
-_DRAFT = Reason(ReasonCode.DRAFT, "a draft: this was observed, not decided; remove `draft: true` once it is intended")
 _UNDECIDED = (
     "nobody has decided whether this role may get through, and {seen}; "
     "move it to `allow`, or take it out of `undecided` to have it refused"
@@ -116,7 +115,7 @@ def cell_row(task: Task, result: ActionResult, verdict: CellVerdict, context: Ac
     is_unproven = verdict.status is Status.PASS and result.doubt is not None
     row.access = AccessCell(allowed=allowed, outcome="unknown" if is_unproven else verdict.outcome)
     if task.check.draft and row.status.stands:
-        downgrade(row, Status.REVIEW, _DRAFT)
+        downgrade(row, Status.REVIEW, DRAFT)
     return row
 
 

@@ -17,7 +17,7 @@ from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import origin_of
 
 _LONGEST_ADDRESS = 300
-_ASSET = re.compile(r"\.(?:css|m?js|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf|eot|mp[34]|webm|webmanifest)$", re.I)
+ASSET = re.compile(r"\.(?:css|m?js|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf|eot|mp[34]|webm|webmanifest)$", re.I)
 _SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|do)$", re.IGNORECASE)  # There, the query picks the page.
 _OBJECT_PARAMETER = re.compile(r"(?:^|_)id$|[a-z]Id$")
 
@@ -43,7 +43,7 @@ class UrlScope:
         kind = min(found, key=lambda each: (len(found[each]), each is not likely))
         place, _, fragment = found[kind].partition("#")
         path, _, query = place.partition("?")
-        if _ASSET.search(path):
+        if ASSET.search(path):
             return None
         if likely is SurfaceKind.PAGE and not (whole_query or _SCRIPT.search(path)):
             query = urlencode([pair for pair in parse_qsl(query) if _OBJECT_PARAMETER.search(pair[0])])

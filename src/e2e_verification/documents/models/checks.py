@@ -279,6 +279,8 @@ class Check(Labelled):
     """What to do with `selector`; by default click."""
     value: str | None = None
     """What `action` fills in or selects, or the key that it presses."""
+    draft: Flag = False
+    """The check was observed, not decided: its PASS is a REVIEW."""
 
     @property
     def is_about_a_session(self) -> bool:

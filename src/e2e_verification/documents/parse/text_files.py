@@ -18,6 +18,11 @@ def read_text(path: Path, limit: int = MAX_BYTES, if_too_large: str = "split it 
             content = file.read(limit + 1)
     except (OSError, ValueError) as error:
         raise fatal_error(name, 0, f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    return text_of(content, name, limit, if_too_large)
+
+
+def text_of(content: bytes, name: str, limit: int, if_too_large: str) -> str:
+    """Return the text that was read from a file or a stream, or raise DocumentError with the cause."""
     if len(content) > limit:
         raise fatal_error(name, 0, f"is larger than the limit of {limit // 10**6} MB for a document; {if_too_large}")
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content[:4]:

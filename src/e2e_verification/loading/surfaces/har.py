@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
 from e2e_verification.documents.errors import fatal_error, key_path
 from e2e_verification.documents.parse.text_files import read_text
 
-_MAX_BYTES = 200_000_000
+MAX_HAR_BYTES, IF_TOO_LARGE = 200_000_000, "save it without the answers' content"
 _EXPORT_AGAIN = "export it again from the browser's Network tab"
+Entry = TypeVar("Entry", bound=BaseModel)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,29 +43,32 @@ class _HarEntry(BaseModel):
     request: _HarRequest
 
 
-class _HarLog(BaseModel):
+class _HarLog(BaseModel, Generic[Entry]):
     """All exchanges."""
 
-    entries: list[_HarEntry]
+    entries: list[Entry]
 
 
-class _Har(BaseModel):
+class _Har(BaseModel, Generic[Entry]):
     """A whole file."""
 
-    log: _HarLog
+    log: _HarLog[Entry]
+
+
+def har_entries(text: str, name: str, entry: type[Entry]) -> list[Entry]:
+    """Return of each exchange what the model `entry` takes, or raise a DocumentError that quotes nothing."""
+    try:
+        return _Har[entry].model_validate_json(text).log.entries  # type: ignore[valid-type]
+    except ValidationError as failure:
+        error = failure.errors(include_input=False)[0]
+        place = key_path([*error["loc"]])
+        raise fatal_error(name, 0, f"is no HAR file ({place or 'JSON'}: {error['msg']}); {_EXPORT_AGAIN}") from None
 
 
 def read_har(path: Path) -> list[RecordedRequest]:
     """Return a recording's requests, each once, or raise DocumentError."""
-    try:
-        har = _Har.model_validate_json(read_text(path, _MAX_BYTES, "save it without the answers' content"))
-    except ValidationError as failure:
-        error = failure.errors(include_input=False)[0]
-        place = key_path([*error["loc"]])
-        raise fatal_error(
-            str(path), 0, f"is no HAR file ({place or 'JSON'}: {error['msg']}); {_EXPORT_AGAIN}"
-        ) from None
-    requests = (entry.request for entry in har.log.entries)
+    entries = har_entries(read_text(path, MAX_HAR_BYTES, IF_TOO_LARGE), str(path), _HarEntry)
+    requests = (entry.request for entry in entries)
     return list(
         dict.fromkeys(
             RecordedRequest(each.method.upper(), each.url, (each.post_data and each.post_data.text) or "")

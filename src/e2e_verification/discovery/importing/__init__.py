@@ -1,0 +1,1 @@
+"""Drafts probes from the requests that another tool has saved."""

@@ -1,0 +1,1 @@
+"""Reads HAR files, `curl` commands and Postman collections into one form."""

@@ -1,0 +1,75 @@
+"""What `import` prints."""
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from e2e_verification.reports.wording import counted, defuse, one_line
+
+_MOST_LISTED = 3
+
+
+class _ImportPart(BaseModel):
+    """A part of the summary, with its keys in camel case for `--json`."""
+
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+
+
+class LeftOut(_ImportPart):
+    """The requests that got no probe for one reason."""
+
+    reason: str
+    count: int
+    description: str
+    origins: list[str] = []
+
+
+class NotCarried(_ImportPart):
+    """Something that the file has and the draft lacks."""
+
+    what: str
+    probes: list[str] = []
+
+
+class ImportView(_ImportPart):
+    """What was read, what was drafted, and what to do next."""
+
+    source: str
+    format: str
+    requests: int
+    output: str
+    routes_file: str | None
+    role: str
+    reads: int
+    writes: int
+    routes: int
+    left_out: list[LeftOut]
+    not_carried: list[NotCarried]
+    notes: list[str]
+    variables: list[str]
+    profile_lines: list[str]
+    next_commands: list[str]
+
+    def text(self) -> str:
+        """Return the summary for a terminal."""
+        drafted = f"{counted(self.reads, 'read')} and {counted(self.writes, 'write')}"
+        lines = [
+            f"Read {counted(self.requests, 'request')} from {self.source}, a {self.format}. Nothing was sent.",
+            f"Wrote {self.output}: {drafted} as {self.role}, each REVIEW at best while it has `draft: true`.",
+            *([f"Wrote {self.routes_file}: {counted(self.routes, 'route')} for `surfaces`."] if self.routes else []),
+        ]
+        sections = {
+            "Left out": [f"{counted(e.count, 'request')} {e.description}{_some(e.origins)}" for e in self.left_out],
+            "Not carried over": [f"{each.what}{_some(each.probes)}" for each in self.not_carried],
+            "Notes": self.notes,
+            "Set these variables, in the environment or in an --env-file": self.variables,
+            "Put this into the profile": self.profile_lines,
+            "Next": self.next_commands,
+        }
+        for heading, entries in sections.items():
+            lines += ["", f"{heading}:", *(f"  {entry}" for entry in entries)] if entries else []
+        return defuse("\n".join(one_line(line, 2000) for line in lines))
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    return f" ({', '.join(names[:_MOST_LISTED])}{more})" if names else ""
