@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 from e2e_verification.app.next_commands import target_flags
 from e2e_verification.app.options import Options, check_names
 from e2e_verification.discovery.draft.yaml_file import flow
-from e2e_verification.discovery.importing.credentials import Credentials
+from e2e_verification.discovery.importing.credentials import CredentialFilter
 from e2e_verification.discovery.importing.draft_text import probes_text, routes_text
 from e2e_verification.discovery.importing.drafting import ImportDraft, draft_from
-from e2e_verification.discovery.importing.placeholders import VARIABLE_PREFIX, as_shown
+from e2e_verification.discovery.importing.placeholders import VARIABLE_PREFIX
 from e2e_verification.discovery.importing.readers.formats import read_saved
 from e2e_verification.discovery.importing.readers.postman import read_environment
 from e2e_verification.discovery.importing.readers.variables import ForeignVariables
@@ -53,7 +53,7 @@ def import_requests(options: Options, asked: ImportRequest) -> ImportView:
     role = _role(target, asked.role, given.config_file)
     output = asked.output or (target.loaded.path.with_name(DEFAULT_FILE) if given.config_file else Path(DEFAULT_FILE))
     routes_file = _routes_file_beside(output)
-    credentials = Credentials(target.redactor, target.profile.redact)
+    credentials = CredentialFilter(target.redactor, target.profile.redact)
     name = "standard input" if asked.file == STANDARD_INPUT else asked.file
     saved = _read(asked, name, ForeignVariables(credentials.is_secret, {*target.profile.vars, *role.vars}))
     id_prefix = re.sub(r"[\W_]+", "-", f"{output.stem}-") if given.config_file else ""
@@ -63,7 +63,7 @@ def import_requests(options: Options, asked: ImportRequest) -> ImportView:
         raise InvalidInput(f"{name}: there is nothing to draft, as it has {reasons or 'no requests'}")
     head: dict[str, Json] = {}
     if not given.config_file:
-        head = {"version": 1, "name": literal(as_shown(credentials.text(saved.name))) or output.stem, **draft.settings}
+        head = {"version": 1, "name": literal(credentials.shown(saved.name)) or output.stem, **draft.settings}
     _mark_invalid_probes(draft, head, target, given.environment)
     if draft.routes and head:
         head["surfaces"] = {"routes": routes_file.name}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
 from e2e_verification.discovery.importing.bodies import Payload
-from e2e_verification.discovery.importing.placeholders import PENDING, pending, variable_for, with_names
+from e2e_verification.discovery.importing.placeholders import PENDING, as_shown, pending, variable_for, with_names
 from e2e_verification.discovery.importing.saved import SavedRequest
 from e2e_verification.documents.models.profile import Redact
 from e2e_verification.documents.values import Json, as_text, leaves_of
@@ -21,14 +21,13 @@ from e2e_verification.evidence.redaction.redactor import Redactor
 
 # Too common in answers for the evidence to be masked by them, but in a request they are what was typed in.
 _TYPED_SECRET = re.compile(r"(?:^|[\W_])(?:pass|pw|pin|passcode|cv[cv]2?|SAMLResponse|assertion|verifier)\]?$", re.I)
-# A long run of both cases and digits. Ids are shorter, or hexadecimal, or have words in them.
-_RANDOM = re.compile(r"(?<![\w%-])(?=[\w-]{0,99}[a-z][A-Z]{2})(?=[\w-]{0,99}\d[A-Za-z]{1,20}\d)[\w-]{32,}+", re.ASCII)
+_LONG_RUN = re.compile(r"[\w-]{32,}+", re.ASCII)
 _NAME_BEFORE = re.compile(r"""([A-Za-z][\w-]*)["'\]]?\s*[:=>]\s*["']?$""")
 _ABOUT_THE_BODY = frozenset({"accept", "content-type"})
 _LONGEST_WORD = 11
 
 
-class Credentials:
+class CredentialFilter:
     """Knows the secrets of one file, and puts an environment variable in the place of each."""
 
     def __init__(self, redactor: Redactor, redact: Redact) -> None:
@@ -97,7 +96,7 @@ class Credentials:
             return [self.value(item, name, in_query=in_query) for item in value]
         if isinstance(value, dict):
             if self._names.is_secret(name):
-                return {self.text(key): self.value(item, f"{key}_{name}") for key, item in value.items()}
+                return {self.text(key): self.value(item, name) for key, item in value.items()}
             return self.fields(value)
         if value is None or isinstance(value, bool):
             return value
@@ -115,16 +114,23 @@ class Credentials:
         """Return any text without the secrets that are known, or that a name or a shape gives away."""
         return with_names(text, pending, lambda foreign: self._without_secrets(foreign, name or "secret"))
 
+    def shown(self, text: str) -> str:
+        """Return a text for people to read, without its secrets."""
+        return as_shown(self.text(text))
+
     def _without_secrets(self, text: str, name: str) -> str:
         text = self._redactor.scrub_values(text)
         spans = [mask[:2] for mask in (*self._names.find(text, personal=False), *find_credentials(text, in_prose=True))]
-        for pattern in (_RANDOM, re.compile(re.escape(MASK)), *self._patterns):
+        spans += [found.span() for found in _LONG_RUN.finditer(text) if _is_random(found[0])]
+        for pattern in (re.compile(re.escape(MASK)), *self._patterns):
             spans += [found.span() for found in pattern.finditer(text) if found[0]]
         parts, done = [], 0
         for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
             if start >= done:
                 label = _NAME_BEFORE.search(text[max(0, start - 60) : start])
-                parts += [text[done:start], self._variable(label[1] if label else name, text[start:end])]
+                # Two masks look alike, but may hide different values.
+                value = f"{start} {text}" if text[start:end] == MASK != text else text[start:end]
+                parts += [text[done:start], self._variable(label[1] if label else name, value)]
             done = max(done, end)
         return "".join(parts) + text[done:]
 
@@ -132,3 +138,8 @@ class Credentials:
         variable = variable_for(name)
         known = self._variables.setdefault(variable, {})
         return pending("env:" + known.setdefault(value, f"{variable}_{len(known) + 1}" if known else variable))
+
+
+def _is_random(run: str) -> bool:
+    # An id of this length is hexadecimal or in one case, and a name has few capitals.
+    return min(sum(map(str.isupper, run)), sum(map(str.islower, run))) > len(run) / 5

@@ -8,9 +8,9 @@ from typing import cast
 
 from e2e_verification.discovery.importing.bases import BasedPath, Bases, is_unknown, site_of
 from e2e_verification.discovery.importing.bodies import Payload, payloads_of
-from e2e_verification.discovery.importing.credentials import Credentials
+from e2e_verification.discovery.importing.credentials import CredentialFilter
 from e2e_verification.discovery.importing.headers import chosen_headers
-from e2e_verification.discovery.importing.placeholders import as_shown, as_written
+from e2e_verification.discovery.importing.placeholders import as_written
 from e2e_verification.discovery.importing.probes import DraftedProbe, ProbeDrafter
 from e2e_verification.discovery.importing.roles import drafted_role
 from e2e_verification.discovery.importing.saved import SavedFile
@@ -48,13 +48,13 @@ class ImportDraft:
         probes: dict[str, list[str]] = {what: [] for what in self.lost}
         for probe in self.probes:
             faults = [f"a probe that is not valid, and so is a comment: {probe.fault}"] if probe.fault else []
-            headers = [f"the credential in the header {name.title()}" for name, _ in probe.credentials]
+            headers = [f"the credential in the header {name}" for name, _ in probe.credentials]
             for what in dict.fromkeys([*headers, *probe.lost, *faults]):
                 probes.setdefault(what, []).append(str(probe.keys["id"]))
         return [NotCarried(what=what, probes=ids) for what, ids in probes.items()]
 
 
-def draft_from(saved: SavedFile, target: Target, role: Role, credentials: Credentials, id_prefix: str) -> ImportDraft:
+def draft_from(saved: SavedFile, target: Target, role: Role, credentials: CredentialFilter, id_prefix: str) -> ImportDraft:
     """Draft the probes of a file for a target's profile, or for a new one if the target has none."""
     payloads = [payloads_of(request) for request in saved.requests]
     _learn_secrets(saved, payloads, credentials)
@@ -70,7 +70,7 @@ def draft_from(saved: SavedFile, target: Target, role: Role, credentials: Creden
     drafter = ProbeDrafter(target, selection.bases, credentials, role, anonymous, endpoints, id_prefix, taken)
     probes = sorted(filter(None, map(drafter.draft, selection.kept)), key=lambda each: each.mutates)
     selection.omitted[Omission.DROPPED] = len(selection.kept) - len(probes)
-    lost = [as_shown(credentials.text(each)) for each in saved.lost]
+    lost = [credentials.shown(each) for each in saved.lost]
     draft = ImportDraft(probes, list(_left_out(selection, credentials)), lost)
     draft.notes += _about_the_bases(selection.bases, credentials)
     draft.notes += _about_the_logins(probes, role, is_new=is_new)
@@ -82,7 +82,7 @@ def draft_from(saved: SavedFile, target: Target, role: Role, credentials: Creden
     return draft
 
 
-def _learn_secrets(saved: SavedFile, payloads: Sequence[Sequence[Payload]], credentials: Credentials) -> None:
+def _learn_secrets(saved: SavedFile, payloads: Sequence[Sequence[Payload]], credentials: CredentialFilter) -> None:
     # From every request, since what a login was given may stand in any other, under any name.
     credentials.learn(saved.secrets)
     credentials.learn_cookies(saved.cookies)
@@ -105,7 +105,7 @@ def _is_set(target: Target, kind: BaseKind) -> bool:
     return bool(getattr(target.profile.defaults, f"{kind}_base"))
 
 
-def _new_endpoints(used: Sequence[BasedPath], credentials: Credentials) -> dict[BasedPath, str]:
+def _new_endpoints(used: Sequence[BasedPath], credentials: CredentialFilter) -> dict[BasedPath, str]:
     return {each: credentials.text(each.path) for each in used}
 
 
@@ -119,17 +119,16 @@ def _declared(used: Sequence[BasedPath], bases: Bases, target: Target, role: Rol
                 yield place, endpoint.path
 
 
-def _left_out(selection: ImportSelection, credentials: Credentials) -> Iterator[LeftOut]:
-    sites = [as_shown(credentials.text(site)) for site, _ in selection.other_sites.most_common()]
+def _left_out(selection: ImportSelection, credentials: CredentialFilter) -> Iterator[LeftOut]:
     for reason in Omission:
         if count := selection.omitted[reason]:
-            origins = sites if reason is Omission.FOREIGN else []
-            yield LeftOut(reason=reason.name.lower(), count=count, description=reason.value, origins=origins)
+            shown = [credentials.shown(each) for each, _ in selection.addresses.get(reason, Counter()).most_common()]
+            yield LeftOut(reason=reason.name.lower(), count=count, description=reason.value, addresses=shown)
 
 
-def _about_the_bases(bases: Bases, credentials: Credentials) -> Iterator[str]:
+def _about_the_bases(bases: Bases, credentials: CredentialFilter) -> Iterator[str]:
     for kind, site in bases.sites.items():
-        shown = as_shown(credentials.text(site.partition("://")[2] if is_unknown(site) else site))
+        shown = credentials.shown(site.partition("://")[2] if is_unknown(site) else site)
         if site != site_of(bases.urls[kind]):
             yield f"No request went to the given bases, so {shown} is taken for the {kind} base."
         elif is_unknown(site):

@@ -10,11 +10,11 @@ import httpx
 
 from e2e_verification.discovery.importing.bases import BasedPath, Bases
 from e2e_verification.discovery.importing.bodies import Payload, SavedQuery
-from e2e_verification.discovery.importing.credentials import Credentials
+from e2e_verification.discovery.importing.credentials import CredentialFilter
 from e2e_verification.discovery.importing.headers import split_headers
 from e2e_verification.discovery.importing.placeholders import as_shown, as_written, pending, with_names
 from e2e_verification.discovery.importing.saved import Pairs
-from e2e_verification.discovery.importing.selection import Candidate
+from e2e_verification.discovery.importing.selection import KeptRequest
 from e2e_verification.discovery.templates import folded, with_distinct_names
 from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.risk import Risk
@@ -49,64 +49,61 @@ class ProbeDrafter:
 
     target: Target
     bases: Bases
-    credentials: Credentials
+    credentials: CredentialFilter
     role: Role
     anonymous: str  # The role of the requests that are meant to have no credentials.
     endpoints: Mapping[BasedPath, str]  # Those for GraphQL, each with its name for `endpoint`.
     id_prefix: str = ""
     taken_ids: set[str] = field(default_factory=set)
 
-    def draft(self, candidate: Candidate) -> DraftedProbe | None:
+    def draft(self, chosen: KeptRequest) -> DraftedProbe | None:
         """Return the probe for a request, or None if a rule of the profile drops such requests."""
-        request, payload = candidate.request, candidate.payload
-        classed = self._class_of(candidate)
+        request, payload = chosen.request, chosen.payload
+        classed = self._class_of(chosen)
         if classed and classed.is_dropped:
             return None
-        path = self.credentials.text(candidate.place.path)
+        path = self.credentials.text(chosen.place.path)
         headers, secret_headers = split_headers(request, self.credentials)
         mutates = classed.risk.mutates if classed else Risk.of_method(request.method).mutates
         if payload.graphql and not (classed and classed.rule):
             mutates = any(each.may_write for each in payload.graphql.operations)
         may_act = not (mutates or payload.graphql or (classed and classed.rule)) and _may_act(path, payload)
         keys: dict[str, Json] = {
-            "id": self._new_id(candidate, path),
-            "title": as_shown(self.credentials.text(request.title))[:_LONGEST_TITLE],
+            "id": self._new_id(chosen, path),
+            "title": self.credentials.shown(request.title)[:_LONGEST_TITLE],
             "role": self.anonymous if request.is_anonymous else self.role.name,
-            **self._request_keys(candidate, path, headers, mutates=mutates),
+            **self._request_keys(chosen, path, headers, mutates=mutates),
         }
         keys |= {"risk": Risk.WRITE.value} if may_act else {}
         probe = DraftedProbe(
             keys,
             mutates or may_act,
-            self._route(candidate, path) if request.method == "GET" and not (mutates or may_act) else "",
+            self._route(chosen, path) if request.method == "GET" and not (mutates or may_act) else "",
             secret_headers,
             [_MAY_ACT] if may_act else [],
-            [as_shown(self.credentials.text(each)) for each in (*request.lost, payload.lost) if each],
+            [self.credentials.shown(each) for each in (*request.lost, payload.lost) if each],
         )
-        probe.lost += [f"the content of the upload {self._shown(each.field)}" for each in payload.uploads]
-        self._expect(probe, candidate)
+        probe.lost += [f"the content of the upload {self.credentials.shown(each.field)}" for each in payload.uploads]
+        self._expect(probe, chosen)
         written = {key: _as_written(value) for key, value in keys.items() if value or key == "body"}
         probe.keys = {**written, "draft": True}
         return probe
 
-    def _shown(self, text: str) -> str:
-        return as_shown(self.credentials.text(text))
-
-    def _class_of(self, candidate: Candidate) -> RequestClass | None:
+    def _class_of(self, chosen: KeptRequest) -> RequestClass | None:
         """Return the class that the profile's guard would give the request, if its address is known."""
-        request, payload = candidate.request, candidate.payload
+        request, payload = chosen.request, chosen.payload
         sent = _graphql_body(payload.graphql) if payload.graphql else payload.json
         with suppress(httpx.InvalidURL, ValueError):
-            url = httpx.URL(self.bases.url_of(candidate.place))
+            url = httpx.URL(self.bases.url_of(chosen.place))
             return self.target.guard.class_of(Outgoing(request.method, url, json_bytes(sent) if sent else b""))
         return None
 
-    def _new_id(self, candidate: Candidate, path: str) -> str:
-        request, query = candidate.request, candidate.payload.graphql
+    def _new_id(self, chosen: KeptRequest, path: str) -> str:
+        request, query = chosen.request, chosen.payload.graphql
         subject = f"{request.method} {folded(as_shown(path))}"
         if query:
-            subject = self._shown(query.operation_name or " ".join(map(str, query.operations)))
-        words = re.findall(r"[^\W_]+", (self._shown(request.title.rpartition(" / ")[2]) or subject).lower())
+            subject = self.credentials.shown(query.operation_name or " ".join(map(str, query.operations)))
+        words = re.findall(r"[^\W_]+", (self.credentials.shown(request.title.rpartition(" / ")[2]) or subject).lower())
         stem = name = self.id_prefix + ("-".join(words)[:_LONGEST_ID].rstrip("-") or "request")
         number = 1
         while name in self.taken_ids:
@@ -116,22 +113,22 @@ class ProbeDrafter:
         return name
 
     def _request_keys(
-        self, candidate: Candidate, path: str, headers: dict[str, str], *, mutates: bool
+        self, chosen: KeptRequest, path: str, headers: dict[str, str], *, mutates: bool
     ) -> dict[str, Json]:
-        request, payload, base = candidate.request, candidate.payload, candidate.place.base
+        request, payload, base = chosen.request, chosen.payload, chosen.place.base
         raw_query = self.credentials.text(f"?{payload.raw_query}") if payload.raw_query else ""
         keys: dict[str, Json] = {
             "method": "" if request.method == "GET" else request.method,
             "path": path + raw_query,
             "base": "web" if base == "web" else "",
-            "session": "browser" if self._needs_browser_login(candidate) else "",
+            "session": "browser" if self._needs_browser_login(chosen) else "",
             "query": self.credentials.fields(payload.query, in_query=True),
         }
         content_type = headers.pop("Content-Type", "")
         body = self._body_keys(payload)
-        if payload.graphql and candidate.place in self.endpoints:
+        if payload.graphql and chosen.place in self.endpoints:
             keys |= {"method": "GET" if request.method == "GET" else "", "path": "", "base": ""}
-            body = self._graphql_keys(payload.graphql, self.endpoints[candidate.place])
+            body = self._graphql_keys(payload.graphql, self.endpoints[chosen.place])
         elif payload.graphql:  # The guard knows a query for a read only at an endpoint that the profile declares.
             keys["method"] = "POST"
             body = {"body": self.credentials.value(_graphql_body(payload.graphql))}
@@ -141,11 +138,11 @@ class ProbeDrafter:
         follows = request.follows_redirects and not mutates
         return {**keys, "headers": dict(headers), **body, "follow_redirects": follows}
 
-    def _needs_browser_login(self, candidate: Candidate) -> bool:
+    def _needs_browser_login(self, chosen: KeptRequest) -> bool:
         profile, role = self.target.profile, self.role
-        if candidate.request.is_anonymous or not (role.account and (role.browser_login or profile.browser_login)):
+        if chosen.request.is_anonymous or not (role.account and (role.browser_login or profile.browser_login)):
             return False
-        return candidate.place.base == "web" or not (role.api_login or profile.api_login)
+        return chosen.place.base == "web" or not (role.api_login or profile.api_login)
 
     def _body_keys(self, payload: Payload) -> dict[str, Json]:
         if payload.json is not None:
@@ -169,26 +166,26 @@ class ProbeDrafter:
             "variables": self.credentials.fields(query.variables),
         }
 
-    def _expect(self, probe: DraftedProbe, candidate: Candidate) -> None:
-        statuses = candidate.request.statuses
+    def _expect(self, probe: DraftedProbe, chosen: KeptRequest) -> None:
+        statuses = chosen.request.statuses
         if probe.mutates and any(status >= 400 for status in statuses):
             # A write that expects a refusal is sent without a cleanup, and that is for a person to decide.
             probe.lost.append(f"its status {statuses[0]}; expect that only if this role must be refused")
-        elif statuses and not (candidate.payload.graphql and statuses == [200]):  # With no `expect`, errors fail it.
+        elif statuses and not (chosen.payload.graphql and statuses == [200]):  # With no `expect`, errors fail it.
             probe.keys["expect"] = {"status": [*statuses] if len(statuses) > 1 else statuses[0]}
-        if candidate.request.answer_type.startswith("text/event-stream"):
+        if chosen.request.answer_type.startswith("text/event-stream"):
             probe.keys["stream"] = {"seconds": 1}
 
-    def _route(self, candidate: Candidate, path: str) -> str:
-        if candidate.payload.graphql:
+    def _route(self, chosen: KeptRequest, path: str) -> str:
+        if chosen.payload.graphql:
             return ""
         # In a list of routes, most punctuation would be read as a pattern.
         escaped = with_names(path, pending, lambda text: quote(text, safe="/%", errors="replace"))
-        template = with_distinct_names(folded(as_shown(escaped), candidate.request.object_names))
-        query = self.credentials.fields(candidate.payload.query, in_query=True)
-        names = [name for name, value in query.items() if value == candidate.payload.query.get(name)]
+        template = with_distinct_names(folded(as_shown(escaped), chosen.request.object_names))
+        query = self.credentials.fields(chosen.payload.query, in_query=True)
+        names = [name for name, value in query.items() if value == chosen.payload.query.get(name)]
         open_query = "&".join(f"{name}=" for name in sorted(names) if re.fullmatch(r"[A-Za-z][\w-]*", as_shown(name)))
-        route = self.bases.prefix(candidate.place.base) + template + (f"?{open_query}" if open_query else "")
+        route = self.bases.prefix(chosen.place.base) + template + (f"?{open_query}" if open_query else "")
         return route if len(route) <= _LONGEST_ROUTE else ""
 
 

@@ -21,12 +21,14 @@ def drafted_role(name: str, probes: Sequence[DraftedProbe]) -> dict[str, Json]:
         if not CSRF_NAME.search(header) or header.lower() == "token"
     )
     schemes = dict(pair for pair, _ in reversed(sent.most_common()))
-    if "Authorization" in schemes:  # A browser sends its cookies along, whether they count or not.
+    # A browser sends its cookies along, whether they count or not.
+    names = ({header.lower() for header, _ in probe.credentials} for probe in telling)
+    if not any("cookie" in each and "authorization" not in each for each in names):
         schemes.pop("Cookie", None)
     role: dict[str, Json] = {"name": name}
     if schemes.get("Authorization") == "Basic":
         del schemes["Authorization"]
-        role["account"] = {"id_env": variable_for("user"), "password_env": variable_for("password")}
+        role["account"] = {"id_env": variable_for("login id"), "password_env": variable_for("login password")}
         role["api_login"] = {"type": "basic"}
     if schemes:
         role["headers"] = {header: _from_a_variable(header, scheme) for header, scheme in sorted(schemes.items())}
@@ -38,5 +40,5 @@ def _scheme_of(value: str) -> str:
 
 
 def _from_a_variable(header: str, scheme: str) -> str:
-    variable = variable_for("token" if scheme and header == "Authorization" else header.removeprefix("X-"))
+    variable = variable_for("login token" if scheme and header == "Authorization" else header.removeprefix("X-"))
     return f"{scheme} ${{env:{variable}}}".strip()

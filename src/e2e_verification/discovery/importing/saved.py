@@ -30,6 +30,7 @@ class SavedRequest:
     statuses: list[int] = field(default_factory=list)  # What it got, or must get.
     answer_type: str = ""  # The media type of its answer.
     purpose: str = ""  # What a browser wanted it for, such as `document` or `image`.
+    is_recorded: bool = False  # It is one of all that a browser sent, and nobody chose it.
     follows_redirects: bool = False
     is_anonymous: bool = False  # The file says that it is sent without the credentials of the others.
     object_names: list[str] = field(default_factory=list)  # Segments of its path that are known to name an object.
@@ -54,6 +55,10 @@ class SavedRequest:
             return urlsplit("")
 
     @property
+    def is_from_a_browser(self) -> bool:
+        return self.is_recorded or self.header("user-agent").startswith("Mozilla/") or bool(self.header("sec-ch-ua"))
+
+    @property
     def is_a_page(self) -> bool:
         purpose = self.purpose or self.header("sec-fetch-dest")
         return purpose == "document" or (not purpose and self.header("accept").startswith("text/html"))
@@ -66,7 +71,6 @@ class SavedFile:
     kind: str  # In words, such as `HAR file`.
     requests: list[SavedRequest]
     name: str = ""
-    is_recording: bool = False  # A browser made the requests, and nobody chose them.
     secrets: list[str] = field(default_factory=list)  # Values that are known to be secret, wherever they stand.
     cookies: list[str] = field(default_factory=list)  # Those that the answers set, as `name=value`.
     lost: list[str] = field(default_factory=list)

@@ -9,6 +9,7 @@ from enum import StrEnum
 from e2e_verification.discovery.crawl.url_scope import ASSET
 from e2e_verification.discovery.importing.bases import BasedPath, Bases, site_of
 from e2e_verification.discovery.importing.bodies import Payload
+from e2e_verification.discovery.importing.placeholders import PENDING
 from e2e_verification.discovery.importing.saved import SavedFile, SavedRequest
 from e2e_verification.discovery.templates import folded
 from e2e_verification.documents.values import dump_json, leaves_of
@@ -18,6 +19,7 @@ from e2e_verification.drivers.endpoints import BaseKind
 _STATIC_PURPOSES = frozenset(
     {"image", "script", "stylesheet", "style", "font", "media", "audio", "video", "manifest", "texttrack"}
 )
+_HTTP_SITE = re.compile(rf"https?://(?:[\w.-]+|\[[\da-f:.]+\])(?::(?:\d{{1,5}}|{PENDING.pattern}))?")
 _STATIC_TYPE = re.compile(r"(?:image|font|audio|video)/|text/css|\w+/(?:x-)?(?:javascript|font|wasm)")
 _LOGIN_OR_LOGOUT = re.compile(r"(?:log|sign)[_-]?(?:in|on|out|off)(?:[_-]?check)?(?:\.\w+)?$|^authenticate$", re.I)
 _TAKES_A_PASSWORD = re.compile(r"(?:log|sign)[_-]?[io]n|(?:auth\w*|sessions?|tokens?|jwt)$", re.IGNORECASE)
@@ -40,7 +42,7 @@ class Omission(StrEnum):
 
 
 @dataclass(frozen=True)
-class Candidate:
+class KeptRequest:
     """A request that gets a probe."""
 
     request: SavedRequest
@@ -53,9 +55,14 @@ class ImportSelection:
     """What is kept of a file's requests, and what is not."""
 
     bases: Bases
-    kept: list[Candidate] = field(default_factory=list)
+    kept: list[KeptRequest] = field(default_factory=list)
     omitted: Counter[Omission] = field(default_factory=Counter)
-    other_sites: Counter[str] = field(default_factory=Counter)
+    addresses: dict[Omission, Counter[str]] = field(default_factory=dict)  # Where a person may want to see them.
+
+    def omit(self, reason: Omission, address: str) -> None:
+        """Count a request as left out, and note where it went."""
+        self.omitted[reason] += 1
+        self.addresses.setdefault(reason, Counter())[address] += 1
 
 
 def select(
@@ -65,45 +72,43 @@ def select(
     login_paths: Collection[str],
 ) -> ImportSelection:
     """Sort the requests of a file, each of which has its entry in `payloads`."""
-    noise = [_noise_in(request, saved) for request in saved.requests]
+    noise = [_noise_in(request) for request in saved.requests]
     telling = [request for request, reason in zip(saved.requests, noise, strict=True) if not reason]
     selection = ImportSelection(Bases.of(telling, given_bases), omitted=Counter(filter(None, noise)))
-    kept: dict[Hashable, Candidate] = {}
+    kept: dict[Hashable, KeptRequest] = {}
     for request, reason, carried in zip(saved.requests, noise, payloads, strict=True):
         if reason:
             continue
         place = selection.bases.place_of(request)
         for payload in carried:
             if not selection.bases.has_site(request):
-                selection.omitted[Omission.FOREIGN] += 1
-                selection.other_sites[site_of(request.url)] += 1
+                selection.omit(Omission.FOREIGN, site_of(request.url))
             elif place is None:
-                selection.omitted[Omission.OUTSIDE] += 1
+                selection.omit(Omission.OUTSIDE, request.parts.path)
             elif _is_login(request, payload, login_paths):
-                selection.omitted[Omission.LOGIN] += 1
+                selection.omit(Omission.LOGIN, request.parts.path)
             elif payload.graphql and not payload.graphql.text:
                 selection.omitted[Omission.PERSISTED] += 1
             else:
-                candidate = Candidate(request, payload, place)
-                key = _likeness(candidate) if saved.is_recording else _identity(candidate)
+                chosen = KeptRequest(request, payload, place)
+                key = _likeness(chosen) if request.is_recorded else _identity(chosen)
                 selection.omitted[Omission.REPEATED] += key in kept
                 # What was refused before the login, and given after it, is drafted as given.
                 if key not in kept or (_succeeded(request) and not _succeeded(kept[key].request)):
-                    kept[key] = candidate
+                    kept[key] = chosen
     selection.kept = list(kept.values())
     return selection
 
 
-def _noise_in(request: SavedRequest, saved: SavedFile) -> Omission | None:
-    if request.parts.scheme not in ("http", "https") or not request.parts.netloc or request.header("upgrade"):
+def _noise_in(request: SavedRequest) -> Omission | None:
+    if not _HTTP_SITE.fullmatch(site_of(request.url)) or not request.parts.netloc or request.header("upgrade"):
         return Omission.NOT_HTTP
     if request.method == "OPTIONS" and request.header("access-control-request-method"):
         return Omission.PREFLIGHT
-    by_a_browser = saved.is_recording or request.header("user-agent") or request.header("referer")
     is_static = (
         not _STATIC_PURPOSES.isdisjoint({request.purpose, request.header("sec-fetch-dest")})
         or _STATIC_TYPE.match(request.answer_type)
-        or (by_a_browser and ASSET.search(request.parts.path))
+        or (request.is_from_a_browser and ASSET.search(request.parts.path))
     )
     return Omission.STATIC if is_static and request.method == "GET" else None
 
@@ -126,16 +131,16 @@ def _succeeded(request: SavedRequest) -> bool:
     return any(200 <= status < 300 for status in request.statuses)
 
 
-def _likeness(candidate: Candidate) -> Hashable:
+def _likeness(chosen: KeptRequest) -> Hashable:
     """Return what recorded requests share if they differ only in the objects that they are about."""
-    request, payload = candidate.request, candidate.payload
+    request, payload = chosen.request, chosen.payload
     if payload.graphql:
-        return candidate.place, payload.graphql.text, payload.graphql.operation_name
-    address = folded(f"{candidate.place.path}?{request.parts.query}")
-    return request.method, candidate.place.base, address, dump_json([payload.json, payload.form, payload.text])
+        return chosen.place, payload.graphql.text, payload.graphql.operation_name
+    address = folded(f"{chosen.place.path}?{request.parts.query}")
+    return request.method, chosen.place.base, address, dump_json([payload.json, payload.form, payload.text])
 
 
-def _identity(candidate: Candidate) -> Hashable:
+def _identity(chosen: KeptRequest) -> Hashable:
     """Return what requests that a person chose share only if one adds nothing to the other."""
-    request = candidate.request
-    return repr((request.method, candidate.place, candidate.payload, request.headers, request.statuses))
+    request = chosen.request
+    return repr((request.method, chosen.place, chosen.payload, request.headers, request.statuses))

@@ -20,7 +20,7 @@ class LeftOut(_ImportPart):
     reason: str
     count: int
     description: str
-    origins: list[str] = []
+    addresses: list[str] = []
 
 
 class NotCarried(_ImportPart):
@@ -58,7 +58,7 @@ class ImportView(_ImportPart):
             *([f"Wrote {self.routes_file}: {counted(self.routes, 'route')} for `surfaces`."] if self.routes else []),
         ]
         sections = {
-            "Left out": [f"{counted(e.count, 'request')} {e.description}{_some(e.origins)}" for e in self.left_out],
+            "Left out": [f"{counted(e.count, 'request')} {e.description}{_some(e.addresses)}" for e in self.left_out],
             "Not carried over": [f"{each.what}{_some(each.probes)}" for each in self.not_carried],
             "Notes": self.notes,
             "Set these variables, in the environment or in an --env-file": self.variables,

@@ -1,5 +1,6 @@
 """Reads the requests of a HAR file. Their headers and cookies, and all answers, are left where they are."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -58,11 +59,16 @@ class _Har(BaseModel, Generic[Entry]):
 def har_entries(text: str, name: str, entry: type[Entry]) -> list[Entry]:
     """Return of each exchange what the model `entry` takes, or raise a DocumentError that quotes nothing."""
     try:
-        return _Har[entry].model_validate_json(text).log.entries  # type: ignore[valid-type]
+        # Unlike pydantic's parser, this one takes the half characters that browsers write for a body that is no text.
+        written = json.loads(text, strict=False)
+    except (ValueError, RecursionError) as cause:
+        raise fatal_error(name, 0, f"is no HAR file (JSON: {cause}); {_EXPORT_AGAIN}") from None
+    try:
+        return _Har[entry].model_validate(written).log.entries  # type: ignore[valid-type]
     except ValidationError as failure:
         error = failure.errors(include_input=False)[0]
-        place = key_path([*error["loc"]])
-        raise fatal_error(name, 0, f"is no HAR file ({place or 'JSON'}: {error['msg']}); {_EXPORT_AGAIN}") from None
+        place, fault = key_path([*error["loc"]]), error["msg"].partition(" or instance")[0]
+        raise fatal_error(name, 0, f"is no HAR file ({place or 'JSON'}: {fault}); {_EXPORT_AGAIN}") from None
 
 
 def read_har(path: Path) -> list[RecordedRequest]:

@@ -65,7 +65,7 @@ class _HarExchange(LenientModel):
 
 def read_recording(text: str, name: str) -> SavedFile:
     """Return the requests of a HAR file, or raise DocumentError."""
-    saved = SavedFile("HAR file", [], is_recording=True)
+    saved = SavedFile("HAR file", [])
     for entry in har_entries(text, name, _HarExchange):
         saved.requests.append(_request_of(entry))
         answer = entry.response
@@ -92,6 +92,7 @@ def _request_of(entry: _HarExchange) -> SavedRequest:
         statuses=[_WITHOUT_A_CACHE.get(status, status)] if 200 <= status < 500 else [],
         answer_type=entry.response.content.mime_type.lower(),
         purpose=entry.resource_type.lower(),
+        is_recorded=True,
     )
     if not request.statuses:
         request.lost.append(f"its status, as it got {status if status >= 500 else 'no answer'}")

@@ -62,7 +62,7 @@ def _validated(model: type[Part], written: Json, name: str, what: str) -> Part:
     except ValidationError as failure:
         error = failure.errors(include_input=False)[0]
         place = key_path([*error["loc"]])
-        cause = f" ({place[:200]}: {error['msg']})" if place else ""
+        cause = f" ({place[:200]}: {error['msg'].partition(' or instance')[0]})" if place else ""
         raise fatal_error(name, 0, f"is no Postman {what}{cause}; export it again") from None
 
 

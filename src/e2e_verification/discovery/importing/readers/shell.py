@@ -19,6 +19,7 @@ _START = re.compile(
 )
 # A caret before a quote or at the line's end, or the doubled quotes of older browsers.
 _FOR_CMD = re.compile(r""" \^"|[ "]\^[ \t]*$|^[^']*(?:\{""\w|"%"\w)""")
+_SENTENCE = re.compile(r" (?!localhost)[A-Za-z][A-Za-z']*+[ ,]")  # As in `curl isn't installed`.
 _BASH_VARIABLE = r"\$(?:\{(?P<braced>\w+)(?::?[-=](?P<default>[^{}]*+))?\}|(?P<bare>[A-Za-z_]\w*+))"
 _BASH_COMMAND = r"(?P<command>\$\((?:[^()]|\([^()]*+\))*+\)|`[^`\n]++`)"
 _BASH = re.compile(
@@ -56,7 +57,7 @@ def curl_commands(text: str, name: str, variables: ForeignVariables) -> Iterator
             assignment = text[at : _end_of_line(text, at)]
             if _split_for_bash(assignment, 0, command, variables) is not None and assignment[:1].strip():
                 variables.define(found["variable"], "".join(command.words[:1]))
-        elif found["curl"]:
+        elif found["curl"] and not _SENTENCE.match(text, at):
             first_line = text[at : _end_of_line(text, at, 5000)]
             if first_line.rstrip().endswith(" `"):
                 raise fatal_error(
@@ -66,8 +67,6 @@ def curl_commands(text: str, name: str, variables: ForeignVariables) -> Iterator
                 )
             split = _split_for_cmd if _FOR_CMD.search(first_line) else _split_for_bash
             if (end := split(text, at, command, variables)) is None:
-                if "://" not in first_line and " -" not in first_line:
-                    continue  # A sentence about curl, with an apostrophe in it.
                 raise fatal_error(name, text.count("\n", 0, at) + 1, _UNCLOSED)
             at = end
             yield command
