@@ -29,6 +29,10 @@ COMMANDS = {
         r"curl http://app.test/a -X PUT -H 'Content-Type: text/plain' --data-binary $'caf\xe9\041'",
         {"method": "PUT", "path": "/a", "headers": {"Content-Type": "text/plain"}, "text": "café!"},
     ),
+    "an emoji in two halves": (
+        r"curl http://app.test/a --json $'[\"\ud83d\ude00\\n\"]'",
+        {"method": "POST", "path": "/a", "headers": {"Accept": "application/json"}, "body": ["😀\n"]},
+    ),
     "joined options": (
         "$ curl -sSLXGET -o out.txt -m5 --retry 3 -H'X-Team: red' app.test/a 2>/dev/null | jq .",
         {"path": "/a", "headers": {"X-Team": "red"}, "follow_redirects": True},

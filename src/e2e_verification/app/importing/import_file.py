@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from bisect import bisect_right
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +34,7 @@ from e2e_verification.reports.wording import command_line, counted
 
 DEFAULT_FILE, DEFAULT_ROLE, STANDARD_INPUT = "imported.yaml", "user", "-"
 _VARIABLE = re.compile(rf"(?:(?<!\$)\$\{{env:|_env: )({VARIABLE_PREFIX}\w+)(?=[}},])")
-_PROBE_KEY = re.compile(r"api_probes\[(\d+)\]\.?(.*)")
+_PROBE_KEY = re.compile(r"^api_probes\[\d+\]\.?")
 
 
 @dataclass(frozen=True)
@@ -135,14 +136,17 @@ def _mark_invalid_probes(draft: ImportDraft, head: dict[str, Json], target: Targ
     with TemporaryDirectory(prefix="e2e-verify-") as folder:
         trial = Path(folder, DEFAULT_FILE).resolve()
         while in_use := [each for each in draft.probes if not each.fault]:
-            trial.write_bytes(encode(probes_text(head, in_use)))
+            trial.write_bytes(encode(text := probes_text(head, in_use)))
             try:
                 load_profile(trial) if head else load_profile(target.loaded.path, environment, also=[trial])
             except DocumentError as error:
+                starts = [number for number, line in enumerate(text.split("\n"), 1) if line.startswith("  - id: ")]
                 for problem in error.problems:
-                    if not (found := problem.source.file == str(trial) and _PROBE_KEY.match(problem.key)):
-                        raise InvalidInput(f"the draft would not be valid: {problem.key}: {problem.message}") from None
-                    in_use[int(found[1])].fault = f"{found[2]}: {problem.message}".removeprefix(": ")
+                    index = bisect_right(starts, problem.source.line) - 1
+                    fault = f"{_PROBE_KEY.sub('', problem.key)}: {problem.message}".removeprefix(": ")
+                    if problem.source.file != str(trial) or index < 0:
+                        raise InvalidInput(f"the draft would not be valid: {fault}") from None
+                    in_use[index].fault = fault
             else:
                 return
 

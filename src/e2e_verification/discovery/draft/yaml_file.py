@@ -173,7 +173,13 @@ def flow(value: Json) -> str:
         return value
     if '"' in value and "'" not in value and value.isprintable():
         return f"'{value}'"
-    return json.dumps(value, ensure_ascii=not value.isprintable())
+    return "".join(each if each.isprintable() else _escape(each) for each in json.dumps(value, ensure_ascii=False))
+
+
+def _escape(character: str) -> str:
+    # JSON writes an emoji as two halves, and YAML takes no half.
+    code = 0xFFFD if "\ud800" <= character <= "\udfff" else ord(character)
+    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
 
 
 def comment(text: str) -> str:

@@ -121,7 +121,8 @@ class CredentialFilter:
     def _without_secrets(self, text: str, name: str) -> str:
         text = self._redactor.scrub_values(text)
         spans = [mask[:2] for mask in (*self._names.find(text, personal=False), *find_credentials(text, in_prose=True))]
-        spans += [found.span() for found in _LONG_RUN.finditer(text) if _is_random(found[0])]
+        if not text.startswith("data:"):  # A file's content looks as random as a key.
+            spans += [found.span() for found in _LONG_RUN.finditer(text) if _is_random(found[0])]
         for pattern in (re.compile(re.escape(MASK)), *self._patterns):
             spans += [found.span() for found in pattern.finditer(text) if found[0]]
         parts, done = [], 0

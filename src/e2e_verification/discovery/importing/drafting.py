@@ -54,7 +54,9 @@ class ImportDraft:
         return [NotCarried(what=what, probes=ids) for what, ids in probes.items()]
 
 
-def draft_from(saved: SavedFile, target: Target, role: Role, credentials: CredentialFilter, id_prefix: str) -> ImportDraft:
+def draft_from(
+    saved: SavedFile, target: Target, role: Role, credentials: CredentialFilter, id_prefix: str
+) -> ImportDraft:
     """Draft the probes of a file for a target's profile, or for a new one if the target has none."""
     payloads = [payloads_of(request) for request in saved.requests]
     _learn_secrets(saved, payloads, credentials)

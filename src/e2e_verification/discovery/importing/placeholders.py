@@ -43,4 +43,6 @@ def as_written(text: str) -> str:
 
 def as_shown(text: str) -> str:
     """Return a text for people, or for a route, with each pending name as `{name}`."""
-    return with_names(text, lambda name: f"{{{name.removeprefix(f'env:{VARIABLE_PREFIX}').lower()}}}")
+    return with_names(
+        text, lambda name: "{" + re.sub(rf"^env:{VARIABLE_PREFIX[:-1]}(?:_(?!\d))?", "", name).lower() + "}"
+    )

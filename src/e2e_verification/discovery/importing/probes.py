@@ -1,7 +1,7 @@
 """Writes a saved request as a probe that is a draft."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode
@@ -24,8 +24,9 @@ from e2e_verification.drivers.classing import Outgoing, RequestClass
 from e2e_verification.drivers.http.build import FORM, MULTIPART, json_bytes
 from e2e_verification.drivers.target import Target
 from e2e_verification.evidence.redaction.credentials import CSRF_NAME
+from e2e_verification.loading.surfaces.routes import routes_in
 
-_LONGEST_ID, _LONGEST_TITLE, _LONGEST_ROUTE = 60, 200, 500
+_LONGEST_ID, _LONGEST_TITLE = 60, 200
 _MAY_ACT = "Its address suggests that it changes something. If it only reads, remove `risk`."
 _STRING_OR_GAP = re.compile(r'("""(?:\\"""|.)*?"""|"(?:\\.|[^"\\\n])*")|(?:\s|#[^\n]*)+', re.DOTALL)
 
@@ -186,12 +187,14 @@ class ProbeDrafter:
         names = [name for name, value in query.items() if value == chosen.payload.query.get(name)]
         open_query = "&".join(f"{name}=" for name in sorted(names) if re.fullmatch(r"[A-Za-z][\w-]*", as_shown(name)))
         route = self.bases.prefix(chosen.place.base) + template + (f"?{open_query}" if open_query else "")
-        return route if len(route) <= _LONGEST_ROUTE else ""
+        with suppress(ValueError):
+            return route if routes_in(route) else ""
+        return ""
 
 
 def _may_act(path: str, payload: Payload) -> bool:
     # A token for the next page or for the API says nothing about the request, unlike one against forgery.
-    names: Collection[str] = [name for name in payload.query if CSRF_NAME.search(name) or "token" not in name.lower()]
+    names = [name for name in payload.query if CSRF_NAME.search(name) or "token" not in name.lower()]
     query = urlencode({name: as_shown(as_text(payload.query[name])) for name in names}, errors="replace")
     return is_action(f"{as_shown(path)}?{query}&{payload.raw_query}")
 

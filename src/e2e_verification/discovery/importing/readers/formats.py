@@ -19,6 +19,7 @@ _OTHER_KINDS = {
     r"""(?m)(?:^|["{])(?:openapi|swagger)"?\s*:""": "it is an OpenAPI document: give it to `discover --openapi`",
     r'"_postman_variable_scope"|"values"\s*:': "give a Postman environment as --postman-env, beside its collection",
     r'"requests"\s*:': "if it is a collection in the format 1, export it again as 2.1",
+    r'"(?:_postman_id|item|entries)"\s*:\s*["\[]': "if it holds one of these, remove all that stands around it",
     r"Invoke-WebRequest|\bfetch\(": "in the browser, choose Copy as cURL",
 }
 

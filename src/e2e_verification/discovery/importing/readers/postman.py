@@ -115,7 +115,7 @@ class _CollectionReader:
         written = item.request
         assert written is not None
         title = " / ".join(each.name for each in way[1:] if each.name)
-        request = SavedRequest(written.method.upper(), "", self._pairs(written.header), title=title)
+        request = SavedRequest(written.method.strip().upper(), "", self._pairs(written.header), title=title)
         self._set_url(request, written.url)
         settings = [each.protocol_profile_behavior for each in reversed(way)]
         follows = (each.follow_redirects for each in settings if each.follow_redirects is not None)
