@@ -26,7 +26,7 @@ def import_file(
     postman_environment: Annotated[Path | None, _ENVIRONMENT] = None,
 ) -> Output:
     """Draft probes and surfaces from a HAR file, curl commands or a Postman collection, without their credentials."""
-    from e2e_verification.app.importing.import_file import ImportRequest, import_requests
+    from e2e_verification.app.authoring.import_file import ImportRequest, import_requests
 
     view = import_requests(options, ImportRequest(file, role, output, postman_environment))
     return Output(view.model_dump(by_alias=True), view.text())
