@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from e2e_verification.cli.options import TARGET, ConfigFile, command
 from e2e_verification.cli.output import Output
+from e2e_verification.loading.usual_files import usual_file
 
 if TYPE_CHECKING:
     from e2e_verification.app.options import Options
@@ -28,5 +29,6 @@ def import_file(
     """Draft probes and surfaces from a HAR file, curl commands or a Postman collection, without their credentials."""
     from e2e_verification.app.authoring.import_file import ImportRequest, import_requests
 
+    options.invocation.config_file = config_file or usual_file("profile")
     view = import_requests(options, ImportRequest(file, role, output, postman_environment))
     return Output(view.model_dump(by_alias=True), view.text())

@@ -31,6 +31,7 @@ from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.loading.documents import load_profile
 from e2e_verification.loading.surfaces.har import IF_TOO_LARGE, MAX_HAR_BYTES
 from e2e_verification.reports.wording import command_line, counted
+from e2e_verification.loading.usual_files import naming
 
 DEFAULT_FILE, DEFAULT_ROLE, STANDARD_INPUT = "imported.yaml", "user", "-"
 _VARIABLE = re.compile(rf"(?:(?<!\$)\$\{{env:|_env: )({VARIABLE_PREFIX}\w+)(?=[}},])")
@@ -74,7 +75,7 @@ def import_requests(options: Options, asked: ImportRequest) -> ImportView:
     valid = [each for each in draft.probes if not each.fault]
     writes = sum(each.mutates for each in valid)
     notes = ["A write is never sent until it has a `cleanup`, and a workflow step with an approval."] if writes else []
-    config = ["--config", given.config_file or str(output), *target_flags(given)]
+    config = [*naming("profile", given.config_file or output), *target_flags(given)]
     run = command_line("api", *config, *(["--only", f"{id_prefix}*"] if id_prefix else []))
     return ImportView(
         source=name,
