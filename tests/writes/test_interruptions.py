@@ -108,6 +108,12 @@ def test_a_kill_at_any_journal_boundary_does_no_damage():
     assert figures["kills between intent and outcome"] >= 8
 
 
+def test_a_kill_around_fixtures_does_no_damage():
+    ran, figures = _benchmark("--fixtures", "--boundaries", "--every", "7", "--jobs", "16")
+    assert ran.returncode == 0, ran.stderr
+    assert min(figures["kills between intent and outcome"], figures["kills during cleanup"]) >= 1
+
+
 def test_the_benchmark_reports_a_cleanup_that_trusts_a_mistaken_capture():
     ran, figures = _benchmark(
         "--boundaries", "--kills", "2", "--slip", "mistaken capture, no find", "--sabotage", "trust-ids"

@@ -50,6 +50,8 @@ class ScenarioState:
         self.rows: dict[RowKey, CheckRecord] = {}
         self.tasks: Sequence[Task] = ()  # Those that a document gives it.
         self.users: Sequence[Job] = ()  # Of a fixture: the scenarios that may write into its objects.
+        # For a sweep, which has no journal: by marker, all that its objects bear. A user's may be among them.
+        self.markers_beside: dict[str, set[str]] = {}
         self.stored_as: dict[str, list[Json]] = {}  # By write: what the target made of the values with the marker.
         self.got_through: dict[str, list[tuple[CheckRecord, Shown]]] = {}  # By access row: the allowed roles' cells.
         self.refused_at: list[tuple[CheckRecord, str]] = []  # Refusals without an allowed role, and their origins.

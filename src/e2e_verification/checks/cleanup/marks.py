@@ -55,10 +55,12 @@ def _written_by_users(state: ScenarioState, creating: Task, captures: Captures, 
         for task in _later_writes(user.tasks, {fixture, f"{fixture}/{creating.group}"}, ids):
             values = {**captures, f"{fixture}.marker": state.marker}
             if attempt and task.key in attempt.writes:
-                values |= {**journal.captures.load(f"{attempt.marker}/{task.key}"), "marker": attempt.marker}
-            written = _written_by(state, task, values)
-            # A value that was never sent, such as `closed`, could be that of anybody's object.
-            yield from (leaf for leaf in written if "marker" in values or state.marker in as_text(leaf.value))
+                stored = journal.captures.load(f"{attempt.marker}/{task.key}")
+                yield from _written_by(state, task, {**values, **stored, "marker": attempt.marker})
+            for marker in state.markers_beside.get(state.marker, ()):
+                written = _written_by(state, task, {**values, "marker": marker})
+                # Nothing says that it was sent, and a value such as `closed` could be that of anybody's object.
+                yield from (leaf for leaf in written if state.marker in as_text(leaf.value))
 
 
 def _later_writes(tasks: Iterable[Task], covers: Set[str], ids: Set[str]) -> Iterator[Task]:

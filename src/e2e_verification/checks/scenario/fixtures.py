@@ -1,5 +1,6 @@
 """A fixture is a scenario whose cleanup waits until the last scenario that uses it has ended."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -10,6 +11,7 @@ from e2e_verification.checks.context import StepContext, uninterrupted
 from e2e_verification.checks.job import Job, JobResult
 from e2e_verification.checks.results import plain_row
 from e2e_verification.checks.scenario.declarative import DeclarativeRunner
+from e2e_verification.checks.scenario.mutation import WriteInDoubt
 from e2e_verification.checks.scenario_state import Captures, ScenarioState
 from e2e_verification.checks.tasks import Task
 from e2e_verification.drivers.errors import CHECK_ERRORS, reason_of, verdict_of
@@ -20,6 +22,7 @@ _NOT_NEEDED = Reason(ReasonCode.EARLIER_FAILURE, "it was not made, since no scen
 _DID_NOT_PASS = "its fixture {fixture} is not there, since {id} did not pass"
 _NOT_MADE = "its fixture {fixture} was not made"
 _CLEANED_UP = "its fixture {fixture} has been cleaned up; make it again with --rerun {step}"
+_WAITS = Reason(ReasonCode.PRECONDITION_FAILED, "its fixtures wait for `--resolve` of a write in doubt")
 _LOST = "what the fixture's {id} made is no longer there"
 
 
@@ -39,13 +42,14 @@ class StepFixtures:
 
     @asynccontextmanager
     async def held_for(self, jobs: Iterable[Job]) -> AsyncIterator["StepFixtures"]:
-        """Run these jobs within the block. However it ends, no fixture is forgotten."""
+        """Run these jobs within the block. If it is cut short, the fixtures that are still there are cleaned up."""
         self.jobs = list(jobs)
         self._last_users = {fixture.key: job for job in self.jobs for fixture in job.uses}
         try:
             yield self
-        finally:
+        except (Exception, asyncio.CancelledError):
             await self._release(list(self.runners.values()), cut_off=True)
+            raise
 
     async def release_after(self, job: Job) -> None:
         """Clean up the fixtures that no later job uses."""
@@ -67,8 +71,9 @@ class FixtureRunner(DeclarativeRunner):
 
     def __init__(self, job: Job, state: ScenarioState) -> None:
         super().__init__(job, state)
-        self.is_held = False
-        self.is_unneeded = False
+        self.is_held = False  # It is there for its users, and its cleanup is still to come.
+        self.is_kept = False  # A user waits for the operator, and will need it after the answer.
+        self.is_unneeded = False  # It was not made, since none of its users could run.
         StepFixtures.of(state.step).runners[job.key] = self
 
     @property
@@ -91,23 +96,18 @@ class FixtureRunner(DeclarativeRunner):
         return Reason(ReasonCode.PRECONDITION_FAILED, _NOT_MADE, **names)
 
     async def release(self, *, cut_off: bool) -> None:
-        """Clean it up, unless a scenario that uses it waits for the operator and would need it afterwards."""
+        """Clean it up, unless it is kept for a later process."""
         if not self.is_held:
             return
         self.is_held = False
         try:
-            if not self._is_waited_for():
+            if not self.is_kept:
                 await self._tear_down(cut_off=cut_off)
         except Exception as error:  # Such as a full disk. The other fixtures must still have their turn.
             self.state.keep(self.job.row(*verdict_of(error)))
         finally:
             self.state.job_result.rows = self._rows_in_order()
             await self.state.resources.close()
-
-    def _is_waited_for(self) -> bool:
-        attempts = self.state.step.journal.history.of_step(self.state.step.step_id)
-        needed_with_it = (job.key for user in self.job.used_by for job in (user, *user.uses))
-        return any(attempts[key].waits_for_an_answer for key in needed_with_it if key in attempts)
 
     async def _end(self) -> None:
         self.is_held = all((row := self.state.row_of(task)) and row.status.stands for task in self.job.tasks)
@@ -199,7 +199,7 @@ class FixtureUserRunner(DeclarativeRunner):
         """Return whether it would start if that fixture were made. Only logins are sent."""
         earlier = self.journal.earlier
         has_ended = earlier and self.is_bound_by(earlier) and not (self.state.step.restart and earlier.settled)
-        if has_ended or not all(each.is_held for each in self._fixtures if each is not coming):
+        if has_ended or self._must_wait or not all(each.is_held for each in self._fixtures if each is not coming):
             return False
         try:
             return await super()._is_ready()
@@ -215,22 +215,38 @@ class FixtureUserRunner(DeclarativeRunner):
             self.state.captures = fixture.values | self.state.captures
             captures = (each for task in fixture.job.tasks for each in task.check.capture.items())
             self.state.secret_names |= {name for name, capture in captures if capture.secret}
-        await super().go_forward()
+        try:
+            await super().go_forward()
+        except WriteInDoubt:
+            self._keep_fixtures()
+            raise
 
     async def _is_ready(self) -> bool:
+        if self._must_wait:  # It runs after the answer, so that the scenarios on a fixture keep their order.
+            self._keep_fixtures()
+            return self._block(_WAITS)
         obstacle = self._why_it_cannot_start()
         # A fixture that was not made for want of a scenario leaves it to the scenario to say what is wrong.
-        is_own_fault = obstacle is None or all(each.is_held or each.is_unneeded for each in self._fixtures)
-        if is_own_fault and not await super()._is_ready():
+        if all(each.is_held or each.is_unneeded for each in self._fixtures) and not await super()._is_ready():
             return False
         obstacle = obstacle or await self._lost_fixture()
-        attempts = {each.job.key: attempt for each in self._fixtures if (attempt := each.journal.earlier)}
-        if not any(attempt.waits_for_an_answer for attempt in attempts.values()):  # Else it runs after the answer.
-            for key in (key for key, attempt in attempts.items() if attempt.sent):
-                self.journal.note(EventKind.USES, subject=key)
-        if obstacle:
-            self.state.keep(plain_row(self.job.tasks[0], Status.BLOCKED, obstacle))
-        return obstacle is None
+        for fixture in self._fixtures:
+            if (attempt := fixture.journal.earlier) and attempt.sent:
+                self.journal.note(EventKind.USES, subject=fixture.job.key)
+        return self._block(obstacle) if obstacle else True
+
+    def _block(self, reason: Reason) -> bool:
+        self.state.keep(plain_row(self.job.tasks[0], Status.BLOCKED, reason))
+        return False
+
+    @property
+    def _must_wait(self) -> bool:
+        attempts = filter(None, (each.journal.earlier for each in self._fixtures))
+        return any(each.is_kept for each in self._fixtures) or any(each.waits_for_an_answer for each in attempts)
+
+    def _keep_fixtures(self) -> None:
+        for fixture in self._fixtures:
+            fixture.is_kept = fixture.is_held
 
     def _why_it_cannot_start(self) -> Reason | None:
         runners = StepFixtures.of(self.state.step).runners

@@ -120,7 +120,9 @@ class Sweep:
             if find is None or _lacks_a_parent(created, objects, {}):  # A child: it is looked for under each parent.
                 continue
             for item in await self._candidates(created, find, known):
-                for marker in set(filter(made_at, re.findall(MARKER_PATTERN, dump_json(item)))):
+                in_item = set(filter(made_at, re.findall(MARKER_PATTERN, dump_json(item))))
+                for marker in in_item:
+                    created.state.markers_beside.setdefault(marker, set()).update(in_item)
                     created.state.marker = marker
                     if any(True for _ in created.matching([item], known)):
                         (markers if self._is_stale(marker) else self.younger).add(marker)
