@@ -79,7 +79,7 @@ def at_every_boundary(options: argparse.Namespace) -> list[Trial]:
     def trial(moment: Moment) -> Trial:
         chance, weather = random.Random(str(moment)), {"lags in search", "reuses ids"}
         if options.fixtures:
-            world = SharedDesk(chance, weather, timeout_seconds=4)
+            world = SharedDesk(chance, weather)
         elif options.slip is None:
             world = StormyDesk(chance, weather, timeout_seconds=4)
         else:

@@ -53,7 +53,7 @@ def problems(model, text):
 
 @pytest.mark.parametrize("block", blocks("yaml"))
 def test_each_yaml_example_is_a_valid_part_of_a_document(block):
-    if re.search(r"^\s*(?:- )?(?:uses|runs-on):", block, re.MULTILINE):
+    if re.search(r"^\s*(?:- )?(?:uses: [^[]|runs-on:)", block, re.MULTILINE):
         assert parse_text(block, "github.yaml").problems == []
         return
     if "touch:" in block:  # The action that the architecture page adds; tests/source runs it.

@@ -160,6 +160,17 @@ def test_each_row_of_a_table_is_sent(send, cli):
     assert sent.json == ["rope", 2, "1011"]
 
 
+def test_a_scenarios_columns_take_their_spelling_from_the_files_of_its_steps(project, server, cli):
+    server.on("POST /sink", 200)
+    cli.write("rows.csv", "Order ID\n7\n")
+    cli.write("b.json", '["${order_id}"]')
+    project.describe(SEND | {"body_file": "b.json"}, scenario={"for_each": "rows.csv"})
+
+    cli("api", "--config", "profile.json", "--run-dir", "run")
+
+    assert server.seen("POST /sink")[0].json == [7]
+
+
 @pytest.mark.parametrize(
     "text",
     [

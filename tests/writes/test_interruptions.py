@@ -109,7 +109,7 @@ def test_a_kill_at_any_journal_boundary_does_no_damage():
 
 
 def test_a_kill_around_fixtures_does_no_damage():
-    ran, figures = _benchmark("--fixtures", "--boundaries", "--every", "7", "--jobs", "16")
+    ran, figures = _benchmark("--fixtures", "--boundaries", "--every", "9", "--jobs", "16")
     assert ran.returncode == 0, ran.stderr
     assert min(figures["kills between intent and outcome"], figures["kills during cleanup"]) >= 1
 

@@ -1,13 +1,15 @@
 """Puts the files that `body_file` and `for_each` name in the place of their names, while a document is validated."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from e2e_verification.documents.errors import DocumentError, Key, Problem, Source
-from e2e_verification.documents.values import Json, names_in
+from e2e_verification.documents.parse.text_files import read_text
+from e2e_verification.documents.values import Json, names_in, values_named
 
 _OTHER_BODIES = ("body", "form", "text", "files", "graphql", "from_form")
 T = TypeVar("T", dict[str, Json], list[dict[str, Json]])
@@ -51,7 +53,8 @@ class DataFiles:
             return written
         from e2e_verification.documents.parse.entries import read_entries
 
-        entries = self._read(name, place, "for_each", lambda path: read_entries(path, names_in(written)))
+        used = {*names_in(written), *_names_in_bodies(written, place)}
+        entries = self._read(name, place, "for_each", lambda path: read_entries(path, used))
         return {**written, "for_each": entries or [{}]}
 
     def _read(self, name: str, place: Source, key: str, read: Callable[[Path], T]) -> T | None:
@@ -72,3 +75,11 @@ class DataFiles:
                 return content
         self.lost.add(key)
         return None
+
+
+def _names_in_bodies(written: dict[str, Any], place: Source) -> Iterator[str]:
+    """Yield the names in the body files of steps and cleanups, which have not been read yet."""
+    for name in values_named(written, "body_file"):
+        if isinstance(name, str) and os.path.isfile(path := place.locate(name)):  # noqa: PTH113
+            with suppress(DocumentError):  # The request reports it.
+                yield from names_in(read_text(path))
