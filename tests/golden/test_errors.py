@@ -18,7 +18,7 @@ def test_a_profile_with_many_mistakes(golden):
           - {id: a, role: geust, path: /, expcet: {status: 200}}
           - {id: b, role: guest, path: /, command: tool}
           - {id: c, role: guest, read: notes.txt, method: POST, expect: {status: 200}, capture: {x: {header: h}}}
-          - {id: d, role: guest, path: "/${nowhere}", expect: {json: {$.a: {containz: 1}}}}
+          - {id: d, role: guest, path: "/${unknown_thing}", expect: {json: {$.a: {containz: 1}}}}
           - {id: e, role: guest, method: POST, path: /, until: true}
           - {id: e, role: guest}
           - {id: f, path: /}

@@ -294,6 +294,13 @@ def test_after_a_kill_what_lies_within_it_goes_first(project, describe, order_ap
     assert project.mutations[:5] == [MADE, CHANGED, COMMENTED, UNCOMMENTED, REMOVED]
 
 
+def test_a_rerun_after_a_kill_makes_it_again_for_the_user_that_was_cut_off(project, describe):
+    describe(user("a", CHANGE, READ))
+    project.crash("verdict", "a/change")
+
+    assert (project.resume("--rerun", "writes").exit_code, project.mutations) == (0, [MADE, CHANGED, REMOVED] * 2)
+
+
 def test_no_user_goes_on_once_it_has_been_cleaned_up(project, describe):
     describe(user("a", CHANGE, COMMENT), user("b", READ))
     project.crash("verdict", "a/change")

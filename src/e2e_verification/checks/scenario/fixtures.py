@@ -198,7 +198,8 @@ class FixtureUserRunner(DeclarativeRunner):
     async def could_run_with(self, coming: FixtureRunner) -> bool:
         """Return whether it would start if that fixture were made. Only logins are sent."""
         earlier = self.journal.earlier
-        has_ended = earlier and self.is_bound_by(earlier) and not (self.state.step.restart and earlier.settled)
+        starts_again = self.state.step.restart and earlier and not (earlier.open_writes or earlier.doubts)
+        has_ended = earlier and self.is_bound_by(earlier) and not starts_again
         if has_ended or self._must_wait or not all(each.is_held for each in self._fixtures if each is not coming):
             return False
         try:
@@ -252,8 +253,8 @@ class FixtureUserRunner(DeclarativeRunner):
         runners = StepFixtures.of(self.state.step).runners
         if absent := next((fixture for fixture in self.job.uses if fixture.key not in runners), None):
             return Reason(ReasonCode.PRECONDITION_FAILED, _NOT_MADE, fixture=absent.id)
-        made_first = sorted(self._fixtures, key=lambda each: each.is_unneeded)
-        return next(filter(None, (each.why_it_is_missing() for each in made_first)), None)
+        tried_first = sorted(self._fixtures, key=lambda each: each.is_unneeded)
+        return next(filter(None, (each.why_it_is_missing() for each in tried_first)), None)
 
     async def _lost_fixture(self) -> Reason | None:
         names = {name for task in self.job.tasks for name in task.check.names()}
