@@ -37,7 +37,9 @@ def test_a_request_that_was_stopped_or_got_no_answer_says_why(app, server):
     result = app.api(
         """
         risks: [{path: /api/wipe, risk: destructive}]
-        api_probes: [{id: away, role: boss, path: /away, follow_redirects: true}, {id: lost, role: anonymous, path: /lost}]
+        api_probes:
+          - {id: away, role: boss, path: /away, follow_redirects: true}
+          - {id: lost, role: anonymous, path: /lost}
         """,
         "-v",
     )
