@@ -204,15 +204,38 @@ def test_a_later_process_knows_it_by_what_a_user_wrote_over_its_marker(project, 
     assert (project.resume().run["status"], project.mutations) == ("PASS", [MADE, CHANGED, REMOVED])
 
 
-def test_an_object_that_a_user_deleted_is_not_used_or_removed_again(project, describe, order_app):
+LATER_USERS = {
+    "by its id": user("b", CHANGE),
+    "by another capture": user("b", CHANGE | {"path": "/orders/${alias}"}),
+    "by an entry": user("b", CHANGE | {"path": "${where}", "for_each": [{"where": ORDER}]}),
+    "by its absence": user(
+        "b", {"id": "change", "path": "/orders", "expect": {"text": {"not": {"contains": "${shared.marker}"}}}}
+    ),
+}
+WITH_ALIAS = [fixture(create(), READ | {"capture": {"alias": "$.id"}})]
+
+
+@pytest.mark.parametrize("later", LATER_USERS.values(), ids=LATER_USERS)
+def test_an_object_that_a_user_deleted_is_not_used_or_removed_again(project, describe, order_app, later):
     order_app.around = at("delete", lambda commit: (commit(), order_app.add("a stranger's", foreign=True))[0])
     delete = {"id": "delete", "method": "DELETE", "path": ORDER, "cleanup": {"covered_by": "shared/create"}}
-    describe(user("a", delete), user("b", CHANGE), step={"also": {"destructive": "write-too"}}, timeout=0.5)
+    describe(user("a", delete), later, fixtures=WITH_ALIAS, step={"also": {"destructive": "write-too"}}, timeout=0.3)
 
     result = project.run("--approve", "write-too")
 
     assert (project.mutations, order_app.foreign_touched) == ([MADE, REMOVED], 0)
-    assert "no longer there" in result.row("b/change")["reason"]
+    assert "no longer there" in result.rows[-1]["reason"]
+
+
+@pytest.mark.parametrize("way", ["by another capture", "by an entry"])
+def test_a_resumed_user_does_not_write_to_an_id_that_is_anothers_now(project, describe, order_app, way):
+    first = CHANGE | {"id": "first"}
+    describe(LATER_USERS[way] | {"steps": [first, *LATER_USERS[way]["steps"]]}, fixtures=WITH_ALIAS, timeout=0.3)
+    project.crash("verdict", "first")
+    del order_app.orders[2]
+    order_app.add("a stranger's", foreign=True)
+
+    assert (project.resume().exit_code, project.mutations) == (3, [MADE, CHANGED])
 
 
 def test_a_leak_into_it_fails_and_goes_with_it(project, describe, order_app):
@@ -358,6 +381,11 @@ def test_a_packet_must_allow_what_it_removes(project, describe, cli):
         (user("a", create()), [], "the fixture 'shared' captures id too"),
         (user("a", READ, for_each=[{"id": 1}]), [], "hides that of `for_each`"),
         (user("a", READ, uses=["shared", "b"]), [fixture(name="b")], "'shared' and 'b' both capture id"),
+        (
+            user("a", READ | {"query": {"u": "${b.uuid}"}}, uses=["shared", "b"]),
+            [fixture({"path": "/me", "capture": {"uuid": "$.login"}}, name="b")],
+            "${b.uuid} is not what the fixture 'b' has as ${uuid}",
+        ),
         (user("shared", READ), [], "'shared' is already used"),
         (user("a", CHANGE | {"cleanup": {"covered_by": "shared/crate"}}), [], "did you mean 'shared/create'?"),
         (user("a", CHANGE | {"body": {"note": FIND["query"]["q"]}}), [], "keep ${shared.marker} in the value"),

@@ -1,6 +1,7 @@
 """What must hold between fixtures and the scenarios that use them."""
 
 from e2e_verification.documents.errors import suggest
+from e2e_verification.documents.marker import follows_from_marker
 from e2e_verification.documents.models.checks import Scenario, SharedFixture
 from e2e_verification.documents.models.profile import Profile
 from e2e_verification.documents.values import leaves_of, names_in
@@ -22,6 +23,7 @@ def check_fixtures(profile: Profile, diagnostics: Diagnostics) -> None:
             _check_captures(scenario, fixtures, diagnostics)
         for fixture in fixtures:
             _check_marker_stays(scenario, fixture, diagnostics)
+            _check_built_ins(scenario, fixture, profile, diagnostics)
     used = {name for scenario in profile.scenarios for name in scenario.uses}
     for fixture in profile.fixtures:
         if any(sign in fixture.id for sign in "${}:/@"):
@@ -46,6 +48,15 @@ def _check_captures(scenario: Scenario, fixtures: list[SharedFixture], diagnosti
         for name in sorted({name for entries in placed.loops for name in entries[0]} & owners.keys()):
             message = f"the fixture '{owners[name].id}' captures {name}, which hides that of `for_each`; rename one"
             diagnostics.error(scenario, message, "uses")
+
+
+def _check_built_ins(scenario: Scenario, fixture: SharedFixture, profile: Profile, diagnostics: Diagnostics) -> None:
+    # FIXTURE.uuid is always the built-in value, which the fixture never sent if a var or capture has that name.
+    own = fixture.captured.union(profile.vars, *(role.vars for role in profile.roles))
+    for name in sorted(filter(follows_from_marker, own)):
+        if (theirs := f"{fixture.id}.{name}") in scenario.names() - own:
+            message = f"${{{theirs}}} is not what the fixture '{fixture.id}' has as ${{{name}}}, a var or capture"
+            diagnostics.error(scenario, f"{message}; write ${{{name}}}", "uses")
 
 
 def _check_marker_stays(scenario: Scenario, fixture: SharedFixture, diagnostics: Diagnostics) -> None:

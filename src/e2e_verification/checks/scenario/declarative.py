@@ -87,7 +87,8 @@ class DeclarativeRunner(MutatingRunner):
                 if has_account:
                     await check_ready(task.check, context)
                 await self._log_in_for_cleanup(task)
-                for name in task.check.names() - captured:
+                waiting = {name for name in task.bindings if _with_those_within({name}, task) & captured}
+                for name in _with_those_within(task.check.names(), task) - captured - waiting:
                     if not name.startswith(later) and (has_account or not name.startswith("account.")):
                         context.scope(name)
             except CHECK_ERRORS as error:
@@ -142,10 +143,18 @@ class DeclarativeRunner(MutatingRunner):
             write, created = self.journal.write_of(earlier), CreatedObject.of(self.state, earlier)
             if not (write and write.open and created) or earlier.key in self.journal.own_writes:
                 continue
-            used = created.identity & task.check.names()
-            if used and not await self._still_there(created, write.deadline):
+            is_used = not self._names_for(created).isdisjoint(_with_those_within(task.check.names(), task))
+            if is_used and not await self._still_there(created, write.deadline):
                 return earlier
         return None
+
+    def _names_for(self, created: CreatedObject) -> set[str]:
+        """Return the captures that may name an object: those of its write, and those of reads that used them."""
+        names = set(created.identity)
+        for task in self.job.tasks:
+            if not task.risk.mutates and not names.isdisjoint(_with_those_within(task.check.names(), task)):
+                names |= task.check.captured
+        return names
 
     async def _still_there(self, created: CreatedObject, deadline: float) -> bool:
         captures = self.journal.captures_of(created.task)
@@ -178,3 +187,9 @@ class DeclarativeRunner(MutatingRunner):
         own = {name: f"${{{prefix}{name}}}" for name in names_in(removed) if name == "marker" or is_uuid_name(name)}
         by_marker = bool(own) and ends_at(address, fill(removed, own))
         return by_marker or not created.ids.isdisjoint(names_in(address))
+
+
+def _with_those_within(names: set[str], task: Task) -> set[str]:
+    """Return these names, and those that the task's `for_each` values of these names refer to."""
+    within = set(names_in([task.bindings.get(name) for name in names]))
+    return names if within <= names else _with_those_within(names | within, task)

@@ -149,16 +149,15 @@ class FixtureRunner(DeclarativeRunner):
                     return True
         return False
 
-    async def lost_object(self, names: set[str]) -> Task | None:
-        """Return the write whose object a scenario with these names needs, if that is gone or another's by now."""
+    async def lost_object(self) -> Task | None:
+        """Return a write whose object is gone or another's by now. A scenario may rely on one that it never names."""
         may_have_changed = any(user.sent for user in self.journal.attempt.users)
         for task in self.job.tasks:
             write, created = self.journal.write_of(task), CreatedObject.of(self.state, task)
             if not (write and write.open and write.happened and created) or task.expects_refusal:
                 continue
-            is_needed = not created.ids or bool(created.identity & names)
             is_in_doubt = may_have_changed or task.key not in self.journal.own_writes
-            if is_needed and is_in_doubt and not await self._is_in_place(created):
+            if is_in_doubt and not await self._is_in_place(created):
                 return task
         return None
 
@@ -257,10 +256,9 @@ class FixtureUserRunner(DeclarativeRunner):
         return next(filter(None, (each.why_it_is_missing() for each in tried_first)), None)
 
     async def _lost_fixture(self) -> Reason | None:
-        names = {name for task in self.job.tasks for name in task.check.names()}
         try:
             for fixture in self._fixtures:
-                if lost := await fixture.lost_object(names):
+                if lost := await fixture.lost_object():
                     return Reason(ReasonCode.OWNERSHIP_UNKNOWN, _LOST, id=lost.id)
         except CHECK_ERRORS as error:
             return reason_of(error).within("its fixture could not be confirmed: {cause}")
