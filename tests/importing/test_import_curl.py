@@ -54,6 +54,14 @@ COMMANDS = {
             "files": {"f": {"name": "a.csv", "content_type": "text/csv", "text": ""}},
         },
     ),
+    "two uploads in a field": (
+        "curl http://app.test/a -F f=@a.csv -F f=@b.csv",
+        {
+            "method": "POST",
+            "path": "/a",
+            "files": {"f": [{"name": "a.csv", "text": ""}, {"name": "b.csv", "text": ""}]},
+        },
+    ),
     "a browser's multipart body": (
         r"""curl http://app.test/a -H 'content-type: multipart/form-data; boundary=--B' """
         r"""--data-raw $'----B\r\nContent-Disposition: form-data; name="n"\r\n\r\né\r\n----B--\r\n'""",
@@ -98,5 +106,11 @@ def test_a_named_file_is_not_read_and_is_listed(imported, cli):
 
     draft = imported("curl -k http://app.test/a -d @body.json")
 
-    assert draft["lost"] == ["the option --insecure", "what --data reads from a file"]
+    assert draft["lost"] == ["the option --insecure", "what --data reads from a file; name that as `body_file`"]
     assert "the disk" not in draft["everything"]
+
+
+def test_a_get_that_overrides_its_method_is_a_write(imported):
+    draft = imported("curl http://app.test/a/1 -H 'X-HTTP-Method-Override: DELETE'")
+
+    assert (draft["reads"], draft["writes"], draft["routes"]) == (0, 1, [])

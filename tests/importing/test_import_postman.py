@@ -60,6 +60,17 @@ def test_each_mode_of_body(imported, body, keys):
     assert probe == {"id": "a", "title": "A", "role": "user", "method": "POST", "path": "/v1/a", **keys, "draft": True}
 
 
+def test_each_guid_is_a_uuid_of_its_own_and_no_credential(imported):
+    header = [{"key": "Idempotency-Key", "value": "{{$guid}}"}]
+    body = {"mode": "raw", "raw": '["{{$guid}}", "{{$randomUUID}}", "{{$isoTimestamp}}"]', "options": JSON}
+
+    draft = imported(collection(item(method="POST", header=header, body=body), item("{{base}}/b/{{$guid}}")))
+
+    read, write = draft["probes"]
+    assert (write["headers"], write["body"]) == ({"Idempotency-Key": "${uuid}"}, ["${uuid.2}", "${uuid.3}", "${now}"])
+    assert (read["path"], draft["lost"]) == ("/v1/b/${uuid}", [])
+
+
 def test_graphql_is_a_read_or_a_write_by_what_it_asks(imported):
     def asking(query):
         body = {"mode": "graphql", "graphql": {"query": query, "variables": '{"id": 7}'}}

@@ -1,6 +1,6 @@
 """Takes a request's query and body apart, into the keys that a probe has for them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from email import message_from_bytes, policy
@@ -48,7 +48,7 @@ class Payload:
 def payloads_of(request: SavedRequest) -> list[Payload]:
     """Return what a request carries: once, or for a GraphQL batch once for each entry."""
     pairs, raw_query = _decoded(request.parts.query)
-    payload = _with_body(Payload(_by_name(pairs), raw_query), request)
+    payload = _with_body(Payload(by_name(pairs), raw_query), request)
     if request.method == "GET":
         sent = {name: value for name, value in payload.query.items() if name in _GRAPHQL_KEYS}
         if query := _query_in(sent):
@@ -83,7 +83,7 @@ def _with_body(payload: Payload, request: SavedRequest) -> Payload:
     if media_type == FORM and body and not body.lstrip().startswith(("{", "[", "<")):
         fields, rest = _decoded(body)
         fields, body = ([], body) if rest else (fields, "")
-    return replace(payload, form=_by_name(fields), uploads=uploads, text=body)
+    return replace(payload, form=by_name(fields), uploads=uploads, text=body)
 
 
 def _is_deeper(value: Json, levels: int) -> bool:
@@ -115,7 +115,8 @@ def _decoded(encoded: str) -> tuple[Pairs, str]:
     return pairs, "&".join(rest)
 
 
-def _by_name(pairs: Pairs) -> dict[str, Json]:
+def by_name(pairs: Iterable[tuple[str, Json]]) -> dict[str, Json]:
+    """Return pairs as a mapping, with a list for a name that is repeated."""
     lists: dict[str, list[Json]] = {}
     for name, value in pairs:
         lists.setdefault(name, []).append(value)

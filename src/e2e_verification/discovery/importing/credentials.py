@@ -5,7 +5,14 @@ from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
 from e2e_verification.discovery.importing.bodies import Payload
-from e2e_verification.discovery.importing.placeholders import PENDING, as_shown, pending, variable_for, with_names
+from e2e_verification.discovery.importing.placeholders import (
+    PENDING,
+    as_shown,
+    is_made_up,
+    pending,
+    variable_for,
+    with_names,
+)
 from e2e_verification.discovery.importing.saved import SavedRequest
 from e2e_verification.documents.models.profile import Redact
 from e2e_verification.documents.values import Json, as_text, leaves_of
@@ -49,7 +56,7 @@ class CredentialFilter:
 
     def is_secret_header(self, name: str, value: str) -> bool:
         """Return whether a header is a credential. Few others hold an opaque value, so doubt counts against it."""
-        if name.lower() in _ABOUT_THE_BODY:
+        if name.lower() in _ABOUT_THE_BODY or is_made_up(value):
             return False
         known = PENDING.sub("", value)
         if any(tokens_in_storage(known or "unknown", name)) or "signature" in name.lower():

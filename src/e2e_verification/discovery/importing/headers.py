@@ -3,7 +3,7 @@
 import re
 
 from e2e_verification.discovery.importing.credentials import CredentialFilter
-from e2e_verification.discovery.importing.placeholders import as_shown
+from e2e_verification.discovery.importing.placeholders import as_shown, is_made_up
 from e2e_verification.discovery.importing.saved import Pairs, SavedRequest
 
 # Of one connection or one attempt. Sent again, they would be wrong.
@@ -24,7 +24,11 @@ _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 def chosen_headers(request: SavedRequest) -> Pairs:
     """Return the headers that a person or a page's script set, with Basic for a user in the address."""
-    headers = [each for each in request.headers if _NAME.fullmatch(each[0]) and not _OF_ANY_CLIENT.fullmatch(each[0])]
+    headers = [
+        (name, value)
+        for name, value in request.headers
+        if _NAME.fullmatch(name) and (is_made_up(value) or not _OF_ANY_CLIENT.fullmatch(name))
+    ]
     if request.is_from_a_browser:
         headers = [each for each in headers if not _OF_A_BROWSER.fullmatch(each[0])]
     has_user = request.parts.username and not request.header("authorization")

@@ -4,6 +4,7 @@ import re
 import secrets
 from collections.abc import Callable
 
+from e2e_verification.documents.marker import follows_from_marker
 from e2e_verification.documents.values import literal
 
 VARIABLE_PREFIX = "E2E_IMPORTED_"  # So that no file can have a check send a variable that was set for something else.
@@ -21,6 +22,12 @@ def pending(name: str) -> str:
 def pending_variable(name: str) -> str:
     """Return the text that stands for an environment variable, which is named after a foreign name."""
     return pending(f"env:{variable_for(name)}")
+
+
+def is_made_up(text: str) -> bool:
+    """Return whether a text is nothing but a built-in value, which is new for each probe."""
+    found = PENDING.fullmatch(text)
+    return bool(found and follows_from_marker(bytes.fromhex(found[1]).decode()))
 
 
 def variable_for(name: str) -> str:

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from e2e_verification.discovery.importing.bases import BasedPath, Bases
-from e2e_verification.discovery.importing.bodies import Payload, SavedQuery
+from e2e_verification.discovery.importing.bodies import Payload, SavedQuery, by_name
 from e2e_verification.discovery.importing.credentials import CredentialFilter
 from e2e_verification.discovery.importing.headers import split_headers
 from e2e_verification.discovery.importing.placeholders import as_shown, as_written, pending, with_names
@@ -21,6 +21,7 @@ from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import Json, as_text
 from e2e_verification.drivers.acting_addresses import is_action
 from e2e_verification.drivers.classing import Outgoing, RequestClass
+from e2e_verification.drivers.guard import effective_method
 from e2e_verification.drivers.http.build import FORM, MULTIPART, json_bytes
 from e2e_verification.drivers.target import Target
 from e2e_verification.evidence.redaction.credentials import CSRF_NAME
@@ -96,7 +97,8 @@ class ProbeDrafter:
         sent = _graphql_body(payload.graphql) if payload.graphql else payload.json
         with suppress(httpx.InvalidURL, ValueError):
             url = httpx.URL(self.bases.url_of(chosen.place))
-            return self.target.guard.class_of(Outgoing(request.method, url, json_bytes(sent) if sent else b""))
+            method = effective_method(request.method, httpx.Headers(request.headers, "utf-8"))
+            return self.target.guard.class_of(Outgoing(method, url, json_bytes(sent) if sent else b""))
         return None
 
     def _new_id(self, chosen: KeptRequest, path: str) -> str:
@@ -150,12 +152,12 @@ class ProbeDrafter:
             return {"body": self.credentials.value(payload.json)}
         if payload.text:
             return {"text": self.credentials.text(payload.text)}
-        files: dict[str, Json] = {}
+        files: list[tuple[str, Json]] = []
         for each in payload.uploads:
             upload = {"name": each.name or each.field, "content_type": each.content_type}
             named: dict[str, Json] = {key: self.credentials.text(value) for key, value in upload.items() if value}
-            files[self.credentials.text(each.field)] = {**named, "text": ""}
-        keys: dict[str, Json] = {"form": self.credentials.fields(payload.form), "files": files}
+            files.append((self.credentials.text(each.field), {**named, "text": ""}))
+        keys: dict[str, Json] = {"form": self.credentials.fields(payload.form), "files": by_name(files)}
         return {key: value for key, value in keys.items() if value}
 
     def _graphql_keys(self, query: SavedQuery, endpoint: str) -> dict[str, Json]:

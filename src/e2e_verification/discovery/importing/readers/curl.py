@@ -108,7 +108,9 @@ def _request_of(options: Pairs) -> SavedRequest:
 
 def _apply(request: SavedRequest, name: str, value: str) -> None:
     if name == "upload-file" or _names_a_file(name, value):
-        request.lost.append(f"what --{name} reads from a file")
+        # Only a person names the file: its text may hold credentials, and each `${...}` in it would be substituted.
+        is_the_body = name == "upload-file" or name in _DATA - {"data-urlencode"}
+        request.lost.append(f"what --{name} reads from a file{'; name that as `body_file`' if is_the_body else ''}")
     elif name == "header":
         key, has_colon, text = value.partition(":")
         if text.strip() or not has_colon:  # `Name:` takes a header away, and `Name;` sends it empty.

@@ -27,7 +27,7 @@ from e2e_verification.drivers.variables import basic_token
 Part = TypeVar("Part", bound=BaseModel)
 _VARIABLE = re.compile(r"\{\{([^{}]{1,200})\}\}")
 _DEEPEST_VARIABLE = 10
-_BUILT_IN = {"$guid": "uuid", "$randomUUID": "uuid", "$isoTimestamp": "now"}
+_UUIDS = ("$guid", "$randomUUID")
 _MEDIA_TYPES = {"json": "application/json", "xml": "application/xml", "html": "text/html"}
 _STRING_OR_COMMENT = re.compile(
     r"""("(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')|//[^\n]*+|/\*.*?(?:\*/|\Z)""", re.DOTALL
@@ -73,6 +73,7 @@ class _CollectionReader:
         self._variables = variables
         self._define(environment)
         self._of_environment = dict(variables.values)
+        self._uuids = 0  # In the request that is being read.
         self.secrets: list[str] = []
         self.lost: list[str] = []
 
@@ -99,8 +100,11 @@ class _CollectionReader:
     def _filled(self, text: str, within: tuple[str, ...] = ()) -> str:
         def value_of(found: re.Match[str]) -> str:
             name = found[1].strip()
-            if name in _BUILT_IN:
-                return pending(_BUILT_IN[name])
+            if name in _UUIDS:  # Postman makes a new one for each use.
+                self._uuids += 1
+                return pending(f"uuid.{self._uuids}" if self._uuids > 1 else "uuid")
+            if name == "$isoTimestamp":
+                return pending("now")
             if name in within or len(within) > _DEEPEST_VARIABLE:
                 return found[0]
             return self._filled(self._variables.value_of(name), (*within, name))
@@ -114,6 +118,7 @@ class _CollectionReader:
         item = way[-1]
         written = item.request
         assert written is not None
+        self._uuids = 0
         title = " / ".join(each.name for each in way[1:] if each.name)
         request = SavedRequest(written.method.strip().upper(), "", self._pairs(written.header), title=title)
         self._set_url(request, written.url)
