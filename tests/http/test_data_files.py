@@ -191,6 +191,13 @@ def test_a_table_reads_the_same_however_it_was_saved(load, text):
     [
         ({"for_each": "f.csv"}, "a;b\n1;2,50\n", "f.csv:2: cell B2: could be a number or a text"),
         ({"for_each": "f.csv", "text": "${a}"}, "a,b\n1,2\n3,4\n5,6,7\n", "cell C4: its column has no name"),
+        ({"for_each": "f.csv", "text": "${a}"}, "a,b\n,kg\nx,2\ny,5\n", "f.csv:2: looks like a row of units"),
+        (
+            {"for_each": "f.csv", "text": "${a}"},
+            "a,b\nx,2.5\ny,4\n\nGesamt,6.50\n",
+            "f.csv:5: looks like a row of totals",
+        ),
+        ({"for_each": "f.csv", "text": "${a}"}, "a,b\nx,1\ny,2\nTotal,3\n", "looks like a row of totals"),
         ({"for_each": "f.csv", "text": "${a}"}, "a,A\n1,2\n", "column A is 'a' too"),
         ({"for_each": "f.csv", "text": "${a}"}, "a,b\n", "needs a header row"),
         ({"for_each": "f.csv", "text": "${a}"}, b"a\ncaf\xe9\n", "save it as UTF-8"),
@@ -209,6 +216,16 @@ def test_a_mistake_is_named_once(load, probe, content, message):
         load(probe, {"f.csv": content, "f.json": content})
 
     assert [message in str(each) for each in error.value.problems] == [True], error.value
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["x,1 y,2 z,3", "x,0 y,5 z,5", "1,2 4,5 9,7", "x,007 y,8 z,9", "x,${role} y,8 z,9", "x,1 y,many total,none"],
+)
+def test_entries_are_not_taken_for_units_or_totals(load, rows):
+    loaded = load({"for_each": "f.csv", "text": "${a}"}, {"f.csv": "\n".join(["a,b", *rows.split()])})
+
+    assert len(loaded.profile.api_probes[0].for_each) == 3
 
 
 def test_a_changed_file_is_a_changed_profile(load, cli):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from pathlib import Path
 
 from e2e_verification.documents.errors import DocumentError, Problem, Source, fatal_error
@@ -16,6 +17,8 @@ _SHOWN_NUMBER = re.compile(
     r"-?(?:\d+,\d+|[1-9]\d{0,2}(?:[, '’\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]\d{3})+(?:[.,]\d+)?"
     r"|[1-9]\d{0,2}(?:\.\d{3})+,\d+|\d(?:[.,]\d+)?E[+-]\d+)"
 )
+_UNIT = re.compile(r"(?!\d|.*\$\{).+")  # Neither an id such as 007, nor a substitution.
+_TOTAL = re.compile(r"total|\bsum", re.IGNORECASE)
 _MOST_ROWS_ABOVE_HEADER = 30
 _MOST_PROBLEMS = 20
 
@@ -35,7 +38,39 @@ def read_entries(path: Path, used: Iterable[str]) -> list[dict[str, Json]]:
     entries = [table.entry(row) for row in body]
     if table.problems:
         raise DocumentError(table.problems[:_MOST_PROBLEMS])
+    if _starts_with_units(entries):
+        raise fatal_error(
+            str(path), body[0].number, "looks like a row of units; remove it, or move it down if it is an entry"
+        )
+    if _ends_with_totals(entries):
+        raise fatal_error(
+            str(path), body[-1].number, "looks like a row of totals; remove it, or move it up if it is an entry"
+        )
     return entries
+
+
+def _numbers(values: Iterable[Json]) -> list[int | Decimal]:
+    return [each for each in values if isinstance(each, int | Decimal) and not isinstance(each, bool)]
+
+
+def _starts_with_units(entries: list[dict[str, Json]]) -> bool:
+    """Return whether the first row has no number, and has a text above a column of nothing but numbers."""
+    first, *below = entries
+    labelled = (name for name, value in first.items() if isinstance(value, str) and _UNIT.fullmatch(value))
+    columns = ([entry[name] for entry in below if entry[name] != ""] for name in labelled)
+    return not _numbers(first.values()) and any(column and _numbers(column) == column for column in columns)
+
+
+def _ends_with_totals(entries: list[dict[str, Json]]) -> bool:
+    """Return whether each number in the last row is the sum of those above it."""
+    *above, last = entries
+    columns = [[*_numbers(entry[name] for entry in above), total] for name in last for total in _numbers([last[name]])]
+    if not all(sum(column[:-1]) == column[-1] for column in columns):
+        return False
+    is_called_so = any(isinstance(value, str) and _TOTAL.search(value) for value in last.values())
+    # Rows that count 1, 2, 3, or that repeat one number among zeros, add up by chance.
+    telling = (each for each in columns if sum(map(bool, each)) > 2 and each != [each[0] * n for n in (1, 2, 3)])
+    return any(columns if is_called_so and above else telling)
 
 
 def _folded(title: str) -> str:
