@@ -21,7 +21,7 @@ browser_probes:
 """).profile
     check, page = profile.api_probes[0], profile.browser_probes[0]
     assert (check.id, check.method, check.expect.status, check.tags) == ("7", "POST", ["2xx"], ["one"])
-    assert (check.until, check.capture["a"].json_, check.files["f"][0].file) == (Until(), "$.a", "note.txt")
+    assert (check.until, check.capture["a"].json_, check.files["f"].file) == (Until(), "$.a", "note.txt")
     matcher = check.expect.json_.paths["$.a"]
     assert (matcher.unique.by, matcher.sorted.descending, matcher.not_.model_fields_set) == (None, True, {"equals"})
     assert (page.do[0].press, page.do[0].on, page.expect.visible) == ("Enter", "input", ["h1"])

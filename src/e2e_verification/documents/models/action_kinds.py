@@ -3,9 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
-from pydantic import BeforeValidator, Field
+from pydantic import (
+    BeforeValidator,
+    Field,
+    GetPydanticSchema,
+    PlainSerializer,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from e2e_verification.documents.graphql.queries import UNKNOWN, Operation, operations_of, with_stand_ins
 from e2e_verification.documents.models.base import Fault, Located, Model, ValidationContext, Value
@@ -96,10 +103,20 @@ class Upload(Model):
             yield Fault("an upload needs exactly one of file and text")
 
 
-def _uploads(written: Any) -> Any:
+def _uploads(written: Any, handler: ValidatorFunctionWrapHandler) -> Any:
     if written == []:
         raise ValueError("must name at least one file")
-    return written if isinstance(written, list) else [written]
+    return handler(written) if isinstance(written, list) else handler([written])[0]
+
+
+# One file stays an `Upload`. It is validated as a list, since a union would report each mistake twice.
+Uploads: TypeAlias = Annotated[
+    Upload | list[Upload],
+    GetPydanticSchema(lambda _, handler: handler(list[Upload])),
+    WrapValidator(_uploads),
+    PlainSerializer(lambda uploads: uploads),
+    or_its_item(),
+]
 
 
 class GraphqlQuery(Model):
@@ -223,7 +240,7 @@ class HttpKeys(GraphqlKeys, ActionKeys):
     """A body that is sent as it is."""
     body_file: Text | None = None
     """A file that holds the body, with substitutions. In JSON and XML, each value is escaped."""
-    files: dict[str, Annotated[list[Upload], BeforeValidator(_uploads), or_its_item()]] = {}
+    files: dict[str, Uploads] = {}
     """By field name: a file, or a list of files, to send as multipart/form-data."""
     follow_redirects: Flag = False
     """Judge the answer at the end of the redirects, not the first."""
@@ -245,7 +262,8 @@ class HttpKeys(GraphqlKeys, ActionKeys):
     @property
     def uploads(self) -> list[tuple[str, Upload]]:
         """Each file to send, with its field."""
-        return [(field, upload) for field, uploads in self.files.items() for upload in uploads]
+        listed = {field: each if isinstance(each, list) else [each] for field, each in self.files.items()}
+        return [(field, upload) for field, uploads in listed.items() for upload in uploads]
 
     def normalise(self) -> None:
         super().normalise()
