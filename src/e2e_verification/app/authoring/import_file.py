@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from e2e_verification.app.next_commands import target_flags
 from e2e_verification.app.options import Options, check_names
 from e2e_verification.discovery.draft.yaml_file import flow
 from e2e_verification.discovery.importing.credentials import CredentialFilter
@@ -31,7 +30,7 @@ from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.loading.documents import load_profile
 from e2e_verification.loading.surfaces.har import IF_TOO_LARGE, MAX_HAR_BYTES
 from e2e_verification.loading.usual_files import naming
-from e2e_verification.reports.wording import command_line, counted
+from e2e_verification.reports.wording import command_line, counted, target_flags
 
 DEFAULT_FILE, DEFAULT_ROLE, STANDARD_INPUT = "imported.yaml", "user", "-"
 _VARIABLE = re.compile(rf"(?:(?<!\$)\$\{{env:|_env: )({VARIABLE_PREFIX}\w+)(?=[}},])")
