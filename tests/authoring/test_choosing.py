@@ -138,3 +138,40 @@ def test_the_shell_completes_commands_and_the_documents_names(depot, cli, line, 
     asking = {"_E2E_VERIFY_COMPLETE": "complete_bash", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
 
     assert cli(env=asking).stdout.split() == offered
+
+
+def test_last_failed_keeps_a_failure_that_a_narrowed_run_did_not_look_at(depot, app, server):
+    server.on("GET /api/stock", 500)
+    server.on("GET /api/payroll", app.only_for("boss", "clerk"))
+    assert depot("all").exit_code == 2
+    server.on("GET /api/stock", 200)
+    assert depot("all", "--only", "stock").exit_code == depot("all", "--role", "boss").exit_code == 0
+
+    again = depot("all", "--last-failed")
+
+    assert (again.exit_code, again.asked) == (2, ["payroll None", "payroll boss", "payroll clerk"])
+    server.on("GET /api/payroll", app.only_for("boss"))
+    assert depot("all", "--last-failed").exit_code == 0
+    assert "none of these checks" in depot("all", "--last-failed").stderr
+
+
+def test_shards_merge_only_if_they_chose_alike_and_the_merge_says_what(app, server):
+    server.on("GET /api/[acd]", 200)
+    app.profile(api_probes=[{"id": name, "role": "boss", "path": f"/{name}"} for name in "abcd"])
+    app.workflow({"id": "probes", "harness": "api-probes"})
+    for words in ("1/2 --run-dir whole", "1/2 --only [ad] --run-dir one", "2/2 --only [ad] --run-dir two"):
+        assert app.cli("run", "--shard", *words.split(), env=app.env).exit_code == 0
+
+    mixed, alike = app.cli("merge", "whole", "two", "--run-dir", "m"), app.cli("merge", "one", "two", "--run-dir", "n")
+
+    assert mixed.exit_code == 3 and "another choice of checks" in mixed.stdout
+    assert alike.exit_code == 0 and "This is only a part of the checks: --only" in alike.stdout
+
+
+def test_a_dry_run_of_last_failed_lists_only_what_would_run(depot, server):
+    server.on("GET /api/second", 500)
+    depot("run")
+
+    planned = depot("run", "--last-failed", "--dry-run").stdout
+
+    assert "/second" in planned and "/stock" not in planned

@@ -100,3 +100,20 @@ def test_within_holds_for_it(app, server):
     tried = app.cli("try", "--role", "boss", "/orders", "--within", "packet.json", env=app.env)
 
     assert tried.exit_code == 2 and "does not allow" in tried.stderr and server.requests == []
+
+
+def test_an_answer_with_private_text_is_neither_shown_nor_copied_into_the_check(app, server):
+    server.on("GET /api/memo", {"about": "Quince Holdings", "text": "The merger is off"})
+    app.profile(private=[{"id": "memo", "text": "The merger is off", "allow": ["boss"]}])
+
+    tried = app.cli("try", "--role", "clerk", "/memo", env=app.env)
+
+    assert "private text that this role may not see" in tried.stdout and "Quince" not in tried.output
+
+
+def test_a_header_is_added_to_those_of_with(app, server):
+    app.profile()
+
+    app.cli("try", "--role", "boss", "/x", "--with", "{headers: {A: b}}", "-H", "C: d", env=app.env)
+
+    assert [(it.headers.get("a"), it.headers.get("c")) for it in server.seen("GET /api/x")] == [("b", "d")]

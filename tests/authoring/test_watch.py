@@ -137,3 +137,28 @@ def test_a_pause_needs_a_terminal(project):
     project.describe(create())
 
     assert "there is no terminal here" in project.run("--pause-on-failure").stderr and project.mutations == []
+
+
+def test_the_watch_ends_green_only_if_all_that_was_asked_for_has_passed(app, server):
+    server.on("GET /api/.", 200)
+    profile = app.profile(api_probes=[{"id": name, "role": "boss", "path": f"/{name}"} for name in "ab"])
+    assert app.cli("all", "--run-dir", "watch/1", env=app.env).exit_code == 0  # As an earlier watch leaves it.
+
+    with Terminal(app.cli, "all", "--watch", "--only", "a", "--only", "b", "--run-dir", "watch", env=app.env) as it:
+        assert "2 passed" in it.read_until(WAITS)
+        edit(profile, "id: b\n", "id: renamed\n")
+        assert "--only b: it names no" in it.read_until(WAITS)
+        it.press_ctrl_c()
+        assert it.read_until(r"ended with \w+\.").endswith("BLOCKED.")
+
+
+def test_a_step_that_is_not_meant_to_run_does_not_block_the_watch(app, server):
+    server.on("GET /api/a", 200)
+    app.profile(api_probes=[{"id": "a", "role": "boss", "path": "/a"}])
+    on_failure = {"id": "two", "harness": "api-probes", "needs": ["one"], "when": "failure"}
+    app.workflow({"id": "one", "harness": "api-probes"}, on_failure, {"id": "three", "harness": "api-probes"})
+
+    with Terminal(app.cli, "run", "--watch", "--step", "two", env=app.env) as terminal:
+        terminal.read_until(WAITS)
+        terminal.press_ctrl_c()
+        assert terminal.read_until(r"ended with \w+\.").endswith("PASS.")

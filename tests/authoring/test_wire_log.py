@@ -132,3 +132,19 @@ def test_a_terminal_gets_a_bar_while_a_request_hangs(app, server):
         terminal.read_until(r"\[#{10}\.{10}\] api-probes: 1 of 2, 1 request")
         released.set()
         assert re.search(r" \rPASS +api-probes", terminal.read_until("Seal"))
+
+
+def test_what_a_login_passes_in_addresses_is_not_logged(app, server):
+    server.on("GET /api/session", Reply(302, headers={"location": "/api/me?SAMLart=AAQAADWNEw5VT47"}))
+    server.on("GET /api/x", 200)
+    login = {
+        "path": "/login",
+        "body": {"user": "${account.id}", "password": "${account.password}"},
+        "token_path": "token",
+        "whoami": {"path": "/session", "follow_redirects": True},
+    }
+
+    result = app.api("api_probes: [{id: x, role: boss, path: /x}]", "-vv", api_login=login)
+
+    assert result.exit_code == 0 and "/api/me?SAMLart=" in result.stderr
+    assert "AAQAADWNEw5VT47" not in result.everything

@@ -136,7 +136,8 @@ def _record(run_id: str, intake: _Intake, problems: list[str]) -> RunRecord:
     runs = [shard.stored.run for shard in intake.usable]
     record = runs[0].model_copy(update={"run_id": run_id, "steps": {}})
     record.batch_id = max(run.batch_id for run in runs)
-    record.invocation = Invocation(command="merge", environment=record.invocation.environment)
+    kept = record.invocation.model_dump(include={"environment", "only", "tags", "roles", "jobs"}, by_alias=False)
+    record.invocation = Invocation(command="merge", **kept)
     if problems:  # A resume would send the writes of the shards that were left out again; without a digest it refuses.
         record.workflow_digest = ""
     record.started_at, record.updated_at = min(run.started_at for run in runs), now()

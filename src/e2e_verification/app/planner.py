@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from e2e_verification.app.options import Options, check_names
+from e2e_verification.app.run_folders import with_last_failed
 from e2e_verification.documents.errors import InvalidInput, Source
 from e2e_verification.documents.models.workflow import Workflow
 from e2e_verification.documents.values import Json, dump_json
@@ -34,7 +35,8 @@ _STEPS = {"api": _API, "browser": _BROWSER, "all": _API + _BROWSER}
 
 def plan_of(options: Options, redactor: Redactor, today: date | None = None) -> Plan:
     """Return the plan of the checks that the flags choose."""
-    return narrowed(whole_plan(options, options.targets(redactor, today)), options)
+    plan = whole_plan(options, options.targets(redactor, today))
+    return narrowed(plan, with_last_failed(options, plan) if options.last_failed else options)
 
 
 def narrowed(plan: Plan, options: Options) -> Plan:

@@ -11,7 +11,7 @@ from e2e_verification.engine.decisions import Halt
 from e2e_verification.engine.results import executed, halted
 from e2e_verification.evidence.files import CHECKS, step_folder
 from e2e_verification.evidence.journal.replay import Attempt
-from e2e_verification.evidence.records import CheckRecord, RunRecord, StepMetadata, StepResult
+from e2e_verification.evidence.records import CheckRecord, Invocation, RunRecord, StepMetadata, StepResult
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, worst
 
 _MOST_NAMED = 10
@@ -44,12 +44,18 @@ def origin(run: RunRecord) -> dict[str, str]:
         "profile or --env": run.profile_digest,
         "target": ", ".join(run.targets),
         "choice of --step": ", ".join(sorted(set(run.invocation.steps))),
+        "choice of checks": _choice_of(run.invocation),
         "number of shards": str(place_of(run)[1]),
         "version of e2e-verify": run.tool_version,
         "source revision": run.source_revision,
         **({"--run-id": run.batch_id} if run.batch_id else {}),
         **{f"value of {name}": each.digest for name, each in run.variable_digests.items()},
     }
+
+
+def _choice_of(given: Invocation) -> str:
+    jobs = {step: sorted(keys) for step, keys in sorted(given.jobs.items())}
+    return repr([*(sorted(set(names)) for names in (given.only, given.tags, given.roles)), jobs])
 
 
 def place_of(run: RunRecord) -> tuple[int, int]:

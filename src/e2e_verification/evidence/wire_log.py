@@ -1,13 +1,13 @@
 """The wire log: a redacted line for each request, for run.log and for `-v`, and with `-vv` what it carried."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
-from urllib.parse import parse_qsl
 
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import dump_json, json_or
@@ -40,6 +40,7 @@ class Sender:
 
     name: str = ""
     is_a_search: bool = False  # Its requests carry parts of private texts, which no mask would find.
+    is_a_login: bool = False  # Its addresses may carry a code or a ticket, under any name.
     hides_success: str = ""  # Why the body of a successful answer is not shown.
     hides_answer: str = ""  # Why neither the headers' values nor the body of any answer are.
     held: list["WireEntry"] | None = None  # Entries that wait until the secrets in them are known.
@@ -115,7 +116,7 @@ class WireLog:
     def sending_as(self, name: str, *, is_a_search: bool = False, is_a_login: bool = False) -> Iterator[Sender]:
         """Name the sender of the block's requests. A scan keeps its name for the checks that it makes."""
         outer = current_sender()
-        sender = Sender(outer.name if outer.is_a_search else name, is_a_search or outer.is_a_search)
+        sender = Sender(outer.name if outer.is_a_search else name, is_a_search or outer.is_a_search, is_a_login)
         sender.held = [] if is_a_login or (self.keeps_messages and not is_a_search) else None
         token = _SENDER.set(sender)
         try:
@@ -156,10 +157,8 @@ class WireLog:
             self.flush()
 
     def _line(self, entry: WireEntry) -> str:
-        scrub, url = self._redactor.scrub_values, entry.url
-        if entry.sender.is_a_search and "?" in url:
-            path, _, query = url.partition("?")
-            url = f"{path}?" + "&".join(f"{name}=..." for name, _ in parse_qsl(query))
+        scrub, sender = self._redactor.scrub_values, entry.sender
+        url = _without_values(entry.url) if sender.is_a_search or sender.is_a_login else entry.url
         kind = "login" if entry.is_login else entry.risk or "-"
         took = f"{entry.elapsed_ms} ms" if entry.decision == "sent" else ""
         outcome = f"{kind:<11} {entry.decision:<7} {entry.status or '-':>3} {took:>8}"
@@ -172,19 +171,25 @@ class WireLog:
         sender, succeeded = entry.sender, (entry.status or 0) < 400
         always = _OF_A_SEARCH if sender.is_a_search else ""
         if entry.request:
-            yield from self._message(">", entry.request, always, _OF_A_LOGIN if entry.is_login else "")
+            yield from self._message(">", sender, entry.request, always, _OF_A_LOGIN if entry.is_login else "")
         if entry.answer:
             hides_all = always or sender.hides_answer or (_OF_A_LOGIN if entry.is_login and succeeded else "")
-            yield from self._message("<", entry.answer, hides_all, sender.hides_success if succeeded else "")
+            yield from self._message("<", sender, entry.answer, hides_all, sender.hides_success if succeeded else "")
 
-    def _message(self, mark: str, message: Message, hides_all: str, hides_body: str) -> Iterator[str]:
+    def _message(self, mark: str, sender: Sender, message: Message, hides_all: str, hides_body: str) -> Iterator[str]:
         for name, value in readable_headers(message.headers, self._redactor):
-            yield f"    {mark} {name}: {MASK if hides_all else value}"
+            shown = _without_values(value) if sender.is_a_login else value
+            yield f"    {mark} {name}: {MASK if hides_all else shown}"
         if message.body and (why := hides_all or hides_body):
             yield f"    {mark} (the body is not shown, since {why})"
         elif message.body:
             yield f"    {mark}"
             yield from (f"    {mark} {line}" for line in readable(message.body, self._redactor).splitlines())
+
+
+def _without_values(address: str) -> str:
+    """Return an address with only the names in its query and its fragment."""
+    return re.sub(r"[?#].*", lambda rest: re.sub(r"=[^&#]*", "=...", rest[0]), address)
 
 
 def readable_headers(headers: Headers, redactor: Redactor) -> Iterator[tuple[str, str]]:

@@ -38,7 +38,8 @@ class JobTexts:
 
 def _texts_of(planned: PlannedStep) -> Iterator[tuple[JobName, str]]:
     target, step = planned.step_plan.target, planned.step
-    shared = hash(repr((step.harness, step.timeout_seconds, planned.step_plan.documents, target and _shared(target))))
+    of_the_step = step.harness, step.timeout_seconds, planned.step_plan.documents, str(planned.step_plan.blocked)
+    shared = hash(repr((of_the_step, target and _shared(target))))
     for job in planned.step_plan.jobs:
         yield (step.id, job.key), repr((shared, _own(job, target) if job.tasks and target else step.args))
 

@@ -40,8 +40,8 @@ class Question:
     def keys(self) -> dict[str, Json]:
         """Return the keys of a check that makes this read."""
         keys = {**self._address(), **({"graphql": self.graphql} if self.graphql else {}), **self._further()}
-        if self.headers:
-            keys["headers"] = dict(map(_header, self.headers))
+        if self.headers and isinstance(written := keys.get("headers", {}), dict):
+            keys["headers"] = written | dict(map(_header, self.headers))
         if keys.keys().isdisjoint({"path", "route", "graphql"}):
             raise InvalidInput(f"say what to read, {_EXAMPLE}")
         return keys

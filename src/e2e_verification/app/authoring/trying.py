@@ -38,6 +38,7 @@ from e2e_verification.loading.traversal import Diagnostics
 
 _LONGEST_BODY = 20_000
 _MOST_PIECES = 50
+_HOLDS_PRIVATE = "(the body is not shown, since it holds private text)"
 
 
 def try_read(options: Options, question: Question, *, all_roles: bool) -> TriedRead:
@@ -114,7 +115,7 @@ async def _ask(role: Role | None, row: AccessRow, target: Target, step: StepCont
         result.explain()  # It has the redactor learn the cookies.
     redactor, seen = target.redactor, result.seen
     redactor.add_shown(seen.text[:_LONGEST_BODY])
-    pieces = result.view.pane.pieces[:_MOST_PIECES] if result.view and row.route else ()
+    pieces = result.view.pane.pieces[:_MOST_PIECES] if result.view and row.route and not result.holds_private else ()
     pictures = (str(folder / each.path) for each in result.artifacts if each.kind == "screenshot")
     return RoleAnswer(
         role=name,
@@ -123,7 +124,7 @@ async def _ask(role: Role | None, row: AccessRow, target: Target, step: StepCont
         elapsed_ms=seen.elapsed_ms,
         detail=redactor.scrub(_detail(result)),
         headers=dict(readable_headers(seen.headers.items(), redactor)),
-        body=readable(seen.text, redactor, _LONGEST_BODY),
+        body=_HOLDS_PRIVATE if result.holds_private else readable(seen.text, redactor, _LONGEST_BODY),
         picture=next(pictures, ""),
         own_words=[piece.strip() for piece in pieces if redactor.scrub(piece) == piece],
     )

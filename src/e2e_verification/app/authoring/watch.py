@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import Protocol
 
@@ -22,7 +23,7 @@ from e2e_verification.engine.run import Progress, close_targets
 from e2e_verification.engine.signals import run_until_done
 from e2e_verification.evidence.records import Invocation, now
 from e2e_verification.evidence.redaction.redactor import Redactor
-from e2e_verification.evidence.verdicts import Status, worst
+from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
 from e2e_verification.evidence.wire_log import WireLog
 from e2e_verification.harnesses.narrowing import narrow
 from e2e_verification.reports.wording import counted
@@ -107,6 +108,7 @@ class _Watch:
         # A save that changes no check is how to ask again once the application has been mended.
         due = texts.changed_since(self._texts, saved) or {job for job, was in self.statuses.items() if not was.stands}
         self._texts = texts
+        self.statuses |= dict.fromkeys(due, Status.BLOCKED)  # Until the round has a verdict on them.
         if texts.texts and not due:
             self.watcher.note("No read-only check has changed, and none has failed.")
             return
@@ -147,7 +149,7 @@ class _Watch:
 
     async def _run(self, plan: Plan, options: Options) -> None:
         self._folder = self._folder or options.run_dir or new_run_dir(plan)
-        self._rounds += 1
+        self._rounds = next(number for number in count(self._rounds + 1) if not (self._folder / str(number)).exists())
         path = self._folder / str(self._rounds)
         with new_run(plan, options, path, self.progress) as run, run.directory.logging(self._wire_log):
             run.interrupted, run.choices = self.stop, replace(run.choices, keeps_targets=True)
@@ -163,5 +165,11 @@ class _Watch:
         step, rows = planned.step.id, defaultdict[int, list[Status]](list)
         for row in finished.stored.checks(step):
             rows[row.position].append(row.status)
+        result = finished.stored.run.steps[step]
+        is_not_meant_to_run = result.status is Status.SKIP and (
+            planned.step.when == "failure" or result.metadata.reason_code == ReasonCode.NOT_SELECTED
+        )
         for position, job in enumerate(planned.step_plan.jobs):
             self.statuses[step, job.key] = worst(rows[position] or [Status.BLOCKED])
+            if is_not_meant_to_run:
+                del self.statuses[step, job.key]
