@@ -1,12 +1,12 @@
 """Makes the plan that the command line asks for: of a workflow, or of a profile's read-only checks."""
 
 import hashlib
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from e2e_verification.app.options import Options, check_names
-from e2e_verification.app.run_folders import with_last_failed
 from e2e_verification.documents.errors import InvalidInput, Source
 from e2e_verification.documents.models.workflow import Workflow
 from e2e_verification.documents.values import Json, dump_json
@@ -16,6 +16,7 @@ from e2e_verification.engine.plan import Plan, make_plan
 from e2e_verification.engine.scope import allowances_of_code
 from e2e_verification.evidence.records import Invocation, Scope
 from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.harnesses.last_failed import last_failed_jobs
 from e2e_verification.harnesses.narrowing import narrow
 from e2e_verification.harnesses.registry import built_in_harnesses
 from e2e_verification.loading.documents import LoadedWorkflow, load_workflow
@@ -37,6 +38,12 @@ def plan_of(options: Options, redactor: Redactor, today: date | None = None) -> 
     """Return the plan of the checks that the flags choose."""
     plan = whole_plan(options, options.targets(redactor, today))
     return narrowed(plan, with_last_failed(options, plan) if options.last_failed else options)
+
+
+def with_last_failed(options: Options, plan: Plan) -> Options:
+    """Return the options, narrowed to the checks that failed when they were last run."""
+    jobs = last_failed_jobs(plan, options.invocation, options.run_dir)
+    return replace(options, invocation=options.invocation.model_copy(update={"jobs": jobs}))
 
 
 def narrowed(plan: Plan, options: Options) -> Plan:

@@ -9,14 +9,14 @@ from pathlib import Path
 from e2e_verification import __version__
 from e2e_verification.app.next_commands import advise
 from e2e_verification.app.options import Options
-from e2e_verification.app.planner import narrowed, plan_of, whole_plan
-from e2e_verification.app.run_folders import new_run_dir, with_last_failed
+from e2e_verification.app.planner import narrowed, plan_of, whole_plan, with_last_failed
 from e2e_verification.checks.context import RunJournal
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.engine.identity import digests_of
 from e2e_verification.engine.plan import Plan
 from e2e_verification.engine.resume import change_since, journal_answers
 from e2e_verification.engine.run import Choices, Progress, Run
+from e2e_verification.engine.run_folders import new_run_dir
 from e2e_verification.engine.signals import run_until_done
 from e2e_verification.evidence.directory import RunDirectory, check_run_place
 from e2e_verification.evidence.files import current_user

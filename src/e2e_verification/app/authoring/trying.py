@@ -10,7 +10,6 @@ from e2e_verification.app.authoring.answers import RoleAnswer, TriedRead, check_
 from e2e_verification.app.authoring.question import Question
 from e2e_verification.app.options import Options, check_names
 from e2e_verification.app.planner import target_to_read
-from e2e_verification.app.run_folders import new_folder
 from e2e_verification.checks.access.cell import cell_verdict
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.context import RunJournal, StepContext
@@ -29,6 +28,7 @@ from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.variables import VariableScope, variables_in
 from e2e_verification.engine.run import close_targets
+from e2e_verification.engine.run_folders import new_folder
 from e2e_verification.evidence.directory import RunDirectory
 from e2e_verification.evidence.wire_log import readable, readable_headers
 from e2e_verification.expect.observation import misses

@@ -11,15 +11,15 @@ from typing import Protocol
 from e2e_verification.app.authoring.edits import JobName, JobTexts
 from e2e_verification.app.authoring.saves import WatchedFiles
 from e2e_verification.app.options import Options
-from e2e_verification.app.planner import narrowed, whole_plan
+from e2e_verification.app.planner import narrowed, whole_plan, with_last_failed
 from e2e_verification.app.run import FinishedRun, conclude, new_run
-from e2e_verification.app.run_folders import new_run_dir, with_last_failed
 from e2e_verification.documents.errors import DocumentError, InvalidInput
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.endpoints import Addressing
 from e2e_verification.drivers.target import Target
 from e2e_verification.engine.plan import Plan, PlannedStep
 from e2e_verification.engine.run import Progress, close_targets
+from e2e_verification.engine.run_folders import new_run_dir
 from e2e_verification.engine.signals import run_until_done
 from e2e_verification.evidence.records import Invocation, now
 from e2e_verification.evidence.redaction.redactor import Redactor

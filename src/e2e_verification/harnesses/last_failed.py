@@ -1,18 +1,15 @@
-"""Where a new run goes, and what failed in the earlier ones there."""
+"""`--last-failed`: the checks that failed when they were last run."""
 
-import secrets
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
-from e2e_verification.app.options import Options
 from e2e_verification.checks.job import Job
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.engine.plan import Plan
-from e2e_verification.evidence.files import RUN, safe_name
+from e2e_verification.engine.run_folders import folder_of_runs
+from e2e_verification.evidence.files import RUN
 from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import CheckRecord, Invocation
 from e2e_verification.evidence.verdicts import Status
@@ -20,26 +17,10 @@ from e2e_verification.evidence.verdicts import Status
 _FAILED = (Status.FAIL, Status.BLOCKED)
 
 
-def _folder_of_runs(plan: Plan) -> Path:
-    profiles = (loaded.profile.defaults.evidence_dir for loaded in plan.targets.profiles.values())
-    return Path(plan.targets.settings.environ.get("E2E_EVIDENCE_DIR") or next(profiles, "evidence/runs"))
-
-
-def new_run_dir(plan: Plan) -> Path:
-    """Return a name for the directory of a run that was given none."""
-    return new_folder(_folder_of_runs(plan), plan.loaded.workflow.name)
-
-
-def new_folder(parent: Path, name: str) -> Path:
-    """Return a name that no other folder has, and that sorts by time."""
-    stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
-    return parent / f"{stamp}-{safe_name(name)}-{secrets.token_hex(2)}"
-
-
-def with_last_failed(options: Options, plan: Plan) -> Options:
-    """Return the options, narrowed to the checks that were FAIL or BLOCKED when they were last run."""
-    folders = list(dict.fromkeys([_folder_of_runs(plan), *([options.run_dir.parent] if options.run_dir else [])]))
-    document, runs = _document_of(options.invocation), list[StoredRun]()
+def last_failed_jobs(plan: Plan, given: Invocation, run_dir: Path | None) -> dict[str, list[str]]:
+    """Return, by step, the keys of the jobs that were FAIL or BLOCKED when they were last run."""
+    folders = list(dict.fromkeys([folder_of_runs(plan), *([run_dir.parent] if run_dir else [])]))
+    document, runs = _document_of(given), list[StoredRun]()
     for run in _newest_first(folders):
         if _document_of(run.run.invocation) == document:
             runs.append(run)
@@ -58,7 +39,7 @@ def with_last_failed(options: Options, plan: Plan) -> Options:
         raise InvalidInput(
             f"--last-failed: none of these checks failed when it was last run, up to {runs[0].path}; leave it out"
         )
-    return replace(options, invocation=options.invocation.model_copy(update={"jobs": jobs}))
+    return jobs
 
 
 def _has_all_of(step_id: str, stored: StoredRun) -> bool:
