@@ -175,3 +175,10 @@ def test_a_dry_run_of_last_failed_lists_only_what_would_run(depot, server):
     planned = depot("run", "--last-failed", "--dry-run").stdout
 
     assert "/second" in planned and "/stock" not in planned
+
+
+def test_diff_says_that_a_later_run_was_narrowed(depot):
+    depot("all", "--run-dir", "whole")
+    depot("all", "--only", "stock", "--run-dir", "part")
+
+    assert "The later run has only a part of the checks: --only stock" in depot("diff", "whole", "part").stdout

@@ -10,7 +10,6 @@ from e2e_verification.engine.resume import name_of
 from e2e_verification.engine.run import Run
 from e2e_verification.evidence.journal.replay import Write
 from e2e_verification.reports.wording import command_line, flags
-from e2e_verification.reports.wording import target_flags as target_flags  # Here in the first release.
 
 
 def advise(run: Run, options: Options, run_dir: Path) -> None:

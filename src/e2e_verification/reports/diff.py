@@ -51,6 +51,7 @@ class RunDiff(BaseModel):
     scores: list[Change] = []
     added: list[Change] = []
     vanished: list[Change] = []
+    choice: str = ""  # The flags that chose a part of the later run's checks.
 
     def text(self) -> str:
         """Return it as the terminal shows it."""
@@ -73,13 +74,17 @@ class RunDiff(BaseModel):
                     lines.append(f"  ... and {len(items) - _MOST_LINES:,} more; --json lists them all")
                 lines.append("")
         verdict = "Regression" if self.regressed else "No regression" if lines else "No difference"
-        return defuse("\n".join([*lines, f"{verdict}. The run was {self.old_status} and is {self.new_status}."]))
+        lines.append(f"{verdict}. The run was {self.old_status} and is {self.new_status}.")
+        if self.choice:
+            lines.append(f"The later run has only a part of the checks: {one_line(self.choice)}")
+        return defuse("\n".join(lines))
 
 
 def diff(old: StoredRun, new: StoredRun) -> RunDiff:
     """Compare two runs, check by check."""
     result = RunDiff(old_status=old.run.status, new_status=new.run.status)
     was, now = ReportModel(old), ReportModel(new)
+    result.choice = now.choice
     for before, after in _pairs(was.entries, now.entries):
         before, after = before or _step_in(was, after), after or _step_in(now, before)
         if after and after.check.is_leak and not (before and before.check.is_leak):
