@@ -19,6 +19,7 @@ from e2e_verification.evidence.records import CONTRACT_VERSION, Invocation
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.reports.wording import command_line, flags, target_flags
+from e2e_verification.reports.wording import choice_flags
 
 _MOST_RERUNS = 5
 
@@ -57,11 +58,9 @@ def _follow_ups(stored: StoredRun, within: list[str]) -> Iterator[FollowUp]:
     yield FollowUp(command_line("audit", *run_dir), "Check that the evidence is sealed, whole and free of secrets.")
     unsettled = [step for step in run.steps.values() if step.status in (Status.FAIL, Status.BLOCKED)]
     for step in [each for each in unsettled if each.risk is Risk.READ_ONLY and each.started_at][:_MOST_RERUNS]:
-        if run.invocation.workflow_file:
-            again = ["run", *_same_target(run.invocation), "--step", step.step_id]
-        else:
-            narrowed = [*flags("--only", run.invocation.only), *flags("--role", run.invocation.roles)]
-            again = [run.invocation.command, *_same_target(run.invocation), *narrowed]
+        given = run.invocation
+        again = ["run" if given.workflow_file else given.command, *_same_target(given), *choice_flags(given)]
+        again += ["--step", step.step_id] if given.workflow_file else []
         yield FollowUp(command_line(*again, *within), f"See whether {step.step_id} ends the same way in a new run.")
     if not run.finished_at:
         command = command_line("resume", *run_dir, *_adapters(run.invocation), *within)

@@ -21,6 +21,7 @@ from e2e_verification.reports.wording import (
     target_flags,
     utc_time,
 )
+from e2e_verification.reports.wording import choice_flags
 
 # Gravest first, with the word that a step's summary counts them under.
 COUNTED_AS = {
@@ -137,7 +138,7 @@ class ReportModel:
     def choice(self) -> str:
         """The flags that chose a part of the checks; nothing if all were run."""
         given = self.run.invocation
-        words = [*flags("--only", given.only), *flags("--tag", given.tags), *flags("--role", given.roles)]
+        words = choice_flags(given)
         return ", ".join(filter(None, [shell_line(*words), "those that had failed or changed" if given.jobs else ""]))
 
     def whole_step(self, step_id: str) -> Entry:

@@ -130,6 +130,11 @@ def target_flags(given: Invocation, found: Callable[[str], str] = str) -> list[s
     return [*flags("--env-file", map(found, given.env_files)), *words]
 
 
+def choice_flags(given: Invocation) -> list[str]:
+    """Return the flags that chose among the checks."""
+    return [*flags("--only", given.only), *flags("--tag", given.tags), *flags("--role", given.roles)]
+
+
 def command_line(*words: str | Path) -> str:
     """Return an e2e-verify command, quoted for this system's shell."""
     return shell_line("e2e-verify", *words)
