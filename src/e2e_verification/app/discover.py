@@ -89,7 +89,7 @@ def discover(
     if not (drafted.drafts or known):
         crawler.note("nothing was found; give --openapi or an --adapter, or name an endpoint under `graphql`")
     run = command_line("all", "--config", given.config_file, *target_flags(given))
-    lines = (_how_to_use(file, target), _say_how_it_refuses(drafted, file, crawler))
+    lines = (how_to_use(file, target), _say_how_it_refuses(drafted, file, crawler))
     view = view_of(crawler, drafted, known, file.path, "\n".join(filter(None, lines)), run)
     return view.model_copy(update={"resources": resources})
 
@@ -254,7 +254,7 @@ def _account_ids(target: Target) -> Iterator[str]:
             yield str(target.variables.scope(role)("account.id"))
 
 
-def _how_to_use(file: DraftFile, target: Target) -> str:
+def how_to_use(file: DraftFile, target: Target) -> str:
     """Return the line that the profile lacks, if it does not read the file yet."""
     profile, here = target.profile, file.path.resolve()
     named = [profile.source.locate(name) for name in (*profile.include, profile.access_table) if name]

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -12,6 +13,7 @@ from e2e_verification.app.options import Options
 from e2e_verification.app.planner import plan_of
 from e2e_verification.checks.context import RunJournal
 from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.documents.models.profile import Profile
 from e2e_verification.engine.identity import digests_of
 from e2e_verification.engine.plan import Plan
 from e2e_verification.engine.resume import change_since, journal_answers
@@ -133,10 +135,15 @@ def choices_of(options: Options) -> Choices:
 
 
 def _new_run_dir(plan: Plan) -> Path:
-    profiles = (loaded.profile.defaults.evidence_dir for loaded in plan.targets.profiles.values())
-    folder = plan.targets.settings.environ.get("E2E_EVIDENCE_DIR") or next(profiles, "evidence/runs")
+    profiles = (loaded.profile for loaded in plan.targets.profiles.values())
+    return new_run_dir(plan.targets.settings.environ, profiles, plan.loaded.workflow.name)
+
+
+def new_run_dir(environ: Mapping[str, str], profiles: Iterable[Profile], name: str) -> Path:
+    """Return a name that no run has yet, in the folder for evidence."""
+    folder = environ.get("E2E_EVIDENCE_DIR") or next((each.defaults.evidence_dir for each in profiles), "evidence/runs")
     stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
-    return Path(folder, f"{stamp}-{safe_name(plan.loaded.workflow.name)}-{secrets.token_hex(2)}")
+    return Path(folder, f"{stamp}-{safe_name(name)}-{secrets.token_hex(2)}")
 
 
 def _describe(record: RunRecord, plan: Plan, options: Options) -> None:

@@ -94,6 +94,7 @@ class ActionResult:
     usability: list[str] | None = None  # What a person would stumble on; None when it was not assessed.
     artifacts: list[Artifact] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    steps_done: list[str] = field(default_factory=list)  # In a page.
     measurements: dict[str, Json] = field(default_factory=dict)
     # Called only when the check does not pass: masks what the exchange revealed, and gives its `curl` line.
     explain: Callable[[], str] | None = None

@@ -7,7 +7,7 @@ from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.controls import downgrade, rest_on
 from e2e_verification.checks.tasks import Task
 from e2e_verification.documents.values import fill
-from e2e_verification.drivers.errors import verdict_of
+from e2e_verification.drivers.errors import ActionError, verdict_of
 from e2e_verification.evidence.records import CLEANUP_ROW, CheckRecord, ResourceCell
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict, failed_expectation
@@ -29,7 +29,9 @@ def plain_row(task: Task, status: Status, reason: Reason | None = None) -> Check
 
 def error_row(task: Task, error: Exception) -> CheckRecord:
     """Return the row of a task that ended with this exception."""
-    return plain_row(task, *verdict_of(error))
+    row = plain_row(task, *verdict_of(error))
+    row.steps_done = [*error.steps_done] if isinstance(error, ActionError) else []
+    return row
 
 
 def judged_row(task: Task, result: ActionResult, redactor: Redactor) -> CheckRecord:
@@ -81,6 +83,7 @@ def observed_row(
         if result.usability:
             downgrade(row, Status.REVIEW, usability_reason(result.usability))
     if not status.stands:
+        row.steps_done = result.steps_done
         row.curl = result.explain() if result.explain else ""
         if not _may_have_leaked(task, result):
             row.excerpt = redactor.excerpt(seen.text, _EXCERPT_CHARACTERS)

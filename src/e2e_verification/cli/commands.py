@@ -13,6 +13,7 @@ _COMMANDS = {
     "demo": "run:demo",
     "init": "discover:init",
     "discover": "discover:discover",
+    "record": "record:record",
     "validate": "validate:validate",
     "plan": "validate:plan",
     "doctor": "validate:doctor",

@@ -1,6 +1,7 @@
 """Why an action gave no observation. Errors of httpx and Playwright become these where they arise."""
 
 import errno
+from collections.abc import Sequence
 from typing import ClassVar
 
 from e2e_verification.documents.values import Unresolved
@@ -12,6 +13,7 @@ class ActionError(Exception):
     """An action could not be judged. Raise it with a Reason, or with a sentence for the code of its class."""
 
     code: ClassVar[ReasonCode]
+    steps_done: Sequence[str] = ()  # In a page, before it was raised.
 
 
 class Blocked(ActionError):

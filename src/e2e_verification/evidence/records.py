@@ -117,6 +117,7 @@ class CheckRecord(_WithReason):
     risk: Risk = Risk.READ_ONLY
     excerpt: str = ""
     curl: str = ""
+    steps_done: list[str] = Field(default_factory=list)  # Of a page check that does not pass; without what they typed.
     notes: list[str] = Field(default_factory=list)
     usability: list[str] = Field(default_factory=list)  # Why the usability status is REVIEW.
     measurements: dict[str, Value] = Field(default_factory=dict)

@@ -64,6 +64,8 @@ class Element:
     text: str | None = None
     value: str | None = None
     enabled: bool | None = None
+    checked: bool | None = None  # None for what is neither on nor off.
+    attributes: Mapping[str, str] = field(default_factory=dict)  # Names in lower case.
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,7 @@ from e2e_verification.expect.observation import (
     PageRequest,
     PageState,
     Quoted,
+    misses,
     read_json,
 )
 from e2e_verification.expect.patterns import Pattern
@@ -68,6 +69,25 @@ def _element(name: str, wanted: ElementExpect, element: Element | None, lookup: 
         states = {True: "is enabled", False: "is disabled", None: "is not on the page"}
         enabled = element.enabled if there else None
         yield Comparison(enabled == wanted.enabled, f"{name} {states[wanted.enabled]}", f"{name} {states[enabled]}")
+    if wanted.checked is not None:
+        states = {True: "is checked", False: "is not checked", None: "is neither checked nor unchecked"}
+        observed = states[element.checked] if there else "is not on the page"
+        yield Comparison(element.checked == wanted.checked, f"{name} {states[wanted.checked]}", f"{name} {observed}")
+    if wanted.attributes and not there:  # Or a mistyped selector would prove that an attribute is absent.
+        yield Comparison(False, f"the attributes of {name} can be examined", f"{name} is not on the page")
+    for attribute, matcher in wanted.attributes.items() if there else ():
+        value = element.attributes.get(render_text(attribute, lookup).lower())
+        yield from match_text(matcher, value, lookup, f"{attribute} of {name}", name=f"{name} {attribute}")
+
+
+def unmatched_selectors(expect: Expect, page: PageState, lookup: Lookup) -> list[str]:
+    """Return the selectors, with their substitutions made, that must match something and match nothing."""
+    absent = {selector: element for selector, element in page.elements.items() if not element.count}
+    unmatched = [selector for selector in expect.visible if selector in absent]
+    for selector, state in expect.elements.items():
+        if selector in absent and misses(_element(selector, state, absent[selector], lookup)):
+            unmatched.append(selector)
+    return [render_text(selector, lookup) for selector in dict.fromkeys(unmatched)]
 
 
 def _request(wanted: RequestExpect, page: PageState, lookup: Lookup) -> Comparison:

@@ -100,11 +100,9 @@ async def prove_mutation_known(state: ScenarioState, task: Task, row: AccessRow)
 
 async def prove_offered(state: ScenarioState, task: Task, row: AccessRow, step_number: int) -> Control | None:
     """Return an allowed role's sight of the element of a step that a page did not offer to this task's role."""
-    from e2e_verification.drivers.browser.steps import verb_and_selector
-
     if _writes_when_read(row):
         return None
-    selector = verb_and_selector(row.do[step_number])[1] if row.do else row.control
+    selector = row.do[step_number].selector if row.do else row.control
     # The steps before it are taken with a permit for reads only, so the guard stops any that would write.
     offer = row.model_copy(
         update={

@@ -6,7 +6,7 @@ from functools import lru_cache
 from e2e_verification.checks.access.http import file_holds
 from e2e_verification.checks.action import AccessSignals
 from e2e_verification.checks.pages.export import observe_export
-from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation, lack_of_content
+from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.values import render_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
@@ -19,6 +19,7 @@ from e2e_verification.drivers.browser.waiting import (
     JudgedSnapshot,
     hop_to_provider,
     is_logged_out,
+    lack_of_content,
     note_unsettled,
 )
 from e2e_verification.evidence.verdicts import Reason, ReasonCode

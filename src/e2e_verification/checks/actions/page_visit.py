@@ -14,8 +14,9 @@ from e2e_verification.checks.pages.error_ux import check_recovery
 from e2e_verification.checks.pages.expectation import observe_expectation
 from e2e_verification.checks.pages.export import await_download, observe_export
 from e2e_verification.checks.pages.implicit_checks import add_implicit_checks
-from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation
+from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation, at_step, expectations_of
 from e2e_verification.checks.pages.mocks import intercept_of
+from e2e_verification.checks.pages.nearest import name_the_nearest
 from e2e_verification.checks.pages.private import search_download, search_page
 from e2e_verification.checks.pages.role_checks import ForbiddenRoute, OnLandingPage
 from e2e_verification.checks.pages.tabs import open_page_of, tab_for, wants_trace
@@ -29,11 +30,11 @@ from e2e_verification.drivers.browser.login import state_of
 from e2e_verification.drivers.browser.process import chromium_of
 from e2e_verification.drivers.browser.session import BrowserSession, browser_session
 from e2e_verification.drivers.browser.snapshot import take_snapshot
-from e2e_verification.drivers.browser.steps import dialog_answers
+from e2e_verification.drivers.browser.steps import StepMiss, dialog_answers
 from e2e_verification.drivers.browser.tab import Tab
 from e2e_verification.drivers.browser.visit import Visit
 from e2e_verification.drivers.browser.waiting import is_logged_out
-from e2e_verification.drivers.errors import Failed, Stopped
+from e2e_verification.drivers.errors import ActionError, Failed, Stopped
 from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.http.retry import expected_busy_statuses
 from e2e_verification.evidence.records import Artifact
@@ -83,14 +84,16 @@ def _address(action: Action, context: ActionContext, session: BrowserSession) ->
 
 
 async def _in_tab(action: Action, context: ActionContext, tab: Tab, url: str | None) -> ActionResult:
-    error_ux, between_steps = action.expect.error_ux, tab.visit
-    named = [action.expect.status, *(request.status for request in action.expect.requests)]
+    written, action = action, _with_closing_expectation(action)
+    error_ux, between_steps, expects = action.expect.error_ux, tab.visit, expectations_of(action)
+    named = [*(each.status for each in expects), *(request.status for each in expects for request in each.requests)]
     statuses = [status for each in named for status in each or ()]
+    reads_bodies = any(request.json_ for expect in expects for request in expect.requests)
     has_proof = isinstance(action, AccessRow) and action.proof is not None
     visit = Visit(
         context.permit,
         [intercept_of(mock, context.scope) for mock in action.mock],
-        keep_bodies=has_proof or context.private is not None or _reads_bodies(action.expect),
+        keep_bodies=has_proof or context.private is not None or reads_bodies,
         keeps_streams=context.private is not None,
         takes_download=action.expect.file is not None,
         retries_when_busy=not (error_ux or expected_busy_statuses(statuses, context.scope)),
@@ -102,16 +105,34 @@ async def _in_tab(action: Action, context: ActionContext, tab: Tab, url: str | N
     page = PageInteraction(action, context, tab, tab.begin_visit(visit), url)
     try:
         observed = await _check(page)
-    except Failed:
-        await tab.finish_mutations()
+    except ActionError as error:
+        error.steps_done = page.steps_done
+        if isinstance(error, Failed):
+            await tab.finish_mutations()
         raise
     await tab.finish_mutations()
-    await add_implicit_checks(page, observed)
     result = observed.result
+    result.steps_done = page.steps_done
+    if action is not written and not observed.missed_a_step:
+        result.comparisons = [
+            each if each.holds else replace(each, expected=at_step(len(action.do), each.expected))
+            for each in result.comparisons
+        ]
+    await add_implicit_checks(page, observed)
     if not result.holds or action.capture:  # What is then quoted may hold a token that is newer than the login.
         with suppress(Error):
             tab.context.secrets.learn(await state_of(tab, thorough=False))
+    if not result.holds:
+        await name_the_nearest(page, observed)
     return result
+
+
+def _with_closing_expectation(action: Action) -> Action:
+    """Return the action with a last `expect` step as its own `expect`, if it has none, to prove its click."""
+    closing = action.do[-1].expect if action.do else None
+    if closing is None or action.expect.written() or isinstance(action, AccessRow):
+        return action
+    return action.model_copy(update={"do": action.do[:-1], "expect": closing})
 
 
 async def _only_look(action: Action, context: ActionContext, tab: Tab, url: str | None) -> ActionResult:
@@ -130,7 +151,8 @@ async def _only_look(action: Action, context: ActionContext, tab: Tab, url: str 
 
 def _rests_on_the_page(action: Action) -> bool:
     """Return whether nothing but the page as it opens bears the check out: no step, mock, capture or download."""
-    others = (action.do, action.mock, action.capture, action.expect.file, action.expect.error_ux)
+    steps = [step for step in action.do if not step.expect]
+    others = (steps, action.mock, action.capture, action.expect.file, action.expect.error_ux)
     # Those two are about where the application sends the role, and not about what it shows there.
     return not (any(others) or isinstance(action, ForbiddenRoute | OnLandingPage))
 
@@ -179,12 +201,8 @@ async def _observe_after_miss(page: PageInteraction, miss: Comparison) -> PageOb
     else:
         observed = page.observation(await page.waiter(Expect.model_construct()).judge_now())
     observed.result.comparisons = [miss, *misses(observed.result.comparisons)]
+    observed.missed_a_step, page.unmatched = True, miss.unmatched if isinstance(miss, StepMiss) else ()
     return observed
-
-
-def _reads_bodies(expect: Expect) -> bool:
-    recovered = expect.error_ux.recovered if expect.error_ux else None
-    return any(each.json_ for each in expect.requests) or (recovered is not None and _reads_bodies(recovered))
 
 
 async def _traced(action: Action, context: ActionContext, tab: Tab, url: str | None) -> ActionResult:
@@ -196,6 +214,7 @@ async def _traced(action: Action, context: ActionContext, tab: Tab, url: str | N
         if isinstance(action, AccessRow):
             raise
         result = ActionResult(action.subject, Observation(), [Comparison(False, "a page", str(failure))])
+        result.steps_done = [*failure.steps_done]
     if not _has_failed(result, context):
         await tracing.stop()
         return result

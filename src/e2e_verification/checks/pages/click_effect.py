@@ -27,7 +27,7 @@ def must_prove_its_steps(action: Action) -> bool:
 
 def must_prove_its_click(action: Action) -> bool:
     """Return whether those steps end with a click."""
-    return must_prove_its_steps(action) and action.do[-1].click is not None and not action.do[-1].optional
+    return must_prove_its_steps(action) and action.do[-1].clicks and not action.do[-1].optional
 
 
 @dataclass
@@ -50,7 +50,7 @@ class LastClick:
 
     def check_effect(self, now: PageSnapshot, result: ActionResult) -> None:
         """Fail or doubt a result that holds, if nothing shows that the click made it hold."""
-        selector = self.action.do[-1].click
+        selector = self.action.do[-1].selector
         if self._asks_for_something_new():
             return
         later = self.visit.exchanges[self.since :]

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation, lack_of_content
+from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation
 from e2e_verification.documents.models.expectations import ErrorUx, Expect
 from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import Lookup, as_text, render, render_text
 from e2e_verification.drivers.browser.snapshot import PageSnapshot, take_snapshot
 from e2e_verification.drivers.browser.tab import SETTLED_SECONDS, Tab, script
+from e2e_verification.drivers.browser.waiting import SPINNERS, lack_of_content
 from e2e_verification.expect.observation import Comparison
 
 _STACK_TRACE = re.compile(
@@ -20,16 +21,12 @@ _STACK_TRACE = re.compile(
 )
 _RAW_JSON = re.compile(r"\{\s*\"[^\"\n]{1,100}\"\s*:")
 _PLACEHOLDER = re.compile(r"\bundefined\b|\[object Object\]|\bNaN\b|(?:^|: )null$")
-_SPINNERS = (
-    "[role=progressbar]:not([aria-valuenow]), progress:not([value]), [aria-busy=true], .loader, "
-    "[class*=spinner i]:not(input, :has(input))"  # A field for numbers goes by that name too.
-)
 _ALL_TRANSPARENT = "(all) => all.length && !all.some((each) => each.checkVisibility({ opacityProperty: true }))"
 
 
 async def shows_a_spinner(tab: Tab) -> bool:
     """Return whether the page shows a sign of work in progress."""
-    spinner = (await take_snapshot(tab, [_SPINNERS])).elements.get(_SPINNERS)
+    spinner = (await take_snapshot(tab, [SPINNERS])).elements.get(SPINNERS)
     return spinner is not None and spinner.visible
 
 
@@ -56,11 +53,13 @@ async def check_recovery(page: PageInteraction, error_ux: ErrorUx, observed: Pag
         return
     if miss := await page.take_recovery_steps(error_ux.recover):
         result.comparisons.append(replace(miss, expected=f"to recover, {miss.expected}"))
+        page.unmatched = miss.unmatched
         return
     waiter = page.waiter(error_ux.recovered or Expect.model_construct(hidden=[error_ux.message]))
     if not waiter.kinds_of_claim()[0]:
         waiter.further = lack_of_content
     judged = await waiter.wait(SETTLED_SECONDS if page.may_mutate else None, until_timeout=page.action.until is None)
+    page.unmatched = judged.unmatched
     result.comparisons += [replace(each, expected=f"recovered: {each.expected}") for each in judged.comparisons]
 
 
@@ -69,12 +68,12 @@ async def _usability_problems(
 ) -> list[str]:
     """Return the problems of a settled page that shows the message, or that did in the snapshot `shown`."""
     typed = {
-        render_text(step.fill, lookup): as_text(render(step.value, lookup)) for step in steps if step.fill is not None
+        render_text(step.selector, lookup): as_text(render(step.value, lookup)) for step in steps if step.enters_text
     }
-    snapshot = await take_snapshot(tab, [message, _SPINNERS, *typed])
+    snapshot = await take_snapshot(tab, [message, SPINNERS, *typed])
     texts = (element.text for each in (message, words_of(message)) if (element := shown.elements.get(each)))
     found = list(_in_the_text(shown.text, next(filter(None, texts), "")))
-    if (spinner := snapshot.elements.get(_SPINNERS)) and spinner.visible:
+    if (spinner := snapshot.elements.get(SPINNERS)) and spinner.visible:
         found.append("a spinner stays after the error")
     for selector, value in typed.items():
         field = snapshot.elements.get(selector)

@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import partial
 
 from e2e_verification.checks.pages.error_ux import has_words, words_of
-from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation, lack_of_content
+from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation
 from e2e_verification.checks.pages.role_checks import ForbiddenRoute, is_still_at
 from e2e_verification.documents.values import render_text
 from e2e_verification.drivers.browser.snapshot import PageSnapshot, route_of
 from e2e_verification.drivers.browser.tab import SETTLED_SECONDS
-from e2e_verification.drivers.browser.waiting import SHOWN_KEYS, hop_to_provider
+from e2e_verification.drivers.browser.waiting import SHOWN_KEYS, hop_to_provider, lack_of_content
 from e2e_verification.expect.observation import Comparison
 from e2e_verification.expect.patterns import Pattern
 
@@ -35,7 +35,7 @@ async def observe_expectation(page: PageInteraction) -> PageObservation:
     )
     rest = SETTLED_SECONDS if must_settle else _AFTER_A_STEP_SECONDS if action.do else 0
     observed = page.observation(await waiter.wait(rest, until_timeout=action.until is None))
-    return replace(observed, claims_presence=presence, claims_unseen=unseen)
+    return replace(observed, claims_presence=presence, claims_unseen=unseen or page.step_claims_unseen)
 
 
 def _implied(page: PageInteraction, claims_presence: bool, snapshot: PageSnapshot) -> list[Comparison]:

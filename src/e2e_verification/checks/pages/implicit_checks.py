@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.controls import SAY_WHAT_IT_SHOWS, unproven
 from e2e_verification.checks.pages.error_ux import shows_a_spinner
-from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation
+from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation, expectations_of
 from e2e_verification.checks.pages.role_checks import ForbiddenRoute
 from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.values import Lookup, render_text
@@ -42,8 +42,10 @@ async def add_implicit_checks(page: PageInteraction, observed: PageObservation) 
     noted = [*visit.notes, *(str(stop.with_advice) for stop in stops if stop.with_advice != result.blocked)]
     result.notes += list(dict.fromkeys(noted))[:_MOST_NOTES]
     says_nothing = not (action.expect.model_fields_set - {"source"} or action.mock or action.capture)
-    if says_nothing and action.do and action.do[-1].wait_for is None and result.signals is None:
+    if says_nothing and action.do and not action.do[-1].only_looks and result.signals is None:
         result.controls.append(_NO_EXPECTATION)
+    elif action.do and action.do[-1].goto and not observed.claims_presence and result.signals is None:
+        result.controls.append(unproven("the page of `goto` may be one that any address gets", SAY_WHAT_IT_SHOWS))
 
 
 async def _check_refusal(page: PageInteraction, observed: PageObservation) -> None:
@@ -138,7 +140,7 @@ def _unexpected_errors(page: PageInteraction) -> Iterator[Exchange]:
     if expect.error_ux and not any(each.abort or each.status >= 400 for each in page.action.mock):
         later = () if page.recovery_since is None else page.visit.exchanges[page.recovery_since :]
         exchanges = [each for each in exchanges if any(each is other for other in later)]
-    expects = [expect, expect.error_ux.recovered] if expect.error_ux and expect.error_ux.recovered else [expect]
+    expects = expectations_of(page.action)
     for exchange in exchanges:
         failed = (exchange.status or 0) >= 500 or exchange.status in BUSY
         if failed and not any(_is_expected(exchange, each, page.context.scope) for each in expects):

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.checks.pages.click_effect import (
@@ -21,10 +21,10 @@ from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import render_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.browser.snapshot import PageSnapshot, pane_of, refused_data, route_of
-from e2e_verification.drivers.browser.steps import await_scripts, take_step, verb_and_selector
+from e2e_verification.drivers.browser.steps import StepMiss, await_scripts, describe_step, take_step
 from e2e_verification.drivers.browser.tab import Tab
 from e2e_verification.drivers.browser.visit import DATA_KINDS, Visit
-from e2e_verification.drivers.browser.waiting import ExpectationWaiter, JudgedSnapshot, hop_to_provider
+from e2e_verification.drivers.browser.waiting import SHOWN_KEYS, ExpectationWaiter, JudgedSnapshot, hop_to_provider
 from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.views import Pane, View
 from e2e_verification.expect.http import ends_at
@@ -39,6 +39,7 @@ class PageObservation:
     snapshot: PageSnapshot
     claims_presence: bool = False
     claims_unseen: bool = False  # Something must not be shown.
+    missed_a_step: bool = False
 
 
 class PageInteraction:
@@ -52,6 +53,10 @@ class PageInteraction:
         self.step_number = 0  # Of the step that is being taken.
         self.last_click: LastClick | None = None
         self.held_before: PageSnapshot | None = None  # Before the steps, or their last click, if the expectation held.
+        self.steps_done: list[str] = []
+        self.step_claims_unseen = False  # An `expect` step has said that something must not be shown.
+        self.unmatched: Sequence[str] = ()  # The selectors that matched nothing at the last look.
+        self._expected_until = 0  # The first of the visit's requests after the last `expect` step.
         self._watch = Stopwatch()
         self._acted_at: float | None = None
 
@@ -99,12 +104,16 @@ class PageInteraction:
             if index == last_click:
                 self.last_click = LastClick(self.action, self.visit, self.held_before, len(self.visit.exchanges))
             if miss := await self._take(step):
-                return miss
+                return replace(miss, expected=at_step(index, miss.expected)) if step.expect else miss
+            if step.expect:
+                self._expected_until = len(self.visit.exchanges)
+                claims = ExpectationWaiter(self.tab, step.expect, self.context.scope)
+                self.step_claims_unseen |= claims.kinds_of_claim(SHOWN_KEYS)[1]
         if self.last_click:
             self.last_click.taken()
         return None
 
-    async def take_recovery_steps(self, steps: Sequence[PageStep]) -> Comparison | None:
+    async def take_recovery_steps(self, steps: Sequence[PageStep]) -> StepMiss | None:
         """Take the steps that recover from an error, and return what kept one of them from being taken."""
         self.since = self.recovery_since = len(self.visit.exchanges)
         for step in steps:
@@ -114,23 +123,37 @@ class PageInteraction:
 
     async def _just_before(self, step: PageStep, *, after_waiting: bool) -> JudgedSnapshot | Comparison:
         """Judge the page once the step's element is there: what it did until then is no answer to the step."""
-        tab, scope, selector = self.tab, self.context.scope, verb_and_selector(step)[1]
+        tab, scope, selector = self.tab, self.context.scope, step.selector
         waiter = self.waiter(also=selector)
         judged = await waiter.judge_now()
         element = judged.snapshot.elements.get(render_text(selector, scope))
         there = not selector or (element is not None and bool(element.count if step.upload else element.visible))
         if there and not after_waiting:
             return judged
-        if not there and (miss := await take_step(tab, step, scope, only_wait=True)):
+        if not there and (miss := await self._try(step, only_wait=True)):
             return miss
         await await_scripts(tab)
         return await waiter.judge_now()
 
-    async def _take(self, step: PageStep) -> Comparison | None:
-        miss = await take_step(self.tab, step, self.context.scope)
-        if step.wait_for is None:
+    async def _take(self, step: PageStep) -> StepMiss | None:
+        left_out = len(self.visit.left_out)
+        miss = await self._try(step)
+        if not step.only_looks:
             self._acted_at = time.monotonic()
+        if not (miss or step.dialog or len(self.visit.left_out) > left_out):
+            self.steps_done.append(describe_step(step, self.context.scope))
         return miss
+
+    async def _try(self, step: PageStep, *, only_wait: bool = False) -> StepMiss | None:
+        since = max(self.since, self._expected_until)
+        return await take_step(
+            self.tab, step, self.context.scope, only_wait=only_wait, gives_up_early=self._gives_up_early, since=since
+        )
+
+    @property
+    def _gives_up_early(self) -> bool:
+        # For a role that must be refused, a missing element is a PASS, so it gets all of its time to come.
+        return not self.context.must_be_refused
 
     def wrong_page(self) -> Comparison | None:
         """Return a miss if the login page or a refusal stands in place of the page that the steps are meant for."""
@@ -151,11 +174,12 @@ class PageInteraction:
         expect = expect or action.expect.model_copy(update={"file": None})
         waiter = ExpectationWaiter(self.tab, expect, self.context.scope, selectors, self.since, any_status=any_status)
         waiter.elapsed_ms, waiter.unwatched_ms = self._watch.elapsed_ms, self._watch.unwatched_ms
-        waiter.acted_at = self._acted_at
+        waiter.acted_at, waiter.gives_up_early = self._acted_at, self._gives_up_early
         return waiter
 
     def observation(self, judged: JudgedSnapshot) -> PageObservation:
         """Return a judged snapshot as the check's result."""
+        self.unmatched = judged.unmatched
         base = self.context.target.addresses.endpoint("web", self.context.role).url
         subject = f"PAGE {route_of(self.url, base)}" if self.url else self.action.subject
         if isinstance(self.action, AccessRow) and self.action.control:
@@ -189,6 +213,12 @@ class PageInteraction:
         return [*were_hit(self.action.mock, self.visit.intercepts), *unanswered]
 
 
-def lack_of_content(snapshot: PageSnapshot) -> list[Comparison]:
-    """Return a miss for a blank page, which has the right address and status, and lacks what must be absent."""
-    return [Comparison(False, "a page with content", "a blank page")] if snapshot.blank and snapshot.is_a_page else []
+def at_step(index: int, expected: str) -> str:
+    """Return what an `expect` step expected, with the step's place in `do`."""
+    return f"{expected} at step {index + 1} of `do`"
+
+
+def expectations_of(action: Action) -> list[Expect]:
+    """Return all that a page check expects: between its steps, after them, and after a recovery."""
+    recovered = action.expect.error_ux.recovered if action.expect.error_ux else None
+    return [each for each in (*(step.expect for step in action.do), action.expect, recovered) if each]

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from e2e_verification.documents.graphql.queries import UNKNOWN, Operation, operations_of, with_stand_ins
 from e2e_verification.documents.models.base import Fault, Located, Model, Value
+from e2e_verification.documents.models.expectations import CheckStep
 from e2e_verification.documents.models.fields import (
     Amount,
     Count,
@@ -22,7 +23,7 @@ from e2e_verification.documents.models.fields import (
     or_its_item,
 )
 from e2e_verification.documents.models.matchers import blank_keys
-from e2e_verification.documents.models.page_steps import Mock, PageStep, Viewport
+from e2e_verification.documents.models.page_steps import Mock, Viewport
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import PLACEHOLDER
 
@@ -275,7 +276,7 @@ class PageKeys(ActionKeys):
 
     route: Text | None = None
     """Open this page under `web_base`."""
-    do: list[PageStep] = []
+    do: list[CheckStep] = []
     """What to do in the page. Without `route`, in the page that the role has open."""
     mock: list[Mock] = []
     """Answers to the page's requests, in the target's place."""

@@ -9,10 +9,9 @@ from e2e_verification.documents.jsonpath import path_fault
 from e2e_verification.documents.models.action_kinds import PAGE
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import Fault, Located, Model, Value
-from e2e_verification.documents.models.expectations import Capture, Expect
+from e2e_verification.documents.models.expectations import Capture, CheckStep, Expect
 from e2e_verification.documents.models.fields import Flag, JsonPath, Seconds, Statuses, Text, Texts
 from e2e_verification.documents.models.matchers import Matcher
-from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import Json, as_text, names_in
 
 REFUSAL_CODES = ("FORBIDDEN", "UNAUTHENTICATED", "UNAUTHORIZED")
@@ -297,7 +296,7 @@ class Check(Labelled):
             step = {self.action or "click": self.selector}
         else:
             return
-        self._replace(_SHORT_STEP, do=[PageStep.model_construct(None, **step)])
+        self._replace(_SHORT_STEP, do=[CheckStep.model_construct(None, **step)])
 
     def faults(self) -> Iterator[Fault]:
         if self.access:

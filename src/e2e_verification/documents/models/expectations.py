@@ -14,6 +14,8 @@ from e2e_verification.documents.models.matchers import Matcher, blank_keys, spel
 from e2e_verification.documents.models.page_steps import PageStep, RequestKeys
 from e2e_verification.documents.xpath import xpath_fault
 
+_KEYS_OF_A_STEP = "path status title text visible hidden elements requests response_url_regex console_errors assert"
+
 
 class Expectation(Model):
     """A key that is written without a value must not quietly check nothing."""
@@ -79,11 +81,15 @@ class ElementExpect(Expectation):
     """How many elements the selector finds."""
     enabled: Flag | None = None
     """Whether the element can be used."""
+    checked: Flag | None = None
+    """Whether the box, radio button or switch is on."""
+    attributes: dict[str, Matcher] = {}
+    """By name: a matcher for an attribute's value."""
 
     def faults(self) -> Iterator[Fault]:
         yield from super().faults()
-        if not self.model_fields_set:
-            yield Fault("checks nothing; give text, value, count or enabled")
+        if not (self.model_fields_set - {"attributes"} or self.attributes):
+            yield Fault("checks nothing; give text, value, count, enabled, checked or attributes")
 
 
 class RequestExpect(Expectation, RequestKeys):
@@ -198,6 +204,26 @@ class Expect(Expectation, Located):
                 parse_expression(expression)
             except ValueError as error:
                 yield Fault(str(error), "assert", index)
+
+
+class CheckStep(PageStep):
+    """One thing to do in a check's page, or to expect of it before the next step."""
+
+    refused_keys = {}
+    verbs = PageStep.verbs | {"expect": set()}
+
+    expect: Expect | None = None
+    """What must be true of the page at this point."""
+
+    def faults(self) -> Iterator[Fault]:
+        yield from super().faults()
+        if self.expect is None:
+            return
+        if not self.expect.written():
+            yield Fault("checks nothing", "expect")
+        usable = sorted(_KEYS_OF_A_STEP.split())
+        for key in sorted(self.expect.written().difference(usable)):
+            yield Fault(f"cannot be expected between steps, where the keys are {', '.join(usable)}", "expect", key)
 
 
 class Capture(Model):

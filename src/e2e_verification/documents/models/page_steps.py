@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 from e2e_verification.documents.errors import suggest
 from e2e_verification.documents.models.base import Fault, Located, Model, Value
@@ -13,18 +13,23 @@ from e2e_verification.documents.values import Lookup, Unresolved, render_text
 _LANGUAGE_TAG = re.compile(
     r"[A-Za-z]{2,3}(-[A-Za-z]{4})?(-[A-Za-z]{2}|-[0-9]{3})?(-[A-Za-z0-9]{5,8})*(-[ux](-\w{2,8})+)?"
 )
-# Each verb of a step, with the keys that may go with it.
-_VERBS = {
+# Each verb whose value is a selector, with the keys that may go with it.
+_ON_AN_ELEMENT = {
     "click": {"frame"},
+    "dblclick": {"frame"},
+    "right_click": {"frame"},
     "fill": {"frame", "value"},
+    "type": {"frame", "value"},
     "select": {"frame", "value"},
     "check": {"frame"},
+    "uncheck": {"frame"},
     "hover": {"frame"},
-    "press": {"frame", "on"},
+    "drag": {"frame", "to"},
     "upload": {"frame", "file"},
     "wait_for": {"frame"},
-    "dialog": set(),
 }
+_ON_THE_TAB = ("goto", "reload", "back", "tab")
+_NOT_IN_OLD_PACKETS = {"dblclick", "right_click", "type", "uncheck", "drag", "to", "expect", *_ON_THE_TAB}
 
 
 class Viewport(Model):
@@ -39,16 +44,35 @@ class Viewport(Model):
 
 
 class PageStep(Located):
-    """One thing to do in a page. Selectors are Playwright's."""
+    """One thing to do in a page. Selectors are Playwright's. `reload` and `back` may stand alone."""
+
+    short_forms = [{"enum": ["reload", "back"]}]
+    refused_keys = {"expect": "is a step only in a check's `do`; here, use `wait_for`"}
+    # Each verb, with the keys that may go with it.
+    verbs: ClassVar[dict[str, set[str]]] = {
+        **_ON_AN_ELEMENT,
+        "press": {"frame", "on"},
+        **{verb: set() for verb in ("dialog", *_ON_THE_TAB)},
+    }
 
     click: Text | None = None
     """Click this element."""
+    dblclick: Text | None = None
+    """Double-click this element."""
+    right_click: Text | None = None
+    """Click this element with the right button."""
     fill: Text | None = None
     """Put `value` in this field."""
+    type: Text | None = None
+    """Type `value` key by key, after what this field holds."""
     select: Text | None = None
     """Choose the option `value` in this list."""
     check: Text | None = None
     """Tick this box."""
+    uncheck: Text | None = None
+    """Clear this box."""
+    drag: Text | None = None
+    """Drag this element onto `to`."""
     hover: Text | None = None
     """Move the pointer over this element."""
     press: Text | None = None
@@ -59,8 +83,18 @@ class PageStep(Located):
     """Wait until this element is visible."""
     dialog: Literal["accept", "dismiss"] | None = None
     """How to answer an alert, confirm or prompt."""
+    goto: Text | None = None
+    """Open this route in the same tab."""
+    reload: Literal[True] | None = None
+    """Load the page again."""
+    back: Literal[True] | None = None
+    """Go to the page before."""
+    tab: Literal["first", "last"] | None = None
+    """Go on in the check's own tab, or in the newest one that its page has opened."""
     value: Value = ""
-    """What `fill` types or `select` chooses."""
+    """What `fill` or `type` enters, or `select` chooses."""
+    to: Text | None = None
+    """The element on which `drag` drops."""
     file: Text | None = None
     """The file for `upload`."""
     frame: Text | None = None
@@ -70,24 +104,57 @@ class PageStep(Located):
     optional: Flag = False
     """Go on if the element does not appear, as for a cookie banner."""
 
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return {written: True} if written in ("reload", "back") else written
+
+    def __repr__(self) -> str:
+        # Task packets hold a fingerprint of this text, which a key that is not used must not change.
+        unused = _NOT_IN_OLD_PACKETS - self.model_fields_set
+        shown = (f"{key}={value!r}" for key, value in self.__repr_args__() if key not in unused)
+        return f"PageStep({', '.join(shown)})"
+
+    @property
+    def verb(self) -> str:
+        return next(verb for verb in self.verbs if getattr(self, verb) is not None)
+
+    @property
+    def selector(self) -> str:
+        """The element that it is about, as written; empty if there is none."""
+        return getattr(self, self.verb) if self.verb in _ON_AN_ELEMENT else self.on or ""
+
+    @property
+    def clicks(self) -> bool:
+        return self.verb in ("click", "dblclick", "right_click")
+
+    @property
+    def enters_text(self) -> bool:
+        return self.verb in ("fill", "type")
+
+    @property
+    def only_looks(self) -> bool:
+        return self.verb in ("wait_for", "expect")
+
     @property
     def is_the_checks_own(self) -> bool:
         """Whether the expectation can be about what it does: it acts, and does not merely clear the way."""
-        return self.wait_for is None and not self.optional
+        return not (self.only_looks or self.optional or self.tab)
 
     def faults(self) -> Iterator[Fault]:
         written = self.written() - {"optional"}
-        verbs = [verb for verb in _VERBS if verb in written]
+        verbs = [verb for verb in self.verbs if verb in written]
         if not verbs:
-            yield Fault(f"a step needs one of {', '.join(_VERBS)}")
+            yield Fault(f"a step needs one of {', '.join(self.verbs)}")
             return
-        for key in sorted(written - {verbs[0]} - _VERBS[verbs[0]]):
-            advice = "; give it a step of its own" if key in _VERBS else ""
+        for key in sorted(written - {verbs[0]} - self.verbs[verbs[0]]):
+            advice = "; give it a step of its own" if key in self.verbs else ""
             yield Fault(f"does not go with `{verbs[0]}`{advice}", key)
-        for key in _VERBS[verbs[0]] & {"value", "file"} - written:
+        for key in self.verbs[verbs[0]] & {"value", "file", "to"} - written:
             yield Fault(f"`{verbs[0]}` needs `{key}`")
         if self.optional and self.press and not self.on:
             yield Fault("needs `on`, the element without which the key is not pressed", "optional")
+        if self.optional and verbs[0] in (*_ON_THE_TAB, "expect"):
+            yield Fault(f"does not go with `{verbs[0]}`, which has no element to wait for", "optional")
         yield from missing_file(self.source, self.file, "file")
 
 

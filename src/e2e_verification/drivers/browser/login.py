@@ -78,7 +78,7 @@ async def log_in(
     before = set() if login.whoami else (await state_of(tab)).values()
     attempt = _Attempt(tab, visit, own)
     for step in steps:
-        if step.fill:  # Rendered once, so that the one-time code that is typed is the one that is looked for.
+        if step.enters_text:  # Rendered once, so that the one-time code that is typed is the one that is looked for.
             text = as_text(render(step.value, scope))
             own.typed(step, text)
             step = step.model_copy(update={"value": literal(text)})

@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from playwright.async_api import Error, Frame
 
 from e2e_verification.drivers.auth.login_forms import is_login_form, is_login_page
-from e2e_verification.drivers.browser.failures import first_line, is_gone
+from e2e_verification.drivers.browser.failures import first_line
 from e2e_verification.drivers.browser.tab import Tab, script
 from e2e_verification.drivers.browser.visit import DATA_KINDS
 from e2e_verification.drivers.clock import task_clock
@@ -78,7 +78,7 @@ async def take_snapshot(tab: Tab, selectors: Sequence[str] = ()) -> PageSnapshot
         async with task_clock().timeout(tab.timeout_seconds):
             for selector, by_css in zip(selectors, read["elements"], strict=True):
                 snapshot.elements[selector] = await _element(tab, selector, by_css)
-            for frame in await _shown_frames(tab):
+            for frame in await shown_frames(tab):
                 inner = await frame.evaluate(_reading(()))
                 snapshot.text, snapshot.values = (
                     f"{snapshot.text}\n{inner['text']}",
@@ -90,7 +90,7 @@ async def take_snapshot(tab: Tab, selectors: Sequence[str] = ()) -> PageSnapshot
     except TimeoutError:
         raise TimedOut(f"a frame of the page has not responded for {tab.timeout_seconds:g} s") from None
     except Error as error:
-        if is_gone(error):
+        if tab.has_gone(error):
             raise
         return PageSnapshot(tab.page.url)
     if tab.status != status:
@@ -106,12 +106,13 @@ def _reading(selectors: Sequence[str]) -> str:
 
 async def _element(tab: Tab, selector: str, by_css: dict[str, Any] | None) -> Element:
     found = [Element(**by_css) if by_css else await _in_frame(tab.page.main_frame, selector)]
-    found += [await _in_frame(frame, selector) for frame in await _shown_frames(tab)]
+    found += [await _in_frame(frame, selector) for frame in await shown_frames(tab)]
     first = max(found, key=lambda each: (each.visible, each.count > 0))
-    return Element(sum(each.count for each in found), first.visible, first.text, first.value, first.enabled)
+    return replace(first, count=sum(each.count for each in found))
 
 
-async def _shown_frames(tab: Tab) -> list[Frame]:
+async def shown_frames(tab: Tab) -> list[Frame]:
+    """Return the page's visible inner frames."""
     # A frame without an address has no document yet, and a question to it would wait for one.
     inner = [
         frame for frame in tab.page.frames if frame.parent_frame and frame.url and "chrome-error:" not in frame.url

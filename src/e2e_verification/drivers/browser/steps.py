@@ -2,24 +2,33 @@
 
 import mimetypes
 import os
+import sys
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from playwright.async_api import Error, FilePayload, Locator
+from playwright.async_api import Error, FilePayload, Locator, Page
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
+from e2e_verification.documents.models.expectations import CheckStep
 from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import Lookup, as_text, render, render_text
 from e2e_verification.drivers.browser.failures import first_line, is_gone
-from e2e_verification.drivers.browser.snapshot import selector_fault
+from e2e_verification.drivers.browser.snapshot import selector_fault, take_snapshot
 from e2e_verification.drivers.browser.tab import POLL_SECONDS, UNDRAWN_SECONDS, Polling, Tab
+from e2e_verification.drivers.browser.waiting import ExpectationWaiter, is_finished, lack_of_content
 from e2e_verification.drivers.clock import Stopwatch
-from e2e_verification.drivers.errors import Blocked
-from e2e_verification.expect.observation import Comparison
+from e2e_verification.drivers.errors import Blocked, Stopped
+from e2e_verification.drivers.http.build import build_url
+from e2e_verification.drivers.variables import VariableScope
+from e2e_verification.expect.observation import Comparison, misses
 
-_ON_AN_ELEMENT = ("click", "fill", "select", "check", "hover", "upload", "wait_for")
+_NOT_THERE = "no such element is visible"
+_TO_THE_END = "Meta+ArrowDown" if sys.platform == "darwin" else "Control+End"
+_SLOW_POLL_SECONDS = 0.2
+_DRAG_MOVES = 5  # A page that follows the pointer needs more than one move to take it for a drag.
 _OBSTACLES = {
     "intercepts pointer events": "another element covers it",
     "not enabled": "it is disabled",
@@ -37,6 +46,7 @@ class StepMiss(Comparison):
     """A step that could not be taken."""
 
     withheld: bool = False  # The page does not offer it, as opposed to something being in the way.
+    unmatched: Sequence[str] = ()  # Its selectors that match nothing.
 
 
 _IN_MEMORY_BYTES = 20_000_000
@@ -55,10 +65,12 @@ async def await_scripts(tab: Tab) -> None:
     await tab.settle(_SCRIPTS_QUIET_SECONDS, _SCRIPTS_MOST_SECONDS)
 
 
-def verb_and_selector(step: PageStep) -> tuple[str, str]:
-    """Return a step's verb, and its selector as written, if it has one."""
-    verb = next((verb for verb in _ON_AN_ELEMENT if getattr(step, verb) is not None), "press")
-    return verb, (step.on if verb == "press" else getattr(step, verb)) or ""
+def describe_step(step: PageStep, lookup: Lookup) -> str:
+    """Return a step in a few words. What it enters is left out, since that may be a secret."""
+    words = [step.verb, step.press, step.goto, step.tab, step.on and "on", step.selector, step.to and f"to {step.to}"]
+    if isinstance(step, CheckStep) and step.expect:
+        words.append(", ".join(sorted(step.expect.written())))
+    return render_text(" ".join(filter(None, words)), lookup)
 
 
 def dialog_answers(steps: Sequence[PageStep]) -> list[str]:
@@ -68,54 +80,157 @@ def dialog_answers(steps: Sequence[PageStep]) -> list[str]:
 
 async def appears(tab: Tab, step: PageStep, lookup: Lookup) -> bool:
     """Return whether a step's element is there, or comes before the page has rested for a while without it."""
-    selector = render_text(verb_and_selector(step)[1], lookup)
+    selector = render_text(step.selector, lookup)
     if not selector:
         return True
     watch, polling = Stopwatch(), Polling(tab.timeout_seconds)
     while True:
         rested = watch.seconds >= UNDRAWN_SECONDS and await tab.settle(UNDRAWN_SECONDS, POLL_SECONDS)
-        try:
-            async with tab.responding():
-                if await _locate(tab, step, selector, lookup).count():
-                    return True
-        except Error as error:  # Mostly a page that is between two documents.
-            if is_gone(error):
-                raise
-            if fault := selector_fault(error, selector):
-                raise fault from None
+        if await _count(tab, _locate(tab, step, selector, lookup), selector):
+            return True
         if rested or not await polling.again():
             return False
 
 
-async def take_step(tab: Tab, step: PageStep, lookup: Lookup, *, only_wait: bool = False) -> StepMiss | None:
-    """Do it, or say what stood in the way. With `only_wait`, stop once its element is there."""
-    verb, written = verb_and_selector(step)
-    selector = render_text(written, lookup)
-    if step.optional and not await appears(tab, step, lookup):
+async def take_step(
+    tab: Tab,
+    step: PageStep,
+    scope: VariableScope,
+    *,
+    only_wait: bool = False,
+    gives_up_early: bool = False,
+    since: int = 0,
+) -> StepMiss | None:
+    """Do it, or say what stood in the way. With `only_wait`, stop once its element is there.
+
+    With `gives_up_early`, a missing element is not awaited in a page that is finished.
+    An `expect` step sees the visit's requests from number `since` on.
+    """
+    if isinstance(step, CheckStep) and step.expect:
+        return await _expect(ExpectationWaiter(tab, step.expect, scope, since=since, gives_up_early=gives_up_early))
+    verb, selector = step.verb, render_text(step.selector, scope)
+    if step.optional and not await appears(tab, step, scope):
         if tab.visit:
+            tab.visit.left_out.append(selector)
             tab.visit.notes.append(f"the optional `{verb}` was left out, as {selector} did not appear")
         return None
+    await tab.note_history_start()
+    expected = f"`{verb}` works on {selector or step.press or 'the page'}"
+    if gives_up_early and not step.wait_for:
+        for each in filter(None, (selector, render_text(step.to or "", scope))):
+            if absence := await _absence(tab, step, each, scope):
+                return StepMiss(False, expected, absence, withheld=each == selector, unmatched=[each])
     if tab.visit and not (only_wait or step.wait_for):
         tab.visit.has_acted = True
     try:
-        if selector:
-            element = _locate(tab, step, selector, lookup)
-            await _in_the_targets_time(tab, partial(_act, element, "wait_for" if only_wait else verb, step, lookup))
-        elif step.press:
-            async with tab.responding():
-                await tab.page.keyboard.press(render_text(step.press, lookup))
+        if not selector:
+            obstacle = await _act_on_the_tab(tab, step, scope)
+            return StepMiss(False, expected, obstacle) if obstacle else None
+        await _in_the_targets_time(tab, partial(_act, tab, "wait_for" if only_wait else verb, step, scope))
     except Error as error:
-        if is_gone(error):
+        if tab.has_gone(error):
+            raise
+        if is_gone(error):  # The step has closed its popup.
+            return None
+        return _miss_of(error, tab, expected, selector)
+    return None
+
+
+def _miss_of(error: Error, tab: Tab, expected: str, selector: str) -> StepMiss:
+    if fault := selector_fault(error, selector):
+        raise fault from None
+    if not isinstance(error, PlaywrightTimeout):
+        return StepMiss(False, expected, first_line(error))
+    sign = next((each for each in _OBSTACLES if each in str(error)), "")  # Playwright says it in its log only.
+    observed = f"{_OBSTACLES.get(sign, _NOT_THERE)} after {tab.timeout_seconds:g} s"
+    withheld = not sign or sign in _SIGNS_OF_WITHHOLDING
+    return StepMiss(False, expected, observed, withheld=withheld, unmatched=[] if sign else [selector])
+
+
+async def _expect(waiter: ExpectationWaiter) -> StepMiss | None:
+    waiter.acted_at = time.monotonic()
+    if not waiter.kinds_of_claim()[0]:
+        waiter.further = lack_of_content
+    judged = await waiter.wait()
+    if judged.holds:
+        return None
+    miss = misses(judged.comparisons)[0]
+    return StepMiss(False, miss.expected, miss.observed, miss.quoted, miss.unproven, unmatched=judged.unmatched)
+
+
+async def _absence(tab: Tab, step: PageStep, selector: str, lookup: Lookup) -> str:
+    """Wait for an element. If it does not come, say so."""
+    watch, polling = Stopwatch(), Polling(tab.timeout_seconds)
+    subject = _NOT_THERE if selector == render_text(step.selector, lookup) else f"{selector} is not visible"
+    while True:
+        finished = watch.seconds >= UNDRAWN_SECONDS and await is_finished(tab, await take_snapshot(tab), polling.left)
+        if await _count(tab, _locate(tab, step, selector, lookup), selector):
+            return ""
+        if finished:
+            return f"{subject} on the settled page"
+        if not await polling.again(POLL_SECONDS if watch.seconds < UNDRAWN_SECONDS else _SLOW_POLL_SECONDS):
+            return f"{subject} after {tab.timeout_seconds:g} s"
+
+
+async def _count(tab: Tab, element: Locator, selector: str) -> int:
+    try:
+        async with tab.responding():
+            return await element.count()
+    except Error as error:  # Mostly a page that is between two documents.
+        if tab.has_gone(error):
             raise
         if fault := selector_fault(error, selector):
             raise fault from None
-        expected = f"`{verb}` works on {selector or step.press}"
-        if not isinstance(error, PlaywrightTimeout):
-            return StepMiss(False, expected, first_line(error))
-        sign = next((each for each in _OBSTACLES if each in str(error)), "")  # Playwright says it in its log only.
-        observed = f"{_OBSTACLES.get(sign, 'no such element is visible')} after {tab.timeout_seconds:g} s"
-        return StepMiss(False, expected, observed, withheld=not sign or sign in _SIGNS_OF_WITHHOLDING)
-    return None
+        return 0
+
+
+async def _act_on_the_tab(tab: Tab, step: PageStep, lookup: Lookup) -> str:
+    """Take a step that has no element, and say what stood in the way."""
+    if step.press:
+        async with tab.responding():
+            await tab.page.keyboard.press(render_text(step.press, lookup))
+    elif step.tab:
+        page = tab.traffic.page if step.tab == "first" else await _newest_popup(tab)
+        if page is None:
+            return f"the page has opened no other tab after {tab.timeout_seconds:g} s"
+        await tab.switch_to(page)
+        await await_scripts(tab)
+    elif step.goto or step.reload or step.back:
+        await tab.settle(_SCRIPTS_QUIET_SECONDS * 2, _SCRIPTS_MOST_SECONDS)  # Leaving would cut a save short.
+        if step.goto:
+            url = str(build_url(step.goto, "web", {}, lookup))
+            await tab.navigate(partial(tab.page.goto, url), url)
+        elif known := (tab.page.url if step.reload else await tab.page_before()):
+            await _load_again(tab, step, known)
+        else:
+            return "this is the check's first page"
+        await await_scripts(tab)
+    return ""
+
+
+async def _load_again(tab: Tab, step: PageStep, url: str) -> None:
+    visit = tab.visit
+    assert visit is not None
+    visit.is_going_back, earlier = True, len(visit.stops)
+    try:
+        await tab.navigate(tab.page.reload if step.reload else tab.page.go_back, url)
+    finally:
+        visit.is_going_back = False
+        if any(stop.unpermitted and stop.url == url.partition("#")[0] for stop in visit.stops[earlier:]):
+            await tab.finish_mutations()
+            raise Stopped(f"the guard stopped `{step.verb}`, which would repeat the write that led there; use `goto`")
+
+
+async def _newest_popup(tab: Tab) -> Page | None:
+    polling = Polling(tab.timeout_seconds)
+    while True:
+        await tab.settle(_SCRIPTS_QUIET_SECONDS, _SCRIPTS_MOST_SECONDS)
+        newest = next((each for each in reversed(tab.traffic.popups) if not each.is_closed()), None)
+        # If the steps are in the newest one already, a newer one may be on its way.
+        if newest and (newest is not tab.page or await tab.settle(UNDRAWN_SECONDS, POLL_SECONDS)):
+            return newest
+        if not await polling.again():
+            return newest
 
 
 async def _in_the_targets_time(tab: Tab, act: Callable[[], Awaitable[None]]) -> None:
@@ -143,17 +258,25 @@ def _locate(tab: Tab, step: PageStep, selector: str, lookup: Lookup) -> Locator:
     return matches.first if step.upload else matches.filter(visible=True).first
 
 
-async def _act(element: Locator, verb: str, step: PageStep, lookup: Lookup) -> None:
+async def _act(tab: Tab, verb: str, step: PageStep, lookup: Lookup) -> None:
+    element = _locate(tab, step, render_text(step.selector, lookup), lookup)
     match verb:
-        case "click":
-            await element.click()
+        case "click" | "right_click":
+            await element.click(button="left" if verb == "click" else "right")
+        case "dblclick":
+            await element.dblclick()
+        case "type":
+            await element.press(_TO_THE_END)  # A field that gets the focus has its caret at the start.
+            await element.press_sequentially(as_text(render(step.value, lookup)))
+        case "drag":
+            await _drag(tab, element, _locate(tab, step, render_text(step.to or "", lookup), lookup))
         case "fill":
             await element.fill(as_text(render(step.value, lookup)))
         case "select":
             chosen = render(step.value, lookup)
             await element.select_option([as_text(each) for each in (chosen if isinstance(chosen, list) else [chosen])])
-        case "check":
-            await element.check()
+        case "check" | "uncheck":
+            await element.set_checked(verb == "check")
         case "hover":
             await element.hover()
         case "press":
@@ -163,6 +286,18 @@ async def _act(element: Locator, verb: str, step: PageStep, lookup: Lookup) -> N
             await element.set_input_files(file_to_upload(path))
         case _:
             await element.wait_for(state="attached")
+
+
+async def _drag(tab: Tab, element: Locator, target: Locator) -> None:
+    await target.wait_for()
+    await element.hover()
+    await tab.page.mouse.down()
+    try:
+        await target.scroll_into_view_if_needed()
+        if box := await target.bounding_box():
+            await tab.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=_DRAG_MOVES)
+    finally:
+        await tab.page.mouse.up()
 
 
 def file_to_upload(path: Path) -> FilePayload | Path:

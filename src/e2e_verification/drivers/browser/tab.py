@@ -2,20 +2,21 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from functools import cache, partial
 from importlib.resources import files
 from typing import Any, Self
 
 import httpx
-from playwright.async_api import Error
+from playwright.async_api import CDPSession, Error, Page, Response
 
 from e2e_verification.documents.models.page_steps import Viewport
 from e2e_verification.drivers.browser.failures import BROWSER_GONE, is_gone, navigation_failure
 from e2e_verification.drivers.browser.network.attribution import Owner
 from e2e_verification.drivers.browser.network.context import RoleContext
-from e2e_verification.drivers.browser.network.traffic import TEXT_SEEN, TabTraffic
+from e2e_verification.drivers.browser.network.traffic import TEXT_SEEN, TabTraffic, leaves_the_page_as_it_is
 from e2e_verification.drivers.browser.network.websockets import guard_socket, report_unguarded
 from e2e_verification.drivers.browser.process import BrowserProcess
 from e2e_verification.drivers.browser.visit import Exchange, Visit
@@ -52,12 +53,30 @@ class Polling:
     def is_over(self) -> bool:
         return self._watch.seconds >= self._seconds
 
+    @property
+    def left(self) -> float:
+        """The seconds until the deadline."""
+        return self._seconds - self._watch.seconds
+
     async def again(self, pause_seconds: float = POLL_SECONDS) -> bool:
         """Pause and return True, or return False at once if the time is up."""
         if self.is_over:
             return False
         await asyncio.sleep(pause_seconds)
         return True
+
+
+@dataclass
+class _Popup:
+    """A further tab that the page has opened."""
+
+    page: Page
+    cdp: CDPSession
+    status: int | None = None
+
+    def note(self, response: Response) -> None:
+        if response.request.is_navigation_request() and response.frame is self.page.main_frame:
+            self.status = self.status if leaves_the_page_as_it_is(response) else response.status
 
 
 class Tab:
@@ -67,7 +86,8 @@ class Tab:
         self.context = context
         self.target = context.target
         self.traffic = traffic
-        self.page, self.cdp = traffic.page, traffic.cdp
+        self._popup: _Popup | None = None  # Where the steps go on, after `tab: last`.
+        self._history_start: int | None = None  # The id of an entry. Those before it are other checks' pages.
         self.crashed = False
         self.timeout_seconds = self.target.timeout_seconds
         self._process = process
@@ -99,7 +119,36 @@ class Tab:
 
     @property
     def status(self) -> int | None:
-        return self.traffic.status
+        return self._shown.status
+
+    @property
+    def page(self) -> Page:
+        return self._shown.page
+
+    @property
+    def cdp(self) -> CDPSession:
+        return self._shown.cdp
+
+    @property
+    def _shown(self) -> _Popup | TabTraffic:
+        return self._popup if self._popup and not self._popup.page.is_closed() else self.traffic
+
+    async def switch_to(self, page: Page) -> None:
+        """Go on in the tab's own page, or in one of its popups."""
+        self._popup = None
+        if page is not self.traffic.page:
+            await page.wait_for_load_state("domcontentloaded")
+            popup = self._popup = _Popup(page, await self.context.playwright.new_cdp_session(page))
+            page.on("response", popup.note)
+            # Its first answer came before anyone could listen. A window that its opener writes into has had none.
+            status = await self.run("performance.getEntriesByType('navigation')[0]?.responseStatus")
+            popup.status = status or self.traffic.status
+        await page.bring_to_front()
+
+    def has_gone(self, error: Exception) -> bool:
+        """Return whether an error means that the tab is lost, and not only that a popup has closed itself."""
+        popup_closed = self._popup is not None and self._popup.page.is_closed() and not self.traffic.page.is_closed()
+        return is_gone(error) and not popup_closed
 
     @property
     def application_exchanges(self) -> list[Exchange]:
@@ -130,19 +179,8 @@ class Tab:
             self._early_scripts.append(await self._run_early(call("watch", [watch_for, TEXT_SEEN])))
         if watch_for or visit.keeps_streams:
             await self.traffic.keep_streams()
-        restorers = await self._restore_storage()
-        try:
-            async with task_clock().timeout(self.timeout_seconds):
-                await self.page.goto(url, wait_until="domcontentloaded", timeout=0)
-        except TimeoutError:
-            if self.status is None:
-                self.crashed = True  # Its navigation is still under way.
-                raise TimedOut(f"the page did not load within {self.timeout_seconds:g} s") from None
-        except Error as error:
-            if visit.error:
-                raise visit.error from None
-            if not self._is_explained(error, visit):
-                raise navigation_failure(error, url) from None
+        restorers, self._history_start = await self._restore_storage(), None
+        await self.navigate(partial(self.page.goto, url), url)
         if self._lingers and self.status is None:
             await self._go_blank()  # No document came, and the old one must not be judged in its place.
         self._lingers = False
@@ -153,6 +191,40 @@ class Tab:
                 async with self.responding():
                     await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", restorer)
         await asyncio.sleep(self.target.profile.defaults.settle_ms / 1000)
+
+    async def navigate(self, load: Callable[..., Awaitable[object]], url: str) -> None:
+        """Make one of Playwright's calls that load a page, which is expected to lead to `url`."""
+        visit = self.visit
+        assert visit is not None
+        earlier = len(visit.exchanges)
+        try:
+            async with task_clock().timeout(self.timeout_seconds):
+                await load(wait_until="domcontentloaded", timeout=0)
+        except TimeoutError:
+            if self.status is None or any(each.main and not each.ended for each in visit.exchanges[earlier:]):
+                self.crashed = True  # Its navigation is still under way.
+                raise TimedOut(f"the page did not load within {self.timeout_seconds:g} s") from None
+        except Error as error:
+            if visit.error:
+                raise visit.error from None
+            if not self._is_explained(error, visit):
+                raise navigation_failure(error, url) from None
+
+    async def note_history_start(self) -> None:
+        """Take the page that is shown for the first that `back` can reach, unless that is known."""
+        if self._history_start is None:
+            with suppress(Error):
+                async with self.responding():
+                    history = await self.traffic.cdp.send("Page.getNavigationHistory")
+                self._history_start = history["entries"][history["currentIndex"]]["id"]
+
+    async def page_before(self) -> str | None:
+        """Return the URL that `back` leads to; None at the first page."""
+        async with self.responding():
+            history = await self.cdp.send("Page.getNavigationHistory")
+        start = (self._history_start or 0) if self._shown is self.traffic else 0
+        earlier = history["entries"][: history["currentIndex"]]
+        return earlier[-1]["url"] if earlier and earlier[-1]["id"] >= start else None
 
     async def _restore_storage(self) -> list[tuple[dict[str, str], Collection[str]]]:
         """Have the next page start with the role's stored items. Return each script with its origins."""
@@ -177,7 +249,7 @@ class Tab:
     def _is_explained(self, error: Error, visit: Visit) -> bool:
         documents = [each for each in visit.exchanges if each.main]
         if "ERR_HTTP_RESPONSE_CODE_FAILURE" in str(error) or "ERR_INVALID_AUTH_CREDENTIALS" in str(error):
-            self.traffic.status = documents[-1].status if documents else None  # An error status without a body.
+            self._shown.status = documents[-1].status if documents else None  # An error status without a body.
             return True
         harmless = ("ERR_ABORTED", "Download is starting", "interrupted by another navigation")
         return any(each in str(error) for each in harmless) or any(stop.main for stop in visit.stops)
@@ -197,7 +269,7 @@ class Tab:
             async with self.responding():
                 answer = await self.cdp.send("Runtime.evaluate", {"expression": expression, "returnByValue": True})
         except Error as error:
-            if is_gone(error):
+            if self.has_gone(error):
                 raise
             return None
         return None if "exceptionDetails" in answer else answer["result"].get("value")
@@ -245,6 +317,7 @@ class Tab:
 
     async def blank(self, *, keep_storage: bool = False) -> bool:
         """End the page's scripts and forget it. False if the tab cannot be used again."""
+        self._popup = None
         self.traffic.leave_page()
         try:
             async with asyncio.timeout(_BLANK_SECONDS):
@@ -268,6 +341,6 @@ class Tab:
     async def close(self) -> None:
         """Close the tab. The interceptor goes on knowing it, so its last requests are not taken for another's."""
         self.context.tabs.remove(self.traffic)
-        for page in (*self.traffic.popups, self.page):
+        for page in (*self.traffic.popups, self.traffic.page):
             with suppress(Exception):  # The browser may have gone.
                 await page.close()

@@ -50,7 +50,7 @@ async def open_tab(
     context = RoleContext(target, process.secrets, playwright, identity, direct, readable)
     context.lacks_local_storage, context.databases = by_script, state.databases
     process.interceptor.owners.add_context(context)
-    await playwright.add_init_script(call("withhold"))
+    await playwright.add_init_script(f"{call('withhold')};{call('timers')}")
     await playwright.route_web_socket(lambda _: True, partial(guard_socket, Owner(context, in_popup=True)))
     return await _started(await Tab.open_in(process, context))
 

@@ -175,6 +175,7 @@ class Visit:
     denied: Denied | None = None  # In place of the profile's.
     keeps_streams: bool = False  # What comes on event streams is kept too, beside the bodies.
     dialog_answers: list[str] = field(default_factory=list)  # Used up in order; any further dialog is dismissed.
+    has_a_person: bool = False  # Who answers the dialogs.
 
     exchanges: list[Exchange] = field(default_factory=list)
     stops: list[StoppedRequest] = field(default_factory=list)
@@ -183,8 +184,10 @@ class Visit:
     console_errors: list[str] = field(default_factory=list)
     downloads: list["Download"] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # The selectors of optional steps that were not taken.
     dialogs: int = 0
     has_acted: bool = False  # A step has clicked, typed or the like.
+    is_going_back: bool = False  # A step is loading a page of the history, or the same one again.
     text_seen: bool = False  # The text that `Tab.open` was told to watch for has been rendered.
     error: Exception | None = None  # Why a request that was relayed got no answer.
     began: float = field(default_factory=time.monotonic)
@@ -203,6 +206,15 @@ class Visit:
     @property
     def mutations_in_flight(self) -> list[Exchange]:
         return [each for each in self.exchanges if each.ticket and not each.ended]
+
+    def permit_for(self, exchange: Exchange) -> Permit:
+        """Return what the guard judges this request by."""
+        # To show a form's answer again, Chromium sends the form again.
+        return Permit() if self.is_going_back and exchange.kind == "Document" else self.permit
+
+    def mock_for(self, exchange: Exchange, stop: Stopped) -> Intercept | None:
+        """Return an answer for a request that the guard has stopped; None to let it fail."""
+        return None
 
     def has_loaded(self, url: str) -> bool:
         """Return whether the page has requested this URL."""

@@ -5,22 +5,28 @@ from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, field
 
 import httpx
+from playwright.async_api import Error
 
 from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.values import as_text, render_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
-from e2e_verification.drivers.browser.snapshot import PageSnapshot, route_of, take_snapshot
-from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, UNDRAWN_SECONDS, Polling, Tab
+from e2e_verification.drivers.browser.snapshot import PageSnapshot, route_of, shown_frames, take_snapshot
+from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, UNDRAWN_SECONDS, Polling, Tab, call
 from e2e_verification.drivers.browser.visit import StoppedRequest
 from e2e_verification.drivers.urls import origin_of
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.expect.http import status_matches
 from e2e_verification.expect.judge import judge
 from e2e_verification.expect.observation import Comparison, Element, Observation, PageState
+from e2e_verification.expect.pages import unmatched_selectors
 from e2e_verification.expect.reading import shows_no_loss
 
 SHOWN_KEYS = frozenset({"title", "text", "visible", "hidden", "elements"})
 _CONTENT_KEYS = SHOWN_KEYS | {"requests", "response_url_regex", "console_errors"}
+SPINNERS = (
+    "[role=progressbar]:not([aria-valuenow]), progress:not([value]), [aria-busy=true], .loader, "
+    "[class*=spinner i]:not(input, :has(input))"  # A field for numbers goes by that name too.
+)
 _SLOWEST_POLL_SECONDS = 0.2
 _LINGER_SECONDS = 2
 
@@ -32,6 +38,7 @@ class JudgedSnapshot:
     snapshot: PageSnapshot
     seen: Observation
     comparisons: list[Comparison]
+    unmatched: Sequence[str] = ()  # The selectors that must match something, and match nothing.
 
     @property
     def holds(self) -> bool:
@@ -59,6 +66,24 @@ def note_unsettled(tab: Tab, snapshot: PageSnapshot) -> None:
         tab.visit.notes.append(f"the page never settled, and was judged as it stood after {tab.timeout_seconds:g} s")
 
 
+def lack_of_content(snapshot: PageSnapshot) -> list[Comparison]:
+    """Return a miss for a blank page, which has the right address and status, and lacks what must be absent."""
+    return [Comparison(False, "a page with content", "a blank page")] if snapshot.blank and snapshot.is_a_page else []
+
+
+async def is_finished(tab: Tab, snapshot: PageSnapshot, seconds_left: float) -> bool:
+    """Return whether the page has rested, and nothing in it says that more will come in the time that is left."""
+    if snapshot.quiet_seconds < UNDRAWN_SECONDS or not snapshot.loaded or tab.traffic.has_stream:
+        return False
+    question = call("busy", [SPINNERS, snapshot.quiet_seconds * 1000, seconds_left * 1000])
+    try:
+        async with tab.responding():
+            frames = [tab.page.main_frame, *await shown_frames(tab)]
+            return not (tab.page.workers or any([await frame.evaluate(question) for frame in frames]))
+    except Error:  # It is between two documents. If it has gone, the next look says so.
+        return False
+
+
 def _is_the_same_page(then: PageSnapshot, now: PageSnapshot) -> bool:
     return then.url == now.url and not (now.blank or now.login_form)
 
@@ -79,6 +104,7 @@ class ExpectationWaiter:
     acted_at: float | None = None  # When the last step was taken. The page's quiet before that says nothing.
     fleeting: bool = False  # What is expected may go again by itself, as a toast does.
     awaits_content: bool = False  # Nothing in particular must show, so a page of one line is given time to fill in.
+    gives_up_early: bool = False  # A selector that matches nothing is final once the page is finished.
     _rendered: dict[str, str] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -97,7 +123,7 @@ class ExpectationWaiter:
         if self.expect.assert_ or self.kinds_of_claim()[1]:
             return True
         states = {each: state.model_copy(update={"count": None}) for each, state in self.expect.elements.items()}
-        unfilled = PageState("", "", dict.fromkeys(states, Element(1, True, "", "", False)), (), ())
+        unfilled = PageState("", "", dict.fromkeys(states, Element(1, True, "", "", False, False)), (), ())
         claims = judge(Expect.model_construct(elements=states), Observation(page=unfilled), self.scope)
         return any(each.holds for each in claims)
 
@@ -124,7 +150,7 @@ class ExpectationWaiter:
         if snapshot.status is None and not self.any_status:
             comparisons.insert(0, Comparison(False, "a page", "none was loaded"))
         seen.status = snapshot.status
-        return JudgedSnapshot(snapshot, seen, comparisons)
+        return JudgedSnapshot(snapshot, seen, comparisons, unmatched_selectors(self.expect, page, self.scope))
 
     async def wait(self, rest_seconds: float | None = None, *, until_timeout: bool = True) -> JudgedSnapshot:
         """Compare until the expectation holds of a page that has been quiet for `rest_seconds`, or time is up.
@@ -165,6 +191,8 @@ class ExpectationWaiter:
                 and quiet >= SETTLED_SECONDS
                 and (not until_timeout or self._cannot_come_to_hold(judged.snapshot))
             ):
+                return judged
+            if self.gives_up_early and judged.unmatched and await is_finished(self.tab, judged.snapshot, polling.left):
                 return judged
             until_next = min(max(rest_seconds - quiet, pause), _SLOWEST_POLL_SECONDS) if judged.holds else pause
             if not await polling.again(until_next):

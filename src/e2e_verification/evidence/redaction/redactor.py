@@ -98,6 +98,10 @@ class Redactor:
         """Return whether a field, header or variable of this name holds a secret."""
         return self._names.is_secret(name)
 
+    def is_private(self, text: str) -> bool:
+        """Return whether a text holds one that is private."""
+        return any(each.search(text) for each in self._private.values())
+
     def scrub(self, text: str) -> str:
         """Return the text with all that is secret or personal masked."""
         if (known := self._scrubbed.get(text)) is not None:

@@ -118,11 +118,14 @@ class Interceptor:
         if visit.is_login and visit.is_login(outgoing, paused.headers.get("origin", "") if exchange.main else ""):
             outgoing, exchange.login = replace(outgoing, login=True), True
         try:
-            permit = Permit() if owner.lasting else visit.permit
+            permit = Permit() if owner.lasting else visit.permit_for(exchange)
             exchange.ticket = context.guard_for(paused.url).admit(
                 outgoing, permit, seconds=self._target.timeout_seconds
             )
         except Stopped as stop:
+            if mock := visit.mock_for(exchange, stop):
+                await _answer(paused, mock, exchange, visit)
+                return
             asset = isinstance(stop, UndeclaredOrigin) and not (
                 exchange.main or Risk.of_method(outgoing.method).mutates
             )
@@ -247,14 +250,14 @@ async def _intercepted(paused: PausedRequest, exchange: Exchange, visit: Visit) 
         asked = [("access-control-allow-methods", announced), ("access-control-allow-headers", allowed)]
         await paused.fulfil(204, [*_cors(paused), *asked, ("access-control-max-age", "0")])
         return True
-    intercept.hits += 1
-    exchange.mocked = True
-    visit.exchanges.append(exchange)
     await _answer(paused, intercept, exchange, visit)
     return True
 
 
 async def _answer(paused: PausedRequest, intercept: Intercept, exchange: Exchange, visit: Visit) -> None:
+    intercept.hits += 1
+    exchange.mocked = True
+    visit.exchanges.append(exchange)
     if intercept.action == "hang":
         await visit.over.wait()
     await asyncio.sleep(intercept.delay_ms / 1000)

@@ -28,6 +28,7 @@ class TabTraffic:
         self.awaits_document = True  # Until then, a request can only be a leftover of the page before.
         self.status: int | None = None  # Of the document that is shown.
         self.popups: list[Page] = []
+        self.has_stream = False  # The document has opened a WebSocket or an event stream, on which more may come.
         self._shared_workers: set[str] = set()  # No page is told that a shared worker's script has loaded.
         self._open: set[Request] = set()
         self._last_traffic = time.monotonic()
@@ -107,6 +108,7 @@ class TabTraffic:
             self._keep(self._stream_urls[request], base64.b64decode(encoded))
 
     def _on_socket(self, on_frame: FrameListener, socket: WebSocket) -> None:
+        self.has_stream = True
         socket.on("framesent", partial(on_frame, socket.url))
         socket.on("framereceived", partial(self._keep, socket.url))
 
@@ -121,11 +123,12 @@ class TabTraffic:
 
     def _on_response(self, response: Response) -> None:
         request = response.request
-        if self._loads_the_page(request) and not _leaves_the_page_as_it_is(response):
-            self.status = response.status
+        if self._loads_the_page(request) and not leaves_the_page_as_it_is(response):
+            self.status, self.has_stream = response.status, False
             self._open &= {request}  # Chromium does not report the end of what the page before had open.
         elif "event-stream" in response.headers.get("content-type", "").lower():
             self._open.discard(request)
+            self.has_stream = True
         if (exchange := self._unanswered(request)) and not exchange.ticket:
             exchange.status = response.status
 
@@ -165,6 +168,8 @@ class TabTraffic:
 
     async def _on_dialog(self, dialog: Dialog) -> None:
         visit, answer = self.visit, "accept" if dialog.type == "beforeunload" else "dismiss"
+        if visit and visit.has_a_person and dialog.type != "beforeunload":
+            return
         if visit and dialog.type != "beforeunload":
             visit.dialogs += 1
             if visit.dialog_answers:
@@ -187,6 +192,7 @@ class TabTraffic:
         self.listen(popup, on_frame)
 
 
-def _leaves_the_page_as_it_is(response: Response) -> bool:
+def leaves_the_page_as_it_is(response: Response) -> bool:
+    """Return whether the answer to a navigation brings no new document."""
     attachment = response.headers.get("content-disposition", "").startswith("attachment")
     return attachment or response.status in (204, 205, 301, 302, 303, 307, 308)

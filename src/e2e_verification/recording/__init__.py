@@ -1,0 +1,1 @@
+"""Records what a person does in a role's browser, and drafts a scenario from it."""
