@@ -22,8 +22,8 @@ $(READY): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@
 
-setup: $(READY) ## Make .venv, and install Chromium if there is none
-	@$(BIN)/python scripts/ensure_browser.py
+setup: $(READY) ## Make .venv, and install Chromium, Xvfb and xdotool where they are missing
+	@$(BIN)/python scripts/ensure_browser.py --display
 
 demo: $(READY) ## Verify the sample shop; ARGS='--fault NAME' switches on a defect
 	@$(BIN)/python scripts/ensure_browser.py || echo "The demo needs no browser, and goes on."

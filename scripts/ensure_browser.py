@@ -1,4 +1,7 @@
-"""Install a Chromium, unless e2e-verify finds one already. Exits with 1 if there is still none."""
+"""Install a Chromium, unless e2e-verify finds one already. Exits with 1 if there is still none.
+
+With --display, also install what the tests of `record` need on Linux: a Chromium with a window, Xvfb and xdotool.
+"""
 
 import os
 import platform
@@ -28,16 +31,22 @@ def is_debian() -> bool:
         return False
 
 
+def apt_commands(root: list[str], *groups: list[str]) -> list[list[str]]:
+    apt = [*root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    return [[*apt, "update"], *([*apt, "install", "--yes", "--no-install-recommends", *each] for each in groups)]
+
+
+def run_all(commands: list[list[str]]) -> None:
+    for command in commands:
+        print(" ".join(command), flush=True)
+        subprocess.run(command, check=False)
+
+
 def ways_to_install() -> Iterator[list[list[str]]]:
     root = as_root()
     if root is not None and is_debian():
-        apt = [*root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-        install = [*apt, "install", "--yes", "--no-install-recommends"]
-        yield [
-            [*apt, "update"],
-            [*install, "chromium", "fonts-liberation", "libatomic1"],
-            [*install, "chromium-headless-shell"],  # Apart, since older releases lack it.
-        ]
+        # The headless shell stands apart, since older releases lack it.
+        yield apt_commands(root, ["chromium", "fonts-liberation", "libatomic1"], ["chromium-headless-shell"])
     libraries = ["--with-deps"] if root is not None and shutil.which("apt-get") else []
     yield [[sys.executable, "-m", "playwright", "install", *libraries, "chromium"]]
 
@@ -46,19 +55,32 @@ def found() -> bool:
     return describe_browser(os.environ).chromium is not None
 
 
-def main() -> str | None:
+def ensure_browser() -> str | None:
     if found():
         return None
     if path := os.environ.get("E2E_BROWSER_PATH"):
         return f"E2E_BROWSER_PATH names {path}, where there is no browser. Correct it, or unset it."
     for commands in ways_to_install():
-        for command in commands:
-            print(" ".join(command), flush=True)
-            subprocess.run(command, check=False)
+        run_all(commands)
         if found():
             return None
     return "No browser could be installed. Install Chromium or Chrome, or set E2E_BROWSER_PATH to one."
 
 
+def missing_for_a_display() -> list[str]:
+    packages = [program.lower() for program in ("Xvfb", "xdotool") if not shutil.which(program)]
+    return packages + ([] if describe_browser(os.environ, headed=True).chromium else ["chromium"])
+
+
+def ensure_display() -> None:
+    if missing_for_a_display() and (root := as_root()) is not None and shutil.which("apt-get"):
+        run_all(apt_commands(root, missing_for_a_display()))
+    if missing := missing_for_a_display():
+        print(f"The tests of `record` will fail until these are installed: {', '.join(missing)}", file=sys.stderr)
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    fault = ensure_browser()
+    if not fault and "--display" in sys.argv and sys.platform == "linux":
+        ensure_display()
+    sys.exit(fault)

@@ -52,6 +52,10 @@ class MadeObject:
         before = "|".join(f"(?<=\\b{re.escape(parent)}[/=])" for parent in sorted(self.parents)) or "(?!)"
         return rf"(?:{r'(?<![^/=])' if len(self.id) >= _UNMISTAKABLE else before}){re.escape(self.id)}(?![\w-])"
 
+    def has_write(self, write: Exchange) -> bool:
+        """Return whether a write has made or changed it."""
+        return write is self.write or any(write is each for _, each in self.changes)
+
     def is_named_in(self, url: str) -> bool:
         """Return whether an address holds its id."""
         return bool(self.id and re.search(self.id_pattern, url))

@@ -16,6 +16,7 @@ class PageShown:
     url: str
     text: str = ""
     values: tuple[str, ...] = ()  # Of its fields.
+    headings: tuple[str, ...] = ()
 
     def shows(self, text: str) -> bool:
         """Return whether the text is on the page or in one of its fields."""

@@ -32,7 +32,8 @@ class _Message(BaseModel):
     kind: Literal["page", "step", "correction", "pointed", "history", "loaded"]
     url: str
     text: str = ""
-    values: list[str] = []
+    values: tuple[str, ...] = ()
+    headings: tuple[str, ...] = ()
     verb: _Verb = ""
     value: str | list[str] = ""
     element: str = ""
@@ -143,7 +144,7 @@ class Recorder:
         with suppress(Error):  # The page has gone on.
             match message.kind:
                 case "page":
-                    self._shown[page] = PageShown(message.url, message.text, tuple(message.values))
+                    self._shown[page] = PageShown(message.url, message.text, message.values, message.headings)
                     if page is self._page:
                         self._recording.steps[-1].after = self._shown[page]
                 case "step":
@@ -163,7 +164,7 @@ class Recorder:
             return
         self._visit.is_going_back = False
         self._led_by_the_page.discard(page)
-        step = self._add(page, **message.model_dump(exclude={"kind", "url", "text", "values"}))
+        step = self._add(page, **message.model_dump(exclude={"kind", "url", "text", "values", "headings"}))
         if frame.parent_frame:
             if frame.parent_frame.parent_frame:
                 self._remark("a step in a frame within a frame cannot be replayed")

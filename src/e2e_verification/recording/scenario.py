@@ -170,7 +170,7 @@ class _ScenarioDrafter:
             path = self._texts.route(_without_query(last.after.url), last, self._captured)
             expect["path"] = path.partition("*")[0].rstrip("/=") or "/"  # An id that is not captured yet ends it.
         # After a write only the marker is sure to show again, and no notice that goes by itself.
-        if line := self._new_line(before, last.after, only_marked=bool(requests)):
+        if line := self._new_line(before, last, only_marked=bool(requests)):
             expect["text"] = {"contains": line}
         return expect or self._expectation_without_a_change(steps, check)
 
@@ -195,21 +195,18 @@ class _ScenarioDrafter:
             "*" if is_new and write is not next(each for each in self._recording.exchanges if each.ticket) else segment
         )
 
-    def _new_line(self, before: PageShown, after: PageShown, *, only_marked: bool) -> str:
-        """Return a text that the steps have brought onto the page."""
-        lines = [" ".join(each.split()) for each in re.split(r"[\n\t]", after.text)]
-        new = [each for each in lines if each not in " ".join(before.text.split())]
-        typed = (text for made in self._texts.objects for text in sorted(made.texts, key=len, reverse=True))
-        shown = (text for text in typed if any(text in each and self._texts.is_marked(each) for each in new))
-        if (text := next(shown, "")) and self._captured_or_made(after):
+    def _new_line(self, before: PageShown, last: RecordedStep, *, only_marked: bool) -> str:
+        """Return a text that the steps have brought onto the page, at best the marker or a heading."""
+        after = last.after
+        lines = [" ".join(each.split()) for each in re.split(r"[\n\t]", "\n".join([*after.headings, after.text]))]
+        earlier = " ".join(before.text.split())
+        new = [each for each in lines if each not in earlier]
+        made = self._texts.made_before(last, or_by=True)
+        typed = sorted((text for each in made for text in each.texts), key=len, reverse=True)
+        if text := next((text for text in typed if text not in earlier and any(text in each for each in new)), ""):
             return self._texts.text(text)
         plain = (each for each in new if _PLAIN_LINE.fullmatch(each) and not self._texts.is_marked(each))
         return "" if only_marked else literal(next((each for each in plain if self._may_expect(each, after)), ""))
-
-    def _captured_or_made(self, page: PageShown) -> bool:
-        steps = self._recording.steps
-        index = max(number for number, step in enumerate(steps) if step.after is page)
-        return any(steps.index(made.step) <= index for made in self._texts.objects)
 
     def _may_expect(self, line: str, page: PageShown) -> bool:
         # Beside its label, the page's text gives a secret away that nothing would know in a line of its own.
@@ -229,11 +226,9 @@ class _ScenarioDrafter:
         }
 
     def _capture_from_the_address(self, last: RecordedStep, check: DraftedCheck) -> None:
-        steps = self._recording.steps
         captures: Keys = {}
-        for made in self._texts.objects:
-            is_there = made not in self._captured and steps.index(made.step) <= steps.index(last)
-            if is_there and made.id and (found := re.search(made.id_pattern, last.after.url)):
+        for made in self._texts.made_before(last, or_by=True):
+            if made not in self._captured and made.id and (found := re.search(made.id_pattern, last.after.url)):
                 parent = re.findall(r"[/?&#][\w-]*[/=]$", last.after.url[: found.start()]) or ["/"]
                 value = r"\d+" if made.id.isdecimal() else r"[\w-]{4,}"
                 captures[made.capture] = {"url": f"{re.escape(parent[0])}({value})"}
@@ -248,8 +243,6 @@ class _ScenarioDrafter:
 
     def _cleanup_of(self, step: RecordedStep, check: DraftedCheck) -> DraftedCleanup:
         made = self._object_of(step)
-        own = [made.write, *(write for _, write in made.changes)] if made else []
-        others = [each for each in step.writes if not any(each is write for write in own)]
         if made is None:
             return DraftedCleanup({"remove": {"method": "PUT", "path": "..."}, "verify": {"path": "..."}}, [_FOREIGN])
         if made.step is step:
@@ -263,7 +256,7 @@ class _ScenarioDrafter:
                 else ["take it into use with that of its object"]
             )
             cleanup = DraftedCleanup({"covered_by": cover.id if cover else "..."}, gaps)
-        if others:
+        if others := [each for each in step.writes if not made.has_write(each)]:
             subject = self._request_of(others[0], step)
             cleanup.gaps.append(f"it also sent {subject['method']} {subject['path']}; see that this is undone too")
         return cleanup
@@ -281,7 +274,7 @@ class _ScenarioDrafter:
         missing = [key for key in ("remove", "verify") if key not in parts]
         missing += ["find"] if missing and not has_id else []
         guesses = drafter.guesses()
-        if (find or "find" in missing) and made not in self._captured:
+        if find and not missing and made not in self._captured:  # A comment captures nothing.
             self._captured.append(made)
         gaps = [f"the recording does not show `{key}`, so that is a guess" for key in missing]
         return DraftedCleanup({key: parts.get(key, guesses[key]) for key in seen if key in (*parts, *missing)}, gaps)

@@ -23,12 +23,12 @@ class Substitutions:
     def __init__(self, recording: Recording, scope: VariableScope, redactor: Redactor) -> None:
         self._recording, self._scope, self._redactor = recording, scope, redactor
         self.variables: dict[str, str] = {}  # By typed secret: the variable that stands for it.
+        self._markers: dict[str, str] = {}  # By typed text.
         fills = [step for step in recording.steps if step.text]
         for step in filter(self._is_secret, fills):
             redactor.add_secret(step.text)
             self.variables.setdefault(step.text, self._variable_for(step))
         self.objects = made_objects(recording, [step for step in fills if step.text not in self.variables])
-        self._markers: dict[str, str] = {}  # By typed text.
         for text in (text for made in self.objects for text in made.texts):
             self._markers.setdefault(text, self._marker_for(text))
 
@@ -72,7 +72,7 @@ class Substitutions:
         """Return what a step is to type."""
         if step.text in self.variables:
             return f"${{{self.variables[step.text]}}}"
-        known = (text for made in self._made_before(step) for text in made.texts)
+        known = (text for made in self.made_before(step) for text in made.texts)
         searched = next((each for each in known if step.text.casefold() in each.casefold()), None)
         is_search = len(step.text) >= _SHORTEST_SEARCH and step.text not in self._markers
         return self.text(searched if searched and is_search else step.text)
@@ -80,7 +80,7 @@ class Substitutions:
     def selector(self, candidates: Sequence[str], step: RecordedStep, captured: Sequence[MadeObject]) -> str:
         """Return the best of an element's selectors that holds no secret, and no id that is not captured."""
         earlier = self._recording.steps[: self._recording.steps.index(step)]
-        made = self._made_before(step)
+        made = self.made_before(step)
 
         def substituted(found: re.Match[str]) -> str:
             text = re.sub(r"\\(.)", r"\1", found["text"])
@@ -93,7 +93,8 @@ class Substitutions:
             return found["key"] + found["sign"] + '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
 
         def holds_a_bare_id(selector: str) -> bool:
-            return self._with_ids(selector, made) != selector and not goes_by_position(selector)
+            has_wildcard = re.search(r'href="[^"]*\*', selector)
+            return bool(has_wildcard) or (self._with_ids(selector, made) != selector and not goes_by_position(selector))
 
         allowed = [each for each in candidates if all(map(self.may_be_written, (each, *_quoted_in(each))))]
         written = [_QUOTED.sub(substituted, each) for each in allowed or [_without_scope(candidates[-1])]]
@@ -118,7 +119,7 @@ class Substitutions:
         segments = (each if self.may_be_written(unquote(each)) else "*" for each in path.split("/"))
         address = "/".join(segments) + (query and f"?{query}")
         address += hash_sign + fragment if self.may_be_written(unquote(fragment)) else ""
-        return self._in_address(address, self._made_before(step, or_by=True), captured)
+        return self._in_address(address, self.made_before(step, or_by=True), captured)
 
     def without_secrets(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
         """Return the parameters of a query that may be written."""
@@ -155,7 +156,8 @@ class Substitutions:
             text = re.sub(rf"(?<![\w.:])(?<!\}}-){re.escape(each.id)}(?![\w.:])", f"${{{each.capture}}}", text)
         return text
 
-    def _made_before(self, step: RecordedStep, *, or_by: bool = False) -> list[MadeObject]:
+    def made_before(self, step: RecordedStep, *, or_by: bool = False) -> list[MadeObject]:
+        """Return the objects that were made before a step, and with `or_by` those that it made itself."""
         steps = self._recording.steps
         return [each for each in self.objects if steps.index(each.step) < steps.index(step) + or_by]
 

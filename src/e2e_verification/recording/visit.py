@@ -64,6 +64,12 @@ class RecordingVisit(Visit):
         """Let no further mutation out."""
         self.has_acted, self.permit = True, Permit()
 
+    def describe(self, mutation: Exchange) -> str:
+        """Return a mutation that was sent or mocked, in words."""
+        if mutation.ticket:
+            return f"{mutation.subject} ({mutation.ticket.risk}), answered {mutation.status or 'with nothing'}"
+        return f"{mutation.subject} ({self.mocked_classes[id(mutation)]})"
+
     def permit_for(self, exchange: Exchange) -> Permit:
         permit = super().permit_for(exchange)
         if self.announce is None or exchange.subject in self.strays:

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -46,7 +46,7 @@ class StepMiss(Comparison):
     """A step that could not be taken."""
 
     withheld: bool = False  # The page does not offer it, as opposed to something being in the way.
-    unmatched: Sequence[str] = ()  # Its selectors that match nothing.
+    unmatched: Sequence[str] = field(default=(), compare=False)  # Its selectors that match nothing.
 
 
 _IN_MEMORY_BYTES = 20_000_000

@@ -33,7 +33,9 @@
   const look = () => {
     if (window !== top || !document.body) return;
     const values = [...document.querySelectorAll("input, textarea")].filter((each) => takesText(each) && each.type !== "password");
-    send({ kind: "page", text: document.body.innerText.slice(0, LONGEST_TEXT), values: values.map((each) => each.value) });
+    const headings = [...document.querySelectorAll("h1, h2, h3, [role=heading]")].filter((each) => each.checkVisibility());
+    const text = document.body.innerText.slice(0, LONGEST_TEXT);
+    send({ kind: "page", text, values: values.map((each) => each.value), headings: headings.map((each) => each.innerText) });
   };
   let looking = null;
   const lookSoon = () => (looking ??= setTimeout(() => ((looking = null), look()), 150));

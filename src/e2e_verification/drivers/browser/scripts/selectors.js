@@ -4,7 +4,7 @@
 (typed = []) => {
   const LONGEST_TEXT = 80;
   // The lower its cost, the likelier a selector is to outlast a change of the page's looks or data.
-  const COST = { testId: 0, name: 1, attribute: 2, text: 3, digits: 3, scope: 1.5, kind: 3, shape: 4, style: 20 };
+  const COST = { testId: 0, name: 1, attribute: 2, text: 3, digits: 3, scope: 1.5, kind: 3, shape: 4, vague: 8, style: 20, typed: -7 };
   const INPUT_ROLES = {
     button: "button", checkbox: "checkbox", file: "button", image: "button", number: "spinbutton", radio: "radio",
     range: "slider", reset: "button", search: "searchbox", submit: "button", hidden: "",
@@ -23,6 +23,7 @@
   const plain = (text) => (text ?? "").replace(/\s+/g, " ").trim();
   const quoted = (text) => `"${text.replace(/["\\]/g, "\\$&")}"`;
   const wasTyped = (text) => typed.some((each) => text.includes(each));
+  const quotesTyped = (part) => /^(text|role)=/.test(part) && typed.some((each) => part.includes(quoted(each)));
   const isUsable = (text) => text.length <= LONGEST_TEXT && /[\p{L}\p{N}]/u.test(text) && !/\p{C}/u.test(text);
   const forDigits = (text) => (/\d/.test(text) && !wasTyped(text) ? COST.digits : 0);
   const parentOf = (element) => element.parentElement ?? element.parentNode?.host;
@@ -118,7 +119,7 @@
         const kind = outer.role ? `[role=${quoted(outer.role)}]` : tag;
         const fits = (each) => each.matches(kind) && plain(each.textContent).toLowerCase().includes(text.toLowerCase());
         // A button that is alone of its kind today belongs to its row all the same.
-        const cost = wasTyped(text) ? -COST.shape - COST.scope : COST.attribute + forDigits(text);
+        const cost = wasTyped(text) ? COST.typed : COST.attribute + forDigits(text);
         scopes.push({ selector: `${kind}:has-text(${quoted(text)})`, cost, fits });
       } else if (holder !== outer && outer.contains(holder) && fitting(`text=${quoted(text)}`).size === 1) {
         const path = [holder, ...ancestorsOf(holder).slice(0, ancestorsOf(holder).indexOf(outer))].reverse();
@@ -138,8 +139,8 @@
     const made = [];
     for (const [part, cost] of partsOf(element).filter(([, cost]) => byStyle || cost < COST.style)) {
       // To be the only field of the page says little about the page of tomorrow.
-      const isVague = !/[[#."]/.test(part);
-      if (matches(part).length === 1) made.push([part, cost + (isVague ? 2 * COST.shape : 0)]);
+      const isVague = !/[[#."]/.test(part) || part.startsWith("input[type=");
+      if (matches(part).length === 1) made.push([part, cost + (isVague ? COST.vague : quotesTyped(part) ? COST.typed : 0)]);
       for (const scope of cost < COST.style ? scopes : []) {
         if (matches(part, scope).length === 1) made.push([`${scope.selector} >> ${part}`, cost + scope.cost + COST.scope]);
       }
