@@ -19,11 +19,15 @@ FORM = """<label>Password <input id=pass type=password></label><button id=save>S
 PAGES = {
     "/gestures": page(GESTURES, "onkeyup = (event) => event.key === 'a' && (out.dataset.typed = 'a')"),
     "/help": page("<h1>Help</h1><button id=close onclick='window.close()'>Close</button>"),
-    "/opener": page("<button id=open onclick=\"window.open('/help')\">Open</button><a href=/writer target=_blank>W</a>"),
+    "/opener": page(
+        "<button id=open onclick=\"window.open('/help')\">Open</button><a href=/writer target=_blank>W</a>"
+    ),
     "/writer": page("<button id=write onclick=\"fetch('/api/items', {method: 'POST'})\">Write</button>"),
     "/form": page(FORM),
     "/private": page(f"<p><i>Ingrid</i> earns plenty</p>{FORM}"),
-    "/timer": page("<h1>Soon</h1>", "setTimeout(() => document.body.innerHTML += '<button id=late>Late</button>', 3200)"),
+    "/timer": page(
+        "<h1>Soon</h1>", "setTimeout(() => document.body.innerHTML += '<button id=late>Late</button>', 3200)"
+    ),
     "/posting": page("<form method=post action=/posted><button>Send</button></form>"),
 }
 
@@ -108,7 +112,9 @@ def ran(tmp_path_factory):
         checks["elsewhere"] = on("/form", {"goto": f"{elsewhere.url}/"}, visible=["#save"])
         send = {"risk": "write", "cleanup": {"none": "a sample"}}
         checks["reload"] = on("/posting", {"click": "button"}, shows("Thanks"), "reload", path="/") | send
-        checks["back"] = on("/posting", {"click": "button"}, shows("Thanks"), {"goto": "/form"}, "back", path="/") | send
+        checks["back"] = (
+            on("/posting", {"click": "button"}, shows("Thanks"), {"goto": "/form"}, "back", path="/") | send
+        )
         # A selector that matches nothing must not wait for this timeout.
         document = profile(server, {"request_timeout_seconds": 600}, browser_probes=probes(**checks))
         document["private"] = [{"id": "pay", "text": PRIVATE, "allow": ["guest"]}]

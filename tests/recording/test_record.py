@@ -149,7 +149,9 @@ def test_selectors_go_by_role_and_label_and_a_row_by_its_marker(journey):
         {"check": 'role=checkbox[name="Pinned"]'},
         {"click": 'role=button[name="Add"]'},
     ]
-    assert journey.steps["delete-note"]["do"][-1] == {"click": 'tr:has-text("${marker}-2") >> role=button[name="Delete"]'}
+    assert journey.steps["delete-note"]["do"][-1] == {
+        "click": 'tr:has-text("${marker}-2") >> role=button[name="Delete"]'
+    }
 
 
 def test_approved_writes_are_journaled_and_told(journey):
@@ -166,7 +168,9 @@ def test_no_secret_is_written(journey):
     files = [path.read_bytes().decode(errors="replace") for path in journey.folder.rglob("*") if path.is_file()]
 
     assert journey.written[0].json["code"] == PIN
-    assert not any(secret in text for secret in (PIN, PASSWORD, "ofann0123") for text in (*files, journey.recorded.output))
+    assert not any(
+        secret in text for secret in (PIN, PASSWORD, "ofann0123") for text in (*files, journey.recorded.output)
+    )
 
 
 def test_an_unapproved_write_becomes_a_mock_and_ctrl_c_loses_nothing(unapproved):

@@ -33,9 +33,7 @@ if TYPE_CHECKING:
 _NOTICES = ("Stopping: writing the scenario, and waiting for any write in flight.", "Abandoned.")
 
 
-def record(
-    options: Options, role: str, route: str, output: Path | None, say: Callable[[str], None]
-) -> "RecordingView":
+def record(options: Options, role: str, route: str, output: Path | None, say: Callable[[str], None]) -> "RecordingView":
     """Open the role's browser, and write what is done in it until it is closed."""
     target = options.profile_target(Redactor())
     check_names("--role", [role], target.roles)

@@ -75,18 +75,21 @@ class CleanupDrafter:
         showing = (each for each in self._reads if made.is_meant_by(each) and any(it in each.body for it in made.texts))
         # An address that ends with the id is the object's own. Another, such as its history's, may outlast it.
         reads = sorted(showing, key=lambda each: not urlsplit(each.url).path.rstrip("/").endswith(made.id))
-        addresses = (write for _, write in made.changes if urlsplit(write.url).path.endswith(f"/{made.id}"))
+        writes = (write for _, write in made.changes if write.kind in DATA_KINDS)
+        addresses = (write for write in writes if urlsplit(write.url).path.endswith(f"/{made.id}"))
         if reads and reads[0].operations and (request := self._request(reads[0])):
             return request | {"expect": _LACKS_THE_MARKER}
         own = next((each for each in (*reads, *addresses) if made.is_named_in(urlsplit(each.url).path)), None)
         return self._place(own) | {"expect": {"status": _GONE}} if own else None
 
-    def verify_by_list(self) -> Keys | None:
-        """Return a look at a page that has shown the object, and whose address does not name it."""
+    def verify_by_page(self) -> Keys | None:
+        """Return a look at a page that has shown the object, and whose address needs no id."""
         made = self._made
         urls = (each.url for each in self._pages if made.texts[0] in each.text and not made.is_named_in(each.url))
-        url = next(urls, None)
-        return {"route": self._texts.route(url, made.step, []), "expect": _LACKS_THE_MARKER} if url else None
+        route = next((self._texts.route(url, made.step, []) for url in urls), "")
+        if "${marker}" in route:  # Its name is its address.
+            return {"route": route, "expect": {"status": _GONE}}
+        return {"route": route, "expect": _LACKS_THE_MARKER} if route else None
 
     def remove_by_request(self) -> Keys | None:
         """Return the recorded deletion, unless it was a form, which needs its page's token."""

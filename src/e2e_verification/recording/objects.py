@@ -43,8 +43,7 @@ class MadeObject:
 
     @property
     def deletion(self) -> tuple[RecordedStep, Exchange] | None:
-        deletions = (each for each in self.changes if each[1].method == "DELETE" or _DELETES.search(each[1].subject))
-        return next(deletions, None)
+        return next((each for each in reversed(self.changes) if _deletes(each[1])), None)
 
     @property
     def id_pattern(self) -> str:
@@ -79,6 +78,11 @@ def carries(request: Exchange, text: str) -> bool:
     """Return whether a field of a request's body holds a typed text, as it is or as an editor's markup."""
     values = (leaf.value for leaf in leaves_of(body_of(request)) if isinstance(leaf.value, str))
     return any(re.sub("<[^>]*>", "", each).split() == text.split() or each == text for each in values)
+
+
+def slug_of(text: str) -> str:
+    """Return a text as an address would spell it."""
+    return "-".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
 def places_of(text: str, value: Json, keys: JsonKeys = ()) -> Iterator[JsonKeys]:
@@ -144,7 +148,17 @@ def made_objects(recording: Recording, typed: Sequence[RecordedStep]) -> list[Ma
     return made
 
 
+def _deletes(write: Exchange) -> bool:
+    """Return whether a write says that it deletes: by its method, its address, or a field that names an action."""
+    words = (as_text(leaf.value) for leaf in leaves_of(body_of(write)))
+    return bool(_DELETES.search(write.subject)) or any(map(_DELETES.fullmatch, words))
+
+
 def _is_about(write: Exchange, step: RecordedStep, made: MadeObject) -> bool:
+    # A word that was in the address of the creation too is the name of a collection.
+    words = {slug_of(each) for each in _segments(write.url)} - {slug_of(each) for each in _segments(made.write.url)}
+    if slug_of(made.texts[0]) in words & {slug_of(each) for each in _segments(made.step.after.url)}:
+        return True
     if made.id:
         return made.is_meant_by(write)
     return any(text in step.selectors[0] for text in made.texts) if step.selectors else False

@@ -14,6 +14,7 @@ from e2e_verification.drivers.browser.visit import DATA_KINDS, Exchange
 from e2e_verification.drivers.classing import FRAME
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import ID_SEGMENT
+from e2e_verification.evidence.redaction.names import MASK
 from e2e_verification.recording.cleanup import CleanupDrafter, DraftedCleanup, Keys
 from e2e_verification.recording.objects import MadeObject, body_of, json_path, places_of
 from e2e_verification.recording.recorded import PageShown, RecordedStep, Recording
@@ -133,7 +134,8 @@ class _ScenarioDrafter:
                 keys["value"] = self._texts.value_of(step)
             case "select":
                 options = [
-                    self._texts.text(each) for each in ([step.value] if isinstance(step.value, str) else step.value)
+                    self._texts.text(each) if self._texts.may_be_written(each) else MASK
+                    for each in ([step.value] if isinstance(step.value, str) else step.value)
                 ]
                 keys["value"] = options[0] if len(options) == 1 else list(options)
             case "upload":
@@ -147,6 +149,8 @@ class _ScenarioDrafter:
                 keys[step.verb] = True
         for answer in step.dialogs:
             yield {"dialog": answer}
+        if "*" in str(keys.get("goto")) or MASK in dump_json(keys):
+            remarks.append(f"a secret or an unknown id is left out of `{step.verb}`; put a variable in its place")
         yield keys
 
     def _request_of(self, exchange: Exchange, step: RecordedStep) -> Keys:
@@ -268,7 +272,7 @@ class _ScenarioDrafter:
         seen = {
             "find": find,
             "remove": (has_id and drafter.remove_by_request()) or self._remove_in_the_page(made, has_id=has_id),
-            "verify": (has_id and drafter.verify_by_id()) or drafter.verify_by_list(),
+            "verify": (has_id and drafter.verify_by_id()) or drafter.verify_by_page(),
         }
         parts: Keys = {key: part for key, part in seen.items() if part}
         missing = [key for key in ("remove", "verify") if key not in parts]

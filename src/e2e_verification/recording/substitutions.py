@@ -10,7 +10,7 @@ from e2e_verification.drivers.browser.selectors.checking import goes_by_position
 from e2e_verification.drivers.browser.snapshot import route_of
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.redaction.redactor import Redactor
-from e2e_verification.recording.objects import MadeObject, made_objects
+from e2e_verification.recording.objects import MadeObject, made_objects, slug_of
 from e2e_verification.recording.recorded import RecordedStep, Recording
 
 _QUOTED = re.compile(r'(?P<key>[\w-]+)(?P<sign>[=(])"(?P<text>(?:[^"\\]|\\.)*)"')
@@ -86,15 +86,14 @@ class Substitutions:
             text = re.sub(r"\\(.)", r"\1", found["text"])
             if found["key"] == "href":
                 text = self._in_address(text, made, captured)
-            elif self._is_the_pages_own(text, earlier):
-                text = literal(text)
             else:
-                text = self._with_ids(self.text(text), captured)
+                text = _with_ids(literal(text) if self._is_the_pages_own(text, earlier) else self.text(text), captured)
             return found["key"] + found["sign"] + '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
 
         def holds_a_bare_id(selector: str) -> bool:
             has_wildcard = re.search(r'href="[^"]*\*', selector)
-            return bool(has_wildcard) or (self._with_ids(selector, made) != selector and not goes_by_position(selector))
+            has_id = any(re.search(_as_a_word(each.id), selector) for each in made if each.id)
+            return bool(has_wildcard) or (has_id and not goes_by_position(selector))
 
         allowed = [each for each in candidates if all(map(self.may_be_written, (each, *_quoted_in(each))))]
         written = [_QUOTED.sub(substituted, each) for each in allowed or [_without_scope(candidates[-1])]]
@@ -130,9 +129,9 @@ class Substitutions:
         steps = self._recording.steps
         first = steps[: steps.index(made[0].step)] if made else steps
         old = {piece for step in first for piece in re.split("[/?&=#]", step.after.url)}
-        slugs = {_slug(text): self._markers[text] for each in made for text in each.texts}
+        slugs = {slug_of(text): self._markers[text] for each in made for text in each.texts}
         pieces = re.split("([/?&=#])", address)
-        marked = [slugs.get(_slug(unquote(each))) if _slug(each) and each not in old else None for each in pieces]
+        marked = [slugs.get(slug_of(unquote(each))) if slug_of(each) and each not in old else None for each in pieces]
         address = "".join(marker or literal(piece) for piece, marker in zip(pieces, marked, strict=True))
         for each in (each for each in made if each.id):
             address = re.sub(each.id_pattern, f"${{{each.capture}}}" if each in captured else "*", address)
@@ -151,15 +150,22 @@ class Substitutions:
             return self.text(value)
         return f"${{{made.capture}}}" if as_text(value) == made.id else value
 
-    def _with_ids(self, text: str, objects: Sequence[MadeObject]) -> str:
-        for each in (each for each in objects if each.id):
-            text = re.sub(rf"(?<![\w.:])(?<!\}}-){re.escape(each.id)}(?![\w.:])", f"${{{each.capture}}}", text)
-        return text
-
     def made_before(self, step: RecordedStep, *, or_by: bool = False) -> list[MadeObject]:
         """Return the objects that were made before a step, and with `or_by` those that it made itself."""
         steps = self._recording.steps
         return [each for each in self.objects if steps.index(each.step) < steps.index(step) + or_by]
+
+
+def _as_a_word(object_id: str) -> str:
+    return rf"(?<![\w.:])(?<!\}}-){re.escape(object_id)}(?![\w.:])"  # Not the number of ${marker}-2.
+
+
+def _with_ids(text: str, objects: Sequence[MadeObject]) -> str:
+    """Return a text with a capture for each id that is plainly one. In `1 selected`, the number is none."""
+    for each in (each for each in objects if each.id):
+        before = rf"^\W*(?={re.escape(each.id)}\W*$)|#|{re.escape(each.kind)}\W+" if each.id.isdecimal() else ""
+        text = re.sub(f"(?i)({before}){_as_a_word(each.id)}", rf"\1${{{each.capture}}}", text)
+    return text
 
 
 def _quoted_in(selector: str) -> list[str]:
@@ -168,7 +174,3 @@ def _quoted_in(selector: str) -> list[str]:
 
 def _without_scope(by_position: str) -> str:
     return " >> ".join(by_position.split(" >> ")[-3:])
-
-
-def _slug(text: str) -> str:
-    return "-".join(re.findall(r"[^\W_]+", text.casefold()))

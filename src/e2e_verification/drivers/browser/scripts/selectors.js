@@ -4,7 +4,7 @@
 (typed = []) => {
   const LONGEST_TEXT = 80;
   // The lower its cost, the likelier a selector is to outlast a change of the page's looks or data.
-  const COST = { testId: 0, name: 1, attribute: 2, text: 3, digits: 3, scope: 1.5, kind: 3, shape: 4, vague: 8, style: 20, typed: -7 };
+  const COST = { testId: 0, name: 1, attribute: 2, text: 3, digits: 3, scope: 1.5, kind: 3, shape: 4, vague: 8, style: 20, typed: -7, dialog: -2 };
   const INPUT_ROLES = {
     button: "button", checkbox: "checkbox", file: "button", image: "button", number: "spinbutton", radio: "radio",
     range: "slider", reset: "button", search: "searchbox", submit: "button", hidden: "",
@@ -15,6 +15,7 @@
   };
   const NAMED_BY_CONTENT = /^(button|checkbox|heading|link|menuitem\w*|option|radio|switch|tab|treeitem)$/;
   const ROWS = "tr, li, article, [role=row], [role=listitem]";
+  const DIALOG = /^role=(alert)?dialog$/; // It often asks again, with a button like the one that opened it.
   const TEST_ID = /^data-(test-?id|test|cy|qa)$/;
   const LASTING = /^(name|href|aria-label|placeholder|title|alt|data-[a-z-]+)$/;
   const ABOUT_STATE = /state|active|selected|checked|focus|hover|open|theme|variant|size|color|side|align|placement/;
@@ -111,7 +112,7 @@
   const scopesOf = cached((outer) => {
     const scopes = partsOf(outer)
       .filter(([part, cost]) => cost < COST.style && /[[#]|^role=/.test(part) && !part.startsWith("text="))
-      .map(([selector, cost]) => ({ selector, cost, fits: (each) => fitting(selector).has(each) }));
+      .map(([selector, cost]) => ({ selector, cost: DIALOG.test(selector) ? COST.dialog : cost, fits: (each) => fitting(selector).has(each) }));
     const [tag, isRow] = [CSS.escape(outer.localName), outer.matches(ROWS)];
     const texts = outer.textContent.length < 500 ? textsIn(outer) : [];
     for (const { holder, text } of [...texts.filter((each) => wasTyped(each.text)), ...texts.slice(0, 3)]) {
