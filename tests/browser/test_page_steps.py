@@ -10,8 +10,9 @@ from support.server import Reply, Server
 pytestmark = pytest.mark.browser
 
 SECRET, PRIVATE = "hunter2-is-typed", "Ingrid earns plenty"
-GESTURES = """<input id=box type=checkbox checked><input id=name value=Ann><p id=twice ondblclick="out.append(' Twice')">A
-<p id=menu oncontextmenu="out.append(' Menu')">B<p id=card draggable=true>Card
+GESTURES = """<input id=box type=checkbox checked><input id=name value=Ann><p id=twice
+ondblclick="out.append(' Twice')">A<p id=menu oncontextmenu="out.append(' Menu')">B
+<p id=card draggable=true>Card
 <p id=bin ondragover="event.preventDefault()" ondrop="out.append(' Dropped')">Bin<p id=out data-kind=log>
 <i id=switch role=switch aria-checked=true>On</i><a id=help href=/help target=_blank>Help</a>"""
 FORM = """<label>Password <input id=pass type=password></label><button id=save>Save order</button>

@@ -17,7 +17,8 @@ pytestmark = pytest.mark.browser
 
 PIN = "typed-secret-4711"
 NOTES = """<style>td button { display: none } tr:hover button { display: inline }</style><h1>Notes</h1>
-<label>Title <input class=at-title id=title></label><label>Code <input class=at-code id=code autocomplete=cc-csc></label>
+<label>Title <input class=at-title id=title></label>
+<label>Code <input class=at-code id=code autocomplete=cc-csc></label>
 <label><input class=at-pinned type=checkbox>Pinned</label><button class=at-add id=b71>Add</button>
 <a class=at-help href=/help>Help</a><table id=rows></table>"""
 NOTES_SCRIPT = """

@@ -119,13 +119,11 @@ class _ScenarioDrafter:
         )
 
     def _page_steps(self, step: RecordedStep, captured: Sequence[MadeObject], remarks: list[str]) -> Iterator[Keys]:
-        keys: Keys = {}
         places = {"on" if step.verb == "press" else step.verb: step.selectors, "to": step.to, "frame": step.frame}
-        for key, candidates in places.items():
-            if candidates:
-                selector = keys[key] = self._texts.selector(candidates, step, captured)
-                if goes_by_position(selector):
-                    remarks.append(f"`{selector}` goes by position; give the element a label or a test id")
+        selectors = {key: self._texts.selector(each, step, captured) for key, each in places.items() if each}
+        for selector in filter(goes_by_position, selectors.values()):
+            remarks.append(f"`{selector}` goes by position; give the element a label or a test id")
+        keys: Keys = {**selectors}
         value = literal(step.value) if isinstance(step.value, str) else ""
         match step.verb:
             case "open":

@@ -1,12 +1,18 @@
 // Whether a page that has been quiet for a while may still change by itself in the time that is left.
 ([spinners, quietMs, leftMs]) => {
   const now = performance.now();
-  const shown = (element) => element?.checkVisibility({ visibilityProperty: true, opacityProperty: true });
+  // Many pages keep their spinner at all times, but without a size, transparent or above the window.
+  const shown = (element) => {
+    const box = element?.getBoundingClientRect();
+    const hasRoom = box?.width > 0 && box.height > 0 && box.bottom + scrollY > 0 && box.right + scrollX > 0;
+    return hasRoom && element.checkVisibility({ visibilityProperty: true, opacityProperty: true });
+  };
+  const ends = (animation) => Number.isFinite(animation.effect?.getComputedTiming().endTime);
   // A timer that was set, or has run, in the midst of the quiet is one that ticks without any effect.
   const isAwaited = ({ since, delay }) => since < now - quietMs + 500 && since + delay < now + leftMs;
   return (
     [...(window[Symbol.for("e2e-verify.timers")]?.values() ?? [])].some(isAwaited) ||
     [...document.querySelectorAll(spinners)].some(shown) ||
-    document.getAnimations().some((each) => each.playState === "running" && each.effect?.target?.checkVisibility())
+    document.getAnimations().some((each) => each.playState === "running" && (ends(each) || shown(each.effect?.target)))
   );
 };

@@ -4,7 +4,7 @@
 (typed = []) => {
   const LONGEST_TEXT = 80;
   // The lower its cost, the likelier a selector is to outlast a change of the page's looks or data.
-  const COST = { testId: 0, name: 1, attribute: 2, text: 3, digits: 3, scope: 1.5, kind: 3, shape: 4, vague: 8, style: 20, typed: -7, dialog: -2 };
+  const COST = { testId: 0, name: 1, attribute: 2, text: 3, digits: 3, scope: 1.5, level: 0.4, kind: 3, shape: 4, vague: 10, style: 20, typed: -7, dialog: -2 };
   const INPUT_ROLES = {
     button: "button", checkbox: "checkbox", file: "button", image: "button", number: "spinbutton", radio: "radio",
     range: "slider", reset: "button", search: "searchbox", submit: "button", hidden: "",
@@ -135,7 +135,10 @@
   // The best first. The last goes by position, and so exists for every element.
   const selectorsOf = (element, { byStyle = false } = {}) => {
     const counts = (each) => isShown(each) || element.type === "file"; // `upload` takes a hidden input too.
-    const scopes = ancestorsOf(element).filter((each) => each !== document.body && each.parentElement !== null).flatMap(scopesOf);
+    const outer = ancestorsOf(element).filter((each) => each !== document.body && each !== document.documentElement);
+    const scopes = outer.flatMap((each, levels) =>
+      scopesOf(each).map((scope) => ({ ...scope, cost: scope.cost + (scope.cost < 0 ? 0 : levels * COST.level) })),
+    );
     const matches = (part, scope) => [...fitting(part)].filter((each) => counts(each) && (!scope || ancestorsOf(each).some(scope.fits)));
     const made = [];
     for (const [part, cost] of partsOf(element).filter(([, cost]) => byStyle || cost < COST.style)) {

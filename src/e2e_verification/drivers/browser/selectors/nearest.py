@@ -14,7 +14,8 @@ from e2e_verification.drivers.browser.tab import call
 _MOST_NAMED = 3
 _MOST_TRIED = 12
 _MOST_ELEMENTS = 5000
-_LEAST_LIKENESS = 0.4
+_LEAST_LIKENESS = 0.5
+_FOR_A_SCOPE = 0.05
 _MARGIN = 0.15  # Beside a match that is better by this much, another is only noise.
 _SYNTAX = re.compile(r"[\w:-]+(?:[*^$~|]?=|\()|[\W_]")  # Leaves the names and texts of a selector.
 _PARTS = f"""(page) => (page.elements = page.shown().slice(0, {_MOST_ELEMENTS})).map((element) =>
@@ -49,7 +50,11 @@ def _best_of(own: Sequence[str], around: Sequence[str], likeness: Callable[[str]
 
 
 def _likeness(wanted: str, selector: str) -> float:
-    return SequenceMatcher(None, wanted, _words(selector)).ratio()
+    """Compare the whole selector, and also its last part alone: a scope may be there only to make it unique."""
+    whole, last = (
+        SequenceMatcher(None, wanted, _words(each)).ratio() for each in (selector, selector.rpartition(" >> ")[2])
+    )
+    return max(whole, last - _FOR_A_SCOPE)
 
 
 def _words(selector: str) -> str:
