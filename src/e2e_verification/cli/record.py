@@ -32,7 +32,7 @@ def record(
     approve: Annotated[list[str] | None, _APPROVE] = None,
 ) -> Output:
     """Open a role's browser, and write what you do in it as a scenario."""
-    from e2e_verification.app.record import record as record_scenario
+    from e2e_verification.app.authoring.record import record as record_scenario
 
     view = record_scenario(options, role, route, output, partial(say, stream=sys.stderr))
     return Output(view.model_dump(by_alias=True), view.text())

@@ -190,7 +190,7 @@ class Chromium:
         except BaseException as error:
             await driver.stop()
             if isinstance(error, Error):
-                hint = "; --headed needs a display" if self.headed else ""
+                hint = "; a window, as for --headed or `record`, needs a display" if self.headed else ""
                 raise BrowserUnavailable(
                     f"the browser {facts.chromium} cannot be used: {first_line(error)}{hint}"
                 ) from None

@@ -137,7 +137,7 @@
     const counts = (each) => isShown(each) || element.type === "file"; // `upload` takes a hidden input too.
     const outer = ancestorsOf(element).filter((each) => each !== document.body && each !== document.documentElement);
     const scopes = outer.flatMap((each, levels) =>
-      scopesOf(each).map((scope) => ({ ...scope, cost: scope.cost + (scope.cost < 0 ? 0 : levels * COST.level) })),
+      scopesOf(each).map((scope) => ({ ...scope, cost: scope.cost < 0 ? scope.cost : Math.max(scope.cost, COST.attribute) + levels * COST.level })),
     );
     const matches = (part, scope) => [...fitting(part)].filter((each) => counts(each) && (!scope || ancestorsOf(each).some(scope.fits)));
     const made = [];
