@@ -112,6 +112,7 @@
   const scopesOf = cached((outer) => {
     const scopes = partsOf(outer)
       .filter(([part, cost]) => cost < COST.style && /[[#]|^role=/.test(part) && !part.startsWith("text="))
+      .sort(([one], [other]) => fitting(one).size - fitting(other).size) // Of two that cost the same, the rarer says more.
       .map(([selector, cost]) => ({ selector, cost: DIALOG.test(selector) ? COST.dialog : cost, fits: (each) => fitting(selector).has(each) }));
     const [tag, isRow] = [CSS.escape(outer.localName), outer.matches(ROWS)];
     const texts = outer.textContent.length < 500 ? textsIn(outer) : [];
