@@ -278,7 +278,7 @@ async def _proven(session: Session) -> None:
 
 
 def _evidence_directory(given: Path | None, target: Target) -> HealthCheck:
-    path = given or Path(target.settings.environ.get("E2E_EVIDENCE_DIR") or target.profile.defaults.evidence_dir)
+    path = given or target.evidence_folder
     nearest = next(each for each in (path.absolute(), *path.absolute().parents) if each.exists())
     writable = nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
     detail = f"{path} can be written" if writable else f"{path} cannot be written; set E2E_EVIDENCE_DIR or --run-dir"

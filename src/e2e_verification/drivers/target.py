@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property, partial
+from pathlib import Path
 
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import Json, names_in
@@ -74,6 +75,11 @@ class Target:
         self.__dict__.pop("guard", None)
         self.client.guard = self.guard
         return True
+
+    @property
+    def evidence_folder(self) -> Path:
+        """The folder that holds the run directories."""
+        return Path(self.settings.environ.get("E2E_EVIDENCE_DIR") or self.profile.defaults.evidence_dir)
 
     @cached_property
     def guard(self) -> Guard:

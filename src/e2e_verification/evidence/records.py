@@ -118,6 +118,7 @@ class CheckRecord(_WithReason):
     excerpt: str = ""
     curl: str = ""
     try_arguments: list[str] = Field(default_factory=list)  # With these, `try` asks the same again.
+    steps_done: list[str] = Field(default_factory=list)  # Of a page check that does not pass; without what they typed.
     notes: list[str] = Field(default_factory=list)
     usability: list[str] = Field(default_factory=list)  # Why the usability status is REVIEW.
     measurements: dict[str, Value] = Field(default_factory=dict)

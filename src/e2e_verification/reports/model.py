@@ -10,6 +10,7 @@ from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.records import CONTRACT_VERSION, Artifact, CheckRecord, Finding, Residue, StepResult
 from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
 from e2e_verification.reports.wording import (
+    choice_flags,
     command_line,
     counted,
     details,
@@ -21,7 +22,6 @@ from e2e_verification.reports.wording import (
     target_flags,
     utc_time,
 )
-from e2e_verification.reports.wording import choice_flags
 
 # Gravest first, with the word that a step's summary counts them under.
 COUNTED_AS = {

@@ -101,6 +101,7 @@ def details(check: CheckRecord) -> list[tuple[str, str]]:
         ("Reason", check.reason),
         ("Expected", check.expected),
         ("Observed", check.observed),
+        ("Steps", "\n".join(f"{number}. {step}" for number, step in enumerate(check.steps_done, 1))),
     ]
     if check.usability_status is not Status.SKIP or check.usability:
         verdicts = f"functional {assessed(check.functional_status)}, usability {assessed(check.usability_status)}"

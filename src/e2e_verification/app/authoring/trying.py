@@ -53,7 +53,9 @@ def try_read(options: Options, question: Question, *, all_roles: bool) -> TriedR
         private_texts(target)  # So that they are masked.
     with ExitStack() as stack:
         # Only a page leaves something to look at.
-        folder = _picture_folder(target) if row.route else Path(stack.enter_context(TemporaryDirectory()))
+        folder = (
+            new_folder(target.evidence_folder, "try") if row.route else Path(stack.enter_context(TemporaryDirectory()))
+        )
         directory = stack.enter_context(RunDirectory.create(folder, target.redactor))
         step = StepContext("try", target.settings, directory, RunJournal(directory), READ_ONLY, headed=options.headed)
         answers = asyncio.run(_ask_each(roles, row, target, step, folder))
@@ -81,12 +83,6 @@ def _row_of(keys: dict[str, Json], target: Target) -> AccessRow:
             "or, if it changes nothing, give it `risk: read-only` under the profile's `risks`."
         )
     return row
-
-
-def _picture_folder(target: Target) -> Path:
-    return new_folder(
-        Path(target.settings.environ.get("E2E_EVIDENCE_DIR") or target.profile.defaults.evidence_dir), "try"
-    )
 
 
 async def _ask_each(

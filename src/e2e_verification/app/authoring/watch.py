@@ -51,7 +51,7 @@ def watch(options: Options, progress: Progress, watcher: Watcher) -> Status:
     if options.invocation.shard:
         raise InvalidInput("--watch runs what has changed, so it takes no --shard")
     session = _Watch(options, progress, watcher)
-    run_until_done(session.run, session.stop, farewell="Stopping.")
+    run_until_done(session.run, session.stop, ("Stopping.", "Stopped."))
     return worst(session.statuses.values()) if session.statuses and not session.is_broken else Status.BLOCKED
 
 
