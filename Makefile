@@ -96,10 +96,13 @@ check-ci: .venv-tools/.ready ## Check the CI files against their schemas, and wi
 	$(TOOLS)/kubernetes-validate --strict examples/ci/kubernetes-*.yaml
 	actionlint .github/workflows/*.yml examples/ci/github-*.yml
 
-.PHONY: bench crash soundness detection steadiness sabotage published-bugs
+.PHONY: bench crash soundness detection steadiness sabotage published-bugs bench-watch
 
 bench: setup ## Time e2e-verify beside its peers (needs npm and micromamba, and an idle machine)
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+bench-watch: setup ## Time --watch on the sample shop, from a save to its verdict
+	$(BIN)/python -m benchmarks.watch
 
 crash: $(READY) ## Kill runs at 500 seeded moments, and count duplicates and orphans
 	$(BIN)/python -m benchmarks.crash $(ARGS)

@@ -32,16 +32,23 @@ class WatchedFiles:
         """Return the files that have changed, as soon as one has; none once `stop` is set."""
         folders = {path.parent for path in self._stamps if path.parent.is_dir()}
         known = {path for folder in folders for path in folder.iterdir()}
-        if saved := self._take_changes():
+        if saved := await self._finished_saves():
             return saved
         # The folders are watched, since many editors save by putting a new file in the old one's place.
         async for _ in awatch(
             *folders, recursive=False, step=_QUIET_MS, stop_event=stop, rust_timeout=_POLL_MS, yield_on_timeout=True
         ):
             new = {path for folder in folders for path in folder.glob("[!.]*")} - known if new_files_too else ()
-            if saved := [*self._take_changes(), *new]:
+            if saved := [*await self._finished_saves(), *new]:
                 return saved
         return []
+
+    async def _finished_saves(self) -> list[Path]:
+        saved: list[Path] = []
+        while changed := self._take_changes():
+            saved += changed
+            await asyncio.sleep(_QUIET_MS / 1000)
+        return saved
 
     def _take_changes(self) -> list[Path]:
         before, self._stamps = self._stamps, {path: _stamp(path) for path in self._stamps}
