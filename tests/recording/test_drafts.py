@@ -18,6 +18,7 @@ from e2e_verification.recording.recorded import PageShown, RecordedStep, Recordi
 from e2e_verification.recording.scenario import draft_scenario
 
 FORM = "application/x-www-form-urlencoded"
+IN_ITS_ROW = 'tr:has-text("Buy milk") >> role=button'
 
 
 class Script:
@@ -93,12 +94,47 @@ def test_a_guessed_removal_is_only_a_comment(script):
 def test_a_write_to_another_object_is_not_covered(script, path):
     create_a_note(script)
     script.step("click", "#other", "/notes", script.request("DELETE", path, status=204))
-    script.step("click", "#delete", "/notes", script.request("DELETE", "/api/notes/7", status=204))
+    script.step("click", IN_ITS_ROW, "/notes", script.request("DELETE", "/api/notes/7", status=204))
 
     checks = script.checks()
 
     assert "cleanup" not in checks["send"]
     assert checks["delete-note"]["cleanup"] == {"covered_by": "create-note"}
+
+
+@pytest.mark.parametrize(
+    ("path", "sent"),
+    [
+        ("/api/notes", [7, 3]),
+        ("/api/notes", {"items": [{"id": 7}, {"id": 3}]}),
+        ("/api/notes/7,3", None),
+        ("/api/notes/7/readers/3", None),
+    ],
+)
+def test_a_deletion_of_anything_else_is_no_cleanup(script, path, sent):
+    create_a_note(script)
+    script.step("click", IN_ITS_ROW, "/notes", script.request("DELETE", path, sent, status=204))
+
+    assert not any("cleanup" in each for each in script.checks().values())
+    assert '#   remove: {method: DELETE, path: "/api/notes/${note_id}"}' in script.text
+
+
+def test_a_button_that_could_be_another_objects_is_never_clicked_to_delete(script):
+    create_a_note(script)
+    script.steps[-1].exchanges.append(script.request("GET", "/api/notes/7", answer={"title": "Buy milk"}))
+    script.step("click", "#delete", "/notes", script.request("POST", "/notes/7/delete", "csrf=1", status=303))
+
+    assert not any("cleanup" in each for each in script.checks().values())
+
+
+def test_a_deleting_step_must_name_its_object(script):
+    create_a_note(script)
+    script.step("click", "#delete", "/notes", script.request("DELETE", "/api/notes/7", status=204))
+
+    checks = script.checks()
+
+    assert checks["create-note"]["cleanup"]["remove"] == {"method": "DELETE", "path": "/api/notes/${note_id}"}
+    assert "cleanup" not in checks["delete-note"]
 
 
 def test_a_change_of_an_old_object_gets_no_marker(script):
@@ -111,6 +147,7 @@ def test_a_change_of_an_old_object_gets_no_marker(script):
 def test_secrets_in_fields_addresses_and_selectors_are_left_out(script):
     script.step("fill", "#key", "/notes", value="plain-looking", labels=["API key"])
     script.step("click", 'text="Use plain-looking"', "/notes")
+    script.step("click", "", "/notes", selectors=['li:has-text("plain-looking") >> input >> nth=0'])
     script.step("goto", "", "/share", value=f"{script.server.url}/share?token=abcdef123456&page=2", selectors=[])
 
     [*_, check] = script.checks().values()
@@ -118,5 +155,6 @@ def test_secrets_in_fields_addresses_and_selectors_are_left_out(script):
     assert check["do"] == [
         {"fill": "#key", "value": "${env:E2E_TYPED_API_KEY}"},
         {"click": "a >> visible=true >> nth=0"},
+        {"click": "input >> nth=0"},
         {"goto": "/share?page=2"},
     ]

@@ -13,9 +13,11 @@ from support.cli import isolated
 from support.display import REPORTS_PLACES, Person, virtual_display, wait_until
 from support.server import Reply, Server
 
+from e2e_verification.evidence.redaction.names import MASK
+
 pytestmark = pytest.mark.browser
 
-PIN = "typed-secret-4711"
+PIN = "typed-secret-word"
 NOTES = """<style>td button { display: none } tr:hover button { display: inline }</style><h1>Notes</h1>
 <label>Title <input class=at-title id=title></label>
 <label>Code <input class=at-code id=code autocomplete=cc-csc></label>
@@ -28,7 +30,7 @@ async function draw() {
     rows.innerHTML = notes.map(({id, title}) => `<tr><td><a class=at-${title[0]} href=/notes/${id}>${title}</a><td>
         <button class=at-delete-${title[0]} onclick="send('DELETE', '/api/notes/${id}')">Delete</button>`).join('');
 }
-b71.onclick = () => send('POST', '/api/notes', {title: title.value, code: code.value});
+b71.onclick = () => send('POST', `/api/notes${code.value && '/' + code.value}`, {title: title.value, code: code.value});
 draw();"""
 NOTE = """<h1>A note</h1><form method=post><input class=at-new-title name=title aria-label="New title">
 <button>Save</button></form>"""
@@ -45,7 +47,7 @@ class NotesApp:
         server.on(r"GET /notes/\d+", lambda _: self.page(NOTE))
         server.on("GET /api/notes", login.only(lambda _: {"notes": [self.note(each) for each in self.notes]}))
         server.on(r"GET /api/notes/(\d+)", lambda request: self.note(int(request.groups[0])))
-        server.on("POST /api/notes", lambda request: self.save(next(self.ids), request.json["title"]))
+        server.on("POST /api/notes.*", lambda request: self.save(next(self.ids), request.json["title"]))
         server.on(r"POST /notes/(\d+)", self.change)
         server.on(r"DELETE /api/notes/(\d+)", lambda it: 204 if self.notes.pop(int(it.groups[0]), None) else 404)
 
@@ -138,7 +140,7 @@ def test_a_journey_passes_with_proven_cleanup_after_a_restyling(journey):
 
 
 def test_the_replay_writes_the_marker_and_uses_its_own_id(journey):
-    assert journey.server.seen("POST /api/notes")[1].json["title"].startswith("e2ev")
+    assert journey.server.seen("POST /api/notes.*")[1].json["title"].startswith("e2ev")
     assert [each.path for each in journey.server.seen("DELETE .*")] == ["/api/notes/2", "/api/notes/3"]
     assert "Buy milk" not in journey.text
 
@@ -159,7 +161,7 @@ def test_approved_writes_are_journaled_and_told(journey):
     [journal] = journey.folder.glob("evidence/runs/*/journal.jsonl")
     intents = [each["subject"] for each in map(json.loads, journal.read_text().splitlines()) if "subject" in each]
 
-    assert intents == [f"{each.method} {each.path}" for each in journey.written]
+    assert intents == [f"{each.method} {each.path}".replace(PIN, MASK) for each in journey.written]
     assert len(intents) == 3
     assert all(each in journey.recorded.stdout for each in intents)
     assert "include: [recorded.yaml]" in journey.recorded.stdout

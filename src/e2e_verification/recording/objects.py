@@ -1,11 +1,11 @@
 """Finds the objects that a recording has made, and the ids that the target gave them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from e2e_verification.documents.values import Json, as_text, dump_json, json_or, leaves_of, literal
 from e2e_verification.drivers.browser.visit import DATA_KINDS, Exchange
@@ -43,7 +43,7 @@ class MadeObject:
 
     @property
     def deletion(self) -> tuple[RecordedStep, Exchange] | None:
-        return next((each for each in reversed(self.changes) if _deletes(each[1])), None)
+        return next((each for each in reversed(self.changes) if self._is_deleted_by(each[1])), None)
 
     @property
     def id_pattern(self) -> str:
@@ -65,6 +65,39 @@ class MadeObject:
         ids = (leaf for leaf in leaves_of(body_of(request)) if not leaf.name or re.search("(?i)(id|key)s?$", leaf.name))
         in_body = bool(self.id) and is_of_its_kind and any(as_text(leaf.value) == self.id for leaf in ids)
         return in_body or self.is_named_in(request.url)
+
+    def is_one_of_several_in(self, request: Exchange) -> bool:
+        """Return whether a request lists its id beside those of other objects, as a bulk action does."""
+        address = urlsplit(request.url)
+        lists: list[Json] = [*unquote(address.path).split("/"), *map(",".join, parse_qs(address.query).values())]
+        if not self.is_named_in(address.path):  # Else a list in the body is one of its fields.
+            lists += _columns(body_of(request))
+        ids = ({*re.findall(r"[\w-]+", as_text(each))} for each in lists)
+        return any(self.id in each and any(map(ID_SEGMENT.fullmatch, each - {self.id})) for each in ids)
+
+    def _is_deleted_by(self, write: Exchange) -> bool:
+        """Return whether a write deletes it, and not something that lies under its address, such as a tag."""
+        segments = unquote(urlsplit(write.url).path).split("/")
+        below = segments[segments.index(self.id) + 1 :] if self.id and self.id in segments else []
+        return _deletes(write) and all(map(_DELETES.fullmatch, filter(None, below)))
+
+
+def _columns(value: Json) -> list[Json]:
+    """Return, for each place in a JSON value, what the items of the lists on its way have there."""
+    columns: dict[JsonKeys, list[Json]] = {}
+
+    def collect(inner: Json, place: JsonKeys) -> None:
+        if isinstance(inner, dict):
+            for key, each in inner.items():
+                collect(each, (*place, key))
+        elif isinstance(inner, list):
+            for each in inner:
+                collect(each, place)
+        elif not (isinstance(inner, str) and " " in inner):  # A text may hold any numbers.
+            columns.setdefault(place, []).append(inner)
+
+    collect(value, ())
+    return list(columns.values())
 
 
 def body_of(request: Exchange) -> Json:
@@ -126,7 +159,9 @@ def _own_id(holder: Json) -> str:
     return next((name for name, value in fields if _ID_NAME.fullmatch(name) and isinstance(value, int | str)), "")
 
 
-def made_objects(recording: Recording, typed: Sequence[RecordedStep]) -> list[MadeObject]:
+def made_objects(
+    recording: Recording, typed: Sequence[RecordedStep], may_be_written: Callable[[str], bool]
+) -> list[MadeObject]:
     """Return the objects that the recording's writes have made, given the steps whose texts may be replaced."""
     made: list[MadeObject] = []
     for index, step in enumerate(recording.steps):
@@ -140,7 +175,7 @@ def made_objects(recording: Recording, typed: Sequence[RecordedStep]) -> list[Ma
                 texts
                 and not any(texts[0] in each.texts for each in made)
                 and write.method == "POST"
-                and (new := _made_by(write, texts, index, recording))
+                and (new := _made_by(write, _kind_of(write, may_be_written), texts, index, recording))
             ):
                 number = 1 + sum(each.kind == new.kind for each in made)
                 new.name += f"_{number}" if number > 1 else ""
@@ -160,7 +195,7 @@ def _is_about(write: Exchange, step: RecordedStep, made: MadeObject) -> bool:
     if slug_of(made.texts[0]) in words & {slug_of(each) for each in _segments(made.step.after.url)}:
         return True
     if made.id:
-        return made.is_meant_by(write)
+        return made.is_meant_by(write) and not made.is_one_of_several_in(write)
     return any(text in step.selectors[0] for text in made.texts) if step.selectors else False
 
 
@@ -177,11 +212,11 @@ def _texts_in(write: Exchange, typed: Sequence[RecordedStep], recording: Recordi
     return texts
 
 
-def _made_by(write: Exchange, texts: list[str], index: int, recording: Recording) -> MadeObject | None:
+def _made_by(write: Exchange, kind: str, texts: list[str], index: int, recording: Recording) -> MadeObject | None:
     """Return what a write has made; None if it has changed something that was there before."""
     before, later = recording.steps[:index], recording.steps[index:]
     segments = _segments(write.url)
-    made = MadeObject(later[0], write, texts, _kind_of(write), _kind_of(write))
+    made = MadeObject(later[0], write, texts, kind, kind)
     made.id = next(_ids_of(write, texts[0], before, later), "")
     sent = {as_text(leaf.value) for leaf in leaves_of(body_of(write)) if _ID_NAME.fullmatch(leaf.name)}
     # An id that the request itself holds is not new, unless the page has made it up.
@@ -212,11 +247,12 @@ def _ids_of(write: Exchange, text: str, before: Sequence[RecordedStep], later: S
         yield from filter(ID_SEGMENT.fullmatch, reversed(_segments(url.partition("?")[0])))
 
 
-def _kind_of(write: Exchange) -> str:
+def _kind_of(write: Exchange, may_be_written: Callable[[str], bool]) -> str:
     if write.operations:
         name = re.sub("^[a-z]+_?(?=[A-Z_])", "", write.operations[0])  # Without its verb.
     else:
         plain = [each for each in urlsplit(write.url).path.split("/") if each and not ID_SEGMENT.fullmatch(each)]
+        plain = [each for each in plain if may_be_written(unquote(each))]  # No mask would fit it as a name.
         name = next((each for each in reversed(plain) if each not in ("new", "add", "create")), "")
     return re.sub(r"\W|^\d", "_", name.lower(), flags=re.ASCII).strip("_").removesuffix("s") or "object"
 

@@ -63,7 +63,7 @@ class RecordedStep:
 
 @dataclass
 class Recording:
-    """The steps of one sitting, in order."""
+    """All that a person did, in order."""
 
     steps: list[RecordedStep]
     mocks: dict[int, Intercept] = field(default_factory=dict)  # By the id of the exchange that each answered.

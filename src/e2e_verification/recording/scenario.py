@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.risk import Risk
-from e2e_verification.documents.values import Json, dump_json, json_or, literal
+from e2e_verification.documents.values import Json, as_text, dump_json, json_or, leaves_of, literal
 from e2e_verification.drivers.browser.selectors.checking import goes_by_position
 from e2e_verification.drivers.browser.visit import DATA_KINDS, Exchange
 from e2e_verification.drivers.classing import FRAME
@@ -22,6 +22,7 @@ from e2e_verification.recording.substitutions import Substitutions
 
 _PLAIN_LINE = re.compile(r"(?=.*[^\W\d]{3})\D{3,60}")  # A number is likely to be another in a replay.
 _FOREIGN = "it changes something that the recording did not make; say how that is put back"
+_UNNAMED = "no step names the object, so it could delete another; put the marker or the id into its selector"
 
 
 @dataclass
@@ -231,9 +232,10 @@ class _ScenarioDrafter:
         captures: Keys = {}
         for made in self._texts.made_before(last, or_by=True):
             if made not in self._captured and made.id and (found := re.search(made.id_pattern, last.after.url)):
-                parent = re.findall(r"[/?&#][\w-]*[/=]$", last.after.url[: found.start()]) or ["/"]
+                before = re.findall(r"[/?&#][\w-]*[/=]$", last.after.url[: found.start()])
+                parent = next(filter(self._texts.may_be_written, before), "/")
                 value = r"\d+" if made.id.isdecimal() else r"[\w-]{4,}"
-                captures[made.capture] = {"url": f"{re.escape(parent[0])}({value})"}
+                captures[made.capture] = {"url": f"{re.escape(parent)}({value})"}
                 self._captured.append(made)
         if captures:
             check.keys["capture"] = captures
@@ -257,11 +259,27 @@ class _ScenarioDrafter:
                 if cover and cover.cleanup and not cover.cleanup.gaps
                 else ["take it into use with that of its object"]
             )
+            if made.deletion and made.deletion[0] is step and not self._leads_to(made, step):
+                gaps.append(_UNNAMED)
             cleanup = DraftedCleanup({"covered_by": cover.id if cover else "..."}, gaps)
         if others := [each for each in step.writes if not made.has_write(each)]:
             subject = self._request_of(others[0], step)
             cleanup.gaps.append(f"it also sent {subject['method']} {subject['path']}; see that this is undone too")
         return cleanup
+
+    def _leads_to(self, made: MadeObject, last: RecordedStep) -> bool:
+        """Return whether a step's page, or the steps to it from the page before, name an object."""
+        steps, address = self._recording.steps, self._before(last).url
+        written: list[Json] = [self._texts.route(address, last, self._captured)]
+        for step in reversed(steps[steps.index(made.step) + 1 : steps.index(last) + 1]):
+            written += self._page_steps(step, self._captured, [])
+            if step is not last and self._has_moved(step):
+                break
+        return made.is_named_in(address) or self._names(made, written)
+
+    def _names(self, made: MadeObject, written: Json) -> bool:
+        names = [f"${{{made.capture}}}", *map(self._texts.text, made.texts)]
+        return any(name in as_text(leaf.value) for leaf in leaves_of(written) for name in names)
 
     def _cleanup_of_new(self, made: MadeObject) -> DraftedCleanup:
         drafter = CleanupDrafter(made, self._recording, self._texts, self._target, self._role)
@@ -297,7 +315,9 @@ class _ScenarioDrafter:
                     if not step.writes or step is last
                     for each in self._page_steps(step, captured, [])
                 ]
-                return {"route": route, "do": list(do)}
+                removal: Keys = {"route": route, "do": list(do)}
+                if self._names(made, removal):  # Else the first button that fits may be another object's.
+                    return removal
         return None
 
 

@@ -6,15 +6,27 @@ from contextlib import suppress
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from e2e_verification.documents.values import Json, Unresolved, as_text, literal
-from e2e_verification.drivers.browser.selectors.checking import goes_by_position
+from e2e_verification.drivers.browser.selectors.checking import QUOTED, goes_by_position, quoted_in
 from e2e_verification.drivers.browser.snapshot import route_of
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.recording.objects import MadeObject, made_objects, slug_of
 from e2e_verification.recording.recorded import RecordedStep, Recording
 
-_QUOTED = re.compile(r'(?P<key>[\w-]+)(?P<sign>[=(])"(?P<text>(?:[^"\\]|\\.)*)"')
 _SHORTEST_SEARCH = 3
+
+
+def mask_typed_secrets(recording: Recording, redactor: Redactor) -> list[RecordedStep]:
+    """Tell the redactor of the secrets that have been typed so far, and return the steps that typed them."""
+    found = []
+    for step in (each for each in recording.steps if each.text):
+        labels = (*step.labels, *quoted_in("".join(step.selectors[:1])))
+        names = (re.sub(r"\W+", "_", each.strip(" :*")) for each in labels)
+        is_masked = redactor.scrub_written(step.text) != step.text or redactor.is_private(step.text)
+        if step.is_secret or is_masked or any(map(redactor.is_secret_name, names)):
+            redactor.add_secret(step.text)
+            found.append(step)
+    return found
 
 
 class Substitutions:
@@ -25,17 +37,12 @@ class Substitutions:
         self.variables: dict[str, str] = {}  # By typed secret: the variable that stands for it.
         self._markers: dict[str, str] = {}  # By typed text.
         fills = [step for step in recording.steps if step.text]
-        for step in filter(self._is_secret, fills):
-            redactor.add_secret(step.text)
+        for step in mask_typed_secrets(recording, redactor):
             self.variables.setdefault(step.text, self._variable_for(step))
-        self.objects = made_objects(recording, [step for step in fills if step.text not in self.variables])
+        plain = [step for step in fills if step.text not in self.variables]
+        self.objects = made_objects(recording, plain, self.may_be_written)
         for text in (text for made in self.objects for text in made.texts):
             self._markers.setdefault(text, self._marker_for(text))
-
-    def _is_secret(self, step: RecordedStep) -> bool:
-        names = (re.sub(r"\W+", "_", each.strip(" :*")) for each in (*step.labels, *_quoted_in(step.selectors[0])))
-        is_masked = self._redactor.scrub_written(step.text) != step.text or self._redactor.is_private(step.text)
-        return step.is_secret or is_masked or any(map(self._redactor.is_secret_name, names))
 
     def _variable_for(self, step: RecordedStep) -> str:
         with suppress(Unresolved):
@@ -95,8 +102,8 @@ class Substitutions:
             has_id = any(re.search(_as_a_word(each.id), selector) for each in made if each.id)
             return bool(has_wildcard) or (has_id and not goes_by_position(selector))
 
-        allowed = [each for each in candidates if all(map(self.may_be_written, (each, *_quoted_in(each))))]
-        written = [_QUOTED.sub(substituted, each) for each in allowed or [_without_scope(candidates[-1])]]
+        allowed = [each for each in candidates if all(map(self.may_be_written, (each, *quoted_in(each))))]
+        written = [QUOTED.sub(substituted, each) for each in allowed or [_without_scope(candidates[-1])]]
         return next((each for each in written if not holds_a_bare_id(each)), written[-1])
 
     def _is_the_pages_own(self, text: str, earlier: Sequence[RecordedStep]) -> bool:
@@ -168,9 +175,5 @@ def _with_ids(text: str, objects: Sequence[MadeObject]) -> str:
     return text
 
 
-def _quoted_in(selector: str) -> list[str]:
-    return [re.sub(r"\\(.)", r"\1", found["text"]) for found in _QUOTED.finditer(selector)]
-
-
 def _without_scope(by_position: str) -> str:
-    return " >> ".join(by_position.split(" >> ")[-3:])
+    return re.sub(r".* >> (?=(?!visible=)\S+ >> (visible=true >> )?nth=\d+$)", "", by_position)

@@ -39,26 +39,26 @@ def record(options: Options, role: str, route: str, output: Path | None, say: Ca
     approved = _approved(options.approve, target)
     target.addresses.base("web", target.roles[role])
     require_playwright(target.settings.environ)
-    from e2e_verification.recording.sitting import Sitting
+    from e2e_verification.recording.run import RecordingRun
 
     with suppress(Unresolved):
         private_texts(target)  # So that none gets into a selector.
     path, interrupted = _reserve(output, target.loaded.path), asyncio.Event()
     name = _scenario_id(path, target)
     journal_folder = new_folder(target.evidence_folder, f"record-{name}")
-    sitting = Sitting(target, target.roles[role], approved, name, path, journal_folder, say)
+    recording = RecordingRun(target, target.roles[role], approved, name, path, journal_folder, say)
     try:
-        run_until_done(lambda: sitting.run(route, interrupted), interrupted, _NOTICES)
+        run_until_done(lambda: recording.run(route, interrupted), interrupted, _NOTICES)
     except CHECK_ERRORS as error:
         raise Blocked(target.redactor.scrub(str(error))) from None
     finally:
         if path.exists() and not path.stat().st_size:
             path.unlink()
-    view = sitting.view
+    view = recording.view
     if path.exists():
-        view.scenario_path, view.workflow_path = path, _write_workflow(path, name, sitting.risks, target)
+        view.scenario_path, view.workflow_path = path, _write_workflow(path, name, recording.risks, target)
         view.include = how_to_use(YamlFile(path, ()), target)
-        approvals = flags("--approve", sorted(sitting.risks, key=lambda each: each.gravity))
+        approvals = flags("--approve", sorted(recording.risks, key=lambda each: each.gravity))
         reach = target_flags(options.invocation)
         view.next_commands = [command_line("run", "--workflow", view.workflow_path, *reach, *approvals)]
     return view

@@ -8,12 +8,12 @@ from dataclasses import replace
 from playwright.async_api import Error
 
 from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation
+from e2e_verification.drivers.browser.selectors.checking import quoted_in
 from e2e_verification.drivers.browser.selectors.nearest import best_of_all, nearest_selectors
 from e2e_verification.drivers.browser.snapshot import shown_frames
 from e2e_verification.drivers.errors import CHECK_ERRORS
 
 _MOST_SELECTORS = 3
-_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _WORD = re.compile(r"[^\W_]{3,}")
 
 
@@ -55,7 +55,7 @@ def _what_may_be_shown(page: PageInteraction, observed: PageObservation) -> Call
 
     def may_be_shown(selector: str) -> bool:
         # Beside its label, the page's text gives a secret away that nothing would know in a selector.
-        quotes_a_secret = any(each in text and each not in masked for each in _QUOTED.findall(selector))
+        quotes_a_secret = any(each in text and each not in masked for each in quoted_in(selector))
         is_private = not private_words.isdisjoint(_WORD.findall(selector.casefold()))
         return redactor.scrub(selector) == selector and not (quotes_a_secret or is_private)
 

@@ -1,11 +1,18 @@
 """Has Playwright confirm the selectors that our script has made."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 from playwright.async_api import ElementHandle, Error, Frame
 
 _IS_ALONE = "(found, element) => found.length === 1 && found[0] === element"
+QUOTED = re.compile(r'(?P<key>[\w-]+)(?P<sign>[=(])"(?P<text>(?:[^"\\]|\\.)*)"')
+
+
+def quoted_in(selector: str) -> list[str]:
+    """Return the texts of the page that a selector of ours quotes, without their escapes."""
+    return [re.sub(r"\\(.)", r"\1", found["text"]) for found in QUOTED.finditer(selector)]
 
 
 def goes_by_position(selector: str) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from e2e_verification.documents.models.profile import Role
@@ -13,6 +14,7 @@ from e2e_verification.drivers.browser.session import ready_session
 from e2e_verification.drivers.browser.visit import Exchange
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.build import build_url
+from e2e_verification.drivers.permit import Ticket
 from e2e_verification.drivers.target import Target
 from e2e_verification.evidence.files import encode, replace_file
 from e2e_verification.evidence.journal.events import JOURNAL, JournalFile
@@ -20,13 +22,14 @@ from e2e_verification.recording.files import scenario_text
 from e2e_verification.recording.recorded import Recording
 from e2e_verification.recording.recorder import Recorder
 from e2e_verification.recording.scenario import DraftedScenario, draft_scenario
+from e2e_verification.recording.substitutions import mask_typed_secrets
 from e2e_verification.recording.summary import RecordingView, summary_of
 from e2e_verification.recording.visit import RecordingJournal, RecordingVisit
 from e2e_verification.reports.wording import visible
 
 
 @dataclass
-class Sitting:
+class RecordingRun:
     """Records one scenario. When `run` has returned, `view` and `risks` say what came of it."""
 
     target: Target
@@ -51,13 +54,19 @@ class Sitting:
     async def _record(self, route: str, interrupted: asyncio.Event) -> None:
         visit = RecordingVisit(approved=self.approved, keep_bodies=True, has_a_person=True)
         journal, redactor = self._start_journal(), self.target.redactor
-        visit.announce = journal.announce if journal else None
+        visit.announce = journal.announce if journal else None  # Until the first page is open.
         recorder = await self._open(route, visit)
 
+        def announce(to: RecordingJournal, subject: str, ticket: Ticket) -> None:
+            mask_typed_secrets(recorder.recording, redactor)  # One may be in the request's path.
+            to.announce(subject, ticket)
+
         def tell(exchange: Exchange) -> None:
+            mask_typed_secrets(recorder.recording, redactor)
             line = f"  {'sent  ' if exchange.ticket else 'mocked'}  {visit.describe(exchange)}"
             self.say(visible(redactor.scrub(line)))
 
+        visit.announce = partial(announce, journal) if journal else None
         classes = " or ".join(sorted(self.approved, key=lambda each: each.gravity))
         sends = f"Requests of class {classes} really reach the target." if journal else "No write reaches the target."
         self.say(f"Recording as {self.role.name}. {sends} Close the window or press Ctrl-C when you are done.")
