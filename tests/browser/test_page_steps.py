@@ -27,8 +27,11 @@ PAGES = {
     "/form": page(FORM),
     "/private": page(f"<p><i>Ingrid</i> earns plenty</p>{FORM}"),
     "/timer": page(
-        "<h1>Soon</h1>", "setTimeout(() => document.body.innerHTML += '<button id=late>Late</button>', 3200)"
+        "<h1>Soon</h1>", "setTimeout(() => setTimeout(() => document.body.innerHTML += '<p id=late>Late', 2000), 1200)"
     ),
+    "/refresh": page("<meta http-equiv=refresh content='3; url=/form'><h1>Soon</h1>"),
+    "/asking": page("<button id=ask onclick=\"fetch('/help')\">Ask</button><button id=dead>Dead</button>"),
+    "/shop/.*": page("<h1>Shop</h1><p>We have no such page.<p><a href=/form>Home</a>"),
     "/posting": page("<form method=post action=/posted><button>Send</button></form>"),
 }
 
@@ -41,6 +44,7 @@ def shows(text):
     return {"expect": {"text": {"contains": text}}}
 
 
+LACKS = {"expect": {"hidden": ["#salaries"]}}
 EVERY_STEP = on(
     "/gestures",
     {"uncheck": "#box"},
@@ -64,18 +68,21 @@ EVERY_STEP = on(
     {"expect": {"path": "/help", "visible": ["#close"]}},
     {"tab": "first"},
     {"goto": "/form"},
+    LACKS,
     shows("Save order"),
     "back",
     {"reload": True},
     path="/gestures",
     visible=["#twice"],
 )
+ASKED = {"expect": {"requests": [{"path": "/help", "status": 200}]}}
 TYPES = {"fill": "#pass", "value": SECRET}
 WRONG_STATES = {"#box": {"checked": False}, "#name": {"checked": False}, "#out": {"attributes": {"data-kind": "x"}}}
+SOON = {"until": {"timeout_seconds": 0.1}}
 # By id: the check, its status, and words of its reason.
 CHECKS = {
     "every-step": (EVERY_STEP, "PASS", ""),
-    "states": (on("/gestures", elements=WRONG_STATES) | {"until": {"timeout_seconds": 0.1}}, "FAIL", "#box is checked"),
+    "states": (on("/gestures", elements=WRONG_STATES) | SOON, "FAIL", "#box is checked"),
     "closing": (on("/opener", {"click": "#open"}, {"tab": "last"}, {"click": "#close"}, path="/opener"), "PASS", ""),
     "new-tab-writes": (
         on("/opener", {"click": "a"}, {"tab": "last"}, {"click": "#write"}, path="/writer"),
@@ -99,6 +106,10 @@ CHECKS = {
         "is visible at step 2 of `do`",
     ),
     "closing-expect": (on("/form", {"click": "#save"}, shows("Save order")), "FAIL", "does something at step 2"),
+    "asked-before": (on("/asking", {"click": "#ask"}, ASKED, {"click": "#dead"}, ASKED) | SOON, "FAIL", "at step 4"),
+    "lacks-anywhere": (on("/shop/gone", LACKS, {"goto": "/form"}, visible=["#save"]), "REVIEW", "any address gets"),
+    "lacks-again": (on("/shop/gone", "reload", LACKS), "REVIEW", "a made-up address gets the same"),
+    "refresh": (on("/refresh", visible=["#save"]), "PASS", ""),
     "timer": (on("/timer", {"hover": "#late"}, visible=["#late"]), "PASS", ""),
 }
 

@@ -104,7 +104,7 @@ async def _in_tab(action: Action, context: ActionContext, tab: Tab, url: str | N
         visit.notes.append(f"after the step before: {between_steps.blocked}")
     page = PageInteraction(action, context, tab, tab.begin_visit(visit), url)
     try:
-        observed = await _check(page)
+        observed = await _check(page, ends_with_a_step=action is not written)
     except ActionError as error:
         error.steps_done = page.steps_done
         if isinstance(error, Failed):
@@ -151,16 +151,18 @@ async def _only_look(action: Action, context: ActionContext, tab: Tab, url: str 
 
 def _rests_on_the_page(action: Action) -> bool:
     """Return whether nothing but the page as it opens bears the check out: no step, mock, capture or download."""
-    steps = [step for step in action.do if not step.expect]
+    steps = [step for step in action.do if not (step.expect or step.reload)]
     others = (steps, action.mock, action.capture, action.expect.file, action.expect.error_ux)
     # Those two are about where the application sends the role, and not about what it shows there.
     return not (any(others) or isinstance(action, ForbiddenRoute | OnLandingPage))
 
 
-async def _check(page: PageInteraction) -> PageObservation:
+async def _check(page: PageInteraction, *, ends_with_a_step: bool) -> PageObservation:
     action, context, tab = page.action, page.context, page.tab
     await page.open()
     miss = await page.take_steps()
+    if ends_with_a_step:
+        page.ignore_requests_expected_before()
     await asyncio.sleep(action.after_ms / 1000)
     observed = await (_observe_after_miss(page, miss) if miss else _observe(page))
     result = observed.result

@@ -25,6 +25,7 @@ from e2e_verification.expect.text_search import refusal_text_in
 _MOST_NOTES = 10
 _NEEDED_KINDS = DATA_KINDS | {"Document", "Script"}
 _NO_EXPECTATION = unproven("an action with no `expect` proves nothing", "say where it must lead")
+_ANY_PAGE = unproven("the page before or after `goto` may be one that any address gets", SAY_WHAT_IT_SHOWS)
 _INCOMPLETE = "{fault}, so what the page lacks proves nothing"
 
 
@@ -44,8 +45,8 @@ async def add_implicit_checks(page: PageInteraction, observed: PageObservation) 
     says_nothing = not (action.expect.model_fields_set - {"source"} or action.mock or action.capture)
     if says_nothing and action.do and not action.do[-1].only_looks and result.signals is None:
         result.controls.append(_NO_EXPECTATION)
-    elif action.do and action.do[-1].goto and not observed.claims_presence and result.signals is None:
-        result.controls.append(unproven("the page of `goto` may be one that any address gets", SAY_WHAT_IT_SHOWS))
+    elif result.signals is None and page.judges_an_unproven_page(last_is_proven=observed.claims_presence):
+        result.controls.append(_ANY_PAGE)
 
 
 async def _check_refusal(page: PageInteraction, observed: PageObservation) -> None:

@@ -113,6 +113,25 @@ class PageInteraction:
             self.last_click.taken()
         return None
 
+    def ignore_requests_expected_before(self) -> None:
+        """Let the check's own expectation see only the requests that came after its last `expect` step."""
+        self.since = max(self.since, self._expected_until)
+
+    def judges_an_unproven_page(self, *, last_is_proven: bool) -> bool:
+        """Return whether, of the pages between which `goto` moves, one is judged although nothing was found on it."""
+        is_judged = is_proven = False
+        for step in self.action.do:
+            if step.goto:
+                if is_judged and not is_proven:
+                    return True
+                is_judged = is_proven = False
+            elif step.expect:
+                is_judged = True
+                is_proven |= ExpectationWaiter(self.tab, step.expect, self.context.scope).kinds_of_claim()[0]
+            else:
+                is_proven |= bool(step.selector) and not step.optional
+        return any(step.goto for step in self.action.do) and not (is_proven or last_is_proven)
+
     async def take_recovery_steps(self, steps: Sequence[PageStep]) -> StepMiss | None:
         """Take the steps that recover from an error, and return what kept one of them from being taken."""
         self.since = self.recovery_since = len(self.visit.exchanges)

@@ -73,7 +73,7 @@ def lack_of_content(snapshot: PageSnapshot) -> list[Comparison]:
 
 async def is_finished(tab: Tab, snapshot: PageSnapshot, seconds_left: float) -> bool:
     """Return whether the page has rested, and nothing in it says that more will come in the time that is left."""
-    if snapshot.quiet_seconds < UNDRAWN_SECONDS or not snapshot.loaded or tab.traffic.has_stream:
+    if snapshot.quiet_seconds < UNDRAWN_SECONDS or not snapshot.loaded or tab.traffic.awaits_more:
         return False
     question = call("busy", [SPINNERS, snapshot.quiet_seconds * 1000, seconds_left * 1000])
     try:

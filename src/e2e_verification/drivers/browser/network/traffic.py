@@ -28,7 +28,7 @@ class TabTraffic:
         self.awaits_document = True  # Until then, a request can only be a leftover of the page before.
         self.status: int | None = None  # Of the document that is shown.
         self.popups: list[Page] = []
-        self.has_stream = False  # The document has opened a WebSocket or an event stream, on which more may come.
+        self.awaits_more = False  # The document has a WebSocket, an event stream or a `Refresh` header.
         self._shared_workers: set[str] = set()  # No page is told that a shared worker's script has loaded.
         self._open: set[Request] = set()
         self._last_traffic = time.monotonic()
@@ -110,7 +110,7 @@ class TabTraffic:
             self._keep(self._stream_urls[request], base64.b64decode(encoded))
 
     def _on_socket(self, on_frame: FrameListener, socket: WebSocket) -> None:
-        self.has_stream = True
+        self.awaits_more = True
         socket.on("framesent", partial(on_frame, socket.url))
         socket.on("framereceived", partial(self._keep, socket.url))
 
@@ -126,11 +126,11 @@ class TabTraffic:
     def _on_response(self, response: Response) -> None:
         request = response.request
         if self._loads_the_page(request) and not leaves_the_page_as_it_is(response):
-            self.status, self.has_stream = response.status, False
+            self.status, self.awaits_more = response.status, "refresh" in response.headers
             self._open &= {request}  # Chromium does not report the end of what the page before had open.
         elif "event-stream" in response.headers.get("content-type", "").lower():
             self._open.discard(request)
-            self.has_stream = True
+            self.awaits_more = True
         if (exchange := self._unanswered(request)) and not exchange.ticket:
             exchange.status = response.status
             exchange.log()

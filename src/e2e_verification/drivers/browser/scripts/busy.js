@@ -8,10 +8,12 @@
     return hasRoom && element.checkVisibility({ visibilityProperty: true, opacityProperty: true });
   };
   const ends = (animation) => Number.isFinite(animation.effect?.getComputedTiming().endTime);
-  // A timer that was set, or has run, in the midst of the quiet is one that ticks without any effect.
-  const isAwaited = ({ since, delay }) => since < now - quietMs + 500 && since + delay < now + leftMs;
+  // Set in the midst of the quiet, a timer may be the next of a chain. After five of its delays it only ticks.
+  const onlyTicks = ({ since, delay }) => since > now - quietMs + 500 && quietMs > 5 * delay;
+  const isAwaited = (timer) => !onlyTicks(timer) && timer.since + timer.delay < now + leftMs;
   return (
     [...(window[Symbol.for("e2e-verify.timers")]?.values() ?? [])].some(isAwaited) ||
+    document.querySelector("meta[http-equiv=refresh i]") !== null ||
     [...document.querySelectorAll(spinners)].some(shown) ||
     document.getAnimations().some((each) => each.playState === "running" && (ends(each) || shown(each.effect?.target)))
   );
