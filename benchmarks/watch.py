@@ -37,7 +37,9 @@ def main() -> None:
                 seconds = []
                 for number in range(SAVES):
                     began = time.monotonic()
-                    cli.write("e2e/mine.yaml", f"{section}: [{{id: mine, role: clerk, {check.replace('N', str(number))}}}]")
+                    cli.write(
+                        "e2e/mine.yaml", f"{section}: [{{id: mine, role: clerk, {check.replace('N', str(number))}}}]"
+                    )
                     printed = terminal.read_until(WAITS)
                     seconds.append(time.monotonic() - began)
                     assert f"{verdict:<7} shop-all" in printed, printed

@@ -32,6 +32,8 @@ PAGES = {
     "/refresh": page("<meta http-equiv=refresh content='3; url=/form'><h1>Soon</h1>"),
     "/asking": page("<button id=ask onclick=\"fetch('/help')\">Ask</button><button id=dead>Dead</button>"),
     "/shop/.*": page("<h1>Shop</h1><p>We have no such page.<p><a href=/form>Home</a>"),
+    "/leaving": page("<a id=out href=/login>Out</a>"),
+    "/login": page("<h1>Sign in</h1><form method=post><input name=u><input type=password><button>Log in"),
     "/posting": page("<form method=post action=/posted><button>Send</button></form>"),
 }
 
@@ -109,6 +111,11 @@ CHECKS = {
     "asked-before": (on("/asking", {"click": "#ask"}, ASKED, {"click": "#dead"}, ASKED) | SOON, "FAIL", "at step 4"),
     "lacks-anywhere": (on("/shop/gone", LACKS, {"goto": "/form"}, visible=["#save"]), "REVIEW", "any address gets"),
     "lacks-again": (on("/shop/gone", "reload", LACKS), "REVIEW", "a made-up address gets the same"),
+    "lacks-at-login": (
+        on("/leaving", {"click": "#out"}, LACKS, "back", visible=["#out"]) | SOON,
+        "FAIL",
+        "the login page",
+    ),
     "refresh": (on("/refresh", visible=["#save"]), "PASS", ""),
     "timer": (on("/timer", {"hover": "#late"}, visible=["#late"]), "PASS", ""),
 }

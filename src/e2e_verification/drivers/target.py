@@ -34,6 +34,7 @@ class RuntimeSettings:
     concurrency: int | None = None
     timeout_seconds: float | None = None
     wire_log: WireLog = field(default_factory=lambda: WireLog(Redactor()))  # By default, nobody reads it.
+    is_watched: bool = False  # `--watch`
 
 
 class Target:

@@ -22,7 +22,7 @@ from e2e_verification.recording.substitutions import Substitutions
 
 _PLAIN_LINE = re.compile(r"(?=.*[^\W\d]{3})\D{3,60}")  # A number is likely to be another in a replay.
 _FOREIGN = "it changes something that the recording did not make; say how that is put back"
-_UNNAMED = "no step names the object, so it could delete another; put the marker or the id into its selector"
+_UNNAMED = "no step names the object, so it could reach another; put the marker or the id into its selector"
 
 
 @dataclass
@@ -259,7 +259,7 @@ class _ScenarioDrafter:
                 if cover and cover.cleanup and not cover.cleanup.gaps
                 else ["take it into use with that of its object"]
             )
-            if made.deletion and made.deletion[0] is step and not self._leads_to(made, step):
+            if not self._leads_to(made, step):
                 gaps.append(_UNNAMED)
             cleanup = DraftedCleanup({"covered_by": cover.id if cover else "..."}, gaps)
         if others := [each for each in step.writes if not made.has_write(each)]:

@@ -127,7 +127,10 @@ class _Watch:
     async def _read_only_plan(self) -> Plan:
         """Return today's plan without what needs an approval. Its targets are the last plan's where they can be."""
         targets = self.options.targets(self._redactor)
-        targets.settings, targets.earlier = replace(targets.settings, wire_log=self._wire_log), self._targets
+        targets.settings, targets.earlier = (
+            replace(targets.settings, wire_log=self._wire_log, is_watched=True),
+            self._targets,
+        )
         try:
             plan = whole_plan(self.options, targets)
         finally:

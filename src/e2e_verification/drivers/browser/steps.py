@@ -16,9 +16,15 @@ from e2e_verification.documents.models.expectations import CheckStep
 from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import Lookup, as_text, render, render_text
 from e2e_verification.drivers.browser.failures import first_line, is_gone
-from e2e_verification.drivers.browser.snapshot import selector_fault, take_snapshot
+from e2e_verification.drivers.browser.snapshot import PageSnapshot, selector_fault, take_snapshot
 from e2e_verification.drivers.browser.tab import POLL_SECONDS, UNDRAWN_SECONDS, Polling, Tab
-from e2e_verification.drivers.browser.waiting import ExpectationWaiter, is_finished, lack_of_content
+from e2e_verification.drivers.browser.waiting import (
+    ExpectationWaiter,
+    is_finished,
+    is_logged_out,
+    lack_of_content,
+    rest_before_giving_up,
+)
 from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.errors import Blocked, Stopped
 from e2e_verification.drivers.http.build import build_url
@@ -149,8 +155,14 @@ def _miss_of(error: Error, tab: Tab, expected: str, selector: str) -> StepMiss:
 
 async def _expect(waiter: ExpectationWaiter) -> StepMiss | None:
     waiter.acted_at = time.monotonic()
-    if not waiter.kinds_of_claim()[0]:
-        waiter.further = lack_of_content
+
+    def is_no_page_to_judge(snapshot: PageSnapshot) -> list[Comparison]:
+        if is_logged_out(waiter.tab, snapshot) and waiter.expect.path is None:
+            return [Comparison(False, "a page other than the login page", "the login page")]
+        return lack_of_content(snapshot)
+
+    if not waiter.kinds_of_claim()[0]:  # Then it would hold of any page that is not the one that was meant.
+        waiter.further = is_no_page_to_judge
     judged = await waiter.wait()
     if judged.holds:
         return None
@@ -163,12 +175,13 @@ async def _absence(tab: Tab, step: PageStep, selector: str, lookup: Lookup) -> s
     watch, polling = Stopwatch(), Polling(tab.timeout_seconds)
     subject = _NOT_THERE if selector == render_text(step.selector, lookup) else f"{selector} is not visible"
     while True:
-        finished = watch.seconds >= UNDRAWN_SECONDS and await is_finished(tab, await take_snapshot(tab), polling.left)
+        is_due = watch.seconds >= rest_before_giving_up(tab)
+        finished = is_due and await is_finished(tab, await take_snapshot(tab), polling.left)
         if await _count(tab, _locate(tab, step, selector, lookup), selector):
             return ""
         if finished:
             return f"{subject} on the settled page"
-        if not await polling.again(POLL_SECONDS if watch.seconds < UNDRAWN_SECONDS else _SLOW_POLL_SECONDS):
+        if not await polling.again(_SLOW_POLL_SECONDS if is_due else POLL_SECONDS):
             return f"{subject} after {tab.timeout_seconds:g} s"
 
 

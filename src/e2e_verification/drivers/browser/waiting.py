@@ -71,9 +71,15 @@ def lack_of_content(snapshot: PageSnapshot) -> list[Comparison]:
     return [Comparison(False, "a page with content", "a blank page")] if snapshot.blank and snapshot.is_a_page else []
 
 
+def rest_before_giving_up(tab: Tab) -> float:
+    """Return for how many seconds a page must be quiet before an element counts as missing."""
+    # A person who watches would rather save again after a false failure than wait for each true one.
+    return UNDRAWN_SECONDS / 2 if tab.target.settings.is_watched else UNDRAWN_SECONDS
+
+
 async def is_finished(tab: Tab, snapshot: PageSnapshot, seconds_left: float) -> bool:
     """Return whether the page has rested, and nothing in it says that more will come in the time that is left."""
-    if snapshot.quiet_seconds < UNDRAWN_SECONDS or not snapshot.loaded or tab.traffic.awaits_more:
+    if snapshot.quiet_seconds < rest_before_giving_up(tab) or not snapshot.loaded or tab.traffic.awaits_more:
         return False
     question = call("busy", [SPINNERS, snapshot.quiet_seconds * 1000, seconds_left * 1000])
     try:
