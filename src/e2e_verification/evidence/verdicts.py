@@ -36,7 +36,7 @@ def worst(statuses: Iterable[Status]) -> Status:
 
 
 class ReasonCode(StrEnum):
-    """The cause of a result, for programs. The codes are stored, so none is ever renamed; see docs/evidence.md."""
+    """The cause of a result, for programs. The codes are stored, so none is ever renamed; see docs/reference/."""
 
     EXPECTATION_FAILED = "expectation-failed"
     FORBIDDEN_CONTENT = "forbidden-content"
