@@ -17,7 +17,7 @@ from e2e_verification.drivers.resources import Resources
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.drivers.views import View
-from e2e_verification.evidence.records import Artifact, Control
+from e2e_verification.evidence.records import Artifact, Control, PageActivity
 from e2e_verification.evidence.verdicts import Reason, Verdict
 from e2e_verification.expect.graphql import GraphqlAnswer
 from e2e_verification.expect.observation import Comparison, Observation
@@ -99,6 +99,7 @@ class ActionResult:
     measurements: dict[str, Json] = field(default_factory=dict)
     # Called only when the check does not pass: masks what the exchange revealed, and gives its `curl` line.
     explain: Callable[[], str] | None = None
+    activity: Callable[[], PageActivity] | None = None
     try_arguments: Callable[[], list[str]] = list
 
     def note_private(self, role: str, found: Collection[PrivateText]) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import httpx
+
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.controls import downgrade, rest_on
 from e2e_verification.checks.tasks import Task
@@ -16,6 +18,8 @@ from e2e_verification.expect.observation import Observation, misses
 
 DRAFT = Reason(ReasonCode.DRAFT, "a draft: this was observed, not decided; remove `draft: true` once it is intended")
 _EXCERPT_CHARACTERS = 600
+# Any other header may hold a credential under a name that nothing knows.
+_TELLING_HEADERS = ("content-type", "content-length", "retry-after", "x-request-id", "traceparent")
 
 
 def plain_row(task: Task, status: Status, reason: Reason | None = None) -> CheckRecord:
@@ -86,12 +90,24 @@ def observed_row(
         row.usability_status = Status.REVIEW if result.usability else Status.PASS
         if result.usability:
             downgrade(row, Status.REVIEW, usability_reason(result.usability))
+    if status.stands and not result.usability:
+        for artifact in row.artifacts:
+            artifact.marks = []
+    else:
+        row.steps_done, row.activity = result.steps_done, result.activity() if result.activity else None
     if not status.stands:
-        row.steps_done = result.steps_done
+        row.answer = _answer_of(seen)
         row.curl, row.try_arguments = result.explain() if result.explain else "", result.try_arguments()
         if not _may_have_leaked(task, result):
             row.excerpt = redactor.excerpt(seen.text, _EXCERPT_CHARACTERS)
     return row
+
+
+def _answer_of(seen: Observation) -> str:
+    if seen.page or not seen.status:
+        return ""
+    headers = (f"{name}: {seen.headers[name]}" for name in _TELLING_HEADERS if name in seen.headers)
+    return "\n".join([f"{seen.status} {httpx.codes.get_reason_phrase(seen.status)}".rstrip(), *headers])
 
 
 def _may_have_leaked(task: Task, result: ActionResult) -> bool:

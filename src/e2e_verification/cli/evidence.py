@@ -39,6 +39,7 @@ def audit(
     """Check a run's seal, completeness and residue, and scan it for secrets."""
     from e2e_verification.documents.parse.text_files import read_env_file
     from e2e_verification.evidence import audit as auditing
+    from e2e_verification.reports.render import page_of
     from e2e_verification.reports.wording import one_line
 
     environ = {name: value for file in env_files or () for name, value in read_env_file(Path(file)).items()}
@@ -47,7 +48,7 @@ def audit(
     verdict, document = "sound" if result.ok else "NOT sound", result.model_dump()
     lines.append(f"The evidence is {verdict}: {result.files} files, seal {result.digest or 'none'}")
     if bundle and result.ok:
-        withheld = auditing.bundle(run_dir, bundle, REPORT_FILES)
+        withheld = auditing.bundle(run_dir, bundle, REPORT_FILES, page_of)
         document |= {"bundlePath": bundle.absolute(), "withheld": withheld}
     if bundle:
         lines.append(f"Bundle: {bundle}" if result.ok else "No bundle was written.")

@@ -125,7 +125,7 @@ def demo(
 
     if list_faults:
         described = {fault.value: fault.description for fault in SeededFault}
-        return Output(described, "\n".join(f"{name:<28}{text}" for name, text in described.items()))
+        return Output(described, "\n".join(f"{name:<30} {text}" for name, text in described.items()))
     if serve:
         with open_shop(faults or [], host, port) as shop, suppress(KeyboardInterrupt):
             Output({"url": shop.url, "environment": shop.environment}, how_to_reach(shop)).show(as_json)

@@ -3,7 +3,8 @@
 import io
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from e2e_verification.documents.errors import InvalidInput
@@ -11,7 +12,7 @@ from e2e_verification.evidence.files import CHECKS, LOG, RESULT, RUN, SEAL, WITH
 from e2e_verification.evidence.journal.events import JOURNAL
 from e2e_verification.evidence.journal.replay import History
 from e2e_verification.evidence.outputs import OutputKind, write_output
-from e2e_verification.evidence.reader import StoredRun, read_run
+from e2e_verification.evidence.reader import StoredRun, listed_as_withheld, read_run
 from e2e_verification.evidence.records import CONTRACT_VERSION, Artifact, Record, StepResult
 from e2e_verification.evidence.redaction.scan import SecretScan
 from e2e_verification.evidence.seal import (
@@ -25,6 +26,7 @@ from e2e_verification.evidence.seal import (
 )
 from e2e_verification.evidence.verdicts import Status, worst
 
+_PAGE = "report.html"
 _STEP_RECORD = re.compile(rf"steps/[^/]+/(?:(?:attempts/[^/]+/)?(?:{RESULT}|{CHECKS})|scenarios/[^/]+\.jsonl)")
 
 
@@ -55,7 +57,7 @@ def audit(path: Path, *, seal: str | None = None, environ: Mapping[str, str], wi
         variables = stored.run.scope.secret_variables
         declared = _declared_artifacts(stored, names)
         unredacted = {name for name, redacted in declared.items() if not redacted}
-        withheld = {name for name in _listed_as_withheld(path) if name not in names and _withholds(name, declared)}
+        withheld = {name for name in listed_as_withheld(path) if name not in names and _withholds(name, declared)}
         content = [*_incomplete(stored, withheld), *(_residue(stored) if with_residue else ())]
     except InvalidInput as error:
         content = [str(error)]
@@ -87,8 +89,13 @@ def audit(path: Path, *, seal: str | None = None, environ: Mapping[str, str], wi
     )
 
 
-def bundle(path: Path, target: Path, reports: Collection[str]) -> list[str]:
-    """Write a zip of the evidence and of these report files, and return the files that were withheld from it."""
+def bundle(
+    path: Path, target: Path, reports: Collection[str], page_of: Callable[[StoredRun], bytes] | None = None
+) -> list[str]:
+    """Write a zip of the evidence and of these report files, and return the files that were withheld from it.
+
+    `page_of` renders the HTML report anew, so that it says what the bundle lacks.
+    """
     import zipfile
 
     stored = read_run(path)
@@ -97,12 +104,14 @@ def bundle(path: Path, target: Path, reports: Collection[str]) -> list[str]:
     OutputKind.BUNDLE.check_place(target, "Choose another --bundle.")
     names = [name for name in list_files(path, without=foreign_names(path)) if is_plain_file(path / name)]
     declared, sealed = _declared_artifacts(stored, names), _read_seal(path)
-    evidence = filter(is_evidence, [*names, *_listed_as_withheld(path), *(sealed.files if sealed else ())])
+    evidence = filter(is_evidence, [*names, *listed_as_withheld(path), *(sealed.files if sealed else ())])
     withheld = sorted({name for name in evidence if _withholds(name, declared)})
     try:
         with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             for name in sorted(set(names).difference(withheld)):
-                if is_evidence(name) or name == SEAL or (name in reports and OutputKind.REPORT.wrote(path / name)):
+                if page_of and name == _PAGE and OutputKind.REPORT.wrote(path / name):
+                    archive.writestr(name, page_of(replace(stored, withheld=frozenset(withheld))))
+                elif is_evidence(name) or name == SEAL or (name in reports and OutputKind.REPORT.wrote(path / name)):
                     archive.write(path / name, name)
             archive.writestr(WITHHELD, json.dumps(withheld, indent=2) + "\n")
         write_output(target, content.getvalue())
@@ -138,15 +147,6 @@ def _is_artifact(name: str) -> bool:
 def _withholds(name: str, declared: Mapping[str, bool]) -> bool:
     """Return whether a file is neither one of the run's records nor an artifact that they call redacted."""
     return not declared.get(name, name in (RUN, LOG, JOURNAL) or _STEP_RECORD.fullmatch(name))
-
-
-def _listed_as_withheld(path: Path) -> list[str]:
-    if not is_plain_file(path / WITHHELD):
-        return []
-    try:
-        return [str(name) for name in json.loads((path / WITHHELD).read_bytes())]
-    except (ValueError, TypeError):
-        raise InvalidInput(f"{WITHHELD}: not a list of files") from None
 
 
 def _wrong_digest(digest: str, expected: str | None) -> Iterator[str]:

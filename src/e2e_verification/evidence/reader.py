@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -13,11 +13,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from e2e_verification.documents.errors import InvalidInput
-from e2e_verification.evidence.files import CHECKS, RUN, SEAL, NoRun, step_folder
+from e2e_verification.evidence.files import CHECKS, RUN, SEAL, WITHHELD, NoRun, step_folder
 from e2e_verification.evidence.journal.events import Event, read_events
 from e2e_verification.evidence.journal.replay import History
 from e2e_verification.evidence.records import CONTRACT_VERSION, CheckRecord, RunRecord, UnexpectedPass
-from e2e_verification.evidence.seal import hash_file
+from e2e_verification.evidence.seal import hash_file, is_plain_file
 from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
 
 READABLE_CONTRACTS = ("1.0", "1.1", CONTRACT_VERSION)
@@ -37,6 +37,7 @@ class StoredRun:
 
     path: Path
     run: RunRecord
+    withheld: Collection[str] = ()  # The artifacts that a bundle leaves out.
     _checks: dict[str, list[CheckRecord]] = field(default_factory=dict, repr=False)
 
     @property
@@ -93,7 +94,17 @@ def read_run(path: Path) -> StoredRun:
         # The process was killed, so only the journal knows what it left behind.
         run.residue = list(History.read(path).residue())
         run.status = worst([run.status, Status.BLOCKED])
-    return StoredRun(path, run)
+    return StoredRun(path, run, frozenset(listed_as_withheld(path)))
+
+
+def listed_as_withheld(path: Path) -> list[str]:
+    """Return the files that an unpacked bundle says it lacks."""
+    if not is_plain_file(path / WITHHELD):
+        return []
+    try:
+        return [str(name) for name in json.loads((path / WITHHELD).read_bytes())]
+    except (ValueError, TypeError):
+        raise InvalidInput(f"{WITHHELD}: not a list of files") from None
 
 
 def _add_reason_codes(run: RunRecord) -> None:

@@ -44,6 +44,16 @@ class _WithReason(Record):
         self.reason, self.reason_code = (str(reason), reason.code) if reason else ("", "")
 
 
+class Mark(Record):
+    """An element on a screenshot. Its box is given in thousandths of the picture's width and height."""
+
+    label: str
+    left: int
+    top: int
+    width: int
+    height: int
+
+
 class Artifact(Record):
     """A file that a check left, such as a screenshot."""
 
@@ -58,6 +68,15 @@ class Artifact(Record):
     page: str = ""
     shard: str = ""
     viewport: dict[str, str | int] = {}
+    marks: list[Mark] = []  # The elements that a failure or a finding is about.
+
+
+class PageActivity(Record):
+    """What a page did during a check that did not pass."""
+
+    mocks: list[str] = []
+    requests: list[str] = []
+    console_errors: list[str] = []
 
 
 class AccessCell(Record):
@@ -119,6 +138,9 @@ class CheckRecord(_WithReason):
     curl: str = ""
     try_arguments: list[str] = Field(default_factory=list)  # With these, `try` asks the same again.
     steps_done: list[str] = Field(default_factory=list)  # Of a page check that does not pass; without what they typed.
+    activity: PageActivity | None = None
+    answer: str = ""  # Of a request that does not pass: its status, and those headers that help to find the cause.
+    sent_by: str = ""  # Of a cleanup: the role that sent its removal, if that is not the row's.
     notes: list[str] = Field(default_factory=list)
     usability: list[str] = Field(default_factory=list)  # Why the usability status is REVIEW.
     measurements: dict[str, Value] = Field(default_factory=dict)

@@ -7,6 +7,7 @@ from enum import StrEnum
 from e2e_verification.evidence.records import AccessCell, CheckRecord
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.reports.model import Entry
+from e2e_verification.reports.wording import counted
 
 
 class CellLabel(StrEnum):
@@ -63,6 +64,14 @@ class Matrix:
                 surfaces[key].cells[entry.check.role] = entry
         self.surfaces = list(surfaces.values())
         self.roles = roles_in_order((role for surface in self.surfaces for role in surface.cells), role_order)
+
+    @property
+    def findings(self) -> str:
+        """Its leaks in words. A cell that nothing is known of may be one."""
+        cells = [entry.check.access for surface in self.surfaces for entry in surface.cells.values()]
+        unknown = sum(cell is not None and cell.outcome in ("unknown", "error") for cell in cells)
+        leaks = [counted(self.leaks, "leak")] if self.leaks or not unknown else []
+        return ", ".join([*leaks, *([f"{counted(unknown, 'cell')} not proven"] if unknown else [])])
 
     @property
     def leaks(self) -> int:

@@ -1,13 +1,22 @@
 """What a report has to say about a run, worked out once for all formats."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from e2e_verification.evidence.journal.events import EventKind
 from e2e_verification.evidence.reader import StoredRun
-from e2e_verification.evidence.records import CONTRACT_VERSION, Artifact, CheckRecord, Finding, Residue, StepResult
+from e2e_verification.evidence.records import (
+    CLEANUP_ROW,
+    CONTRACT_VERSION,
+    Artifact,
+    CheckRecord,
+    Finding,
+    Residue,
+    StepResult,
+)
 from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
 from e2e_verification.reports.wording import (
     choice_flags,
@@ -76,10 +85,41 @@ class ReportModel:
     def entries(self) -> list[Entry]:
         """Every check, and a stand-in for each finding or step whose status no check accounts for."""
         return [
-            Entry(step_id, check)
+            Entry(step_id, self._with_later_cleanup(step_id, check))
             for step_id, step in self.run.steps.items()
             for check in _with_stand_ins(step, self.stored.checks(step_id))
         ]
+
+    @cached_property
+    def cleaned_since(self) -> set[tuple[str, str, str]]:
+        """The step, id and role of each cleanup that gave up at first, and that a later command completed."""
+        left: set[tuple[str, str, str]] = set()
+        cleaned: set[tuple[str, str, str]] = set()
+        for event in self.stored.events:
+            row = (event.step, event.check.removesuffix(f"@{event.role}") + CLEANUP_ROW, event.role)
+            if event.kind is EventKind.RESIDUE:
+                left.add(row)
+                cleaned.discard(row)
+            elif event.kind is EventKind.CLEAN and row in left:
+                cleaned.add(row)
+        return cleaned
+
+    def was_cleaned_since(self, entry: Entry) -> bool:
+        """Return whether a row tells of test data that was left, and is gone by now."""
+        return not entry.check.status.stands and (entry.step, entry.check.id, entry.check.role) in self.cleaned_since
+
+    def _with_later_cleanup(self, step: str, check: CheckRecord) -> CheckRecord:
+        if not (self.cleaned_since and self.was_cleaned_since(Entry(step, check))):
+            return check
+        return check.model_copy(update={"reason": f"cleaned up since; when the run ended, {check.reason}"})
+
+    def cleanup_message(self, step: StepResult) -> str:
+        """Return what became of a step's test data, as it is by now."""
+        is_outdated = not step.cleanup.status.stands and any(each[0] == step.step_id for each in self.cleaned_since)
+        if not is_outdated:
+            return step.cleanup.message
+        left = sum(each.step == step.step_id for each in self.run.residue)
+        return f"{left} left; the rest was cleaned up since" if left else "cleaned up since"
 
     @cached_property
     def distinct_entries(self) -> list[Entry]:
@@ -131,8 +171,11 @@ class ReportModel:
 
     def details(self, check: CheckRecord) -> list[tuple[str, str]]:
         """Return what there is to say about a check, with the command that asks the target again."""
-        command = command_line("try", *check.try_arguments, *target_flags(self.run.invocation))
-        return [*details(check), *([("Try", command)] if check.try_arguments else [])]
+        return [*details(check), *([("Try", self.try_line(check))] if check.try_arguments else [])]
+
+    def try_line(self, check: CheckRecord) -> str:
+        """Return the command that repeats a check's read."""
+        return command_line("try", *check.try_arguments, *target_flags(self.run.invocation))
 
     @property
     def choice(self) -> str:
@@ -140,6 +183,19 @@ class ReportModel:
         given = self.run.invocation
         words = choice_flags(given)
         return ", ".join(filter(None, [shell_line(*words), "those that had failed or changed" if given.jobs else ""]))
+
+    def beside(self, entry: Entry) -> list[Entry]:
+        """Return the same check as the other roles made it."""
+        return [
+            each for each in self._by_id[entry.step, entry.check.id] if each is not entry and not each.check.sighting
+        ]
+
+    @cached_property
+    def _by_id(self) -> dict[tuple[str, str], list[Entry]]:
+        by_id: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
+        for entry in self.entries:
+            by_id[entry.step, entry.check.id].append(entry)
+        return by_id
 
     def whole_step(self, step_id: str) -> Entry:
         """Return an entry that stands for a step as a whole."""
@@ -245,7 +301,8 @@ class ReportModel:
     @cached_property
     def located(self) -> dict[str, str]:
         """The artifacts that may be linked to: recorded path to run-relative path."""
-        paths = {artifact.path: self.stored.locate(artifact.path) for _, artifact in self.artifacts}
+        wanted = (artifact.path for _, artifact in self.artifacts if artifact.path not in self.stored.withheld)
+        paths = {path: self.stored.locate(path) for path in wanted}
         return {recorded: path for recorded, path in paths.items() if path}
 
     @property
@@ -260,7 +317,8 @@ class ReportModel:
 
     @property
     def warnings(self) -> list[str]:
-        missing = [artifact.path for _, artifact in self.artifacts if artifact.path not in self.located]
+        paths = (artifact.path for _, artifact in self.artifacts)
+        missing = [path for path in paths if path not in self.located and path not in self.stored.withheld]
         return self.run.warnings + [f"Artifact missing, or outside the run directory: {path}" for path in missing]
 
 

@@ -60,6 +60,13 @@ def write_report(stored: StoredRun, format: ReportFormat, output: Path | None = 
         raise InvalidInput(f"{place}: cannot write the report ({error.strerror}). Choose another --output.") from None
 
 
+def page_of(stored: StoredRun) -> bytes:
+    """Return the HTML report, as it would lie in the run directory."""
+    from e2e_verification.reports.formats.html import render
+
+    return render(ReportModel(stored))
+
+
 def _with_html(formats: Iterable[str]) -> Iterable[ReportFormat]:
     return dict.fromkeys([ReportFormat.HTML, *map(ReportFormat, formats)])
 

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -98,6 +98,7 @@ def details(check: CheckRecord) -> list[tuple[str, str]]:
     pairs = [
         ("Title", check.title),
         ("Request", "" if check.subject == check.id else check.subject),
+        ("Sent by", check.sent_by),
         ("Reason", check.reason),
         ("Expected", check.expected),
         ("Observed", check.observed),
@@ -111,8 +112,19 @@ def details(check: CheckRecord) -> list[tuple[str, str]]:
     if check.known or check.flaky or check.notes or check.measurements:
         notes = ["Flaky: it passed only on a retry.", *check.notes] if check.flaky else check.notes
         pairs += [("Known", check.known), ("Notes", "\n".join(notes)), ("Measured", measured(check))]
-    pairs += [("Excerpt", check.excerpt), ("Profile", check.source), ("Repeat", check.curl)]
+    pairs += [("Excerpt", check.excerpt), ("Profile", check.source), ("Repeat", curl_line(check))]
     return [pair for pair in pairs if pair[1]]
+
+
+def curl_line(check: CheckRecord) -> str:
+    """Return a check's `curl` line. Without its secrets it stops, as a refusal would look like a fix."""
+    return f"(set -u; {check.curl})" if "$" in check.curl else check.curl
+
+
+def listed(items: Sequence[str], most: int = 3) -> str:
+    """Return some items as a sentence lists them, as in `a, b, c and 4 more`."""
+    *first, last = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most + 1 else items or [""]
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def flags(flag: str, values: Iterable[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import httpx
 from playwright.async_api import Error
@@ -12,6 +13,7 @@ from e2e_verification.checks.action import ActionContext, ActionResult, MadeUpAd
 from e2e_verification.checks.downloads import download_place
 from e2e_verification.checks.pages.error_ux import check_recovery
 from e2e_verification.checks.pages.expectation import observe_expectation
+from e2e_verification.checks.pages.explanation import activity_of, elements_at_fault
 from e2e_verification.checks.pages.export import await_download, observe_export
 from e2e_verification.checks.pages.implicit_checks import add_implicit_checks
 from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation, at_step, expectations_of
@@ -27,6 +29,7 @@ from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.browser.failures import playwright_errors
 from e2e_verification.drivers.browser.login import state_of
+from e2e_verification.drivers.browser.marks import Box, boxes_of
 from e2e_verification.drivers.browser.process import chromium_of
 from e2e_verification.drivers.browser.session import BrowserSession, browser_session
 from e2e_verification.drivers.browser.snapshot import take_snapshot
@@ -113,13 +116,16 @@ async def _in_tab(action: Action, context: ActionContext, tab: Tab, url: str | N
     await tab.finish_mutations()
     result = observed.result
     result.steps_done = page.steps_done
+    result.activity = partial(activity_of, visit, may_quote=not (context.must_be_refused or result.holds_private))
     if action is not written and not observed.missed_a_step:
         result.comparisons = [
             each if each.holds else replace(each, expected=at_step(len(action.do), each.expected))
             for each in result.comparisons
         ]
     await add_implicit_checks(page, observed)
-    if not result.holds or action.capture:  # What is then quoted may hold a token that is newer than the login.
+    if (
+        not result.holds or result.usability or action.capture
+    ):  # What is then quoted may hold a token that is newer than the login.
         with suppress(Error):
             tab.context.secrets.learn(await state_of(tab, thorough=False))
     if not result.holds:
@@ -171,14 +177,15 @@ async def _check(page: PageInteraction, *, ends_with_a_step: bool) -> PageObserv
         result.view = await page.view(observed.snapshot)
     if page.last_click and result.holds:
         page.last_click.check_effect(observed.snapshot, result)
+    boxes: list[Box] = []
     if (visual := context.target.profile.visual_verification) and not isinstance(action, AccessRow):
-        await measure(tab, visual, context, result)
+        boxes = await measure(tab, visual, context, result)
     if context.private:
         await search_page(page, context.private, result)
     if result.shows_private:
         result.notes.append("no screenshot was taken, since the page has private text that this role may not see")
     elif context.takes_screenshots:
-        await take_screenshots(tab, context, result)
+        await take_screenshots(tab, context, result, [*await boxes_of(tab, elements_at_fault(page, observed)), *boxes])
     if action.expect.error_ux and result.holds:
         await check_recovery(page, action.expect.error_ux, observed)
     if not context.must_be_refused:

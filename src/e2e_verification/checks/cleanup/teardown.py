@@ -58,6 +58,7 @@ async def clean_up(journal: ScenarioJournal, task: Task, write: Write) -> CheckR
             str(created.cleanup.source),
             "",
         )
+        row.sent_by = task.role_of(created.remove) if task.role_of(created.remove) != row.role else ""
     earlier = journal.state.rows.get((row.id, row.role))
     if earlier and earlier.status is Status.FAIL and result.status is not Status.FAIL:  # What was seen stands.
         later = "it was gone at a later attempt" if result.status.stands else f"at a later attempt, {result.reason}"

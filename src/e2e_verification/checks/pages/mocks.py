@@ -26,7 +26,7 @@ def intercept_of(mock: Mock, lookup: Lookup) -> Intercept:
     def matches(method: str, url: httpx.URL) -> bool:
         return mock.method in (None, method) and path_matches(glob, url.path)
 
-    intercept = Intercept(matches, "abort" if mock.abort else "fulfill", mock.status)
+    intercept = Intercept(matches, "abort" if mock.abort else "fulfill", mock.status, label=mock.subject)
     intercept.delay_ms, intercept.times = mock.delay_ms, mock.times
     intercept.operation = render_text(mock.operation, lookup) if mock.operation else None
     if isinstance(body, str):
@@ -60,7 +60,8 @@ def intercepts_of(fixture: Fixture | None, lookup: Lookup) -> list[Intercept]:
             continue
         action = "hang" if written.action == "delay" else written.action
         matches = partial(_unless, tuple(passing), matcher)
-        intercepts.append(Intercept(matches, action, written.status, _body(written, lookup), written.content_type))
+        body, label = _body(written, lookup), f"{written.method} {written.url}"
+        intercepts.append(Intercept(matches, action, written.status, body, written.content_type, label=label))
     return intercepts
 
 

@@ -1,10 +1,11 @@
 """A page check's pictures, and the measurements of `visual_verification`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.documents.models.profile import VisualVerification
 from e2e_verification.documents.values import render_text
+from e2e_verification.drivers.browser.marks import Box, marks_on
 from e2e_verification.drivers.browser.screenshots import Layout, is_above_the_fold, measure_layout, screenshot
 from e2e_verification.drivers.browser.tab import Tab
 from e2e_verification.evidence.records import Artifact
@@ -16,8 +17,8 @@ def artifact_name(context: ActionContext) -> str:
     return "-".join(filter(None, (context.check_id, role))).replace("/", "_")
 
 
-async def take_screenshots(tab: Tab, context: ActionContext, result: ActionResult) -> None:
-    """Add the page's screenshots to the result."""
+async def take_screenshots(tab: Tab, context: ActionContext, result: ActionResult, boxes: Sequence[Box] = ()) -> None:
+    """Add the page's screenshots to the result, with these elements marked."""
     visual, step = context.target.profile.visual_verification, context.step
     for kind in visual.capture if visual else ("viewport",):
         full = kind == "full-page"
@@ -34,19 +35,23 @@ async def take_screenshots(tab: Tab, context: ActionContext, result: ActionResul
         if size:
             label = visual.viewport.name if visual else ""
             picture.viewport = {"name": label or f"{size['width']}x{size['height']}", **size}  # type: ignore[dict-item]
+        picture.marks = marks_on(path, boxes, full_page=full) if boxes else []
         result.artifacts.append(picture)
 
 
-async def measure(tab: Tab, visual: VisualVerification, context: ActionContext, result: ActionResult) -> None:
-    """Add the page's layout to the result, with what `visual_verification` objects to."""
+async def measure(tab: Tab, visual: VisualVerification, context: ActionContext, result: ActionResult) -> list[Box]:
+    """Add the page's layout to the result, and return the elements that `visual_verification` objects to."""
     layout = await measure_layout(tab)
     if layout is None:
         result.usability = [*(result.usability or ()), "the page could not be measured: it was still loading"]
-        return
+        return []
     selector = visual.title_selector
     title = await is_above_the_fold(tab, render_text(selector, context.scope)) if selector else None
     result.measurements.update(layout.measurements, title_visible=title)
     result.usability = [*(result.usability or ()), *_misses(visual, layout, title_visible=bool(title))]
+    is_too_wide = "horizontal-overflow" in visual.checks and layout.too_wide
+    clipping = "clipping" in visual.checks
+    return [*(layout.offscreen_boxes if clipping or is_too_wide else ()), *(layout.clipped_boxes if clipping else ())]
 
 
 def _misses(visual: VisualVerification, layout: Layout, *, title_visible: bool) -> Iterator[str]:

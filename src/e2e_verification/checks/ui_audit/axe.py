@@ -59,6 +59,15 @@ class AxeScan:
     def measured(self) -> Json:
         return asdict(self)
 
+    @property
+    def labels(self) -> dict[str, str]:
+        """By the selector of each element that a finding names: the rule that it breaks."""
+        return {
+            target: rule.help
+            for rule in (*self.incomplete, *self.violations)
+            for target in rule.targets[:_TARGETS_SAID]
+        }
+
     def concerns(self) -> Iterator[str]:
         """Yield each finding in words."""
         yield from (f"axe violation {rule}" for rule in self.violations)

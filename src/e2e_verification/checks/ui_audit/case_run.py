@@ -12,6 +12,7 @@ from playwright.async_api import Error
 
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.controls import downgrade
+from e2e_verification.checks.pages.explanation import activity_of
 from e2e_verification.checks.pages.mocks import intercepts_of
 from e2e_verification.checks.pages.private import search_tab
 from e2e_verification.checks.private.watch import PrivateWatch
@@ -33,6 +34,7 @@ from e2e_verification.documents.values import Json, as_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.auth.session import Liveness, LoginRefused
 from e2e_verification.drivers.browser.failures import first_line
+from e2e_verification.drivers.browser.marks import Box, boxes_of, marks_on
 from e2e_verification.drivers.browser.screenshots import measure_layout, screenshot
 from e2e_verification.drivers.browser.session import BrowserSession, ready_session
 from e2e_verification.drivers.browser.snapshot import route_of, take_snapshot
@@ -138,6 +140,9 @@ class CaseRun:
     doubts: list[str] = field(default_factory=list)  # That the pictures are of what the case names.
     _files: dict[str, tuple[Path, str]] = field(default_factory=dict)
     _taken: dict[str, bool] = field(default_factory=dict)
+    _boxes: list[Box] = field(default_factory=list)  # Of the elements that the concerns are about.
+    _focus: list[Box] = field(default_factory=list)  # On the picture of the focus.
+    _has_focus_issues: bool = False
     _watch: Stopwatch = field(default_factory=Stopwatch)
 
     @property
@@ -245,12 +250,17 @@ class CaseRun:
         obstacle = await title.shown.evaluate_all(script("title", SCRIPTS)) if shown else ""
         self.measurements |= {"title_visible": shown and not obstacle, **layout.measurements}
         self.concerns += filter(None, [obstacle and f"the title {obstacle}", layout.too_wide, layout.cut_off])
+        self._boxes += [*(layout.offscreen_boxes if layout.too_wide else ()), *layout.clipped_boxes]
+        if obstacle:
+            self._boxes += [Box("the title", **each) for each in await title.shown.evaluate_all(script("boxes"))]
 
     async def _take_screenshot(self, variant: str) -> None:
         if variant not in self._files:
             name = f"screenshots/{self.job.id}-{_FILE_ENDINGS[variant]}.png"
             self._files[variant] = self.context.directory.new_artifact(self.context.step_id, name)
         taken = await screenshot(self.tab, self._files[variant][0], full_page=variant == "full_page")
+        if variant == "focus":
+            self._focus = await boxes_of(self.tab, {":focus": "this has the focus"})
         self._taken[variant] = taken or self._taken.get(variant, False)
 
     async def _check_accessibility(self) -> None:
@@ -261,9 +271,11 @@ class CaseRun:
                 scan = await scan_page(page.main_frame)
                 self.measurements["accessibility"] = scan.measured
                 self.concerns += scan.concerns()
+                self._boxes += await boxes_of(self.tab, scan.labels)
                 walk = await walk_by_tab(page, lambda: self._take_screenshot("focus"))
                 self.measurements["keyboard"] = walk.measured
                 self.concerns += walk.concerns()
+                self._has_focus_issues = any(issue.startswith("focus-") for issue in walk.issues)
         except TimeoutError:
             self.unassessed = f"the accessibility checks did not end within {_ACCESSIBILITY_SECONDS} s"
         except (Error, Blocked) as error:
@@ -305,11 +317,15 @@ class CaseRun:
         row.usability_status = Status.BLOCKED if self.unassessed else Status.REVIEW if row.usability else Status.PASS
         if row.usability and row.status is Status.PASS:
             downgrade(row, Status.REVIEW, usability_reason(row.usability))
+        if row.status is not Status.PASS:
+            row.activity = activity_of(self.visit, may_quote=not self.visit.keep_bodies)
         return row
 
     def _artifact(self, variant: str) -> Artifact:
         job = self.job
+        boxes = self._boxes if variant != "focus" else self._focus if self._has_focus_issues else []
         return Artifact(
+            marks=marks_on(self._files[variant][0], boxes, full_page=variant == "full_page"),
             kind="screenshot",
             path=self._files[variant][1],
             redacted=False,

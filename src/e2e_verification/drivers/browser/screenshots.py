@@ -2,7 +2,7 @@
 
 import asyncio
 import base64
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from playwright.async_api import Error
 
 from e2e_verification.documents.models.page_steps import Viewport
 from e2e_verification.documents.values import Json
+from e2e_verification.drivers.browser.marks import Box
 from e2e_verification.drivers.browser.tab import Tab
 
 _PASSWORDS = "input[type=password], input[autocomplete$=password], input[autocomplete=one-time-code]"
@@ -27,6 +28,8 @@ class Layout:
     overflow_x: int  # By how many pixels the document is wider than the window.
     offscreen: list[str]  # Up to 20 shown elements that stick out to the left or right.
     clipped: list[str]  # Up to 20 whose text is cut off by `overflow: hidden` or `clip`.
+    offscreen_boxes: Sequence[Box] = ()
+    clipped_boxes: Sequence[Box] = ()
 
     @property
     def measurements(self) -> dict[str, Json]:
@@ -49,7 +52,10 @@ class Layout:
 async def measure_layout(tab: Tab) -> Layout | None:
     """Measure the page; None while it is between two documents."""
     measured = await tab.evaluate("layout")
-    return Layout(**measured) if measured else None
+    if not measured:
+        return None
+    boxes = {key: [Box(**each) for each in measured[key]] for key in ("offscreen_boxes", "clipped_boxes")}
+    return Layout(**(measured | boxes))
 
 
 async def is_above_the_fold(tab: Tab, selector: str) -> bool:

@@ -47,6 +47,7 @@ class Intercept:
     times: int | None = None
     hits: int = 0
     operation: str | None = None  # Only GraphQL with this top-level field.
+    label: str = ""  # The requests that it is for, as the document wrote them.
 
     def takes(self, method: str, url: httpx.URL, operations: Sequence[str]) -> bool:
         """Return whether it answers this request."""

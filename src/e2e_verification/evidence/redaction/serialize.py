@@ -23,7 +23,7 @@ WRITTEN_FIELDS = frozenset(
     {"id", "role", "roles", "title", "scenario", "check", "case_id", "category", "page", "state", "shard", "known"}
     | {"workflow", "profile", "name", "user", "approved_by", "not_run", "uncovered_operations", "covered_by"}
     | {"command", "next_commands", "allowances", "deletions", "risk_rules", "sent_with"}
-    | {"private_not_checked", "resource", "action", "meant"}
+    | {"private_not_checked", "resource", "action", "meant", "sent_by"}
 )
 
 _TEXT_LIMIT = 4000

@@ -6,7 +6,7 @@ from pathlib import Path
 from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.records import CheckRecord
-from e2e_verification.evidence.verdicts import Status
+from e2e_verification.evidence.verdicts import ReasonCode, Status
 from e2e_verification.reports.leaks import Leaks, sighting_details
 from e2e_verification.reports.model import (
     UNFINISHED,
@@ -18,6 +18,7 @@ from e2e_verification.reports.model import (
     step_reason,
     tally,
 )
+from e2e_verification.reports.release import Release
 from e2e_verification.reports.wording import counted, defuse, details, duration, name_of, one_line, shell_line, visible
 
 _COLOURS = {Status.PASS: "32", Status.FAIL: "1;31", Status.BLOCKED: "1;33", Status.REVIEW: "36", Status.SKIP: "2"}
@@ -25,6 +26,7 @@ _MOST_CONCERNS = 25
 _MOST_ITEMS = 10
 _MOST_LINES = 8
 _MOST_STEPS = 30
+_MOST_FIXES = 4
 _COMMANDS = ("Repeat", "Try", "Trace")  # Labels of what is pasted, and so must stay whole.
 _LONGEST_IN_LINE = 120
 _INDENT = " " * 8
@@ -56,6 +58,7 @@ def summary(stored: StoredRun, *, colour: bool = False, files: Sequence[str] = (
             [f"{name}: {len(items):,}; see report.html"] if brief or model.choice else _listed(f"{name}:", items)
             for name, items in model.gaps
         ),
+        () if brief else _fixes(model),
         writer.verdict(files),
     ]
     return defuse("\n\n".join(filter(None, map("\n".join, blocks))))
@@ -92,6 +95,12 @@ def _labelled(pairs: Iterable[tuple[str, str]]) -> Iterator[str]:
             shown = one_line(line, 4000 if label in _COMMANDS else 600)
             yield f"{_INDENT}{'' if number else label.lower():<10}{shown}"
         yield from _more(len(lines) - most, _INDENT + " " * 10)
+
+
+def _fixes(model: ReportModel) -> Iterator[str]:
+    if fixes := Release(model).fixes[:_MOST_FIXES]:
+        yield "What to do (docs/reference/reason-codes.md has each code):"
+        yield from (f"  {problem.code}: {problem.explanation.fix}" for problem, _ in fixes if problem.explanation)
 
 
 def _fits_its_steps_line(model: ReportModel, concern: Concern) -> bool:
@@ -146,6 +155,8 @@ class _SummaryWriter:
         else:
             heading = name_of(check) + (" (access leak)" if check.is_leak else "")
             pairs = self._model.details(check.model_copy(update={"excerpt": "", "measurements": {}}))
+            if check.reason_code == ReasonCode.EXPECTATION_FAILED and check.expected and check.observed:
+                pairs = [pair for pair in pairs if pair[0] != "Reason"]  # It only joins those two.
             pairs += _files_of(check, self._model.stored.path)
         place = "" if concern.first.is_whole_step and not concern.others else f"{step}: "
         yield f"{self._status(check.status)} {one_line(place + heading)}"

@@ -35,7 +35,13 @@
     const tall = cuts(style.overflowY) && element.scrollHeight > element.clientHeight + slack && style.webkitLineClamp === "none";
     if ((wide || tall) && !parked && hasText(element) && !isHidden(element)) clipped.push(element);
   }
+  const boxed = (why) => (element) => {
+    const { x, y, width, height } = element.getBoundingClientRect();
+    return { label: `${name(element)} ${why}`, x, y, width, height, scroll_x: scrollX, scroll_y: scrollY };
+  };
   return {
+    offscreen_boxes: offscreen.slice(0, MOST).map(boxed("sticks out of the window")),
+    clipped_boxes: clipped.slice(0, MOST).map(boxed("is cut off")),
     scroll_y: Math.round(scrollY),
     overflow_x: Math.max(0, page.scrollWidth - page.clientWidth),
     offscreen: offscreen.slice(0, MOST).map(name),
