@@ -56,15 +56,17 @@ def _explained(line: str, model: ReportModel) -> OfferedCommand:
     for name, _, answer in (each.rpartition("=") for each in answers):
         fact = "was carried out" if answer == "done" else "has left nothing"
         effects.append(f"Use it only if you have seen in the application that {name} {fact}.")
-    return OfferedCommand(line, " ".join(effects), " ".join(_approval(name, model) for name in approvals))
+    return OfferedCommand(line, " ".join(effects), _approved(approvals, model))
 
 
-def _approval(name: str, model: ReportModel) -> str:
-    waiting = [step for step in model.run.steps.values() if name in step.metadata.missing_approvals]
-    if not waiting:
-        return f"It gives the approval `{name}`, which lets it change or fetch data in the application."
-    lets = listed([f"the step {step.step_id} {_LETS[step.risk]}" for step in waiting])
-    return f"It gives the approval `{name}`, which nobody has given in this run. That lets {lets}."
+def _approved(names: list[str], model: ReportModel) -> str:
+    parts = []
+    for name in names:
+        waiting = [step for step in model.run.steps.values() if name in step.metadata.missing_approvals]
+        lets = listed([f"the step {step.step_id} {_LETS[step.risk]}" for step in waiting])
+        is_new = all(each.name != name for each in model.run.approvals)
+        parts.append(f"`{name}`{' for the first time' * is_new}, which lets {lets or 'it change or fetch data'}")
+    return f"It approves {'; and '.join(parts)}." if parts else ""
 
 
 def ways_to_repeat(entry: Entry, model: ReportModel) -> Iterator[OfferedCommand]:
@@ -94,7 +96,7 @@ def _run_again(entry: Entry, model: ReportModel) -> OfferedCommand:
     choice = ["--only", name] if name else ["--step", entry.step] if given.workflow_file else []
     approvals = [] if step.risk is Risk.READ_ONLY else [*dict.fromkeys(each.name for each in model.run.approvals)]
     words = [*start, *choice, *target_flags(given), *flags("--adapter", given.adapters), *flags("--approve", approvals)]
-    approval = f"It gives the approval {listed([f'`{each}`' for each in approvals])}, which lets it {_LETS[step.risk]}."
+    approval = f"It approves {listed([f'`{each}`' for each in approvals])}, which lets it {_LETS[step.risk]}."
     return OfferedCommand(
         command_line(*words), f"Runs {name or 'the step'} again, in a new run.", approval if approvals else ""
     )

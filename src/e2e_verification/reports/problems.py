@@ -88,12 +88,16 @@ def _of_sightings(entries: list[Entry]) -> Iterator[ReportedProblem]:
     )
     for groups in _grouped(alike):
         members = [entry for group in groups for entry in group]
-        what = listed(_distinct(what_was_seen(each.check) for each in members), 2)
         where = listed(_distinct(each.check.sighting.route for each in members if each.check.sighting), 2)
-        is_leak = any(each.check.is_leak for each in members)
-        yield ReportedProblem(
-            Topic.LEAK if is_leak else Topic.TO_REVIEW, f"{_roles(members)} can see {what} at {where}.", members
-        )
+        topic = Topic.LEAK if any(each.check.is_leak for each in members) else Topic.TO_REVIEW
+        yield ReportedProblem(topic, f"At {where}, {'; '.join(_who_sees_what(members))}.", members)
+
+
+def _who_sees_what(sightings: list[Entry]) -> Iterator[str]:
+    of_roles = _grouped((each.check.role, each) for each in sightings)
+    things = ((tuple(_distinct(what_was_seen(it.check) for it in own)), own) for own in of_roles)
+    for alike in _grouped((seen, (seen, own[0])) for seen, own in things):
+        yield f"{_roles(entry for _, entry in alike)} can see {listed(alike[0][0], 2)}"
 
 
 def _of_leaks(entries: list[Entry], model: ReportModel) -> Iterator[ReportedProblem]:
@@ -130,16 +134,21 @@ def _of_others(entries: list[Entry]) -> Iterator[ReportedProblem]:
         topic = Topic.FAILURE if check.status is Status.FAIL else Topic.UNPROVEN
         if check.status is Status.REVIEW and check.reason_code != ReasonCode.UNPROVEN:
             topic = Topic.TO_REVIEW
-        names = _distinct(each.check.title or each.check.id for each in group)
-        who = f"{names[0]} as {_roles(group)}" if len(names) == 1 and check.role else names[0]
-        who = (
-            who
-            if len(names) == 1
-            else f"{counted(len(group), 'check')}, such as {shorten(name_of(check), _LONGEST_PART)}"
-        )
-        why = shorten(_why(check).partition("\n")[0], 2 * _LONGEST_PART).rstrip(".")
-        yield ReportedProblem(topic, f"{who}: {why}." if why else f"{who} is {check.status}.", group)
+        yield ReportedProblem(topic, _sentence(group), group)
+
+
+def _sentence(group: list[Entry]) -> str:
+    check, names = group[0].check, _distinct(each.check.title or each.check.id for each in group)
+    name = f"The {names[0]}" if group[0].is_whole_step else f"“{names[0]}”"
+    if names[1:]:
+        name = f"{name} and {counted(len(names) - 1, 'more check')}"
+    elif check.role:
+        name = f"{name}, as {_roles(group)}"
+    is_a_miss = check.reason_code == ReasonCode.EXPECTATION_FAILED and check.expected
+    why = f"expected {check.expected}" if is_a_miss else _why(check) or check.status
+    return f"{name}: {shorten(why.splitlines()[0], _LONGEST_PART).rstrip('.')}."
 
 
 def _why(check: CheckRecord) -> str:
-    return check.reason or next(iter(check.usability), "")
+    only_usability = check.usability and check.reason_code in ("", ReasonCode.USABILITY)
+    return check.usability[0] if only_usability else check.reason

@@ -11,7 +11,10 @@ from e2e_verification.reports.leaks import Leaks
 from e2e_verification.reports.model import UNFINISHED, ReportModel, residue_name, residue_reason
 from e2e_verification.reports.problems import ReportedProblem, Topic, problems_of
 from e2e_verification.reports.wording import counted, listed
+from e2e_verification.evidence.records import Residue
+from e2e_verification.reports.model import with_marker
 
+_NEEDS_NO_FIX = (ReasonCode.NEEDS_APPROVAL, ReasonCode.EARLIER_FAILURE, ReasonCode.RESIDUE)  # A command deals with it.
 _VERDICTS = {
     Status.FAIL: "No. The run found faults.",
     Status.BLOCKED: "Not known. Some of it could not be checked.",
@@ -45,11 +48,11 @@ class Release:
 
     @property
     def fixes(self) -> list[tuple[ReportedProblem, int]]:
-        """For each kind of problem, its first one and how many there are. An approval is no fix."""
+        """For each kind of problem, its first one and how many there are."""
         kinds: dict[ReasonCode, list[ReportedProblem]] = {}
         for each in self.problems:
             is_open = not all(map(self._model.was_cleaned_since, each.entries))
-            if each.code and each.code not in (ReasonCode.NEEDS_APPROVAL, ReasonCode.EARLIER_FAILURE) and is_open:
+            if each.code and each.code not in _NEEDS_NO_FIX and is_open:
                 kinds.setdefault(each.code, []).append(each)
         return [(problems[0], len(problems)) for problems in kinds.values()]
 
@@ -85,7 +88,7 @@ class Release:
     def _left_behind(self) -> ReleaseAnswer:
         question, model = "What was left behind?", self._model
         if residue := self._run.residue:
-            sentences = [f"{residue_name(each)}: {residue_reason(each)}." for each in residue]
+            sentences = list(map(_left_in_words, residue))
             return ReleaseAnswer(question, worst(each.status for each in residue), (), sentences, "scenarios")
         gone = {(each.step, each.scenario, each.check) for each in model.stored.events if each.kind is EventKind.CLEAN}
         kept = [
@@ -132,3 +135,10 @@ class Release:
             sentences.append(f"{listed(gaps, len(gaps))}.")
         sentences = sentences or ["Whatever the profile does not describe."]
         return ReleaseAnswer("What was not checked?", Status.SKIP, (), sentences, "gaps" if model.gaps else "")
+
+
+def _left_in_words(residue: Residue) -> str:
+    write = with_marker(residue.subject, residue.marker) or "a write"
+    made = f"What {residue.role or 'the run'} made with {write} in “{residue.check}”"
+    fate = "is still there" if residue.status is Status.FAIL else f"may be there: {residue.reason}"
+    return f"{made} {fate}." + (f" It bears `{residue.marker}`." if residue.marker else "")

@@ -41,7 +41,7 @@ def render(model: ReportModel) -> bytes:
 
 def _prose(text: str) -> Markup:
     """Return a sentence as markup, with what it has in backticks as code."""
-    return Markup(_IN_BACKTICKS.sub(r"<code>\1</code>", escape(visible(text))))
+    return Markup(_IN_BACKTICKS.sub(r"<code>\1</code>", str(escape(visible(text)))))
 
 
 @cache
