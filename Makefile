@@ -10,7 +10,7 @@ EXTRAS ?= browser,xlsx
 WORKERS ?= 3
 
 .DEFAULT_GOAL := help
-.PHONY: help setup demo test test-fast lint test-apps schemas constraints
+.PHONY: help setup demo test test-fast lint test-apps schemas reference constraints
 .PHONY: install dist secrets secrets-baseline check-install check-ci
 
 help: ## List the targets
@@ -52,6 +52,9 @@ test-apps: setup ## Run the tests against real Gitea, Django, Wagtail, Directus 
 
 schemas: $(READY) ## Write schemas/ from the models
 	$(BIN)/python scripts/write_schemas.py
+
+reference: $(READY) ## Write docs/reference/ from the commands, the models and the reason codes
+	$(BIN)/python scripts/write_reference.py
 
 constraints: $(READY) ## Pin new dependencies in constraints.txt; ARGS=--upgrade moves every pin
 	$(BIN)/python -m pip install --quiet uv

@@ -15,7 +15,7 @@ from e2e_verification.cli.commands import build_app
 
 SKILLS = sorted(path.parent for path in ROOT.glob("skills/*/SKILL.md"))
 NAMES = [skill.name for skill in SKILLS]
-REFERENCE = ROOT / "skills/discover-project/references/profile.md"
+REFERENCE = ROOT / "skills/profile-reference.md"
 COMMANDS = typer.main.get_command(build_app()).commands
 each_skill = pytest.mark.parametrize("skill", SKILLS, ids=NAMES)
 
@@ -44,14 +44,18 @@ def test_the_formats_own_validator_accepts_it(skill):
     assert f"${skill.name} " in interface["default_prompt"]
 
 
-def test_each_copy_of_the_shared_reference_is_the_same():
-    """A skill is installed alone, so it cannot link to another's."""
-    assert {path.read_bytes() for path in ROOT.glob("skills/*/references/profile.md")} == {REFERENCE.read_bytes()}
+def test_a_skill_that_is_installed_alone_has_the_shared_reference_if_it_names_it(cli):
+    cli("skills", "install", "--for", "claude", "verify-exports", "closeout-evidence")
+
+    installed = cli.folder / ".claude/skills"
+    assert list(installed.glob("*/references/*")) == [installed / "verify-exports/references/profile.md"]
+    assert (installed / "verify-exports/references/profile.md").read_bytes() == REFERENCE.read_bytes()
+    assert cli("skills", "lint", installed, "--min-score", "100").exit_code == 0
 
 
 @each_skill
 def test_each_command_parses_and_none_approves(skill):
-    commands = [words for path in skill.rglob("*.md") for words in commands_in(path)]
+    commands = [words for path in (*skill.rglob("*.md"), REFERENCE) for words in commands_in(path)]
     assert commands
     for program, name, *args in commands:
         assert program == "e2e-verify"

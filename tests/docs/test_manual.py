@@ -20,7 +20,7 @@ from e2e_verification.documents.models.workflow import Step, Workflow
 from e2e_verification.documents.parse.tree import parse_text
 from e2e_verification.documents.validation import validate
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("profiles/*/README.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("profiles/*/README.md")])
 COMMANDS = typer.main.get_command(build_app()).commands
 HEAD = "version: 1\nname: example\n"
 # What a fragment may be a part of: the model, and the lines that make it whole.

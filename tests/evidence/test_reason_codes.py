@@ -18,9 +18,9 @@ api_probes:
 
 
 def test_the_manual_lists_every_code():
-    section = (ROOT / "docs/evidence.md").read_text("utf-8").partition("## Reason codes")[2].partition("\n## ")[0]
+    page = (ROOT / "docs/reference/reason-codes.md").read_text("utf-8")
 
-    assert re.findall(r"^\| `([a-z-]+)` \|", section, re.MULTILINE) == list(ReasonCode)
+    assert re.findall(r"^## ([a-z-]+)$", page, re.MULTILINE) == sorted(ReasonCode)
 
 
 def test_a_row_has_a_code_beside_its_sentence_and_braces_stay_text(app):

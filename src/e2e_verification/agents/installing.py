@@ -10,6 +10,9 @@ from e2e_verification.documents.models.agents import AgentRole
 from e2e_verification.evidence.files import replace_file
 
 SKILL_FILE = "SKILL.md"
+# The shipped skills share this file, which lies beside their folders. An installed skill must be whole by itself, so
+# each one that names the file gets a copy.
+SHARED_REFERENCE = "profile-reference.md"
 SKILL_FOLDERS = {"claude": Path(".claude", "skills"), "codex": Path(".agents", "skills")}
 
 
@@ -22,9 +25,12 @@ class Installed:
 
 
 def skill_files(skill: Path, agent: str) -> dict[Path, bytes]:
-    """Return the files of the skills, by their place in a project."""
-    files = sorted(path for path in skill.rglob("*") if path.is_file())
-    return {SKILL_FOLDERS[agent] / skill.name / path.relative_to(skill): path.read_bytes() for path in files}
+    """Return the files of a skill, by their place in a project."""
+    files = {path.relative_to(skill): path.read_bytes() for path in sorted(skill.rglob("*")) if path.is_file()}
+    shared = skill.parent / SHARED_REFERENCE
+    if SHARED_REFERENCE.encode() in files.get(Path(SKILL_FILE), b"") and shared.is_file():
+        files.setdefault(Path("references", "profile.md"), shared.read_bytes())
+    return {SKILL_FOLDERS[agent] / skill.name / name: content for name, content in files.items()}
 
 
 def role_file(role: AgentRole, agent: str) -> dict[Path, bytes]:

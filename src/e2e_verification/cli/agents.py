@@ -54,7 +54,9 @@ def agent_task(
 @command()
 def lint(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="A skill's folder, or a folder of skills.")],
-    min_score: Annotated[int | None, Option(min=0, max=100, metavar="N", help="For each score; by default 70.")] = None,
+    min_score: Annotated[
+        int | None, Option(min=0, max=100, metavar="N", help="The lowest score that passes; by default 70.")
+    ] = None,
 ) -> Output:
     """Check skills' format, links and secrets, and score them. Exits with 2 if one fails."""
     from e2e_verification.agents import skill_lint
@@ -73,7 +75,9 @@ def lint(
 @command()
 def install(
     agent: Annotated[Agent, Option("--for", help="The coding agent that will read them.")],
-    names: Annotated[list[str] | None, Argument(metavar="[SKILL]...", help="By default all of them.")] = None,
+    names: Annotated[
+        list[str] | None, Argument(metavar="[SKILL]...", help="The skills to install; by default all.")
+    ] = None,
     project: Annotated[Path, Option("--dir", metavar="DIR", help="The project, or your home folder.")] = Path(),
     force: Annotated[bool, Option("--force", help="Replace files that differ from the shipped ones.")] = False,
 ) -> Output:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 OpenApi = Annotated[str, Option("--openapi", metavar="FILE|URL", help="An OpenAPI 3 or Swagger 2 document.")]
 _OUTPUT = Option(
-    "--output", metavar="FILE", help="A .yaml, .csv or .xlsx to add to; else access.yaml beside the profile."
+    "--output", metavar="FILE", help="The .yaml, .csv or .xlsx to add to; by default access.yaml beside the profile."
 )
 
 
@@ -30,13 +30,13 @@ def init(
     url: Annotated[str, Argument(metavar="URL", help="The application, its API or its login page.")],
     roles: Annotated[
         list[str] | None,
-        Option("--role", metavar="NAME[=PATH]", help="A role, and where it logs in if not at the page. Repeatable."),
+        Option("--role", metavar="NAME[=PATH]", help="A role; add =PATH if it logs in at another place. Repeatable."),
     ] = None,
     openapi: OpenApi = "",
     folder: Annotated[Path, Option("--dir", metavar="DIR", help="Where the files go.")] = Path("e2e"),
     api_base: Annotated[str, Option("--api-base", metavar="URL", help="The API, if it is at another origin.")] = "",
     gate: Annotated[
-        str, Option("--basic-auth", metavar="USER", help="For a gate of HTTP Basic, with E2E_GATE_PASSWORD.")
+        str, Option("--basic-auth", metavar="USER", help="The user of an HTTP Basic gate; set E2E_GATE_PASSWORD too.")
     ] = "",
 ) -> Output:
     """Look at an application, and write a starter profile and workflow for it."""
@@ -59,9 +59,9 @@ def discover(
     output: Annotated[Path | None, _OUTPUT] = None,
     max_pages: Annotated[int, Option(min=1, metavar="N", help="The most pages to try.")] = 300,
     max_depth: Annotated[int, Option(min=1, metavar="N", help="The most links to follow in a row.")] = 6,
-    max_seconds: Annotated[int, Option(min=1, metavar="S", help="When to stop looking for more.")] = 240,
+    max_seconds: Annotated[int, Option(min=1, metavar="S", help="Stop looking for addresses after this time.")] = 240,
 ) -> Output:
-    """Try every surface that can be found as every role, reading only, and draft access rows."""
+    """Find the application's addresses, read each as every role, and draft the access matrix."""
     from e2e_verification.app.discover import discover as draft_rows
     from e2e_verification.discovery.crawl.crawler import CrawlLimits
 

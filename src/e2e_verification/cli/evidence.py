@@ -16,9 +16,9 @@ def report(
     as_json: bool,
     run_dir: StoredRunDir,
     format: Annotated[ReportFormat, Option(help="The kind of report.")] = ReportFormat.HTML,
-    output: Annotated[Path | None, Option(metavar="FILE", help="By default in the run directory.")] = None,
+    output: Annotated[Path | None, Option(metavar="FILE", help="The file; by default in the run directory.")] = None,
 ) -> Output | None:
-    """Render a run, whatever its verdict."""
+    """Write a report of a stored run. The run's verdict does not change the exit code."""
     from e2e_verification.evidence.reader import read_run
     from e2e_verification.reports.formats.text import summary
     from e2e_verification.reports.render import write_report
@@ -36,7 +36,7 @@ def audit(
     seal: Annotated[str | None, Option(metavar="DIGEST", help="The seal's digest, as the run printed it.")] = None,
     bundle: Annotated[Path | None, Option(metavar="FILE.zip", help="Write a copy that is safe to share.")] = None,
 ) -> Output:
-    """Check a run's seal, completeness and residue, and scan it for secrets."""
+    """Check that a run's evidence is unchanged, complete and free of secrets, and that no test data is left."""
     from e2e_verification.documents.parse.text_files import read_env_file
     from e2e_verification.evidence import audit as auditing
     from e2e_verification.reports.wording import one_line
@@ -74,7 +74,7 @@ def merge(
     shards: Annotated[list[Path], Argument(metavar="DIR...", help="The run directory of each shard.")],
     run_dir: Annotated[Path, Option(metavar="DIR", help="Where the joined run goes.")],
 ) -> Output:
-    """Join the shards of a run. BLOCKED unless they make up the whole."""
+    """Join the shards of a run into one. The result is BLOCKED if a part is missing."""
     from e2e_verification.app.merge import merge_shards
 
     return run_output(merge_shards(shards, run_dir, reports or ()), fail_on)

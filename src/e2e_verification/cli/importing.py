@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from e2e_verification.app.options import Options
 
 _FILE = Argument(metavar="FILE", help="A HAR file, curl commands or a Postman collection; - for standard input.")
-_OUTPUT = Option("--output", metavar="FILE", help="A new .yaml file; else imported.yaml, beside the profile if any.")
+_OUTPUT = Option("--output", metavar="FILE", help="A new .yaml file; by default imported.yaml beside the profile.")
 _ENVIRONMENT = Option("--postman-env", metavar="FILE", help="An exported Postman environment, for the variables.")
 
 
@@ -22,11 +22,11 @@ def import_file(
     options: "Options",
     file: Annotated[str, _FILE],
     config_file: ConfigFile = "",
-    role: Annotated[str, Option("--role", metavar="NAME", help="Whose requests these are.")] = "",
+    role: Annotated[str, Option("--role", metavar="NAME", help="The role that made these requests.")] = "",
     output: Annotated[Path | None, _OUTPUT] = None,
     postman_environment: Annotated[Path | None, _ENVIRONMENT] = None,
 ) -> Output:
-    """Draft probes and surfaces from a HAR file, curl commands or a Postman collection, without their credentials."""
+    """Draft checks from a HAR file, curl commands or a Postman collection, without their credentials."""
     from e2e_verification.app.authoring.import_file import ImportRequest, import_requests
 
     options.invocation.config_file = config_file or usual_file("profile")

@@ -33,7 +33,7 @@ WorkflowFile = Annotated[
 ]
 StoredRunDir = Annotated[Path, Option("--run-dir", metavar="DIR", help="The run's directory.")]
 ModelPlanFile = Annotated[
-    str, Option("--model-plan", metavar="FILE", help="Which model does which stage; none is called.")
+    str, Option("--model-plan", metavar="FILE", help="The file that says which model does which stage. None is called.")
 ]
 Provider = Annotated[str, Option("--provider", metavar="NAME", help="One of the model plan's providers.")]
 
@@ -51,31 +51,46 @@ def _texts(flag: str, metavar: str, help: str) -> tuple[object, object]:
     return Annotated[list[str] | None, option], None
 
 
-_MODES = "auto (default), host, docker-published, same-network, host-from-container, container-local, external."
+_MODES = (
+    "Where the application runs: auto (default), host, docker-published, same-network, host-from-container, "
+    "container-local or external."
+)
 _NEW_RUN_DIR = Option("--run-dir", "--out-dir", metavar="DIR", help="Where the evidence goes; by default a new folder.")
-_CONCURRENCY = Option("--concurrency", min=1, max=1024, metavar="N", help="Reads in flight.")
-_TIMEOUT = Option("--timeout-seconds", min=0.01, max=86400, metavar="S", help="In place of request_timeout_seconds.")
+_CONCURRENCY = Option("--concurrency", min=1, max=1024, metavar="N", help="How many reads may run at the same time.")
+_TIMEOUT = Option(
+    "--timeout-seconds",
+    min=0.01,
+    max=86400,
+    metavar="S",
+    help="How long a request may take, in place of request_timeout_seconds.",
+)
 _VERBOSE = Option(
-    "--verbose", "-v", count=True, metavar="", show_default=False, help="Print each request; twice, with its content."
+    "--verbose",
+    "-v",
+    count=True,
+    metavar="",
+    show_default=False,
+    help="Print each request. With -vv, print its content too.",
 )
 
 # Each option's type and default, by the field of Options or Invocation that it fills.
 _SHARED: dict[str, tuple[object, object]] = {
     "run_dir": (Annotated[Path | None, _NEW_RUN_DIR], None),
-    "approve": _texts("--approve", "NAME", "Give this approval."),
-    "approved_by": _text("--approved-by", "TEXT", "Who or what approved; goes in the evidence."),
-    "resolve": _texts("--resolve", "CHECK=done|not-done", "Say what became of a write in doubt."),
+    "approve": _texts("--approve", "NAME", "Give the approval of this name, so that what needs it is sent."),
+    "approved_by": _text("--approved-by", "TEXT", "Who or what approved. It is recorded in the evidence."),
+    "resolve": _texts("--resolve", "CHECK=done|not-done", "Say whether a write with an unknown result happened."),
     "rerun": (
         Annotated[
-            list[str] | None, Option(metavar="STEP", help="Start this step's scenarios again, under new markers.")
+            list[str] | None,
+            Option(metavar="STEP", help="Start this step's scenarios anew, and send their writes again."),
         ],
         None,
     ),
-    "steps": _texts("--step", "ID", "Run only this step and its needs."),
-    "only": _texts("--only", "GLOB", "Only checks whose id fits."),
-    "roles": _texts("--role", "NAME", "Only this role."),
-    "tags": _texts("--tag", "NAME", "Only checks with this tag."),
-    "last_failed": _flag("--last-failed", "Only checks that were FAIL or BLOCKED in the last run."),
+    "steps": _texts("--step", "ID", "Run only this step and the steps that it needs."),
+    "only": _texts("--only", "GLOB", "Take only the checks whose id matches this pattern."),
+    "roles": _texts("--role", "NAME", "Act only as this role."),
+    "tags": _texts("--tag", "NAME", "Take only the checks with this tag."),
+    "last_failed": _flag("--last-failed", "Run only the checks that were FAIL or BLOCKED in the last run."),
     "watch": _flag("--watch", "Stay logged in, and rerun the read-only checks that a saved file changes."),
     "dry_run": _flag("--dry-run", "Print the plan; send and write nothing."),
     "reports": (
@@ -83,16 +98,16 @@ _SHARED: dict[str, tuple[object, object]] = {
         None,
     ),
     "shard": _text("--shard", "I/N", "Run the I-th of N equal shares of the checks."),
-    "batch_id": _text("--run-id", "ID", "What the shards of one run share, such as the pipeline's number."),
-    "environment": _text("--env", "NAME", "One of the profile's environments."),
-    "env_files": _texts("--env-file", "FILE", "Load variables from it."),
+    "batch_id": _text("--run-id", "ID", "A name that all shards of one run share, such as the pipeline's number."),
+    "environment": _text("--env", "NAME", "Use the profile's environment of this name."),
+    "env_files": _texts("--env-file", "FILE", "Read environment variables from this file of NAME=value lines."),
     "target_mode": _text("--target-mode", "MODE", _MODES),
     "host_alias": _text("--host-alias", "HOST", "The host's name as a container sees it."),
-    "api_base": _text("--api-base", "URL", "In place of the profile's api_base."),
-    "web_base": _text("--web-base", "URL", "In place of the profile's web_base."),
-    "adapters": _texts("--adapter", "FILE.py", "Load this code."),
-    "commands": _texts("--command", "NAME=PROGRAM", "Let checks start this program."),
-    "within": _text("--within", "PACKET", "Refuse to go beyond this task packet's scope."),
+    "api_base": _text("--api-base", "URL", "The API's address, in place of the profile's api_base."),
+    "web_base": _text("--web-base", "URL", "The pages' address, in place of the profile's web_base."),
+    "adapters": _texts("--adapter", "FILE.py", "Load this Python file, which adds harnesses of your own."),
+    "commands": _texts("--command", "NAME=PROGRAM", "Let checks start this program by this name."),
+    "within": _text("--within", "PACKET", "Refuse to do more than this file from agent-task allows."),
     "model_plan": (ModelPlanFile, ""),
     "provider": (Provider, ""),
     "concurrency": (Annotated[int | None, _CONCURRENCY], None),
@@ -101,8 +116,8 @@ _SHARED: dict[str, tuple[object, object]] = {
     "trace": _flag("--trace", "Keep a Playwright trace of each page that fails."),
     "pause_on_failure": _flag("--pause-on-failure", "At a failure, wait with the page open and before any cleanup."),
     "verbosity": (Annotated[int, _VERBOSE], 0),
-    "fail_on": (Annotated[FailOn, Option("--fail-on", help="With `review`, REVIEW exits with 2.")], FailOn.FAIL),
-    "as_json": _flag("--json", "Print one JSON document."),
+    "fail_on": (Annotated[FailOn, Option("--fail-on", help="With `review`, a REVIEW also exits with 2.")], FailOn.FAIL),
+    "as_json": _flag("--json", "Print the result as one JSON document."),
 }
 TARGET = "environment env_files target_mode host_alias api_base web_base"
 PLAN = f"{TARGET} adapters commands within model_plan provider"

@@ -26,7 +26,7 @@ _APPROVE = Option(
 def record(
     options: "Options",
     config_file: ConfigFile,
-    role: Annotated[str, Option("--role", metavar="NAME", help="Whose browser to open.")],
+    role: Annotated[str, Option("--role", metavar="NAME", help="The role to log in as.")],
     route: Annotated[str, _ROUTE] = "",
     output: Annotated[Path | None, _OUTPUT] = None,
     approve: Annotated[list[str] | None, _APPROVE] = None,

@@ -56,7 +56,7 @@ def resume(
         str, Option("--workflow", metavar="FILE", help="The run's workflow, if it has moved.")
     ] = "",
 ) -> Output:
-    """Go on with a run. What passed stands, and no write is sent twice."""
+    """Continue a run. What passed is kept, and no write is sent twice."""
     from e2e_verification.app.run import recall_run, resume_run
 
     if not (run_dir or (dry_run and workflow_file)):
@@ -78,11 +78,13 @@ def run_profile(
 def cleanup(
     options: "Options",
     progress: ProgressLine,
-    run_dir: Annotated[Path | None, Option(metavar="DIR", help="Remove this run's residue.")] = None,
+    run_dir: Annotated[Path | None, Option(metavar="DIR", help="Remove the test data that this run left.")] = None,
     workflow_file: WorkflowFile = "",
-    stale: Annotated[str, Option(metavar="AGE", help="With --workflow: remove marked data older than 1h, say.")] = "",
+    stale: Annotated[
+        str, Option(metavar="AGE", help="Remove any run's test data of at least this age, such as 1h.")
+    ] = "",
 ) -> Output:
-    """Remove a run's test data, or that of lost runs. Without the approval, list it."""
+    """Remove the test data that runs left behind. Without --approve, only list it."""
     from e2e_verification.app.cleanup import clean_run, clean_stale
 
     if bool(run_dir) == bool(stale):
@@ -108,10 +110,12 @@ def demo(
     ] = None,
     list_faults: Annotated[bool, Option("--list-faults", help="List the defects.")] = False,
     serve: Annotated[bool, Option("--serve", help="Only serve the shop, until Ctrl-C.")] = False,
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="With --serve; 0 takes a free one.")] = 8080,
+    port: Annotated[
+        int, Option(min=0, max=65535, metavar="N", help="With --serve: the port; 0 takes a free one.")
+    ] = 8080,
     host: Annotated[str, Option(metavar="ADDRESS", help="With --serve: the address to listen on.")] = "127.0.0.1",
 ) -> Output | None:
-    """Run the whole story against a sample shop: block, approve, resume, and catch a leak."""
+    """Try e2e-verify on a sample shop: wait for an approval, resume, and catch a leak."""
     from e2e_verification.app.demo import how_to_reach, open_shop, run_demo, show_a_leak
     from e2e_verification.demo.faults import SeededFault
 

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 def try_request(
     options: "Options",
     config_file: ConfigFile,
-    words: Annotated[list[str] | None, Argument(metavar="[METHOD] PATH", help="What to read.")] = None,
+    words: Annotated[
+        list[str] | None, Argument(metavar="[METHOD] PATH", help="The address to read, such as /orders/7.")
+    ] = None,
     all_roles: Annotated[bool, Option("--all-roles", help="Read as each role.")] = False,
     page: Annotated[bool, Option("--page", help="Open the path as a page, in the browser.")] = False,
     graphql: Annotated[str, Option(metavar="QUERY", help="Send this query; the path is then its endpoint.")] = "",

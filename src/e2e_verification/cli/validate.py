@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @command("environment env_files adapters")
 def validate(options: "Options", config_file: ConfigFile = "", workflow_file: WorkflowFile = "") -> Output:
-    """Check a profile, or a workflow with its profiles. No network."""
+    """Check a profile, or a workflow with its profiles. Nothing is sent."""
     from e2e_verification.app.plan import validated
 
     if not (config_file or workflow_file):
@@ -30,7 +30,7 @@ def validate(options: "Options", config_file: ConfigFile = "", workflow_file: Wo
 
 @command("only tags roles", PLAN)
 def plan(options: "Options", workflow_file: WorkflowFile) -> Output:
-    """Show a workflow's steps, checks, risks, approvals, origins and variables. No network."""
+    """Show a workflow's steps, checks, risks, approvals, origins and variables. Nothing is sent."""
     return plan_output(options)
 
 
@@ -51,7 +51,7 @@ def doctor(
     options: "Options",
     progress: ProgressLine,
     config_file: ConfigFile = "",
-    connect: Annotated[bool, Option("--connect", help="Open a TCP connection to each base.")] = False,
+    connect: Annotated[bool, Option("--connect", help="Try to connect to api_base and web_base.")] = False,
     login: Annotated[bool, Option("--login", help="Log in as each role.")] = False,
 ) -> Output:
     """Check this machine, the target and each role's login."""

@@ -32,6 +32,7 @@ class LeakScanArgs(TargetArgs):
     """The `args` of `leak-scan`."""
 
     only: list[str] = []
+    """Look only for the entries of `private` whose id matches one of these globs."""
 
 
 def harness(context: HarnessContext) -> StepPlan:

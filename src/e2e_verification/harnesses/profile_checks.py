@@ -46,6 +46,7 @@ class AccessArgs(SelectionArgs):
     """The `args` of `access`."""
 
     kinds: list[RowKind] = []
+    """Run only these kinds of row: requests (`path`), pages (`route`) or elements of a page (`control`)."""
 
 
 def access(context: HarnessContext) -> StepPlan:
@@ -64,6 +65,7 @@ class ScenarioArgs(SelectionArgs):
     """The `args` of `scenarios`."""
 
     kinds: list[ScenarioKind] = []
+    """Run only the scenarios that use a browser (`browser`), or those that do not (`api`)."""
 
 
 def scenarios(context: HarnessContext) -> StepPlan:

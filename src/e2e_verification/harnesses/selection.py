@@ -46,22 +46,34 @@ class TargetArgs(Model):
     """The `args` that say which profile a step uses, and where its application is."""
 
     config: str | None = None
+    """The profile of this step, in place of the workflow's."""
     api_base: str | None = None
+    """The API's address. It wins over --api-base."""
     web_base: str | None = None
+    """The pages' address. It wins over --web-base."""
     target_mode: TargetMode | None = None
+    """Where the application runs. It wins over --target-mode."""
     host_alias: str | None = None
+    """The host's name as a container sees it. It wins over --host-alias."""
     headed: bool = False
+    """Show the browser."""
     preflight: bool = True
+    """Before the first check, make sure that the application's host name is known."""
     preflight_connect: bool = True
+    """With `preflight`, also make sure that its port accepts a connection."""
 
 
 class SelectionArgs(TargetArgs):
     """The `args` that also choose among a profile's checks."""
 
     only: list[str] = []
+    """Run only the checks whose id matches one of these globs."""
     tags: list[str] = []
+    """Run only the checks that have one of these tags."""
     roles: list[str] = []
+    """Run only as these roles. An access row still tries one allowed role, for comparison."""
     trace_on_failure: bool = False
+    """Keep a Playwright trace of each page that fails."""
 
 
 def target_of(context: HarnessContext, args: TargetArgs) -> Target:

@@ -21,7 +21,9 @@ class SkillLintArgs(Model):
     """The `args` of `skill-lint`."""
 
     paths: Texts = Field(min_length=1)
+    """Folders that each hold a skill, or several skills."""
     min_score: int = Field(default=DEFAULT_MIN_SCORE, strict=True, ge=0, le=100)
+    """The lowest score that passes."""
 
 
 @dataclass(kw_only=True)

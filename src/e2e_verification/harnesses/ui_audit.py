@@ -31,9 +31,13 @@ class AuditArgs(TargetArgs):
     """The `args` of `ui-audit`."""
 
     audit: Text
-    shard: str = ""  # A label on the screenshots; by default the step's id.
+    """The file that describes the UI audit."""
+    shard: str = ""
+    """A label on the screenshots; by default the step's id."""
     only: list[str] = []
+    """Run only the cases whose id matches one of these globs."""
     roles: list[str] = []
+    """Run only the cases of these roles."""
 
 
 class _AuditJob(AuditCase):

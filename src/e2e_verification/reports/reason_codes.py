@@ -74,7 +74,7 @@ EXPLANATIONS: dict[ReasonCode, Explanation] = {
         "Look at the finding, and improve the page or the result that it names.",
     ),
     ReasonCode.BAD_ANSWER: Explanation(
-        "The answer could not be used. For example, it is too large, redirects without end, or is not the expected JSON.",
+        "The answer could not be used. For example, it is too large, redirects without end, or is not JSON.",
         "Send the request yourself and look at the answer. Fix the application, or the check if it asks wrongly.",
     ),
     ReasonCode.TIMEOUT: Explanation(
@@ -135,7 +135,7 @@ EXPLANATIONS: dict[ReasonCode, Explanation] = {
     ),
     ReasonCode.WRITE_IN_DOUBT: Explanation(
         "A write may have reached the application, but its result is unknown. It is not sent again on a guess.",
-        "Look in the application for the change. Then resume with `--resolve CHECK=done` or `--resolve CHECK=not-done`.",
+        "Look in the application for the change. Then resume with `--resolve CHECK=done`, or `=not-done`.",
     ),
     ReasonCode.ANSWER_UNSEEN: Explanation(
         "The write was carried out, but its answer was lost and could not be checked.",

@@ -63,7 +63,7 @@ class Sign(Model):
     """A webhook signature."""
 
     scheme: Literal["standard", "github", "stripe", "shopify", "slack", "hmac"]
-    """Whose way of signing to follow."""
+    """The service whose way of signing to follow."""
     secret: Text
     """The shared secret, best as ${env:NAME}."""
     header: Text = "X-Signature"
@@ -246,13 +246,13 @@ class HttpKeys(GraphqlKeys, ActionKeys):
     follow_redirects: Flag = False
     """Judge the answer at the end of the redirects, not the first."""
     base: Literal["api", "web"] = "api"
-    """Which base the path is appended to."""
+    """Whether the path is appended to `api_base` or to `web_base`."""
     session: Literal["api", "browser"] = "api"
     """Which login's credentials the request carries."""
     sign: Sign | None = None
     """Sign the request as a webhook."""
     from_form: Text | None = None
-    """Get the page at `path`, and submit the form of this CSS selector, with `form` over its own fields."""
+    """Get the page at `path`, and submit the form of this CSS selector. `form` replaces its fields' values."""
     stream: Stream | None = None
     """Read an event stream this far. `json` is then the list of its events."""
 
@@ -338,7 +338,7 @@ class CommandKeys(ActionKeys):
     )
 
     command: Text | None = None
-    """Run the program that the operator bound to this name with --command."""
+    """Run the program that `--command NAME=PROGRAM` gives this name."""
     args: list[Value] = []
     """The program's arguments."""
     stdin: Value = None
@@ -446,7 +446,7 @@ class LogoutKeys(ActionKeys):
     )
 
     logout: Text | None = None
-    """In a scenario: send the `logout` of this role's login, and keep the old credentials, to prove them dead."""
+    """In a scenario: log this role out. Its old credentials are kept, so a later step can show that they fail."""
 
 
 class MeantLeak(Located):
@@ -459,7 +459,7 @@ class MeantLeak(Located):
     roles: Texts = []
     """Only for these roles."""
     reason: Text
-    """Why it is meant."""
+    """Why other roles may see it there. Reports show this."""
 
     def faults(self) -> Iterator[Fault]:
         yield from blank_keys(self)

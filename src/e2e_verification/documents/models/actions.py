@@ -55,7 +55,7 @@ class CommonKeys(Located):
     role: Text | None = None
     """The role that acts."""
     risk: Risk | None = None
-    """The class of risk that this action is granted. It can reclassify the action's own read or POST."""
+    """The class of risk that this action may send. For a read or a POST, it also becomes the request's class."""
     expect: Expect = Field(default_factory=lambda: _NOTHING_EXPECTED)
     """What must then be true."""
     expected_status: Statuses | None = None
@@ -68,7 +68,7 @@ class CommonKeys(Located):
 
 # An action kind is registered by putting its keys first in this list. Task packets' fingerprints depend on the order.
 class Action(LeakScanKeys, LogoutKeys, LoginKeys, ReadKeys, StubKeys, CommandKeys, PageKeys, HttpKeys, CommonKeys):
-    """One thing to do. A key such as `path`, `route` or `command` picks what."""
+    """One thing to do. A key such as `path`, `route` or `command` says which kind of action it is."""
 
     @property
     def kind(self) -> ActionKind:

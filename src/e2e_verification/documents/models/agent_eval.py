@@ -101,7 +101,7 @@ class AgentEval(Located):
     """The `args` of `agent-eval`."""
 
     command: Text = "agent"
-    """The name that the operator binds to the agent program with --command."""
+    """The name that `--command NAME=PROGRAM` gives the agent's program."""
     command_args: list[Value] = []
     """Its arguments. Unless one holds ${prompt}, the prompt goes to its input."""
     preflight_args: list[Value] = ["--version"]

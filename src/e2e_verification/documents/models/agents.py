@@ -158,7 +158,7 @@ class Handoff(Model):
 
 
 class AgentRole(Located):
-    """A thin role for a coding agent. The procedures are in its skills."""
+    """A role for a coding agent. The procedures are in its skills."""
 
     version: Version
     """The version of the format."""

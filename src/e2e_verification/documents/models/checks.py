@@ -32,7 +32,7 @@ class Find(Action):
     items: JsonPath = "$[*]"
     """The JSONPath of the candidates in the answer."""
     match: dict[str, Value]
-    """JSONPath within an item -> the value that it must equal. One of the values must use ${marker}."""
+    """By JSONPath within an item: the value that it must equal. One of the values must use ${marker}."""
     next: JsonPath | None = None
     """The JSONPath of the next page's URL, where no Link header gives it."""
     settle_seconds: Seconds | None = None
@@ -221,7 +221,7 @@ class AccessRow(Labelled):
     denied_only: Flag = False
     """Try only the roles that must be refused."""
     draft: Flag = False
-    """The row was observed, not decided: its PASS is a REVIEW."""
+    """Nobody has reviewed this generated row yet, so it gives REVIEW in place of PASS."""
 
     @property
     def subject(self) -> str:
@@ -289,7 +289,7 @@ class Check(Labelled):
     value: str | None = None
     """What `action` fills in or selects, or the key that it presses."""
     draft: Flag = False
-    """The check was observed, not decided: its PASS is a REVIEW."""
+    """Nobody has reviewed this generated check yet, so it gives REVIEW in place of PASS."""
 
     @property
     def is_about_a_session(self) -> bool:

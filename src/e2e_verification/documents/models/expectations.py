@@ -129,11 +129,11 @@ class Expect(Expectation, Located):
     status: Statuses | None = None
     """200, [200, 204] or 2xx. When omitted, 2xx is required."""
     refused: Flag = False
-    """For `graphql` and `login`: the target must say no."""
+    """For `graphql` and `login`: the application must refuse."""
     headers: dict[str, Matcher] = {}
     """By header name, in any case: a matcher for its value."""
     json_: Matcher | None = Field(default=None, alias="json")
-    """A matcher for the JSON body, mostly JSONPath -> matcher."""
+    """A matcher for the JSON body. Usually it maps JSONPaths to matchers, as in `{$.total: 5}`."""
     xml: dict[str, Matcher] = {}
     """By XPath: a matcher for what it selects in the XML body. A name matches in any namespace."""
     text: Matcher | None = None

@@ -70,7 +70,7 @@ class Account(Model):
     storage_state_env: Variable | None = None
     """The environment variable that names a saved Playwright state, used in place of a browser login."""
     mode: str = ""
-    """Any text, as ${account.mode}."""
+    """A text of your own, such as the kind of account. A login can send it as ${account.mode}."""
     mode_selector: Text | None = None
     """An element to click before the login form is filled."""
 
@@ -158,11 +158,11 @@ class ApiLogin(GraphqlKeys, Login):
     """How a role logs in for HTTP checks."""
 
     type: LoginTypeName = "token"
-    """token: send a request. basic: HTTP Basic. headers: only `send`. form: an HTML form. browser: `browser_login`."""
+    """The kind of login: a request for a token, HTTP Basic, headers from `send`, a form, or `browser_login`."""
     path: Text | None = None
     """Where the login request goes, or the page that holds the form."""
     base: Literal["api", "web"] = "api"
-    """Which base the path is appended to."""
+    """Whether the path is appended to `api_base` or to `web_base`."""
     method: Method = "POST"
     """The method of the login request."""
     headers: dict[str, Value] = {}

@@ -73,7 +73,7 @@ class Precedes(Model):
 
 
 class Matcher(Model):
-    """What must be true of a value. A scalar or list is short for `equals`; keys that start with `$` descend."""
+    """What must be true of a value. A plain value or list means `equals`. A JSONPath as a key matches that part."""
 
     # `null` is a value, so ask `model_fields_set` what was written.
     internal = frozenset({"paths"})

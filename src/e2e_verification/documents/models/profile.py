@@ -78,11 +78,11 @@ class Defaults(Located):
     evidence_dir: Text = "evidence/runs"
     """Where new run directories go."""
     request_timeout_seconds: Amount = 30
-    """The deadline of a whole exchange."""
+    """How long a request may take, up to the end of its answer."""
     settle_ms: Count = 0
     """An extra pause after each navigation."""
     concurrency: Positive = 16
-    """How many reads may be in flight. --concurrency overrides it."""
+    """How many reads may run at the same time. --concurrency overrides it."""
     rate_per_second: Amount | None = None
     """The most requests to start in a second."""
     allowed_origins: Texts = []
@@ -92,11 +92,11 @@ class Defaults(Located):
     tls: Tls | None = None
     """Certificates for HTTPS."""
     basic_auth: BasicAuth | None = None
-    """A gate of HTTP Basic that stands before the application, as on a staging system."""
+    """The credentials for an HTTP Basic prompt in front of the application, as on a staging system."""
     browser: BrowserDefaults | None = None
     """The browser's language and time zone, and steps that each role takes first."""
     leak_scan: ScanLimits | None = None
-    """The bounds of each leak scan."""
+    """The limits of each leak scan."""
     max_response_mb: Positive = 50
     """The largest response, after decompression."""
     max_download_mb: Positive = 1000
@@ -113,7 +113,7 @@ class Defaults(Located):
 
 
 class Environment(Located):
-    """What `--env NAME` lays over the profile."""
+    """The settings that replace the profile's when `--env NAME` is given."""
 
     defaults: Defaults | None = None
     """Replaces the defaults that it names; headers and tls are merged key by key."""
@@ -159,7 +159,7 @@ class Role(Located):
     account: Account | None = None
     """Who the role logs in as. Without one it never logs in."""
     vars: dict[str, Value] = {}
-    """The role's own ${names}, over the profile's."""
+    """The role's own ${names}. They replace those of the profile."""
     api_base: str | None = None
     """In place of `defaults.api_base`."""
     web_base: str | None = None
@@ -186,14 +186,14 @@ class Role(Located):
 
 
 class GraphqlEndpoint(Located):
-    """An address that takes GraphQL. What goes there is classed by what it asks for. A path alone is short for it."""
+    """An address that takes GraphQL. There, a query reads and a mutation writes. A path alone is short for `path`."""
 
     short_forms = [{"type": "string"}]
 
     path: Text
     """The path under the base, or a full URL."""
     base: Literal["api", "web"] = "api"
-    """Which base the path is appended to."""
+    """Whether the path is appended to `api_base` or to `web_base`."""
     schema_: Text | None = Field(default=None, alias="schema")
     """A file with its schema, as SDL or as the answer to an introspection query. Every query must fit it."""
 
@@ -288,13 +288,13 @@ class Lists(Located):
     version: Version = 1
     """The version of the format."""
     name: str = ""
-    """A label."""
+    """The audit's name."""
     include: Texts = []
     """Files whose lists are appended to this one's."""
     roles: list[Role] = []
     """Who uses the application."""
     risks: list[RiskRule] = []
-    """Classes of risk for requests whose method does not tell."""
+    """Rules for requests whose method does not show their risk, such as a POST that only reads."""
     known: list[Known] = []
     """Failures that are known and tolerated for a time."""
     api_probes: list[Check] = []
@@ -310,7 +310,7 @@ class Lists(Located):
     fixtures: list[SharedFixture] = []
     """Setups that scenarios share, and name under `uses`."""
     resources: list[Resource] = []
-    """Kinds of object. Each stands for a scenario that tries its reads and writes as every role."""
+    """Kinds of object. For each, one is made, and its reads and writes are tried as every role."""
     private: list[Private] = []
     """Texts that only some roles may see. Every answer of every check is searched for them."""
     stubs: list[Stub] = []
@@ -338,7 +338,7 @@ class Profile(Lists):
     vars: dict[str, Value] = {}
     """Values for ${names}. They may hold ${env:NAME}."""
     environments: dict[str, Environment] = {}
-    """By name: what `--env NAME` lays over `defaults` and `vars`."""
+    """By name: settings that replace those of `defaults` and `vars` when `--env NAME` is given."""
     api_login: ApiLogin | None = None
     """How roles log in for HTTP checks."""
     browser_login: BrowserLogin | None = None

@@ -96,7 +96,7 @@ class StateContract(Located):
     """How a page gets into one state."""
 
     action: Literal["passthrough"] | None = None
-    """Use the live data."""
+    """Let the page's requests reach the application, in place of a fixture."""
     fixture_pattern: Text | None = None
     """The path of the state's fixture, in which {page} is the case's `page`."""
     proof: Proof | None = None
@@ -126,11 +126,11 @@ class Case(Located):
     role: Text
     """One of the audit's `roles`."""
     route: Text
-    """Appended to web_base."""
+    """The page's path, which is appended to `web_base`."""
     title: Words
-    """Part of a heading's accessible name."""
+    """The page's title: a part of a heading's accessible name."""
     states: Annotated[list[State], Field(min_length=1)]
-    """Each needs an entry in `state_contract`."""
+    """The states to show the page in. Each needs an entry in `state_contract`."""
     title_selector: Text | None = None
     """Finds the title, in place of the heading that `title` names."""
     data_selector: Text | None = None
@@ -151,25 +151,25 @@ class UiAudit(Located):
     """Opens each page in each state at each size, and judges function and usability apart."""
 
     name: Text
-    """A label."""
+    """The audit's name."""
     read_only: Annotated[Flag, Field(json_schema_extra={"const": True})]
     """Must be true: an audit sends nothing but reads."""
     draft_contract_version: Literal["ui-audit-v1"] | None = None
     """The version of this format."""
     viewports: Annotated[list[AuditViewport], Field(min_length=1)]
-    """Each case is run at each of them."""
+    """The window sizes. Each case is run at each of them."""
     artifacts: Annotated[
         list[Literal["viewport", "full_page"]], Field(json_schema_extra={"minItems": 2, "uniqueItems": True})
     ]
     """The two screenshots of each case: exactly viewport and full_page."""
     roles: Annotated[dict[str, AuditRole], Field(min_length=1)]
-    """By their names in the profile."""
+    """The roles that open pages, by their names in the profile."""
     safety: Safety = Safety.model_construct()
     """Further hosts that pages may read from."""
     state_contract: dict[State, StateContract]
     """An entry for each state that a case uses."""
     cases: Annotated[list[Case], Field(min_length=1)]
-    """Unique by page and role."""
+    """The pages to open. No two may have the same page and role."""
     profile: str = ""
     """Accepted, and without effect: the workflow names the profile."""
     measurements: list[str] = []

@@ -34,13 +34,13 @@ class Step(Located):
     args: Annotated[dict[str, Value], PlainValidator(_as_written), WithJsonSchema({"type": "object"})] = {}
     """The harness's arguments, such as only, tags and roles."""
     when: Literal["success", "failure", "always"] = "success"
-    """success: no need failed or was blocked. failure: some need failed. always: whatever they did."""
+    """success: run if no step in `needs` failed or was blocked. failure: run if one failed. always: run anyway."""
     risk: Risk = Risk.READ_ONLY
-    """The class of the checks that the step runs."""
+    """The class of risk of the checks that the step runs."""
     approval: str = ""
     """The name that --approve must give. Every class but read-only needs one."""
     also: dict[Risk, Text] = {}
-    """Further classes that the step holds, each with the name of its approval."""
+    """Further classes of risk that the step may send, each with the name of its approval."""
     retries: Count = 0
     """Extra attempts for what failed."""
     idempotent: Flag = False

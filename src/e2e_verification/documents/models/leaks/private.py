@@ -18,7 +18,7 @@ class Private(Sought):
     seen_at: Action | None = None
     """A read at which an allowed role sees it. That shows that the text is real."""
     draft: Flag = False
-    """It was learned, not decided: each of its hits, and its PASS, is a REVIEW."""
+    """Nobody has reviewed this generated entry yet, so it gives REVIEW, whether or not the text is found."""
 
     def faults(self) -> Iterator[Fault]:
         yield from super().faults()
@@ -46,10 +46,10 @@ class Surfaces(Located):
 
 
 class ScanLimits(Model):
-    """The bounds of one leak scan. A scan that is stopped by its time or by `max_pages` is REVIEW."""
+    """The limits of one leak scan. A scan that is stopped by its time or by `max_pages` is REVIEW."""
 
     max_seconds: Positive = 1800
-    """When to stop."""
+    """Stop the scan after this time."""
     max_pages: Positive = 5000
     """The most pages to crawl."""
     max_depth: Positive = 6

@@ -66,7 +66,7 @@ class Revoke(ResourceRequest):
     """A write after which some roles must no longer get the object."""
 
     loses: Texts = Field(min_length=1)
-    """The roles that lose it."""
+    """The roles that must no longer get the object."""
 
 
 class ResourceField(Located):
@@ -93,7 +93,7 @@ class ResourceField(Located):
 
 
 class Resource(Located):
-    """A kind of object. It stands for a scenario that makes one, and tries all that can be done to it as every role."""
+    """A kind of object. The run makes one, tries all that can be done to it as every role, and removes it."""
 
     id: Text
     """The name in reports, `--only` and `known`."""
@@ -110,11 +110,11 @@ class Resource(Located):
     existing: dict[str, Value] | None = None
     """In place of `create`: the ids of an object that is there. Only its reads are tried."""
     read: ResourceRead
-    """The read of it."""
+    """The request that reads it, and who may."""
     update: ResourceWrite | None = None
-    """A change to it, best with a new canary."""
+    """A request that changes it, and who may. Let it write a new ${canary.NAME} if you can."""
     delete: ResourceWrite | None = None
-    """Its deletion, which is also the cleanup."""
+    """The request that deletes it, and who may. It is also the cleanup."""
     fields: dict[str, ResourceField] = {}
     """By name: fields that fewer roles may read or write. A dot leads into a nested object."""
     actions: list[ResourceAction] = []
@@ -128,7 +128,7 @@ class Resource(Located):
     except_: list[MeantLeak] = Field(default=[], alias="except")
     """Where others may see its canaries too."""
     draft: Flag = False
-    """It was drafted, not decided: the PASS of each of its cells is a REVIEW."""
+    """Nobody has reviewed this generated entry yet, so its checks give REVIEW in place of PASS."""
 
     @property
     def captures(self) -> list[str]:

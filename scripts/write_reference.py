@@ -1,0 +1,37 @@
+"""Write docs/reference/ from the code. With --check, only say whether the pages are up to date.
+
+A flag, a key or a variable without a description is an error either way.
+"""
+
+import sys
+from pathlib import Path
+
+from reference import commands, keys, reason_codes
+from reference.markdown import Undescribed
+
+from e2e_verification.documents.models.base import Model
+
+DIRECTORY = Path(__file__).resolve().parent.parent / "docs" / "reference"
+PAGES = {"commands.md": commands.page, "keys.md": keys.page, "reason-codes.md": reason_codes.page}
+NOTICE = "<!-- `make reference` writes this page from the code. Change the text there. -->"
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        texts = {DIRECTORY / name: "\n\n".join([*page(), NOTICE]) + "\n" for name, page in PAGES.items()}
+    except Undescribed as error:
+        print(f"{error} has no description")
+        return 1
+    stale = [path for path, text in texts.items() if not path.exists() or path.read_text("utf-8") != text]
+    if arguments == ["--check"]:
+        for path in stale:
+            print(f"{path.name} is stale; run: make reference")
+        return 1 if stale else 0
+    for path in stale:
+        path.write_text(texts[path], "utf-8", newline="\n")
+    return 0
+
+
+if __name__ == "__main__":
+    Model.built_on_use = False
+    sys.exit(main(sys.argv[1:]))
