@@ -21,7 +21,6 @@ _INTRODUCTION = """\
 
 ```sh
 e2e-verify run --approve fixture-write --report junit
-e2e-verify run --help
 ```
 
 This page lists every command with its options, then the [exit codes](#exit-codes) and the
@@ -54,8 +53,9 @@ VARIABLES = {
     "E2E_WEBHOOK_SECRET": "The secret of the sample shop's webhooks. `demo` sets it for the shop's profile.",
 }
 _VARIABLE_NOTES = """\
-A profile names further variables of its own, with keys such as `password_env` and with `${env:NAME}`. `plan` lists them. For a role
-`clerk`, `init` chooses names such as `E2E_CLERK_PASSWORD`. A variable that is already set wins over one in an `--env-file`.
+A profile names further variables of its own, with keys such as `password_env` and with `${env:NAME}`.
+`plan` lists them. For a role `clerk`, `init` chooses names such as `E2E_CLERK_PASSWORD`.
+A variable that is already set wins over one in an `--env-file`.
 
 e2e-verify also follows `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY`, `NO_PROXY`, `SSL_CERT_FILE` and `SSL_CERT_DIR`
 (see [HTTP](../http.md)), and `PLAYWRIGHT_BROWSERS_PATH` and `NO_COLOR`."""

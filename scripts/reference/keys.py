@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pkgutil import resolve_name
 from typing import Any
@@ -25,12 +26,12 @@ access:
   - {path: /orders/7, allow: [admin], proof: Blue kettle}
 ```
 
-This page lists every key of every document. To read the example, find `access` under [Profile](#profile), and follow its
-link to [Access row](#access-row). The [manual](../README.md) shows how to use the keys, and the [glossary](../glossary.md)
-explains the words.
+This page lists every key of every document. To read the example, find `access` under [Profile](#profile), and
+follow its link to [Access row](#access-row). The [manual](../README.md) shows how to use the keys, and the
+[glossary](../glossary.md) explains the words.
 
-A key is optional unless it is marked as required. Keys that start with `x-` are free for your own use, such as YAML anchors.
-Not all keys go together, and `e2e-verify validate` says which do not."""
+A key is optional unless it is marked as required. Keys that start with `x-` are free for your own use, such as YAML
+anchors. Not all keys go together, and `e2e-verify validate` says which do not."""
 
 # The model of each harness's `args`.
 _ARGS = {
@@ -110,6 +111,11 @@ class Sections:
         self._schemas: dict[str, Schema] = models_json_schema(inputs, schema_generator=DocumentSchema)[1]["$defs"]
         self._models = {each.__name__: each for each in _subclasses(Model) if each.__name__ in self._schemas}
         self._placed: set[type[Model]] = set()
+        self._holders: dict[str, set[str]] = defaultdict(set)  # By a model's name: the keys that it is written under.
+        for model in self._models.values():
+            for key, schema in self._mapping(model)["properties"].items():
+                for name in _names_in(schema):
+                    self._holders[name].add(key)
 
     def reached_from(self, model: type[Model]) -> Iterator[type[Model]]:
         """Yield a model and those that it holds or extends, but for the ones that were yielded before."""
@@ -126,7 +132,7 @@ class Sections:
     def section(self, model: type[Model], level: str) -> Iterator[str]:
         """Yield the paragraphs about one model."""
         yield from (f"{level} {_heading(model)}", self.summary(model))
-        if 0 < len(holders := self._keys_that_hold(model)) <= _MOST_PLACES:
+        if 0 < len(holders := sorted(self._holders[model.__name__])) <= _MOST_PLACES:
             yield f"You write it under {listed((f'`{key}`' for key in holders), 'or')}."
         own = self._own_keys(model)
         if bases := self._bases(model):
@@ -142,7 +148,7 @@ class Sections:
         return schema["anyOf"][0] if model.short_forms else schema
 
     def _bases(self, model: type[Model]) -> list[type[Model]]:
-        """The nearest ancestors that have a section. A profile lists its keys itself, though an included file has some."""
+        """The nearest ancestors that have a section. A profile lists all its keys itself."""
         ancestors = [each for each in reversed(model.__mro__[1:]) if each in self._models.values()]
         nearest = [each for each in ancestors if not any(each in other.__mro__[1:] for other in ancestors)]
         return [each for each in nearest if each is not Lists]
@@ -153,12 +159,7 @@ class Sections:
         return {key: schema for key, schema in keys.items() if all(each.get(key) != schema for each in inherited)}
 
     def _held_by(self, model: type[Model]) -> list[type[Model]]:
-        names = re.findall(r'"#/\$defs/(\w+)"', json.dumps(self._own_keys(model)))
-        return [self._models[name] for name in names if name in self._models]
-
-    def _keys_that_hold(self, model: type[Model]) -> list[str]:
-        keys = (each for holder in self._models.values() for each in self._mapping(holder)["properties"].items())
-        return sorted({key for key, schema in keys if f'"#/$defs/{model.__name__}"' in json.dumps(schema)})
+        return [self._models[name] for name in _names_in(self._own_keys(model)) if name in self._models]
 
     def _row(self, model: type[Model], key: str, schema: Schema) -> tuple[str, str, str]:
         meaning = described(f"the key `{key}` of {model.__name__}", schema.get("description"))
@@ -186,6 +187,10 @@ class Sections:
         if kinds == ["string", "number"]:  # A number is read as its text.
             return "text"
         return " or ".join(_TYPES[each] for each in ([kinds] if isinstance(kinds, str) else kinds)) or "any value"
+
+
+def _names_in(schema: Schema) -> list[str]:
+    return re.findall(r'"#/\$defs/(\w+)"', json.dumps(schema))
 
 
 def _subclasses(model: type[Model]) -> Iterator[type[Model]]:

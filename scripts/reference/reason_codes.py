@@ -13,8 +13,8 @@ _INTRODUCTION = """\
 FAIL    resources: private/order/address as carol (leak)
 ```
 
-A result that is not a plain PASS has a reason code, here `leak`. This page gives the cause and the fix of each code. The
-[glossary](../glossary.md) explains the words, and [keys](keys.md) lists what a profile can say."""
+A result that is not a plain PASS has a reason code, here `leak`. This page gives the cause and the fix of each code.
+The [glossary](../glossary.md) explains the words, and [keys](keys.md) lists what a profile can say."""
 
 _FOR_PROGRAMS = """\
 ## Reading the codes with a program
@@ -23,8 +23,9 @@ _FOR_PROGRAMS = """\
 jq -r 'select(.reason_code == "leak") | [.role, .subject] | @tsv' runs/release/steps/*/checks.jsonl
 ```
 
-Each stored check has a `reason` and a `reason_code`, and so has a step's `metadata`. The `reason` is a sentence for people,
-and its wording may change. A code is never renamed, so let programs read the code. Checks that an older version stored have none."""
+Each stored check has a `reason` and a `reason_code`, and so has a step's `metadata`. The `reason` is a sentence
+for people, and its wording may change. A code is never renamed, so let programs read the code.
+Checks that an older version stored have none."""
 
 
 def page() -> Iterator[str]:
