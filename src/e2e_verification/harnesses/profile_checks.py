@@ -130,14 +130,23 @@ def _name(job: Job) -> str:
 
 def uncovered_operations(plan: Plan) -> list[str]:
     """Return the operations of the profiles' OpenAPI documents and GraphQL schemas that no check touches."""
-    uncovered: list[str] = []
+    by_description: dict[object, list[str]] = {}
+
+    def note(description: object, untouched: Iterable[str]) -> None:
+        # Several profiles may describe one API, and what any of them touches is covered.
+        names = dict.fromkeys(untouched)
+        by_description[description] = [each for each in by_description.get(description, names) if each in names]
+
     for target in {id(target.loaded): target for target in plan.used_targets}.values():
-        if target.profile.openapi:
+        profile = target.profile
+        if profile.openapi:
             from e2e_verification.discovery.openapi.coverage import untouched_operations
 
-            uncovered += untouched_operations(target, with_fixtures(all_jobs(target)))
-        if target.profile.graphql:
+            document = profile.source.locate(profile.openapi).resolve()
+            note(document, untouched_operations(target, with_fixtures(all_jobs(target))))
+        if profile.graphql:
             from e2e_verification.discovery.graphql.coverage import untouched_fields
 
-            uncovered += untouched_fields(target.profile)
-    return uncovered
+            schemas = (each.source.locate(each.schema_).resolve() for each in profile.graphql if each.schema_)
+            note(frozenset(schemas), untouched_fields(profile))
+    return [each for untouched in by_description.values() for each in untouched]

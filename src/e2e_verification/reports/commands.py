@@ -111,4 +111,5 @@ def ways_to_share(model: ReportModel) -> list[OfferedCommand]:
         line = command_line("audit", "--run-dir", ".", "--seal", model.stored.seal_digest)
         return [OfferedCommand(line, f"{check} Run it in the folder of this page.")]
     line = command_line("audit", "--run-dir", model.stored.path, "--bundle", Path(f"{model.run.run_id}.zip"))
-    return [OfferedCommand(line, f"{check} It then writes a copy without pictures, traces and downloads.")]
+    wait = " Remove the test data that is left first." if model.run.residue else ""
+    return [OfferedCommand(line, f"{check} It then writes a copy without pictures, traces and downloads.{wait}")]

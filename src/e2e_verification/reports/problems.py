@@ -11,7 +11,7 @@ from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
 from e2e_verification.reports.leaks import what_was_seen
 from e2e_verification.reports.model import Entry, ReportModel
 from e2e_verification.reports.reason_codes import EXPLANATIONS, Explanation
-from e2e_verification.reports.wording import counted, listed, name_of, shorten
+from e2e_verification.reports.wording import counted, listed, shorten
 
 T = TypeVar("T")
 
@@ -115,8 +115,9 @@ def _leak_sentence(row: list[Entry], model: ReportModel) -> str:
     check = row[0].check
     verbs = {Risk.READ_ONLY: "open", Risk.DOWNLOAD: "download"}
     allowed = [it.check.role for it in model.beside(row[0]) if it.check.access and it.check.access.allowed]
-    # Of the roles that may make a write, only one is tried.
-    rule = f"Only {listed(allowed, 5)} may." if allowed and not check.risk.mutates else "That must be refused."
+    # Of the roles that may make a write only one is tried, and `--role` leaves others out.
+    is_complete = allowed and not (check.risk.mutates or model.run.invocation.roles)
+    rule = f"Only {listed(allowed, 5)} may." if is_complete else "That must be refused."
     known = f" This is known: {shorten(check.known, _LONGEST_PART)}." if check.known else ""
     return f"{_roles(row)} can {verbs.get(check.risk, 'send')} {_address(check)}. {rule}{known}"
 

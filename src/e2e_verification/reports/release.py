@@ -5,14 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from e2e_verification.evidence.journal.events import EventKind
-from e2e_verification.evidence.records import CLEANUP_ROW, CONTRACT_VERSION
+from e2e_verification.evidence.records import CLEANUP_ROW, CONTRACT_VERSION, Residue
 from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
 from e2e_verification.reports.leaks import Leaks
-from e2e_verification.reports.model import UNFINISHED, ReportModel, residue_name, residue_reason
+from e2e_verification.reports.model import UNFINISHED, ReportModel, with_marker
 from e2e_verification.reports.problems import ReportedProblem, Topic, problems_of
 from e2e_verification.reports.wording import counted, listed
-from e2e_verification.evidence.records import Residue
-from e2e_verification.reports.model import with_marker
 
 _NEEDS_NO_FIX = (ReasonCode.NEEDS_APPROVAL, ReasonCode.EARLIER_FAILURE, ReasonCode.RESIDUE)  # A command deals with it.
 _VERDICTS = {
