@@ -106,7 +106,8 @@ class ProgressLine:
         from e2e_verification.reports.wording import counted, one_line
 
         parts = [f"{self._done:,} of {self._total:,}"] if self._total else []
-        parts += [counted(self.requests - self._requests_before, "request"), f"{time.monotonic() - self._began:.0f} s"]
+        parts += [counted(self.requests - self._requests_before, "request")] if self.requests else []
+        parts.append(f"{time.monotonic() - self._began:.0f} s")
         return f"{one_line(self._step)}: {', '.join(parts)}"
 
     def _erase(self) -> None:
