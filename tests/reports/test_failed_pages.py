@@ -72,9 +72,7 @@ def test_the_report_passes_our_own_audit(cli, server):
     }
     cli.write("audit.yaml", audit)
 
-    result = run_steps(
-        cli, profile(server), {"harness": "ui-audit", "args": {"audit": "audit.yaml"}}
-    )
+    result = run_steps(cli, profile(server), {"harness": "ui-audit", "args": {"audit": "audit.yaml"}})
 
     assert [(row["status"], row.get("usability", [])) for row in result.rows] == [("PASS", [])] * 2
     assert result.rows[0]["measurements"]["accessibility"]["rules_passed"]

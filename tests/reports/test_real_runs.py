@@ -32,7 +32,16 @@ def test_writes_and_removals_are_shown_as_they_were_sent_and_by_whom(cli, server
         "remove": {"role": "admin", "method": "DELETE", "path": NOTE + "/${id}"},
         "verify": {"path": NOTE, "expect": {"status": 404}, "until": {"timeout_seconds": 0.1}},
     }
-    steps = [{"id": "put", "method": "PUT", "path": NOTE, "body": {"name": "${marker}"}, "capture": {"id": "$.id"}, "cleanup": cleanup}]
+    steps = [
+        {
+            "id": "put",
+            "method": "PUT",
+            "path": NOTE,
+            "body": {"name": "${marker}"},
+            "capture": {"id": "$.id"},
+            "cleanup": cleanup,
+        }
+    ]
     roles = [{"name": "user"}, {"name": "admin"}]
 
     result = run_scenario(cli, steps, risk="write", roles=roles, defaults={"api_base": server.url})

@@ -147,7 +147,7 @@ def _describe(record: RunRecord, plan: Plan, options: Options) -> None:
     record.profile_digest, record.targets, record.scope = plan.profile_digest, plan.addresses, plan.scope()
     record.variable_digests = digests_of(plan, record.variable_digests, is_shard=bool(options.invocation.shard))
     record.warnings, record.not_run = plan.warnings, not_run(planned.step_plan for planned in plan.steps)
-    record.uncovered_operations = uncovered_operations(plan)
+    record.uncovered_operations, record.approval_risks = uncovered_operations(plan), plan.approval_risks
     if not record.steps:  # On `resume`, what the finished steps have seen stands.
         entries = (entry for target in plan.used_targets for entry in target.profile.private)
         record.private_not_checked = list(dict.fromkeys(each.id for each in entries if each.text or each.allow))

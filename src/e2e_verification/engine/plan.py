@@ -10,7 +10,7 @@ from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import dump_json
 from e2e_verification.drivers.target import Target
 from e2e_verification.engine import scope
-from e2e_verification.engine.decisions import in_run_order
+from e2e_verification.engine.decisions import approval_for, in_run_order
 from e2e_verification.engine.harness import Harness, HarnessContext, StepPlan, Targets
 from e2e_verification.evidence.records import Scope
 from e2e_verification.loading.documents import LoadedWorkflow
@@ -46,6 +46,11 @@ class Plan:
     @property
     def approvals(self) -> list[str]:
         return list(dict.fromkeys(name for planned in self.steps for name in planned.step.approvals))
+
+    @property
+    def approval_risks(self) -> dict[str, list[Risk]]:
+        given = {(approval_for(each.step, risk), risk) for each in self.steps for risk in each.step.risks}
+        return {name: [risk for risk in Risk if (name, risk) in given] for name in self.approvals}
 
     @property
     def addresses(self) -> list[str]:

@@ -333,6 +333,7 @@ class RunRecord(Record):
     invocation: Invocation = Invocation.model_construct()
     scope: Scope = Scope.model_construct()
     approvals: list[Approval] = []
+    approval_risks: dict[str, list[Risk]] = {}  # By each approval that the workflow has: the classes that it lets out.
     residue: list[Residue] = []
     warnings: list[str] = []
     unexpected_passes: list[UnexpectedPass] = []

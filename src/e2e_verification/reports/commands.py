@@ -52,7 +52,7 @@ def _explained(line: str, model: ReportModel) -> OfferedCommand:
         effects = ["Removes the test data that is left, and proves it gone." if approvals else "Lists what is left."]
     else:
         effects = ["Runs the steps that did not pass again. What has passed is kept."]
-    effects += [f"It starts {listed(reruns)} anew, so those writes are sent again."] if reruns else []
+    effects += [f"It starts the step {listed(reruns)} anew, so its writes are sent again."] if reruns else []
     for name, _, answer in (each.rpartition("=") for each in answers):
         fact = "was carried out" if answer == "done" else "has left nothing"
         effects.append(f"Use it only if you have seen in the application that {name} {fact}.")
@@ -62,10 +62,9 @@ def _explained(line: str, model: ReportModel) -> OfferedCommand:
 def _approved(names: list[str], model: ReportModel) -> str:
     parts = []
     for name in names:
-        waiting = [step for step in model.run.steps.values() if name in step.metadata.missing_approvals]
-        lets = listed([f"the step {step.step_id} {_LETS[step.risk]}" for step in waiting])
+        lets = listed([_LETS[risk] for risk in model.run.approval_risks.get(name, ())], 5)
         is_new = all(each.name != name for each in model.run.approvals)
-        parts.append(f"`{name}`{' for the first time' * is_new}, which lets {lets or 'it change or fetch data'}")
+        parts.append(f"`{name}`{' for the first time' * is_new}, which lets it {lets or 'change or fetch data'}")
     return f"It approves {'; and '.join(parts)}." if parts else ""
 
 
@@ -96,9 +95,8 @@ def _run_again(entry: Entry, model: ReportModel) -> OfferedCommand:
     choice = ["--only", name] if name else ["--step", entry.step] if given.workflow_file else []
     approvals = [] if step.risk is Risk.READ_ONLY else [*dict.fromkeys(each.name for each in model.run.approvals)]
     words = [*start, *choice, *target_flags(given), *flags("--adapter", given.adapters), *flags("--approve", approvals)]
-    approval = f"It approves {listed([f'`{each}`' for each in approvals])}, which lets it {_LETS[step.risk]}."
     return OfferedCommand(
-        command_line(*words), f"Runs {name or 'the step'} again, in a new run.", approval if approvals else ""
+        command_line(*words), f"Runs {name or 'the step'} again, in a new run.", _approved(approvals, model)
     )
 
 

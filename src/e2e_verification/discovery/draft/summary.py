@@ -104,6 +104,7 @@ class DiscoveryView(CamelCase):
         if self.add_to_profile:
             yield "To run these rows, give the profile this:"
             yield from (f"  {line}" for line in self.add_to_profile.splitlines())
+        yield "To find leaks that no row names, say what is `private`, and run a leak scan; see docs/leaks.md."
         yield from ("", "Next:", *(f"  {command}" for command in self.next_commands))
 
 

@@ -23,7 +23,7 @@ _SPELLINGS = {
     "API_KEY": ("API_KEY", "TOKEN"),
 }
 _API_LOGIN_TO_DO = f"""\
-# TODO: no way to log in to an API was found. If there is one, fill in one of these; see docs/profile.md.
+# TODO: no way to log in to an API was found. If there is one, fill in one of these; see docs/logins.md.
 # api_login: {{path: /login, body: {{username: "{ID}", password: "{PASSWORD}"}}, token_path: token}}
 # api_login: {{type: basic}}
 # api_login: {{type: headers, send: {{Authorization: "Bearer {PASSWORD}"}}}}"""
@@ -220,6 +220,8 @@ class Starter:
         yield from ("version: 1", f"name: {flow(self._name)}", f"profile: {PROFILE}", "steps:")
         yield "  - {id: validate, harness: config-validate}"
         yield "  - {id: access, harness: access, needs: [validate]}"
+        yield "  # Once the profile says what is `private`, this step looks for it everywhere; see docs/leaks.md."
+        yield "  # - {id: scan, harness: leak-scan, needs: [validate]}"
 
     def _variables(self) -> Iterator[str]:
         yield "# Copy this to .env and fill it in. Never commit that file; in CI, set the same variables as secrets."

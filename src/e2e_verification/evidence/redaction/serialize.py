@@ -15,7 +15,7 @@ OWN_FIELDS = frozenset(
     {"contract_version", "status", "functional_status", "usability_status", "risk", "risks", "kind", "severity"}
     | {"run_id", "step_id", "step", "harness", "workflow_digest", "profile_digest", "tool_version", "marker"}
     | {"started_at", "updated_at", "finished_at", "at", "today", "path", "evidence", "outcome", "effect", "variant"}
-    | {"reason_code", "batch_id", "variable_digests"}
+    | {"reason_code", "batch_id", "variable_digests", "approval_risks"}
     | {"invocation", "variables", "secret_variables", "summary", "source", "source_revision", "missing_approvals"}
 )
 # Text as the documents or the operator wrote it. Any field in neither set was observed, or may hold what was.
