@@ -56,7 +56,7 @@ def test_a_login_form_gives_both_logins_with_its_csrf_cookie_and_only_gets_are_s
     assert [role["name"] for role in profile["roles"]] == ["sales-rep", "anonymous"]
     assert "E2E_SALES_REP_PASSWORD=\n" in (cli.folder / "e2e/.env.example").read_text()
     assert {each.method for each in server.requests} == {"GET"}
-    assert result.stdout.splitlines()[-1].startswith("  e2e-verify discover --config")
+    assert result.stdout.splitlines()[-1].startswith("  e2e-verify discover --env-file")
     schema = (cli.folder / "e2e/profile.yaml").read_text().splitlines()[0].partition("$schema=")[2]
     assert (cli.folder / "e2e" / schema).is_file()
 

@@ -45,16 +45,18 @@ def test_the_healthy_shop_shows_nothing_private_and_keeps_nothing(cli):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fault", [each.value for each in SeededFault if each.workflow == LEAKS.name])
-def test_one_resource_catches_each_leak_at_its_own_address_and_nowhere_else(cli, fault):
-    with serve(faults=[fault]) as shop:
+@pytest.mark.parametrize("share", [0, 1])
+def test_one_resource_catches_each_leak_at_its_own_address_and_nowhere_else(cli, share):
+    # A scan takes seconds, so each has several faults. `make detection` switches them on one by one.
+    faults = [each.value for each in SeededFault if each.workflow == LEAKS.name][share::2]
+    with serve(faults=faults) as shop:
         args = ("--workflow", LEAKS, "--step", "resources", "--run-dir", "run", *APPROVALS)
         result = cli("run", *args, env=shop.environment)
 
     failed = [row for row in result.rows if row["status"] != "PASS" and "leak-scan" not in row["id"]]
     assert (result.exit_code, result.run["residue"]) == (2, [])
-    assert CAUGHT_AT[fault] in {(row["id"], row["role"], row["subject"]) for row in failed}
-    assert {row["subject"] for row in failed} == {CAUGHT_AT[fault][2]}
+    assert {CAUGHT_AT[each] for each in faults} <= {(row["id"], row["role"], row["subject"]) for row in failed}
+    assert {row["subject"] for row in failed} == {CAUGHT_AT[each][2] for each in faults}
 
 
 @pytest.mark.slow

@@ -136,7 +136,10 @@ def test_a_field_may_be_turned_down_as_invalid_or_as_forbidden(memos, resource, 
 def test_a_busy_or_failing_target_has_not_refused_a_field(memos, resource, status):
     memos.field_status = status
 
-    assert memos.run(resource, **keys_for(resource)).status("memo/field-verdict", "alice") in ("FAIL", "BLOCKED")
+    assert memos.run(resource, **keys_for(resource), **impatient(memos)).status("memo/field-verdict", "alice") in (
+        "FAIL",
+        "BLOCKED",
+    )
 
 
 def test_a_field_that_has_the_tried_value_already_is_unproven(memos):
@@ -271,11 +274,18 @@ def test_a_field_goes_beside_a_list_that_holds_the_canary(memos):
     fields = {"verdict": {"write": ["boss"], "try": "Approved"}}
 
     memos.run(
-        GRAPHQL | {"update": {"graphql": query, "allow": [*READERS, "bob", "anonymous"]}, "fields": fields}, **ENDPOINT
+        GRAPHQL | {"update": {"graphql": query, "allow": [*READERS, "bob", "anonymous"]}, "fields": fields},
+        **ENDPOINT,
+        **impatient(memos),
     )
 
     sent = [each.json["query"] for each in memos.server.seen("POST /graphql") if b"Approved" in each.body]
     assert sent and all('"}], verdict: "Approved"})' in each for each in sent)
+
+
+def impatient(memos):
+    """After a server error, cleanup waits for as long as the write could still arrive."""
+    return {"defaults": {"api_base": memos.server.url, "request_timeout_seconds": 5}}
 
 
 def without(*keys):
