@@ -49,6 +49,15 @@ def test_a_failed_page_shows_its_picture_with_the_element_marked_and_what_the_pa
     assert again.exit_code == 2 and {each.path for each in server.requests} == {"/orders"}
 
 
+def test_a_page_that_should_have_been_refused_keeps_no_console_error(cli, server):
+    server.on("GET /payroll", page("<h1>Payroll</h1><script>console.error('Ann earns 900')</script>"))
+    checks = probes(payroll={"route": "/payroll", "expect": {"status": 403}, "until": {"timeout_seconds": 0.1}})
+
+    row = run_steps(cli, profile(server, browser_probes=checks)).row("payroll")
+
+    assert row["status"] == "FAIL" and row["activity"]["requests"] and "Ann earns" not in str(row)
+
+
 def test_the_report_passes_our_own_audit(cli, server):
     report = write_report(sample_run(cli.folder / "sample"), ReportFormat.HTML)
     server.on("GET /report.html", report.read_text("utf-8"))

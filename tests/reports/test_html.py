@@ -59,7 +59,7 @@ def test_the_first_screen_answers_in_sentences_and_needs_no_script(visit, report
         "What admin made with POST /api/coupons in “coupon/create” is still there" in answers["What was left behind?"]
     )
     assert "and 4 more checks: the login of manager failed" in answers["What is unproven?"]
-    assert answers["What was not checked?"].startswith("1 check of the profile that no step ran and 1 operation")
+    assert "1 check of the profile that no step ran and 1 operation" in answers["What was not checked?"]
     box = page.locator("#release").bounding_box()
     assert box["y"] + box["height"] < 768
     cells = page.locator("#matrix tr", has_text="/api/admin/users").locator("td").all_inner_texts()
@@ -253,3 +253,10 @@ def test_twenty_thousand_checks_make_a_small_page_that_finds_any_of_them(visit, 
     assert page.get_by_role("status").inner_text() == "Showing 26 to 50 of 20,000 checks"
     page.get_by_label("Search").fill("item-19999")
     assert page.locator("#list .name").all_inner_texts() == ["item-19999"]
+
+
+def test_a_filter_that_this_run_lacks_hides_nothing_and_a_targets_backticks_stay(visit, tmp_path):
+    report = write_report(store(tmp_path, {"api": [row("a", observed='`verify` saw "`ls`"')]}), ReportFormat.HTML)
+    page = visit(report)
+    page.goto(f"{report.as_uri()}#state=error&step=pages&page=x%")
+    expect(page.locator("#list [data-label=Observed] dd")).to_have_text('verify saw "`ls`"')

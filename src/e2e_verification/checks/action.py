@@ -99,7 +99,7 @@ class ActionResult:
     measurements: dict[str, Json] = field(default_factory=dict)
     # Called only when the check does not pass: masks what the exchange revealed, and gives its `curl` line.
     explain: Callable[[], str] | None = None
-    activity: Callable[[], PageActivity] | None = None
+    activity: Callable[[bool], PageActivity] | None = None  # Given whether it may quote the page.
     try_arguments: Callable[[], list[str]] = list
 
     def note_private(self, role: str, found: Collection[PrivateText]) -> None:

@@ -94,7 +94,8 @@ def observed_row(
         for artifact in row.artifacts:
             artifact.marks = []
     else:
-        row.steps_done, row.activity = result.steps_done, result.activity() if result.activity else None
+        row.steps_done = result.steps_done
+        row.activity = result.activity(not _may_have_leaked(task, result)) if result.activity else None
     if not status.stands:
         row.answer = _answer_of(seen)
         row.curl, row.try_arguments = result.explain() if result.explain else "", result.try_arguments()

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from e2e_verification.documents.models.leaks.private import PRIVATE_ROW
 from e2e_verification.documents.risk import Risk
-from e2e_verification.evidence.records import CLEANUP_ROW, CONTRACT_VERSION
+from e2e_verification.evidence.records import CLEANUP_ROW, CONTRACT_VERSION, CheckRecord
 from e2e_verification.reports.model import Entry, ReportModel
-from e2e_verification.reports.wording import command_line, curl_line, flags, listed, target_flags
+from e2e_verification.reports.wording import command_line, curl_line, flags, listed, needs_secrets, target_flags
 
 _LETS = {
     Risk.READ_ONLY: "run",
@@ -48,10 +48,14 @@ def _explained(line: str, model: ReportModel) -> OfferedCommand:
     approvals, reruns, answers = (
         [value for flag, value in given if flag == wanted] for wanted in ("--approve", "--rerun", "--resolve")
     )
-    if words[1:2] == ["cleanup"]:
-        effects = ["Removes the test data that is left, and proves it gone." if approvals else "Lists what is left."]
-    else:
+    if words[1:2] == ["merge"]:
+        effects = ["Joins the shards again, and sends nothing. Put a new folder's name in place of NEW-DIR."]
+    elif words[1:2] != ["cleanup"]:
         effects = ["Runs the steps that did not pass again. What has passed is kept."]
+    elif approvals:
+        effects = ["Removes the test data that is left, and proves it gone."]
+    else:
+        effects = ["Removes nothing, and records that it is gone." if answers else "Lists what is left."]
     effects += [f"It starts the step {listed(reruns)} anew, so its writes are sent again."] if reruns else []
     for name, _, answer in (each.rpartition("=") for each in answers):
         fact = "was carried out" if answer == "done" else "has left nothing"
@@ -64,7 +68,8 @@ def _approved(names: list[str], model: ReportModel) -> str:
     for name in names:
         lets = listed([_LETS[risk] for risk in model.run.approval_risks.get(name, ())], 5)
         is_new = all(each.name != name for each in model.run.approvals)
-        parts.append(f"`{name}`{' for the first time' * is_new}, which lets it {lets or 'change or fetch data'}")
+        effect = f"which lets it {lets}" if lets else "which may let it change or delete data, or send messages"
+        parts.append(f"`{name}`{' for the first time' * is_new}, {effect}")
     return f"It approves {'; and '.join(parts)}." if parts else ""
 
 
@@ -80,8 +85,8 @@ def ways_to_repeat(entry: Entry, model: ReportModel) -> Iterator[OfferedCommand]
         yield _run_again(entry, model)
     if check.curl:
         effect = "Sends the request with curl" + (", and may change data." if check.risk.mutates else ".")
-        needs = f" First set its variables to the secrets of {check.role}; without them it stops." * ("$" in check.curl)
-        yield OfferedCommand(curl_line(check), effect + needs)
+        needs = f" First set its variables to the secrets of {check.role}; without them it stops."
+        yield OfferedCommand(curl_line(check), effect + needs * needs_secrets(check))
 
 
 def _run_again(entry: Entry, model: ReportModel) -> OfferedCommand:
@@ -91,13 +96,19 @@ def _run_again(entry: Entry, model: ReportModel) -> OfferedCommand:
         if given.workflow_file
         else [given.command, "--config", given.config_file]
     )
-    name = check.scenario or ("" if check.id.startswith(PRIVATE_ROW) else check.id.removesuffix(CLEANUP_ROW))
+    name = _name_for_only(check)
     choice = ["--only", name] if name else ["--step", entry.step] if given.workflow_file else []
     approvals = [] if step.risk is Risk.READ_ONLY else [*dict.fromkeys(each.name for each in model.run.approvals)]
     words = [*start, *choice, *target_flags(given), *flags("--adapter", given.adapters), *flags("--approve", approvals)]
     return OfferedCommand(
         command_line(*words), f"Runs {name or 'the step'} again, in a new run.", _approved(approvals, model)
     )
+
+
+def _name_for_only(check: CheckRecord) -> str:
+    """Return the name by which `--only` chooses a check; nothing for a sighting or a finding outside a scenario."""
+    is_a_check = (check.source or check.subject) and not check.id.startswith(PRIVATE_ROW)
+    return check.scenario or (check.id.removesuffix(CLEANUP_ROW) if is_a_check else "")
 
 
 def ways_to_share(model: ReportModel) -> list[OfferedCommand]:
@@ -108,6 +119,6 @@ def ways_to_share(model: ReportModel) -> list[OfferedCommand]:
     if model.stored.withheld:
         line = command_line("audit", "--run-dir", ".", "--seal", model.stored.seal_digest)
         return [OfferedCommand(line, f"{check} Run it in the folder of this page.")]
-    line = command_line("audit", "--run-dir", model.stored.path, "--bundle", Path(f"{model.run.run_id}.zip"))
+    line = command_line("audit", "--run-dir", model.run_dir, "--bundle", Path(f"{model.run.run_id}.zip"))
     wait = " Remove the test data that is left first." if model.run.residue else ""
     return [OfferedCommand(line, f"{check} It then writes a copy without pictures, traces and downloads.{wait}")]

@@ -284,9 +284,15 @@ class ReportModel:
     def removals(self) -> list[str]:
         return list(dict.fromkeys(map(self.removal, self.run.residue)))
 
+    @property
+    def run_dir(self) -> Path:
+        """The run directory as a command names it, so that it works in the folder where the run was started too."""
+        started_in = self.run.invocation.directory
+        return self.stored.path.absolute() if started_in and Path(started_in) != Path.cwd() else self.stored.path
+
     def _command(self, name: str) -> str:
         return command_line(
-            name, "--run-dir", self.stored.path, *flags("--approve", (each.name for each in self.run.approvals))
+            name, "--run-dir", self.run_dir, *flags("--approve", (each.name for each in self.run.approvals))
         )
 
     @cached_property

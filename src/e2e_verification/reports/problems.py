@@ -108,7 +108,7 @@ def _of_leaks(entries: list[Entry], model: ReportModel) -> Iterator[ReportedProb
         else:
             members, addresses = [each for row in alike for each in row], [_address(row[0].check) for row in alike]
             sentence = f"{_roles(members)} must be refused, but got through at {listed(_distinct(addresses))}."
-            yield ReportedProblem(Topic.LEAK, sentence, members)
+            yield ReportedProblem(Topic.LEAK, sentence + _known(members), members)
 
 
 def _leak_sentence(row: list[Entry], model: ReportModel) -> str:
@@ -118,8 +118,12 @@ def _leak_sentence(row: list[Entry], model: ReportModel) -> str:
     # Of the roles that may make a write only one is tried, and `--role` leaves others out.
     is_complete = allowed and not (check.risk.mutates or model.run.invocation.roles)
     rule = f"Only {listed(allowed, 5)} may." if is_complete else "That must be refused."
-    known = f" This is known: {shorten(check.known, _LONGEST_PART)}." if check.known else ""
-    return f"{_roles(row)} can {verbs.get(check.risk, 'send')} {_address(check)}. {rule}{known}"
+    return f"{_roles(row)} can {verbs.get(check.risk, 'send')} {_address(check)}. {rule}{_known(row)}"
+
+
+def _known(entries: list[Entry]) -> str:
+    reasons = _distinct(each.check.known for each in entries)
+    return f" This is known: {listed(reasons)}." if reasons else ""
 
 
 def _address(check: CheckRecord) -> str:
@@ -147,7 +151,7 @@ def _sentence(group: list[Entry]) -> str:
         name = f"{name}, as {_roles(group)}"
     is_a_miss = check.reason_code == ReasonCode.EXPECTATION_FAILED and check.expected
     why = f"expected {check.expected}" if is_a_miss else _why(check) or check.status
-    return f"{name}: {shorten(why.splitlines()[0], _LONGEST_PART).rstrip('.')}."
+    return f"{name}: {shorten(why.splitlines()[0], _LONGEST_PART).rstrip('.')}.{_known(group)}"
 
 
 def _why(check: CheckRecord) -> str:

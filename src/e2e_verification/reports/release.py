@@ -1,11 +1,13 @@
 """The answer to "can we release?": a verdict, and a few sentences on each part of the question."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from e2e_verification.evidence.journal.events import EventKind
-from e2e_verification.evidence.records import CLEANUP_ROW, CONTRACT_VERSION, Residue
+from e2e_verification.documents.risk import Risk
+from e2e_verification.evidence.journal.events import Event
+from e2e_verification.evidence.journal.replay import History, Write
+from e2e_verification.evidence.records import CONTRACT_VERSION, Residue
 from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
 from e2e_verification.reports.leaks import Leaks
 from e2e_verification.reports.model import UNFINISHED, ReportModel, with_marker
@@ -13,6 +15,7 @@ from e2e_verification.reports.problems import ReportedProblem, Topic, problems_o
 from e2e_verification.reports.wording import counted, listed
 
 _NEEDS_NO_FIX = (ReasonCode.NEEDS_APPROVAL, ReasonCode.EARLIER_FAILURE, ReasonCode.RESIDUE)  # A command deals with it.
+_CUT_SHORT = (ReasonCode.INTERRUPTED, ReasonCode.INCOMPLETE_MERGE)
 _VERDICTS = {
     Status.FAIL: "No. The run found faults.",
     Status.BLOCKED: "Not known. Some of it could not be checked.",
@@ -38,7 +41,34 @@ class Release:
 
     def __init__(self, model: ReportModel) -> None:
         self._model, self._run = model, model.run
-        self.verdict = _VERDICTS[model.run.status]
+
+    @property
+    def verdict(self) -> str:
+        """The answer in a few words."""
+        run, checks = self._run, [entry.check for entry in self._model.entries]
+        if any(each.status is Status.FAIL for each in checks):  # A run that was killed is BLOCKED, whatever it found.
+            return _VERDICTS[Status.FAIL]
+        if run.status is Status.REVIEW and any(each.known for each in checks):
+            return "A person must decide. The faults that the run found are known."
+        if run.status is Status.PASS and (self._model.choice or run.invocation.shard or run.invocation.steps):
+            return "Not known. This part passed, and the rest did not run."
+        return _VERDICTS[run.status]
+
+    @cached_property
+    def _incomplete_steps(self) -> list[str]:
+        """The steps that should have run, and of whose checks some have no row."""
+        return [
+            name
+            for name, step in self._run.steps.items()
+            if step.metadata.reason_code in _CUT_SHORT
+            or (step.status is Status.BLOCKED and not self._model.step_counts(name))
+        ]
+
+    @cached_property
+    def _merge_gap(self) -> str:
+        """Why a merged run is not the whole; nothing if it is."""
+        ends = (step.metadata for step in self._run.steps.values())
+        return next((each.reason for each in ends if each.reason_code == ReasonCode.INCOMPLETE_MERGE), "")
 
     @cached_property
     def problems(self) -> list[ReportedProblem]:
@@ -75,43 +105,60 @@ class Release:
         clean = sum(each.status is Status.PASS for each in scans)
         grounds = [counted(proven, "proven refusal")] * bool(proven) + [counted(clean, "leak scan")] * bool(clean)
         doubts = len(refusals) - proven + len(scans) - clean
-        sentences = [f"Nobody, in {listed(grounds)}."] if grounds else []
-        if doubts:
-            sentences.append(f"Not known for {counted(doubts, 'check')}.")
-        status = Status.BLOCKED if doubts else Status.PASS if grounds else Status.SKIP
-        return ReleaseAnswer(
-            "Who can see or do too much?", status, (), sentences or ["No access row and no leak scan ran."]
+        # None of these is a leak for sure, but with one of them "nobody" cannot be said.
+        suspects = sum(
+            each.status not in (Status.PASS, Status.SKIP)
+            and bool(each.sighting or each.reason_code == ReasonCode.FORBIDDEN_CONTENT)
+            for each in checks
         )
+        unknown = _counts([(doubts, "check", ""), (len(self._incomplete_steps), "step", " that did not run in full")])
+        sentences = [f"Perhaps somebody: see {counted(suspects, 'answer')} with forbidden or private content."]
+        sentences *= bool(suspects)
+        sentences += [f"Not known for {listed(unknown)}."] * bool(unknown)
+        if grounds:
+            sentences.append(f"{'No leak' if sentences else 'Nobody,'} in {listed(grounds)}.")
+        status = Status.BLOCKED if unknown else Status.REVIEW if suspects else Status.PASS if grounds else Status.SKIP
+        sentences = sentences or ["No access row and no leak scan ran."]
+        return ReleaseAnswer("Who can see or do too much?", status, (), sentences, "attention" if suspects else "")
 
     def _left_behind(self) -> ReleaseAnswer:
-        question, model = "What was left behind?", self._model
-        if residue := self._run.residue:
-            sentences = list(map(_left_in_words, residue))
-            return ReleaseAnswer(question, worst(each.status for each in residue), (), sentences, "scenarios")
-        gone = {(each.step, each.scenario, each.check) for each in model.stored.events if each.kind is EventKind.CLEAN}
-        kept = [
-            each
-            for each in model.entries
-            if each.check.reason_code == ReasonCode.NO_CLEANUP and each.check.status.stands
-        ]
-        doubted = [it for it in model.entries if it.check.id.endswith(CLEANUP_ROW) and it.check.status is Status.REVIEW]
-        sentences = [f"{counted(len(kept), 'write')} without a cleanup, as the profile accepts."] * bool(kept)
-        sentences += [f"{counted(len(doubted), 'cleanup')} to review."] * bool(doubted)
-        if sentences:
-            return ReleaseAnswer(question, Status.REVIEW, (), sentences, "scenarios")
-        if not any(each.kind is EventKind.INTENT for each in model.stored.events):
-            has_journal = self._run.contract_version == CONTRACT_VERSION
-            sentence = "Nothing. The run sent no write." if has_journal else "This older run does not say."
-            return ReleaseAnswer(question, Status.PASS if has_journal else Status.SKIP, (), [sentence])
-        later = f", {len(model.cleaned_since)} of them after the run" if model.cleaned_since else ""
-        return ReleaseAnswer(
-            question, Status.PASS, (), [f"Nothing. {counted(len(gone), 'write')} proven gone{later}."], "scenarios"
+        question, run = "What was left behind?", self._run
+        if run.contract_version != CONTRACT_VERSION:
+            return ReleaseAnswer(question, Status.SKIP, (), ["This older run does not say."])
+        writes = _writes_of(self._model.stored.events)
+        sent = [each for each in writes if each.may_have_happened]
+        external = sum(each.intent.risk is Risk.EXTERNAL_SEND for each in sent)
+        kept = _counts(
+            [
+                (sum(each.left_on_purpose for each in sent), "write", " without a cleanup"),
+                (sum(each.clean_but_unproven for each in sent), "write", " whose cleanup is not proven"),
+                (external, "external send", ", which nothing can take back"),
+            ]
         )
+        sentences = [*map(_left_in_words, run.residue), *(f"{each}." for each in kept)]
+        statuses = [*(each.status for each in run.residue), Status.REVIEW if kept else Status.PASS]
+        if self._merge_gap:
+            sentences.append("Not known for any shard that this merge lacks.")
+            statuses.append(Status.BLOCKED)
+        sentences = sentences or [f"Nothing. {self._why_nothing_is_left(writes)}"]
+        sentences += ["What an adapter sends through its own client is not known."] * bool(run.invocation.adapters)
+        return ReleaseAnswer(question, worst(statuses), (), sentences, "scenarios" if writes else "")
+
+    def _why_nothing_is_left(self, writes: list[Write]) -> str:
+        endings = [each.ending.status for each in writes if each.ending and each.clean]
+        if not endings:
+            return "No write of the run needs a cleanup." if writes else "The run sent no write."
+        by_hand, later = endings.count(Status.REVIEW), len(self._model.cleaned_since)
+        if by_hand:
+            return f"{counted(len(endings), 'write')} gone, {by_hand} of them only by a person's word."
+        return f"{counted(len(endings), 'write')} proven gone{f', {later} of them after the run' * bool(later)}."
 
     def _unproven(self) -> ReleaseAnswer:
         answer = self._about("What is unproven?", Topic.UNPROVEN) or ReleaseAnswer("What is unproven?", Status.PASS)
         if not self._model.stored.finished:
             answer.status, answer.sentences = Status.BLOCKED, [UNFINISHED]
+        elif self._merge_gap:
+            answer.status, answer.sentences = Status.BLOCKED, [f"Some checks are missing: {self._merge_gap}."]
         answer.sentences = answer.sentences or ([] if answer.problems else ["Nothing."])
         return answer
 
@@ -129,10 +176,27 @@ class Release:
         sentences += [f"This is only the shard {run.invocation.shard}."] if run.invocation.shard else []
         if skipped := [name for name, step in run.steps.items() if step.status is Status.SKIP]:
             sentences.append(f"Skipped steps: {listed(skipped)}.")
-        if gaps := [counted(number, noun) + rest for number, noun, rest in counts if number]:
+        if self._incomplete_steps:
+            sentences.append(f"Steps that did not run in full: {listed(self._incomplete_steps)}.")
+        if gaps := _counts(counts):
             sentences.append(f"{listed(gaps, len(gaps))}.")
         sentences = sentences or ["Whatever the profile does not describe."]
         return ReleaseAnswer("What was not checked?", Status.SKIP, (), sentences, "gaps" if model.gaps else "")
+
+
+def _counts(counts: Iterable[tuple[int, str, str]]) -> list[str]:
+    """Return each number that is not zero with its noun, and with the words that follow that."""
+    return [counted(number, noun) + rest for number, noun, rest in counts if number]
+
+
+def _writes_of(events: Iterable[Event]) -> list[Write]:
+    """Return the writes of every attempt, since a rerun undoes nothing that an earlier attempt has kept."""
+    history, attempts = History(), {}
+    for event in events:
+        history.apply(event)
+        if attempt := history.attempts.get((event.step, event.scenario)):
+            attempts[id(attempt)] = attempt
+    return [write for attempt in attempts.values() for write in attempt.writes.values()]
 
 
 def _left_in_words(residue: Residue) -> str:

@@ -16,6 +16,7 @@ from e2e_verification.evidence.verdicts import Status
 
 # Controls, what XML cannot hold, and the characters that make a line read in another order than it is written.
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 
 
 def visible(text: str) -> str:
@@ -118,7 +119,12 @@ def details(check: CheckRecord) -> list[tuple[str, str]]:
 
 def curl_line(check: CheckRecord) -> str:
     """Return a check's `curl` line. Without its secrets it stops, as a refusal would look like a fix."""
-    return f"(set -u; {check.curl})" if "$" in check.curl else check.curl
+    return f"(set -u; {check.curl})" if needs_secrets(check) else check.curl
+
+
+def needs_secrets(check: CheckRecord) -> bool:
+    """Return whether a check's `curl` line has a shell variable. A `$` in single quotes, as in GraphQL, is none."""
+    return any(part.startswith('"') and "$" in part for part in _QUOTED.findall(check.curl))
 
 
 def listed(items: Sequence[str], most: int = 3) -> str:

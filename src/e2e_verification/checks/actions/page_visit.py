@@ -3,7 +3,6 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 import httpx
 from playwright.async_api import Error
@@ -116,16 +115,15 @@ async def _in_tab(action: Action, context: ActionContext, tab: Tab, url: str | N
     await tab.finish_mutations()
     result = observed.result
     result.steps_done = page.steps_done
-    result.activity = partial(activity_of, visit, may_quote=not (context.must_be_refused or result.holds_private))
+    result.activity = lambda may_quote: activity_of(visit, may_quote=may_quote)
     if action is not written and not observed.missed_a_step:
         result.comparisons = [
             each if each.holds else replace(each, expected=at_step(len(action.do), each.expected))
             for each in result.comparisons
         ]
     await add_implicit_checks(page, observed)
-    if (
-        not result.holds or result.usability or action.capture
-    ):  # What is then quoted may hold a token that is newer than the login.
+    # What is then quoted may hold a token that is newer than the login.
+    if not result.holds or result.usability or action.capture:
         with suppress(Error):
             tab.context.secrets.learn(await state_of(tab, thorough=False))
     if not result.holds:

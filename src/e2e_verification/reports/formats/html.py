@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.verdicts import Status
@@ -22,7 +22,8 @@ from e2e_verification.reports.timelines import timelines
 from e2e_verification.reports.wording import visible
 
 _STATIC = Path(__file__).parent.with_name("static")
-_IN_BACKTICKS = re.compile(r"`([^`\n]+)`")
+# What stands in double quotes may be the target's own text, whose backticks must stay. report.js has the same rule.
+_QUOTE_OR_CODE = re.compile(r'("(?:[^"\\\n]|\\.)*"?)|`([^`\n]+)`')
 
 
 def render(model: ReportModel) -> bytes:
@@ -41,7 +42,8 @@ def render(model: ReportModel) -> bytes:
 
 def _prose(text: str) -> Markup:
     """Return a sentence as markup, with what it has in backticks as code."""
-    return Markup(_IN_BACKTICKS.sub(r"<code>\1</code>", str(escape(visible(text)))))
+    parts = enumerate(_QUOTE_OR_CODE.split(visible(text)))
+    return Markup().join(Markup("<code>%s</code>") % part if at % 3 == 2 else part for at, part in parts if part)
 
 
 @cache

@@ -79,8 +79,8 @@ class CheckList:
         return hashlib.blake2b(key.encode(errors="replace"), digest_size=6).hexdigest()
 
     def anchor(self, entry: Entry) -> str:
-        """Return the id of a check's card."""
-        return f"check={self.name(entry)}"
+        """Return the id of a check's card. A whole step that has none is in the table of steps."""
+        return "steps" if entry.is_whole_step and not self.is_explained(entry) else f"check={self.name(entry)}"
 
     def is_explained(self, entry: Entry) -> bool:
         """Return whether a check has a card among the problems."""

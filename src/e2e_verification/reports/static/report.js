@@ -21,7 +21,8 @@
   }
 
   const link = (label, href, className = "") => Object.assign(element("a", className, label), { href });
-  const prose = (text) => text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? element("code", "", part) : part));
+  const prose = (text) =>
+    text.split(/("(?:[^"\\\n]|\\.)*"?)|`([^`\n]+)`/).map((part = "", at) => (part && at % 3 === 2 ? element("code", "", part) : part));
 
   function definition(label, ...content) {
     const made = element("div", "", element("dt", "", label), element("dd", "", ...content));
@@ -70,7 +71,9 @@
   }
 
   function filter(state) {
-    const [status, role, step, pageState, viewport] = ["status", "role", "step", "state", "viewport"].map((id) => state.get(id));
+    // A link from another run may name a filter that this page lacks, and that nobody could then clear.
+    const chosen = (id) => filters.includes(id) && state.get(id);
+    const [status, role, step, pageState, viewport] = ["status", "role", "step", "state", "viewport"].map(chosen);
     const words = (state.get("search") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
     const holders = words.map((word) => lowered.map((text) => text.includes(word)));
     const fits = (wanted, ...found) => !wanted || found.includes(wanted);
