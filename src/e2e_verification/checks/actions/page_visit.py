@@ -28,8 +28,8 @@ from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.browser.failures import playwright_errors
 from e2e_verification.drivers.browser.login import state_of
-from e2e_verification.drivers.browser.marks import Box, boxes_of
 from e2e_verification.drivers.browser.process import chromium_of
+from e2e_verification.drivers.browser.screenshots import Box, boxes_of
 from e2e_verification.drivers.browser.session import BrowserSession, browser_session
 from e2e_verification.drivers.browser.snapshot import take_snapshot
 from e2e_verification.drivers.browser.steps import StepMiss, dialog_answers

@@ -5,8 +5,14 @@ from collections.abc import Iterator, Sequence
 from e2e_verification.checks.action import ActionContext, ActionResult
 from e2e_verification.documents.models.profile import VisualVerification
 from e2e_verification.documents.values import render_text
-from e2e_verification.drivers.browser.marks import Box, marks_on
-from e2e_verification.drivers.browser.screenshots import Layout, is_above_the_fold, measure_layout, screenshot
+from e2e_verification.drivers.browser.screenshots import (
+    Box,
+    Layout,
+    is_above_the_fold,
+    marks_on,
+    measure_layout,
+    screenshot,
+)
 from e2e_verification.drivers.browser.tab import Tab
 from e2e_verification.evidence.records import Artifact
 

@@ -34,8 +34,7 @@ from e2e_verification.documents.values import Json, as_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.auth.session import Liveness, LoginRefused
 from e2e_verification.drivers.browser.failures import first_line
-from e2e_verification.drivers.browser.marks import Box, boxes_of, marks_on
-from e2e_verification.drivers.browser.screenshots import measure_layout, screenshot
+from e2e_verification.drivers.browser.screenshots import Box, boxes_of, marks_on, measure_layout, screenshot
 from e2e_verification.drivers.browser.session import BrowserSession, ready_session
 from e2e_verification.drivers.browser.snapshot import route_of, take_snapshot
 from e2e_verification.drivers.browser.tab import SETTLED_SECONDS, Tab, script
