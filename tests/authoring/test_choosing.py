@@ -182,3 +182,8 @@ def test_diff_says_that_a_later_run_was_narrowed(depot):
     depot("all", "--only", "stock", "--run-dir", "part")
 
     assert "The later run has only a part of the checks: --only stock" in depot("diff", "whole", "part").stdout
+
+
+def test_pointing_only_one_base_at_another_system_is_warned_of(depot, server, other_server):
+    assert "set E2E_API_BASE too" in depot("doctor", "--web-base", other_server.url).stdout
+    assert "too" not in depot("doctor", "--web-base", other_server.url, "--api-base", other_server.url).stdout

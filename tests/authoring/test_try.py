@@ -117,3 +117,22 @@ def test_a_header_is_added_to_those_of_with(app, server):
     app.cli("try", "--role", "boss", "/x", "--with", "{headers: {A: b}}", "-H", "C: d", env=app.env)
 
     assert [(it.headers.get("a"), it.headers.get("c")) for it in server.seen("GET /api/x")] == [("b", "d")]
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        'We <span class="deletion">ask two million.</span><span class="addition">would settle</span> for less',
+        "We would <ins>never </ins>settle for <del>less</del><ins>more</ins>",
+    ],
+)
+def test_a_text_in_a_comparison_of_revisions_is_a_leak_whose_line_shows_it_again(app, server, shown):
+    server.on("GET /api/compare", app.only_for("boss", "clerk", body=f"<p>{shown}</p>"))
+    result = app.api("""
+        private: [{id: offer, text: We would settle for less, allow: [boss]}]
+        api_probes: [{id: compare, roles: [boss, clerk], path: /compare}]
+    """)
+
+    row = result.row("private/offer", "clerk")
+    assert row["status"] == "FAIL"
+    assert "with private text" in app.cli("try", *row["try_arguments"], env=app.env).stdout

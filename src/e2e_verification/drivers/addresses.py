@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -156,3 +157,16 @@ def _written_paths(profile: Profile) -> list[tuple[BaseKind, str]]:
     paths: list[tuple[BaseKind, str]] = [(each.base, each.path) for each in actions if each.path]
     paths += [("web", each.route) for each in actions if each.route]
     return sorted({(kind, path.partition("?")[0]) for kind, path in paths if path.startswith("/")})
+
+
+def bases_that_were_parted(addresses: Addresses) -> Iterator[str]:
+    """Yield a warning if the profile has both bases at one origin, and only one was pointed at another system."""
+    defaults, (api, web) = addresses.profile.defaults, map(addresses.endpoint, BASE_KINDS)
+    written = {urlsplit(each)[:2] for each in (defaults.api_base or "", defaults.web_base or "")}
+    moved = [each for each in (api, web) if not each.source.startswith("config:")]
+    if len(written) == len(moved) == 1 and api.url and web.url and urlsplit(api.url)[:2] != urlsplit(web.url)[:2]:
+        kept = web if moved[0] is api else api
+        yield (
+            f"the {moved[0].kind} base is now {moved[0].url}, but the {kept.kind} base is still the profile's, "
+            f"{kept.url}; if that is another system, set E2E_{kept.kind.upper()}_BASE too"
+        )

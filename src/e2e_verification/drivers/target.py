@@ -8,7 +8,7 @@ from pathlib import Path
 
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import Json, names_in
-from e2e_verification.drivers.addresses import BASE_KINDS, Addresses, rules_that_lack_the_base
+from e2e_verification.drivers.addresses import BASE_KINDS, Addresses, bases_that_were_parted, rules_that_lack_the_base
 from e2e_verification.drivers.classing import RefreshRule
 from e2e_verification.drivers.endpoints import Addressing
 from e2e_verification.drivers.guard import Guard
@@ -65,6 +65,7 @@ class Target:
         self.shared_headers: dict[str, Json] = {**gate, **self.profile.defaults.headers}  # Those of every role.
         self.timeout_seconds = settings.timeout_seconds or float(self.profile.defaults.request_timeout_seconds)
         self.warnings = [*self.used_variables.warnings, *rules_that_lack_the_base(self.addresses)]
+        self.warnings += bases_that_were_parted(self.addresses)
         self.warnings += shared_accounts(self.variables, self.addresses, self.redactor)
 
     def take_over(self, loaded: LoadedProfile, settings: RuntimeSettings) -> bool:

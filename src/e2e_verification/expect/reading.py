@@ -15,6 +15,9 @@ _TAG = re.compile(r"<[/!a-zA-Z][^<>]*>")
 _TAG_BETWEEN_WORDS = re.compile(r"</?(?:br|p|div|li|d[dt]|t[dhr]|h[1-6r]|option)\b[^<>]*>", re.IGNORECASE)
 _WRITTEN_TAG = re.compile(r"(?<!\(\?)(?<!\(\?P)</?[a-zA-Z][a-zA-Z0-9-]*(?![\w@.:+-])")  # No address, no named group.
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_CHANGE = r"<(?:{tag}\b|span\b[^<>]{{0,200}}?class=[^<>]{{0,200}}?\b(?:{classes}))[^<>]*+>[^<]*+</(?:{tag}|span)>"
+_REMOVED = re.compile(_CHANGE.format(tag="del", classes="del|remov"))
+_ADDED = re.compile(_CHANGE.format(tag="ins", classes="ins|add"))
 _INNER_SPACE = re.compile(r"(?<=\S)\s+(?=\S)")
 
 
@@ -38,6 +41,14 @@ def rough_readings(text: str) -> Iterator[str]:
     plain = _json_unescaped(unquote(text) if "%" in text else text)
     for each in (text, *dict.fromkeys(map(html.unescape, (plain, _TAG.sub("", plain))))):
         yield _normal(each, "NFKC").casefold()
+
+
+def sides_of_a_comparison(markup: str) -> Iterator[str]:
+    """Yield the newer and the older text of a page that shows the changes between two revisions, if it is one."""
+    for other_side in (_REMOVED, _ADDED):
+        side, changes = other_side.subn("", markup)
+        if changes:
+            yield side
 
 
 def plain_form(text: str) -> str:

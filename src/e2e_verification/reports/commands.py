@@ -51,7 +51,7 @@ def _explained(line: str, model: ReportModel) -> OfferedCommand:
     if words[1:2] == ["merge"]:
         effects = ["Joins the shards again, and sends nothing. Put a new folder's name in place of NEW-DIR."]
     elif words[1:2] != ["cleanup"]:
-        effects = ["Runs the steps that did not pass again. What has passed is kept."]
+        effects = ["Runs each step that has not passed, the skipped ones too, and replaces this report."]
     elif approvals:
         effects = ["Removes the test data that is left, and proves it gone."]
     else:

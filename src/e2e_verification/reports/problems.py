@@ -11,7 +11,7 @@ from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
 from e2e_verification.reports.leaks import what_was_seen
 from e2e_verification.reports.model import Entry, ReportModel
 from e2e_verification.reports.reason_codes import EXPLANATIONS, Explanation
-from e2e_verification.reports.wording import counted, listed, shorten
+from e2e_verification.reports.wording import counted, kind_of, listed, shorten
 
 T = TypeVar("T")
 
@@ -90,7 +90,12 @@ def _of_sightings(entries: list[Entry]) -> Iterator[ReportedProblem]:
         members = [entry for group in groups for entry in group]
         where = listed(_distinct(each.check.sighting.route for each in members if each.check.sighting), 2)
         topic = Topic.LEAK if any(each.check.is_leak for each in members) else Topic.TO_REVIEW
-        yield ReportedProblem(topic, f"At {where}, {'; '.join(_who_sees_what(members))}.", members)
+        if all(each.check.reason_code == ReasonCode.OPEN_ADDRESS for each in members):
+            what = listed(_distinct(kind_of(each.check) for each in members), 2)
+            sentence = f"{_roles(members)} can open {where}. It does not show {what}, but belongs to the same object."
+        else:
+            sentence = f"At {where}, {'; '.join(_who_sees_what(members))}."
+        yield ReportedProblem(topic, sentence, members)
 
 
 def _who_sees_what(sightings: list[Entry]) -> Iterator[str]:

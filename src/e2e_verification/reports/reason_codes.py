@@ -28,7 +28,7 @@ EXPLANATIONS: dict[ReasonCode, Explanation] = {
     ReasonCode.LEAK: Explanation(
         "A role saw or did something that it is not allowed to see or do.",
         "Fix the application so that it checks the permission at this address. "
-        "If the access is meant, add the role to those that the profile allows.",
+        "If the access is meant, add the role to `allow`; for private text at this one address, use `except`.",
     ),
     ReasonCode.OPEN_ADDRESS: Explanation(
         "A role that may not see an object can open one of its addresses, such as a preview. "

@@ -117,9 +117,12 @@ class Release:
         sentences += [f"Not known for {listed(unknown)}."] * bool(unknown)
         if grounds:
             sentences.append(f"{'No leak' if sentences else 'Nobody,'} in {listed(grounds)}.")
+        if excepted := len(Leaks(self._model).excepted):
+            sentences.append(f"The profile accepts {counted(excepted, 'place')} where a role does see private data.")
         status = Status.BLOCKED if unknown else Status.REVIEW if suspects else Status.PASS if grounds else Status.SKIP
         sentences = sentences or ["No access row and no leak scan ran."]
-        return ReleaseAnswer("Who can see or do too much?", status, (), sentences, "attention" if suspects else "")
+        section = "attention" if suspects else "leaks" if excepted else ""
+        return ReleaseAnswer("Who can see or do too much?", status, (), sentences, section)
 
     def _left_behind(self) -> ReleaseAnswer:
         question, run = "What was left behind?", self._run

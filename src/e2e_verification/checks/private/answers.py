@@ -13,7 +13,7 @@ from urllib.parse import unquote, unquote_plus
 
 from e2e_verification.documents.graphql.requests import UNKNOWN, operations_in
 from e2e_verification.drivers.http.messages import Response
-from e2e_verification.expect.reading import plain_form, readings, rough_readings
+from e2e_verification.expect.reading import plain_form, readings, rough_readings, sides_of_a_comparison
 
 if TYPE_CHECKING:
     from e2e_verification.drivers.browser.visit import Visit
@@ -32,13 +32,17 @@ class Texts:
     raw: Sequence[str] = ()
 
     @cached_property
+    def _versions(self) -> list[str]:
+        return [each for text in self.raw for each in (text, *sides_of_a_comparison(text))]
+
+    @cached_property
     def readings(self) -> list[str]:
-        unescaped = (each for text in self.raw for each in (text, unquote(text), unquote_plus(text[:10_000])))
+        unescaped = (each for text in self._versions for each in (text, unquote(text), unquote_plus(text[:10_000])))
         return list(dict.fromkeys(reading for each in dict.fromkeys(unescaped) for reading in readings(each)))
 
     @cached_property
     def _rough(self) -> list[str]:
-        return [reading for text in self.raw for reading in rough_readings(text)]
+        return [reading for text in self._versions for reading in rough_readings(text)]
 
     @cached_property
     def _folded(self) -> list[str]:

@@ -8,12 +8,14 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 from e2e_verification.checks.private.answers import SearchedAnswer
 from e2e_verification.checks.private.texts import PrivateText, private_texts
 from e2e_verification.documents.marker import MARKER_PATTERN
+from e2e_verification.documents.values import literal
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import ID_SEGMENT
 from e2e_verification.evidence.records import CheckRecord, Control, RowKey, Sighting
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict, worst
 from e2e_verification.expect.observation import CannotJudge
+from e2e_verification.loading.usual_files import naming
 
 _SHORTEST_PART = 3
 _PART = "..."  # In an address, in place of a part of the text.
@@ -81,10 +83,23 @@ class PrivateWatch:
         row.subject, row.sighting = self._subject_of(answer), Sighting(route=self._route_of(answer), meant=meant)
         row.title, row.source, row.scenario = text.written.title, str(text.written.source), self.scenario
         row.expected = text.expected
+        if not (meant or self.scenario) and answer.url.endswith(row.subject.partition(" ")[2]):  # Nothing was masked.
+            row.try_arguments = self._try_arguments(role, answer)
         row.notes = [f"listed under `except`: {meant}"] if meant else []
         if is_news(row, self.rows.get(row.key)):
             self.rows[row.key] = row
             self.keep(row)
+
+    def _try_arguments(self, role: str, answer: SearchedAnswer) -> list[str]:
+        """Return the arguments with which `try` gets the same answer; none if its address does not say it all."""
+        target, profile, acting = self.target, self.target.profile, self.target.roles.get(role)
+        if answer.method not in ("GET", "PAGE") or not acting:
+            return []
+        api = target.addresses.endpoint("api", acting).url
+        by_api = (acting.api_login or profile.api_login) and api and answer.url.startswith(f"{api}/")
+        by_browser = not by_api and acting.account and (acting.browser_login or profile.browser_login)
+        how = ["--page"] if answer.method == "PAGE" else ["--with", "{session: browser}"] if by_browser else []
+        return [*naming("profile", target.loaded.path), "--role", role, *how, literal(answer.url)]
 
     def has_row(self, role: str, answer: SearchedAnswer) -> bool:
         """Say whether anything has been reported for a role at an answer's route."""
