@@ -6,8 +6,8 @@ BIN := $(VENV)/$(SCRIPTS)
 READY := $(VENV)/.ready
 TOOLS := .venv-tools/$(SCRIPTS)
 EXTRAS ?= browser,xlsx
-# Three keep two cores busy, since a test spends much of its time waiting for a server or a browser.
-WORKERS ?= 3
+# Five keep two cores busy, since a test spends much of its time waiting for a server or a browser.
+WORKERS ?= 5
 
 .DEFAULT_GOAL := help
 .PHONY: help setup demo test test-fast lint test-apps schemas reference constraints

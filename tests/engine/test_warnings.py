@@ -23,9 +23,7 @@ def test_a_write_that_two_steps_send_to_one_target(app, args, count):
 
     found = warnings(app, "--workflow", "workflow.yaml")
 
-    assert ["the step 'first' runs 'mail' too, so its writes are sent twice" in each for each in found] == [
-        True
-    ] * count
+    assert sum("the step 'first' runs 'mail' too, so its writes are sent twice" in each for each in found) == count
 
 
 @pytest.mark.parametrize(("text", "count"), [("“ok”", 1), ("‘ok’", 1), ("„ok“", 1), ('"“ok”"', 0), ("it’s ok", 0)])

@@ -13,6 +13,7 @@ from e2e_verification.documents.values import as_text
 from e2e_verification.evidence.records import CheckRecord, Invocation
 from e2e_verification.evidence.redaction.redactor import CUT
 from e2e_verification.evidence.verdicts import Status
+from e2e_verification.expect.observation import Comparison
 
 # Controls, what XML cannot hold, and the characters that make a line read in another order than it is written.
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -115,6 +116,12 @@ def details(check: CheckRecord) -> list[tuple[str, str]]:
         pairs += [("Known", check.known), ("Notes", "\n".join(notes)), ("Measured", measured(check))]
     pairs += [("Excerpt", check.excerpt), ("Profile", check.source), ("Repeat", curl_line(check))]
     return [pair for pair in pairs if pair[1]]
+
+
+def own_reason(check: CheckRecord) -> str:
+    """Return a check's reason, unless that only joins what it expected and what it observed."""
+    expected, observed = (each.partition("\n")[0] for each in (check.expected, check.observed))
+    return "" if check.reason == str(Comparison(False, expected, observed)) else check.reason
 
 
 def curl_line(check: CheckRecord) -> str:

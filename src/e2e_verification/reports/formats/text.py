@@ -6,7 +6,7 @@ from pathlib import Path
 from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.records import CheckRecord
-from e2e_verification.evidence.verdicts import ReasonCode, Status
+from e2e_verification.evidence.verdicts import Status
 from e2e_verification.reports.leaks import Leaks, sighting_details
 from e2e_verification.reports.model import (
     UNFINISHED,
@@ -19,7 +19,17 @@ from e2e_verification.reports.model import (
     tally,
 )
 from e2e_verification.reports.release import Release
-from e2e_verification.reports.wording import counted, defuse, details, duration, name_of, one_line, shell_line, visible
+from e2e_verification.reports.wording import (
+    counted,
+    defuse,
+    details,
+    duration,
+    name_of,
+    one_line,
+    own_reason,
+    shell_line,
+    visible,
+)
 
 _COLOURS = {Status.PASS: "32", Status.FAIL: "1;31", Status.BLOCKED: "1;33", Status.REVIEW: "36", Status.SKIP: "2"}
 _MOST_CONCERNS = 25
@@ -155,8 +165,8 @@ class _SummaryWriter:
         else:
             heading = name_of(check) + (" (access leak)" if check.is_leak else "")
             pairs = self._model.details(check.model_copy(update={"excerpt": "", "measurements": {}}))
-            if check.reason_code == ReasonCode.EXPECTATION_FAILED and check.expected and check.observed:
-                pairs = [pair for pair in pairs if pair[0] != "Reason"]  # It only joins those two.
+            if not own_reason(check):
+                pairs = [pair for pair in pairs if pair[0] != "Reason"]
             pairs += _files_of(check, self._model.stored.path)
         place = "" if concern.first.is_whole_step and not concern.others else f"{step}: "
         yield f"{self._status(check.status)} {one_line(place + heading)}"
