@@ -1,5 +1,4 @@
 import os
-import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -8,6 +7,7 @@ from playwright.sync_api import sync_playwright
 from e2e_verification.demo.accounts import ACCOUNTS
 from e2e_verification.demo.faults import SeededFault
 from e2e_verification.demo.server import serve
+from e2e_verification.drivers.browser.locate import describe_browser
 
 pytestmark = pytest.mark.browser
 
@@ -18,7 +18,7 @@ AXE_OPTIONS = {"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]}
 @pytest.fixture(scope="module")
 def page():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=os.getenv("E2E_BROWSER_PATH") or shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=describe_browser(os.environ).chromium)
         yield browser.new_page(viewport={"width": 390, "height": 844})
         browser.close()
 

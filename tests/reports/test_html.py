@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -7,6 +8,7 @@ from support.leaky_run import UNREACHED, leaky_run
 from support.runs import cell, row, store
 from support.sample_run import CLEANUP, RESUME, sample_run
 
+from e2e_verification.drivers.browser.locate import describe_browser
 from e2e_verification.evidence.reader import read_run
 from e2e_verification.evidence.records import Artifact
 from e2e_verification.reports.registry import ReportFormat
@@ -20,7 +22,7 @@ MARKUP = "</script><b>x</b>\"'><img src=x onerror=alert(1)><!--"
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(executable_path=describe_browser(os.environ).chromium)
 
 
 @pytest.fixture

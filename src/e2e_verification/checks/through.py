@@ -11,7 +11,7 @@ from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.values import literal
 from e2e_verification.drivers.acting_addresses import is_action
 from e2e_verification.drivers.addresses import BASE_KINDS
-from e2e_verification.drivers.browser.tab import HALF_AGAIN
+from e2e_verification.drivers.clock import HALF_AGAIN
 from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, Stopped, reason_of
 from e2e_verification.drivers.guard import UndeclaredOrigin
 from e2e_verification.drivers.http.build import render_headers

@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager, contextmanager, nullcontext
 from contextvars import ContextVar
 from weakref import WeakKeyDictionary
 
+HALF_AGAIN = 1.5  # What must not show is watched for this much of the time that it needed where it did show.
 _TICK_SECONDS = 0.01
 _USUAL_DELAY_SECONDS = 0.02  # An idle loop's timers may be this late, above all on Windows.
 

@@ -10,7 +10,7 @@ from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
 from e2e_verification.checks.through import Shown, prove_through
 from e2e_verification.documents.models.checks import AccessRow
-from e2e_verification.drivers.browser.tab import HALF_AGAIN
+from e2e_verification.drivers.clock import HALF_AGAIN
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import Status
 

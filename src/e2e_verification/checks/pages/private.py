@@ -10,8 +10,9 @@ from e2e_verification.checks.private.texts import PrivateText
 from e2e_verification.checks.private.watch import PrivateWatch
 from e2e_verification.documents.values import as_text, render
 from e2e_verification.drivers.browser.snapshot import take_snapshot
-from e2e_verification.drivers.browser.tab import HALF_AGAIN, Tab
+from e2e_verification.drivers.browser.tab import Tab
 from e2e_verification.drivers.browser.visit import Visit
+from e2e_verification.drivers.clock import HALF_AGAIN
 from e2e_verification.expect.observation import Download
 
 

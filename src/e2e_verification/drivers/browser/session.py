@@ -24,10 +24,11 @@ from e2e_verification.drivers.browser.setup import Setup
 from e2e_verification.drivers.browser.snapshot import take_snapshot
 from e2e_verification.drivers.browser.steps import await_scripts, take_step
 from e2e_verification.drivers.browser.storage import LoginState
-from e2e_verification.drivers.browser.tab import HALF_AGAIN, Tab
+from e2e_verification.drivers.browser.tab import Tab
 from e2e_verification.drivers.browser.tab_pool import TabPool, open_tab
 from e2e_verification.drivers.browser.visit import DATA_KINDS, Visit
 from e2e_verification.drivers.browser.waiting import ExpectationWaiter, is_logged_out
+from e2e_verification.drivers.clock import HALF_AGAIN
 from e2e_verification.drivers.http.build import build_request, build_url
 from e2e_verification.drivers.http.retry import raise_if_down
 from e2e_verification.drivers.permit import Permit

@@ -28,7 +28,6 @@ from e2e_verification.drivers.urls import origin_of
 SETTLED_SECONDS = 0.5
 UNDRAWN_SECONDS = 2  # How long a page that shows next to nothing must rest before that is taken for all it shows.
 POLL_SECONDS = 0.05
-HALF_AGAIN = 1.5  # What must not show is watched for this much of the time that it needed where it did show.
 _BLANK_SECONDS = 3
 
 
