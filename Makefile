@@ -6,8 +6,8 @@ BIN := $(VENV)/$(SCRIPTS)
 READY := $(VENV)/.ready
 TOOLS := .venv-tools/$(SCRIPTS)
 EXTRAS ?= browser,xlsx
-# Five keep two cores busy, since a test spends much of its time waiting for a server or a browser.
-WORKERS ?= 5
+# Four keep two cores busy, since a test spends much of its time waiting for a server or a browser.
+WORKERS ?= 4
 
 .DEFAULT_GOAL := help
 .PHONY: help setup demo test test-fast lint test-apps schemas reference constraints

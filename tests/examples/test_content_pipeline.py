@@ -31,7 +31,7 @@ def test_the_healthy_pipeline_delivers_each_plan_once_and_nothing_after_a_bad_ar
 def test_each_fault_fails_first_at_the_check_that_names_it_and_nothing_is_left(cli, fault):
     scenario, _ = EXAMPLE.faults[fault].split("/")
     with EXAMPLE.started(fault) as pipeline:
-        result = pipeline.run(cli, "--step", "plans" if scenario.startswith("plan-") else "bad-artifacts")
+        result = pipeline.run(cli, "--only", scenario)
         assert pipeline.get("/workspace") == EMPTY
 
     failed = [row["id"] for row in result.rows if row["status"] == "FAIL" and row["id"].startswith(scenario)]

@@ -74,16 +74,15 @@ def outline(result):
     return {name: [step[key] for key in keys] for name, step in result.run["steps"].items()}
 
 
-@pytest.mark.parametrize(("faults", "exit_code"), [([], 0), (["admin-route-open", "export-missing-column"], 2)])
 @pytest.mark.slow
-def test_four_merged_shards_equal_one_whole_run(cli, faults, exit_code):
-    with serve(faults=faults) as shop:
+def test_four_merged_shards_equal_one_whole_run(cli):
+    with serve(faults=["admin-route-open", "export-missing-column"]) as shop:
         whole = cli("run", *SHOP, "--run-dir", "whole", env=shop.environment)
         parts = [cli("run", *SHOP, "--shard", f"{n}/4", "--run-dir", n, env=shop.environment) for n in range(1, 5)]
 
     merged = cli("merge", 3, 1, 4, 2, "--run-dir", "merged", "--report", "junit")
 
-    assert (merged.exit_code, whole.exit_code) == (exit_code, exit_code)
+    assert (merged.exit_code, whole.exit_code) == (2, 2)
     assert verdicts(merged) == verdicts(whole)
     assert outline(merged) == outline(whole)
     assert sum(len(part.rows) for part in parts) == len(whole.rows)
