@@ -9,9 +9,9 @@ from pathlib import Path
 
 from environments import tracked_files
 
-ASSETS = ("agents/", "examples/", "profiles/shop/", "schemas/", "skills/", "workflows/")
+ASSETS = ("agents/", "docs/", "examples/", "profiles/shop/", "schemas/", "skills/", "workflows/")
 IN_WHEEL = (*ASSETS, "src/e2e_verification/", "pyproject.toml", "LICENSE")
-IN_SDIST = (*IN_WHEEL, "docs/", "README.md", "constraints.txt", ".gitignore", "scripts/build_hook.py")
+IN_SDIST = (*IN_WHEEL, "README.md", "constraints.txt", ".gitignore", "scripts/build_hook.py")
 PRECOMPILED = "src/e2e_verification/reports/precompiled/"
 GENERATED = {"PKG-INFO", "METADATA", "RECORD", "WHEEL", "entry_points.txt"}
 _NOT_FROM_SRC = re.compile(r"[^/]+\.data/data/share/e2e-verification/|[^/]+\.dist-info/(?:licenses/)?")

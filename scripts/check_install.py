@@ -38,8 +38,8 @@ def check(title: str, *requirement: Path | str, extras: bool) -> None:
             expect(python, 0, "report", "--run-dir", "run", "--format", "xlsx")
             expect(python, 0, "demo", "--fault", "clipped-title", saying="REVIEW")
         else:
-            expect(python, 2, "report", "--run-dir", "run", "--format", "xlsx", saying="[xlsx]")
-            expect(python, 3, "demo", "--fault", "clipped-title", saying="[browser]")
+            expect(python, 2, "report", "--run-dir", "run", "--format", "xlsx", saying="pip install openpyxl")
+            expect(python, 3, "demo", "--fault", "clipped-title", saying="pip install playwright")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,8 @@ from support.cli import ROOT
 from e2e_verification.app.assets import asset_root
 from e2e_verification.documents.errors import InvalidInput
 
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+PROJECT = PYPROJECT["project"]
 
 
 def names(requirements):
@@ -71,6 +72,14 @@ def test_the_allowlist_names_what_is_too_much_and_what_is_missing(tmp_path, scri
         "a.whl holds examples/.env, which is not tracked or not allowed",
         "a.whl lacks schemas/a.json",
     ]
+
+
+def test_what_the_wheel_ships_is_on_the_allowlist_and_reaches_the_image_builder(script):
+    shipped = set(PYPROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["shared-data"])
+    lines = (ROOT / ".dockerignore").read_text("utf-8").splitlines()
+
+    assert shipped - {name.removesuffix("/") for name in script("check_dist").IN_WHEEL} == set()
+    assert shipped - {line.removeprefix("!") for line in lines} == set()
 
 
 def test_install_can_insist_on_a_clean_tree_and_a_commit(tmp_path, script, monkeypatch):
