@@ -149,7 +149,7 @@ def test_the_field_for_superusers_leaks_to_a_second_one(cli, wagtail):
     assert findings(result)["legal-note", "carol"] == "leak"
 
 
-def test_a_drafted_matrix_passes_once_reviewed_and_fails_when_bob_becomes_a_superuser(cli, wagtail):
+def test_a_reviewed_draft_finds_one_real_leak_and_more_when_bob_becomes_a_superuser(cli, wagtail):
     profile = logins_of(PROFILES) | {"include": ["access.yaml"]}
     del profile["denied"]
     cli.write("profile.yaml", profile)
@@ -162,10 +162,14 @@ def test_a_drafted_matrix_passes_once_reviewed_and_fails_when_bob_becomes_a_supe
     def run(name):
         return cli("all", "--config", "profile.yaml", "--run-dir", name, env=wagtail.env)
 
-    assert run("healthy").run["status"] == "PASS"
+    # This report of Wagtail's own names a page of bob's section to every editor.
+    before = run("before")
+    assert [(row["role"], row["subject"], row["reason_code"]) for row in before.rows if row["status"] != "PASS"] == [
+        ("alice", "GET /admin/reports/page-types-usage/", "leak")
+    ]
     wagtail.sql("update auth_user set is_superuser = 1 where username = 'bob'")
     try:
-        leaks = leaks_in(run("over-granted"))
+        leaks = leaks_in(run("over-granted")) - leaks_in(before)
     finally:
         wagtail.sql("update auth_user set is_superuser = 0 where username = 'bob'")
     assert {role for _, role in leaks} == {"bob"}
