@@ -6,6 +6,7 @@ A flag, a key or a variable without a description is an error either way.
 import sys
 from pathlib import Path
 
+from generated_files import write_or_check
 from reference import commands, keys, reason_codes
 from reference.markdown import Undescribed
 
@@ -22,14 +23,7 @@ def main(arguments: list[str]) -> int:
     except Undescribed as error:
         print(f"{error} has no description")
         return 1
-    stale = [path for path, text in texts.items() if not path.exists() or path.read_text("utf-8") != text]
-    if arguments == ["--check"]:
-        for path in stale:
-            print(f"{path.name} is stale; run: make reference")
-        return 1 if stale else 0
-    for path in stale:
-        path.write_text(texts[path], "utf-8", newline="\n")
-    return 0
+    return write_or_check(texts, arguments, "make reference")
 
 
 if __name__ == "__main__":

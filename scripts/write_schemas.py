@@ -10,6 +10,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from generated_files import write_or_check
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
@@ -86,14 +87,7 @@ def schema_text(name: str) -> str:
 
 def main(arguments: list[str]) -> int:
     texts = {DIRECTORY / f"{name}.schema.json": schema_text(name) for name in SCHEMAS}
-    stale = [path for path, text in texts.items() if not path.exists() or path.read_text("utf-8") != text]
-    if arguments == ["--check"]:
-        for path in stale:
-            print(f"{path.name} is stale; run: python scripts/write_schemas.py")
-        return 1 if stale else 0
-    for path in stale:
-        path.write_text(texts[path], "utf-8", newline="\n")
-    return 0
+    return write_or_check(texts, arguments, "python scripts/write_schemas.py")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from e2e_verification.documents.errors import fatal_error
 from e2e_verification.documents.parse.syntax import TOO_DEEP
 from e2e_verification.documents.parse.text_files import MAX_BYTES, read_text_as_it_is
 from e2e_verification.documents.parse.tree import MAX_DEPTH
-from e2e_verification.documents.values import Json, Lookup, dump_json, parse_json, render_text
+from e2e_verification.documents.values import Json, Lookup, dump_json, is_deeper, parse_json, render_text
 
 # The types that decide how values are escaped must not depend on the machine's own table.
 _TYPES = {
@@ -55,14 +55,9 @@ def read_body(path: Path, headers: Mapping[str, object]) -> dict[str, Json]:
         raise fatal_error(str(path), 0, f"not valid JSON: {error}") from None
     if body is None:
         raise fatal_error(str(path), 1, "holds only null; send that with `text` and a Content-Type header")
-    if _is_too_deep(body):
+    if is_deeper(body, MAX_DEPTH):
         raise fatal_error(str(path), 0, TOO_DEEP)
     return {"body": body}
-
-
-def _is_too_deep(value: Json, depth: int = 0) -> bool:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return depth > MAX_DEPTH or any(_is_too_deep(each, depth + 1) for each in inner)
 
 
 def render_body(text: str, name: str, headers: Mapping[str, object], lookup: Lookup) -> str:

@@ -124,6 +124,12 @@ def texts_in(value: Json) -> Iterator[str]:
             yield from texts_in(item)
 
 
+def is_deeper(value: Json, levels: int) -> bool:
+    """Return whether anything in a value lies within more than this many lists and objects."""
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return levels < 0 or any(is_deeper(each, levels - 1) for each in inner)
+
+
 def map_texts(value: Json, change: Callable[[str], str]) -> Json:
     """Return the value with each text in it changed, but for the keys."""
     if isinstance(value, dict):

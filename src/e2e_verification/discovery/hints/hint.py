@@ -5,6 +5,7 @@ from enum import IntEnum, auto
 
 from e2e_verification.discovery.crawl.crawler import Spot
 from e2e_verification.documents.values import Json
+from e2e_verification.reports.wording import listed
 
 
 class Severity(IntEnum):
@@ -32,4 +33,4 @@ class Hint:
 
 def in_a_sentence(names: list[str]) -> str:
     """Return names as a sentence has them: `a, b and c`."""
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+    return listed(names, len(names))

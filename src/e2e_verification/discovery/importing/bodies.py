@@ -9,7 +9,7 @@ from urllib.parse import unquote_plus
 from e2e_verification.discovery.importing.placeholders import as_written
 from e2e_verification.discovery.importing.saved import Pairs, SavedRequest, SavedUpload
 from e2e_verification.documents.graphql.queries import Operation, operations_of, with_stand_ins
-from e2e_verification.documents.values import Json, json_or
+from e2e_verification.documents.values import Json, is_deeper, json_or
 from e2e_verification.drivers.http.build import FORM, MULTIPART
 
 LONGEST_BODY, _DEEPEST_BODY = 100_000, 40
@@ -77,18 +77,13 @@ def _with_body(payload: Payload, request: SavedRequest) -> Payload:
     if not "".join(body.split()).isprintable() and any(each < "\t" or each == "\ufffd" for each in body):
         return replace(payload, lost="its body, which is not text")
     if isinstance(value := json_or(body), dict | list):
-        if _is_deeper(value, _DEEPEST_BODY):
+        if is_deeper(value, _DEEPEST_BODY):
             return replace(payload, lost=f"its body, which has more than the limit of {_DEEPEST_BODY} levels")
         return replace(payload, json=value)
     if media_type == FORM and body and not body.lstrip().startswith(("{", "[", "<")):
         fields, rest = _decoded(body)
         fields, body = ([], body) if rest else (fields, "")
     return replace(payload, form=by_name(fields), uploads=uploads, text=body)
-
-
-def _is_deeper(value: Json, levels: int) -> bool:
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return levels < 0 or any(_is_deeper(each, levels - 1) for each in inner)
 
 
 def _parts_of(request: SavedRequest) -> Iterator[tuple[str, str] | SavedUpload]:
@@ -134,7 +129,7 @@ def _query_in(sent: Json) -> SavedQuery | None:
         isinstance(text, str)
         and "{" in text
         and isinstance(variables, dict)
-        and not _is_deeper(variables, _DEEPEST_BODY)
+        and not is_deeper(variables, _DEEPEST_BODY)
     ):
         with suppress(ValueError):
             return SavedQuery(text, variables, name, operations_of(with_stand_ins(as_written(text)), name or None))

@@ -1,20 +1,12 @@
 """What `import` prints."""
 
-from pydantic import BaseModel, ConfigDict
-from pydantic.alias_generators import to_camel
-
+from e2e_verification.documents.models.base import CamelCase
 from e2e_verification.reports.wording import counted, defuse, one_line
 
 _MOST_LISTED = 3
 
 
-class _ImportPart(BaseModel):
-    """A part of the summary, with its keys in camel case for `--json`."""
-
-    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
-
-
-class LeftOut(_ImportPart):
+class LeftOut(CamelCase):
     """The requests that got no probe for one reason."""
 
     reason: str
@@ -23,14 +15,14 @@ class LeftOut(_ImportPart):
     addresses: list[str] = []
 
 
-class NotCarried(_ImportPart):
+class NotCarried(CamelCase):
     """Something that the file has and the draft lacks."""
 
     what: str
     probes: list[str] = []
 
 
-class ImportView(_ImportPart):
+class ImportView(CamelCase):
     """What was read, what was drafted, and what to do next."""
 
     source: str

@@ -77,8 +77,9 @@ class _Scan:
         self._roles = crawler.target.roles
         self._texts = [text for sought in objects for text in sought.texts if text.text]
         # One role's key, sent by another, would show what that key may see.
-        self._reads = [read for read in reads if not read.carries_a_secret(crawler.target.redactor)]
-        self._with_secrets = [read.action.subject for read in reads if read.carries_a_secret(crawler.target.redactor)]
+        judged = [(read, read.carries_a_secret(crawler.target.redactor)) for read in reads]
+        self._reads = [read for read, has_secret in judged if not has_secret]
+        self._with_secrets = [read.action.subject for read, has_secret in judged if has_secret]
         self._links, self._lists = LinkChoice(crawler), ListReader(crawler, pages)
         self._endpoints: list[QueryScan] = []
         self._learned: set[tuple[int, str]] = set()  # Each sample and role whose answer has been read for ids.

@@ -18,7 +18,7 @@ _REASONS = dict.fromkeys(_OF_ACCESS.split(), _GRANTS) | dict.fromkeys(_OF_ACTS.s
 def why_not_to_try(kind: ObjectKind, target: Target) -> str:
     """Return why a kind of object gets no draft, if it is dangerous or cannot be sent."""
     words, fields = kind.noun.split("_"), leaf_fields(kind.creation)
-    needed = [each.field for each in fields if all(step.required for step in each.way)]
+    needed = [each.field for each in fields if each.is_required]
     if reason := next((_REASONS[each] for each in reversed(words) if each in _REASONS), ""):
         return reason
     if any("password" in words_of(each.field.name) for each in fields if len(each.way) <= 2):

@@ -152,7 +152,7 @@ class _Drafter:
 
     def _referred_to(self, kind: ObjectKind) -> ObjectKind | None:
         """Return the first kind whose id a `create` needs, unless the profile's `vars` have one."""
-        needed = [each.field for each in leaf_fields(kind.creation) if all(step.required for step in each.way)]
+        needed = [each.field for each in leaf_fields(kind.creation) if each.is_required]
         others = [each for each in self._kinds if all(kind is not above for above in _with_parents(each))]
         fitting = (each for field in needed if not self._variable(field) for each in others if _names(field, each))
         return next(fitting, None)

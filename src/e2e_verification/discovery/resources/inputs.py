@@ -57,6 +57,11 @@ class Placed(NamedTuple):
         return tuple(each.name for each in self.way)
 
     @property
+    def is_required(self) -> bool:
+        """Whether every request must have it: it is required, and so is each object that it lies in."""
+        return all(each.required for each in self.way)
+
+    @property
     def lists(self) -> int:
         """How many lists of objects it lies in."""
         return sum(each.is_a_list for each in self.way[:-1])

@@ -96,7 +96,7 @@ class RootField:
     def takes_only_the_id(self, noun: str) -> bool:
         """Say whether it picks one object by its id, and needs nothing else."""
         way = self.way_to_id(noun)
-        needed = (each.path for each in leaf_fields(self.inputs) if all(step.required for step in each.way))
+        needed = (each.path for each in leaf_fields(self.inputs) if each.is_required)
         return bool(way) and all(path == way for path in needed)
 
     def call_with_id(self, noun: str) -> str:
