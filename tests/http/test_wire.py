@@ -13,8 +13,8 @@ import pytest
 import trustme
 from support.server import DROP, Reply, Server
 
+from e2e_verification.drivers.http.bodies import save_body
 from e2e_verification.drivers.http.cookies import new_jar, store_cookies, stored_cookies
-from e2e_verification.drivers.http.messages import save_body
 from e2e_verification.drivers.http.retry import seconds_to_wait
 from e2e_verification.drivers.http.transport import Transports, proxy_for
 

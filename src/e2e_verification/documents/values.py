@@ -20,7 +20,7 @@ _ADDRESS = re.compile(r"https?://|/", re.IGNORECASE)
 def parse_json(text: str) -> Json:
     """Parse JSON, keeping every digit. Raises ValueError for anything else."""
     try:
-        return cast(Json, simplejson.loads(text, use_decimal=True, object_pairs_hook=_unambiguous))
+        return cast(Json, _DECODER.decode(text))
     except RecursionError:
         raise ValueError("JSON is nested too deeply") from None
     except ArithmeticError:
@@ -41,6 +41,9 @@ def _unambiguous(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
     if len(mapping) < len(pairs) and (keys := [key for key, value in pairs if mapping[key] != value]):
         raise ValueError(f"the key {dump_json(keys[0])} stands twice, with different values")
     return mapping
+
+
+_DECODER = simplejson.JSONDecoder(parse_float=Decimal, object_pairs_hook=_unambiguous)
 
 
 def dump_json(value: Json, *, indent: int | None = None) -> str:

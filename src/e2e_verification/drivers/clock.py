@@ -6,9 +6,10 @@ event loop from noticing answers.
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from types import TracebackType
 from weakref import WeakKeyDictionary
 
 HALF_AGAIN = 1.5  # What must not show is watched for this much of the time that it needed where it did show.
@@ -61,29 +62,40 @@ class Clock:
             self._stops -= 1
             self._left_out += self.now() - self._stopped_at
 
-    @asynccontextmanager
-    async def timeout(self, seconds: float | None) -> AsyncIterator[None]:
+    def timeout(self, seconds: float | None) -> AbstractAsyncContextManager[object]:
         """Raise TimeoutError if the block takes longer by this clock."""
-        if seconds is None:
-            yield
-            return
-        loop, limit, end = asyncio.get_running_loop(), asyncio.timeout(None), self.now() + seconds
+        return nullcontext() if seconds is None else Deadline(self, seconds)
 
-        timer: asyncio.TimerHandle
 
-        def look() -> None:
-            nonlocal timer
-            if (left := end - self.now()) > 0:
-                timer = loop.call_later(max(left, _TICK_SECONDS), look)
-            else:
-                limit.reschedule(loop.time())
+class Deadline:
+    """Ends a block that takes longer by a clock, with TimeoutError or with what `error` makes."""
 
-        timer = loop.call_later(seconds, look)
+    def __init__(self, clock: Clock, seconds: float, error: Callable[[], Exception] = TimeoutError) -> None:
+        self._clock, self._seconds, self._error = clock, seconds, error
+        self._limit = asyncio.timeout(None)
+
+    async def __aenter__(self) -> None:
+        self._end = self._clock.now() + self._seconds
+        self._timer = asyncio.get_running_loop().call_later(self._seconds, self._look)
+        await self._limit.__aenter__()
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, raised: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._timer.cancel()
         try:
-            async with limit:
-                yield
-        finally:
-            timer.cancel()
+            await self._limit.__aexit__(kind, raised, traceback)
+        except TimeoutError:
+            raise self._error() from None
+        if isinstance(raised, TimeoutError):
+            raise self._error() from None
+
+    def _look(self) -> None:
+        loop = asyncio.get_running_loop()
+        if (left := self._end - self._clock.now()) > 0:
+            self._timer = loop.call_later(max(left, _TICK_SECONDS), self._look)
+        else:
+            self._limit.reschedule(loop.time())
 
 
 _OF_THE_TASK: ContextVar[tuple[object, Clock | None]] = ContextVar("clock", default=(None, None))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.errors import Stopped
 from e2e_verification.evidence.journal.events import Effect
+from e2e_verification.expect.graphql import GraphqlAnswer
 
 READ_ONLY = frozenset({Risk.READ_ONLY})
 
@@ -48,6 +49,16 @@ class Ticket:
     def mark_done(self) -> None:
         """Record that it was carried out."""
         self._effect = Effect.DONE
+
+
+def mark_effect(ticket: Ticket, failure: GraphqlAnswer, *, was_turned_down: bool) -> None:
+    """Tell a ticket what a GraphQL answer that has only errors says about its mutation."""
+    if failure.failed_below_the_top:
+        ticket.mark_done()
+    elif was_turned_down or failure.was_invalid:
+        ticket.mark_refused()
+    else:  # Like a server error, it may have come after the change was stored.
+        ticket.mark_sending()
 
 
 def _no_journal(ticket: Ticket) -> None:

@@ -1,76 +1,26 @@
-"""Computes a step's result from its rows, and applies `known`: failures that the team lives with for a time."""
+"""Computes a step's result from its rows."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from datetime import date
-from fnmatch import fnmatchcase
 from itertools import islice
 
 from e2e_verification.checks.job import JobResult
-from e2e_verification.documents.models.profile import Known
 from e2e_verification.documents.models.workflow import Step
 from e2e_verification.engine.decisions import Halt
 from e2e_verification.evidence.files import CHECKS, step_folder
 from e2e_verification.evidence.journal.replay import Attempt
 from e2e_verification.evidence.records import (
-    CLEANUP_ROW,
     CheckRecord,
     CleanupSummary,
     Finding,
     StepMetadata,
     StepResult,
-    UnexpectedPass,
 )
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, worst
 
 _MOST_FINDINGS = 200  # run.json repeats them; checks.jsonl has every row.
 _COUNTED = {"passed": Status.PASS, "failed": Status.FAIL, "blocked": Status.BLOCKED, "review": Status.REVIEW}
 _SEVERITY = {Status.FAIL: "P1", Status.BLOCKED: "P2", Status.REVIEW: "P3"}
-
-
-def apply_known(rows: Sequence[CheckRecord], entries: Sequence[Known], today: date) -> None:
-    """Turn the failures that `known` names into REVIEW, unless their entry has expired."""
-    for row in rows:
-        entry = _entry_for(row, entries) if row.status is Status.FAIL else None
-        if entry is None:
-            continue
-        if entry.expires and entry.expires < today:
-            row.notes = [*row.notes, f"known as {entry.reason}, but that expired on {entry.expires}"]
-        else:
-            _excuse(row, entry.reason)
-    # A scenario's scan fails for its sightings alone.
-    sightings = [row for row in rows if row.sighting and row.is_leak]
-    if sightings and all(row.known for row in sightings):
-        for row in rows:
-            if row.is_a_scan and row.status is Status.FAIL and row.reason_code == ReasonCode.LEAK:
-                _excuse(row, sightings[0].known)
-
-
-def _excuse(row: CheckRecord, reason: str) -> None:
-    row.status, row.functional_status, row.known = Status.REVIEW, Status.PASS, reason
-
-
-def unexpected_passes(rows: Sequence[CheckRecord], entries: Sequence[Known]) -> list[UnexpectedPass]:
-    """Return a warning for each entry whose checks all pass: left in place, it would hide the fault's return."""
-    named = ((entry, [row for row in rows if _names(entry, row)]) for entry in entries)
-    return [
-        UnexpectedPass(
-            known=entry.reason,
-            warning=f"{entry.source}: the known failure of {entry.check} ({entry.reason}) passes now; remove the entry",
-        )
-        for entry, its_rows in named
-        if its_rows and all(row.status is Status.PASS for row in its_rows)
-    ]
-
-
-def _entry_for(row: CheckRecord, entries: Sequence[Known]) -> Known | None:
-    # Test data that is left behind is never excused.
-    return None if row.id.endswith(CLEANUP_ROW) else next((entry for entry in entries if _names(entry, row)), None)
-
-
-def _names(entry: Known, row: CheckRecord) -> bool:
-    named = entry.check in (row.id, row.scenario) or row.id.startswith(f"{entry.check}[")
-    return (named or fnmatchcase(row.id, entry.check)) and (not entry.roles or row.role in entry.roles)
 
 
 def halted(step: Step, halt: Halt) -> StepResult:

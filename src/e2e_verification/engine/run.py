@@ -97,7 +97,8 @@ class Run:
             return earlier.status
         if halt := self._halt(planned, jobs, outcomes):
             if earlier.started_at and not earlier.status.stands:  # Not running it again does not undo what was seen.
-                earlier.metadata.missing_approvals = list(halt.missing_approvals)
+                metadata = earlier.metadata.model_copy(update={"missing_approvals": list(halt.missing_approvals)})
+                self.record.steps[step.id] = earlier.model_copy(update={"metadata": metadata})
                 return earlier.status
             self.directory.retire_step(step.id)
             self._set(halted(step, halt))
@@ -177,7 +178,7 @@ class Run:
     def save(self) -> None:
         """Write run.json."""
         self.update_status()
-        self.directory.write_run(self.record)
+        self.directory.write_progress(self.record)
 
     async def _close_targets(self) -> None:
         if not self.choices.keeps_targets:

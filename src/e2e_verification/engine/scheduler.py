@@ -9,7 +9,6 @@ from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.controls import downgrade, rest_on
 from e2e_verification.checks.job import Job, JobResult
 from e2e_verification.checks.logged_in import SESSION_DIED, prove_logged_in
-from e2e_verification.checks.scenario.fixtures import StepFixtures
 from e2e_verification.drivers.errors import CHECK_ERRORS, reason_of, verdict_of
 from e2e_verification.evidence.journal.events import JournalUnwritable
 from e2e_verification.evidence.verdicts import Reason, Status
@@ -61,6 +60,12 @@ class Scheduler:
             each.result.defers_confirmation = True
         await self._side_by_side(shared)
         await self._repeat(await _confirm_refusals(shared))
+        if len(shared) < len(jobs):
+            await self._one_at_a_time(jobs)
+
+    async def _one_at_a_time(self, jobs: Sequence[ScheduledJob]) -> None:
+        from e2e_verification.checks.scenario.fixtures import StepFixtures
+
         async with StepFixtures.of(self._context).held_for(each.job for each in jobs) as fixtures:
             for each in jobs:
                 if not each.started:

@@ -11,8 +11,9 @@ from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.private.watch import once_for_each_route
 from e2e_verification.drivers.clock import task_clock
 from e2e_verification.engine.fixtures import to_retry
+from e2e_verification.engine.known import KnownFailures
 from e2e_verification.engine.plan import PlannedStep
-from e2e_verification.engine.results import apply_known, executed, unexpected_passes
+from e2e_verification.engine.results import executed
 from e2e_verification.engine.scheduler import ScheduledJob, Scheduler
 from e2e_verification.evidence.records import CheckRecord, StepResult, UnexpectedPass, now
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
@@ -34,7 +35,7 @@ class StepRun:
             context, headed=planned.step_plan.headed, trace_on_failure=planned.step_plan.trace_on_failure
         )
         self._progress = progress
-        self._known = planned.step_plan.target.profile.known if planned.step_plan.target else []
+        self._known = KnownFailures(planned.step_plan.target.profile.known if planned.step_plan.target else [])
         self._saw_forbidden: dict[tuple[str, str], Reason] = {}  # By id and role, from any attempt.
         self.unexpected_passes: list[UnexpectedPass] = []
 
@@ -73,7 +74,7 @@ class StepRun:
             todo = [ScheduledJob(each.job, each.position) for each in sorted(again, key=lambda each: each.position)]
             if not todo:
                 break
-        self.unexpected_passes = unexpected_passes(rows, self._known)
+        self.unexpected_passes = self._known.unexpected_passes(rows)
         return result
 
     async def attempt(self, jobs: Sequence[ScheduledJob], context: StepContext) -> bool:
@@ -116,10 +117,11 @@ class StepRun:
         return False
 
     def _take_rows(self, attempted: Sequence[ScheduledJob]) -> list[CheckRecord]:
+        today = date.today()
         for scheduled in attempted:
             before = self._jobs[scheduled.position]
             failed_before = {(row.id, row.role) for row in before.result.rows if row.status is Status.FAIL}
-            apply_known(scheduled.result.rows, self._known, date.today())
+            self._known.apply(scheduled.result.rows, today)
             for row in scheduled.result.rows:
                 row.position = scheduled.position
                 if row.reason_code == ReasonCode.FORBIDDEN_CONTENT:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import simplejson
 from pydantic import BaseModel
@@ -57,6 +57,7 @@ class RunDirectory:
         self.path = path.absolute()
         self.redactor = redactor
         self._artifact_names: dict[Path, set[str]] = {}
+        self._stored_steps: dict[str, tuple[StepResult, simplejson.RawJSON]] = {}
         try:
             path.mkdir(parents=True, exist_ok=True)
             self._lock = DirectoryLock(path)
@@ -92,6 +93,16 @@ class RunDirectory:
     def write_run(self, run: RunRecord) -> None:
         """Write run.json."""
         self._write_record(self.path / RUN, run)
+
+    def write_progress(self, run: RunRecord) -> None:
+        """Write run.json between two steps. A step's result is redacted once, and must not be changed in place."""
+        for name, result in run.steps.items():
+            if name not in self._stored_steps or self._stored_steps[name][0] is not result:
+                text = dump_json(serialize(result, self.redactor), indent=2).replace("\n", "\n    ")
+                self._stored_steps[name] = result, simplejson.RawJSON(text)
+        steps = {name: cast(Json, self._stored_steps[name][1]) for name in run.steps}
+        stored = serialize(run.model_copy(update={"steps": {}}), self.redactor) | {"steps": steps}
+        replace_file(self.path / RUN, encode(dump_json(stored, indent=2) + "\n"))
 
     def write_step(self, result: StepResult, checks: Sequence[CheckRecord]) -> None:
         """Write a step's result and rows, and keep those of the attempt before."""

@@ -163,5 +163,7 @@ def _pieces(value: object, depth: int) -> Iterator[str]:
         yield str(value)
     elif isinstance(value, date):
         yield value.isoformat()
+    elif isinstance(value, str):
+        yield encode_basestring(value[:MAX_SHOWN])
     else:
-        yield dump_json(value[:MAX_SHOWN] if isinstance(value, str) else cast(Json, value))
+        yield dump_json(cast(Json, value))

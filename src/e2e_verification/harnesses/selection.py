@@ -1,8 +1,10 @@
 """The `args` that harnesses share, the target that they describe, and which of a profile's checks a step runs."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 from pathlib import Path
 
 import httpx
@@ -108,7 +110,7 @@ def select(candidates: Iterable[Job], context: HarnessContext, target: Target, a
         if name not in target.roles:
             message = f"the profile has no role '{name}'{suggest(name, target.roles)}"
             raise DocumentError([step.source.problem(message, "args", "roles")])
-    named = (job for job in candidates if _is_wanted(job, args))
+    named = _chosen(candidates, args)
     wanted = [each for job in named if (each := job.for_roles(args.roles) if args.roles else job)]
     jobs = [job for job in wanted if may_run(step, job)]
     to_run = with_fixtures(jobs)
@@ -127,12 +129,18 @@ def may_run(step: Step, job: Job) -> bool:
 
 def is_named(job_id: str, pattern: str) -> bool:
     """Return whether a glob fits the id. The id as it was written also names each of its `for_each` entries."""
-    return job_id == pattern or job_id.startswith(f"{pattern}[") or fnmatchcase(job_id, pattern)
+    return bool(_naming((pattern,)).match(job_id))
 
 
-def _is_wanted(job: Job, args: SelectionArgs) -> bool:
-    named = not args.only or any(is_named(job.id, pattern) for pattern in args.only)
-    return named and (not args.tags or bool(set(args.tags) & set(job.tags)))
+@lru_cache(maxsize=1024)
+def _naming(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    """Return one expression for the ids that any of these globs names."""
+    return re.compile("|".join(rf"{re.escape(each)}(?:\[|\Z)|{translate(each)}" for each in patterns))
+
+
+def _chosen(jobs: Iterable[Job], args: SelectionArgs) -> Iterator[Job]:
+    is_named_by_only = _naming(tuple(args.only)).match
+    return (job for job in jobs if is_named_by_only(job.id) and (not args.tags or set(args.tags) & set(job.tags)))
 
 
 def _objection(step: Step, args: SelectionArgs, wanted: Sequence[Job], jobs: Sequence[Job]) -> Reason | None:

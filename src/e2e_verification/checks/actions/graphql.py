@@ -5,8 +5,8 @@ from e2e_verification.documents.graphql.queries import UNKNOWN, Operation
 from e2e_verification.documents.graphql.requests import operations_in
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow
-from e2e_verification.drivers.http.graphql_effect import mark_effect
 from e2e_verification.drivers.http.messages import Request
+from e2e_verification.drivers.permit import mark_effect
 from e2e_verification.expect.graphql import answer_in, answer_to, names_the_error
 from e2e_verification.expect.jsonpath import select
 from e2e_verification.expect.refusal import expects_refusal

@@ -6,8 +6,6 @@ from typing import Self
 
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.job import Job, JobResult
-from e2e_verification.checks.scenario.declarative import DeclarativeRunner
-from e2e_verification.checks.scenario.fixtures import FixtureRunner, FixtureUserRunner
 from e2e_verification.checks.scenario.runner import ScenarioRunner
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import PlannedCheck, Task
@@ -37,11 +35,13 @@ class ScenarioJob(Job):
 
     @property
     def _runner(self) -> type[ScenarioRunner]:
-        if self.used_by:
-            return FixtureRunner
-        if self.uses:
-            return FixtureUserRunner
-        return DeclarativeRunner if self.mutates else ScenarioRunner
+        if not (self.mutates or self.uses or self.used_by):
+            return ScenarioRunner
+        # Only now, since the code for writes and their cleanup takes a tenth of a short run to import.
+        from e2e_verification.checks.scenario.declarative import DeclarativeRunner
+        from e2e_verification.checks.scenario.fixtures import FixtureRunner, FixtureUserRunner
+
+        return FixtureRunner if self.used_by else FixtureUserRunner if self.uses else DeclarativeRunner
 
     def for_roles(self, roles: Sequence[str]) -> Self | None:
         if self.role or not any(task.role_name in roles for task in self.steps):

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -11,13 +11,14 @@ import httpx
 
 from e2e_verification.documents.models.profile import Defaults
 from e2e_verification.documents.risk import Risk
-from e2e_verification.drivers.clock import Clock, Stopwatch, task_clock
+from e2e_verification.drivers.clock import Clock, Deadline, Stopwatch, task_clock
 from e2e_verification.drivers.endpoints import unreachable
 from e2e_verification.drivers.errors import Blocked, ConnectionLost, Failed, Stopped, TimedOut, Unreachable, reason_of
 from e2e_verification.drivers.guard import Guard, NotPermitted, Outgoing, effective_method
+from e2e_verification.drivers.http.bodies import BodyReader, read_stream, save_body
 from e2e_verification.drivers.http.credentials import Credentials
 from e2e_verification.drivers.http.http2 import HttpVersion
-from e2e_verification.drivers.http.messages import Request, Response, read_body, read_stream, save_body
+from e2e_verification.drivers.http.messages import Request, Response
 from e2e_verification.drivers.http.retry import BUSY, PAUSES_SECONDS, seconds_to_wait
 from e2e_verification.drivers.http.streams import EVENT_STREAM, EventStream
 from e2e_verification.drivers.http.transport import Transports
@@ -26,6 +27,34 @@ from e2e_verification.drivers.urls import origin_of, port_of
 from e2e_verification.evidence.wire_log import Message, WireLog
 
 _USUAL_HEADERS = {"accept": "application/json, */*", "accept-encoding": "gzip", "user-agent": "e2e-verify"}
+
+
+class _ExchangeTimes:
+    """The clocks of one request with its redirects."""
+
+    def __init__(self) -> None:
+        self._clock = Clock()  # One of its own, which an open page's waits do not stop.
+        self.deadline_clock = Clock()  # This one also stands still while a stream is read.
+        self.watch = Stopwatch(self._clock)
+        self._held_back_ms = 0
+
+    @property
+    def unwatched_ms(self) -> int:
+        return self.watch.unwatched_ms + self._held_back_ms
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        """Leave the block's time out."""
+        with self._clock.stopped(), self.deadline_clock.stopped():
+            yield
+
+    @contextmanager
+    def behind_other_answers(self) -> Iterator[None]:
+        """Leave out a time in which we do not read the answer. The target may have needed any part of it."""
+        held_back = Stopwatch(Clock())
+        with self.stopped(), task_clock().stopped():
+            yield
+        self._held_back_ms += held_back.elapsed_ms
 
 
 class GuardedClient:
@@ -37,6 +66,7 @@ class GuardedClient:
         self._wire_log = wire_log
         self.guard = guard
         self.transports = transports
+        self.bodies = BodyReader()
         self._defaults = defaults
         self._next_request_at = 0.0
         self.timeout_seconds = timeout_seconds
@@ -65,15 +95,14 @@ class GuardedClient:
 
     async def _exchange(self, request: Request, credentials: Credentials, permit: Permit) -> Response:
         hops: list[Response] = []
-        clock, losses = Clock(), 0  # A clock of its own, which an open page's waits do not stop.
-        deadline_clock = Clock()  # This one also stands still while a stream is read.
+        losses = 0
         await self._wait_for_turn()
-        watch = Stopwatch(clock)
-        async with self.deadline(deadline_clock):
+        times = _ExchangeTimes()
+        async with self.deadline(times.deadline_clock):
             while True:
                 mutations = len(permit.tickets)
                 try:
-                    reply = await self._hop(request, credentials, permit, deadline_clock, fresh=losses > 0)
+                    reply = await self._hop(request, credentials, permit, times, fresh=losses > 0)
                 except ConnectionLost:
                     # Some servers close a kept-alive connection without saying so, even after every answer.
                     losses += 1
@@ -86,9 +115,9 @@ class GuardedClient:
                     if len(hops) > self._defaults.max_redirects:
                         raise Failed(f"more than {self._defaults.max_redirects} redirects (defaults.max_redirects)")
                     request = _redirected(reply)
-                with clock.stopped(), deadline_clock.stopped():
+                with times.stopped():
                     await self._wait_for_turn()
-        reply.earlier, reply.elapsed_ms, reply.unwatched_ms = hops, watch.elapsed_ms, watch.unwatched_ms
+        reply.earlier, reply.elapsed_ms, reply.unwatched_ms = hops, times.watch.elapsed_ms, times.unwatched_ms
         return reply
 
     async def _wait_for_turn(self) -> None:
@@ -105,17 +134,13 @@ class GuardedClient:
         self._next_request_at = turn + 1 / rate
         return turn - now
 
-    @asynccontextmanager
-    async def deadline(self, clock: Clock) -> AsyncIterator[None]:
+    def deadline(self, clock: Clock) -> Deadline:
         """Raise TimedOut if the block takes longer than one request may."""
-        try:
-            async with clock.timeout(self.timeout_seconds):
-                yield
-        except TimeoutError:
-            raise TimedOut(f"no complete answer within {self.timeout_seconds:g} s") from None
+        seconds = self.timeout_seconds
+        return Deadline(clock, seconds, lambda: TimedOut(f"no complete answer within {seconds:g} s"))
 
     async def _hop(
-        self, request: Request, credentials: Credentials, permit: Permit, deadline_clock: Clock, *, fresh: bool
+        self, request: Request, credentials: Credentials, permit: Permit, times: _ExchangeTimes, *, fresh: bool
     ) -> Response:
         outgoing = self._prepare(request, credentials, permit)
         method = effective_method(request.method, outgoing.headers)
@@ -131,7 +156,7 @@ class GuardedClient:
             # A mutation gets a new connection: on a stale one, nobody could tell whether it had arrived.
             async with self.transmit(outgoing, ticket, fresh=fresh or bool(ticket) or request.login) as response:
                 credentials.keep_cookies(outgoing, response, permit)
-                reply = await self._read(request, response, deadline_clock)
+                reply = await self._read(request, response, times)
         except BaseException as error:  # A timeout arrives here as a cancellation.
             entry.end(problem=str(error) or "no answer")
             raise
@@ -224,7 +249,7 @@ class GuardedClient:
         proxy = self.transports.proxy(url)
         return unreachable(url, _cause(error) + (f", through the proxy {proxy.host}:{port_of(proxy)}" if proxy else ""))
 
-    async def _read(self, request: Request, response: httpx.Response, deadline_clock: Clock) -> Response:
+    async def _read(self, request: Request, response: httpx.Response, times: _ExchangeTimes) -> Response:
         reply = Response(request, response.status_code, response.headers)
         if request.save_to and reply.ok:
             reply.download = await save_body(response, request.url, request.save_to, self._defaults.max_download_mb)
@@ -232,13 +257,13 @@ class GuardedClient:
         is_expected, limit_mb = reply.ok and request.stream is not None, self._defaults.max_response_mb
         reply.stream = EventStream.of(response.headers.get("content-type", ""), is_expected=is_expected)
         if reply.stream is None:
-            reply.body = await read_body(response, limit_mb)
+            reply.body = await self.bodies.read(response, limit_mb, times.behind_other_answers)
             return reply
         limits = request.stream_watch or request.stream
         try:
             # The stream's time is counted apart from the answer's, as its `seconds` may be more than the timeout.
             async with Clock().timeout(None if limits and limits.seconds else self.timeout_seconds):
-                with deadline_clock.stopped():
+                with times.deadline_clock.stopped():
                     reply.body = await read_stream(response, reply.stream, request, limit_mb)
         except TimeoutError:
             came = f"the stream is still open after {self.timeout_seconds:g} s, with {len(reply.stream.events)} of"

@@ -26,8 +26,7 @@ from e2e_verification.drivers.browser.visit import DATA_KINDS, Exchange, Interce
 from e2e_verification.drivers.errors import Blocked, Failed, Stopped, reason_of
 from e2e_verification.drivers.guard import Dropped, Outgoing, UndeclaredOrigin, effective_method
 from e2e_verification.drivers.http.charsets import decode
-from e2e_verification.drivers.http.graphql_effect import mark_effect
-from e2e_verification.drivers.permit import Permit
+from e2e_verification.drivers.permit import Permit, mark_effect
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import origin_of
 from e2e_verification.evidence.wire_log import Message, Sender, WireEntry

@@ -17,7 +17,6 @@ from e2e_verification.drivers.browser.network.paused_request import PausedReques
 from e2e_verification.drivers.browser.visit import Exchange, Visit
 from e2e_verification.drivers.clock import Clock
 from e2e_verification.drivers.errors import Blocked, ConnectionLost
-from e2e_verification.drivers.http.messages import read_body
 from e2e_verification.drivers.http.retry import BUSY, PAUSES_SECONDS, seconds_to_wait
 from e2e_verification.drivers.http.transport import authorities_variable
 from e2e_verification.drivers.permit import Ticket
@@ -60,7 +59,7 @@ async def relay(
 
     async def send(*, fresh: bool) -> Relayed:
         async with target.client.transmit(request, ticket, fresh=fresh) as response:
-            return Relayed(response.status_code, response.headers, await read_body(response, limit_mb))
+            return Relayed(response.status_code, response.headers, await target.client.bodies.read(response, limit_mb))
 
     async with target.client.deadline(Clock()):
         if ticket is None and paused.method in ("GET", "HEAD"):
