@@ -169,7 +169,7 @@ class _EvaluationRunner(MutatingRunner):
     async def _criterion(self, task: Task) -> CheckRecord:
         # What the agent did wrong costs points. Only what keeps us from looking blocks the case.
         check = task.check
-        if missing := sorted(self._earlier_captures(task) & check.names() - self.state.captures.keys()):
+        if missing := sorted(self._earlier_captures(task) & task.names() - self.state.captures.keys()):
             return plain_row(
                 task, Status.FAIL, Reason(ReasonCode.MISSING_VALUE, f"an earlier check did not capture {missing[0]}")
             )

@@ -18,6 +18,7 @@ from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.records import CLEANUP_ROW
 from e2e_verification.expect.refusal import expects_refusal
+from e2e_verification.documents.values import names_in
 
 
 def risk_of(action: Action, scope: VariableScope, target: Target) -> tuple[Risk, Risk | None]:
@@ -124,6 +125,10 @@ class Task:
     @property
     def further_actions(self) -> list[Action]:
         return list(self.check.further_actions.values())
+
+    def names(self) -> set[str]:
+        """Return every `${name}` that its check and its `for_each` values refer to."""
+        return self.check.names().union(names_in(list(self.bindings.values())))
 
     def role_of(self, action: Action) -> str:
         """Return the name of the role that carries out `unchanged`, or a part of the cleanup."""

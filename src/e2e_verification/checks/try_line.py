@@ -30,7 +30,8 @@ def try_arguments(action: Action, context: ActionContext) -> list[str]:
     is_own = scope.secret_names | {"marker", "token"}
     if not address or context.permit.risks - {Risk.READ_ONLY} or action.written() & _NOT_REPEATABLE:
         return []
-    if action.names() & is_own or (role and role.login_number) or context.has_test_data:
+    uses_its_own = action.names().union(names_in(list(scope.bindings.values()))) & is_own
+    if uses_its_own or (role and role.login_number) or context.has_test_data:
         return []
     values = {**scope.bindings, **{name: map_texts(value, literal) for name, value in scope.values.items()}}
     keys: dict[str, Json] = {name: getattr(action, name) for name in _FURTHER_KEYS if name in action.written()}

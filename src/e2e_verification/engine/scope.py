@@ -143,7 +143,7 @@ def _names_made_by(job: Job, task: Task, target: Target) -> set[str]:
     other.update(name for role in target.profile.roles for name in role.vars)
     for each in job.tasks:
         (made if each.risk.mutates else other).update(each.check.capture)
-        made.update(filter(is_uuid_name, each.check.names()))
+        made.update(filter(is_uuid_name, each.names()))
         if each.cleanup and each.cleanup.find:
             made.update(each.cleanup.find.capture)
     return made - other

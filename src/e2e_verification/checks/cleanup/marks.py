@@ -69,7 +69,7 @@ def _later_writes(tasks: Iterable[Task], covers: Set[str], ids: Set[str]) -> Ite
         cleanup = task.cleanup
         is_covered = cleanup is not None and cleanup.covered_by in covers
         makes_its_own = cleanup is not None and cleanup.remove is not None
-        names_it = task.risk.mutates and not ids.isdisjoint(task.check.names())
+        names_it = task.risk.mutates and not ids.isdisjoint(task.names())
         if is_covered or (names_it and not makes_its_own):
             yield task
 

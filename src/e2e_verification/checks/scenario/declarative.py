@@ -41,7 +41,7 @@ class DeclarativeRunner(MutatingRunner):
         waiting = [task.check for task in tasks if self.journal.verdict_of(task) is None]
         in_page = any(check.kind is PAGE and check.route is None for check in waiting)
         # The target knows a stub by its fixed port, or because a step told it the address.
-        told = any(name.startswith("stub.") for task in tasks for name in task.check.names())
+        told = any(name.startswith("stub.") for task in tasks for name in task.names())
         scripted_stubs = told or any(stub.port and stub.script for stub in self.state.target.profile.stubs)
         survives = all(task.check.kind.survives_restart and not task.is_about_a_session for task in tasks)
         return survives and not (in_page or scripted_stubs)

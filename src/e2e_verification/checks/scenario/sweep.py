@@ -81,7 +81,7 @@ class Sweep:
     async def _values_of_fixtures(self, job: Job, state: ScenarioState) -> list[Captures]:
         """Return the values of each combination of old fixtures within which the job's objects may lie."""
         needed = _names_in_cleanups(job)
-        needed = needed.union(*(task.check.names() for task in _leading_reads(job, needed)))
+        needed = needed.union(*(task.names() for task in _leading_reads(job, needed)))
         choices = [await self._values_of(fixture, _beside(state), needed) for fixture in job.uses]
         return [dict(ChainMap(*combination)) for combination in product(*choices)]
 

@@ -185,6 +185,13 @@ class Labelled(Action):
     def with_files(cls, written: dict[str, Any], context: ValidationContext) -> dict[str, Any]:
         return context.data_files.with_entries(super().with_files(written, context), context.place)
 
+    def names(self) -> set[str]:
+        """Return every `${name}` that it refers to, but for those within the entries of `for_each`.
+
+        Each entry makes a task of its own, and there may be thousands.
+        """
+        return set(names_in([getattr(self, key) for key in self.model_fields_set - {"for_each"}]))
+
     @property
     def captured(self) -> set[str]:
         """The names that later steps get from it: its own captures, and those of its cleanup's `find`."""
