@@ -120,7 +120,7 @@ class _EvaluationRunner(MutatingRunner):
             return
         if case.keep and case.keep.exists():
             raise Blocked(f"{case.keep} holds an earlier result; remove it, or choose another `keep`")
-        row.notes.append(f"preflight: {await self._preflight()}")
+        row.notes = [*row.notes, f"preflight: {await self._preflight()}"]
         for skill in case.skills:
             for agent in SKILL_FOLDERS:
                 for name, content in skill_files(skill, agent).items():
@@ -129,7 +129,10 @@ class _EvaluationRunner(MutatingRunner):
         row.elapsed_ms = ran.elapsed_ms
         if seen and seen.program:
             log = f"stdout\n------\n{seen.text}\nstderr\n------\n{seen.program.stderr}"
-            row.artifacts.append(self._attach("agent.log", self.state.target.redactor.excerpt(log, _LOG_CHARACTERS)))
+            row.artifacts = [
+                *row.artifacts,
+                self._attach("agent.log", self.state.target.redactor.excerpt(log, _LOG_CHARACTERS)),
+            ]
         if ran.status is Status.BLOCKED:
             raise Blocked(ran.cause)
         if ran.status is Status.FAIL:
@@ -157,9 +160,9 @@ class _EvaluationRunner(MutatingRunner):
             won, why = (points, "") if ran.status.stands else (0, ran.reason)
             earned, possible = earned + won, possible + points
             entries.append({"id": name, "points": points, "earned": won, "reason": why, "source": ran.source})
-            row.notes += [] if won else [f"-{points} {name}: {why}"]
+            row.notes = row.notes if won else [*row.notes, f"-{points} {name}: {why}"]
         score = earned * 100 // possible
-        row.artifacts.append(self._attach("rubric.json", {"score": score, "rubric": entries}))
+        row.artifacts = [*row.artifacts, self._attach("rubric.json", {"score": score, "rubric": entries})]
         row.measurements = {"score": score, "points": earned, "possible": possible}
         row.expected = f"a score of at least {self._case.pass_score}"
         row.observed = f"{score} ({earned} of {possible} points)"
@@ -224,13 +227,14 @@ class _EvaluationRunner(MutatingRunner):
             opinion = opinion_in(answer)
         except ValueError as flaw:
             row.set_reason(Reason(ReasonCode.BAD_ANSWER, "the judge's answer is unusable: {flaw}", flaw=str(flaw)))
-            row.artifacts.append(
-                self._attach("llm-answer.log", self.state.target.redactor.excerpt(answer, _LOG_CHARACTERS))
-            )
+            row.artifacts = [
+                *row.artifacts,
+                self._attach("llm-answer.log", self.state.target.redactor.excerpt(answer, _LOG_CHARACTERS)),
+            ]
             return
         model = render_text(judge.model, self.state.target.variables.scope())
         record: Json = {"model": model, "score": opinion.score, "reason": opinion.reason, "files": [*files]}
-        row.artifacts.append(self._attach("llm-score.json", record))
+        row.artifacts = [*row.artifacts, self._attach("llm-score.json", record)]
         row.measurements = {"score": opinion.score}
         row.expected, row.observed = (
             f"a model's score of at least {judge.min_score}",

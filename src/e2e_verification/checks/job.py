@@ -84,4 +84,4 @@ class Job(ABC):
 
     @abstractmethod
     async def run(self, context: StepContext, job_result: JobResult) -> None:
-        """Add rows to `report`. Blocked or any other exception becomes a row of its own."""
+        """Add rows to `job_result`. Blocked or any other exception becomes a row of its own."""

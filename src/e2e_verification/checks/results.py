@@ -83,7 +83,8 @@ def observed_row(
     seen = result.seen
     row.subject, row.elapsed_ms = result.subject, seen.elapsed_ms
     row.observed = f"status {seen.status}" if seen.status else ""
-    row.artifacts, row.notes, row.measurements = result.artifacts, result.notes, result.measurements
+    if result.artifacts or result.notes or result.measurements:  # Else it keeps the empty ones that all rows share.
+        row.artifacts, row.notes, row.measurements = result.artifacts, result.notes, result.measurements
     rest_on(row, *result.controls)
     if result.usability is not None:
         row.usability = result.usability

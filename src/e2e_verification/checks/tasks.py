@@ -8,8 +8,8 @@ from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow, Check, Cleanup
 from e2e_verification.documents.models.expectations import Expect
 from e2e_verification.documents.models.profile import Role
-from e2e_verification.documents.risk import Risk, classify
-from e2e_verification.documents.values import Bindings, Json, Lookup, Unresolved, as_text, fill
+from e2e_verification.documents.risk import Risk, classify, set_of
+from e2e_verification.documents.values import Bindings, Json, Lookup, Unresolved, as_text, fill, names_in
 from e2e_verification.drivers.auth.scenario_sessions import role_like
 from e2e_verification.drivers.classing import Outgoing, RequestClass
 from e2e_verification.drivers.errors import Blocked
@@ -18,7 +18,6 @@ from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.evidence.records import CLEANUP_ROW
 from e2e_verification.expect.refusal import expects_refusal
-from e2e_verification.documents.values import names_in
 
 
 def risk_of(action: Action, scope: VariableScope, target: Target) -> tuple[Risk, Risk | None]:
@@ -148,12 +147,13 @@ def variants(name: str, entries: Sequence[Bindings], outer: Bindings) -> Iterato
     if not entries:
         yield fill(name, outer), outer
         return
-    names = [fill(name, {**outer, **entry}) for entry in entries]
+    bindings = [{**outer, **entry} for entry in entries] if outer else entries
+    names = [fill(name, each) for each in bindings]
     if len(set(names)) < len(names):
         names = [f"{each}[{_label(entry)}]" for each, entry in zip(names, entries, strict=True)]
     if len(set(names)) < len(names):
         names = [f"{each}#{number}" for number, each in enumerate(names, 1)]
-    yield from zip(names, ({**outer, **entry} for entry in entries), strict=True)
+    yield from zip(names, bindings, strict=True)
 
 
 def _label(entry: Bindings) -> str:
@@ -224,7 +224,7 @@ class Expander:
         risks = {risk, *self._further_risks(check, scope)} - {Risk.READ_ONLY}
         full_id = f"{self.scenario}/{name}" if self.scenario else name
         return Task(
-            full_id, check, role, bindings, self.scenario, group, risk, lowered_from, frozenset(risks), None, shared
+            full_id, check, role, bindings, self.scenario, group, risk, lowered_from, set_of(risks), None, shared
         )
 
     def _further_risks(self, check: Check | AccessRow, scope: VariableScope) -> Iterator[Risk]:

@@ -1,5 +1,6 @@
 """The classes of risk that a request can carry."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 
@@ -33,6 +34,13 @@ class Risk(StrEnum):
 
 
 _GRAVITY = {risk: rank for rank, risk in enumerate(Risk)}
+_SETS: dict[frozenset[Risk], frozenset[Risk]] = {}
+
+
+def set_of(risks: Iterable[Risk]) -> frozenset[Risk]:
+    """Return these classes as a set. Equal sets are one object, since every task and job of a run has one."""
+    wanted = frozenset(risks)
+    return _SETS.setdefault(wanted, wanted)
 
 
 def classify(method: str, by_rule: Risk | None, declared: Risk | None) -> Risk:

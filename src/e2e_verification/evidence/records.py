@@ -1,17 +1,21 @@
 """The records of a run directory, contract 2.0."""
 
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, cast
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from e2e_verification.documents.models.base import Value
+from e2e_verification.documents.models.base import Value, shared_empty
 from e2e_verification.documents.risk import Risk
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 
 CONTRACT_VERSION = "2.0"
 ADDRESSES_SEARCHED = "addresses_searched"  # Among the measurements of a leak scan.
 CLEANUP_ROW = "/cleanup"  # After a write's id, the id of its cleanup's row.
+_EMPTY_LIST, _EMPTY_DICT = shared_empty(list), shared_empty(dict)
 
 
 def now() -> str:
@@ -25,12 +29,46 @@ class Record(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
-class _WithReason(Record):
+class RowPart:
+    """The base of a row, and of the parts that most rows have.
+
+    A run holds all its rows in memory. So these are dataclasses with slots, a fifth of the size of a `Record`, and
+    share their empty lists. They have those of a `Record`'s methods that programs may call on a row.
+    """
+
+    __slots__ = ()
+    __pydantic_config__ = ConfigDict(defer_build=True)
+
+    @classmethod
+    def model_validate(cls, stored: object) -> Self:
+        """Return the part that this JSON value describes, or raise ValidationError."""
+        return cast(Self, _adapter(cls).validate_python(stored))
+
+    @classmethod
+    def model_json_schema(cls, **options: Any) -> dict[str, Any]:
+        """Return its JSON Schema."""
+        return _adapter(cls).json_schema(**options)
+
+    def model_dump(self, **options: Any) -> dict[str, Any]:
+        """Return its fields as plain values."""
+        return cast(dict[str, Any], _adapter(type(self)).dump_python(self, **options))
+
+    def model_copy(self, *, update: Mapping[str, object] | None = None) -> Self:
+        """Return a copy with these fields changed."""
+        return replace(self, **update or {})  # type: ignore[type-var]
+
+
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+class _WithReason:
     """A record with the fields `reason` and `reason_code`."""
 
     if TYPE_CHECKING:  # Each subclass declares them, at their place among its fields.
         reason: str = ""
         reason_code: str = ""
+    else:
+        __slots__ = ()
 
     @property
     def cause(self) -> Reason:
@@ -79,7 +117,8 @@ class PageActivity(Record):
     console_errors: list[str] = []
 
 
-class AccessCell(Record):
+@dataclass(slots=True, kw_only=True)
+class AccessCell(RowPart):
     """Whether a role is allowed an access row, and what it got."""
 
     allowed: bool
@@ -87,7 +126,8 @@ class AccessCell(Record):
     outcome: Literal["through", "refused", "error", "unknown"]
 
 
-class Control(Record):
+@dataclass(slots=True, kw_only=True)
+class Control(RowPart):
     """A positive control: another check, or a request, which showed that what was missed would have been seen."""
 
     check: str = ""
@@ -115,7 +155,8 @@ class ResourceCell(Record):
 RowKey: TypeAlias = tuple[str, ...]
 
 
-class CheckRecord(_WithReason):
+@dataclass(slots=True, kw_only=True)
+class CheckRecord(_WithReason, RowPart):
     """A row of checks.jsonl. Its `key` is unique within a step."""
 
     id: str
@@ -130,24 +171,26 @@ class CheckRecord(_WithReason):
     observed: str = ""
     elapsed_ms: int = 0
     source: str = ""
-    artifacts: list[Artifact] = Field(default_factory=list)
+    artifacts: Sequence[Artifact] = field(default_factory=_EMPTY_LIST)
     title: str = ""
     scenario: str = ""
     risk: Risk = Risk.READ_ONLY
     excerpt: str = ""
     curl: str = ""
-    try_arguments: list[str] = Field(default_factory=list)  # With these, `try` asks the same again.
-    steps_done: list[str] = Field(default_factory=list)  # Of a page check that does not pass; without what they typed.
+    try_arguments: Sequence[str] = field(default_factory=_EMPTY_LIST)  # With these, `try` asks the same again.
+    steps_done: Sequence[str] = field(
+        default_factory=_EMPTY_LIST
+    )  # Of a page check that does not pass; without what they typed.
     activity: PageActivity | None = None
     answer: str = ""  # Of a request that does not pass: its status, and those headers that help to find the cause.
     sent_by: str = ""  # Of a cleanup: the role that sent its removal, if that is not the row's.
-    notes: list[str] = Field(default_factory=list)
-    usability: list[str] = Field(default_factory=list)  # Why the usability status is REVIEW.
-    measurements: dict[str, Value] = Field(default_factory=dict)
+    notes: Sequence[str] = field(default_factory=_EMPTY_LIST)
+    usability: Sequence[str] = field(default_factory=_EMPTY_LIST)  # Why the usability status is REVIEW.
+    measurements: Mapping[str, Value] = field(default_factory=_EMPTY_DICT)
     access: AccessCell | None = None
     sighting: Sighting | None = None
     resource: ResourceCell | None = None
-    proven_by: list[Control] = Field(default_factory=list)
+    proven_by: Sequence[Control] = field(default_factory=_EMPTY_LIST)
     known: str = ""
     flaky: bool = False
     position: int = 0  # Of its job among the step's, so that shards can be put back in order.
@@ -202,7 +245,7 @@ class CleanupSummary(Record):
     message: str = ""
 
 
-class StepMetadata(_WithReason):
+class StepMetadata(_WithReason, Record):
     """Why a step ended as it did, how often it ran, and whatever else its harness reports."""
 
     model_config = ConfigDict(extra="allow")

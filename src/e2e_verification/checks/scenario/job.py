@@ -11,7 +11,7 @@ from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import PlannedCheck, Task
 from e2e_verification.documents.models.action_kinds import STUB
 from e2e_verification.documents.models.checks import Check
-from e2e_verification.documents.risk import Risk
+from e2e_verification.documents.risk import set_of
 from e2e_verification.drivers.target import Target
 
 
@@ -57,16 +57,15 @@ class ScenarioJob(Job):
 def job_of(target: Target, job_id: str, steps: Sequence[Task], requires: Sequence[Task] = ()) -> ScenarioJob:
     """Return a job for these tasks, named and placed as its first step unless the caller says otherwise."""
     tasks = [*requires, *steps]
-    risks: frozenset[Risk] = frozenset().union(*(task.risks for task in tasks))
     first = steps[0]
     return ScenarioJob(
         id=job_id,
         role="" if first.shared and not isinstance(first.check, Check) else first.role_name,
         tags=first.check.tags,
-        risks=risks,
+        risks=set_of(risk for task in tasks for risk in task.risks),
         source=first.check.source,
         alone=any(task.check.kind is STUB for task in tasks),
         target=target,
         steps=steps,
-        requires=[replace(task, precondition=True) for task in requires],
+        requires=tuple(replace(task, precondition=True) for task in requires),
     )

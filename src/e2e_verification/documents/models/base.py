@@ -39,7 +39,8 @@ else:
 SHARED_EMPTY: dict[type, object] = {list: [], dict: {}}
 
 
-def _shared_empty(kind: type) -> Callable[[], object]:
+def shared_empty(kind: type) -> Callable[[], Any]:
+    """Return a default factory that gives everyone the same empty list or dict, which nobody may change."""
     return lambda: SHARED_EMPTY[kind]
 
 
@@ -91,7 +92,7 @@ class Model(BaseModel):
         # Models are never changed, so they all share one.
         for name, default in list(vars(cls).items()):
             if type(default) in (list, dict) and not default and not name.startswith("_") and name not in vars(Model):
-                setattr(cls, name, Field(default_factory=_shared_empty(type(default))))
+                setattr(cls, name, Field(default_factory=shared_empty(type(default))))
 
     @classmethod
     def expand(cls, written: Any) -> Any:

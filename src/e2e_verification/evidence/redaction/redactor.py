@@ -22,6 +22,7 @@ _LOOKAHEAD = 16_384
 _LONGEST_LABEL = 1000  # Of a name with the markup up to its value, or of an e-mail address.
 _WIDEST_ESCAPE = 36  # Characters that one character of a secret can grow to: four bytes, percent-encoded thrice.
 _MOST_SHOWN = 1000
+_SHORT_TEXT, _MOST_EXCERPTS = 200, 100
 _REST_OF_WORD = re.compile(r"[\w+$=]{0,500}")
 _MASKED = re.compile(re.escape(MASK))
 
@@ -40,6 +41,7 @@ class Redactor:
         self._literals: set[str] = set()
         self._written: set[str] | None = None
         self._scrubbed: dict[str, str] = {}
+        self._excerpts: dict[tuple[str, int], str] = {}  # Many failures quote the same error page.
         self.configure(fields, patterns, literals)
 
     def configure(
@@ -50,7 +52,12 @@ class Redactor:
         self._patterns.extend(map(_compile, patterns))
         self._literals.update(literals)
         self._written = None
+        self._forget()
+
+    def _forget(self) -> None:
+        """Drop the texts that were masked by what was known before."""
         self._scrubbed.clear()
+        self._excerpts.clear()
 
     def add_secret(self, value: str) -> bool:
         """Mask this value and its parts from now on. False if it is so short that this would mangle the evidence."""
@@ -60,7 +67,7 @@ class Redactor:
             for part in set(with_parts(value)) - self._secrets:
                 self._secrets.add(part)
                 self._values.add(part)
-            self._scrubbed.clear()
+            self._forget()
         return True
 
     def add_private(self, text: str = "", pattern: str = "") -> None:
@@ -71,7 +78,7 @@ class Redactor:
         expression = pattern or _in_any_spelling(text)
         if expression not in self._private:
             self._private[expression] = re.compile(expression)
-            self._scrubbed.clear()
+            self._forget()
 
     def add_captured(self, value: Json, names: Sequence[str], *, secret: bool = False) -> None:
         """Mask a captured value from now on if it is `secret` or has a secret's name, and else the secrets in it.
@@ -112,7 +119,7 @@ class Redactor:
             before, scrubbed = scrubbed, _apply(scrubbed, self._masks(scrubbed))
             if scrubbed == before:
                 break
-        if len(text) <= 200 and len(self._scrubbed) < 10_000:
+        if len(text) <= _SHORT_TEXT and len(self._scrubbed) < 10_000:
             self._scrubbed[text] = scrubbed
         return scrubbed
 
@@ -204,13 +211,24 @@ class Redactor:
 
     def excerpt(self, text: str, limit: int) -> str:
         """Return the masked text, or its first `limit` characters and a mark. Only the start of a long text is read."""
+        if len(text) <= min(limit, _SHORT_TEXT):
+            return self._excerpt(text, limit)
+        key = text[: limit + 2 * _LOOKAHEAD + self._values.longest * _WIDEST_ESCAPE], limit
+        if key not in self._excerpts:
+            if len(self._excerpts) >= _MOST_EXCERPTS:
+                self._excerpts.clear()
+            self._excerpts[key] = self._excerpt(*key)
+        return self._excerpts[key]
+
+    def _excerpt(self, text: str, limit: int) -> str:
         for kept in (limit + limit // 4, limit + _LOOKAHEAD):  # More is read only if masks have made it too short.
             if len(text) <= kept:
                 scrubbed = self.scrub(text)
                 return scrubbed if len(scrubbed) <= limit else scrubbed[:limit] + CUT
             # Look past the cut, so that a secret lying across it is still recognised.
             window = text[: kept + _LOOKAHEAD + self._values.longest * _WIDEST_ESCAPE]
-            scrubbed = self.scrub(_apply(window[:kept], [mask for mask in self._masks(window, kept) if mask[0] < kept]))
+            masks = [mask for mask in self._masks(window, kept) if mask[0] < kept]
+            scrubbed = self.scrub(_apply(window[:kept], masks)) if masks else window[:kept]
             if len(scrubbed) >= limit:
                 break
         return scrubbed[:limit] + CUT

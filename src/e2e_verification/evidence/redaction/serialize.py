@@ -6,7 +6,7 @@ from typing import cast
 from pydantic import BaseModel
 
 from e2e_verification.documents.values import Json
-from e2e_verification.evidence.records import CheckRecord, Control, StepMetadata
+from e2e_verification.evidence.records import CheckRecord, Control, RowPart, StepMetadata
 from e2e_verification.evidence.redaction.names import MASK
 from e2e_verification.evidence.redaction.redactor import CUT, Redactor
 
@@ -36,12 +36,12 @@ _ALWAYS = frozenset(
 )
 
 
-def serialize(record: BaseModel, redactor: Redactor) -> dict[str, Json]:
+def serialize(record: BaseModel | RowPart, redactor: Redactor) -> dict[str, Json]:
     """Return a record as it may be stored: redacted, and bounded in size."""
     is_row = isinstance(record, CheckRecord | Control)  # There are many of these, so what is empty is left out.
     stored: dict[str, Json] = {}
-    for name, value in vars(record).items():
-        if value:
+    for name in type(record).__slots__ if isinstance(record, RowPart) else vars(record):
+        if value := getattr(record, name):
             stored[name] = _field(name, value, redactor)
         elif name in _ALWAYS if is_row else value is not None:
             stored[name] = value
@@ -59,6 +59,8 @@ def _field(name: str, value: object, redactor: Redactor) -> Json:
         return redactor.excerpt(value, _LIMITS.get(name, _TEXT_LIMIT))
     if isinstance(value, int):
         return value
+    if isinstance(value, RowPart):
+        return serialize(value, redactor)
     if isinstance(value, BaseModel):
         return cast(Json, dict(vars(value))) if name in OWN_FIELDS else serialize(value, redactor)
     if name in ("measurements", "notes", "usability"):
