@@ -158,6 +158,10 @@ class Surface:
         ]
 
 
+Spot = tuple[Surface, Sample]  # One address, with the surface that it belongs to.
+Place = tuple[SurfaceKind, str]  # With an address under that kind's base.
+
+
 def varied(offers: Iterable[T], most: int | None = SAMPLES) -> list[T]:
     """Pick a few samples, with as many different audiences as there are."""
     groups: defaultdict[frozenset[str], list[T]] = defaultdict(list)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from e2e_verification.discovery.crawl.crawler import Crawler, Spot
+from e2e_verification.discovery.crawl.crawler import Crawler
+from e2e_verification.discovery.crawl.surfaces import Spot
 from e2e_verification.discovery.hints.anomalies import AnomalyDetector
 from e2e_verification.discovery.hints.hint import Hint, Severity
 from e2e_verification.discovery.hints.objects import families_of, uneven_objects

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 
-from e2e_verification.discovery.crawl.crawler import Spot
+from e2e_verification.discovery.crawl.surfaces import Spot
 from e2e_verification.documents.values import Json
 from e2e_verification.reports.wording import listed
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from e2e_verification.discovery.crawl.crawler import Crawler, Place, Spot
-from e2e_verification.discovery.crawl.surfaces import Offer, Surface, SurfaceKind, varied
+from e2e_verification.discovery.crawl.crawler import Crawler
+from e2e_verification.discovery.crawl.surfaces import Offer, Place, Spot, Surface, SurfaceKind, varied
 from e2e_verification.discovery.hints.hint import Hint, Severity, in_a_sentence
 from e2e_verification.discovery.leaks.addresses import with_values
 from e2e_verification.discovery.leaks.open_addresses import compare

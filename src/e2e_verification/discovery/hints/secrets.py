@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from e2e_verification.discovery.crawl.crawler import Spot
+from e2e_verification.discovery.crawl.surfaces import Spot
 from e2e_verification.discovery.hints.hint import Hint, Severity, in_a_sentence
 from e2e_verification.documents.values import Json
 from e2e_verification.evidence.redaction.patterns import find_stored_secrets

@@ -6,10 +6,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from html import unescape
 
-from e2e_verification.discovery.crawl.crawler import Spot
 from e2e_verification.discovery.crawl.links import texts_in
 from e2e_verification.discovery.crawl.parameters import json_of, leaves_of
-from e2e_verification.discovery.crawl.surfaces import Cell, Sample
+from e2e_verification.discovery.crawl.surfaces import Cell, Sample, Spot
 from e2e_verification.discovery.hints.hint import Hint, Severity, in_a_sentence
 from e2e_verification.discovery.hints.objects import Family, KnownObject
 from e2e_verification.documents.values import Json, literal
