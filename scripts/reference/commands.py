@@ -122,7 +122,7 @@ def _written(parameter: Any) -> str:
     if _is_argument(parameter):
         return str(parameter.metavar or parameter.name.upper())
     as_in_help, _ = parameter.get_help_record(typer.Context(TyperCommand("e2e-verify")))
-    return re.sub(r"<(?:list\[)?(.*?)\]?>", r"\1", as_in_help).strip()  # Typer writes choices as <list[a|b]>.
+    return re.sub(r"<(.*?)>", r"\1", as_in_help).strip()  # Typer writes choices as <a|b>.
 
 
 def _row_of(command: str, parameter: Any) -> OptionRow:

@@ -169,6 +169,7 @@ def test_a_failed_login_says_what_was_seen_and_blames_the_password_only_if_it_wa
     }
     roles = [account(name, browser_login=each) for name, each in logins.items()]
     roles.append({"name": "wrong", "account": {"id": "wrong", "password_env": "WRONG"}, "browser_login": FORM_LOGIN})
+    next(role for role in roles if role["name"] == "forged")["api_login"] = {"type": "browser"}
     cli.write("e2e/profile.yaml", profile(rest, roles=roles))
 
     _, checks = doctor(cli, {"SAMPLE_PASSWORD": PASSWORD, "WRONG": "sample-other-password"})
@@ -178,6 +179,7 @@ def test_a_failed_login_says_what_was_seen_and_blames_the_password_only_if_it_wa
     assert '(POST /svc/enter answers 401), and shows "No such luck"' in said["wrong"]
     assert 'Add `refresh: "/svc/session/renew"`' in said["stale"]
     assert "answers 403" in said["forged"]
+    assert checks["login:forged:api"]["detail"] == "it takes its session from the browser's login, which failed"
     assert 'add `request_path: "/svc/hello"`' in said["halted"]
     assert "`fill` works on button" in said["astray"] and "request_path" not in said["astray"]
     assert [each.json["who"] for each in rest.seen("POST /svc/enter")] == ["stale", "forged", "wrong"]

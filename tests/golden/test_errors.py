@@ -85,6 +85,10 @@ def test_mistakes_on_the_command_line(golden, cli):
     golden.assert_equals("bad-flags")
 
 
+def test_help_names_the_formats_of_a_report(cli):
+    assert "--report <html|xlsx|junit|markdown|text>" in cli("run", "--help").stdout
+
+
 def test_every_commands_flags(golden, cli):
     """By name only, since the layout of a help page is the library's."""
     commands = re.findall(r"^  ([a-z-]+)  ", cli("--help").stdout.partition("Commands:")[2], re.MULTILINE)

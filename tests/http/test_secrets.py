@@ -68,6 +68,17 @@ def test_an_echoed_secret_is_nowhere_and_plain_data_stays_readable(app, kind):
     assert app.cli("audit", "--run-dir", "run", env=app.env).exit_code == 0
 
 
+def test_audit_looks_for_an_env_files_secret_although_the_variable_is_empty(app):
+    run_dir = app.api("api_probes: [{id: me, role: clerk, path: /me}]").run_dir
+    with (run_dir / "run.log").open("a") as log:
+        log.write(app.env["CLERK_PASSWORD"])
+    app.cli.write("ci.env", f"CLERK_PASSWORD={app.env['CLERK_PASSWORD']}")
+
+    result = app.cli("audit", "--run-dir", run_dir, "--env-file", "ci.env", "--json", env={"CLERK_PASSWORD": ""})
+
+    assert any("CLERK_PASSWORD" in problem for problem in result.json["problems"])
+
+
 @pytest.mark.parametrize("status", [200, 500])
 def test_basic_credentials_are_in_no_report(app, status):
     app.server.on("GET /api/me", lambda request: Reply(status, request.headers["authorization"][6:]))

@@ -173,6 +173,16 @@ def test_required_values_are_harmless_and_nobodys_data(memos):
     assert bill["update"]["body"] == bill["create"]["body"] | {"name": "${canary.new_name}"}
 
 
+def test_a_substitution_in_a_description_is_drafted_as_text(memos):
+    fields = {"name": TEXT, "size": NUMBER | {"example": "${env:HOME}"}, "${env:PATH}": NUMBER}
+    serve_list(memos, "/bills", {"id": 1, "name": "Rent"})
+    discover(memos, kind("/bills", thing(fields, **fields)))
+
+    body = drafts(memos, comments_too=True)["bill"]["create"]["body"]
+
+    assert body == {"name": "${canary.name}", "size": "$${env:HOME}", "$${env:PATH}": 1}
+
+
 def test_an_object_is_made_private_where_the_one_that_was_seen_is(memos):
     serve_list(memos, "/bills", {"id": 1, "name": "One"})
     discover(memos, kind("/bills", thing(name=TEXT, visibility={"enum": ["public", "private"]})))

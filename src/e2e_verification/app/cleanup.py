@@ -31,7 +31,7 @@ from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Status, worst
 from e2e_verification.loading.usual_files import naming
 from e2e_verification.reports.model import residue_name, residue_reason
-from e2e_verification.reports.wording import command_line, defuse, flags, one_line, target_flags
+from e2e_verification.reports.wording import command_line, counted, defuse, flags, one_line, target_flags
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -58,7 +58,7 @@ class CleanupOutcome:
         lines += [f"gone    {residue_name(each)}" for each in self.removed]
         lines += [*self.notes, *(f"Not proven gone: {doubt}" for doubt in self.doubts)]
         if self.younger:
-            lines.append(f"Test data of {self.younger} younger scenario runs was left alone.")
+            lines.append(f"Test data of {counted(self.younger, 'younger scenario run')} was left alone.")
         elif not (self.left or self.doubts):
             lines.append("Nothing is left.")
         lines += [f"Seal: {self.seal}"] if self.seal else []

@@ -73,7 +73,7 @@ def run_demo(
             f"The sample shop is at {shop.url}, "
             + (f"with the fault {', '.join(faults)}." if faults else "in good health.")
         )
-        finished = _start_aloud(options, progress, say)
+        finished = _show_and_start(options, progress, say)
         if finished.stored.run.status is Status.FAIL or _HELD_BACK not in approvals:
             return finished
         show(finished)
@@ -93,7 +93,7 @@ def show_a_leak(
     places = (healthy.with_name(f"{healthy.name}-leak{f'-{n}' if n > 1 else ''}") for n in itertools.count(1))
     run_dir = _shortest(next(place for place in places if not place.exists()))
     with open_shop([_SHOWN_LEAK]) as shop:
-        finished = _start_aloud(_options(shop, workflow, run_dir, _approvals_of(workflow)), progress, say)
+        finished = _show_and_start(_options(shop, workflow, run_dir, _approvals_of(workflow)), progress, say)
     show(finished)
     stored = finished.stored
     if not any(check.is_leak for step in stored.run.steps for check in stored.checks(step)):
@@ -113,7 +113,7 @@ def _options(shop: RunningShop, workflow: Path, run_dir: Path | None, approvals:
     return Options(invocation, run_dir, approve=approvals, approved_by="the demo", variables=shop.environment)
 
 
-def _start_aloud(options: Options, progress: Progress, say: Callable[[str], None]) -> FinishedRun:
+def _show_and_start(options: Options, progress: Progress, say: Callable[[str], None]) -> FinishedRun:
     words = ("--workflow", options.invocation.workflow_file, *flags("--approve", options.approve))
     say(f"\n$ {command_line('run', *words)}\n")
     return start(options, progress)

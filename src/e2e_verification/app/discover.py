@@ -1,7 +1,6 @@
 """`discover`: from a profile to drafted access rows."""
 
 import asyncio
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,6 +18,7 @@ from e2e_verification.discovery.crawl.crawler import Crawler, CrawlLimits
 from e2e_verification.discovery.crawl.logins import log_in_roles
 from e2e_verification.discovery.crawl.prober import ALL_BODIES, LONGEST_BODY, Prober, endpoint_of
 from e2e_verification.discovery.crawl.surfaces import Surface, SurfaceKind
+from e2e_verification.discovery.draft.names import relative_name
 from e2e_verification.discovery.draft.proofs import Proofs
 from e2e_verification.discovery.draft.refusals import denied_rule
 from e2e_verification.discovery.draft.rows import Drafted, draft
@@ -102,7 +102,7 @@ def _add_private(hints: list[Hint], file: DraftFile, crawler: Crawler) -> None:
             crawler.note("a table has no place for `private`; to draft those entries, give --output a .yaml file")
         return
     known = [*file.entries("private"), *(each.model_dump() for each in crawler.target.profile.private)]
-    taken = file.shelved_ids() | {entry.get(key) for entry in known for key in ("id", "text", "matches")} - {None}
+    taken = file.commented_out_ids() | {entry.get(key) for entry in known for key in ("id", "text", "matches")} - {None}
     new = [hint for hint in suggested if taken.isdisjoint(hint.private.get(key) for key in ("id", "text", "matches"))]
     heading = ["Each hit is REVIEW while its entry is a draft. The harness `leak-scan` looks for them everywhere."]
     file.add_entries("private", [ListEntry(hint.private, [hint.reason]) for hint in new], heading)
@@ -258,13 +258,10 @@ def how_to_use(file: DraftFile, target: Target) -> str:
     """Return the line that the profile lacks, if it does not read the file yet."""
     profile, here = target.profile, file.path.resolve()
     named = [profile.source.locate(name) for name in (*profile.include, profile.access_table) if name]
-    if here in {
-        path.resolve() for path in (target.loaded.path, *named, *(Path(row.source.file) for row in profile.access))
-    }:
+    read = [target.loaded.path, *named, *(Path(row.source.file) for row in profile.access)]
+    if here in {path.resolve() for path in read}:
         return ""
-    name = here.as_posix()
-    with suppress(ValueError):  # On another drive, there is no relative path.
-        name = Path(os.path.relpath(here, target.loaded.path.resolve().parent)).as_posix()
+    name = relative_name(here, target.loaded.path.resolve().parent)
     return f"{file.key}: {flow([*profile.include, name] if file.key == 'include' else name)}"
 
 

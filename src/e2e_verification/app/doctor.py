@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 Health = Literal["PASS", "WARN", "BLOCKED"]
 
 _NO_WHOAMI = "it has no `whoami`, so a refusal cannot always be told from a dead session"
+_NO_BROWSER_LOGIN = "it takes its session from the browser's login, which failed"
 _STOPPED = "the guard stops a request that the pages send by themselves"
 
 
@@ -226,13 +227,16 @@ async def _try_logins(target: Target, progress: Progress) -> list[HealthCheck]:
         progress("logins", done, len(target.profile.roles))
         rows: dict[LoginKind, HealthCheck] = {}
         outcomes: dict[LoginKind, LoginOutcome] = {}
-        for kind, session in _sessions(role, target):
+        sessions = dict(_sessions(role, target))
+        for kind, session in sessions.items():
             row = rows[kind] = await _tried(f"login:{role.name}:{kind}", "logged in", _proven(session))
             proven = session.whoami or _borrows_cookies(session)
             if row.status == "BLOCKED":
                 outcomes[kind] = "rejected" if session.rejection else "failed"
             else:
                 outcomes[kind] = "proven" if proven else "without whoami"
+        if _lacks_the_browsers_login(sessions):
+            rows["api"].detail = _NO_BROWSER_LOGIN
         checks += rows.values()
         trouble = (id(role.api_login), id(role.browser_login), id(role.whoami), *outcomes.items())
         if set(outcomes.values()) <= {"proven"} or trouble in answered or not _has_its_account(role, target):
@@ -255,6 +259,14 @@ async def _try_logins(target: Target, progress: Progress) -> list[HealthCheck]:
 def _borrows_cookies(session: Session) -> bool:
     """Return whether a session has the browser's cookies, and with them the browser's proof."""
     return isinstance(session, HttpSession) and session.login.type == "browser" and not session.login.token_from
+
+
+def _lacks_the_browsers_login(sessions: Mapping["LoginKind", Session]) -> bool:
+    """Return whether the API's login is the browser's, and that has never succeeded. Its own line says why."""
+    api, browser = sessions.get("api"), sessions.get("browser")
+    return (
+        isinstance(api, HttpSession) and api.login.type == "browser" and browser is not None and not browser.generation
+    )
 
 
 def _has_its_account(role: Role, target: Target) -> bool:

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from e2e_verification.app.assets import asset_root
 from e2e_verification.app.options import Options
+from e2e_verification.discovery.draft.names import relative_name
 from e2e_verification.discovery.fetch import fetch_spec
 from e2e_verification.discovery.init.detect import API_PATH, GATE_PASSWORD, Detected, Detector
 from e2e_verification.discovery.init.learn import Learner
@@ -102,7 +103,7 @@ def init_project(options: Options, request: InitRequest, ask: Ask | None) -> Ini
         asyncio.run(draft.learner.log_in(role))
     made = accounts.made
     if found.spec and found.spec.file and found.spec.spans_files:
-        made = replace(made, spec_in_place=Path(os.path.relpath(found.spec.file, folder)).as_posix())
+        made = replace(made, spec_in_place=relative_name(found.spec.file, folder))
     files = made.files()
     written = _write(folder, files)
     profile = folder / PROFILE

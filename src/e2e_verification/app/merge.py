@@ -69,7 +69,7 @@ def _take_in(paths: Sequence[Path]) -> _Intake:
             intake.read.append(read_run(path))
         except InvalidInput as error:
             intake.problems.append(error.problem if isinstance(error, NoRun) else str(error))
-    sound = [shard for shard in map(_Shard, intake.read) if _vouch_for(shard, intake.problems)]
+    sound = [shard for shard in map(_Shard, intake.read) if _is_sound(shard, intake.problems)]
     usual = usual_origin(shard.stored.run for shard in sound) if sound else {}
     taken: dict[str, _Shard] = {}
     for shard in sorted(sound, key=lambda each: place_of(each.stored.run)):
@@ -83,7 +83,7 @@ def _take_in(paths: Sequence[Path]) -> _Intake:
     return intake
 
 
-def _vouch_for(shard: _Shard, problems: list[str]) -> bool:
+def _is_sound(shard: _Shard, problems: list[str]) -> bool:
     stored = shard.stored
     if not place_of(stored.run)[0]:
         faults = ["was not run with --shard"]
@@ -98,9 +98,9 @@ def _vouch_for(shard: _Shard, problems: list[str]) -> bool:
 
 
 def _write(directory: RunDirectory, intake: _Intake) -> None:
-    gathering = ShardFiles(directory.path)
+    files = ShardFiles(directory.path)
     for shard in intake.usable:
-        gathering.add(shard.stored, f"shard{place_of(shard.stored.run)[0]}", shard.withheld)
+        files.add(shard.stored, f"shard{place_of(shard.stored.run)[0]}", shard.withheld)
         directory.log(f"merged shard {shard.name} from {shard.stored.path}, seal {shard.stored.seal_digest}")
     shares = {step_id: list(_shares(intake.usable, step_id)) for step_id in intake.usable[0].stored.run.steps}
     problems = [*intake.problems, *filter(None, map(overlap, shares.values()))]

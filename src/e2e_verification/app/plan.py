@@ -11,11 +11,12 @@ from e2e_verification.documents.models.base import CamelCase
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.addresses import missing_bases
 from e2e_verification.engine.plan import Plan, PlannedStep
+from e2e_verification.evidence.records import CLEANUP_ROW
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.harnesses.profile_checks import not_run, uncovered_operations
-from e2e_verification.reports.wording import counted, one_line
+from e2e_verification.reports.wording import counted, first_lines, one_line
 
-_LISTED_CHECKS = 40
+_MOST_LINES, _LONGEST_LINE = 40, 400
 
 
 class CheckView(CamelCase):
@@ -81,13 +82,9 @@ class PlanView(CamelCase):
         }
         lines = [f"Workflow {self.workflow}, profile {self.profile or '(per step)'}, target mode {self.target_mode}"]
         lines += [line for step in self.steps for line in _step_lines(step)]
-        lines += [line for title, items in sections.items() if items for line in ("", f"{title}:", *_listed(items))]
+        for title, items in sections.items():
+            lines += ["", f"{title}:", *first_lines(items, _MOST_LINES, _LONGEST_LINE)] if items else []
         return "\n".join(lines)
-
-
-def _listed(items: list[str]) -> list[str]:
-    more = [f"  ... and {len(items) - _LISTED_CHECKS:,} more; --json lists them all"] if items[_LISTED_CHECKS:] else []
-    return [*(f"  {one_line(item, 400)}" for item in items[:_LISTED_CHECKS]), *more]
 
 
 def _step_lines(step: StepView) -> Iterator[str]:
@@ -98,16 +95,18 @@ def _step_lines(step: StepView) -> Iterator[str]:
     facts += [f"when {step.when}"] if step.when != "success" else []
     yield f"\n{step.id}: {', '.join(facts)}"
     if step.blocked:
-        yield f"  would be BLOCKED: {one_line(step.blocked, 400)}"
+        yield f"  would be BLOCKED: {one_line(step.blocked, _LONGEST_LINE)}"
     roles: dict[tuple[str, str, Risk], list[str]] = {}
     for check in step.checks:
         roles.setdefault((check.id, check.subject, check.risk), []).append(check.role)
-    yield from _listed([_check_line(*check, names) for check, names in roles.items()])
+    yield from first_lines([_check_line(*check, names) for check, names in roles.items()], _MOST_LINES, _LONGEST_LINE)
 
 
 def _check_line(check_id: str, subject: str, risk: Risk, roles: list[str]) -> str:
     line = check_id if subject in ("", check_id) else f"{check_id}: {subject}"
-    return line + (f" as {', '.join(roles)}" if any(roles) else "") + ("" if risk is Risk.READ_ONLY else f" [{risk}]")
+    # A cleanup has the class of the write that it undoes, which would look wrong beside a DELETE.
+    label = "covered by the write's approval" if check_id.endswith(CLEANUP_ROW) and risk.needs_cleanup else risk
+    return line + (f" as {', '.join(roles)}" if any(roles) else "") + ("" if risk is Risk.READ_ONLY else f" [{label}]")
 
 
 def _optional_variables(plan: Plan) -> list[str]:

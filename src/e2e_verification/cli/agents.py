@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from e2e_verification.cli.options import TARGET, ModelPlanFile, Provider, command
-from e2e_verification.cli.output import Output
+from e2e_verification.cli.output import FAILED, Output
 
 if TYPE_CHECKING:
     from e2e_verification.app.options import Options
@@ -67,7 +67,9 @@ def lint(
     failed, documents = any(skill.objections for skill in linted), [skill.document() for skill in linted]
     text = "\n".join(one_line(line, 1000) for skill in linted for line in skill.lines())
     return Output(
-        {"status": "FAIL" if failed else "PASS", "minScore": threshold, "skills": documents}, text, 2 if failed else 0
+        {"status": "FAIL" if failed else "PASS", "minScore": threshold, "skills": documents},
+        text,
+        FAILED if failed else 0,
     )
 
 

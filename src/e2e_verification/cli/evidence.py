@@ -1,14 +1,16 @@
 """The commands that read run directories."""
 
-import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from e2e_verification.cli.options import FailOn, StoredRunDir, command
-from e2e_verification.cli.output import Output, run_output
+from e2e_verification.cli.output import FAILED, Output, run_output
 from e2e_verification.reports.registry import REPORT_FILES, ReportFormat
+
+if TYPE_CHECKING:
+    from e2e_verification.app.options import Options
 
 
 @command()
@@ -31,19 +33,17 @@ def report(
 
 @command("env_files")
 def audit(
-    env_files: list[str] | None,
+    options: "Options",
     run_dir: StoredRunDir,
     seal: Annotated[str | None, Option(metavar="DIGEST", help="The seal's digest, as the run printed it.")] = None,
     bundle: Annotated[Path | None, Option(metavar="FILE.zip", help="Write a copy that is safe to share.")] = None,
 ) -> Output:
     """Check that a run's evidence is unchanged, complete and free of secrets, and that no test data is left."""
-    from e2e_verification.documents.parse.text_files import read_env_file
     from e2e_verification.evidence import audit as auditing
     from e2e_verification.reports.render import page_of
     from e2e_verification.reports.wording import one_line
 
-    environ = {name: value for file in env_files or () for name, value in read_env_file(Path(file)).items()}
-    result = auditing.audit(run_dir, seal=seal, environ=environ | dict(os.environ))
+    result = auditing.audit(run_dir, seal=seal, environ=options.environ())
     lines = [*(f"problem: {each}" for each in result.problems), *(f"note: {each}" for each in result.notes)]
     verdict, document = "sound" if result.ok else "NOT sound", result.model_dump()
     lines.append(f"The evidence is {verdict}: {result.files} files, seal {result.digest or 'none'}")
@@ -52,7 +52,7 @@ def audit(
         document |= {"bundlePath": bundle.absolute(), "withheld": withheld}
     if bundle:
         lines.append(f"Bundle: {bundle}" if result.ok else "No bundle was written.")
-    return Output(document, "\n".join(one_line(line, 1000) for line in lines), 0 if result.ok else 2)
+    return Output(document, "\n".join(one_line(line, 1000) for line in lines), 0 if result.ok else FAILED)
 
 
 @command()
@@ -65,7 +65,7 @@ def diff(
     from e2e_verification.reports import diff as diffing
 
     changes = diffing.diff(read_run(old), read_run(new))
-    return Output(changes.model_dump(), changes.text(), 2 if changes.regressed else 0)
+    return Output(changes.model_dump(), changes.text(), FAILED if changes.regressed else 0)
 
 
 @command("reports fail_on")

@@ -64,6 +64,7 @@ _TIMEOUT = Option(
     metavar="S",
     help="How long a request may take, in place of request_timeout_seconds.",
 )
+_REPORT = Option("--report", metavar=f"<{'|'.join(ReportFormat)}>", help="Write this report too. Repeatable.")
 _VERBOSE = Option(
     "--verbose",
     "-v",
@@ -93,10 +94,7 @@ _SHARED: dict[str, tuple[object, object]] = {
     "last_failed": _flag("--last-failed", "Run only the checks that were FAIL or BLOCKED in the last run."),
     "watch": _flag("--watch", "Stay logged in, and rerun the read-only checks that a saved file changes."),
     "dry_run": _flag("--dry-run", "Print the plan; send and write nothing."),
-    "reports": (
-        Annotated[list[ReportFormat] | None, Option("--report", help="Write this report too. Repeatable.")],
-        None,
-    ),
+    "reports": (Annotated[list[ReportFormat] | None, _REPORT], None),
     "shard": _text("--shard", "I/N", "Run the I-th of N equal shares of the checks."),
     "batch_id": _text("--run-id", "ID", "A name that all shards of one run share, such as the pipeline's number."),
     "environment": _text("--env", "NAME", "Use the profile's environment of this name."),

@@ -17,7 +17,7 @@ from e2e_verification.evidence.verdicts import Status
 if TYPE_CHECKING:
     from e2e_verification.app.run import FinishedRun
 
-INVALID, BLOCKED = 2, 3
+FAILED, INVALID, BLOCKED = 2, 2, 3
 
 
 def say(text: str, stream: TextIO | None = None, end: str = "\n") -> None:
@@ -53,7 +53,9 @@ class Output:
 
 def exit_code_of(status: Status, *, review_fails: bool = False) -> int:
     """Return 0 for PASS and REVIEW, 2 for FAIL, and 3 for anything else."""
-    return 2 if status is Status.FAIL or (status is Status.REVIEW and review_fails) else 0 if status.stands else BLOCKED
+    if status is Status.FAIL or (status is Status.REVIEW and review_fails):
+        return FAILED
+    return 0 if status.stands else BLOCKED
 
 
 def wants_colour() -> bool:

@@ -94,9 +94,8 @@ def cleanup(
     cleaned = clean_stale(options, stale) if stale else clean_run(options, progress)
     lists = {"residue": cleaned.left, "removed": cleaned.removed}
     document = {name: [each.model_dump() for each in items] for name, items in lists.items()}
-    return Output(
-        {"status": cleaned.status, **document, "notes": cleaned.notes}, cleaned.text(), exit_code_of(cleaned.status)
-    )
+    remarks = {"notes": cleaned.notes, "doubts": cleaned.doubts}
+    return Output({"status": cleaned.status, **document, **remarks}, cleaned.text(), exit_code_of(cleaned.status))
 
 
 @command("run_dir fail_on")

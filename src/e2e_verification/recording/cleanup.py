@@ -1,16 +1,17 @@
 """Drafts the `cleanup` of a new object from the requests that its pages made."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
+from e2e_verification.discovery.draft.names import json_path
+from e2e_verification.discovery.graphql.request_text import on_one_line
 from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.values import Json, dump_json, json_or, literal
 from e2e_verification.drivers.browser.snapshot import route_of
 from e2e_verification.drivers.browser.visit import DATA_KINDS, Exchange
 from e2e_verification.drivers.target import Target
-from e2e_verification.recording.objects import JsonKeys, MadeObject, body_of, id_beside, json_path, places_of, value_at
+from e2e_verification.recording.objects import JsonKeys, MadeObject, body_of, id_beside, places_of, value_at
 from e2e_verification.recording.recorded import Recording
 from e2e_verification.recording.substitutions import Substitutions
 
@@ -137,7 +138,7 @@ class CleanupDrafter:
         endpoint = next((each for each in endpoints if urlsplit(exchange.url).path.endswith(each.path)), None)
         if not (endpoint and isinstance(body, dict) and isinstance(text, str) and self._texts.may_be_written(text)):
             return None
-        keys: Keys = {"graphql": self._texts.text(" ".join(re.sub(r"(?m)^\s*#.*", "", text).split()))}
+        keys: Keys = {"graphql": self._texts.text(on_one_line(text))}
         keys |= {"endpoint": endpoint.path} if endpoints[1:] else {}
         keys |= {"variables": self._texts.json(body["variables"], self._made)} if body.get("variables") else {}
         return keys | ({"session": place["session"]} if "session" in place else {})

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from e2e_verification.documents.values import Json, as_text, dump_json, json_or, leaves_of, literal
+from e2e_verification.documents.values import Json, as_text, json_or, leaves_of
 from e2e_verification.drivers.browser.visit import DATA_KINDS, Exchange
 from e2e_verification.drivers.urls import ID_SEGMENT
 from e2e_verification.evidence.journal.events import Effect
@@ -132,17 +132,6 @@ def value_at(value: Json, place: JsonKeys) -> Json:
     for key in place:
         value = value[key]  # type: ignore[index]
     return value
-
-
-def json_path(place: JsonKeys, *, every_item: bool = True) -> str:
-    """Return a place as a JSONPath, by default for every item of the lists on its way."""
-
-    def part(key: str | int) -> str:
-        if isinstance(key, int):
-            return "[*]" if every_item else f"[{key}]"
-        return f".{key}" if key.isidentifier() else f"[{literal(dump_json(key))}]"
-
-    return "$" + "".join(map(part, place))
 
 
 def id_beside(document: Json, place: JsonKeys) -> tuple[JsonKeys, str] | None:

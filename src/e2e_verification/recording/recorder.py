@@ -152,7 +152,7 @@ class Recorder:
                 case "correction" if page is self._page:
                     self.recording.correct(message.verb, message.to)
                 case "pointed":
-                    await _refute(frame, message.selectors)
+                    await _check_selectors(frame, message.selectors)
                 case "history":
                     self._led_by_the_page.add(page)
                 case "loaded":
@@ -200,7 +200,7 @@ class Recorder:
             self._recording.remarks.append(text)
 
 
-async def _refute(frame: Frame, selectors: list[str]) -> None:
+async def _check_selectors(frame: Frame, selectors: list[str]) -> None:
     """Have Playwright check the selectors of what is pointed at. At the click there is no time for that."""
     element = (await frame.evaluate_handle(f"{_OWN}.pointedAt")).as_element()
     for selector in selectors[:-1]:

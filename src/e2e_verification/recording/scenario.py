@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from urllib.parse import urlsplit
 
+from e2e_verification.discovery.draft.names import json_path, unused_name
 from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import Json, as_text, dump_json, json_or, leaves_of, literal
@@ -16,7 +17,7 @@ from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import ID_SEGMENT
 from e2e_verification.evidence.redaction.names import MASK
 from e2e_verification.recording.cleanup import CleanupDrafter, DraftedCleanup, Keys
-from e2e_verification.recording.objects import MadeObject, body_of, json_path, places_of
+from e2e_verification.recording.objects import MadeObject, body_of, places_of
 from e2e_verification.recording.recorded import PageShown, RecordedStep, Recording
 from e2e_verification.recording.substitutions import Substitutions
 
@@ -114,10 +115,7 @@ class _ScenarioDrafter:
         else:
             name = "download" if last.downloads else "send" if last.has_an_effect and last.verb != "open" else "page"
         name = "open" if last.verb == "open" else name.replace("_", "-")
-        taken = {each.id for each in self._checks}
-        check.id = next(
-            each for each in (name, *(f"{name}-{n}" for n in range(2, len(taken) + 3))) if each not in taken
-        )
+        check.id = unused_name(name, {each.id for each in self._checks})
 
     def _page_steps(self, step: RecordedStep, captured: Sequence[MadeObject], remarks: list[str]) -> Iterator[Keys]:
         places = {"on" if step.verb == "press" else step.verb: step.selectors, "to": step.to, "frame": step.frame}

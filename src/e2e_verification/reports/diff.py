@@ -12,7 +12,7 @@ from e2e_verification.evidence.verdicts import Status
 from e2e_verification.reports.leaks import looked_again
 from e2e_verification.reports.matrix import CellLabel
 from e2e_verification.reports.model import Entry, ReportModel, residue_name
-from e2e_verification.reports.wording import defuse, one_line
+from e2e_verification.reports.wording import defuse, first_lines, one_line
 
 _BAD = (Status.FAIL, Status.BLOCKED)
 _MOST_LINES = 50
@@ -69,10 +69,7 @@ class RunDiff(BaseModel):
         lines = []
         for heading, items in groups.items():
             if items:
-                lines += [f"{heading} ({len(items):,}):", *(f"  {one_line(str(item))}" for item in items[:_MOST_LINES])]
-                if len(items) > _MOST_LINES:
-                    lines.append(f"  ... and {len(items) - _MOST_LINES:,} more; --json lists them all")
-                lines.append("")
+                lines += [f"{heading} ({len(items):,}):", *first_lines(items, _MOST_LINES), ""]
         verdict = "Regression" if self.regressed else "No regression" if lines else "No difference"
         lines.append(f"{verdict}. The run was {self.old_status} and is {self.new_status}.")
         if self.choice:

@@ -140,6 +140,12 @@ def listed(items: Sequence[str], most: int = 3) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def first_lines(items: Sequence[object], most: int, width: int = 300) -> list[str]:
+    """Return the first items as indented lines, and a count of those that only `--json` has."""
+    more = [f"  ... and {len(items) - most:,} more; --json lists them all"] if len(items) > most else []
+    return [*(f"  {one_line(str(item), width)}" for item in items[:most]), *more]
+
+
 def flags(flag: str, values: Iterable[str]) -> list[str]:
     """Return a flag once for each distinct value."""
     return [word for value in dict.fromkeys(values) for word in (flag, value)]

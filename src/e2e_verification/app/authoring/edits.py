@@ -28,7 +28,7 @@ class JobTexts:
 
     def changed_since(self, earlier: "JobTexts", saved: Collection[Path]) -> set[JobName]:
         """Return the jobs that are new, that read differently, or that name a file which was saved."""
-        names = [f"{path.name}'" for path in saved]
+        names = [f"{path.name}'" for path in saved]  # The texts are reprs, in which a quote ends a file's name.
         return {
             job
             for job, text in self.texts.items()

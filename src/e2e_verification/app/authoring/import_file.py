@@ -3,14 +3,13 @@
 import os
 import re
 import sys
-from bisect import bisect_right
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from e2e_verification.app.options import Options, check_names
-from e2e_verification.discovery.draft.yaml_file import flow
+from e2e_verification.discovery.draft.names import relative_name
+from e2e_verification.discovery.draft.trial import problems_of_entries
+from e2e_verification.discovery.draft.yaml_file import ListEntry, flow
 from e2e_verification.discovery.importing.credentials import CredentialFilter
 from e2e_verification.discovery.importing.draft_text import probes_text, routes_text
 from e2e_verification.discovery.importing.drafting import ImportDraft, draft_from
@@ -20,14 +19,14 @@ from e2e_verification.discovery.importing.readers.postman import read_environmen
 from e2e_verification.discovery.importing.readers.variables import ForeignVariables
 from e2e_verification.discovery.importing.saved import SavedFile
 from e2e_verification.discovery.importing.summary import ImportView
-from e2e_verification.documents.errors import DocumentError, InvalidInput
+from e2e_verification.documents.errors import DocumentError, InvalidInput, Problem
 from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.parse.text_files import read_text, text_of
 from e2e_verification.documents.values import Json, literal
 from e2e_verification.drivers.target import Target
 from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.redaction.redactor import Redactor
-from e2e_verification.loading.documents import load_profile
+from e2e_verification.loading.documents import LoadedProfile, load_profile
 from e2e_verification.loading.surfaces.har import IF_TOO_LARGE, MAX_HAR_BYTES
 from e2e_verification.loading.usual_files import naming
 from e2e_verification.reports.wording import command_line, counted, target_flags
@@ -133,22 +132,21 @@ def _read(asked: ImportRequest, name: str, variables: ForeignVariables) -> Saved
 
 def _mark_invalid_probes(draft: ImportDraft, head: dict[str, Json], target: Target, environment: str) -> None:
     """Load the draft as `validate` will, and give each probe that it would refuse its `fault`."""
-    with TemporaryDirectory(prefix="e2e-verify-") as folder:
-        trial = Path(folder, DEFAULT_FILE).resolve()
-        while in_use := [each for each in draft.probes if not each.fault]:
-            trial.write_bytes(encode(text := probes_text(head, in_use)))
-            try:
-                load_profile(trial) if head else load_profile(target.loaded.path, environment, also=[trial])
-            except DocumentError as error:
-                starts = [number for number, line in enumerate(text.split("\n"), 1) if line.startswith("  - id: ")]
-                for problem in error.problems:
-                    index = bisect_right(starts, problem.source.line) - 1
-                    fault = f"{_PROBE_KEY.sub('', problem.key)}: {problem.message}".removeprefix(": ")
-                    if problem.source.file != str(trial) or index < 0:
-                        raise InvalidInput(f"the draft would not be valid: {fault}") from None
-                    in_use[index].fault = fault
-            else:
-                return
+
+    def load(trial: Path) -> LoadedProfile:
+        return load_profile(trial) if head else load_profile(target.loaded.path, environment, also=[trial])
+
+    entries = [ListEntry(each.keys, is_block=True) for each in draft.probes]
+    try:
+        problems = problems_of_entries(probes_text(head, []), entries, load)
+    except DocumentError as error:
+        raise InvalidInput(f"the draft would not be valid: {_fault_of(error.problems[0])}") from None
+    for index, problem in problems.items():
+        draft.probes[index].fault = _fault_of(problem)
+
+
+def _fault_of(problem: Problem) -> str:
+    return f"{_PROBE_KEY.sub('', problem.key)}: {problem.message}".removeprefix(": ")
 
 
 def _write_new(files: dict[Path, str]) -> None:
@@ -169,16 +167,12 @@ def _write_new(files: dict[Path, str]) -> None:
 def _profile_lines(target: Target, output: Path, routes_file: Path | None) -> list[str]:
     """Return the profile's `include` and `surfaces` as they must be for it to read the new files."""
 
-    def named(path: Path) -> str:
-        with suppress(ValueError):  # On another drive, there is no relative path.
-            return Path(os.path.relpath(path.resolve(), target.loaded.path.resolve().parent)).as_posix()
-        return path.resolve().as_posix()
-
-    profile = target.profile
-    lines = [f"include: {flow([*profile.include, named(output)])}"]
+    profile, folder = target.profile, target.loaded.path.resolve().parent
+    lines = [f"include: {flow([*profile.include, relative_name(output, folder)])}"]
     if routes_file:
         surfaces = (
             profile.surfaces.model_dump(include={"routes", "har"}, exclude_unset=True) if profile.surfaces else {}
         )
-        lines.append(f"surfaces: {flow(surfaces | {'routes': [*surfaces.get('routes', []), named(routes_file)]})}")
+        routes = [*surfaces.get("routes", []), relative_name(routes_file, folder)]
+        lines.append(f"surfaces: {flow(surfaces | {'routes': routes})}")
     return lines

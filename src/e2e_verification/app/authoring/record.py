@@ -1,17 +1,16 @@
 """`record`: from a person's steps in a role's browser to a scenario and a workflow that replays it."""
 
 import asyncio
-import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Set
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from e2e_verification.app.discover import how_to_use
 from e2e_verification.app.options import Options, check_names
 from e2e_verification.checks.private.texts import private_texts
+from e2e_verification.discovery.draft.names import numbered, relative_name, unused_name
 from e2e_verification.discovery.draft.yaml_file import YamlFile
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.risk import Risk
@@ -91,31 +90,23 @@ def _reserve(output: Path | None, profile: Path) -> Path:
 def _scenario_id(path: Path, target: Target) -> str:
     """Return the file's name as an id that the profile does not have yet."""
     profile = target.profile
-    taken = {each.id for each in profile.scenarios} | {
-        each.id for each in (*profile.api_probes, *profile.browser_probes, *profile.access)
-    }
-    return next(each for each in _numbered(re.sub(r"[^\w.-]+", "-", path.stem)) if each not in taken)
+    written = (profile.scenarios_and_fixtures, profile.api_probes, profile.browser_probes, profile.access)
+    return unused_name(re.sub(r"[^\w.-]+", "-", path.stem), {each.id or "" for checks in written for each in checks})
 
 
 def _write_workflow(scenario: Path, name: str, risks: Set[Risk], target: Target) -> Path:
     from e2e_verification.recording.files import workflow_text
 
-    path, profile = _create_numbered(scenario.with_stem(f"{scenario.stem}-workflow")), target.loaded.path.resolve()
-    with suppress(ValueError):  # On another drive, there is no relative path.
-        profile = Path(os.path.relpath(profile, path.resolve().parent))
-    replace_file(path, encode(workflow_text(name, literal(profile.as_posix()), risks)))
+    path = _create_numbered(scenario.with_stem(f"{scenario.stem}-workflow"))
+    profile = relative_name(target.loaded.path, path.parent)
+    replace_file(path, encode(workflow_text(name, literal(profile), risks)))
     return path
 
 
 def _create_numbered(wanted: Path) -> Path:
     """Create a file of this name, or with the first number after it that is free."""
-    paths = map(wanted.with_stem, _numbered(wanted.stem))
+    paths = map(wanted.with_stem, numbered(wanted.stem))
     while True:
         with suppress(FileExistsError):
             (path := next(paths)).touch(exist_ok=False)
             return path
-
-
-def _numbered(name: str) -> Iterator[str]:
-    yield name
-    yield from (f"{name}-{number}" for number in count(2))

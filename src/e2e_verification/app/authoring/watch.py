@@ -26,7 +26,7 @@ from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
 from e2e_verification.evidence.wire_log import WireLog
 from e2e_verification.harnesses.narrowing import narrow
-from e2e_verification.reports.wording import counted
+from e2e_verification.reports.wording import counted, listed
 
 _MOST_NAMED = 10
 
@@ -121,8 +121,7 @@ class _Watch:
         narrow(plan, Invocation(jobs=jobs))
         await self._run(plan, options)
         if waiting := [job[1] for job, status in self.statuses.items() if not (status.stands or job in due)]:
-            more = f" and {len(waiting) - _MOST_NAMED} more" if waiting[_MOST_NAMED:] else ""
-            self.watcher.note(f"Not passing since an earlier round: {', '.join(waiting[:_MOST_NAMED])}{more}.")
+            self.watcher.note(f"Not passing since an earlier round: {listed(waiting, _MOST_NAMED)}.")
 
     async def _read_only_plan(self) -> Plan:
         """Return today's plan without what needs an approval. Its targets are the last plan's where they can be."""

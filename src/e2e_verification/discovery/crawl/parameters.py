@@ -48,14 +48,14 @@ def items_in(answer: Json, depth: int = 2) -> list[Node] | None:
     return items_in(inner[0], depth - 1) if inner and depth else None
 
 
-def leaves_of(value: Json, key: str = "", depth: int = 4) -> Iterator[tuple[str, Json]]:
-    """Yield the plain values of an answer, each with the name under which it stands."""
+def first_leaves(value: Json, key: str = "", depth: int = 4) -> Iterator[tuple[str, Json]]:
+    """Yield the plain values near the start of an answer, each with the name under which it stands."""
     if not isinstance(value, dict | list):
         yield key, value
     elif depth:
         named = value.items() if isinstance(value, dict) else ((key, inner) for inner in value)
         for name, inner in islice(named, 100):
-            yield from leaves_of(inner, name, depth - 1)
+            yield from first_leaves(inner, name, depth - 1)
 
 
 class ParameterFiller:

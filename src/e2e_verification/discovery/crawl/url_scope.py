@@ -9,6 +9,7 @@ import httpx
 
 from e2e_verification.checks.tasks import planning_lookup
 from e2e_verification.discovery.crawl.surfaces import SurfaceKind
+from e2e_verification.discovery.templates import hash_route
 from e2e_verification.documents.models.profile import GraphqlEndpoint
 from e2e_verification.documents.values import literal, render_url
 from e2e_verification.drivers.auth.login_forms import is_login_page
@@ -47,7 +48,7 @@ class UrlScope:
             return None
         if likely is SurfaceKind.PAGE and not (whole_query or _SCRIPT.search(path)):
             query = urlencode([pair for pair in parse_qsl(query) if _OBJECT_PARAMETER.search(pair[0])])
-        route = f"#{fragment.partition('?')[0]}" if kind is SurfaceKind.PAGE and fragment.startswith(("/", "!")) else ""
+        route = hash_route(fragment) if kind is SurfaceKind.PAGE else ""
         return kind, literal(path + (f"?{query}" if query else "") + route)
 
     def of_template(self, url: str) -> tuple[SurfaceKind, str] | None:

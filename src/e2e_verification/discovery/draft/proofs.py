@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from bs4 import BeautifulSoup
 
 from e2e_verification.discovery.crawl.links import texts_in
-from e2e_verification.discovery.crawl.parameters import items_in, json_of, leaves_of
+from e2e_verification.discovery.crawl.parameters import first_leaves, items_in, json_of
 from e2e_verification.discovery.crawl.surfaces import Cell, Sample
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.expect.text_search import contains_text
@@ -40,7 +40,7 @@ class Proofs:
     def learn(self, sample: Sample) -> None:
         """Remember the people and the titles in the data, and who gets which text on the pages."""
         roles = sample.roles("through")
-        for key, value in (leaf for role in roles for leaf in leaves_of(json_of(sample.cells[role]))):
+        for key, value in (leaf for role in roles for leaf in first_leaves(json_of(sample.cells[role]))):
             if isinstance(value, str) and 3 <= len(value) <= 60:
                 if _PERSONAL_KEY.search(key) and len(self._people) < _MOST_NAMES:
                     self._people.add(value.casefold())
@@ -94,7 +94,7 @@ class Proofs:
 
 def _of_data(cell: Cell, *, of_an_object: bool) -> Iterator[str]:
     answer = json_of(cell)
-    leaves = list(leaves_of(answer))
+    leaves = list(first_leaves(answer))
     if of_an_object and items_in(answer) is None:  # What a list holds today is gone tomorrow.
         yield from (value for key, value in leaves if isinstance(value, str) and _HARMLESS_KEY.search(key))
     names = {key for key, _ in leaves if re.fullmatch(r"[a-z]+(?:_[a-z]+|[A-Z][a-z]+)*", key)} - _PAGING

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from e2e_verification.discovery.crawl.links import texts_in
-from e2e_verification.discovery.crawl.parameters import items_in, json_of, leaves_of
+from e2e_verification.discovery.crawl.parameters import first_leaves, items_in, json_of
 from e2e_verification.discovery.crawl.surfaces import Cell, Sample, SharedAnswer, Surface, SurfaceKind
+from e2e_verification.discovery.templates import hash_route
 from e2e_verification.documents.models.checks import Denied
 from e2e_verification.documents.values import Json, literal
 
@@ -76,7 +77,7 @@ def _unclear_answers(places: Sequence[_Place]) -> Iterator[tuple[SharedAnswer, _
             continue
         elif cell.status // 100 == 3 and cell.redirect:
             to = urlsplit(cell.redirect)
-            route = "#" + to.fragment.partition("?")[0] if to.fragment.startswith(("/", "!")) else ""
+            route = hash_route(to.fragment)
             yield SharedAnswer("redirect", literal((to.path or "/") + route)), place
         elif cell.status // 100 == 4:
             yield SharedAnswer("status", cell.status), place
@@ -104,7 +105,7 @@ def _messages(places: Sequence[_Place]) -> Iterator[tuple[SharedAnswer, _Place]]
 
 def _texts_of(cell: Cell) -> frozenset[str]:
     if "json" in cell.media_type:
-        texts = {value for _, value in leaves_of(json_of(cell)) if isinstance(value, str)}
+        texts = {value for _, value in first_leaves(json_of(cell)) if isinstance(value, str)}
     else:
         texts = texts_in(cell.text) or set(map(str.strip, cell.text.splitlines()))
     # A number or a path differs between equal answers.

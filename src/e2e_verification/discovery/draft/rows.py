@@ -83,7 +83,7 @@ async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> 
         decided = [sample for sample in surface.tried if _is_decided(sample, surface)]
         # An answer that came later may have shown a part of an address to be a secret.
         if samples := [sample for sample in decided if _may_be_written(sample, crawler)]:
-            samples.sort(key=lambda each: _dullness(each, hints_at[id(each)]))
+            samples.sort(key=lambda each: _rank(each, hints_at[id(each)]))
             for name, sample in _one_for_each_owner(surface, samples).items():
                 cells = {role: sample.cells.get(role, _SHUT_OUT) for role in crawler.target.roles}
                 by_text = not sample.in_browser and surface.kind is not SurfaceKind.QUERY
@@ -94,7 +94,7 @@ async def draft(crawler: Crawler, wanted: Iterable[Surface], proofs: Proofs) -> 
             result.left_out[_why_undecided(surface)].append(surface.id)
     result.drafts, unsteady = await _read_again(drafts, crawler)
     steady, unsteady = await _read_again([replace(each, proof=None) for each in unsteady], crawler)
-    result.drafts = sorted(result.drafts + steady, key=lambda each: (_gravity(each.hints), each.id))
+    result.drafts = sorted(result.drafts + steady, key=lambda each: (_worst_severity(each.hints), each.id))
     if unsteady:
         result.left_out[UNSTEADY] = [each.id for each in unsteady]
     return result
@@ -159,18 +159,18 @@ def _is_decided(sample: Sample, surface: Surface) -> bool:
     cells = sample.cells.values()
     if any(cell.outcome == "through" or (cell.unproven and not cell.like_made_up) for cell in cells):
         return True
-    # Where nobody gets through, only a plain no from all tells a closed door from a wrong address.
-    plain_no = all(cell.outcome == "refused" and (cell.status in (401, 403) or cell.code) for cell in cells)
-    return plain_no and surface.kind is not SurfaceKind.PAGE and surface.is_fixed
+    # Where nobody gets through, only a plain refusal of every role shows that the address exists.
+    all_refused = all(cell.outcome == "refused" and (cell.status in (401, 403) or cell.code) for cell in cells)
+    return all_refused and surface.kind is not SurfaceKind.PAGE and surface.is_fixed
 
 
-def _dullness(sample: Sample, hints: list[Hint]) -> tuple[int, int, bool, int]:
+def _rank(sample: Sample, hints: list[Hint]) -> tuple[int, int, bool, int]:
     # The best sample shows a likely fault, or else tells the most: someone's private object beats a public one.
     through, refused = len(sample.roles("through")), len(sample.kept_out)
-    return _gravity(hints), -through - refused, not refused, -min(through, refused)
+    return _worst_severity(hints), -through - refused, not refused, -min(through, refused)
 
 
-def _gravity(hints: list[Hint]) -> int:
+def _worst_severity(hints: list[Hint]) -> int:
     return hints[0].severity if hints else len(Severity) + 1
 
 

@@ -8,10 +8,10 @@ from e2e_verification.discovery.draft.resource_summary import ResourcesView
 from e2e_verification.discovery.draft.rows import Draft, Drafted
 from e2e_verification.documents.models.base import CamelCase
 from e2e_verification.documents.values import as_text
-from e2e_verification.reports.wording import counted, defuse, one_line
+from e2e_verification.reports.wording import counted, defuse, listed, one_line
 
 _WIDEST = 64
-_NAMED, _NAMED_IN_A_HINT = 3, 8
+_NAMED_IN_A_HINT = 8
 _WORDS = {"through": "yes", "refused": "-"}
 
 
@@ -81,11 +81,11 @@ class DiscoveryView(CamelCase):
 
     def _omissions(self) -> Iterator[str]:
         for reason, ids in self.left_out.items():
-            yield f"Left out, {reason}: {_some(ids)}"
+            yield f"Left out, {reason}: {_first_of(ids)}"
         for reason, labels in self.resources.left_out.items():
-            yield f"No resource, as {reason}: {_some(labels)}"
+            yield f"No resource, as {reason}: {_first_of(labels)}"
         if self.left_alone:
-            yield f"Never requested, as they look like actions: {_some(self.left_alone)}"
+            yield f"Never requested, as they look like actions: {_first_of(self.left_alone)}"
         yield from (f"Note: {note}" for note in self.notes)
 
     def _ending(self) -> Iterator[str]:
@@ -108,8 +108,9 @@ class DiscoveryView(CamelCase):
         yield from ("", "Next:", *(f"  {command}" for command in self.next_commands))
 
 
-def _some(ids: list[str]) -> str:
-    return ", ".join(ids[:_NAMED]) + (f" and {len(ids) - _NAMED:,} more (see --json)" if ids[_NAMED:] else "")
+def _first_of(ids: list[str]) -> str:
+    some = listed(ids)
+    return some if some == listed(ids, len(ids)) else f"{some} (see --json)"
 
 
 def _address_of(draft: Draft) -> str:

@@ -25,7 +25,7 @@ access:
 """
 _EMPTY_LIST = re.compile(r"^(\w+\s*:)\s*(?:\[\s*\]|null)")
 _IN_A_COMMENT = re.compile(r'#.*\bid: ("(?:[^"\\]|\\.)*")')
-_SHELVED_ID = re.compile(r"""#[\s#]*-\s*\{?\s*id: ("[^"\n]*"|'[^'\n]*'|[^\s,}]+)""")
+_COMMENTED_OUT_ID = re.compile(r"""#[\s#]*-\s*\{?\s*id: ("[^"\n]*"|'[^'\n]*'|[^\s,}]+)""")
 _PLAIN = re.compile(r"[A-Za-z_/$][\w./-]*", re.ASCII)
 _TYPED = frozenset({"true", "false", "null", "yes", "no", "on", "off", "y", "n"})  # To us, or to other readers.
 
@@ -66,13 +66,13 @@ class ListEntry:
     remarks: Sequence[str] = ()
     is_block: bool = False  # A line for each key, in place of one line.
     key_remarks: Mapping[str, str] = field(default_factory=dict)  # In a block, a comment at the end of a key's line.
-    is_shelved: bool = False  # Written as a comment, for a person to take into use.
+    is_commented_out: bool = False  # Written as a comment, for a person to take into use.
 
     def lines(self) -> list[str]:
         """Return the entry as YAML, not indented."""
         lines = [self._line(key) for key in self.value] if self.is_block else [flow(dict(self.value))]
         lines = [f"- {lines[0]}", *(f"  {line}" for line in lines[1:])]
-        return [*map(comment, self.remarks), *(f"# {line}" if self.is_shelved else line for line in lines)]
+        return [*map(comment, self.remarks), *(f"# {line}" if self.is_commented_out else line for line in lines)]
 
     def _line(self, key: str) -> str:
         remark = f"  {comment(self.key_remarks[key])}" if key in self.key_remarks else ""
@@ -85,10 +85,10 @@ class YamlFile(DraftFile):
     key = "include"
 
     def rows(self) -> list[dict[str, Json]]:
-        shelved = [
+        commented_out = [
             {"id": json.loads(found[1])} for found in _IN_A_COMMENT.finditer(self._text()) if "\\" not in found[1]
         ]
-        return [*self.entries("access"), *shelved]
+        return [*self.entries("access"), *commented_out]
 
     def entries(self, key: str) -> list[dict[str, Json]]:
         """Return the entries of a top-level list. Raises DocumentError if nothing could be added to it."""
@@ -96,9 +96,9 @@ class YamlFile(DraftFile):
         self._extended(text.splitlines(keepends=True), key, [ListEntry({"id": "any"})])
         return [entry for entry in self._document(text, key).get(key) or [] if isinstance(entry, dict)]
 
-    def shelved_ids(self) -> set[str]:
+    def commented_out_ids(self) -> set[str]:
         """Return the ids of the entries, of any list, that were turned into comments."""
-        return {found[1].strip("\"'") for found in _SHELVED_ID.finditer(self._text())}
+        return {found[1].strip("\"'") for found in _COMMENTED_OUT_ID.finditer(self._text())}
 
     def add_entries(self, key: str, entries: Sequence[ListEntry], heading: Sequence[str] = ()) -> None:
         """Add entries to a top-level list in one atomic write. A list that is new gets the heading as its comment."""
@@ -147,7 +147,7 @@ class YamlFile(DraftFile):
         )
         added = [f"{indent}{line}{newline}" for entry in entries for line in entry.lines()]
         text = "".join([*lines[:end], *added, *lines[end:]])
-        self._check_only_added(before, text, key, sum(not entry.is_shelved for entry in entries))
+        self._check_only_added(before, text, key, sum(not entry.is_commented_out for entry in entries))
         return text
 
     def _check_only_added(self, before: MappingNode, text: str, key: str, count: int) -> None:

@@ -16,10 +16,11 @@ from graphql import (
     is_required_input_field,
 )
 
-from e2e_verification.discovery.crawl.parameters import MOST_ITEMS, ParameterValues
+from e2e_verification.discovery.crawl.parameters import MOST_ITEMS, ParameterValues, plain_name
 from e2e_verification.discovery.crawl.surfaces import Offer, varied
 from e2e_verification.discovery.graphql.acting_fields import acts
 from e2e_verification.discovery.graphql.selections import Content, content_of
+from e2e_verification.discovery.openapi.spec import Node
 from e2e_verification.documents.values import Json, as_text, dump_json, literal
 
 _PAGE_SIZE = "20"
@@ -31,8 +32,6 @@ _ID = re.compile(r"(?:^|_)(?:id|pk|uuid)s?$|[a-z](?:Id|ID|Uuid)s?$")
 _OTHER_IDENTIFIER = re.compile(r"slug|code|key|handle|sku|number|path|name|login|username|.+(?:_no|No|[sS]lug)")
 _ONLY_PRETENDS = re.compile(r"dry|preview|simulat|test|read_?only", re.IGNORECASE)  # With `false`, it is for real.
 _NUMBER = re.compile(r"0|[1-9][0-9]{0,8}")
-
-Node = dict[str, Json]
 
 
 def wanted_arguments(field: GraphQLField) -> list[str]:
@@ -47,21 +46,21 @@ class ArgumentFiller:
 
     def __init__(self, variables: Collection[str], is_secret_name: Callable[[str], bool]) -> None:
         self._is_secret_name = is_secret_name
-        self._variables = {_plain(name): name for name in variables}
+        self._variables = {plain_name(name): name for name in variables}
         self._objects: defaultdict[str, dict[str, list[Node]]] = defaultdict(dict)  # By type, then by role.
 
     def learn(self, role: str, content: Content, value: Json, depth: int = _MOST_NESTED_OBJECTS) -> None:
         """Remember the objects in what a field gave to a role, and those inside them."""
         objects = content.objects_in(value)[:MOST_ITEMS]
         if objects or content.is_a_list:
-            self._objects[_plain(content.type.name)].setdefault(role, []).extend(objects)
+            self._objects[plain_name(content.type.name)].setdefault(role, []).extend(objects)
         for name, field in content.fields.items() if depth else ():
             if inner := [each[name] for each in objects if isinstance(each.get(name), dict | list)]:
                 self.learn(role, content_of(field.type), inner, depth - 1)
 
     def objects_of(self, type_name: str) -> dict[str, list[Node]]:
         """Return the objects of a type that each role was given."""
-        return self._objects.get(_plain(type_name), {})
+        return self._objects.get(plain_name(type_name), {})
 
     def knows(self, field: GraphQLField) -> bool:
         """Say whether a field can be asked without a guess at an id."""
@@ -89,7 +88,7 @@ class ArgumentFiller:
         return bindings
 
     def _variable(self, name: str, field: GraphQLField) -> str:
-        names = (_plain(content_of(field.type).type.name + name), _plain(name))
+        names = (plain_name(content_of(field.type).type.name + name), plain_name(name))
         return next((f"${{{self._variables[each]}}}" for each in names if each in self._variables), "")
 
     def _listed(self, name: str, field: GraphQLField) -> list[ParameterValues]:
@@ -104,7 +103,7 @@ class ArgumentFiller:
             return []
         by_role = {
             role: dict.fromkeys(spelling % value for each in objects if (value := spelled(each.get(key), wanted)))
-            for role, objects in self._objects[_plain(type_name)].items()
+            for role, objects in self._objects[plain_name(type_name)].items()
         }
         longest = max(map(len, by_role.values()), default=0)
         whole = {role for role, values in by_role.items() if len(values) < longest}
@@ -168,7 +167,3 @@ def _guess(name: str, wanted: GraphQLInputType, depth: int = _MOST_NESTED_INPUTS
                 return ""
             values.append(f"{key}: {value}")
     return "{" + ", ".join(values) + "}"
-
-
-def _plain(name: str) -> str:
-    return name.replace("_", "").lower()

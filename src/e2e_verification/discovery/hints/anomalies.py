@@ -65,7 +65,7 @@ class AnomalyDetector:
             yield Anomaly(Severity.FOREIGN_OBJECT, reason)
 
     def _not_shown(self, surface: Surface, sample: Sample) -> list[str]:
-        # Roles that get through to what the application shows only to their peers or their betters.
+        # Roles that get through to what the application shows only to roles that reach as much as they do, or more.
 
         def is_odd(role: str) -> bool:
             own, theirs = self._reach[role], [self._reach[other] for other in sample.shown_to]
@@ -92,10 +92,10 @@ class AnomalyDetector:
             )
 
     def _pages_of(self, api: Surface) -> list[Surface]:
-        twins = [page for page in self._pages if shape_of(page.template) == shape_of(api.template)]
+        same_path = [page for page in self._pages if shape_of(page.template) == shape_of(api.template)]
         loading = [page for page in self._pages if page.template in api.requested_by]
-        if twins or loading or not api.is_fixed:
-            return twins + loading
+        if same_path or loading or not api.is_fixed:
+            return same_path + loading
         return [page for page in self._pages if page.is_fixed and noun_of(page.template) == noun_of(api.template) != ""]
 
 
@@ -107,7 +107,7 @@ def _has_its_data(sample: Sample, role: str, page: Surface) -> bool:
 
 
 def _leaky_refusals(sample: Sample) -> Iterator[Anomaly]:
-    # A refusal's body should be a short apology, not the page.
+    # A refusal's body should be a short message, not the page.
     refused = {role: sample.cells[role] for role in sample.roles("refused")}
     allowed = [sample.cells[role].text for role in sample.roles("through")[:1]]
     texts = texts_in(allowed[0]) if allowed and refused else set()

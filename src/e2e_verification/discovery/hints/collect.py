@@ -34,13 +34,9 @@ def _grouped(detector: AnomalyDetector, spots: Iterable[Spot], names: set[str]) 
     seen: set[tuple[Severity, str]] = set()
     for surface, sample in spots:
         for severity, reason in detector.of(surface, sample):
-            if (
-                severity,
-                shape := f"{surface.kind} {folded(sample.address, names)}",
-            ) not in seen:  # One fault shows in every object alike.
+            shape = f"{surface.kind} {folded(sample.address, names)}"
+            if (severity, shape) not in seen:  # One fault shows in every object alike.
                 seen.add((severity, shape))
-                groups.setdefault((severity, reason, object_of(surface.template, sample.address)), {})[shape] = (
-                    surface,
-                    sample,
-                )
+                group = groups.setdefault((severity, reason, object_of(surface.template, sample.address)), {})
+                group[shape] = surface, sample
     return (Hint(severity, reason, [*group.values()]) for (severity, reason, _), group in groups.items())

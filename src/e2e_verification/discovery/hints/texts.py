@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from html import unescape
 
 from e2e_verification.discovery.crawl.links import texts_in
-from e2e_verification.discovery.crawl.parameters import json_of, leaves_of
+from e2e_verification.discovery.crawl.parameters import first_leaves, json_of
 from e2e_verification.discovery.crawl.surfaces import Cell, Sample, Spot
 from e2e_verification.discovery.hints.hint import Hint, Severity, in_a_sentence
 from e2e_verification.discovery.hints.objects import Family, KnownObject
@@ -40,6 +40,7 @@ def private_texts_shown(
             for text in phrases.of(spot[1].cells[role]):
                 readers[text].append((role, spot))
     hints: dict[str, Hint] = {}
+    shown_to_anyone: set[str] = set()
     for family in families:
         for known in family.objects.values():
             learned = [each for each in _learn(family, known, phrases) if may_be_written(each.text)]
@@ -50,7 +51,8 @@ def private_texts_shown(
             best, hits = max(found, key=lambda pair: (len(pair[1]), pair[0].text), default=(None, []))
             if best and hits:
                 hints[best.text] = _hint(best, hits, readers[best.text])
-    yield from sorted(hints.values(), key=lambda each: not any(role in each.reason for role in anonymous))[:_MOST_HINTS]
+                shown_to_anyone |= {best.text for role, _ in hits if role in anonymous}
+    yield from (hints[text] for text in sorted(hints, key=lambda text: text not in shown_to_anyone)[:_MOST_HINTS])
 
 
 class _Phrases:
@@ -74,7 +76,7 @@ def _texts_of(cell: Cell) -> Iterator[str]:
         yield from texts_in(cell.text)
         yield from (unescape(each).strip() for each in _FIELD_VALUE.findall(cell.text))
     elif "json" in cell.media_type:
-        yield from (value.strip() for _, value in leaves_of(json_of(cell), depth=6) if isinstance(value, str))
+        yield from (value.strip() for _, value in first_leaves(json_of(cell), depth=6) if isinstance(value, str))
     else:
         yield from (line.strip() for line in cell.text[:10_000].splitlines())
 

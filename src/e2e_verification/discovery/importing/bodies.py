@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from email import message_from_bytes, policy
 from urllib.parse import unquote_plus
 
+from e2e_verification.discovery.graphql.request_text import REQUEST_KEYS
 from e2e_verification.discovery.importing.placeholders import as_written
 from e2e_verification.discovery.importing.saved import Pairs, SavedRequest, SavedUpload
 from e2e_verification.documents.graphql.queries import Operation, operations_of, with_stand_ins
@@ -13,7 +14,6 @@ from e2e_verification.documents.values import Json, is_deeper, json_or
 from e2e_verification.drivers.http.build import FORM, MULTIPART
 
 LONGEST_BODY, _DEEPEST_BODY = 100_000, 40
-_GRAPHQL_KEYS = frozenset({"query", "variables", "operationName", "extensions"})
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def payloads_of(request: SavedRequest) -> list[Payload]:
     pairs, raw_query = _decoded(request.parts.query)
     payload = _with_body(Payload(by_name(pairs), raw_query), request)
     if request.method == "GET":
-        sent = {name: value for name, value in payload.query.items() if name in _GRAPHQL_KEYS}
+        sent = {name: value for name, value in payload.query.items() if name in REQUEST_KEYS}
         if query := _query_in(sent):
             rest = {name: value for name, value in payload.query.items() if name not in sent}
             return [replace(payload, query=rest, graphql=query)]
@@ -119,7 +119,7 @@ def by_name(pairs: Iterable[tuple[str, Json]]) -> dict[str, Json]:
 
 
 def _query_in(sent: Json) -> SavedQuery | None:
-    if not isinstance(sent, dict) or not _GRAPHQL_KEYS.issuperset(sent):
+    if not isinstance(sent, dict) or not REQUEST_KEYS.issuperset(sent):
         return None
     text, name, given = sent.get("query"), str(sent.get("operationName") or ""), sent.get("variables") or {}
     variables = json_or(given) if isinstance(given, str) else given

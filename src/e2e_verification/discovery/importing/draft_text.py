@@ -27,7 +27,7 @@ def probes_text(settings: Mapping[str, Json], probes: Sequence[DraftedProbe]) ->
     for probe in probes:
         remarks = [*probe.remarks, *(f"Not carried over: {each}." for each in probe.lost)]
         remarks += [f"This is not valid: {probe.fault}"] if probe.fault else []
-        entry = ListEntry(probe.keys, remarks, is_block=True, is_shelved=bool(probe.fault))
+        entry = ListEntry(probe.keys, remarks, is_block=True, is_commented_out=bool(probe.fault))
         lines += [*(f"  {comment(each)}" for each in _ABOUT_WRITES), ""] if probe is first_write else []
         lines += [*(f"  {line}" for line in entry.lines()), ""]
     return "\n".join(lines)

@@ -8,6 +8,8 @@ from urllib.parse import quote, urlencode
 
 import httpx
 
+from e2e_verification.discovery.draft.names import unused_name
+from e2e_verification.discovery.graphql.request_text import on_one_line
 from e2e_verification.discovery.importing.bases import BasedPath, Bases
 from e2e_verification.discovery.importing.bodies import Payload, SavedQuery, by_name
 from e2e_verification.discovery.importing.credentials import CredentialFilter
@@ -29,7 +31,6 @@ from e2e_verification.loading.surfaces.routes import routes_in
 
 _LONGEST_ID, _LONGEST_TITLE = 60, 200
 _MAY_ACT = "Its address suggests that it changes something. If it only reads, remove `risk`."
-_STRING_OR_GAP = re.compile(r'("""(?:\\"""|.)*?"""|"(?:\\.|[^"\\\n])*")|(?:\s|#[^\n]*)+', re.DOTALL)
 
 
 @dataclass
@@ -107,11 +108,7 @@ class ProbeDrafter:
         if query:
             subject = self.credentials.shown(query.operation_name or " ".join(map(str, query.operations)))
         words = re.findall(r"[^\W_]+", (self.credentials.shown(request.title.rpartition(" / ")[2]) or subject).lower())
-        stem = name = self.id_prefix + ("-".join(words)[:_LONGEST_ID].rstrip("-") or "request")
-        number = 1
-        while name in self.taken_ids:
-            number += 1
-            name = f"{stem}-{number}"
+        name = unused_name(self.id_prefix + ("-".join(words)[:_LONGEST_ID].rstrip("-") or "request"), self.taken_ids)
         self.taken_ids.add(name)
         return name
 
@@ -161,7 +158,7 @@ class ProbeDrafter:
         return {key: value for key, value in keys.items() if value}
 
     def _graphql_keys(self, query: SavedQuery, endpoint: str) -> dict[str, Json]:
-        text = self.credentials.text(_on_one_line(query.text))
+        text = self.credentials.text(on_one_line(query.text))
         is_named = query.operation_name and len(re.findall(r"\b(?:query|mutation|subscription)\s+\w", text)) > 1
         return {
             "graphql": {"query": text, "operation_name": query.operation_name} if is_named else text,
@@ -203,15 +200,11 @@ def _may_act(path: str, payload: Payload) -> bool:
 
 def _graphql_body(query: SavedQuery) -> dict[str, Json]:
     body: dict[str, Json] = {
-        "query": _on_one_line(query.text),
+        "query": on_one_line(query.text),
         "variables": query.variables,
         "operationName": query.operation_name,
     }
     return {key: value for key, value in body.items() if value}
-
-
-def _on_one_line(query: str) -> str:
-    return _STRING_OR_GAP.sub(lambda found: found[1] or " ", query).strip()
 
 
 def _own_content_type(content_type: str, body: Mapping[str, Json]) -> str:

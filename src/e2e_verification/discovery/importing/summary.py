@@ -1,9 +1,7 @@
 """What `import` prints."""
 
 from e2e_verification.documents.models.base import CamelCase
-from e2e_verification.reports.wording import counted, defuse, one_line
-
-_MOST_LISTED = 3
+from e2e_verification.reports.wording import counted, defuse, listed, one_line
 
 
 class LeftOut(CamelCase):
@@ -50,8 +48,11 @@ class ImportView(CamelCase):
             *([f"Wrote {self.routes_file}: {counted(self.routes, 'route')} for `surfaces`."] if self.routes else []),
         ]
         sections = {
-            "Left out": [f"{counted(e.count, 'request')} {e.description}{_some(e.addresses)}" for e in self.left_out],
-            "Not carried over": [f"{each.what}{_some(each.probes)}" for each in self.not_carried],
+            "Left out": [
+                f"{counted(each.count, 'request')} {each.description}{_in_brackets(each.addresses)}"
+                for each in self.left_out
+            ],
+            "Not carried over": [f"{each.what}{_in_brackets(each.probes)}" for each in self.not_carried],
             "Notes": self.notes,
             "Set these variables, in the environment or in an --env-file": self.variables,
             "Put this into the profile": self.profile_lines,
@@ -62,6 +63,5 @@ class ImportView(CamelCase):
         return defuse("\n".join(one_line(line, 2000) for line in lines))
 
 
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
-    return f" ({', '.join(names[:_MOST_LISTED])}{more})" if names else ""
+def _in_brackets(names: list[str]) -> str:
+    return f" ({listed(names)})" if names else ""

@@ -41,6 +41,6 @@ def endpoints_of(target: Target) -> dict[httpx.URL, str]:
     return {build_url(each.path, each.base, {}, scope): each.path for each in target.profile.graphql}
 
 
-def endpoint_of(url: httpx.URL, target: Target) -> str:
+def endpoint_name(url: httpx.URL, target: Target) -> str:
     """Return the name under which a profile has, or would have, the GraphQL endpoint at a URL."""
     return endpoints_of(target).get(url.copy_with(query=None, fragment=None)) or address_of(url, target)

@@ -13,6 +13,7 @@ from e2e_verification.discovery.init.login_forms import LoginForm, login_form_in
 from e2e_verification.discovery.init.whoami import USUAL_WHOAMIS
 from e2e_verification.discovery.openapi.logins import ID, PASSWORD, login_in, whoamis_in
 from e2e_verification.discovery.openapi.spec import Node, Spec, mapping
+from e2e_verification.discovery.templates import hash_route
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.values import as_text, json_or, literal
 from e2e_verification.drivers.auth.http_session import HttpSession, anonymous_session
@@ -211,17 +212,19 @@ class Detector:
     async def find_form(self, login_page: str, home: Response | None = None) -> None:
         """Find the login form, at the given page or by following the start page."""
         api_root = await self._get(self._in_api("/"), HTML) if self.found.api and home else None
-        signposts = {url: page for page in (home, api_root) if page for url in _login_links(page)}
-        pages = await self._answers([login_page] if login_page else [*signposts, *_LOGIN_PAGES], page=True, follow=True)
+        linked_from = {url: page for page in (home, api_root) if page for url in _login_links(page)}
+        pages = await self._answers(
+            [login_page] if login_page else [*linked_from, *_LOGIN_PAGES], page=True, follow=True
+        )
         if home and not login_page:
             pages = {"/": home, **pages}
-            signposts["/"] = home
+            linked_from["/"] = home
         forms = {url: form for url, page in pages.items() if page.ok and (form := self._form_in(page))}
         if forms:
             # An administrators' login turns the other roles away.
             chosen = min(forms, key=lambda url: "admin" in forms[url].path)
             self.found.form, self.found.csrf = forms[chosen], _csrf_of(pages[chosen])
-            self.found.page_whoami = await self._own_page(signposts.get(chosen), forms[chosen].path)
+            self.found.page_whoami = await self._own_page(linked_from.get(chosen), forms[chosen].path)
         else:
             self.found.drawn_pages = [url for url, page in pages.items() if page.ok and is_shell(page.text)][:2]
 
@@ -231,12 +234,12 @@ class Detector:
     def under_site(self, url: str) -> str:
         """Return a page's path and route under the site, or its whole URL if it lies beside the site."""
         parts, start = urlsplit(url), urlsplit(self._site).path
-        route = f"#{parts.fragment.partition('?')[0]}" if parts.fragment.startswith(("/", "!")) else ""
+        route = hash_route(parts.fragment)
         path = _SESSION_IN_PATH.sub("", parts.path)
         inside = f"{path}/".startswith(f"{start}/")
         return ((path.removeprefix(start) or "/") if inside else self.found.origin + path) + route
 
-    async def _own_page(self, signpost: Response | None, login_page: str) -> Node | None:
+    async def _own_page(self, linking_page: Response | None, login_page: str) -> Node | None:
         """Return a page that any account is likely to get, and that nobody else gets."""
         above = login_page.rstrip("/").rpartition("/")[0] + "/"
         answers = await self._answers((_NOWHERE, f"{_NOWHERE}/", *_OWN_PAGES, above), page=True)
@@ -244,7 +247,9 @@ class Detector:
         # Where a made-up address leads to the login too, that says nothing of a guess.
         if (guess := next((each for each in _OWN_PAGES if each in closed), None)) and _NOWHERE not in closed[0]:
             return {"path": guess, "base": "web"}
-        turned_away = [hop for hop in (*signpost.earlier, signpost) if _sends_to_login(hop)] if signpost else []
+        turned_away = (
+            [hop for hop in (*linking_page.earlier, linking_page) if _sends_to_login(hop)] if linking_page else []
+        )
         path = self.under_site(str(turned_away[0].request.url)) if turned_away else above if above in closed else None
         return {"path": literal(path), "base": "web"} if path else None
 

@@ -10,7 +10,7 @@ import httpx
 
 from e2e_verification.discovery.draft.yaml_file import flow
 from e2e_verification.discovery.fetch import asks_for_basic, get
-from e2e_verification.discovery.init.addresses import address_of, endpoint_of, endpoints_of
+from e2e_verification.discovery.init.addresses import address_of, endpoint_name, endpoints_of
 from e2e_verification.discovery.init.detect import GATE_PASSWORD
 from e2e_verification.discovery.init.seen_login import login_like, sends_a_token, session_of, with_token
 from e2e_verification.discovery.init.traffic import Watched
@@ -145,7 +145,7 @@ class FixFinder:
         if watched.refresh and watched.refresh.stopped:
             yield Fix.of("browser", self._under("browser"), "refresh", literal(watched.refresh.url.path))
         declared = endpoints_of(self._target)
-        if new := [endpoint_of(url, self._target) for url in watched.graphql if url not in declared]:
+        if new := [endpoint_name(url, self._target) for url in watched.graphql if url not in declared]:
             place = "beside the entries of `graphql`" if declared else "at the top level"
             yield (
                 Fix("browser", place, f"- {flow(new[0])}") if declared else Fix.of("browser", place, "graphql", [*new])

@@ -7,7 +7,7 @@ from itertools import chain
 
 import httpx
 
-from e2e_verification.discovery.init.addresses import endpoint_of, path_under
+from e2e_verification.discovery.init.addresses import endpoint_name, path_under
 from e2e_verification.discovery.init.detect import API_PATH, GATE_ADVICE, Detected, Detector
 from e2e_verification.discovery.init.seen_login import (
     BY_BROWSER,
@@ -88,7 +88,7 @@ class Learner:
     def _take_api(self, watched: Watched) -> None:
         found, site = self._found, httpx.URL(watched.target.addresses.base("web"))
         login = watched.login if watched.login and watched.login.is_by_script else None
-        if login and login not in watched.at_home:
+        if login and login not in watched.own_requests:
             found.note(
                 f"the page sends the login to {origin_of(login.url)}, which was not asked. "
                 f"If that is the application's API, run `init` again with --api-base {origin_of(login.url)}"
@@ -104,7 +104,7 @@ class Learner:
         found = self._found
         async with self._drafted() as target:  # The API's base may be new.
             found.graphql = list(
-                dict.fromkeys([*found.graphql, *(endpoint_of(url, target) for url in watched.graphql)])
+                dict.fromkeys([*found.graphql, *(endpoint_name(url, target) for url in watched.graphql)])
             )
         if refresh := watched.refresh:
             found.refresh = literal(refresh.url.path)

@@ -6,7 +6,8 @@ from urllib.parse import parse_qsl, unquote
 
 from bs4 import BeautifulSoup
 
-from e2e_verification.discovery.init.addresses import address_of, endpoint_of, holds_a_token
+from e2e_verification.discovery.graphql.request_text import on_one_line
+from e2e_verification.discovery.init.addresses import address_of, endpoint_name, holds_a_token
 from e2e_verification.discovery.init.traffic import SeenRequest, Watched, texts_by_keys
 from e2e_verification.discovery.openapi.logins import ID, PASSWORD
 from e2e_verification.discovery.openapi.spec import Node, mapping
@@ -27,7 +28,7 @@ _BEARER = {"Authorization": "Bearer ${token}"}
 def login_like(made_up: Watched) -> Node | None:
     """Return the login that repeats a script's request, `type: browser` if only the page can make it, or None."""
     request = made_up.login
-    if request is None or not request.is_by_script or request not in made_up.at_home:
+    if request is None or not request.is_by_script or request not in made_up.own_requests:
         return None
     csrf = csrf_in(made_up)
     carriers = {
@@ -62,15 +63,8 @@ def login_like(made_up: Watched) -> Node | None:
         or not isinstance(query_text := body.get("query"), str)
     ):
         return dict(BY_BROWSER)
-    login: Node = {"graphql": _on_one_line(query_text), "endpoint": endpoint_of(request.url, made_up.target)}
+    login: Node = {"graphql": on_one_line(query_text), "endpoint": endpoint_name(request.url, made_up.target)}
     return login | ({"variables": body["variables"]} if body.get("variables") else {}) | keys | csrf
-
-
-def _on_one_line(query: str) -> str:
-    from graphql import parse, print_ast
-
-    # Printing it drops the comments, each of which would swallow the rest of the line.
-    return " ".join(print_ast(parse(query)).split()).replace("{ ", "{").replace(" }", "}")
 
 
 def _holds_a_secret(sent: Node, watched: Watched) -> bool:
@@ -85,7 +79,7 @@ def _holds_a_secret(sent: Node, watched: Watched) -> bool:
 
 def csrf_in(watched: Watched) -> Node:
     """Return `csrf`, and any `before` that it needs, if a script sent back a token that the page was given."""
-    requests = watched.at_home
+    requests = watched.own_requests
     for index, request in enumerate(requests):
         if not request.is_by_script or request.method == "GET":
             continue

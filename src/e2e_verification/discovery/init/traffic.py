@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import httpx
 
+from e2e_verification.discovery.graphql.request_text import REQUEST_KEYS
 from e2e_verification.discovery.init.login_forms import LoginForm
 from e2e_verification.discovery.openapi.spec import Node, mapping
 from e2e_verification.documents.graphql.queries import UNKNOWN, Operation
@@ -20,7 +21,6 @@ from e2e_verification.drivers.urls import ID_SEGMENT, origin_of
 if TYPE_CHECKING:
     from e2e_verification.drivers.browser.storage import LoginState
 
-_GRAPHQL_KEYS = {"query", "variables", "operationName", "extensions"}
 _TRACKING = re.compile(r"(?<![a-z])(?:track(?:ing)?|analytics|telemetry|beacon|rum|page-?views?)(?![a-z])")
 
 
@@ -54,7 +54,7 @@ class SeenRequest:
     def operations(self) -> list[Operation]:
         """Its GraphQL operations. A body with other fields is no GraphQL, such as one that saves a query."""
         entries = self.json if isinstance(self.json, list) else [self.json]
-        is_plain = all(mapping(each).keys() <= _GRAPHQL_KEYS for each in entries)
+        is_plain = all(mapping(each).keys() <= REQUEST_KEYS for each in entries)
         return graphql_in(Outgoing(self.method, self.url, self.body)) if is_plain and self.is_by_script else []
 
     @property
@@ -87,25 +87,25 @@ class Watched:
         return next((each for text in typed for each in posts if carries(each.body, text)), None)
 
     @property
-    def at_home(self) -> list[SeenRequest]:
+    def own_requests(self) -> list[SeenRequest]:
         """The requests to the application's own origins."""
         return [each for each in self.requests if origin_of(each.url) in self.target.guard.bases]
 
     @property
     def after_login(self) -> list[SeenRequest]:
-        home = self.at_home
-        return home[home.index(self.login) + 1 :] if self.login in home else []
+        own = self.own_requests
+        return own[own.index(self.login) + 1 :] if self.login in own else []
 
     @property
     def graphql(self) -> list[httpx.URL]:
         """The addresses that were sent GraphQL which can be parsed."""
-        asked = (each for each in self.at_home if set(each.operations) - {UNKNOWN})
+        asked = (each for each in self.own_requests if set(each.operations) - {UNKNOWN})
         return list(dict.fromkeys(each.url.copy_with(query=None, fragment=None) for each in asked))
 
     @property
     def refresh(self) -> SeenRequest | None:
         """The last request that renews the session."""
-        renewals = (each for each in reversed(self.at_home) if is_refresh(each.method, each.url.path))
+        renewals = (each for each in reversed(self.own_requests) if is_refresh(each.method, each.url.path))
         return next((each for each in renewals if each.is_by_script and not each.operations), None)
 
     def stray_writes(self) -> Iterator[tuple[Node, bool]]:

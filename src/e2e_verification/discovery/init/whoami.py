@@ -10,10 +10,11 @@ from urllib.parse import unquote
 import httpx
 
 from e2e_verification.discovery.crawl.links import links_in_page
-from e2e_verification.discovery.init.addresses import address_of, endpoint_of, endpoints_of, holds_a_token, path_under
+from e2e_verification.discovery.init.addresses import address_of, endpoint_name, endpoints_of, holds_a_token, path_under
 from e2e_verification.discovery.init.traffic import Watched, texts_by_keys
 from e2e_verification.discovery.openapi.logins import ID, names_the_caller, whoamis_in
 from e2e_verification.discovery.openapi.spec import Node, Spec, mapping
+from e2e_verification.discovery.templates import hash_route
 from e2e_verification.documents.values import as_text, json_or, literal
 from e2e_verification.drivers.acting_addresses import is_action
 from e2e_verification.drivers.auth.http_session import HttpSession, anonymous_session
@@ -49,7 +50,7 @@ class Candidate:
     def keys(self, target: Target) -> Node:
         """Return it as a profile writes it, without an expectation."""
         if self.fields:
-            return {"graphql": self.query, "endpoint": endpoint_of(self.url, target)}
+            return {"graphql": self.query, "endpoint": endpoint_name(self.url, target)}
         path = address_of(self.url, target, "web" if self.is_page else "api")
         return {"path": path, "base": "web"} if self.is_page else {"path": path}
 
@@ -64,7 +65,7 @@ class Candidate:
 def seen_in(watched: Watched) -> list[Candidate]:
     """Return the page's own reads that name the account or are named like a `whoami`, the likeliest first."""
     found = []
-    for request in (each for each in watched.at_home if each.is_by_script):
+    for request in (each for each in watched.own_requests if each.is_by_script):
         url = request.url.copy_with(query=None, fragment=None)
         places = [keys for keys, text in texts_by_keys(request.answer_json) if text == watched.user]
         asked = [each.field for each in request.operations if each.kind == "query"]
@@ -133,7 +134,7 @@ def landing_route(watched: Watched) -> Node | None:
     """Return the page on which a login ended as a `whoami`, unless its address is that role's own."""
     url = httpx.URL(watched.landing)
     path = path_under(url, watched.target.addresses.base("web"))
-    route = f"#{url.fragment.partition('?')[0]}" if url.fragment.startswith(("/", "!")) else ""
+    route = hash_route(url.fragment)
     is_shared = _is_for_any_role(Candidate(url.copy_with(path=url.path + route[1:])), watched.user)
     return {"route": literal(path + route)} if path and is_shared and not is_login_page(watched.landing) else None
 

@@ -209,12 +209,19 @@ class Spec:
         holder = mapping(content.get(media)) or next((each for each in written if each.get("in") == "body"), {})
         return list(self._fields(holder.get("schema"), depth=1)), "form" in media
 
+    def success_of(self, operation: ApiOperation) -> Node:
+        """Return an operation's first successful response."""
+        answers = mapping(operation.node.get("responses"))
+        return self.resolve(next((each for status, each in answers.items() if status.startswith("2")), None))
+
+    def answer_schema(self, operation: ApiOperation) -> Json:
+        """Return the schema of that response's body."""
+        answer = self.success_of(operation)
+        return mapping(next(iter(mapping(answer.get("content")).values()), answer)).get("schema")
+
     def answer_fields(self, operation: ApiOperation) -> list[str]:
         """Return the dotted names of the fields in a successful response."""
-        answers = mapping(operation.node.get("responses"))
-        answer = self.resolve(next((each for status, each in answers.items() if status.startswith("2")), None))
-        holder = mapping(next(iter(mapping(answer.get("content")).values()), answer))
-        return list(self._fields(holder.get("schema"), depth=3))
+        return list(self._fields(self.answer_schema(operation), depth=3))
 
     def _fields(self, schema: Json, depth: int) -> Iterator[str]:
         if not depth:

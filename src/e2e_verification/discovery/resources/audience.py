@@ -42,13 +42,13 @@ def audience_of(kind: ObjectKind, reach: Mapping[str, int], parent: Audience | N
     able = [role for role in reach if role in readers and (makers is None or role in makers)]
     if not able:
         return None
-    chief = max((role for role in reach if role in readers), key=reach.__getitem__)
+    most_privileged = max((role for role in reach if role in readers), key=reach.__getitem__)
     ids = {role: {as_text(each.get(kind.key)) for each in own} for role, own in observed.lists.items()}
-    keepers = [role for role in able if _has_its_own(role, ids, audiences, may_create=makers is not None)]
+    with_their_own = [role for role in able if _has_its_own(role, ids, audiences, may_create=makers is not None)]
     if parent and parent.owner.roles[0] in able:
         owner = Allowed(parent.owner.roles, "it makes the parent")
-    elif keepers:
-        owner = Allowed(keepers[:1], "a guess: it has some of its own")
+    elif with_their_own:
+        owner = Allowed(with_their_own[:1], "a guess: it has some of its own")
     else:
         why = "its own description has this write" if makers is not None else "a guess: of its readers it reaches most"
         owner = Allowed([max(able, key=reach.__getitem__)], why)
@@ -60,9 +60,9 @@ def audience_of(kind: ObjectKind, reach: Mapping[str, int], parent: Audience | N
         read = Allowed(
             readers, "a guess: there was none to read, and these get " + ("the list" if ids else "the parent")
         )
-    sure = [role for role in read.roles if role in (name, chief)]
+    sure = [role for role in read.roles if role in (name, most_privileged)]
     update, delete = (_writers(kind.offered.get(each), read.roles, sure) for each in ("update", "delete"))
-    return Audience(owner, read, update, delete, is_private=bool(keepers))
+    return Audience(owner, read, update, delete, is_private=bool(with_their_own))
 
 
 def _is_in(role: str, parent: Audience | None) -> bool:

@@ -27,19 +27,12 @@ def body_of(spec: Spec, operation: ApiOperation) -> tuple[str, tuple[InputField,
 
 def sample_answer(spec: Spec, operation: ApiOperation) -> Json:
     """Return a successful answer as the description has it, with None for each plain value."""
-    answer = _success(spec, operation)
-    holder = mapping(next(iter(mapping(answer.get("content")).values()), answer))
-    return _sample(spec, holder.get("schema"), MOST_NESTED + 1)
+    return _sample(spec, spec.answer_schema(operation), MOST_NESTED + 1)
 
 
 def answers_with_location(spec: Spec, operation: ApiOperation) -> bool:
     """Say whether a successful answer is described with a Location header."""
-    return any(name.lower() == "location" for name in mapping(_success(spec, operation).get("headers")))
-
-
-def _success(spec: Spec, operation: ApiOperation) -> Node:
-    answers = mapping(operation.node.get("responses"))
-    return spec.resolve(next((each for status, each in answers.items() if status.startswith("2")), None))
+    return any(name.lower() == "location" for name in mapping(spec.success_of(operation).get("headers")))
 
 
 def _sample(spec: Spec, schema: Json, depth: int) -> Json:

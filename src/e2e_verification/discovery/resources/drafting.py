@@ -3,10 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from e2e_verification.discovery.crawl.crawler import Crawler
+from e2e_verification.discovery.draft.names import unused_name
 from e2e_verification.discovery.draft.resource_summary import ResourcesView
+from e2e_verification.discovery.draft.trial import problems_of_entries
 from e2e_verification.discovery.draft.yaml_file import DraftFile, ListEntry, YamlFile
 from e2e_verification.discovery.openapi.spec import Node, Spec, mapping
 from e2e_verification.discovery.resources.audience import audience_of
@@ -15,10 +18,10 @@ from e2e_verification.discovery.resources.entries import DraftedResource, resour
 from e2e_verification.discovery.resources.inputs import InputField, InputType, leaf_fields, words_of
 from e2e_verification.discovery.resources.kinds import ObjectKind, Undraftable
 from e2e_verification.discovery.resources.rest import RestKinds
-from e2e_verification.discovery.resources.trial import faults_of
 from e2e_verification.discovery.resources.values import BodyWriter, values_by_name
 from e2e_verification.documents.errors import DocumentError
 from e2e_verification.documents.values import as_text
+from e2e_verification.loading.documents import load_profile
 
 if TYPE_CHECKING:
     from e2e_verification.discovery.graphql.search import QuerySearch
@@ -54,15 +57,17 @@ def draft_resources(
             crawler.note("a table has no place for resources; to draft those, give --output a .yaml file")
         return ResourcesView()
     drafter = _Drafter(crawler, found, file)
-    ranked = sorted(drafter.drafts(), key=lambda each: (each.dullness, each.kind.name))
+    ranked = sorted(drafter.drafts(), key=lambda each: (each.rank, each.kind.name))
     # Those that are there already keep their places, so that a second run does not add the next ones.
     for each in ranked[MOST_DRAFTED:]:
         drafter.leave_out(each.kind, _TOO_MANY)
     new = [each for each in ranked[:MOST_DRAFTED] if each.kind.label not in drafter.known]
     best = {each.kind.name for each in ranked[:MOST_IN_USE] if each.kind.observed.reads and not each.doubts}
     try:
-        shelved = [each for each in ranked if each.kind.label in drafter.known and each.kind.name not in drafter.in_use]
-        faults = faults_of([each.written for each in (*new, *shelved)], crawler.target.loaded.path, environment, file)
+        commented_out = [
+            each for each in ranked if each.kind.label in drafter.known and each.kind.name not in drafter.in_use
+        ]
+        faults = _faults_of([*new, *commented_out], crawler.target.loaded.path, environment, file)
         for each in [each for each in new if each.kind.name in faults]:
             drafter.leave_out(each.kind, f"its draft would not load: {faults[each.kind.name]}")
             new.remove(each)
@@ -70,8 +75,8 @@ def draft_resources(
         in_use = [each for each in new if all(kind.name in usable for kind in _with_parents(each.kind))]
         rest = [each for each in new if each not in in_use]
         entries = [
-            *(_entry(each, is_shelved=False) for each in in_use),
-            *(_entry(each, is_shelved=True) for each in rest),
+            *(_entry(each, is_commented_out=False) for each in in_use),
+            *(_entry(each, is_commented_out=True) for each in rest),
         ]
         file.add_entries("resources", entries, _HEADING)
     except DocumentError as error:
@@ -86,9 +91,24 @@ def draft_resources(
     )
 
 
-def _entry(draft: DraftedResource, *, is_shelved: bool) -> ListEntry:
+def _faults_of(
+    drafts: Sequence[DraftedResource], profile: Path, environment: str | None, file: YamlFile
+) -> dict[str, str]:
+    """Return the first error of each resource that would not load with the profile, by its id."""
+    beside = [file.path] if file.path.is_file() else []
+    problems = problems_of_entries(
+        "resources:",
+        [ListEntry(each.written) for each in drafts],
+        lambda trial: load_profile(profile, environment, also=[*beside, trial]),
+    )
+    return {drafts[index].kind.name: problem.message for index, problem in problems.items()}
+
+
+def _entry(draft: DraftedResource, *, is_commented_out: bool) -> ListEntry:
     remarks = [f"Before you use {draft.kind.name}: {each}." for each in (*draft.doubts, *draft.kind.remarks)]
-    return ListEntry(draft.written, remarks, is_block=True, key_remarks=draft.remarks, is_shelved=is_shelved)
+    return ListEntry(
+        draft.written, remarks, is_block=True, key_remarks=draft.remarks, is_commented_out=is_commented_out
+    )
 
 
 def _with_parents(kind: ObjectKind | None) -> Iterator[ObjectKind]:
@@ -108,7 +128,7 @@ class _Drafter:
         written += _entries_in(file)
         self.in_use = {as_text(each.get("id")) for each in written}
         self._kinds = [each for each in found if isinstance(each, ObjectKind)]
-        self._name_kinds(written, file.shelved_ids())
+        self._name_kinds(written, file.commented_out_ids())
         for each in found:
             if reason := each.reason if isinstance(each, Undraftable) else why_not_to_try(each, self._target):
                 self.leave_out(each, reason)
@@ -118,14 +138,13 @@ class _Drafter:
         if kind.label not in self.known:
             self.left_out[reason].append(kind.label)
 
-    def _name_kinds(self, written: Sequence[Node], shelved: set[str]) -> None:
+    def _name_kinds(self, written: Sequence[Node], commented_out: set[str]) -> None:
         taken = self.in_use | {each.id for each in self._target.profile.scenarios_and_fixtures}
         for kind in self._kinds:
             own = next((each for each in written if kind.is_made_by(mapping(each.get("create")))), None)
-            names = (kind.noun, *(f"{kind.noun}_{number}" for number in range(2, len(taken) + 3)))
-            kind.name = as_text(own.get("id")) if own else next(each for each in names if each not in taken)
+            kind.name = as_text(own.get("id")) if own else unused_name(kind.noun, taken, "_")
             taken.add(kind.name)
-            if own or kind.name in shelved:
+            if own or kind.name in commented_out:
                 self.known.add(kind.label)
 
     def drafts(self) -> Iterable[DraftedResource]:

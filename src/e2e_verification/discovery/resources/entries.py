@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from e2e_verification.discovery.draft.names import json_path
 from e2e_verification.discovery.draft.refusals import denied_rule
 from e2e_verification.discovery.openapi.spec import Node
 from e2e_verification.discovery.resources.audience import Audience
-from e2e_verification.discovery.resources.inputs import InputPath, Placed, leaf_fields
+from e2e_verification.discovery.resources.inputs import InputPath, NestedField, leaf_fields
 from e2e_verification.discovery.resources.kinds import ObjectKind
-from e2e_verification.discovery.resources.rest import json_path
 from e2e_verification.discovery.resources.values import BodyWriter, canary
 from e2e_verification.documents.models.checks import Denied
+from e2e_verification.documents.values import literal
 from e2e_verification.loading.resources.written import way_to_a_canary
 
 _SETTLE_SECONDS = 5
@@ -28,7 +29,7 @@ class DraftedResource:
     doubts: list[str]
 
     @property
-    def dullness(self) -> tuple[bool, ...]:
+    def rank(self) -> tuple[bool, ...]:
         """Sorts first what is likely to run, and where a fault would matter: private objects and limited fields."""
         observed = self.kind.observed
         is_public = any(all(cell.outcome == "through" for cell in cells.values()) for cells in observed.reads)
@@ -48,9 +49,9 @@ def resource_of(kind: ObjectKind, audience: Audience, writer: BodyWriter, denied
     [owner], readers = audience.owner.roles, audience.read.roles
     own = kind.offered.get("create", {}).get(owner)
 
-    def is_limited(placed: Placed) -> bool:
-        is_hidden = any(placed.path[-len(path) :] == path for path in kind.observed.limited)
-        return is_hidden or (own is not None and placed.path not in own)
+    def is_limited(nested: NestedField) -> bool:
+        is_hidden = any(nested.path[-len(path) :] == path for path in kind.observed.limited)
+        return is_hidden or (own is not None and nested.path not in own)
 
     texts = writer.texts(avoid=is_limited)
     if not texts:
@@ -69,7 +70,7 @@ def resource_of(kind: ObjectKind, audience: Audience, writer: BodyWriter, denied
         written["update"] = kind.update_request(change) | _allowing(audience.update.roles) | refusal
     written["delete"] = kind.delete_request() | _allowing(audience.delete.roles) | refusal
     if fields:
-        written["fields"] = {".".join(path): limits for path, limits in fields.items()}
+        written["fields"] = {literal(".".join(path)): limits for path, limits in fields.items()}
     if find := _find(kind, owner, texts):
         written["find"] = find
     remarks = {key: getattr(audience, key).remark for key in ("owner", "read", "update", "delete")}
@@ -81,7 +82,7 @@ def _allowing(roles: Sequence[str]) -> Node:
     return {"allow": [*roles]}
 
 
-def _find(kind: ObjectKind, owner: str, texts: Sequence[Placed]) -> Node | None:
+def _find(kind: ObjectKind, owner: str, texts: Sequence[NestedField]) -> Node | None:
     listed = kind.observed.lists
     name = texts[0].field.name
     request = kind.find_request(name) if owner in listed or not listed else None
@@ -94,17 +95,17 @@ def _find(kind: ObjectKind, owner: str, texts: Sequence[Placed]) -> Node | None:
 def _fields(kind: ObjectKind, audience: Audience, writer: BodyWriter, change: Node) -> Iterator[tuple[InputPath, Node]]:
     """Yield the fields that `update` takes, and that some of the object's readers do not get or are not offered."""
     holder, offered, count = tuple(way_to_a_canary(change) or ()), kind.offered.get("update", {}), 0
-    for placed in leaf_fields(kind.change):
-        path, tried = placed.path[len(holder) :], writer.other_value(placed.field)
-        if placed.path[: len(holder)] != holder or placed.lists > 0 or tried is None or count == _MOST_FIELDS:
+    for nested in leaf_fields(kind.change):
+        path, tried = nested.path[len(holder) :], writer.other_value(nested.field)
+        if nested.path[: len(holder)] != holder or nested.lists > 0 or tried is None or count == _MOST_FIELDS:
             continue
         readers = [role for role in audience.read.roles if role in kind.observed.limited.get(path, [role])]
-        takers = [role for role in audience.update.roles if role not in offered or placed.path in offered[role]]
+        takers = [role for role in audience.update.roles if role not in offered or nested.path in offered[role]]
         writers = [role for role in takers if role in readers]
         is_hidden = readers != audience.read.roles
         if not writers or not (is_hidden or writers != audience.update.roles):
             continue
-        limits: Node = {"read": [*readers]} if is_hidden and writer.is_free_text(placed.field) else {}
+        limits: Node = {"read": [*readers]} if is_hidden and writer.is_free_text(nested.field) else {}
         limits |= {"write": [*writers], "try": tried} if kind.can_watch(path) else {}
         if limits:
             count += 1

@@ -43,7 +43,7 @@ class InputField:
     format: str = ""  # Such as `date-time`, or `pattern` for a text that not just any will fit.
 
 
-class Placed(NamedTuple):
+class NestedField(NamedTuple):
     """A field, with the objects that it lies in."""
 
     way: tuple[InputField, ...]
@@ -67,14 +67,14 @@ class Placed(NamedTuple):
         return sum(each.is_a_list for each in self.way[:-1])
 
 
-def leaf_fields(fields: Iterable[InputField]) -> list[Placed]:
+def leaf_fields(fields: Iterable[InputField]) -> list[NestedField]:
     """Return the fields that hold no others, the outermost first."""
-    placed = [Placed((each,)) for each in fields]
-    for outer in placed:
-        placed += (Placed((*outer.way, each)) for each in outer.field.inner)
-        if len(placed) >= _MOST_FIELDS:
+    nested = [NestedField((each,)) for each in fields]
+    for outer in nested:
+        nested += (NestedField((*outer.way, each)) for each in outer.field.inner)
+        if len(nested) >= _MOST_FIELDS:
             break
-    return [each for each in placed if not each.field.inner]
+    return [each for each in nested if not each.field.inner]
 
 
 def words_of(name: str) -> list[str]:

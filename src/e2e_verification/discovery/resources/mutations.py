@@ -87,10 +87,10 @@ class RootField:
 
     def way_to_id(self, noun: str) -> InputPath:
         """Return where it takes the id of the object that it is about."""
-        for placed in leaf_fields(self.inputs):
-            *start, last = words_of(placed.field.name) or [""]
-            if last == "id" and len(placed.way) <= 2 and f"_{noun}".endswith("".join(f"_{each}" for each in start)):
-                return placed.path
+        for nested in leaf_fields(self.inputs):
+            *start, last = words_of(nested.field.name) or [""]
+            if last == "id" and len(nested.way) <= 2 and f"_{noun}".endswith("".join(f"_{each}" for each in start)):
+                return nested.path
         return ()
 
     def takes_only_the_id(self, noun: str) -> bool:

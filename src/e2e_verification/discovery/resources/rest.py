@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from e2e_verification.discovery.crawl.crawler import Crawler
 from e2e_verification.discovery.crawl.parameters import is_number, items_in, json_of, value_in
 from e2e_verification.discovery.crawl.surfaces import Sample, SurfaceKind
+from e2e_verification.discovery.draft.names import json_path
 from e2e_verification.discovery.openapi.spec import ApiOperation, Node, Spec, mapping
 from e2e_verification.discovery.resources.bodies import answers_with_location, body_of, sample_answer
 from e2e_verification.discovery.resources.inputs import MOST_NESTED, InputPath, words_of
@@ -23,7 +24,7 @@ from e2e_verification.discovery.resources.kinds import (
     paths_in,
 )
 from e2e_verification.discovery.templates import PARAMETER, Templates, parameters_of, shape_of
-from e2e_verification.documents.values import PLACEHOLDER, Json, as_text, dump_json, leaves_of
+from e2e_verification.documents.values import PLACEHOLDER, Json, as_text, leaves_of
 
 Operations = dict[str, ApiOperation]  # Those of one path, by method.
 
@@ -218,11 +219,6 @@ class RestKinds:
         listing["items"] = json_path(way) + "[*]"
         has_next = any(re.match("http|/", as_text(mapping(each).get("next") or "")) for each in answers)
         return listing | ({"next": "$.next"} if has_next else {})
-
-
-def json_path(way: Sequence[str]) -> str:
-    """Write the keys that lead to a value as a JSONPath."""
-    return "$" + "".join(f".{key}" if key.isascii() and key.isidentifier() else f"[{dump_json(key)}]" for key in way)
 
 
 def _starts_of(shape: str) -> list[str]:

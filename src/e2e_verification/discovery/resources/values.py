@@ -11,7 +11,7 @@ from e2e_verification.discovery.resources.inputs import (
     InputField,
     InputPath,
     InputType,
-    Placed,
+    NestedField,
     leaf_fields,
     words_of,
 )
@@ -78,29 +78,29 @@ class BodyWriter:
         is_a_code = last == "code" and not _OF_FEW.isdisjoint(words_of(field.name))
         return not is_a_code and not (seen and all(_NOT_PROSE.fullmatch(as_text(each)) for each in seen))
 
-    def texts(self, avoid: Callable[[Placed], bool]) -> list[Placed]:
+    def texts(self, avoid: Callable[[NestedField], bool]) -> list[NestedField]:
         """Return the fields of `create` that get a canary, the most telling first."""
-        kind, by_name = self.kind, dict[str, Placed]()
+        kind, by_name = self.kind, dict[str, NestedField]()
         most_lists = 1 + all(each.is_a_list for each in kind.creation)  # A write for many objects is given one.
         for each in leaf_fields(kind.creation):
             name = each.field.name
             is_shown = name != kind.key and (not kind.shown or name in kind.shown)
             if is_shown and self.is_free_text(each.field) and each.lists <= most_lists and not avoid(each):
                 by_name.setdefault(name, each)
-        ranked = sorted(by_name.values(), key=lambda each: (not _is_reached(each), self._dullness(each.field)))
-        likely = [each for each in ranked if self._dullness(each.field) <= len(_PROSE) and _is_reached(each)]
+        ranked = sorted(by_name.values(), key=lambda each: (not _is_reached(each), self._prose_rank(each.field)))
+        likely = [each for each in ranked if self._prose_rank(each.field) <= len(_PROSE) and _is_reached(each)]
         # A column that may not be null often has no default, whatever the input says.
         needed = [each for each in ranked if each.field.required or each.field.name in kind.never_null]
         chosen = likely[:_MOST_CANARIES] or ranked[:1]
         holders = {each.path[:-1] for each in chosen}
         return chosen + [each for each in needed if each not in chosen and each.path[:-1] in holders]
 
-    def _dullness(self, field: InputField) -> int:
+    def _prose_rank(self, field: InputField) -> int:
         last = (words_of(field.name) or [""])[-1]
         has_spaces = any(" " in as_text(each) for each in self._seen.get(field.name, ()))
         return _PROSE.index(last) if last in _PROSE else len(_PROSE) + (not has_spaces)
 
-    def creation(self, texts: Sequence[Placed], *, hidden: bool) -> Node:
+    def creation(self, texts: Sequence[NestedField], *, hidden: bool) -> Node:
         """Return the body of `create`. With `hidden`, it turns off each flag that would publish the object."""
         given: dict[InputPath, Json] = {each.path: canary(each.field.name) for each in texts}
         for each in leaf_fields(self.kind.creation) if hidden else ():
@@ -116,7 +116,7 @@ class BodyWriter:
         self._created = {leaf.name: leaf.value for leaf in leaves_of(body)}
         return body
 
-    def change(self, texts: Sequence[Placed]) -> Node | None:
+    def change(self, texts: Sequence[NestedField]) -> Node | None:
         """Return the body of `update`, which gives one of these texts a new canary. None if it takes none of them."""
         kind, fields = self.kind, leaf_fields(self.kind.change)
         changed = next((each for text in texts for each in fields if each.field.name == text.field.name), None)
@@ -149,7 +149,7 @@ class BodyWriter:
             if not (is_wanted or each.required):
                 continue
             if each.is_a_list and not is_wanted:
-                body[each.name] = []
+                body[literal(each.name)] = []
                 continue
             if path in given:
                 value = given[path]
@@ -157,7 +157,7 @@ class BodyWriter:
                 value = self._filled(each.inner, given, path)
             else:
                 value = self._created[each.name] if each.name in self._created else self._required(each)
-            body[each.name] = [value] if each.is_a_list else value
+            body[literal(each.name)] = [value] if each.is_a_list else value
         return body
 
     def _required(self, field: InputField) -> Json:
@@ -172,7 +172,7 @@ class BodyWriter:
         if reference := self.reference(field):
             return reference
         if field.type is InputType.NUMBER:
-            return next(iter(suggested), 1)
+            return _as_written(next(iter(suggested), 1))
         if form := next((each for each in (field.format, *words[-1:]) if each in _BY_FORMAT), ""):
             return _BY_FORMAT[form]
         if field.type is InputType.TEXT and not _OF_FEW.isdisjoint(words):
@@ -185,9 +185,9 @@ class BodyWriter:
         return _as_written(suggested[0]) if suggested else "?"
 
 
-def _is_reached(placed: Placed) -> bool:
+def _is_reached(nested: NestedField) -> bool:
     """Say whether a field lies only in objects that are sent anyway."""
-    return all(each.required for each in placed.way[:-1])
+    return all(each.required for each in nested.way[:-1])
 
 
 def _unpublished(field: InputField) -> bool:
