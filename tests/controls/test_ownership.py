@@ -217,8 +217,16 @@ def test_find_follows_any_link_to_the_next_page(project, order_app, link):
     assert (order_app.commits["delete"], order_app.leftovers) == (1, [])
 
 
-def _sweep(project):
-    return project.cli("cleanup", "--workflow", "workflow.json", "--stale", "1h", *APPROVE)
+def _sweep(project, *flags):
+    return project.cli("cleanup", "--workflow", "workflow.json", "--stale", "1h", *APPROVE, *flags)
+
+
+def test_a_sweeps_json_says_why_it_is_blocked(project):
+    project.describe(create(find=None))
+
+    swept = _sweep(project, "--json").json
+
+    assert (swept["status"], "order/create" in swept["doubts"][0]) == ("BLOCKED", True)
 
 
 @pytest.mark.parametrize(
