@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote
 
 from e2e_verification.drivers.urls import ID_SEGMENT
+from functools import cache
 
 PARAMETER = re.compile(r"(?<!\$)\{([^{}/]+)\}")
 _SLUG = re.compile(r"\w+(?:-\w+){3,}")
@@ -34,6 +35,7 @@ def object_of(template: str, address: str) -> str:
     return "/".join(address.partition("?")[0].split("/")[: places[-1] + 1]) if places else ""
 
 
+@cache
 def with_distinct_names(template: str) -> str:
     """Return a template in which no two parameters have one name, as they may in one that was made from an address."""
     numbers = Counter[str]()

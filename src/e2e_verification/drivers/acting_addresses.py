@@ -5,6 +5,7 @@ Such an address is requested only where a document names it: never by a crawl, a
 
 import re
 from urllib.parse import parse_qsl, unquote
+from functools import lru_cache
 
 _LOGOUT = re.compile(
     r"(?:log|sign)[\W_]?(?:out|off)|end[\W_]?session|abmelden|d[eé]connexion|로그아웃|ログアウト", re.I
@@ -24,6 +25,7 @@ _ENDINGS = frozenset({"sync", "spawn", "token"})  # As in `git-sync`. Asking for
 _GUARDED_LINK = re.compile(r"csrf|xsrf|nonce|token|sesskey|signature", re.IGNORECASE)
 
 
+@lru_cache(maxsize=4096)  # A crawl meets the same links on every page.
 def is_action(address: str, *labels: str) -> bool:
     """Say whether requesting an address looks like it changes something. `labels` are link texts or operation ids."""
     place, _, query = address.partition("?")

@@ -38,9 +38,10 @@ def readings(text: str, *, as_markup: bool = False) -> Iterator[str]:
 
 def rough_readings(text: str) -> Iterator[str]:
     """Yield a text with all escapes undone, with its tags and without. Each ASCII word of any reading is in one."""
-    plain = _json_unescaped(unquote(text) if "%" in text else text)
-    for each in (text, *dict.fromkeys(map(html.unescape, (plain, _TAG.sub("", plain))))):
-        yield _normal(each, "NFKC").casefold()
+    for source in dict.fromkeys((text, _as_utf8(text))):
+        plain = _json_unescaped(unquote(source) if "%" in source else source)
+        for each in {source, *map(html.unescape, {plain, _TAG.sub("", plain)})}:
+            yield _normal(each, "NFKC").casefold()
 
 
 def sides_of_a_comparison(markup: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 from urllib.parse import unquote, unquote_plus
@@ -41,8 +41,8 @@ class Texts:
         return list(dict.fromkeys(reading for each in dict.fromkeys(unescaped) for reading in readings(each)))
 
     @cached_property
-    def _rough(self) -> list[str]:
-        return [reading for text in self._versions for reading in rough_readings(text)]
+    def _rough(self) -> str:
+        return "\n".join({reading for text in self._versions for reading in rough_readings(text)})
 
     @cached_property
     def _folded(self) -> list[str]:
@@ -50,9 +50,14 @@ class Texts:
 
     def hold(self, wanted: str) -> bool:
         """Say whether any reading holds a text that is in its plain form."""
-        # Nearly every answer lacks even its longest word, which takes a fraction of the time to see.
-        word = max(re.findall("[a-z0-9]+", wanted), key=len, default="")
-        return any(word in each for each in self._rough) and any(wanted in each for each in self._folded)
+        # Nearly every answer lacks one of its words, which takes a fraction of the time to see.
+        return all(map(self._rough.__contains__, _words_of(wanted))) and any(wanted in each for each in self._folded)
+
+
+@lru_cache(maxsize=4096)
+def _words_of(text: str) -> list[str]:
+    """Return the ASCII words of a text, the longest first."""
+    return sorted(re.findall("[a-z0-9]+", text), key=len, reverse=True)
 
 
 @dataclass

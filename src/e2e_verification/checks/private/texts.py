@@ -75,6 +75,10 @@ class PrivateText:
         """Say whether one value, such as a link's label, holds it as it stands."""
         return self._wanted in plain_form(text) if self.text else Pattern(self.pattern).found_in(text)
 
+    def may_be_in(self, answer: SearchedAnswer) -> bool:
+        """Say whether an answer may show it or echo it."""
+        return not self.text or answer.received.hold(self._wanted)
+
     def is_echoed_by(self, answer: SearchedAnswer) -> bool:
         """Say whether both an answer and its request hold the text."""
         return bool(self.text) and answer.sent.hold(self._wanted) and answer.received.hold(self._wanted)

@@ -43,15 +43,16 @@ class PrivateWatch:
 
     def search(self, role: str, answers: Iterable[SearchedAnswer]) -> set[PrivateText]:
         """Search what a role got, and return the texts that were in it."""
-        found = set()
+        found, texts = set(), self.texts
         for answer in answers:
-            for text in self.texts:
-                if self._is_shown(text, answer):
+            for text in texts:
+                may_be_there = text.may_be_in(answer)
+                if may_be_there and self._is_shown(text, answer):
                     found.add(text)
                     self._note(text, role, answer)
-                elif text.is_echoed_by(answer):
+                elif may_be_there and text.is_echoed_by(answer):
                     self.places.setdefault(text, {})[answer.url] = None
-                elif role not in text.allow:
+                elif (answer.unreadable or answer.is_lossy) and role not in text.allow:
                     self._note_if_unreadable(text, role, answer)
         return found
 

@@ -12,6 +12,7 @@ from bs4 import BeautifulSoup
 from lxml import etree
 
 from e2e_verification.documents.values import Json, json_or
+from functools import lru_cache
 
 _MOST_LINKS = 2000
 _SHELL_CHARACTERS = 100
@@ -131,6 +132,7 @@ def links_in_json(answer: Json, base: str, name: str = "", depth: int = 4) -> It
             yield from links_in_json(value, base, name, depth - 1)
 
 
+@lru_cache(maxsize=1024)  # Each role gets much the same links on a page.
 def joined(start: str, written: str) -> str:
     """Return the URL that a link stands for; empty if it is none."""
     with suppress(ValueError):

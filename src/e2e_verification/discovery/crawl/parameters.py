@@ -10,6 +10,7 @@ from e2e_verification.discovery.crawl.surfaces import Catalogue, Cell, Offer, Sa
 from e2e_verification.discovery.openapi.spec import Node, Parameter, mapping
 from e2e_verification.discovery.templates import filled, noun_of, parameters_of
 from e2e_verification.documents.values import Json, json_or
+from functools import lru_cache
 
 MOST_ITEMS = 200
 _LIST_KEYS = ("items", "data", "results", "content", "records", "value", "_embedded")
@@ -180,6 +181,7 @@ def value_in(item: Node, name: str, *, numeric: bool) -> str:
     return ""
 
 
+@lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     """Return a name without its case and its separators, so that `page_id` equals `pageId`."""
     return re.sub(r"[\W_]", "", name).lower()

@@ -16,6 +16,7 @@ from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.urls import origin_of
+from functools import lru_cache
 
 _LONGEST_ADDRESS = 300
 ASSET = re.compile(r"\.(?:css|m?js|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf|eot|mp[34]|webm|webmanifest)$", re.I)
@@ -85,6 +86,7 @@ class UrlScope:
         return len(address) <= _LONGEST_ADDRESS and scrub(written) == written
 
 
+@lru_cache(maxsize=4096)  # A crawl meets the same links on every page.
 def _under(url: str, base: str) -> str:
     with suppress(httpx.InvalidURL, ValueError):
         whole, start = httpx.URL(url), httpx.URL(base)

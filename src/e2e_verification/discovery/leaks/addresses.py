@@ -127,7 +127,7 @@ def _values_for(sought: SoughtObject, surface: Surface, own_addresses: Iterable[
     names = list(dict.fromkeys(parameters_of(template)))
     yield (named := {name: value for name in names if (value := _named(sought, name, template))})
     alike = (values_at(template, address) for address in own_addresses)
-    yield from (values for values in alike if sought.is_named_by("/".join(values.values())))
+    yield from (values for values in alike if values and sought.is_named_by("/".join(values.values())))
     # Only a description's names say which field of an object a parameter takes.
     for holder in sought.holders if surface.is_declared and (names[1:] or not is_number(names[0], described)) else ():
         values = {name: value_in(holder, name, numeric=is_number(name, described)) for name in names}

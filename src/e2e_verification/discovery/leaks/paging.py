@@ -66,15 +66,19 @@ class ListPage:
         return [later[min(later)]] if later else []
 
     def _in_json(self, parameters: list[str]) -> list[str]:
-        items, url = self.items, httpx.URL(self.url)
+        seen = Observation(self.cell.text if "json" in self.cell.media_type else "", headers=self.cell.headers)
+        try:
+            items = _longest_list(seen.json)
+        except ValueError:
+            return []
         if not items:
             return []
-        around = _fields_around(json_of(self.cell), items)
+        url, around = httpx.URL(self.url), _fields_around(seen.json, items)
         for leaf in around:
             if "next" in leaf.name.lower() and as_text(leaf.value).startswith(("http://", "https://", "/", "?")):
                 return [joined(self.url, as_text(leaf.value))]
-        seen, total = Observation(self.cell.text, headers=self.cell.headers), self.items_before + len(items)
-        if not sign_of_more(seen, [*url.params.items()], _longest_list(seen.json), pages=self.number, total=total):
+        total = self.items_before + len(items)
+        if not sign_of_more(seen, [*url.params.items()], items, pages=self.number, total=total):
             is_guessed = self.number > 1 and len(items) * self.number == total  # It is as full as the others.
             if not is_guessed:
                 return []

@@ -81,6 +81,6 @@ def _operations_asked(asked: _Asked) -> Iterator[Operation]:
     name = asked.names[0] if len(asked.names) == 1 and isinstance(asked.names[0], str) else None
     for query in asked.queries or [None]:
         try:
-            yield from operations_of(query, name) if isinstance(query, str) else [UNKNOWN]
+            yield from operations_of(query, name) if isinstance(query, str) and "{" in query else [UNKNOWN]
         except ValueError:
             yield UNKNOWN

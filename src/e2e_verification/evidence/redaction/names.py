@@ -31,6 +31,7 @@ _PAIR = re.compile(
     r"(?P<sign>[ \t]{0,8}(?::|=>|[=!]=|=)|\t)(?P<gap>\s{0,80})"
 )
 _SIGN = re.compile(r"[:=\t]")  # Far quicker to look for than a pair.
+_MOST_BEFORE_A_SIGN = 30  # Characters between a name and its sign, by `_PAIR`.
 _OPENING = re.compile(rf"b?({_QUOTE})")
 _STRINGS = {quote: re.compile(rf"(?:[^{quote}\\\n]|\\.)*+") for quote in "\"'"}
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]')
@@ -112,7 +113,7 @@ class SecretNames:
         if not self._fields and not _HINT.search(text.lower()):
             return
         at = 0
-        while _SIGN.search(text, at) and (pair := _PAIR.search(text, at, until)):
+        while pair := _next_pair(text, at, until):
             at = pair.end()
             for start, end, mask in self._values(pair, personal):
                 at = max(at, end)
@@ -181,6 +182,15 @@ class SecretNames:
             value = spans.get("value") or spans.get("content") or text_span
             if value and any(map(self.is_secret, labels)) and holds_value(tag[0][slice(*value)]):
                 yield tag.start() + value[0], tag.start() + value[1], MASK
+
+
+def _next_pair(text: str, at: int, until: int) -> re.Match[str] | None:
+    sign = _SIGN.search(text, at)
+    if sign is None:
+        return None
+    # A name holds no space, so the words well before the sign need not be tried.
+    start = text.rfind(" ", at, max(at, sign.start() - _MOST_BEFORE_A_SIGN)) + 1
+    return _PAIR.search(text, max(at, start), until)
 
 
 def holds_value(text: str) -> bool:
