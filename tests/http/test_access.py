@@ -1,6 +1,9 @@
 import pytest
 from support.server import Reply
 
+from e2e_verification.checks.access.http import file_holds
+from e2e_verification.expect.observation import Download
+
 LOGIN_FORM = "<form action=/login><input name=u><input type=password name=p><button>Go</button></form>"
 ADD_USER_FORM = "<form action=/users/new><input name=u><input type=password name=p><button>Create</button></form>"
 TO_LOGIN = {"location": "/login?next=/x"}
@@ -136,3 +139,10 @@ def test_without_whoami_a_login_form_that_refuses_a_role_is_not_taken_for_its_de
     result = app.api("access: [{id: pay, path: /salaries, allow: [boss]}]", api_login=login | {"token_path": "token"})
     assert (result.status("pay", "clerk"), result.row("pay", "clerk")["reason_code"]) == ("REVIEW", "unproven")
     assert len(app.server.seen("POST /api/login")) == 2
+
+
+@pytest.mark.parametrize(("content", "holds"), [(b"name\n????\n", False), ("山田太郎".encode("utf-16"), True)])
+def test_question_marks_in_an_export_are_not_a_proof_in_another_script(tmp_path, content, holds):
+    (path := tmp_path / "export.csv").write_bytes(content)
+
+    assert file_holds(Download(path, path.name, len(content), ""), "山田太郎") is holds

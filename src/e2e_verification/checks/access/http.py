@@ -3,6 +3,7 @@
 import asyncio
 import mmap
 from collections.abc import Collection
+from contextlib import suppress
 from urllib.parse import urljoin
 
 from e2e_verification.checks.action import AccessSignals
@@ -55,6 +56,8 @@ def file_holds(download: Download, proof: str) -> bool:
     if not download.size:
         return False
     with download.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return any(
-            content.find(proof.encode(encoding, "replace")) >= 0 for encoding in ("utf-8", "utf-16-le", "cp1252")
-        )
+        for encoding in ("utf-8", "utf-16-le", "cp1252"):
+            with suppress(UnicodeEncodeError):  # A file in this encoding cannot hold the text.
+                if content.find(proof.encode(encoding)) >= 0:
+                    return True
+    return False
