@@ -157,6 +157,7 @@ def ran(tmp_path_factory):
             api_probes=[
                 {"id": "by-token", "role": "sam", "path": "/api/me"},
                 {"id": "by-cookie", "role": "ann", "session": "browser", "path": "/api/cookie"},
+                {"id": "by-cookie-unset", "role": "unset", "session": "browser", "path": "/api/cookie"},
             ],
         )
         env = {"SAMPLE_SEED": SEED, "SAMPLE_STATE": "state.json", "WRONG_PASSWORD": "not-the-password"}
@@ -223,6 +224,10 @@ def test_a_name_that_the_page_has_stored_does_not_vouch_for_a_dead_session(ran):
 def test_an_unset_password_sends_nothing(ran):
     assert logins_of(ran, "unset") == []
     assert "UNSET_PASSWORD is not set" in verdict(ran.result, "refused", "unset")[1]
+
+
+def test_a_request_says_once_that_the_login_in_the_browser_failed(ran):
+    assert verdict(ran.result, "by-cookie-unset", "unset")[1].count("cannot log in") == 1
 
 
 def test_an_identity_provider_must_be_declared(ran):

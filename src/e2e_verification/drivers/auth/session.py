@@ -166,7 +166,10 @@ class Session(ABC):
             final = isinstance(error, LoginRefused | Unresolved)
             self._unused_logins -= 1
             self.rejection = str(error) if isinstance(error, LoginRejected) else ""
-            self._failure = reason_of(error).within(self._failure_wording, role=self.role.name)
+            reason = reason_of(error)
+            # A session that copies the browser's login gets that session's failure, which is a whole sentence.
+            names_the_role = reason.values.get("role") == self.role.name
+            self._failure = reason if names_the_role else reason.within(self._failure_wording, role=self.role.name)
             self._failed_until = float("inf") if final else time.monotonic() + _RETRY_SECONDS
             raise Blocked(self._failure) from None
         self.generation += 1
