@@ -214,7 +214,7 @@ class Interceptor:
         return is_wanted and _is_text(exchange.kind, content_type)
 
     def _is_judged(self, exchange: Exchange, visit: Visit, content_type: str) -> bool:
-        return visit.keep_bodies or ("json" in content_type and self._is_graphql(exchange))
+        return visit.keep_bodies or ("json" in content_type.lower() and self._is_graphql(exchange))
 
     def _keep_body(self, exchange: Exchange, visit: Visit, text: str, headers: list[tuple[str, str]]) -> None:
         """Give a body to those who need it. That the wire log does must not change what a check sees."""
@@ -265,7 +265,7 @@ def _outgoing(paused: PausedRequest) -> Outgoing:
 
 
 def _is_text(kind: str, content_type: str) -> bool:
-    return kind in _CONTENT_KINDS and not any(word in content_type for word in _NOT_TEXT)
+    return kind in _CONTENT_KINDS and not any(word in content_type.lower() for word in _NOT_TEXT)
 
 
 async def _intercepted(paused: PausedRequest, exchange: Exchange, visit: Visit) -> bool:
