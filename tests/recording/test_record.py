@@ -32,6 +32,16 @@ async function draw() {
 }
 b71.onclick = () => send('POST', `/api/notes${code.value && '/' + code.value}`, {title: title.value, code: code.value});
 draw();"""
+# As on a busy machine, the recorder hears of the click on Add only after the request that it causes.
+LATE_MESSAGES = """
+b71.onpointerover = () => {
+    const tell = window.e2eVerifyRecord;
+    if (tell && title.value.startsWith('$')) window.e2eVerifyRecord = async (message) => {
+        await new Promise((resolve) => setTimeout(resolve, 500));
+        await tell(message);
+        if (message.verb === 'click') new Image().src = '/told';
+    };
+};"""
 NOTE = """<h1>A note</h1><form method=post><input class=at-new-title name=title aria-label="New title">
 <button>Save</button></form>"""
 HELP = "<h1>Help</h1><p class=at-word ondblclick=\"this.innerHTML = '<b class=at-meaning>Explained</b>'\">Jargon"
@@ -42,7 +52,7 @@ class NotesApp:
     def __init__(self, server):
         self.notes, self.ids, self.style = {1: "Old note"}, itertools.count(2), "at-"
         login = CookieLogin(server)
-        server.on("GET /home", login.only(lambda _: self.page(NOTES, NOTES_SCRIPT)))
+        server.on("GET /home", login.only(lambda _: self.page(NOTES, NOTES_SCRIPT + LATE_MESSAGES)))
         server.on("GET /help", lambda _: self.page(HELP))
         server.on(r"GET /notes/\d+", lambda _: self.page(NOTE))
         server.on("GET /api/notes", login.only(lambda _: {"notes": [self.note(each) for each in self.notes]}))
@@ -128,6 +138,7 @@ def unapproved(tmp_path_factory, display):
         person.type("title", "${HOME} #1: 'x'")
         person.click("add")
         assert "mocked" in process.stderr.readline()
+        wait_until(lambda: person.server.seen("GET /told"), "the message about the click")
         os.killpg(process.pid, signal.SIGINT)
 
     return record_and_replay(tmp_path_factory.mktemp("unapproved"), display, look_around)

@@ -2,14 +2,16 @@
 
 import asyncio
 import json
+import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any, Literal
 
 from playwright.async_api import CDPSession, Error, Frame, Page
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from e2e_verification.drivers.browser.selectors.checking import names_only
 from e2e_verification.drivers.browser.tab import Polling, Tab, script
@@ -31,6 +33,7 @@ class _Message(BaseModel):
 
     kind: Literal["page", "step", "correction", "pointed", "history", "loaded"]
     url: str
+    sent_at: FiniteFloat  # In seconds, by the browser's clock.
     text: str = ""
     values: tuple[str, ...] = ()
     headings: tuple[str, ...] = ()
@@ -56,13 +59,20 @@ class Recorder:
         self._assigned = 0  # How many of the visit's exchanges belong to a step by now.
         self._led_by_the_page: set[Page] = set()  # Their next navigation is none of the person's.
         self._told: set[int] = set()
+        self._clock_offset = math.inf  # From the browser's clock to monotonic time, going by the fastest message.
 
     @property
     def recording(self) -> Recording:
         """All that has been done so far."""
-        self._recording.steps[-1].exchanges += self._visit.exchanges[self._assigned :]
-        self._assigned = len(self._visit.exchanges)
+        self._assign_exchanges()
         return self._recording
+
+    def _assign_exchanges(self, until: float = math.inf) -> None:
+        """Give the last step the new exchanges that began before a moment in monotonic time."""
+        new = self._visit.exchanges[self._assigned :]
+        earlier = list(takewhile(lambda each: each.entry is None or each.entry.began < until, new))
+        self._recording.steps[-1].exchanges += earlier
+        self._assigned += len(earlier)
 
     async def open(self) -> None:
         """Load the first page, and begin to listen."""
@@ -103,6 +113,7 @@ class Recorder:
         await cdp.send("Page.enable")
 
     async def _on_popup(self, popup: Page) -> None:
+        self._assign_exchanges()
         self._go_on_in(popup)
         with suppress(Error):  # It has closed again.
             await self._follow(popup, await self._tab.context.playwright.new_cdp_session(popup))
@@ -141,6 +152,7 @@ class Recorder:
             message = _Message.model_validate(sent)
         except ValidationError:  # The page's own scripts can call the binding too.
             return
+        self._clock_offset = min(self._clock_offset, time.monotonic() - message.sent_at)
         with suppress(Error):  # The page has gone on.
             match message.kind:
                 case "page":
@@ -173,11 +185,13 @@ class Recorder:
         if step.text:
             await self._hint(frame)
 
-    def _add(self, page: Page, verb: str, **keys: Any) -> RecordedStep:
+    def _add(self, page: Page, verb: str, sent_at: float = math.inf, **keys: Any) -> RecordedStep:
+        # A request travels by another way than the message about the step that caused it, and may arrive first.
+        self._assign_exchanges(until=sent_at + self._clock_offset)
         self._go_on_in(page)
         self._visit.begin_acting()
         step = RecordedStep(verb, self._shown.get(page) or PageShown(page.url), **keys)
-        self.recording.add(step)
+        self._recording.add(step)
         return step
 
     def _go_on_in(self, page: Page) -> None:
@@ -187,7 +201,7 @@ class Recorder:
             if not (is_first or page is newest):
                 self._remark("a replay can go on only in the first tab and in the newest")
             shown = self._shown.get(page) or PageShown(page.url)
-            self.recording.add(RecordedStep("tab", shown, "first" if is_first else "last"))
+            self._recording.add(RecordedStep("tab", shown, "first" if is_first else "last"))
 
     async def _hint(self, frame: Frame) -> None:
         """Tell the page's listener what has been typed, by which it knows the row of a new object."""

@@ -1,6 +1,7 @@
 // Reports what a person does in this document. It only listens, so the page behaves as it will in a replay.
 (name, selectors) => {
-  const send = (message) => window[name]?.({ url: location.href, ...message }).catch(() => {});
+  const { now } = Date; // Before the page can replace it.
+  const send = (message) => window[name]?.({ url: location.href, sent_at: now() / 1000, ...message }).catch(() => {});
   const CONTROLS =
     "a[href], button, input, select, textarea, summary, label, [onclick], [contenteditable=''], [contenteditable=true], " +
     "[role=button], [role=link], [role=checkbox], [role=radio], [role=switch], [role=tab], [role=option], " +
