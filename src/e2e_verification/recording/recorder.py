@@ -62,8 +62,13 @@ class Recorder:
         self._clock_offset = math.inf  # From the browser's clock to monotonic time, going by the fastest message.
 
     @property
+    def steps(self) -> list[RecordedStep]:
+        """The steps so far. The newest exchanges are in none yet, since their step may still be on its way."""
+        return self._recording.steps
+
+    @property
     def recording(self) -> Recording:
-        """All that has been done so far."""
+        """All that has been done so far, with the newest exchanges in the last step."""
         self._assign_exchanges()
         return self._recording
 
@@ -106,7 +111,7 @@ class Recorder:
     async def _follow(self, page: Page, cdp: CDPSession) -> None:
         frame_id = (await cdp.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         page.on("popup", self._on_popup)
-        page.on("download", lambda _: setattr(self.recording.steps[-1], "downloads", True))
+        page.on("download", lambda _: setattr(self.steps[-1], "downloads", True))
         cdp.on("Page.javascriptDialogOpening", partial(self._on_dialog, cdp))
         cdp.on("Page.frameRequestedNavigation", partial(self._on_request_to_navigate, page, frame_id))
         cdp.on("Page.frameStartedNavigating", partial(self._on_navigation, page, cdp, frame_id))
@@ -120,7 +125,7 @@ class Recorder:
 
     def _on_dialog(self, cdp: CDPSession, opening: dict[str, Any]) -> None:
         def note(closing: dict[str, Any]) -> None:
-            self.recording.steps[-1].dialogs.append("accept" if closing["result"] else "dismiss")
+            self.steps[-1].dialogs.append("accept" if closing["result"] else "dismiss")
             if closing.get("userInput"):
                 self._remark("what was typed into a prompt is not recorded; the replay accepts it empty")
 

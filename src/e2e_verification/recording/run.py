@@ -58,11 +58,11 @@ class RecordingRun:
         recorder = await self._open(route, visit)
 
         def announce(to: RecordingJournal, subject: str, ticket: Ticket) -> None:
-            mask_typed_secrets(recorder.recording, redactor)  # One may be in the request's path.
+            mask_typed_secrets(recorder.steps, redactor)  # One may be in the request's path.
             to.announce(subject, ticket)
 
         def tell(exchange: Exchange) -> None:
-            mask_typed_secrets(recorder.recording, redactor)
+            mask_typed_secrets(recorder.steps, redactor)
             line = f"  {'sent  ' if exchange.ticket else 'mocked'}  {visit.describe(exchange)}"
             self.say(visible(redactor.scrub(line)))
 

@@ -16,10 +16,10 @@ from e2e_verification.recording.recorded import RecordedStep, Recording
 _SHORTEST_SEARCH = 3
 
 
-def mask_typed_secrets(recording: Recording, redactor: Redactor) -> list[RecordedStep]:
+def mask_typed_secrets(steps: list[RecordedStep], redactor: Redactor) -> list[RecordedStep]:
     """Tell the redactor of the secrets that have been typed so far, and return the steps that typed them."""
     found = []
-    for step in (each for each in recording.steps if each.text):
+    for step in (each for each in steps if each.text):
         labels = (*step.labels, *quoted_in("".join(step.selectors[:1])))
         names = (re.sub(r"\W+", "_", each.strip(" :*")) for each in labels)
         is_masked = redactor.scrub_written(step.text) != step.text or redactor.is_private(step.text)
@@ -37,7 +37,7 @@ class Substitutions:
         self.variables: dict[str, str] = {}  # By typed secret: the variable that stands for it.
         self._markers: dict[str, str] = {}  # By typed text.
         fills = [step for step in recording.steps if step.text]
-        for step in mask_typed_secrets(recording, redactor):
+        for step in mask_typed_secrets(recording.steps, redactor):
             self.variables.setdefault(step.text, self._variable_for(step))
         plain = [step for step in fills if step.text not in self.variables]
         self.objects = made_objects(recording, plain, self.may_be_written)
