@@ -14,11 +14,11 @@ from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.reports.diff import diff
 from e2e_verification.reports.formats.text import summary
 from e2e_verification.reports.issue import issue_of
-from e2e_verification.reports.matrix import Matrix
 from e2e_verification.reports.model import ReportModel
 from e2e_verification.reports.registry import ReportFormat
 from e2e_verification.reports.render import write_report
-from e2e_verification.reports.resources import ResourceTable
+from e2e_verification.reports.tables.matrix import Matrix
+from e2e_verification.reports.tables.resources import ResourceTable
 from e2e_verification.reports.timelines import timelines
 
 CLEAR = "no leak seen"

@@ -3,7 +3,7 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from e2e_verification.documents.models.action_kinds import Sign
+from e2e_verification.documents.models.request.parts import Sign
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.signing import forgeries_of, is_signed, key_of, signed
 

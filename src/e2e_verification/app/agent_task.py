@@ -18,7 +18,7 @@ from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import CONTRACT_VERSION, Invocation
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Status
-from e2e_verification.reports.wording import choice_flags, command_line, flags, target_flags
+from e2e_verification.reports.command_lines import choice_flags, command_line, flags, target_flags
 
 _MOST_RERUNS = 5
 

@@ -30,8 +30,9 @@ from e2e_verification.evidence.records import CLEANUP_ROW, Residue
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Status, worst
 from e2e_verification.loading.usual_files import naming
+from e2e_verification.reports.command_lines import command_line, flags, target_flags
 from e2e_verification.reports.model import residue_name, residue_reason
-from e2e_verification.reports.wording import command_line, counted, defuse, flags, one_line, target_flags
+from e2e_verification.reports.wording import counted, defuse, one_line
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 

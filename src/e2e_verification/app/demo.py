@@ -20,7 +20,7 @@ from e2e_verification.engine.run import Progress
 from e2e_verification.evidence.records import Invocation
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.loading.documents import load_workflow
-from e2e_verification.reports.wording import command_line, flags
+from e2e_verification.reports.command_lines import command_line, flags
 
 _HELD_BACK = "fixture-write"
 _SHOWN_LEAK = SeededFault.LEAK_EXTRA_FIELD

@@ -47,7 +47,8 @@ from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.harnesses.registry import built_in_harnesses
 from e2e_verification.loading.documents import validate_part
 from e2e_verification.loading.usual_files import naming
-from e2e_verification.reports.wording import command_line, counted, target_flags
+from e2e_verification.reports.command_lines import command_line, target_flags
+from e2e_verification.reports.wording import counted
 
 DEFAULT_OUTPUT = "access.yaml"
 _SHARE_FOR_OBJECTS = 1 / 3  # Of the time: for trying each route of a few objects, once the crawl has found them.

@@ -39,7 +39,8 @@ from e2e_verification.drivers.urls import is_absolute, join
 from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.loading.usual_files import naming
-from e2e_verification.reports.wording import command_line, defuse, one_line, target_flags
+from e2e_verification.reports.command_lines import command_line, target_flags
+from e2e_verification.reports.wording import defuse, one_line
 
 Ask = Callable[[str, str], str]  # Given the question and the default answer.
 

@@ -8,7 +8,7 @@ from e2e_verification.app.run import FinishedRun
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.engine.decisions import run_status
-from e2e_verification.engine.shards import Share, joined, missing, origin, overlap, place_of, usual_origin
+from e2e_verification.engine.shards import Share, inputs_of, joined, missing, overlap, place_of, usual_inputs
 from e2e_verification.evidence.audit import audit
 from e2e_verification.evidence.directory import RunDirectory, check_run_place
 from e2e_verification.evidence.files import NoRun
@@ -16,9 +16,9 @@ from e2e_verification.evidence.journal.replay import History
 from e2e_verification.evidence.merge_files import AlreadyRedacted, ShardFiles
 from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import Invocation, Residue, RunRecord, now
+from e2e_verification.reports.command_lines import command_line
 from e2e_verification.reports.model import ReportModel
 from e2e_verification.reports.render import check_report_places, write_reports
-from e2e_verification.reports.wording import command_line
 
 
 @dataclass
@@ -70,11 +70,11 @@ def _take_in(paths: Sequence[Path]) -> _Intake:
         except InvalidInput as error:
             intake.problems.append(error.problem if isinstance(error, NoRun) else str(error))
     sound = [shard for shard in map(_Shard, intake.read) if _is_sound(shard, intake.problems)]
-    usual = usual_origin(shard.stored.run for shard in sound) if sound else {}
+    usual = usual_inputs(shard.stored.run for shard in sound) if sound else {}
     taken: dict[str, _Shard] = {}
     for shard in sorted(sound, key=lambda each: place_of(each.stored.run)):
         which = f"shard {shard.name} in {shard.stored.path}"
-        if differing := [name for name, value in origin(shard.stored.run).items() if value != usual[name]]:
+        if differing := [name for name, value in inputs_of(shard.stored.run).items() if value != usual[name]]:
             intake.problems.append(f"{which} has another {' and '.join(differing)} than the others")
         elif taken.setdefault(shard.name, shard) is not shard:
             intake.problems.append(f"{which} is doubled: it is also in {taken[shard.name].stored.path}")

@@ -9,7 +9,7 @@ from e2e_verification.engine.decisions import approval_for
 from e2e_verification.engine.resume import name_of
 from e2e_verification.engine.run import Run
 from e2e_verification.evidence.journal.replay import Write
-from e2e_verification.reports.wording import command_line, flags
+from e2e_verification.reports.command_lines import command_line, flags
 
 
 def advise(run: Run, options: Options, run_dir: Path) -> None:

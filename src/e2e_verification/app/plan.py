@@ -9,7 +9,7 @@ from e2e_verification.checks.tasks import PlannedCheck
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.models.base import CamelCase
 from e2e_verification.documents.risk import Risk
-from e2e_verification.drivers.addresses import missing_bases
+from e2e_verification.drivers.profile_warnings import missing_bases
 from e2e_verification.engine.plan import Plan, PlannedStep
 from e2e_verification.evidence.records import CLEANUP_ROW
 from e2e_verification.evidence.redaction.redactor import Redactor

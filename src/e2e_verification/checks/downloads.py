@@ -24,7 +24,7 @@ def download_place(action: Action) -> Iterator[Path | None]:
 
 
 async def judge_download(action: Action, context: ActionContext, result: ActionResult) -> None:
-    """Judge `performed.seen`, whose file is still in place. A big one takes seconds, so other checks go on."""
+    """Judge `result.seen`, whose file is still in place. A big one takes seconds, so other checks go on."""
     seen, limit = result.seen, context.target.profile.defaults.max_unpacked_mb
     result.comparisons = await asyncio.to_thread(judge, action.expect, seen, context.scope, max_unpacked_mb=limit)
     result.measurements.update(seen.facts)

@@ -19,7 +19,7 @@ from e2e_verification.expect.observation import Observation, misses
 DRAFT = Reason(ReasonCode.DRAFT, "a draft: this was observed, not decided; remove `draft: true` once it is intended")
 _EXCERPT_CHARACTERS = 600
 # Any other header may hold a credential under a name that nothing knows.
-_TELLING_HEADERS = ("content-type", "content-length", "retry-after", "x-request-id", "traceparent")
+_HEADERS_SHOWN = ("content-type", "content-length", "retry-after", "x-request-id", "traceparent")
 
 
 def plain_row(task: Task, status: Status, reason: Reason | None = None) -> CheckRecord:
@@ -108,7 +108,7 @@ def observed_row(
 def _answer_of(seen: Observation) -> str:
     if seen.page or not seen.status:
         return ""
-    headers = (f"{name}: {seen.headers[name]}" for name in _TELLING_HEADERS if name in seen.headers)
+    headers = (f"{name}: {seen.headers[name]}" for name in _HEADERS_SHOWN if name in seen.headers)
     return "\n".join([f"{seen.status} {httpx.codes.get_reason_phrase(seen.status)}".rstrip(), *headers])
 
 

@@ -168,9 +168,7 @@ class Expander:
     scenario: str = ""
     role: str | None = None
     bindings: Bindings = field(default_factory=dict)
-    made_roles: dict[str, Role] = field(
-        default_factory=dict
-    )  # Those that the scenario's `login` steps have made so far.
+    made_roles: dict[str, Role] = field(default_factory=dict)  # By the scenario's `login` steps so far.
 
     def of_check(self, check: Check, fallback_id: str = "") -> Iterator[list[Task]]:
         """Yield a list of tasks for each role and `for_each` entry."""

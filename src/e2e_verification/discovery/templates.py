@@ -75,11 +75,6 @@ def _folded_segment(segment: str, names: Collection[str]) -> str:
     return "{name}" + segment[len(stem) :] if unquote(stem) in names else segment
 
 
-def hash_route(fragment: str) -> str:
-    """Return the route in a URL's fragment, such as `#/orders`, without its query. Empty for a place in a page."""
-    return f"#{fragment.partition('?')[0]}" if fragment.startswith(("/", "!")) else ""
-
-
 def noun_of(template: str) -> str:
     """Return what a path is about, in the singular: `order` for `/orders/search` and for `/shop/order/{id}`."""
     words = [word for word in template.partition("?")[0].lower().split("/") if word and "{" not in word]

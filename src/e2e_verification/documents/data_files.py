@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from e2e_verification.documents.errors import DocumentError, Key, Problem, Source
+from e2e_verification.documents.errors import DocumentError, Key, Problem, Source, no_such_file
 from e2e_verification.documents.parse.text_files import read_text
 from e2e_verification.documents.values import Json, names_in, values_named
 
@@ -62,9 +62,7 @@ class DataFiles:
         if "${" in name:
             self.problems.append(place.problem("is read with the profile, so its name can hold no substitution", key))
         elif not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long.
-            self.problems.append(
-                place.problem(f"no file '{name}' beside this document or in the working directory", key)
-            )
+            self.problems.append(place.problem(no_such_file(name), key))
         else:
             try:
                 content = read(path)

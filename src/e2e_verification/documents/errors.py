@@ -135,10 +135,21 @@ def in_order(problems: Iterable[Problem]) -> list[Problem]:
     return sorted(distinct, key=lambda problem: (files[problem.source.file], problem.source.line))
 
 
-def suggest(word: str, choices: Iterable[str]) -> str:
-    """Return the tail of a message about an unknown word: "; did you mean 'x'?", or nothing if no choice is close."""
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    """Return the choice that an unknown word may be a misspelling of."""
     from difflib import get_close_matches
 
     by_folded = {choice.casefold(): choice for choice in choices}
     close = get_close_matches(word.casefold()[:200], by_folded, n=1)
-    return f"; did you mean '{by_folded[close[0]]}'?" if close else ""
+    return by_folded[close[0]] if close else None
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """Return the tail of a message about an unknown word: "; did you mean 'x'?", or nothing if no choice is close."""
+    meant = closest(word, choices)
+    return "" if meant is None else f"; did you mean '{meant}'?"
+
+
+def no_such_file(name: str) -> str:
+    """Return the message about a file that a document names, and that `Source.locate` does not find."""
+    return f"no file '{name}' beside this document or in the working directory"

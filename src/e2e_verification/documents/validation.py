@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from e2e_verification.documents.data_files import DataFile
-from e2e_verification.documents.errors import Key, ListNode, Problem, Source, holds, suggest
+from e2e_verification.documents.errors import Key, ListNode, Problem, Source, closest, holds, suggest
 from e2e_verification.documents.models.base import Model, ValidationContext, keys_of
 
 M = TypeVar("M", bound=BaseModel)
@@ -129,7 +129,7 @@ def _message(error: ErrorDetails) -> str:
 
 
 def _cut_out(errors: list[ErrorDetails], spots: list[_ErrorPlace], reading: ValidationContext, lost: set[Key]) -> bool:
-    doomed: dict[tuple[int, Key], Any] = {}
+    faulty: dict[tuple[int, Key], Any] = {}
     for error, spot in zip(errors, spots, strict=True):
         if not spot.steps:
             if error["type"] != "missing" or error["loc"][0] not in ("version", "name"):
@@ -138,14 +138,14 @@ def _cut_out(errors: list[ErrorDetails], spots: list[_ErrorPlace], reading: Vali
             spot.value[absent], spot.value.lines[absent] = 1, spot.value.line  # 1 will do as either.
             continue
         container, key = spot.steps[-1]
-        doomed[id(container), key] = container
+        faulty[id(container), key] = container
         if error["type"] == "extra_forbidden":
-            meant = suggest(str(key), keys_of(reading.owners.get(id(container), Model)))
-            lost.update(re.findall("'(.*)'", meant))
+            if meant := closest(str(key), keys_of(reading.owners.get(id(container), Model))):
+                lost.add(meant)
         else:
             lost.update([key] if id(container) in reading.owners else [key for _, key in spot.steps[-2:]])
     # Later items first, so that the indexes of the others stay right.
-    for (_, key), container in sorted(doomed.items(), key=lambda item: -item[0][1] if type(item[0][1]) is int else 0):
+    for (_, key), container in sorted(faulty.items(), key=lambda item: -item[0][1] if type(item[0][1]) is int else 0):
         del container[key]
         if isinstance(container, ListNode):
             del container.lines[int(key)]

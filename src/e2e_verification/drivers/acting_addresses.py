@@ -28,23 +28,24 @@ def is_action(address: str, *labels: str) -> bool:
     """Say whether requesting an address looks like it changes something. `labels` are link texts or operation ids."""
     place, _, query = address.partition("?")
     return (
-        is_grave(address, *labels)
+        is_dangerous(address, *labels)
         or any(
-            _LEADING.intersection(_words(text)[:1]) for text in (*_where_a_verb_stands(place), *_orders(query), *labels)
+            _LEADING.intersection(_words(text)[:1])
+            for text in (*_where_a_verb_stands(place), *_query_texts(query), *labels)
         )
         or any(_GUARDED_LINK.search(name) for name, _ in parse_qsl(query))  # Only a link that acts needs protection.
         or not _ENDINGS.isdisjoint(_words(place.rstrip("/").rpartition("/")[2])[-1:])
     )
 
 
-def is_grave(address: str, *labels: str) -> bool:
+def is_dangerous(address: str, *labels: str) -> bool:
     """Say whether a request is not to be sent even when a page's own script asks for it."""
     place, _, query = address.partition("?")
-    texts = [*(unquote(each) for each in place.split("/") if "{" not in each), *_orders(query), *labels]
+    texts = [*(unquote(each) for each in place.split("/") if "{" not in each), *_query_texts(query), *labels]
     return any(_LOGOUT.search(text) or _ANYWHERE.intersection(_words(text)) for text in texts)
 
 
-def _orders(query: str) -> list[str]:
+def _query_texts(query: str) -> list[str]:
     # Names and values, but for the address of a page to return to.
     return [text for pair in parse_qsl(query, keep_blank_values=True) for text in pair if "/" not in text]
 

@@ -1,16 +1,15 @@
 """Where one application is: each role's bases, the origins that the profile declares, and its login pages."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from urllib.parse import urlsplit
 
 import httpx
 
 from e2e_verification.documents.models.logins import ApiLogin, BrowserLogin
-from e2e_verification.documents.models.profile import Profile, Role
+from e2e_verification.documents.models.profile import Role
 from e2e_verification.documents.values import Unresolved, dump_json, literal, render_text, render_url
 from e2e_verification.drivers.endpoints import Addressing, BaseKind, Endpoint, connect, in_container, look_up, resolve
 from e2e_verification.drivers.errors import Blocked, reason_of
@@ -18,8 +17,6 @@ from e2e_verification.drivers.http.transport import proxy_for
 from e2e_verification.drivers.urls import is_absolute, join, origin_of
 from e2e_verification.drivers.variables import Variables
 from e2e_verification.evidence.verdicts import Reason
-from e2e_verification.expect.http import path_matches
-from e2e_verification.loading.traversal import every_check
 
 BASE_KINDS: tuple[BaseKind, ...] = ("api", "web")
 
@@ -119,54 +116,3 @@ class Addresses:
         )
         paths = (self.whole_path(role, login, login.path) for role, login in pages if login.path)
         return frozenset(path.rstrip("/") for path in paths) - {""}
-
-
-def rules_that_lack_the_base(addresses: Addresses) -> Iterator[str]:
-    """Yield a warning for each `risks` rule that fits no check, but would with the base's path before it."""
-    written = _written_paths(addresses.profile) if addresses.profile.risks else []
-    kinds = {kind for kind, _ in written}
-    prefixes = {kind: httpx.URL(addresses.endpoint(kind).url or "").path.rstrip("/") for kind in kinds}
-    for rule in addresses.profile.risks:
-        meant = next((kind for kind, path in written if prefixes[kind] and path_matches(rule.path, path)), None)
-        if meant and not any(path_matches(rule.path, prefixes[kind] + path) for kind, path in written):
-            whole = prefixes[meant] + rule.path
-            advice = f"a rule is about the whole path, so this fits no check; did you mean {whole}?"
-            yield str(rule.source.problem(advice, "path"))
-
-
-def missing_bases(addresses: Addresses) -> Iterator[str]:
-    """Yield a warning for the first check that needs a base which nothing sets."""
-    profile = addresses.profile
-    roles = {role.name: role for role in profile.roles}
-    unset = {
-        kind for kind in BASE_KINDS if not (addresses.endpoint(kind).url or getattr(profile.defaults, f"{kind}_base"))
-    }
-    for placed in every_check(profile) if unset else ():
-        check = placed.check
-        kind, address = (check.base, check.path) if check.path else ("web", check.route)
-        if kind in unset and address and not is_absolute(address) and not address.startswith("${"):
-            endpoints = (addresses.endpoint(kind, roles.get(name)) for name in placed.roles(profile))
-            if addresses.endpoint(kind) in endpoints:
-                unset.remove(kind)
-                yield str(check.source.problem(f"would be BLOCKED: {addresses.endpoint(kind).blockers[0]}"))
-
-
-def _written_paths(profile: Profile) -> list[tuple[BaseKind, str]]:
-    placed = every_check(profile)
-    actions = [action for each in placed for action in (each.check, *each.check.further_actions.values())]
-    paths: list[tuple[BaseKind, str]] = [(each.base, each.path) for each in actions if each.path]
-    paths += [("web", each.route) for each in actions if each.route]
-    return sorted({(kind, path.partition("?")[0]) for kind, path in paths if path.startswith("/")})
-
-
-def bases_that_were_parted(addresses: Addresses) -> Iterator[str]:
-    """Yield a warning if the profile has both bases at one origin, and only one was pointed at another system."""
-    defaults, (api, web) = addresses.profile.defaults, map(addresses.endpoint, BASE_KINDS)
-    written = {urlsplit(each)[:2] for each in (defaults.api_base or "", defaults.web_base or "")}
-    moved = [each for each in (api, web) if not each.source.startswith("config:")]
-    if len(written) == len(moved) == 1 and api.url and web.url and urlsplit(api.url)[:2] != urlsplit(web.url)[:2]:
-        kept = web if moved[0] is api else api
-        yield (
-            f"the {moved[0].kind} base is now {moved[0].url}, but the {kept.kind} base is still the profile's, "
-            f"{kept.url}; if that is another system, set E2E_{kept.kind.upper()}_BASE too"
-        )

@@ -42,7 +42,7 @@ class ResolvedRule:
     def takes(self, method: str, readings: Collection[str], body: bytes, usual: Risk) -> bool:
         """Return whether a request falls under the rule. `usual` is its class without one."""
         rule = self.written
-        raises = rule.risk is not None and rule.risk.gravity >= max(1, usual.gravity)
+        raises = rule.risk is not None and rule.risk.gravity >= max(Risk.DOWNLOAD.gravity, usual.gravity)
         # Servers answer a HEAD by running what answers the GET.
         if rule.method not in (None, method) and not (raises and (rule.method, method) == ("GET", "HEAD")):
             return False

@@ -8,14 +8,18 @@ from pathlib import Path
 
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import Json, names_in
-from e2e_verification.drivers.addresses import BASE_KINDS, Addresses, bases_that_were_parted, rules_that_lack_the_base
+from e2e_verification.drivers.addresses import BASE_KINDS, Addresses
 from e2e_verification.drivers.classing import RefreshRule
 from e2e_verification.drivers.endpoints import Addressing
 from e2e_verification.drivers.guard import Guard
 from e2e_verification.drivers.http.client import GuardedClient
 from e2e_verification.drivers.http.transport import Transports
+from e2e_verification.drivers.profile_warnings import (
+    bases_on_different_systems,
+    rules_that_lack_the_base,
+    shared_accounts,
+)
 from e2e_verification.drivers.resources import Resources
-from e2e_verification.drivers.shared_accounts import shared_accounts
 from e2e_verification.drivers.variables import GATE_TOKEN, UsedVariables, Variables
 from e2e_verification.evidence.records import Control
 from e2e_verification.evidence.redaction.redactor import Redactor
@@ -65,7 +69,7 @@ class Target:
         self.shared_headers: dict[str, Json] = {**gate, **self.profile.defaults.headers}  # Those of every role.
         self.timeout_seconds = settings.timeout_seconds or float(self.profile.defaults.request_timeout_seconds)
         self.warnings = [*self.used_variables.warnings, *rules_that_lack_the_base(self.addresses)]
-        self.warnings += bases_that_were_parted(self.addresses)
+        self.warnings += bases_on_different_systems(self.addresses)
         self.warnings += shared_accounts(self.variables, self.addresses, self.redactor)
 
     def take_over(self, loaded: LoadedProfile, settings: RuntimeSettings) -> bool:

@@ -19,6 +19,11 @@ def is_absolute(text: str) -> bool:
     return bool(_ABSOLUTE.match(text))
 
 
+def hash_route(fragment: str) -> str:
+    """Return the route in a URL's fragment, such as `#/orders`, without its query. Empty for a place in a page."""
+    return f"#{fragment.partition('?')[0]}" if fragment.startswith(("/", "!")) else ""
+
+
 def join(base: str, path: str) -> str:
     """Return a path under a base; a whole URL stays as it is."""
     if is_absolute(path):

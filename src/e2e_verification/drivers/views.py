@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
+from e2e_verification.drivers.urls import hash_route
+
 NEXT_TO_NOTHING, _A_SHORT_MESSAGE = 40, 200  # In characters.
 _FRAME = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]"
 _NO_CONTENT = ["form", "h1", "h2", "a", "button"]
@@ -105,8 +107,7 @@ def read_markup(markup: str) -> tuple[Sequence[str], Pane]:
 def split_last_segment(url: str) -> tuple[str, str, str]:
     """Return what stands before the last segment of a URL's path or hash route, that segment, and the rest."""
     parts = urlsplit(url)
-    in_fragment = parts.fragment.startswith(("/", "!"))
-    start = url.index("#") + 1 if in_fragment else len(f"{parts.scheme}://{parts.netloc}")
+    start = url.index("#") + 1 if hash_route(parts.fragment) else len(f"{parts.scheme}://{parts.netloc}")
     path = re.split("[?#]", url[start:], maxsplit=1)[0].rstrip("/")
     before = start + path.rfind("/") + 1
     return url[:before], url[before : start + len(path)], url[max(before, start + len(path)) :]

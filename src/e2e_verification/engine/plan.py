@@ -65,10 +65,10 @@ class Plan:
     @property
     def warnings(self) -> list[str]:
         of_documents = [str(each) for loaded in self.targets.profiles.values() for each in loaded.warnings]
-        of_secrets = [each for target in self.used_targets for each in target.warnings]
+        of_targets = [each for target in self.used_targets for each in target.warnings]
         of_addresses = [each for planned in self.steps for end in planned.step_plan.endpoints for each in end.warnings]
         of_workflow = map(str, [*self.loaded.warnings, *self._repeated_writes()])
-        return list(dict.fromkeys([*of_workflow, *of_documents, *of_secrets, *of_addresses]))
+        return list(dict.fromkeys([*of_workflow, *of_documents, *of_targets, *of_addresses]))
 
     def _repeated_writes(self) -> Iterator[Problem]:
         first: dict[object, Step] = {}

@@ -43,8 +43,8 @@ def executed(
     result.usability_status = worst(row.usability_status for row in rows)
     result.artifacts = [artifact for row in rows for artifact in row.artifacts]
     result.artifacts += [artifact for job_result in job_results for artifact in job_result.artifacts]
-    worrying = sorted((row for row in checked if row.status is not Status.PASS), key=_severity)
-    result.findings = [_finding(step, row) for row in islice(worrying, _MOST_FINDINGS)]
+    not_passed = sorted((row for row in checked if row.status is not Status.PASS), key=_severity)
+    result.findings = [_finding(step, row) for row in islice(not_passed, _MOST_FINDINGS)]
     result.findings += [finding for job_result in job_results for finding in job_result.findings]
     result.cleanup = _cleanup(result.cleanup, list(attempts))
     result.metadata = StepMetadata.model_validate(

@@ -34,7 +34,7 @@ class Share:
         return self.result.status is Status.SKIP and self.result.metadata.reason_code == ReasonCode.OTHER_SHARD
 
 
-def origin(run: RunRecord) -> dict[str, str]:
+def inputs_of(run: RunRecord) -> dict[str, str]:
     """Return what decides which checks there are, who gets which, and what they are about.
 
     The shards that have an entry must agree on it.
@@ -148,7 +148,7 @@ def _add_times(result: StepResult, parts: Sequence[StepResult]) -> None:
     result.metadata.elapsed_ms = max(part.metadata.elapsed_ms for part in parts)
 
 
-def usual_origin(runs: Iterable[RunRecord]) -> Mapping[str, str]:
-    """Return the origin of most shards, so that the odd one out is blamed, wherever it stands in the list."""
-    counted = Counter(entry for run in runs for entry in origin(run).items())
+def usual_inputs(runs: Iterable[RunRecord]) -> Mapping[str, str]:
+    """Return the inputs of most shards, so that the odd one out is blamed, wherever it stands in the list."""
+    counted = Counter(entry for run in runs for entry in inputs_of(run).items())
     return dict(entry for entry, _ in reversed(counted.most_common()))

@@ -1,7 +1,7 @@
-"""Matches HTTP statuses as documents write them: 200, "2xx" or "${code}"."""
+"""Matches the parts of an HTTP exchange: statuses as documents write them, paths and content types."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -37,6 +37,11 @@ def spelled_statuses(statuses: Iterable[int | str], lookup: Lookup = _no_names) 
         value = written if isinstance(written, int) else render(written, lookup)
         spelled += map(as_text, value) if isinstance(value, list) else [str(value)]
     return spelled
+
+
+def content_type_of(headers: Mapping[str, str], default: str = "") -> str:
+    """Return the whole Content-Type header in lower case, since its case means nothing."""
+    return headers.get("content-type", default).lower()
 
 
 def ends_at(path: str, wanted: str) -> bool:

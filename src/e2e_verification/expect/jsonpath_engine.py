@@ -1,4 +1,4 @@
-"""The JSONPath library, taught exact numbers and a time limit on patterns. Imported only for paths that need it."""
+"""The JSONPath library, with exact numbers and a time limit on patterns. Imported only for paths that need it."""
 
 import operator
 from decimal import Decimal

@@ -49,7 +49,7 @@ class Pattern:
             raise _too_slow() from None
 
     def extract(self, text: str) -> Iterator[str | None]:
-        """Return the first group of each match, or all of it if the pattern has none."""
+        """Yield the first group of each match, or all of it if the pattern has none."""
         try:
             for found in self._compiled.finditer(text, timeout=TIME_LIMIT_SECONDS):
                 yield found[1 if self._compiled.groups else 0]

@@ -138,8 +138,12 @@ def show_raw(text: str) -> str:
 def listed(first: Sequence[str], total: int | None = None, separator: str = "; ") -> str:
     """Return the first few of `total` offenders."""
     shown = first[:MAX_OFFENDERS]
-    more = (len(first) if total is None else total) - len(shown)
-    return separator.join(shown) + (f" and {more} more" if more else "")
+    return separator.join(shown) + and_more((len(first) if total is None else total) - len(shown))
+
+
+def and_more(left_out: int) -> str:
+    """Return the end of a list that leaves so many items out."""
+    return f" and {left_out} more" if left_out else ""
 
 
 def _pieces(value: object, depth: int) -> Iterator[str]:

@@ -116,12 +116,8 @@ class _AccessTable:
         if undecided := [role for role in self.roles if verdicts.get(role) == "undecided"]:
             fields["undecided"] = undecided
         entry = MappingNode(fields)
-        entry.file, entry.line, entry.lines, entry.trail = (
-            self.file,
-            row.number,
-            dict.fromkeys(fields, row.number),
-            None,
-        )
+        entry.file, entry.line, entry.trail = self.file, row.number, None
+        entry.lines = dict.fromkeys(fields, row.number)
         return entry if len(self.problems) == known else None
 
     def _split_address(self, row: Row, fields: dict[str, Any]) -> None:

@@ -21,6 +21,7 @@ from e2e_verification.documents.errors import (
     in_order,
     key_path,
     keys_to,
+    no_such_file,
     suggest,
 )
 from e2e_verification.documents.models.actions import Action
@@ -255,7 +256,8 @@ class _Files(Diagnostics):
                 self.lost.update(_APPENDED)
             elif path.resolve() in chain or len(chain) > _MAX_INCLUDE_DEPTH:
                 cycle = " includes ".join(file.name for file in (*chain, path))
-                message = f"a cycle: {cycle}" if path.resolve() in chain else "includes go deeper than 100 files"
+                too_deep = f"includes go deeper than {_MAX_INCLUDE_DEPTH} files"
+                message = f"a cycle: {cycle}" if path.resolve() in chain else too_deep
                 self.errors.append(part.source.problem(message, "include", index))
             elif path.resolve() not in self.seen:  # Two files may both need a third; its lists count once.
                 self.seen.add(path.resolve())
@@ -297,7 +299,7 @@ class _Files(Diagnostics):
         path = source.locate(name)
         if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long.
             return path
-        self.errors.append(source.problem(f"no file '{name}' beside this document or in the working directory", *keys))
+        self.errors.append(source.problem(no_such_file(name), *keys))
         return None
 
 

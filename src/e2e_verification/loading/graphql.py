@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from e2e_verification.documents.errors import DocumentError, suggest
 from e2e_verification.documents.graphql.queries import operation_names, operations_of, with_stand_ins
 from e2e_verification.documents.graphql.schemas import misfits, parse_schema
-from e2e_verification.documents.models.action_kinds import GraphqlQuery
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.logins import ApiLogin
 from e2e_verification.documents.models.profile import GraphqlEndpoint, Profile
+from e2e_verification.documents.models.request.graphql import GraphqlQuery
 from e2e_verification.documents.parse.text_files import read_text
 from e2e_verification.loading.traversal import Diagnostics, every_check
 

@@ -25,11 +25,8 @@ def check_sessions(profile: Profile, placed: Sequence[PlacedCheck], diagnostics:
 
 
 def _check_role(profile: Profile, placed: PlacedCheck, check: Check, diagnostics: Diagnostics) -> None:
-    roles, key, like = (
-        {role.name: role for role in profile.roles},
-        check.kind.picked_by,
-        check.login and check.login.like,
-    )
+    roles = {role.name: role for role in profile.roles}
+    key, like = check.kind.picked_by, check.login and check.login.like
     for name in placed.roles(profile):
         role = roles.get(placed.made_roles.get(name, name))
         if like and name in roles:

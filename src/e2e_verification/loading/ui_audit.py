@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from e2e_verification.documents.errors import DocumentError, Problem, in_order, suggest
+from e2e_verification.documents.errors import DocumentError, Problem, in_order, no_such_file, suggest
 from e2e_verification.documents.models.profile import Profile
 from e2e_verification.documents.models.ui_audit import Case, Fixture, Proof, State, StateContract, UiAudit
 from e2e_verification.loading.documents import load_document
@@ -74,7 +74,7 @@ def _scene(case: Case, state: State, contract: StateContract, root: Path) -> Sce
 def _fixture(name: str, contract: StateContract, root: Path) -> Fixture:
     path = contract.source.locate(name)
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long.
-        message = f"no file '{name}' beside this document or in the working directory"
+        message = no_such_file(name)
     elif not path.resolve().is_relative_to(root):
         message = f"'{name}' leads out of the project root, {root}; move the fixture there"
     else:

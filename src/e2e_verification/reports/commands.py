@@ -9,8 +9,9 @@ from typing import NamedTuple
 from e2e_verification.documents.models.leaks.private import PRIVATE_ROW
 from e2e_verification.documents.risk import Risk
 from e2e_verification.evidence.records import CLEANUP_ROW, CONTRACT_VERSION, CheckRecord
+from e2e_verification.reports.command_lines import command_line, flags, target_flags
 from e2e_verification.reports.model import Entry, ReportModel
-from e2e_verification.reports.wording import command_line, curl_line, flags, listed, needs_secrets, target_flags
+from e2e_verification.reports.wording import curl_line, listed, needs_secrets
 
 _LETS = {
     Risk.READ_ONLY: "run",

@@ -10,8 +10,8 @@ from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.reports.leaks import looked_again
-from e2e_verification.reports.matrix import CellLabel
 from e2e_verification.reports.model import Entry, ReportModel, residue_name
+from e2e_verification.reports.tables.matrix import CellLabel
 from e2e_verification.reports.wording import defuse, first_lines, one_line
 
 _BAD = (Status.FAIL, Status.BLOCKED)

@@ -18,19 +18,8 @@ from e2e_verification.evidence.records import (
     StepResult,
 )
 from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
-from e2e_verification.reports.wording import (
-    choice_flags,
-    command_line,
-    counted,
-    details,
-    duration,
-    flags,
-    milliseconds_between,
-    name_of,
-    shell_line,
-    target_flags,
-    utc_time,
-)
+from e2e_verification.reports.command_lines import choice_flags, command_line, flags, shell_line, target_flags
+from e2e_verification.reports.wording import counted, details, duration, milliseconds_between, name_of, utc_time
 
 # Gravest first, with the word that a step's summary counts them under.
 COUNTED_AS = {

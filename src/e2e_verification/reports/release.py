@@ -103,7 +103,7 @@ class Release:
         proven = sum(each.status is Status.PASS for each in refusals)
         scans = [each for each in checks if each.is_a_scan]
         clean = sum(each.status is Status.PASS for each in scans)
-        grounds = [counted(proven, "proven refusal")] * bool(proven) + [counted(clean, "leak scan")] * bool(clean)
+        grounds = _counts([(proven, "proven refusal", ""), (clean, "leak scan", "")])
         doubts = len(refusals) - proven + len(scans) - clean
         # None of these is a leak for sure, but with one of them "nobody" cannot be said.
         suspects = sum(
@@ -112,9 +112,11 @@ class Release:
             for each in checks
         )
         unknown = _counts([(doubts, "check", ""), (len(self._incomplete_steps), "step", " that did not run in full")])
-        sentences = [f"Perhaps somebody: see {counted(suspects, 'answer')} with forbidden or private content."]
-        sentences *= bool(suspects)
-        sentences += [f"Not known for {listed(unknown)}."] * bool(unknown)
+        sentences = []
+        if suspects:
+            sentences.append(f"Perhaps somebody: see {counted(suspects, 'answer')} with forbidden or private content.")
+        if unknown:
+            sentences.append(f"Not known for {listed(unknown)}.")
         if grounds:
             sentences.append(f"{'No leak' if sentences else 'Nobody,'} in {listed(grounds)}.")
         if excepted := len(Leaks(self._model).excepted):
@@ -144,7 +146,8 @@ class Release:
             sentences.append("Not known for any shard that this merge lacks.")
             statuses.append(Status.BLOCKED)
         sentences = sentences or [f"Nothing. {self._why_nothing_is_left(writes)}"]
-        sentences += ["What an adapter sends through its own client is not known."] * bool(run.invocation.adapters)
+        if run.invocation.adapters:
+            sentences.append("What an adapter sends through its own client is not known.")
         return ReleaseAnswer(question, worst(statuses), (), sentences, "scenarios" if writes else "")
 
     def _why_nothing_is_left(self, writes: list[Write]) -> str:
@@ -154,7 +157,8 @@ class Release:
         by_hand, later = endings.count(Status.REVIEW), len(self._model.cleaned_since)
         if by_hand:
             return f"{counted(len(endings), 'write')} gone, {by_hand} of them only by a person's word."
-        return f"{counted(len(endings), 'write')} proven gone{f', {later} of them after the run' * bool(later)}."
+        when = f", {later} of them after the run" if later else ""
+        return f"{counted(len(endings), 'write')} proven gone{when}."
 
     def _unproven(self) -> ReleaseAnswer:
         answer = self._about("What is unproven?", Topic.UNPROVEN) or ReleaseAnswer("What is unproven?", Status.PASS)

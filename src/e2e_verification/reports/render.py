@@ -10,9 +10,9 @@ from e2e_verification.evidence.files import replace_file
 from e2e_verification.evidence.outputs import OutputKind, write_output
 from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.seal import is_report
+from e2e_verification.reports.command_lines import command_line
 from e2e_verification.reports.model import ReportModel
 from e2e_verification.reports.registry import ReportFormat
-from e2e_verification.reports.wording import command_line
 
 
 @dataclass

@@ -1,16 +1,12 @@
 """Turn recorded values into text for people, the same way in every format."""
 
-import os
 import re
-import shlex
-import subprocess
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 
 from e2e_verification.documents.models.leaks.private import PRIVATE_ROW
 from e2e_verification.documents.values import as_text
-from e2e_verification.evidence.records import CheckRecord, Invocation
+from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.redaction.redactor import CUT
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.expect.observation import Comparison
@@ -18,6 +14,8 @@ from e2e_verification.expect.observation import Comparison
 # Controls, what XML cannot hold, and the characters that make a line read in another order than it is written.
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+# GitHub Actions, Azure Pipelines and TeamCity obey these when they meet them in a log.
+_LOG_COMMAND = re.compile(r"(?m)^[^\S\n]*+:(?=:)|##(?=\w{0,10}\[)")
 
 
 def visible(text: str) -> str:
@@ -144,42 +142,6 @@ def first_lines(items: Sequence[object], most: int, width: int = 300) -> list[st
     """Return the first items as indented lines, and a count of those that only `--json` has."""
     more = [f"  ... and {len(items) - most:,} more; --json lists them all"] if len(items) > most else []
     return [*(f"  {one_line(str(item), width)}" for item in items[:most]), *more]
-
-
-def flags(flag: str, values: Iterable[str]) -> list[str]:
-    """Return a flag once for each distinct value."""
-    return [word for value in dict.fromkeys(values) for word in (flag, value)]
-
-
-def target_flags(given: Invocation, found: Callable[[str], str] = str) -> list[str]:
-    """Return the flags with which another command reaches the same target. `found` says where a file is."""
-    values = {"--env": given.environment, "--target-mode": given.target_mode, "--host-alias": given.host_alias}
-    # A base with credentials in it is refused as an address, and is not to be printed either.
-    values |= {
-        flag: url for flag, url in (("--api-base", given.api_base), ("--web-base", given.web_base)) if "@" not in url
-    }
-    words = [word for flag, value in values.items() if value for word in (flag, value)]
-    return [*flags("--env-file", map(found, given.env_files)), *words]
-
-
-def choice_flags(given: Invocation) -> list[str]:
-    """Return the flags that chose among the checks."""
-    return [*flags("--only", given.only), *flags("--tag", given.tags), *flags("--role", given.roles)]
-
-
-def command_line(*words: str | Path) -> str:
-    """Return an e2e-verify command, quoted for this system's shell."""
-    return shell_line("e2e-verify", *words)
-
-
-def shell_line(*words: str | Path) -> str:
-    """Return words as one line for this system's shell."""
-    parts = list(map(str, words))
-    return subprocess.list2cmdline(parts) if os.name == "nt" else shlex.join(parts)
-
-
-# GitHub Actions, Azure Pipelines and TeamCity obey these when they meet them in a log.
-_LOG_COMMAND = re.compile(r"(?m)^[^\S\n]*+:(?=:)|##(?=\w{0,10}\[)")
 
 
 def defuse(text: str) -> str:

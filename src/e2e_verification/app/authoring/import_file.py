@@ -29,7 +29,8 @@ from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.loading.documents import LoadedProfile, load_profile
 from e2e_verification.loading.surfaces.har import IF_TOO_LARGE, MAX_HAR_BYTES
 from e2e_verification.loading.usual_files import naming
-from e2e_verification.reports.wording import command_line, counted, target_flags
+from e2e_verification.reports.command_lines import command_line, target_flags
+from e2e_verification.reports.wording import counted
 
 DEFAULT_FILE, DEFAULT_ROLE, STANDARD_INPUT = "imported.yaml", "user", "-"
 _VARIABLE = re.compile(rf"(?:(?<!\$)\$\{{env:|_env: )({VARIABLE_PREFIX}\w+)(?=[}},])")

@@ -23,7 +23,7 @@ from e2e_verification.engine.run_folders import new_folder
 from e2e_verification.engine.signals import run_until_done
 from e2e_verification.evidence.files import encode, replace_file
 from e2e_verification.evidence.redaction.redactor import Redactor
-from e2e_verification.reports.wording import command_line, flags, target_flags
+from e2e_verification.reports.command_lines import command_line, flags, target_flags
 
 if TYPE_CHECKING:
     from e2e_verification.recording.summary import RecordingView

@@ -11,10 +11,10 @@ from e2e_verification.checks.dispatch import execute_with_live_session
 from e2e_verification.checks.scenario_state import ScenarioState
 from e2e_verification.checks.tasks import Task
 from e2e_verification.checks.through import Shown, is_sent_away, prove_through
-from e2e_verification.documents.models.action_kinds import GraphqlQuery
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow
 from e2e_verification.documents.models.expectations import Expect
+from e2e_verification.documents.models.request.graphql import GraphqlQuery
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import literal
 from e2e_verification.drivers.acting_addresses import is_action

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from e2e_verification.checks.access.address import AddressRead, read_address, unlike_confirmation
-from e2e_verification.checks.access.fields import SHORTEST_TELLING_TEXT, watched_values
+from e2e_verification.checks.access.fields import SHORTEST_DISTINCTIVE_TEXT, watched_values
 from e2e_verification.checks.access.same_request import names_in_address
 from e2e_verification.checks.action import ActionResult
 from e2e_verification.checks.cleanup.created import ONCE, CreatedObject, describe_misses
@@ -104,10 +104,8 @@ class ChangeWatch:
             try:
                 looks.append(await read())
             except CHECK_ERRORS as error:
-                why, remedy = (
-                    "nothing shows whether it changed anything: {cause}",
-                    "give that read a `role` that may make it",
-                )
+                why = "nothing shows whether it changed anything: {cause}"
+                remedy = "give that read a `role` that may make it"
                 looks.append(Look(controls=[unproven(why, remedy, cause=reason_of(error))]))
         return Look(any(each.changed for each in looks), [control for each in looks for control in each.controls])
 
@@ -201,7 +199,7 @@ def times_shown(sent: Json, seen: Observation) -> int:
     try:
         holders = {id(leaf.holder): leaf.holder for leaf in leaves_of(seen.json) if leaf.name in fields}
     except ValueError:
-        texts = (each for each in fields.values() if isinstance(each, str) and len(each) >= SHORTEST_TELLING_TEXT)
+        texts = (each for each in fields.values() if isinstance(each, str) and len(each) >= SHORTEST_DISTINCTIVE_TEXT)
         return sum(map(html.unescape(seen.text).count, texts))
     return sum(
         all(

@@ -10,7 +10,7 @@ from e2e_verification.expect.graphql import judge_answer
 from e2e_verification.expect.observation import Observation, misses
 from e2e_verification.expect.text_search import contains_text
 
-SHORTEST_TELLING_TEXT = 4
+SHORTEST_DISTINCTIVE_TEXT = 4
 
 
 def watched_values(unchanged: FieldsUnchanged, seen: Observation, context: ActionContext) -> list[Json]:
@@ -48,5 +48,5 @@ def _values_of(unchanged: FieldsUnchanged, seen: Observation, context: ActionCon
         return [" ".join(values_of(each)) for each in in_form]
     # A number or a short word may come and go on any page.
     sent = (render(each, context.scope) for each in unchanged.values)
-    telling = (each for each in sent if isinstance(each, str) and len(each) >= SHORTEST_TELLING_TEXT)
-    return [each for each in telling if not each.isdecimal() and contains_text(each, [seen.text])]
+    distinctive = (each for each in sent if isinstance(each, str) and len(each) >= SHORTEST_DISTINCTIVE_TEXT)
+    return [each for each in distinctive if not each.isdecimal() and contains_text(each, [seen.text])]

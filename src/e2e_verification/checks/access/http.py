@@ -9,6 +9,7 @@ from urllib.parse import urljoin
 from e2e_verification.checks.action import AccessSignals
 from e2e_verification.drivers.auth.login_forms import is_login_page, shows_login_form
 from e2e_verification.drivers.http.messages import Response
+from e2e_verification.expect.http import content_type_of
 from e2e_verification.expect.observation import Download
 from e2e_verification.expect.text_search import contains_text
 
@@ -18,7 +19,7 @@ _LOGIN_PAGE_BYTES = 500_000
 def signals_of(reply: Response, login_paths: Collection[str]) -> AccessSignals:
     """Return what an answer, and the redirects before it, say about access."""
     hops = [*reply.earlier, reply]
-    may_be_html = "html" in reply.headers.get("content-type", "html").lower()
+    may_be_html = "html" in content_type_of(reply.headers, "html")
     login_form = may_be_html and shows_login_form(_page_of(reply), login_paths)
     redirects = [_location(hop) for hop in hops if hop.location]
     if reply.earlier and reply.ok and reply.request.url == hops[0].request.url:

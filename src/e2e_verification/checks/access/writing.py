@@ -20,6 +20,7 @@ from e2e_verification.drivers.errors import CHECK_ERRORS
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
+from e2e_verification.expect.http import content_type_of
 
 _CHANGED = "this role must be refused, but its request changed something (status {status})"
 _FIELD_CHANGED = "this role may not write {field}, but its request changed it (status {status})"
@@ -135,8 +136,7 @@ def _says_it_was_done(row: AccessRow, result: ActionResult, context: ActionConte
     seen = result.seen
     # A form that is refused may come back with the values in it, and JSON does not.
     shows_the_values = (
-        "json" in seen.headers.get("content-type", "").lower()
-        and times_shown(body_fields(row, context.scope), seen) > 0
+        "json" in content_type_of(seen.headers) and times_shown(body_fields(row, context.scope), seen) > 0
     )
     return seen.status in (201, 202) or shows_the_values or bool(result.signals and result.signals.proof_seen)
 

@@ -10,7 +10,7 @@ from e2e_verification.drivers.programs.run import (
     ProgramCall,
     bound_program,
     environment_for,
-    refuse_planted_code,
+    refuse_importable_inputs,
     run_program,
 )
 from e2e_verification.drivers.programs.workspace import Workspace, fresh_workspace, read_file
@@ -35,17 +35,15 @@ class CommandExecutor(Executor):
             for name in (*action.inputs, *action.expect.files):
                 self._workspace.place(render_text(name, scope))
         with suppress(Unresolved):
-            refuse_planted_code(self._program, (render_text(name, scope) for name in action.inputs))
+            refuse_importable_inputs(self._program, (render_text(name, scope) for name in action.inputs))
         with suppress(Unresolved):
             self._environment()
 
     async def prepare(self) -> None:
         action, scope = self.action, self.scope
         self.timeout_seconds = float(action.timeout_seconds or DEFAULT_TIMEOUT_SECONDS)
-        args, stdin = (
-            [as_text(render(each, scope)) for each in action.args],
-            _encoded(render(action.stdin, scope), lines=True),
-        )
+        args = [as_text(render(each, scope)) for each in action.args]
+        stdin = _encoded(render(action.stdin, scope), lines=True)
         limit_mb, directory = self.target.profile.defaults.max_response_mb, self._workspace.path
         self._call = ProgramCall(
             self._program, directory, self.timeout_seconds, args, stdin, self._environment(), limit_mb

@@ -23,6 +23,7 @@ from e2e_verification.drivers.urls import is_absolute, origin_of
 from e2e_verification.drivers.views import View, read_markup
 from e2e_verification.evidence.redaction.credentials import cookie_value
 from e2e_verification.expect.graphql import judge_answer
+from e2e_verification.expect.http import content_type_of
 from e2e_verification.expect.judge import judge
 from e2e_verification.expect.observation import Comparison, Observation, misses
 
@@ -109,7 +110,7 @@ class HttpExecutor(Executor):
         return f"{request.method} {url.removeprefix(base) if base and url.startswith(base + '/') else url}"
 
     def _view(self, request: Request, reply: Response) -> View | None:
-        if request.method != "GET" or reply.download or "html" not in reply.headers.get("content-type", "").lower():
+        if request.method != "GET" or reply.download or "html" not in content_type_of(reply.headers):
             return None
         moved = reply.request.url.path.rstrip("/") != request.url.path.rstrip("/")
         ended_at = reply.location or (str(reply.request.url) if moved else "")
@@ -118,9 +119,8 @@ class HttpExecutor(Executor):
     def _claims_presence(self) -> bool:
         """Return whether the check would fail on an empty answer, so that its verdict rests on what was there."""
         expect = self.action.expect
-        headers = (
-            {} if expect.claims_absence else expect.headers
-        )  # No header shows which page it is that lacks something.
+        # No header shows which page it is that lacks something.
+        headers = {} if expect.claims_absence else expect.headers
         content = expect.model_copy(update={"status": None, "elapsed_ms": None, "headers": headers})
         return bool(self.action.capture or misses(judge(content, Observation(), self.scope)))
 

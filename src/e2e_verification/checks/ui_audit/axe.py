@@ -17,6 +17,7 @@ from e2e_verification.checks.ui_audit.readiness import REST_SECONDS, SCRIPTS
 from e2e_verification.documents.values import Json
 from e2e_verification.drivers.browser.tab import Tab, script
 from e2e_verification.drivers.errors import Blocked
+from e2e_verification.expect.values import listed
 
 _OPTIONS = {
     "runOnly": {"type": "tag", "values": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]},
@@ -41,8 +42,7 @@ class AxeRule:
     targets: list[str]
 
     def __str__(self) -> str:
-        more = f" and {self.count - _TARGETS_SAID} more" if self.count > _TARGETS_SAID else ""
-        return f"{self.id} ({self.impact}): {self.help}: {', '.join(self.targets[:_TARGETS_SAID])}{more}"
+        return f"{self.id} ({self.impact}): {self.help}: {listed(self.targets[:_TARGETS_SAID], self.count, ', ')}"
 
 
 @dataclass

@@ -10,7 +10,7 @@ from playwright.async_api import Error, Locator
 
 from e2e_verification.discovery.crawl.links import Link, links_in_page
 from e2e_verification.documents.models.profile import Role
-from e2e_verification.drivers.acting_addresses import is_action, is_grave
+from e2e_verification.drivers.acting_addresses import is_action, is_dangerous
 from e2e_verification.drivers.browser.failures import playwright_errors
 from e2e_verification.drivers.browser.session import browser_session
 from e2e_verification.drivers.browser.tab import UNDRAWN_SECONDS, Polling, Tab
@@ -171,7 +171,7 @@ def _reading_visit() -> Visit:
 
 
 def _acts(method: str, url: httpx.URL) -> bool:
-    return method == "GET" and not url.path.endswith((".js", ".css")) and is_grave(url.raw_path.decode())
+    return method == "GET" and not url.path.endswith((".js", ".css")) and is_dangerous(url.raw_path.decode())
 
 
 async def _open(tab: Tab, url: str) -> None:

@@ -18,8 +18,6 @@ from e2e_verification.discovery.crawl.surfaces import Cell, Place, Sample, Spot,
 from e2e_verification.documents.values import Json
 from e2e_verification.drivers.views import read_markup
 
-__all__ = ["CrawlLimits", "Crawler", "Place", "Spot"]
-
 _MOST_ADDRESSES = 5000
 _WALKING_SHARE = 0.4  # Of the time. The rest is for loading what was found as every role.
 _BATCH = 50  # Addresses between two looks at the clock.

@@ -33,6 +33,7 @@ from e2e_verification.drivers.target import Target
 from e2e_verification.drivers.variables import VariableScope
 from e2e_verification.engine.run import Progress
 from e2e_verification.evidence.verdicts import Reason, Status, Verdict
+from e2e_verification.expect.http import content_type_of
 
 LONGEST_BODY = 2_000_000
 ALL_BODIES = 200_000_000
@@ -179,7 +180,7 @@ class Prober:
         if result.doubt:
             return Cell("unknown", signals.status, str(result.doubt.reason))
         outcome = cell_verdict(row, result, shown.context, exists=True).outcome
-        media_type = seen.headers.get("content-type", "" if row.route is None else "text/html").lower()
+        media_type = content_type_of(seen.headers, "" if row.route is None else "text/html")
         text = seen.text if any(word in media_type for word in ("json", "text", "xml")) else ""
         redirect = signals.redirects[-1] if signals.redirects else ""
         cell = Cell(outcome, signals.status, f"status {signals.status}", text, media_type, redirect)

@@ -9,13 +9,12 @@ import httpx
 
 from e2e_verification.checks.tasks import planning_lookup
 from e2e_verification.discovery.crawl.surfaces import SurfaceKind
-from e2e_verification.discovery.templates import hash_route
 from e2e_verification.documents.models.profile import GraphqlEndpoint
 from e2e_verification.documents.values import literal, render_url
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.target import Target
-from e2e_verification.drivers.urls import origin_of
+from e2e_verification.drivers.urls import hash_route, origin_of
 
 _LONGEST_ADDRESS = 300
 ASSET = re.compile(r"\.(?:css|m?js|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf|eot|mp[34]|webm|webmanifest)$", re.I)

@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 from e2e_verification.discovery.crawl.links import texts_in
 from e2e_verification.discovery.crawl.parameters import first_leaves, items_in, json_of
 from e2e_verification.discovery.crawl.surfaces import Cell, Sample, SharedAnswer, Surface, SurfaceKind
-from e2e_verification.discovery.templates import hash_route
 from e2e_verification.documents.models.checks import Denied
 from e2e_verification.documents.values import Json, literal
+from e2e_verification.drivers.urls import hash_route
 
 _FEWEST_CELLS, _FEWEST_SURFACES = 3, 2
 _LONGEST_MESSAGE, _SHORTEST_TEXT = 200, 6  # In characters.

@@ -13,7 +13,6 @@ from e2e_verification.discovery.init.login_forms import LoginForm, login_form_in
 from e2e_verification.discovery.init.whoami import USUAL_WHOAMIS
 from e2e_verification.discovery.openapi.logins import ID, PASSWORD, login_in, whoamis_in
 from e2e_verification.discovery.openapi.spec import Node, Spec, mapping
-from e2e_verification.discovery.templates import hash_route
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.values import as_text, json_or, literal
 from e2e_verification.drivers.auth.http_session import HttpSession, anonymous_session
@@ -23,7 +22,8 @@ from e2e_verification.drivers.http.build import parse_url
 from e2e_verification.drivers.http.messages import Request, Response
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.target import Target
-from e2e_verification.drivers.urls import is_absolute, join
+from e2e_verification.drivers.urls import hash_route, is_absolute, join
+from e2e_verification.expect.http import content_type_of
 
 API_PATH = re.compile(r"/api(?:/v\d+)?(?=/|$)")
 GATE_PASSWORD = "E2E_GATE_PASSWORD"
@@ -255,15 +255,11 @@ class Detector:
 
 
 def _is_json(reply: Response) -> bool:
-    return "json" in reply.headers.get("content-type", "").lower()
+    return "json" in content_type_of(reply.headers)
 
 
 def _login_links(page: Response) -> list[str]:
-    links = (
-        links_in_page(page.text, str(page.request.url))
-        if "html" in page.headers.get("content-type", "").lower()
-        else []
-    )
+    links = links_in_page(page.text, str(page.request.url)) if "html" in content_type_of(page.headers) else []
     return [link.url for link in links if is_login_page(link.url)][:3]
 
 

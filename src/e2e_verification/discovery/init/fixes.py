@@ -33,6 +33,7 @@ from e2e_verification.drivers.browser.locate import describe_browser
 from e2e_verification.drivers.errors import CHECK_ERRORS
 from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.target import Target
+from e2e_verification.expect.http import content_type_of
 
 if TYPE_CHECKING:
     from e2e_verification.drivers.browser.session import BrowserSession
@@ -123,7 +124,7 @@ class FixFinder:
         base = addresses.endpoint("web", self._role).url or addresses.base("api", self._role)
         # An API may offer Basic beside its own login, so only a page's challenge is a gate's.
         reply = await get(self._target, base, page=True)
-        return asks_for_basic(reply) and "json" not in reply.headers.get("content-type", "")
+        return asks_for_basic(reply) and "json" not in content_type_of(reply.headers)
 
     @property
     def _in_browser(self) -> "BrowserSession":

@@ -18,6 +18,7 @@ from e2e_verification.drivers.auth.http_session import HttpSession, NoLogin
 from e2e_verification.drivers.auth.login_requests import carries
 from e2e_verification.drivers.http.build import FORM
 from e2e_verification.evidence.redaction.credentials import CREDENTIAL_NAME, CSRF_NAME, tokens_in_storage
+from e2e_verification.expect.http import content_type_of
 
 BY_BROWSER: Node = {"type": "browser"}
 
@@ -34,7 +35,7 @@ def login_like(made_up: Watched) -> Node | None:
     carriers = {
         as_text(value).lower() for key, value in mapping(csrf.get("csrf")).items() if key in ("header", "field")
     }
-    as_form = request.headers.get("content-type", "").startswith(FORM) and request.json is None
+    as_form = content_type_of(request.headers).startswith(FORM) and request.json is None
     sent: Node = dict(parse_qsl(request.body.decode(errors="replace"), True)) if as_form else mapping(request.json)
     fields = {literal(name): value for name, value in sent.items() if name.lower() not in carriers}
     headers: Node = {

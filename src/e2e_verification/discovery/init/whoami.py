@@ -14,7 +14,6 @@ from e2e_verification.discovery.init.addresses import address_of, endpoint_name,
 from e2e_verification.discovery.init.traffic import Watched, texts_by_keys
 from e2e_verification.discovery.openapi.logins import ID, names_the_caller, whoamis_in
 from e2e_verification.discovery.openapi.spec import Node, Spec, mapping
-from e2e_verification.discovery.templates import hash_route
 from e2e_verification.documents.values import as_text, json_or, literal
 from e2e_verification.drivers.acting_addresses import is_action
 from e2e_verification.drivers.auth.http_session import HttpSession, anonymous_session
@@ -24,7 +23,7 @@ from e2e_verification.drivers.http.build import json_bytes
 from e2e_verification.drivers.http.messages import Request, Response
 from e2e_verification.drivers.permit import Permit
 from e2e_verification.drivers.target import Target
-from e2e_verification.drivers.urls import ID_SEGMENT, join
+from e2e_verification.drivers.urls import ID_SEGMENT, hash_route, join
 
 USUAL_WHOAMIS = ("/me", "/me/", "/user", "/users/me", "/users/me/", "/auth/me", "/whoami")
 _MOST_TRIED = 25

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
-from e2e_verification.discovery.crawl.crawler import Crawler, Place
+from e2e_verification.discovery.crawl.crawler import Crawler
 from e2e_verification.discovery.crawl.links import SEARCH_PARAMETER
 from e2e_verification.discovery.crawl.parameters import is_an_id, is_number, plain_name, value_in
-from e2e_verification.discovery.crawl.surfaces import Catalogue, Surface, SurfaceKind
+from e2e_verification.discovery.crawl.surfaces import Catalogue, Place, Surface, SurfaceKind
 from e2e_verification.discovery.leaks.objects import SoughtObject
 from e2e_verification.discovery.leaks.paging import PAGING
 from e2e_verification.discovery.openapi.spec import Parameter

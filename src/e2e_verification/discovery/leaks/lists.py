@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from e2e_verification.discovery.crawl.crawler import Crawler, Place
-from e2e_verification.discovery.crawl.surfaces import Surface
+from e2e_verification.discovery.crawl.crawler import Crawler
+from e2e_verification.discovery.crawl.surfaces import Place, Surface
 from e2e_verification.discovery.leaks.paging import ListPage
 
 
@@ -33,9 +33,9 @@ class ListReader:
                     url = self._crawler.url_scope.url(surface.kind, sample.address)
                     waiting.append(_Reading(surface, role, ListPage(url, sample.cells[role])))
         while waiting:
-            waiting = await self._turn_pages(waiting)
+            waiting = await self._read_next_pages(waiting)
 
-    async def _turn_pages(self, readings: list[_Reading]) -> list[_Reading]:
+    async def _read_next_pages(self, readings: list[_Reading]) -> list[_Reading]:
         asked = [(reading, place) for reading in readings for place in self._next_places(reading)]
         wanted: dict[Place, list[str]] = {}
         for reading, place in asked:

@@ -7,9 +7,9 @@ from urllib.parse import unquote
 
 from e2e_verification.checks.private.answers import SearchedAnswer
 from e2e_verification.checks.private.watch import PrivateWatch
-from e2e_verification.discovery.crawl.crawler import Crawler, Spot
+from e2e_verification.discovery.crawl.crawler import Crawler
 from e2e_verification.discovery.crawl.parameters import items_in, json_of
-from e2e_verification.discovery.crawl.surfaces import Cell, Sample
+from e2e_verification.discovery.crawl.surfaces import Cell, Sample, Spot
 from e2e_verification.discovery.leaks.objects import SoughtObject
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
 

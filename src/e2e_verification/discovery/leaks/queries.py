@@ -57,15 +57,14 @@ class QueryScan(QuerySearch):
     async def ask_for(self, sought: SoughtObject) -> None:
         """Put an object's ids and the first half of its texts into each argument that could take them."""
         terms = {search_term(each.text) for each in sought.texts if each.text}
+        roles = sought.roles_to_try(self._crawler.target.roles)
         calls = [
             call
             for name, (field, schema) in self.fields.items()
             for argument in _arguments(field, sought.ids, sorted(terms))
-            for call in self._calls(
-                name, field, schema, dict([argument]), sought.roles_to_try(self._crawler.target.roles)
-            )
+            for call in self._calls(name, field, schema, dict([argument]), roles)
         ]
-        await self._try([each.sample for each in calls], sought.roles_to_try(self._crawler.target.roles))
+        await self._try([each.sample for each in calls], roles)
         await asyncio.gather(*(self._look_inside(each) for each in calls if each.content.fields))
 
     def _calls(
@@ -78,7 +77,7 @@ class QueryScan(QuerySearch):
             text = asked.text(content.least(self._not_for_all))
             if f"{roles}{text}" not in self._asked and not any(misfits(with_stand_ins(text), schema)):
                 self._asked.add(f"{roles}{text}")
-                asked.surface.samples[text] = sample = Sample(text, keys=self._keys)
+                asked.surface.samples[text] = sample = Sample(text, keys=self.keys)
                 yield replace(asked, sample=sample)
 
     async def read_lists(self, most_pages: int) -> None:
@@ -109,7 +108,7 @@ class QueryScan(QuerySearch):
             cursor = next((str(each.value) for each in leaves_of(value) if each.name == "endCursor" and each.value), "")
             if len(items) < _PAGE_SIZE and len(items) % 5:  # A server may have a lower limit, but a round one.
                 return
-        self.unfinished_lists[f"{self._endpoint.path} {name}"] = None
+        self.unfinished_lists[f"{self.endpoint.path} {name}"] = None
 
 
 def _contents(field: GraphQLField, schema: GraphQLSchema) -> list[Content]:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.private.texts import PrivateText
 from e2e_verification.checks.private.watch import PrivateWatch
-from e2e_verification.discovery.crawl.crawler import Crawler, CrawlLimits, Place
+from e2e_verification.discovery.crawl.crawler import Crawler, CrawlLimits
 from e2e_verification.discovery.crawl.links import Link
 from e2e_verification.discovery.crawl.logins import log_in_roles
 from e2e_verification.discovery.crawl.prober import Prober
-from e2e_verification.discovery.crawl.surfaces import Offer, Sample, Surface, SurfaceKind
+from e2e_verification.discovery.crawl.surfaces import Offer, Place, Sample, Surface, SurfaceKind
 from e2e_verification.discovery.leaks.addresses import (
     LinkChoice,
     QueryParameters,

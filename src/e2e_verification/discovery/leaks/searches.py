@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from e2e_verification.discovery.crawl.crawler import Crawler, Place
-from e2e_verification.discovery.crawl.surfaces import Sample, Surface
+from e2e_verification.discovery.crawl.crawler import Crawler
+from e2e_verification.discovery.crawl.surfaces import Place, Sample, Surface
 from e2e_verification.discovery.leaks.addresses import QueryParameters, with_query
 
 _USUAL_NAMES = ("q", "search", "query")

@@ -122,7 +122,7 @@ def _top_fields(top: "SelectionSetNode", fragments: Mapping[str, list["Selection
 
 def render_query(text: str, lookup: Lookup) -> str:
     """Return a query with its substitutions made. Each is one value, or a part of one string, whatever it holds."""
-    return _substituted(text, lookup, lambda name: _as_literal(lookup(name)))
+    return _substituted(text, lookup, lambda name: as_literal(lookup(name)))
 
 
 def with_stand_ins(text: str) -> str:
@@ -142,10 +142,11 @@ def _substituted(text: str, in_string: Lookup, as_value: Callable[[str], str]) -
     return _PART.sub(replace, text) if "${" in text else text
 
 
-def _as_literal(value: Json) -> str:
+def as_literal(value: Json) -> str:
+    """Return a value as a query writes it."""
     if isinstance(value, list):
-        return f"[{', '.join(map(_as_literal, value))}]"
+        return f"[{', '.join(map(as_literal, value))}]"
     if isinstance(value, dict):  # A key that is no name stays quoted, which no server takes for anything else.
         keys = {key: key if _NAME.fullmatch(key) else dump_json(key) for key in value}
-        return "{" + ", ".join(f"{keys[key]}: {_as_literal(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{keys[key]}: {as_literal(item)}" for key, item in value.items()) + "}"
     return dump_json(value)

@@ -3,18 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     BeforeValidator,
     Field,
-    GetPydanticSchema,
-    PlainSerializer,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
 )
 
-from e2e_verification.documents.graphql.queries import UNKNOWN, Operation, operations_of, with_stand_ins
 from e2e_verification.documents.models.base import Fault, Located, Model, ValidationContext, Value
 from e2e_verification.documents.models.expectations import CheckStep
 from e2e_verification.documents.models.fields import (
@@ -22,7 +17,6 @@ from e2e_verification.documents.models.fields import (
     Count,
     Flag,
     Method,
-    Positive,
     Regex,
     Text,
     Texts,
@@ -31,6 +25,8 @@ from e2e_verification.documents.models.fields import (
 )
 from e2e_verification.documents.models.matchers import blank_keys
 from e2e_verification.documents.models.page_steps import Mock, Viewport
+from e2e_verification.documents.models.request.graphql import GraphqlKeys
+from e2e_verification.documents.models.request.parts import Sign, Stream, Upload, Uploads
 from e2e_verification.documents.risk import Risk
 from e2e_verification.documents.values import PLACEHOLDER
 
@@ -57,157 +53,6 @@ class ActionKeys(Model):
     """The keys of one kind of action. Its `faults` are asked of every action of that kind."""
 
     action_kind: ClassVar[ActionKind]
-
-
-class Sign(Model):
-    """A webhook signature."""
-
-    scheme: Literal["standard", "github", "stripe", "shopify", "slack", "hmac"]
-    """The service whose way of signing to follow."""
-    secret: Text
-    """The shared secret, best as ${env:NAME}."""
-    header: Text = "X-Signature"
-    """For `hmac`: the header that carries the signature."""
-    algorithm: Literal["sha1", "sha256", "sha512"] = "sha256"
-    """For `hmac`: the hash."""
-    encoding: Literal["hex", "base64"] = "hex"
-    """For `hmac`: how the signature is written."""
-    forgeries: Flag = False
-    """First send forged requests, each of which must get a 4xx."""
-
-    def faults(self) -> Iterator[Fault]:
-        if self.scheme != "hmac":
-            for key in sorted(self.written() & {"header", "algorithm", "encoding"}):
-                yield Fault(f"the scheme '{self.scheme}' fixes this; only `hmac` takes it", key)
-
-
-class Upload(Model):
-    """A path alone is short for `file`. `text` gives the content in place of a file."""
-
-    short_forms = [{"type": "string"}]
-
-    file: Text | None = None
-    """The file to send."""
-    text: str | None = None
-    """The content to send, in place of a file."""
-    name: Text | None = None
-    """The file name that the server sees."""
-    content_type: Text | None = None
-    """The media type of the part."""
-
-    @classmethod
-    def expand(cls, written: Any) -> Any:
-        return {"file": written} if isinstance(written, str) else written
-
-    def faults(self) -> Iterator[Fault]:
-        if (self.file is None) == (self.text is None):
-            yield Fault("an upload needs exactly one of file and text")
-
-
-def _uploads(written: Any, handler: ValidatorFunctionWrapHandler) -> Any:
-    if written == []:
-        raise ValueError("must name at least one file")
-    return handler(written) if isinstance(written, list) else handler([written])[0]
-
-
-# One file stays an `Upload`. It is validated as a list, since a union would report each mistake twice.
-Uploads: TypeAlias = Annotated[
-    Upload | list[Upload],
-    GetPydanticSchema(lambda _, handler: handler(list[Upload])),
-    WrapValidator(_uploads),
-    PlainSerializer(lambda uploads: uploads),
-    or_its_item(),
-]
-
-
-class GraphqlQuery(Model):
-    """A GraphQL query or mutation. Its text alone is short for `query`."""
-
-    short_forms = [{"type": "string"}]
-
-    query: Text | None = None
-    """The text. A ${name} in it stands for one value, or for a part of a string."""
-    file: Text | None = None
-    """A file that holds the text."""
-    endpoint: Text | None = None
-    """The `path` of one of the profile's `graphql` endpoints, where there are several."""
-    operation_name: Text | None = None
-    """The operation to run, where the text holds several."""
-
-    @classmethod
-    def expand(cls, written: Any) -> Any:
-        return {"query": written} if isinstance(written, str) else written
-
-    @property
-    def operations(self) -> tuple[Operation, ...]:
-        try:
-            return operations_of(with_stand_ins(self.query or ""), self.operation_name)
-        except ValueError:  # Loading reports it.
-            return (UNKNOWN,)
-
-    @property
-    def risk(self) -> Risk:
-        return Risk.WRITE if any(each.may_write for each in self.operations) else Risk.READ_ONLY
-
-    @property
-    def label(self) -> str:
-        """Its file, or else its text on one line."""
-        return " ".join(filter(None, (self.file or " ".join((self.query or "").split()), self.operation_name)))
-
-    def faults(self) -> Iterator[Fault]:
-        if (self.query is None) == (self.file is None):
-            yield Fault("needs exactly one of query and file; write a query in quotes")
-
-
-class GraphqlKeys(Model):
-    """The keys that make a request, or a login, one of GraphQL."""
-
-    graphql: GraphqlQuery | None = None
-    """Send this query or mutation to one of the profile's `graphql` endpoints, in place of `path` and `body`."""
-    endpoint: Text | None = None
-    """Short for `graphql.endpoint`."""
-    variables: dict[str, Value] = {}
-    """The variables of `graphql`."""
-
-    def normalise(self) -> None:
-        if self.graphql:
-            # It is an HTTP request like any other, though neither key counts as written.
-            method = {} if "method" in self.model_fields_set else {"method": "POST"}
-            self.__dict__.update(method, path=self.__dict__["path"] or "")
-
-    def bind_graphql(self, text: str, path: str, base: str) -> None:
-        """Put in the query's text and its endpoint, for loading only: the model is frozen to everyone else."""
-        assert self.graphql is not None
-        self.__dict__.update(graphql=self.graphql.model_copy(update={"query": text}), path=path, base=base)
-
-    def graphql_faults(self) -> Iterator[Fault]:
-        """Yield a fault for each key that does not go with `graphql`, or needs it."""
-        written = self.written()
-        if self.graphql is None:
-            for key in sorted(written & {"endpoint", "variables"}):
-                yield Fault("applies only to `graphql`", key)
-            return
-        for key in sorted(written & {"path", "base"}):
-            yield Fault("`graphql` goes to one of the profile's `graphql` endpoints; choose it with `endpoint`", key)
-        for key in sorted(written & {"body", "form", "text", "files", "from_form"}):
-            yield Fault("a request has one body, and `graphql` is another; give values in `variables`", key)
-        if self.endpoint and self.graphql.endpoint:
-            yield Fault("`graphql.endpoint` says the same; keep one of them", "endpoint")
-        if self.__dict__["method"] not in ("GET", "POST"):
-            yield Fault("GraphQL is sent by POST or GET", "method")
-
-
-class Stream(Model):
-    """How far an event stream is read: until either limit is reached, or the server ends it."""
-
-    events: Positive | None = None
-    """Stop after so many events."""
-    seconds: Amount | None = None
-    """Stop after so long."""
-
-    def faults(self) -> Iterator[Fault]:
-        if not self.written():
-            yield Fault("needs `events`, `seconds` or both")
 
 
 class HttpKeys(GraphqlKeys, ActionKeys):

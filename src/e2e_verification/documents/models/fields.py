@@ -16,7 +16,7 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema, core_schema
 
-from e2e_verification.documents.errors import Key, Source, suggest
+from e2e_verification.documents.errors import Key, Source, no_such_file, suggest
 from e2e_verification.documents.jsonpath import path_fault
 from e2e_verification.documents.models.base import Fault, ValidationContext
 from e2e_verification.documents.values import PLACEHOLDER, VARIABLE_NAME
@@ -92,7 +92,7 @@ def missing_file(source: Source, name: str | None, *keys: Key) -> Iterator[Fault
     """Yield a fault if a named file is not there. A name with a substitution is known only in the run."""
     # Unlike Path.is_file, this does not raise for a name that is too long.
     if name is not None and "${" not in name and not os.path.isfile(source.locate(name)):  # noqa: PTH113
-        yield Fault(f"no file '{name}' beside this document or in the working directory", *keys)
+        yield Fault(no_such_file(name), *keys)
 
 
 def origin_faults(origins: Iterable[str], key: str) -> Iterator[Fault]:

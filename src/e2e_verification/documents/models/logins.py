@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from pydantic import Field
 
-from e2e_verification.documents.models.action_kinds import GraphqlKeys
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.base import Fault, Located, Model, Value, keys_of
 from e2e_verification.documents.models.fields import (
@@ -20,6 +19,7 @@ from e2e_verification.documents.models.fields import (
     origin_faults,
 )
 from e2e_verification.documents.models.page_steps import PageStep
+from e2e_verification.documents.models.request.graphql import GraphqlKeys
 
 _OF_EVERY_TYPE = {"type", "whoami", "origins", "refresh", "csrf", "logout"}
 _SELECTORS = ("id_selector", "password_selector", "submit_selector")

@@ -288,7 +288,7 @@ class Lists(Located):
     version: Version = 1
     """The version of the format."""
     name: str = ""
-    """The audit's name."""
+    """A name for readers of the file."""
     include: Texts = []
     """Files whose lists are appended to this one's."""
     roles: list[Role] = []

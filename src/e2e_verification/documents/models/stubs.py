@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator, WithJsonSchema
 
-from e2e_verification.documents.models.action_kinds import Sign
 from e2e_verification.documents.models.base import Fault, Located, Model, Value
 from e2e_verification.documents.models.expectations import Capture, Expect
 from e2e_verification.documents.models.fields import Count, Method, Positive, StatusCode, Text
+from e2e_verification.documents.models.request.parts import Sign
 from e2e_verification.documents.values import PLACEHOLDER
 
 _WHEN_KEYS = frozenset({"method", "path", "headers", "json", "text", "schema", "assert"})

@@ -29,6 +29,13 @@ class TableError(InvalidInput):
     """A file cannot be read as a table. The message names neither the file nor any of its cells."""
 
 
+class WrongEncoding(TableError):
+    """A file is not text in the encoding that was named or assumed."""
+
+    def __init__(self, encoding: str) -> None:
+        super().__init__(f"it is not text in the encoding {encoding}")
+
+
 class UnpacksTooLarge(TableError):
     """An archive or a workbook would unpack to more than the limit."""
 
@@ -97,7 +104,7 @@ def _lines(file: TextIO, encoding: str) -> Iterator[str]:
             yield line
             line = file.readline(MAX_LINE_CHARACTERS)
     except UnicodeError:
-        raise TableError(f"it is not text in the encoding {encoding}") from None
+        raise WrongEncoding(encoding) from None
 
 
 def _sample(lines: Iterator[str]) -> list[str]:

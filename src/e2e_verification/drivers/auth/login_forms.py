@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from e2e_verification.drivers.urls import hash_route
+
 if TYPE_CHECKING:
     from bs4 import Tag
 
@@ -77,7 +79,7 @@ def is_login_page(url: str, login_paths: Collection[str] = ()) -> bool:
         parts = urlsplit(url)
     except ValueError:
         return False
-    route = parts.path + (f"#{parts.fragment.partition('?')[0]}" if parts.fragment.startswith(("/", "!")) else "")
+    route = parts.path + hash_route(parts.fragment)
     return bool(_LOGIN_PATH.search(route)) or route.rstrip("/") in login_paths
 
 

@@ -9,8 +9,9 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from e2e_verification.documents.graphql.queries import render_query
-from e2e_verification.documents.models.action_kinds import GraphqlKeys, Upload
 from e2e_verification.documents.models.actions import Action
+from e2e_verification.documents.models.request.graphql import GraphqlKeys
+from e2e_verification.documents.models.request.parts import Upload
 from e2e_verification.documents.values import (
     PLACEHOLDER,
     Json,

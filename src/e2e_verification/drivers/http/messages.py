@@ -7,7 +7,7 @@ from pathlib import Path
 
 import httpx
 
-from e2e_verification.documents.models.action_kinds import Stream
+from e2e_verification.documents.models.request.parts import Stream
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.http.charsets import Decoded, decode
 from e2e_verification.drivers.http.streams import EventStream, StreamWatch

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from e2e_verification.documents.models.action_kinds import Sign
+from e2e_verification.documents.models.request.parts import Sign
 from e2e_verification.drivers.errors import Blocked
 
 TOLERANCE_SECONDS = 300

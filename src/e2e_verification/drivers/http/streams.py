@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from e2e_verification.documents.models.action_kinds import Stream
+from e2e_verification.documents.models.request.parts import Stream
 from e2e_verification.documents.values import Json, json_or
 from e2e_verification.drivers.clock import Clock
 from e2e_verification.expect.text_search import contains_text

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from psutil import Process
 
 
-def family_of(pid: int) -> "set[Process]":
+def tree_of(pid: int) -> "set[Process]":
     """Return the process and its descendants. Each remembers when it began, so a reused id is never taken for it."""
     import psutil
 
@@ -29,15 +29,15 @@ def end_tree(pid: int, known: "Iterable[Process]") -> None:
     """Kill the process group that `pid` leads, and the `known` processes, which may have left it."""
     import psutil
 
-    doomed = {each for process in known if process.is_running() for each in family_of(process.pid)}
+    to_kill = {each for process in known if process.is_running() for each in tree_of(process.pid)}
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(pid, signal.SIGKILL)
-    for process in doomed:
+    for process in to_kill:
         with suppress(psutil.Error):
             process.kill()
 
 
 if __name__ == "__main__":
     sys.stdin.buffer.read()
-    end_tree(int(sys.argv[1]), family_of(int(sys.argv[1])))
+    end_tree(int(sys.argv[1]), tree_of(int(sys.argv[1])))

@@ -78,7 +78,7 @@ def bound_program(settings: RuntimeSettings, name: str) -> Program:
     executable = shutil.which(first, path=settings.environ.get("PATH"))
     if executable is None:
         raise Blocked(f"--command {name}: '{first}' is not an executable file or a program on the PATH")
-    return Program(name, [str(Path(executable).absolute()), *map(_anchored, rest)])
+    return Program(name, [str(Path(executable).absolute()), *map(_absolute_if_a_path, rest)])
 
 
 def _split(name: str, line: str) -> list[str]:
@@ -90,7 +90,7 @@ def _split(name: str, line: str) -> list[str]:
         raise Blocked(f"--command {name}: the program's line cannot be split ({str(error).lower()})") from None
 
 
-def _anchored(word: str) -> str:
+def _absolute_if_a_path(word: str) -> str:
     # A bare word that names a directory here, such as `build`, is more likely a subcommand.
     is_path = os.path.isfile(word) or (("/" in word or os.sep in word) and os.path.exists(word))  # noqa: PTH110, PTH113
     return str(Path(word).absolute()) if is_path else word
@@ -104,7 +104,7 @@ def environment_for(settings: RuntimeSettings, named: Mapping[str, str]) -> dict
     return {name: settings.environ[name] for name in _NEEDED_TO_START if name in settings.environ} | dict(named)
 
 
-def refuse_planted_code(program: Program, inputs: Iterable[str]) -> None:
+def refuse_importable_inputs(program: Program, inputs: Iterable[str]) -> None:
     """Raise Blocked if an input could replace the program.
 
     `python -m` and `-c` import from the working directory first.
@@ -125,17 +125,17 @@ async def run_program(call: ProgramCall, ticket: Ticket | None = None) -> Progra
     transport, output = await _start(call)
     ticket.mark_started()
     pid = transport.get_pid()
-    family = process_tree.family_of(pid)
+    tree = process_tree.tree_of(pid)
     with closing(transport):
         try:
             with _ended_if_we_die(pid):
                 _feed(transport, call.stdin)
                 while not output.over.done() and (left := call.seconds - watch.seconds) > 0:
                     if not (await asyncio.wait([output.over], timeout=min(left, _LOOK_SECONDS)))[0]:
-                        family |= process_tree.family_of(pid)
+                        tree |= process_tree.tree_of(pid)
             times, in_time = (watch.elapsed_ms, watch.unwatched_ms), output.over.done()
         finally:
-            process_tree.end_tree(pid, family)
+            process_tree.end_tree(pid, tree)
             await asyncio.wait([output.drained], timeout=_DRAIN_SECONDS)
     cut_off = "" if in_time else f"it was still running after {call.seconds:g} s (timeout_seconds)"
     if output.overflowed:

@@ -10,6 +10,7 @@ from e2e_verification.drivers.stubs.chat import api_at
 from e2e_verification.drivers.stubs.server import StubRequest
 from e2e_verification.evidence.redaction.credentials import cookie_value
 from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.expect.http import content_type_of
 from e2e_verification.expect.observation import Observation, read_json
 
 
@@ -122,7 +123,7 @@ class Call:
 
     def mask_credentials(self, redactor: Redactor) -> None:
         """Mask the target's own keys, which are in no document, before any evidence is written."""
-        is_form = "x-www-form-urlencoded" in self.headers.get("content-type", "").lower()
+        is_form = "x-www-form-urlencoded" in content_type_of(self.headers)
         fields = [(name, value) for name, value in self.fields.items() if isinstance(value, str)]
         for name, value in (*self.headers.items(), *self.query.items(), *(parse_qsl(self.text) if is_form else fields)):
             if name == "cookie":

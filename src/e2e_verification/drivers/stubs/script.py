@@ -80,7 +80,7 @@ class Script:
             if all(each.holds for each in comparisons):
                 try:
                     return self._take(index, entry, call)
-                except (NothingCaptured, Unresolved, _Spent) as why:
+                except (NothingCaptured, Unresolved, _TimesUsedUp) as why:
                     comparisons.append(Comparison(False, "", str(why)))
             attempts.append((entry, comparisons))
         if routine := self._routine(call):
@@ -111,7 +111,7 @@ class Script:
 
     def _take(self, index: int, entry: ScriptEntry, call: Call) -> StubResponse:
         if self._taken[index] == entry.times:
-            raise _Spent(f"it fits, but its `times: {entry.times}` is used up")
+            raise _TimesUsedUp(f"it fits, but its `times: {entry.times}` is used up")
         found = {name: capture(source, call.observation, self._lookup) for name, source in entry.capture.items()}
         for name, source in entry.capture.items():
             self._redactor.add_captured(found[name], names_of(name, source), secret=source.secret)
@@ -121,7 +121,7 @@ class Script:
         return answer
 
 
-class _Spent(Exception):
+class _TimesUsedUp(Exception):
     """An entry fits, but its `times` are used up."""
 
 

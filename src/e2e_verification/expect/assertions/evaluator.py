@@ -8,7 +8,7 @@ import simpleeval
 
 from e2e_verification.documents.expressions import SLOT, as_written, parse_expression
 from e2e_verification.documents.values import PLACEHOLDER, Json, Lookup, Unresolved, as_text
-from e2e_verification.expect.assertions.operations import FUNCTIONS, OPERATORS, truth, whole, within
+from e2e_verification.expect.assertions.operations import FUNCTIONS, OPERATORS, truth, whole_number, within
 from e2e_verification.expect.observation import CannotJudge, Comparison, Observation, Quoted, Unproven, field_names
 from e2e_verification.expect.reading import is_markup, reads_in
 from e2e_verification.expect.values import kind_of, show, show_raw
@@ -156,7 +156,7 @@ class _Evaluator(simpleeval.SimpleEval):  # type: ignore[misc]
         return _member(self._eval(node.value), self._eval(node.slice), node)
 
     def _eval_slice(self, node: ast.Slice) -> slice:
-        bounds = [part and whole(self._eval(part)) for part in (node.lower, node.upper, node.step)]
+        bounds = [part and whole_number(self._eval(part)) for part in (node.lower, node.upper, node.step)]
         if bounds[2] == 0:
             raise CannotJudge("a slice cannot have a step of 0")
         return slice(*bounds)
@@ -209,8 +209,8 @@ def _member(value: object, key: object, node: ast.AST) -> object:
         return value[key]
     if isinstance(value, list | str) and isinstance(key, slice):
         return value[key]
-    if isinstance(value, list | str) and kind_of(key) == "number" and -len(value) <= whole(key) < len(value):
-        return value[whole(key)]
+    if isinstance(value, list | str) and kind_of(key) == "number" and -len(value) <= whole_number(key) < len(value):
+        return value[whole_number(key)]
     raise CannotJudge(f"{as_written(node)} is missing")
 
 

@@ -74,7 +74,7 @@ def _arithmetic(sign: str, apply: Callable[[Number, Number], Decimal]) -> Callab
 
 def _add(a: Any, b: Any) -> object:
     if isinstance(a, date):
-        return a + timedelta(whole(b))
+        return a + timedelta(whole_number(b))
     if isinstance(a, str | list) and kind_of(a) == kind_of(b):
         if len(a) + len(b) > MAX_LENGTH:
             raise CannotJudge(f"the result of `+` is longer than {MAX_LENGTH:,}")
@@ -84,7 +84,7 @@ def _add(a: Any, b: Any) -> object:
 
 def _subtract(a: object, b: object) -> object:
     if isinstance(a, date) and is_number(b):
-        return a - timedelta(whole(b))
+        return a - timedelta(whole_number(b))
     return _days(b, a) if isinstance(a, date) or isinstance(b, date) else _arithmetic("-", EXACT.subtract)(a, b)
 
 
@@ -93,7 +93,7 @@ def _modulo(a: Number, b: Number) -> Decimal:
     return EXACT.add(rest, b) if rest and (rest < 0) != (b < 0) else rest
 
 
-def whole(value: object) -> int:
+def whole_number(value: object) -> int:
     """Return a whole number of usual size, or raise CannotJudge."""
     if not (is_number(value) and -(10**9) < value < 10**9 and value == int(value)):
         raise CannotJudge("a whole number below a billion is needed")
@@ -113,7 +113,7 @@ def _date(value: object) -> date:
 
 def _days(start: object, end: object = ...) -> int:
     # A span of time is a number of days: `days(3)`, `days(b - a)` and `days(a, b)` all give one.
-    return whole(start) if end is ... else (_date(end) - _date(start)).days
+    return whole_number(start) if end is ... else (_date(end) - _date(start)).days
 
 
 def _items(name: str, values: tuple[object, ...]) -> list[Any]:
@@ -151,7 +151,7 @@ def _length(value: object) -> int:
 
 
 def _round(value: object, places: object = 0) -> Decimal:
-    step = Decimal(1).scaleb(-whole(places))
+    step = Decimal(1).scaleb(-whole_number(places))
     return Decimal(_number(value)).quantize(step, ROUND_HALF_UP, Context(prec=EXACT.prec))
 
 

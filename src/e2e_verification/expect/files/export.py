@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from e2e_verification.documents.models.expectations import FileExpect
 from e2e_verification.documents.models.matchers import Matcher
-from e2e_verification.documents.parse.tables import TableError, open_delimited, open_sheet
+from e2e_verification.documents.parse.tables import TableError, WrongEncoding, open_delimited, open_sheet
 from e2e_verification.documents.values import Json, Lookup, render, render_text
 from e2e_verification.expect.files import formats
 from e2e_verification.expect.files.contents import Contents, Tally, scan_items, scan_table, workbook_formulas
@@ -33,7 +33,7 @@ def judge_export(wanted: FileExpect, seen: Observation, lookup: Lookup, max_unpa
     try:
         return [*comparisons, *export.judge()]
     except (TableError, CannotJudge, OSError, RecursionError) as error:
-        hint = "; name its encoding under `encoding`" if "not text in the encoding" in str(error) else ""
+        hint = "; name its encoding under `encoding`" if isinstance(error, WrongEncoding) else ""
         return [*comparisons, Comparison(False, readable, f"the file cannot be checked: {error}{hint}")]
 
 

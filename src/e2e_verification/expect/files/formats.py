@@ -5,7 +5,7 @@ import re
 import zipfile
 from pathlib import Path
 
-from e2e_verification.documents.parse.tables import TableError, check_unpacked_size
+from e2e_verification.documents.parse.tables import TableError, WrongEncoding, check_unpacked_size
 from e2e_verification.documents.values import Json
 from e2e_verification.expect.observation import read_json
 
@@ -72,7 +72,7 @@ def load_json(path: Path, encoding: str) -> Json:
     try:
         return read_json(path.read_text(encoding=encoding))
     except UnicodeError:
-        raise TableError(f"it is not text in the encoding {encoding}") from None
+        raise WrongEncoding(encoding) from None
     except ValueError as error:
         place = f" at line {error.lineno}" if hasattr(error, "lineno") else ""
         raise TableError(f"it is not valid JSON{place}") from None

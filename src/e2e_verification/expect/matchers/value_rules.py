@@ -11,7 +11,7 @@ from e2e_verification.expect.matchers.rules import IS, MatchContext, Miss, Rule,
 from e2e_verification.expect.observation import CannotJudge, Quoted, Unproven
 from e2e_verification.expect.patterns import Pattern
 from e2e_verification.expect.reading import composed, is_markup, reads_in
-from e2e_verification.expect.values import NOTHING, Found, comparable, is_number, kind_of, same, show
+from e2e_verification.expect.values import NOTHING, Found, and_more, comparable, is_number, kind_of, same, show
 
 _PLAIN = frozenset({str, int, Decimal})  # A set tells these apart as JSON does. It would take `true` for 1.
 _CHOICES_SHOWN = 100
@@ -48,7 +48,7 @@ class _Choices:
 
 
 @lru_cache(maxsize=64)
-def _sorted_out(choices: _Choices, negated: bool) -> tuple[set[Json], list[Json]]:
+def _plain_and_others(choices: _Choices, negated: bool) -> tuple[set[Json], list[Json]]:
     wanted = [composed(each) for each in choices.items] if negated else choices.items
     plain = {each for each in wanted if type(each) in _PLAIN}
     return plain, [each for each in wanted if type(each) not in _PLAIN]
@@ -59,9 +59,9 @@ def one_of(choices: Json, context: MatchContext) -> Rule:
     if not isinstance(choices, list):
         context.operands.append(Quoted(choices, context.names))
         raise CannotJudge(f"`in` needs a list, not {show(choices)}")
-    plain, others = _sorted_out(_Choices(choices), context.negated)
+    plain, others = _plain_and_others(_Choices(choices), context.negated)
     context.operands.append(Quoted(shown := choices[:_CHOICES_SHOWN], context.names))
-    more = f" and {len(choices) - len(shown)} more" if len(choices) > len(shown) else ""
+    more = and_more(len(choices) - len(shown))
 
     def test(value: Found) -> Miss | None:
         if value is not NOTHING:

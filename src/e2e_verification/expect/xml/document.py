@@ -9,6 +9,7 @@ from lxml import etree
 
 from e2e_verification.documents.values import Lookup, as_text, render, render_text
 from e2e_verification.documents.xpath import query_of
+from e2e_verification.expect.http import content_type_of
 from e2e_verification.expect.observation import CannotJudge, Observation, Quoted
 from e2e_verification.expect.values import NOTHING, Found, is_number
 
@@ -33,7 +34,7 @@ class XmlDocument:
         except etree.XMLSyntaxError as error:
             raise CannotJudge(f"not XML ({error.msg})") from None
         # An error page may be well-formed, and lacks every element.
-        sent_as_html = seen.headers.get("content-type", "").lower().startswith("text/html")
+        sent_as_html = content_type_of(seen.headers).startswith("text/html")
         if _local_name(self._root.tag).lower() == "html" or (sent_as_html and not text.startswith("<?xml")):
             raise CannotJudge("not XML, but HTML")
         if next(self._root.iter(etree.Entity), None) is not None:

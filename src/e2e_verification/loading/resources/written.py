@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from e2e_verification.documents.errors import ListNode, MappingNode, Node
+from e2e_verification.documents.graphql.queries import as_literal
 from e2e_verification.documents.models.checks import CANARY
-from e2e_verification.documents.values import PLACEHOLDER, Json, as_text, dump_json, names_in
+from e2e_verification.documents.values import PLACEHOLDER, Json, as_text, names_in
 
 _STRING_WITH_A_CANARY = re.compile(r'"[^"\n]*\$\{(?:canary\.[^{}]+|marker)\}[^"\n]*"|\$\{(?:canary\.[^{}]+|marker)\}')
 _BRACKET_OR_TEXT = re.compile(r'"(?:\\.|[^"\\])*"|\$\{[^{}]*\}|[][(){}]')
@@ -61,7 +62,7 @@ def with_field(request: MappingNode, name: str, value: Json) -> MappingNode | No
             return None
         top, *inner = name.split(".")
         end = _end_of_value(query, found.end())
-        query = f"{query[:end]}, {top}: {_as_graphql(_set(None, inner, value))}{query[end:]}"
+        query = f"{query[:end]}, {top}: {as_literal(_set(None, inner, value))}{query[end:]}"
         return changed(request, graphql=query if isinstance(graphql, str) else changed(graphql, query=query))
     if not isinstance(request.get(key), dict | None) or "text" in request:
         return None
@@ -100,9 +101,3 @@ def _set(written: Any, keys: list[str], value: Json) -> Json:
         return value
     entries = written if isinstance(written, dict) else {}
     return {**entries, keys[0]: _set(entries.get(keys[0]), keys[1:], value)}
-
-
-def _as_graphql(value: Json) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_as_graphql(item)}" for key, item in value.items()) + "}"
-    return "[" + ", ".join(map(_as_graphql, value)) + "]" if isinstance(value, list) else dump_json(value)

@@ -13,10 +13,10 @@ from e2e_verification.reports import commands, wording
 from e2e_verification.reports import model as report_model
 from e2e_verification.reports.formats.html_checks import CheckList
 from e2e_verification.reports.leaks import Leaks, what_was_seen
-from e2e_verification.reports.matrix import Matrix, cell_word
 from e2e_verification.reports.model import ReportModel
 from e2e_verification.reports.release import Release
-from e2e_verification.reports.resources import LEGEND, ResourceTable
+from e2e_verification.reports.tables.matrix import Matrix, cell_word
+from e2e_verification.reports.tables.resources import LEGEND, ResourceTable
 from e2e_verification.reports.templating import environment
 from e2e_verification.reports.timelines import timelines
 from e2e_verification.reports.wording import visible

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.reports.leaks import Leaks, what_was_seen
-from e2e_verification.reports.matrix import Matrix, cell_word
 from e2e_verification.reports.model import (
     UNFINISHED,
     Concern,
@@ -17,7 +16,8 @@ from e2e_verification.reports.model import (
     step_reason,
     tally,
 )
-from e2e_verification.reports.resources import LEGEND, ResourceTable
+from e2e_verification.reports.tables.matrix import Matrix, cell_word
+from e2e_verification.reports.tables.resources import LEGEND, ResourceTable
 from e2e_verification.reports.wording import (
     assessed,
     code_block,

@@ -7,6 +7,7 @@ from e2e_verification.evidence.files import encode
 from e2e_verification.evidence.reader import StoredRun
 from e2e_verification.evidence.records import CheckRecord
 from e2e_verification.evidence.verdicts import Status
+from e2e_verification.reports.command_lines import shell_line
 from e2e_verification.reports.leaks import Leaks, sighting_details
 from e2e_verification.reports.model import (
     UNFINISHED,
@@ -19,17 +20,7 @@ from e2e_verification.reports.model import (
     tally,
 )
 from e2e_verification.reports.release import Release
-from e2e_verification.reports.wording import (
-    counted,
-    defuse,
-    details,
-    duration,
-    name_of,
-    one_line,
-    own_reason,
-    shell_line,
-    visible,
-)
+from e2e_verification.reports.wording import counted, defuse, details, duration, name_of, one_line, own_reason, visible
 
 _COLOURS = {Status.PASS: "32", Status.FAIL: "1;31", Status.BLOCKED: "1;33", Status.REVIEW: "36", Status.SKIP: "2"}
 _MOST_CONCERNS = 25

@@ -12,7 +12,6 @@ from openpyxl.utils import get_column_letter
 
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.reports.leaks import Leaks, what_was_seen
-from e2e_verification.reports.matrix import CellLabel, Matrix, cell_word
 from e2e_verification.reports.model import (
     UNFINISHED,
     Entry,
@@ -22,7 +21,8 @@ from e2e_verification.reports.model import (
     step_reason,
     tally,
 )
-from e2e_verification.reports.resources import ResourceTable, RoleOutcome
+from e2e_verification.reports.tables.matrix import CellLabel, Matrix, cell_word
+from e2e_verification.reports.tables.resources import ResourceTable, RoleOutcome
 from e2e_verification.reports.timelines import TimelineStage, timelines
 from e2e_verification.reports.wording import assessed, measured, shorten, visible
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from e2e_verification.documents.models.leaks.private import PRIVATE_ROW
 from e2e_verification.evidence.records import ADDRESSES_SEARCHED
 from e2e_verification.evidence.verdicts import ReasonCode, Status, worst
-from e2e_verification.reports.matrix import CellLabel, cell_word, roles_in_order
 from e2e_verification.reports.model import Entry, ReportModel
+from e2e_verification.reports.tables.matrix import CellLabel, cell_word, roles_in_order
 from e2e_verification.reports.wording import counted
 
 LEGEND = (

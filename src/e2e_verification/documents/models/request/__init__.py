@@ -1,0 +1,1 @@
+"""The parts of an HTTP request that have keys of their own."""
