@@ -2,14 +2,16 @@
 
 import asyncio
 import json
+import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any, Literal
 
 from playwright.async_api import CDPSession, Error, Frame, Page
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from e2e_verification.drivers.browser.selectors.checking import names_only
 from e2e_verification.drivers.browser.tab import Polling, Tab, script
@@ -31,6 +33,7 @@ class _Message(BaseModel):
 
     kind: Literal["page", "step", "correction", "pointed", "history", "loaded"]
     url: str
+    sent_at: FiniteFloat  # In seconds, by the browser's clock.
     text: str = ""
     values: tuple[str, ...] = ()
     headings: tuple[str, ...] = ()
@@ -56,13 +59,25 @@ class Recorder:
         self._assigned = 0  # How many of the visit's exchanges belong to a step by now.
         self._led_by_the_page: set[Page] = set()  # Their next navigation is none of the person's.
         self._told: set[int] = set()
+        self._clock_offset = math.inf  # From the browser's clock to monotonic time, going by the fastest message.
+
+    @property
+    def steps(self) -> list[RecordedStep]:
+        """The steps so far. The newest exchanges are in none yet, since their step may still be on its way."""
+        return self._recording.steps
 
     @property
     def recording(self) -> Recording:
-        """All that has been done so far."""
-        self._recording.steps[-1].exchanges += self._visit.exchanges[self._assigned :]
-        self._assigned = len(self._visit.exchanges)
+        """All that has been done so far, with the newest exchanges in the last step."""
+        self._assign_exchanges()
         return self._recording
+
+    def _assign_exchanges(self, until: float = math.inf) -> None:
+        """Give the last step the new exchanges that began before a moment in monotonic time."""
+        new = self._visit.exchanges[self._assigned :]
+        earlier = list(takewhile(lambda each: each.entry is None or each.entry.began < until, new))
+        self._recording.steps[-1].exchanges += earlier
+        self._assigned += len(earlier)
 
     async def open(self) -> None:
         """Load the first page, and begin to listen."""
@@ -96,20 +111,21 @@ class Recorder:
     async def _follow(self, page: Page, cdp: CDPSession) -> None:
         frame_id = (await cdp.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         page.on("popup", self._on_popup)
-        page.on("download", lambda _: setattr(self.recording.steps[-1], "downloads", True))
+        page.on("download", lambda _: setattr(self.steps[-1], "downloads", True))
         cdp.on("Page.javascriptDialogOpening", partial(self._on_dialog, cdp))
         cdp.on("Page.frameRequestedNavigation", partial(self._on_request_to_navigate, page, frame_id))
         cdp.on("Page.frameStartedNavigating", partial(self._on_navigation, page, cdp, frame_id))
         await cdp.send("Page.enable")
 
     async def _on_popup(self, popup: Page) -> None:
+        self._assign_exchanges()
         self._go_on_in(popup)
         with suppress(Error):  # It has closed again.
             await self._follow(popup, await self._tab.context.playwright.new_cdp_session(popup))
 
     def _on_dialog(self, cdp: CDPSession, opening: dict[str, Any]) -> None:
         def note(closing: dict[str, Any]) -> None:
-            self.recording.steps[-1].dialogs.append("accept" if closing["result"] else "dismiss")
+            self.steps[-1].dialogs.append("accept" if closing["result"] else "dismiss")
             if closing.get("userInput"):
                 self._remark("what was typed into a prompt is not recorded; the replay accepts it empty")
 
@@ -141,6 +157,7 @@ class Recorder:
             message = _Message.model_validate(sent)
         except ValidationError:  # The page's own scripts can call the binding too.
             return
+        self._clock_offset = min(self._clock_offset, time.monotonic() - message.sent_at)
         with suppress(Error):  # The page has gone on.
             match message.kind:
                 case "page":
@@ -173,11 +190,13 @@ class Recorder:
         if step.text:
             await self._hint(frame)
 
-    def _add(self, page: Page, verb: str, **keys: Any) -> RecordedStep:
+    def _add(self, page: Page, verb: str, sent_at: float = math.inf, **keys: Any) -> RecordedStep:
+        # A request travels by another way than the message about the step that caused it, and may arrive first.
+        self._assign_exchanges(until=sent_at + self._clock_offset)
         self._go_on_in(page)
         self._visit.begin_acting()
         step = RecordedStep(verb, self._shown.get(page) or PageShown(page.url), **keys)
-        self.recording.add(step)
+        self._recording.add(step)
         return step
 
     def _go_on_in(self, page: Page) -> None:
@@ -187,7 +206,7 @@ class Recorder:
             if not (is_first or page is newest):
                 self._remark("a replay can go on only in the first tab and in the newest")
             shown = self._shown.get(page) or PageShown(page.url)
-            self.recording.add(RecordedStep("tab", shown, "first" if is_first else "last"))
+            self._recording.add(RecordedStep("tab", shown, "first" if is_first else "last"))
 
     async def _hint(self, frame: Frame) -> None:
         """Tell the page's listener what has been typed, by which it knows the row of a new object."""
