@@ -12,7 +12,7 @@ from e2e_verification.documents.values import render_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.browser.snapshot import PageSnapshot, data_was_refused, refused_data
 from e2e_verification.drivers.browser.steps import StepMiss
-from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, UNDRAWN_SECONDS, Polling
+from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, UNDRAWN_SECONDS, WAITING_SECONDS, Polling
 from e2e_verification.drivers.browser.visit import Visit
 from e2e_verification.drivers.browser.waiting import (
     ExpectationWaiter,
@@ -121,8 +121,8 @@ async def _signals(
 async def _watch(row: AccessRow, page: PageInteraction, waiter: ExpectationWaiter, proof: str | None) -> JudgedSnapshot:
     """Wait until what the row looks for is there, or its absence can be believed."""
     tab, visit, context = page.tab, page.visit, page.context
-    must_be_refused, polling = context.must_be_refused, Polling(max(tab.timeout_seconds, context.watch_seconds))
-    absence_expected = waiter.holds_of_the_unfinished()
+    must_be_refused, absence_expected = context.must_be_refused, waiter.holds_of_the_unfinished()
+    polling = Polling(max(tab.timeout_seconds, context.watch_seconds), tab.sleep)
     while True:
         judged = await waiter.judge_now()
         snapshot = judged.snapshot
@@ -141,7 +141,7 @@ async def _watch(row: AccessRow, page: PageInteraction, waiter: ExpectationWaite
         settled = watched and snapshot.quiet_seconds >= rest and (must_be_refused or refused or all(signs))
         if (snapshot.status and (leaked or through)) or settled:
             return judged
-        if not await polling.again(POLL_SECONDS * (2 if must_be_refused else 1)):
+        if not await polling.again(POLL_SECONDS if signs and not must_be_refused else WAITING_SECONDS):
             note_unsettled(tab, snapshot)
             return judged
 

@@ -1,6 +1,5 @@
 """A page action from beginning to end: its tab, its visit, what is observed, and the evidence of it."""
 
-import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
@@ -55,12 +54,13 @@ async def execute_in_page(action: Action, context: ActionContext) -> ActionResul
     page = await open_page_of(context, session)
     starts_afresh = page.tab is None
     while True:
-        async with limiter.take(name):
+        async with limiter.take(name) as slot:
             await session.ensure()  # It may have died while this check waited.
             used, url, start = session.in_use, _address(action, context, session), session.identity.start
             alone, renewals = name in limiter.one_at_a_time, start.renewals
             with playwright_errors():
                 async with tab_for(action, context, session) as tab:
+                    tab.slot = slot
                     result = await run(action, context, tab, url)
                     stale = result.logged_out or any(each.meant_status == 401 for each in tab.application_exchanges)
         shown = result.signals is not None and (result.signals.proof_seen or result.signals.control_visible)
@@ -145,7 +145,7 @@ async def _only_look(action: Action, context: ActionContext, tab: Tab, url: str 
     if page.visit.blocked and not page.visit.exchanges:
         raise Stopped(page.visit.blocked)
     if 200 <= (tab.status or 0) < 300:
-        await asyncio.sleep(context.watch_seconds - page.seconds_open)
+        await tab.sleep(context.watch_seconds - page.seconds_open)
         await tab.settle()
     snapshot = await take_snapshot(tab)
     result = ActionResult(action.subject, Observation(status=snapshot.status), [], snapshot.url)
@@ -167,7 +167,7 @@ async def _check(page: PageInteraction, *, ends_with_a_step: bool) -> PageObserv
     miss = await page.take_steps()
     if ends_with_a_step:
         page.ignore_requests_expected_before()
-    await asyncio.sleep(action.after_ms / 1000)
+    await tab.sleep(action.after_ms / 1000)
     observed = await (_observe_after_miss(page, miss) if miss else _observe(page))
     result = observed.result
     result.claims_presence |= observed.claims_presence or not _rests_on_the_page(action)

@@ -1,6 +1,5 @@
 """Opens a check's page, and takes its steps."""
 
-import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -76,7 +75,7 @@ class PageInteraction:
         if self.url:
             proof = action.proof if isinstance(action, AccessRow) else None
             await tab.open(self.url, watch_for=render_text(proof, self.context.scope) if proof else None)
-        await asyncio.sleep(action.settle_ms / 1000)
+        await tab.sleep(action.settle_ms / 1000)
         if self.url and action.do:
             await await_scripts(tab)
 

@@ -1,6 +1,5 @@
 """Searches all that a page shows and has received for private texts."""
 
-import asyncio
 from urllib.parse import urlsplit
 
 from e2e_verification.checks.action import ActionResult
@@ -27,7 +26,7 @@ async def search_page(page: PageInteraction, watch: PrivateWatch, result: Action
     needed, place = context.target.findings.shared(_SecondsNeeded, _SecondsNeeded), urlsplit(page.url or "").path
     await tab.settle()
     if (tab.status or 400) < 400 and any(role not in text.allow for text in watch.texts):
-        await asyncio.sleep(HALF_AGAIN * needed.get(place, 0) - page.seconds_open)
+        await tab.sleep(HALF_AGAIN * needed.get(place, 0) - page.seconds_open)
     typed = [as_text(render(step.value, context.scope)) for step in page.action.do if step.value]
     found = await search_tab(tab, page.visit, watch, role, typed)
     result.note_private(role, found)

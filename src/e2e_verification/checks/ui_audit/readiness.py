@@ -1,6 +1,5 @@
 """What a page must show for its picture to be of the right page in the right state."""
 
-import asyncio
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,8 +9,9 @@ from playwright.async_api import Error, Locator, Page
 from e2e_verification.documents.models.ui_audit import Case, Proof
 from e2e_verification.documents.values import Lookup, render_text
 from e2e_verification.drivers.browser.failures import is_gone
-from e2e_verification.drivers.browser.snapshot import selector_fault
-from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, Polling, Tab, script
+from e2e_verification.drivers.browser.snapshot import selector_fault, take_snapshot
+from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, WAITING_SECONDS, Polling, Tab, script
+from e2e_verification.drivers.browser.waiting import is_finished, rest_before_giving_up
 from e2e_verification.loading.ui_audit import Scene
 
 SCRIPTS = "e2e_verification.checks.ui_audit"  # The package that holds the audit's scripts/.
@@ -84,14 +84,14 @@ def _proofs(page: Page, proof: Proof, lookup: Lookup) -> Iterator[ExpectedElemen
 
 
 async def wait_for(tab: Tab, elements: Sequence[ExpectedElement], seconds: float) -> list[ExpectedElement]:
-    """Wait for the elements, and return those still missing when time is up or an error page has settled."""
+    """Wait for the elements, and return those still missing when time is up or the page is finished without them."""
     polling, pause = Polling(seconds), POLL_SECONDS
     while True:
-        over = polling.is_over or _is_settled_error(tab)
+        over = polling.is_over or _is_settled_error(tab) or await _is_finished(tab, polling.left)
         missing = await missing_of(tab, elements)
         if over or not missing:
             return missing
-        await asyncio.sleep(pause)
+        await tab.sleep(pause)
         pause = min(pause * 2, SETTLED_SECONDS)
 
 
@@ -103,10 +103,15 @@ async def missing_of(tab: Tab, elements: Sequence[ExpectedElement]) -> list[Expe
 
 async def comes_true(tab: Tab, condition: Callable[[], bool]) -> bool:
     """Wait until the condition holds, and return whether it does."""
-    polling = Polling(tab.timeout_seconds)
-    while not condition() and await polling.again():
+    polling = Polling(tab.timeout_seconds, tab.sleep)
+    while not (condition() or await _is_finished(tab, polling.left)) and await polling.again(WAITING_SECONDS):
         pass
     return condition()
+
+
+async def _is_finished(tab: Tab, seconds_left: float) -> bool:
+    may_be = tab.network_quiet_seconds >= rest_before_giving_up(tab)  # Spares most looks at the page.
+    return may_be and await is_finished(tab, await take_snapshot(tab), seconds_left)
 
 
 def _is_settled_error(tab: Tab) -> bool:

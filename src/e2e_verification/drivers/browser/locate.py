@@ -90,6 +90,11 @@ def _playwrights_own(environ: Mapping[str, str], *, headed: bool) -> Iterator[Pa
 def _downloads(environ: Mapping[str, str], package: Path) -> Path:
     if chosen := environ.get("PLAYWRIGHT_BROWSERS_PATH"):
         return package / ".local-browsers" if chosen == "0" else Path(chosen)
+    return user_cache(environ) / "ms-playwright"
+
+
+def user_cache(environ: Mapping[str, str]) -> Path:
+    """Return the folder in which this user's programs keep their caches. It is relative if there is no home."""
     caches = {"darwin": "~/Library/Caches", "win32": environ.get("LOCALAPPDATA", "~/AppData/Local")}
     cache = caches.get(sys.platform) or environ.get("XDG_CACHE_HOME") or "~/.cache"
-    return Path(os.path.expanduser(cache), "ms-playwright")  # noqa: PTH111 - Path's own raises without a home.
+    return Path(os.path.expanduser(cache))  # noqa: PTH111 - Path's own raises without a home.

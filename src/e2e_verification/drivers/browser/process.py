@@ -3,15 +3,18 @@
 import asyncio
 import os
 import socket
+import sys
 from collections import Counter
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, TypeVar
 
 from playwright.async_api import Browser, CDPSession, Error, Playwright, async_playwright
 
 from e2e_verification.drivers.browser.failures import first_line
-from e2e_verification.drivers.browser.locate import BrowserFacts, describe_browser
+from e2e_verification.drivers.browser.locate import BrowserFacts, describe_browser, user_cache
 from e2e_verification.drivers.browser.network.interceptor import Interceptor
 from e2e_verification.drivers.browser.storage import SecretCollector
 from e2e_verification.drivers.errors import Blocked, BrowserUnavailable
@@ -20,6 +23,8 @@ from e2e_verification.drivers.target import Target
 T = TypeVar("T")
 _CLOSE_SECONDS = 4
 _MOST_STARTS = 5
+_MOST_PAGES = 16
+_NODE_CACHE = "NODE_COMPILE_CACHE"
 _FROZEN_SECONDS = 20
 # Chromium heeds only the last --disable-features, so this repeats those of Playwright that bear on us.
 _FEATURES_OFF = (
@@ -36,43 +41,110 @@ _FEATURES_OFF = (
 _FLAGS = [
     "--disable-gpu",
     f"--disable-features={','.join(_FEATURES_OFF.split())}",
+    # Without a GPU, a few large tiles are drawn faster than many small ones.
+    "--default-tile-width=1536",
+    "--default-tile-height=512",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 ]
+# Two processes fewer. This repeats Playwright's own --enable-features, too.
+_FLAGS_ON_LINUX = ["--in-process-gpu", "--enable-features=CDPScreenshotNewSurface,NetworkServiceInProcess2"]
+
+
+class PageActivity(Enum):
+    """What an open page is doing."""
+
+    WORKING = auto()
+    AWAITING_THE_TARGET = auto()
+    RESTING = auto()  # It has no request open, and is only watched.
+
+
+@dataclass(eq=False)
+class PageSlot:
+    """A role's turn to have one page open."""
+
+    role: str
+    on_change: Callable[[], None]
+    activity: PageActivity = PageActivity.WORKING
+
+    def note(self, activity: PageActivity) -> None:
+        """Say what the page does now. It goes back to work without asking, so that it misses nothing."""
+        self.activity = activity
+        if activity is not PageActivity.WORKING:
+            self.on_change()
 
 
 class PageLimiter:
-    """Limits the pages that work at once, and shares them evenly among roles: each page costs a renderer."""
+    """Limits the pages that are open at once, and shares them evenly among roles: each page costs a renderer.
+
+    A page that rests costs the machine and the target nothing but memory, so more of those may be open.
+    """
 
     def __init__(self) -> None:
-        self._limit = min(12, (os.cpu_count() or 2) + 2)
+        self._cores = max(2, os.cpu_count() or 2)
+        self._most_busy = min(12, (os.cpu_count() or 2) + 2)
+        self._most_open = min(_MOST_PAGES, 3 * self._most_busy)
         self.one_at_a_time: set[str] = set()  # Roles whose pages spoil each other's credentials.
-        self._working: Counter[str] = Counter()
-        self._waiting: list[tuple[str, asyncio.Future[None]]] = []
+        self._open: list[PageSlot] = []
+        self._queue: list[tuple[PageSlot, asyncio.Future[None]]] = []
+        self._tabs: Counter[str] = Counter()  # The most pages that each role has had open. Their tabs are kept.
 
     @asynccontextmanager
-    async def take(self, role: str) -> AsyncIterator[None]:
+    async def take(self, role: str) -> AsyncIterator[PageSlot]:
         """Wait until the role may work in one more page, for as long as the block lasts."""
-        loop = asyncio.get_running_loop()
-        granted = loop.create_future()
-        self._waiting.append((role, granted))
-        loop.call_soon(self._grant)
+        slot, granted = PageSlot(role, self._grant), asyncio.get_running_loop().create_future()
+        self._queue.append((slot, granted))
+        asyncio.get_running_loop().call_soon(self._grant)
         try:
             await granted
+            yield slot
+        finally:
+            self._release(slot)
+
+    @contextmanager
+    def logging_in(self, role: str) -> Iterator[None]:
+        """Count a login's page, so that the first role to get in does not open tabs for everybody's share.
+
+        It does not queue, since a check that has a slot may be waiting for it.
+        """
+        self._open.append(slot := PageSlot(role, self._grant))
+        try:
             yield
         finally:
-            if not granted.cancelled():
-                self._working[role] -= 1
-            loop.call_soon(self._grant)
+            self._release(slot)
+
+    def _release(self, slot: PageSlot) -> None:
+        self._open = [each for each in self._open if each is not slot]
+        asyncio.get_running_loop().call_soon(self._grant)
 
     def _grant(self) -> None:
-        self._waiting = [(role, granted) for role, granted in self._waiting if not granted.done()]
-        share = max(1, self._limit // max(1, len({*+self._working, *(role for role, _ in self._waiting)})))
-        for role, granted in self._waiting:
-            if self._working.total() < self._limit and self._working[role] < (
-                1 if role in self.one_at_a_time else share
-            ):
-                self._working[role] += 1
+        self._queue = [(slot, granted) for slot, granted in self._queue if not granted.done()]
+        roles = {slot.role for slot in self._open} | {slot.role for slot, _ in self._queue}
+        full: set[str] = set()
+        for slot, granted in self._queue:
+            if slot.role in full or not self._has_room(slot.role, len(roles)):
+                full.add(slot.role)
+            else:
+                self._open.append(slot)
+                self._tabs[slot.role] = max(self._tabs[slot.role], self._pages_of(slot.role))
                 granted.set_result(None)
+
+    def _pages_of(self, role: str) -> int:
+        return sum(each.role == role for each in self._open)
+
+    def _has_room(self, role: str, roles: int) -> bool:
+        busy = [each for each in self._open if each.activity is not PageActivity.RESTING]
+        if len(busy) >= self._most_busy or len(self._open) >= self._most_open:
+            return False
+        if not (own := self._pages_of(role)):
+            return True
+        has_its_share = (
+            sum(each.role == role for each in busy) >= max(1, self._most_busy // roles)
+            or own >= self._most_open // roles
+        )
+        if has_its_share or role in self.one_at_a_time:
+            return False
+        # A new tab costs as much as three pages, which pays only while a core has nothing to do.
+        return own < self._tabs[role] or sum(each.activity is PageActivity.WORKING for each in busy) < self._cores
 
 
 class BrowserProcess:
@@ -176,7 +248,7 @@ class Chromium:
         if self._starts > _MOST_STARTS:
             raise BrowserUnavailable(f"the browser has crashed {_MOST_STARTS} times; is the machine short of memory?")
         try:
-            driver = await async_playwright().start()
+            driver = await _start_driver()
         except Exception as error:  # It raises a plain Exception when its Node.js does not run.
             raise BrowserUnavailable(
                 f"Playwright's driver does not start ({error}); on Debian it needs libatomic1"
@@ -205,7 +277,7 @@ class Chromium:
             return await driver.chromium.launch(
                 executable_path=facts.chromium,
                 headless=not self.headed,
-                args=_FLAGS,
+                args=[*_FLAGS, *(_FLAGS_ON_LINUX if sys.platform == "linux" and not self.headed else ())],
                 proxy={"server": self.closed_proxy},  # For the browser's own requests, such as for updates.
                 handle_sigint=False,  # Ctrl-C reaches the whole process group, and cleanup may still need a page.
             )
@@ -235,6 +307,18 @@ async def chromium_of(target: Target) -> Chromium:
                 await chromium.close()
 
     return await target.resources.get(Chromium, opened)
+
+
+async def _start_driver() -> Playwright:
+    """Start Playwright's driver, and let its Node.js keep the compiled code, which saves a third of each start."""
+    cache = user_cache(os.environ) / "e2e-verify" / "node"
+    if _NODE_CACHE in os.environ or not cache.is_absolute():
+        return await async_playwright().start()
+    os.environ[_NODE_CACHE] = str(cache)  # Playwright has no other way to pass it on.
+    try:
+        return await async_playwright().start()
+    finally:
+        del os.environ[_NODE_CACHE]
 
 
 async def _ping(session: CDPSession) -> None:

@@ -101,10 +101,11 @@ class BrowserSession(Session):
         The visit is read-only unless it has another permit; `readable` names further URLs that it may read.
         """
         await self.ensure()
-        async with (await chromium_of(self.target)).page_limiter.take(self.role.name):
+        async with (await chromium_of(self.target)).page_limiter.take(self.role.name) as slot:
             with playwright_errors():
                 await self.current_state()
                 tab = await open_tab(self.target, self.identity, readable)
+                tab.slot = slot
                 try:
                     await tab.resize(viewport)
                     tab.begin_visit(visit or Visit())
@@ -132,7 +133,7 @@ class BrowserSession(Session):
             has_own_authorization="authorization" in map(str.lower, self.role.headers),
         )
         saved = account.storage_state_env if account else None
-        with playwright_errors():
+        with playwright_errors(), (await chromium_of(self.target)).page_limiter.logging_in(self.role.name):
             if account is None:
                 await self._start_from(identity, LoginState())
             elif saved and (self.target.settings.environ.get(saved) or not (login and account.password_env)):

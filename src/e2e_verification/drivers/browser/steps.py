@@ -17,7 +17,7 @@ from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import Lookup, as_text, render, render_text
 from e2e_verification.drivers.browser.failures import first_line, is_gone
 from e2e_verification.drivers.browser.snapshot import PageSnapshot, selector_fault, take_snapshot
-from e2e_verification.drivers.browser.tab import POLL_SECONDS, UNDRAWN_SECONDS, Polling, Tab
+from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, UNDRAWN_SECONDS, WAITING_SECONDS, Polling, Tab
 from e2e_verification.drivers.browser.waiting import (
     ExpectationWaiter,
     is_finished,
@@ -89,12 +89,12 @@ async def appears(tab: Tab, step: PageStep, lookup: Lookup) -> bool:
     selector = render_text(step.selector, lookup)
     if not selector:
         return True
-    watch, polling = Stopwatch(), Polling(tab.timeout_seconds)
+    watch, polling = Stopwatch(), Polling(tab.timeout_seconds, tab.sleep)
     while True:
         rested = watch.seconds >= UNDRAWN_SECONDS and await tab.settle(UNDRAWN_SECONDS, POLL_SECONDS)
         if await _count(tab, _locate(tab, step, selector, lookup), selector):
             return True
-        if rested or not await polling.again():
+        if rested or not await polling.again(WAITING_SECONDS if watch.seconds > SETTLED_SECONDS else POLL_SECONDS):
             return False
 
 
@@ -172,7 +172,7 @@ async def _expect(waiter: ExpectationWaiter) -> StepMiss | None:
 
 async def _absence(tab: Tab, step: PageStep, selector: str, lookup: Lookup) -> str:
     """Wait for an element. If it does not come, say so."""
-    watch, polling = Stopwatch(), Polling(tab.timeout_seconds)
+    watch, polling = Stopwatch(), Polling(tab.timeout_seconds, tab.sleep)
     subject = _NOT_THERE if selector == render_text(step.selector, lookup) else f"{selector} is not visible"
     while True:
         is_due = watch.seconds >= rest_before_giving_up(tab)
@@ -181,7 +181,7 @@ async def _absence(tab: Tab, step: PageStep, selector: str, lookup: Lookup) -> s
             return ""
         if finished:
             return f"{subject} on the settled page"
-        if not await polling.again(_SLOW_POLL_SECONDS if is_due else POLL_SECONDS):
+        if not await polling.again(_SLOW_POLL_SECONDS if watch.seconds > SETTLED_SECONDS else POLL_SECONDS):
             return f"{subject} after {tab.timeout_seconds:g} s"
 
 

@@ -18,7 +18,7 @@ from e2e_verification.drivers.browser.network.attribution import Owner
 from e2e_verification.drivers.browser.network.context import RoleContext
 from e2e_verification.drivers.browser.network.traffic import TEXT_SEEN, TabTraffic, leaves_the_page_as_it_is
 from e2e_verification.drivers.browser.network.websockets import guard_socket, report_unguarded
-from e2e_verification.drivers.browser.process import BrowserProcess
+from e2e_verification.drivers.browser.process import BrowserProcess, PageActivity, PageSlot
 from e2e_verification.drivers.browser.visit import Exchange, Visit
 from e2e_verification.drivers.clock import Stopwatch, task_clock
 from e2e_verification.drivers.errors import Blocked, TimedOut
@@ -28,6 +28,7 @@ from e2e_verification.drivers.urls import origin_of
 SETTLED_SECONDS = 0.5
 UNDRAWN_SECONDS = 2  # How long a page that shows next to nothing must rest before that is taken for all it shows.
 POLL_SECONDS = 0.05
+WAITING_SECONDS = 0.1  # A page that is left alone for this long does not count as working.
 _BLANK_SECONDS = 3
 
 
@@ -45,8 +46,8 @@ def call(name: str, argument: object = None) -> str:
 class Polling:
     """Paces a loop that waits for something, up to a deadline."""
 
-    def __init__(self, seconds: float) -> None:
-        self._watch, self._seconds = Stopwatch(), seconds
+    def __init__(self, seconds: float, sleep: Callable[[float], Awaitable[None]] = asyncio.sleep) -> None:
+        self._watch, self._seconds, self._sleep = Stopwatch(), seconds, sleep
 
     @property
     def is_over(self) -> bool:
@@ -61,7 +62,7 @@ class Polling:
         """Pause and return True, or return False at once if the time is up."""
         if self.is_over:
             return False
-        await asyncio.sleep(pause_seconds)
+        await self._sleep(pause_seconds)
         return True
 
 
@@ -88,6 +89,7 @@ class Tab:
         self._popup: _Popup | None = None  # Where the steps go on, after `tab: last`.
         self._history_start: int | None = None  # The id of an entry. Those before it are other checks' pages.
         self.crashed = False
+        self.slot: PageSlot | None = None  # That of the check which works in it.
         self.timeout_seconds = self.target.timeout_seconds
         self._process = process
         self._usual_size = self.page.viewport_size
@@ -189,13 +191,14 @@ class Tab:
             else:  # Or a page that logs out would be logged in again.
                 async with self.responding():
                     await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", restorer)
-        await asyncio.sleep(self.target.profile.defaults.settle_ms / 1000)
+        await self.sleep(self.target.profile.defaults.settle_ms / 1000)
 
     async def navigate(self, load: Callable[..., Awaitable[object]], url: str) -> None:
         """Make one of Playwright's calls that load a page, which is expected to lead to `url`."""
         visit = self.visit
         assert visit is not None
         earlier = len(visit.exchanges)
+        slow = asyncio.get_running_loop().call_later(2 * WAITING_SECONDS, self._note_if_unanswered, visit)
         try:
             async with task_clock().timeout(self.timeout_seconds):
                 await load(wait_until="domcontentloaded", timeout=0)
@@ -208,6 +211,9 @@ class Tab:
                 raise visit.error from None
             if not self._is_explained(error, visit):
                 raise navigation_failure(error, url) from None
+        finally:
+            slow.cancel()
+            self._note(PageActivity.WORKING)
 
     async def note_history_start(self) -> None:
         """Take the page that is shown for the first that `back` can reach, unless that is known."""
@@ -295,14 +301,31 @@ class Tab:
         """For how long no request has been open. One that an intercept will never answer does not count."""
         return self.traffic.quiet_seconds
 
+    async def sleep(self, seconds: float) -> None:
+        """Leave the page to itself. If that is for long enough, another page may work meanwhile."""
+        if seconds >= WAITING_SECONDS:
+            self._note(PageActivity.RESTING if self.network_quiet_seconds else PageActivity.AWAITING_THE_TARGET)
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            self._note(PageActivity.WORKING)
+
+    def _note(self, activity: PageActivity) -> None:
+        if self.slot:
+            self.slot.note(activity)
+
+    def _note_if_unanswered(self, visit: Visit) -> None:
+        if any(each.status is None and not each.ended for each in visit.exchanges):
+            self._note(PageActivity.AWAITING_THE_TARGET)
+
     async def settle(self, quiet_seconds: float = SETTLED_SECONDS, timeout_seconds: float | None = None) -> bool:
         """Wait until no request has been open and the DOM has not changed for that long. False if it never rests."""
-        polling = Polling(timeout_seconds or self.timeout_seconds)
+        polling = Polling(timeout_seconds or self.timeout_seconds, self.sleep)
         while True:
             quiet_before = self.network_quiet_seconds
             still = (await self.evaluate("stillness") or 0) / 1000
             missing = quiet_seconds - min(still, quiet_before, self.network_quiet_seconds)
-            if missing <= 0 or not await polling.again(min(max(missing, 0.01), 0.1)):
+            if missing <= 0 or not await polling.again(min(max(missing, 0.01), WAITING_SECONDS)):
                 return missing <= 0
 
     async def finish_mutations(self) -> None:

@@ -162,9 +162,11 @@ async def _reset(tab: Tab) -> bool:
         return False
     await context.identity.start.leave(context.playwright)
     kinds = "local_storage,cache_storage,file_systems" + ("" if context.databases else ",indexeddb")
-    for origin in context.origins_shown:
-        await tab.cdp.send("Storage.clearDataForOrigin", {"origin": origin, "storageTypes": kinds})
-    await tab.cdp.send("Network.clearBrowserCookies")
+    stores = ({"origin": origin, "storageTypes": kinds} for origin in context.origins_shown)
+    await asyncio.gather(
+        tab.cdp.send("Network.clearBrowserCookies"),
+        *(tab.cdp.send("Storage.clearDataForOrigin", each) for each in stores),
+    )
     context.origins_shown.clear()
     context.lacks_local_storage = True
     return True

@@ -29,6 +29,7 @@ SPINNERS = (
 )
 _SLOWEST_POLL_SECONDS = 0.2
 _LINGER_SECONDS = 2
+_NOTHING = Expect.model_construct()  # A copy costs far less than a new one.
 
 
 @dataclass
@@ -121,7 +122,7 @@ class ExpectationWaiter:
         """Return whether something must be present, and whether something must be absent."""
         content = {key: getattr(self.expect, key) for key in self.expect.model_fields_set & keys}
         empty = PageState("", "", dict.fromkeys(self._rendered, Element(0, False)), (), ())
-        claims = judge(Expect.model_construct(**content), Observation(page=empty), self.scope)
+        claims = judge(_NOTHING.model_copy(update=content), Observation(page=empty), self.scope)
         return any(not each.holds for each in claims), any(each.holds for each in claims)
 
     def holds_of_the_unfinished(self) -> bool:
@@ -130,7 +131,7 @@ class ExpectationWaiter:
             return True
         states = {each: state.model_copy(update={"count": None}) for each, state in self.expect.elements.items()}
         unfilled = PageState("", "", dict.fromkeys(states, Element(1, True, "", "", False, False)), (), ())
-        claims = judge(Expect.model_construct(elements=states), Observation(page=unfilled), self.scope)
+        claims = judge(_NOTHING.model_copy(update={"elements": states}), Observation(page=unfilled), self.scope)
         return any(each.holds for each in claims)
 
     async def judge_now(self) -> JudgedSnapshot:
@@ -166,7 +167,7 @@ class ExpectationWaiter:
         """
         if rest_seconds is None:
             rest_seconds = 0 if self.kinds_of_claim()[0] and not self.holds_of_the_unfinished() else SETTLED_SECONDS
-        polling, pause = Polling(self.tab.timeout_seconds), POLL_SECONDS / 5
+        polling, pause = Polling(self.tab.timeout_seconds, self.tab.sleep), POLL_SECONDS / 5
         held_since: float | None = None
         # The last of a time in which it held, with no request open, for long enough.
         shown: JudgedSnapshot | None = None
