@@ -12,7 +12,7 @@ from support.server import Reply, Server
 
 from e2e_verification.checks.pages.role_checks import is_still_at
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("small_window")]
 
 SEED = "JBSWY3DPEHPK3PXP" * 2
 TOKEN = "spa-token-0123456789abcdef"

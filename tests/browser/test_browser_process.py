@@ -5,22 +5,23 @@ import signal
 import ssl
 import subprocess
 import threading
-import zipfile
 from contextlib import suppress
 
 import psutil
 import pytest
 import trustme
 from PIL import Image
-from support.browsing import FORM_LOGIN, PASSWORD, CookieLogin, account, page, probes, profile, run_steps, verdict
+from support.browsing import FORM_LOGIN, CookieLogin, account, page, probes, profile, run_steps, verdict
 from support.server import Reply, Server
 
 from e2e_verification.drivers.browser import process as browser_process
 from e2e_verification.drivers.browser.locate import describe_browser
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("small_window")]
 
 HELLO = {"route": "/hello", "expect": {"text": {"contains": "Hello"}}}
+# It holds the page as an endless loop does, and takes no core.
+WAITS_FOR_EVER = "const request = new XMLHttpRequest(); request.open('GET', '/never', false); request.send()"
 
 
 def browsers_under(process):
@@ -68,7 +69,10 @@ def test_a_remote_browser_is_guarded_too(cli, server, tmp_path):
             document = profile(server, browser_probes=probes(hello={"route": "/hello", "expect": {"visible": ["#x"]}}))
             result = run_steps(cli, document, env={"E2E_BROWSER_ENDPOINT": endpoint})
         finally:
-            remote.terminate()
+            started = psutil.Process(remote.pid).children(recursive=True)  # It may be a script that starts the browser.
+            for each in (*started, remote):
+                with suppress(psutil.Error):
+                    each.kill()
 
     assert "the guard stopped POST /write" in verdict(result, "hello")[1]
     assert server.seen("POST .*") == []
@@ -149,32 +153,59 @@ def test_a_private_authority_and_a_client_certificate_serve_the_login_and_its_pa
     assert verdict(run_steps(cli, profile(server, tls, **sections)), "hello") == ("PASS", "")
 
 
-def test_ssl_cert_file_serves_pages_too(cli, private):
-    server, context = private
-    context.verify_mode = ssl.CERT_NONE
-    server.on("GET /hello", page("Hello ann"))
-    result = run_steps(cli, profile(server, browser_probes=probes(hello=HELLO)), env={"SSL_CERT_FILE": "ca.pem"})
+def test_pages_follow_ssl_cert_file_and_the_proxy_variables_and_trust_no_other_authority(cli, private, other_server):
+    known, _ = private
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
+    with Server(context) as unknown, Server() as plain:
+        for each in (known, unknown, other_server):
+            each.on("GET /hello", page("Hello"))
+        bases = {"known": known, "unknown": unknown, "plain": plain}
+        roles = [{"name": name, "web_base": each.url} for name, each in bases.items()]
+        document = profile(known, roles=roles, browser_probes=[{"id": "hello", "roles": [*bases]} | HELLO])
+        result = run_steps(cli, document, env={"SSL_CERT_FILE": "ca.pem", "HTTP_PROXY": other_server.url})
 
-    assert verdict(result, "hello") == ("PASS", "")
-
-
-def test_what_a_page_receives_is_read_in_its_charset(cli, server):
-    server.on("GET /old", page("Hello", "fetch('/data')"))
-    server.on(
-        "GET /data", Reply(200, "給与一覧".encode("shift_jis"), {"content-type": "text/plain; charset=Shift_JIS"})
-    )
-    row = {"id": "old", "route": "/old", "allow": [], "proof": "給与一覧"}
-    result = run_steps(cli, profile(server, access=[row]), {"harness": "access"})
-
-    assert result.row("old")["access"]["outcome"] == "through"
+    assert verdict(result, "hello", "known") == verdict(result, "hello", "plain") == ("PASS", "")
+    status, reason = verdict(result, "hello", "unknown")
+    assert (status, "see defaults.tls" in reason, unknown.requests) == ("BLOCKED", True, [])
+    assert ([request.target for request in other_server.requests], plain.requests) == ([f"{plain.url}/hello"], [])
 
 
-def test_a_page_whose_text_has_losses_proves_no_absence(cli, server):
-    server.on("GET /old", Reply(200, page("Zoë").encode("cp1252"), {"content-type": "text/html; charset=utf-8"}))
-    checks = probes(old={"route": "/old", "expect": {"text": {"not": {"contains": "Zoë"}}}})
-    status, reason = verdict(
-        run_steps(cli, profile(server, {"request_timeout_seconds": 5}, browser_probes=checks)), "old"
-    )
+@pytest.fixture(scope="module")
+def in_one_tab(module_cli):
+    with Server() as server:
+        server.on("GET /hello", "<h1>Hello</h1>")  # With no script, it may stay until the next page replaces it.
+        server.on("GET /nothing", 204)
+        server.on("GET /old", page("Hello", "fetch('/data')"))
+        japanese = Reply(200, "給与一覧".encode("shift_jis"), {"content-type": "text/plain; charset=Shift_JIS"})
+        server.on("GET /data", japanese)
+        server.on("GET /lossy", Reply(200, page("Zoë").encode("cp1252"), {"content-type": "text/html; charset=utf-8"}))
+        absent = {"expect": {"text": {"not": {"contains": "Zoë"}}}, "until": {"timeout_seconds": 0.1}}
+        checks = probes(
+            first=HELLO,
+            part=HELLO | {"route": "/hello#part"},
+            nothing=HELLO | {"route": "/nothing"},
+            lossy={"route": "/lossy"} | absent,
+        )
+        row = {"id": "old", "route": "/old", "allow": [], "proof": "給与一覧"}
+        document = profile(server, {"concurrency": 1}, browser_probes=checks, access=[row])
+        return run_steps(module_cli, document, {"harness": "browser-probes"}, {"harness": "access"}), server
+
+
+def test_a_page_that_is_left_in_its_tab_is_never_judged_in_place_of_the_next(in_one_tab):
+    result, server = in_one_tab
+
+    assert [result.status(each) for each in ("first", "part", "nothing")] == ["PASS", "PASS", "FAIL"]
+    assert "none was loaded" in verdict(result, "nothing")[1]
+    assert len(server.seen("GET /hello")) == 2
+
+
+def test_what_a_page_receives_is_read_in_its_charset(in_one_tab):
+    assert in_one_tab[0].row("old")["access"]["outcome"] == "through"
+
+
+def test_a_page_whose_text_has_losses_proves_no_absence(in_one_tab):
+    status, reason = verdict(in_one_tab[0], "lossy")
 
     assert (status, "without loss" in reason) == ("REVIEW", True)
 
@@ -193,20 +224,14 @@ def test_the_rate_limit_is_not_a_pages_time(cli, server, monkeypatch):
     assert verdict(result, "slow") == ("PASS", "")
 
 
-def test_an_unknown_authority_is_not_trusted(cli, private):
-    server, _ = private
-
-    status, reason = verdict(run_steps(cli, profile(server, browser_probes=probes(hello=HELLO))), "hello")
-
-    assert (status, "see defaults.tls" in reason, server.requests) == ("BLOCKED", True, [])
-
-
 def test_a_page_that_hangs_or_never_rests_gets_a_status_and_the_run_goes_on_without_verifying_tls(cli, private):
     server, context = private
     context.verify_mode = ssl.CERT_NONE
     server.on("GET /hello", page("Hello"))
     server.on("GET /restless", page("Time<p id=clock>0</p>", "setInterval(() => clock.textContent++, 100)"))
-    server.on("GET /frozen", page("Hello", "onkeydown = () => { for (;;); }"))
+    server.on("GET /frozen", page("Hello", f"onkeydown = () => {{ {WAITS_FOR_EVER} }}"))
+    over = threading.Event()
+    server.on("GET /never", lambda _: over.wait(60) and 204)
     server.on("GET /writing", page("Hello", "fetch('/write', {method: 'POST'})"))
     server.on("GET /shared", page("Hello<p>again", "window.worker = new SharedWorker('/worker.js')"))
     server.on("GET /worker.js", Reply(200, b"onconnect = () => {}", {"content-type": "text/javascript"}))
@@ -219,6 +244,7 @@ def test_a_page_that_hangs_or_never_rests_gets_a_status_and_the_run_goes_on_with
     defaults = {"tls": {"verify": False}, "request_timeout_seconds": 6, "concurrency": 1}
 
     result = run_steps(cli, profile(server, defaults, browser_probes=checks))
+    over.set()
 
     assert verdict(result, "frozen") == ("FAIL", "the page has not responded for 6 s")
     assert (result.status("restless"), "never settled" in result.row("restless")["notes"][0]) == ("PASS", True)
@@ -228,56 +254,28 @@ def test_a_page_that_hangs_or_never_rests_gets_a_status_and_the_run_goes_on_with
     assert browsers_under(psutil.Process()) == []
 
 
-def test_pages_follow_the_proxy_variables(cli, server, other_server):
-    other_server.on("GET /hello", page("Hello"))
-
-    result = run_steps(cli, profile(server, browser_probes=probes(hello=HELLO)), env={"HTTP_PROXY": other_server.url})
-
-    assert verdict(result, "hello") == ("PASS", "")
-    assert ([request.target for request in other_server.requests], server.requests) == ([f"{server.url}/hello"], [])
-
-
-def test_the_visual_pilot_measures_each_page_and_traces_a_failure_after_its_retry(cli, server):
-    login = CookieLogin(server)
+def test_visual_verification_measures_each_page(cli, server):
     untidy = "<div style='height: 2000px; width: 3000px' id=wide></div><h1>Low</h1>Text"
-    server.on("GET /home", login.only(lambda user: page("<h1>Home</h1>News")))
+    server.on("GET /home", page("<h1>Home</h1>News"))
     server.on("GET /untidy", page(untidy, "scrollTo(0, 50)"))
     cut = "<template shadowrootmode=open><p id=cut style='width: 2em; overflow: hidden'>Unbreakable</p></template>"
     pane = f"<main style='height: 100vh; overflow: auto'><div style='height: 2000px'><h1>Shell</h1><div>{cut}"
     server.on("GET /shell", page(f"<style>body, h1 {{margin: 0}}</style>{pane}"))
-    server.on("GET /broken", Reply(500, page("<h1>Broken</h1>")))
     visual = {
-        "viewport": {"width": 1366, "height": 768},
+        "viewport": {"width": 640, "height": 480},
         "capture": ["viewport", "full-page"],
         "checks": ["scroll-top", "title-in-first-viewport", "horizontal-overflow", "clipping"],
         "title_selector": "h1",
     }
-    role = account("ann", routes=[{"path": f"/{name}"} for name in ("home", "untidy", "shell", "broken")])
-    document = profile(server, browser_login=FORM_LOGIN, roles=[role], visual_verification=visual)
+    role = {"name": "guest", "routes": [{"path": f"/{name}"} for name in ("home", "untidy", "shell")]}
 
-    result = run_steps(cli, document, {"harness": "browser-probes", "retries": 1, "args": {"trace_on_failure": True}})
+    result = run_steps(cli, profile(server, roles=[role], visual_verification=visual))
 
-    tidy, untidy, shell, broken = (result.row(f"route:{route['path']}") for route in role["routes"])
+    tidy, untidy, shell = (result.row(f"route:{route['path']}") for route in role["routes"])
     assert shell["measurements"]["clipped_candidates"] == ["p#cut"]
     with Image.open(result.run_dir / shell["artifacts"][1]["path"]) as whole:
-        assert whole.size == (1366, 2000)
+        assert whole.size == (640, 2000)
     assert (tidy["status"], tidy["usability_status"]) == ("PASS", "PASS")
     assert [each["variant"] for each in tidy["artifacts"]] == ["viewport", "full_page"]
     assert (untidy["status"], untidy["functional_status"], len(untidy["usability"])) == ("REVIEW", "PASS", 4)
     assert untidy["measurements"]["offscreen_candidates"] == ["div#wide"]
-    [trace] = [each for each in broken["artifacts"] if each["kind"] == "trace"]
-    assert (broken["status"], trace["redacted"], len(server.seen("GET /broken"))) == ("FAIL", False, 2)
-    with zipfile.ZipFile(result.run_dir / trace["path"]) as archive:
-        assert not any(PASSWORD[-6:].encode() in archive.read(name) for name in archive.namelist())
-
-
-def test_a_page_that_is_left_in_its_tab_is_never_judged_in_place_of_the_next(cli, server):
-    server.on("GET /hello", "<h1>Hello</h1>")  # With no script, it may stay until the next page replaces it.
-    server.on("GET /nothing", 204)
-    checks = probes(first=HELLO, part=HELLO | {"route": "/hello#part"}, nothing=HELLO | {"route": "/nothing"})
-
-    result = run_steps(cli, profile(server, {"concurrency": 1}, browser_probes=checks))
-
-    assert [row["status"] for row in result.rows] == ["PASS", "PASS", "FAIL"]
-    assert "none was loaded" in verdict(result, "nothing")[1]
-    assert len(server.seen("GET /hello")) == 2

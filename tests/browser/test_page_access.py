@@ -7,7 +7,7 @@ from support.browsing import LOGIN_FORM, page, profile, run_steps
 from support.cli import isolated
 from support.server import DROP, Reply, Server
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("small_window")]
 
 SECRET = "Salary of 90"
 CONTENT = page(

@@ -7,7 +7,7 @@ from support.browsing import page, probes, profile, run_steps, verdict
 from support.server import Reply
 from support.sockets import SocketServer
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("small_window")]
 
 ASK = """const ask = (query, path = '/graphql') => fetch(path, {method: 'POST', body: JSON.stringify({query})})
   .then((answer) => answer.json());"""

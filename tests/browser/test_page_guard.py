@@ -9,7 +9,7 @@ from support.cli import isolated
 from support.server import DROP, Reply, Server
 from support.sockets import SocketServer
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("small_window")]
 
 POST = "fetch('/write/NAME', {method: 'POST'})"
 FORM = "<form method=post action=/write/NAME></form>"

@@ -7,7 +7,7 @@ from support.browsing import page, probes, profile, run_steps, verdict
 from support.cli import isolated
 from support.server import Reply, Server
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("small_window")]
 
 SECRET, PRIVATE = "hunter2-is-typed", "Ingrid earns plenty"
 GESTURES = """<input id=box type=checkbox checked><input id=name value=Ann><p id=twice

@@ -45,6 +45,8 @@ def test_the_healthy_shop_passes_the_checks_that_catch_its_faults(tmp_path_facto
 
     assert {row["id"] for row in healthy.result.rows} == {check for check, _, _ in CAUGHT_BY.values()}
     assert [row for row in healthy.result.rows if row["status"] != "PASS"] == []
+    with Image.open(healthy.result.run_dir / healthy.result.row("search-button")["artifacts"][0]["path"]) as picture:
+        assert picture.size == (1440, 960)
 
 
 @pytest.mark.parametrize("fault", CAUGHT_BY)
@@ -62,6 +64,7 @@ def test_the_workflow_fails_a_link_that_writes_and_reviews_an_endless_spinner(cl
     """They need another shop: there, a silent 500 hides the spinner."""
     workflow = ROOT / "profiles/shop/workflow-browser.yaml"
     steps = ["--step", "pages", "--step", "page-writes", "--approve", "fixture-write"]
+    steps += ["--only", "orders-fail-to-load", "--only", "order-edited-in-page"]
     with serve(faults=["link-writes", "endless-spinner"]) as shop:
         result = cli("run", "--workflow", workflow, "--run-dir", "run", *steps, env=shop.environment)
 
@@ -93,5 +96,7 @@ def test_the_shipped_visual_pilot_pictures_and_measures_each_page_and_traces_a_f
         assert [row["measurements"][key] for key in ("scroll_y", "title_visible", "overflow_x")] == [0, True, False]
     [trace] = [each for each in missing["artifacts"] if each["kind"] == "trace"]
     assert (missing["status"], len(tries), trace["redacted"]) == ("FAIL", 2, False)
-    assert zipfile.is_zipfile(result.run_dir / trace["path"])
+    with zipfile.ZipFile(result.run_dir / trace["path"]) as archive:
+        password = shop.environment["E2E_ADMIN_PASSWORD"].encode()
+        assert [name for name in archive.namelist() if password in archive.read(name)] == []
     assert cli("audit", "--run-dir", "run").exit_code == 0

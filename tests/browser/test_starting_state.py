@@ -7,7 +7,7 @@ import pytest
 from support.browsing import FORM_LOGIN, LOGIN_FORM, CookieLogin, account, page, probes, profile, run_steps, verdict
 from support.server import Reply
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("small_window")]
 
 BANNER = """<div id=banner style="position:fixed;inset:0;background:#ccc">
 <button id=yes type=button onclick="document.cookie='consent=1';localStorage.consent=1;banner.remove()">

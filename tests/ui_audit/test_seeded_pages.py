@@ -22,6 +22,8 @@ DIALOG = """<style>a, button {outline: none} #first:focus, a:focus b {background
 <h1>Page</h1><button id=first>First</button> <a href=#here><i>Marked</i> <span><b>deep inside</b></span></a>
 <button id=drawn onfocus="setTimeout(() => this.style.outline = 'solid', 50)">Drawn by a script</button>
 </dialog><button>Behind</button><script>box.showModal()</script>"""
+# It comes after the page has been quiet for long enough to give up on it, but for its timer.
+LATE_TITLE = "<script>setTimeout(() => document.body.innerHTML = '<h1>Page</h1>', 3500)</script>"
 LOGIN = "<form method=post><input id=user name=user><input id=pw name=pw type=password><button>Sign in</button></form>"
 
 
@@ -48,7 +50,7 @@ def pages(third_party):
         "low": f"{LONG}<h1>Page</h1><img alt='' src='{third_party}/stopped'>"
         f"<img alt='' src='http://localhost:{port}/allowed'>",
         "dropped": "<h1>Page</h1><script>fetch('/api/dropped')</script>",
-        "unscripted": "<h1>Page</h1><script src=/gone.js></script>",
+        "unscripted": f"<script src=/gone.js></script>{LATE_TITLE}",
         "writes": "<h1>Page</h1><script>fetch('/api/seen', {method: 'POST'})</script>",
         "sticky": shell(200),
         "shell": shell(0),
