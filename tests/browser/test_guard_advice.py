@@ -1,6 +1,7 @@
 """What a check is advised to do when the guard stops a page's request."""
 
 import pytest
+from PIL import Image
 from support.browsing import page, probes, profile, run_steps, verdict
 
 pytestmark = pytest.mark.browser
@@ -28,3 +29,5 @@ def test_a_pages_own_write_is_to_be_dropped_and_only_a_steps_write_may_want_a_cl
         assert (status, DROP_IT in reason, "risk: write" in reason) == ("BLOCKED", True, False)
     assert "give the check `risk: write`" in verdict(result, "saves")[1]
     assert server.seen("(PATCH|POST) .*") == []
+    with Image.open(result.run_dir / result.row("opens")["artifacts"][0]["path"]) as picture:
+        assert picture.size == (1440, 960)  # The other tests here have a small window.

@@ -51,7 +51,7 @@ def test_resting_pages_overlap_up_to_the_concurrency_and_a_late_leak_is_caught(c
     ("activity", "one_at_a_time", "pages"),
     [
         (PageActivity.WORKING, False, 2),
-        (PageActivity.AWAITING_THE_TARGET, False, 4),
+        (PageActivity.WAITING, False, 4),
         (PageActivity.RESTING, False, 12),
         (PageActivity.RESTING, True, 1),
     ],

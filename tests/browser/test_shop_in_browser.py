@@ -10,7 +10,7 @@ from support.cli import LOCAL_MODE, ROOT, isolated
 
 from e2e_verification.demo.server import serve
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("small_window")]
 
 # By fault: the check that sees it, as which role, and its verdict.
 CAUGHT_BY = {
@@ -45,8 +45,6 @@ def test_the_healthy_shop_passes_the_checks_that_catch_its_faults(tmp_path_facto
 
     assert {row["id"] for row in healthy.result.rows} == {check for check, _, _ in CAUGHT_BY.values()}
     assert [row for row in healthy.result.rows if row["status"] != "PASS"] == []
-    with Image.open(healthy.result.run_dir / healthy.result.row("search-button")["artifacts"][0]["path"]) as picture:
-        assert picture.size == (1440, 960)
 
 
 @pytest.mark.parametrize("fault", CAUGHT_BY)

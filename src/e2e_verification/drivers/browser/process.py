@@ -54,7 +54,7 @@ class PageActivity(Enum):
     """What an open page is doing."""
 
     WORKING = auto()
-    AWAITING_THE_TARGET = auto()
+    WAITING = auto()  # For an answer of the target, or for a machine that is behind.
     RESTING = auto()  # It has no request open, and is only watched.
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -96,6 +97,7 @@ class Tab:
         self._lingers = False  # The page of an earlier check, which has no script, is still shown.
         self._early_scripts: list[dict[str, str]] = []  # They stay until the tab is blanked.
         self._reports_items = False
+        self._last_look_seconds = 0.0
         self.session_storage: dict[str, dict[str, str]] | None = None  # By origin, in place of the starting state's.
 
     @classmethod
@@ -270,6 +272,7 @@ class Tab:
 
     async def run(self, expression: str) -> Any:
         """Return the expression's value, or None while the page is between two documents."""
+        began = time.monotonic()
         try:
             async with self.responding():
                 answer = await self.cdp.send("Runtime.evaluate", {"expression": expression, "returnByValue": True})
@@ -277,6 +280,7 @@ class Tab:
             if self.has_gone(error):
                 raise
             return None
+        self._last_look_seconds = time.monotonic() - began
         return None if "exceptionDetails" in answer else answer["result"].get("value")
 
     @asynccontextmanager
@@ -304,7 +308,9 @@ class Tab:
     async def sleep(self, seconds: float) -> None:
         """Leave the page to itself. If that is for long enough, another page may work meanwhile."""
         if seconds >= WAITING_SECONDS:
-            self._note(PageActivity.RESTING if self.network_quiet_seconds else PageActivity.AWAITING_THE_TARGET)
+            # A slow look means that the machine is behind, and further pages would leave gaps in the watch of this one.
+            rests = self.network_quiet_seconds > 0 and self._last_look_seconds < WAITING_SECONDS / 2
+            self._note(PageActivity.RESTING if rests else PageActivity.WAITING)
         try:
             await asyncio.sleep(seconds)
         finally:
@@ -316,7 +322,7 @@ class Tab:
 
     def _note_if_unanswered(self, visit: Visit) -> None:
         if any(each.status is None and not each.ended for each in visit.exchanges):
-            self._note(PageActivity.AWAITING_THE_TARGET)
+            self._note(PageActivity.WAITING)
 
     async def settle(self, quiet_seconds: float = SETTLED_SECONDS, timeout_seconds: float | None = None) -> bool:
         """Wait until no request has been open and the DOM has not changed for that long. False if it never rests."""
