@@ -1,5 +1,6 @@
 """The speed workloads as e2e-verify runs them: every check written out, with evidence, redaction and HTML on."""
 
+import ctypes
 import json
 import os
 import subprocess
@@ -8,6 +9,7 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,7 @@ from typing import Any
 from benchmarks.speed import archive
 from e2e_verification.drivers.endpoints import in_container
 
+_ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER
 PAGE_ROLES = ("admin", "editor", "viewer")
 ENVIRONMENT = {
     "E2E_TARGET_MODE": "container-local" if in_container() else "host",
@@ -157,6 +160,8 @@ def run_ours(workload: Workload, base: str) -> Timing:
             (folder / file).write_text(text, "utf-8")
         ask(base, "/_reset", b"")
         command = [str(Path(sys.executable).with_name("e2e-verify")), *workload.command, "--run-dir", "run"]
+        if sys.platform == "linux":
+            ctypes.CDLL(None).prctl(_ADOPT_ORPHANS, 1, 0, 0, 0)
         with (folder / "log").open("w") as log:
             started = time.perf_counter()
             process = subprocess.Popen(command, cwd=folder, env=_environment(), stdout=log, stderr=log)
@@ -165,7 +170,17 @@ def run_ours(workload: Workload, base: str) -> Timing:
         counts = {} if status else _counts(folder / "run") | ask(base, "/_stats")
         if not (workload.counts | {"reports": 1}).items() <= counts.items():
             sys.exit(f"wanted {workload.counts}, counted {counts}:\n{(folder / 'log').read_text()[-3000:]}")
-    return Timing(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Timing(wall, usage.ru_utime + usage.ru_stime + _cpu_of_orphans(), usage.ru_maxrss / 1024)
+
+
+def _cpu_of_orphans() -> float:
+    """Return the CPU time of the browser's processes that have outlived their parent, as peers.sh counts them too."""
+    time.sleep(0.2)
+    seconds = 0.0
+    with suppress(ChildProcessError):
+        while (ended := os.wait4(-1, os.WNOHANG))[0]:
+            seconds += ended[2].ru_utime + ended[2].ru_stime
+    return seconds
 
 
 def _environment() -> dict[str, str]:

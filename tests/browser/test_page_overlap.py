@@ -14,7 +14,8 @@ SECRET = "Salary of 90"
 RESTLESS = """const ticking = setInterval(() => document.body.dataset.now = Date.now(), 100);
 (async () => {
   let answer;
-  while ((answer = await fetch('/turn' + location.pathname)).status !== 200) await new Promise((r) => setTimeout(r, 400));
+  const pause = () => new Promise((done) => setTimeout(done, 400));
+  while ((answer = await fetch('/turn' + location.pathname)).status !== 200) await pause();
   const text = [...await answer.text()].reverse().join('');
   setTimeout(() => { clearInterval(ticking); document.body.append(text) }, 300);
 })()"""

@@ -12,7 +12,13 @@ from e2e_verification.documents.values import render_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.browser.snapshot import PageSnapshot, data_was_refused, refused_data
 from e2e_verification.drivers.browser.steps import StepMiss
-from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, UNDRAWN_SECONDS, WAITING_SECONDS, Polling
+from e2e_verification.drivers.browser.tab import (
+    POLL_SECONDS,
+    SETTLED_SECONDS,
+    UNDRAWN_SECONDS,
+    WAITING_SECONDS,
+    Polling,
+)
 from e2e_verification.drivers.browser.visit import Visit
 from e2e_verification.drivers.browser.waiting import (
     ExpectationWaiter,

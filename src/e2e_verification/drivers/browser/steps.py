@@ -17,7 +17,14 @@ from e2e_verification.documents.models.page_steps import PageStep
 from e2e_verification.documents.values import Lookup, as_text, render, render_text
 from e2e_verification.drivers.browser.failures import first_line, is_gone
 from e2e_verification.drivers.browser.snapshot import PageSnapshot, selector_fault, take_snapshot
-from e2e_verification.drivers.browser.tab import POLL_SECONDS, SETTLED_SECONDS, UNDRAWN_SECONDS, WAITING_SECONDS, Polling, Tab
+from e2e_verification.drivers.browser.tab import (
+    POLL_SECONDS,
+    SETTLED_SECONDS,
+    UNDRAWN_SECONDS,
+    WAITING_SECONDS,
+    Polling,
+    Tab,
+)
 from e2e_verification.drivers.browser.waiting import (
     ExpectationWaiter,
     is_finished,
