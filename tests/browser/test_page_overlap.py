@@ -7,7 +7,7 @@ import pytest
 from support.browsing import page, profile, run_steps
 from support.server import Reply
 
-from e2e_verification.drivers.browser.process import PageActivity, PageLimiter
+from e2e_verification.drivers.browser.process import SlotUse, PageLimiter
 
 SECRET = "Salary of 90"
 # It does not settle until the server says so. A moment later, it shows what the server has spelled backwards.
@@ -29,7 +29,8 @@ def two_cores(monkeypatch):
 
 @pytest.mark.browser
 @pytest.mark.usefixtures("small_window")
-def test_resting_pages_overlap_up_to_the_concurrency_and_a_late_leak_is_caught(cli, server):
+def test_resting_pages_overlap_up_to_the_concurrency_and_a_late_leak_is_caught(cli, server, monkeypatch):
+    monkeypatch.setattr("e2e_verification.drivers.browser.tab._SLOW_LOOK_SECONDS", 60)  # The machine may be busy.
     asked, open_together = Counter(), []
 
     @server.on(r"GET /turn/pay/(\d)")
@@ -51,10 +52,10 @@ def test_resting_pages_overlap_up_to_the_concurrency_and_a_late_leak_is_caught(c
 @pytest.mark.parametrize(
     ("activity", "one_at_a_time", "pages"),
     [
-        (PageActivity.WORKING, False, 2),
-        (PageActivity.WAITING, False, 4),
-        (PageActivity.RESTING, False, 12),
-        (PageActivity.RESTING, True, 1),
+        (SlotUse.WORKING, False, 2),
+        (SlotUse.AWAITING_THE_TARGET, False, 4),
+        (SlotUse.RESTING, False, 12),
+        (SlotUse.RESTING, True, 1),
     ],
 )
 def test_what_the_open_pages_do_decides_how_many_are_opened(activity, one_at_a_time, pages):

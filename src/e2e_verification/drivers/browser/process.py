@@ -50,11 +50,11 @@ _FLAGS = [
 _FLAGS_ON_LINUX = ["--in-process-gpu", "--enable-features=CDPScreenshotNewSurface,NetworkServiceInProcess2"]
 
 
-class PageActivity(Enum):
+class SlotUse(Enum):
     """What an open page is doing."""
 
     WORKING = auto()
-    WAITING = auto()  # For an answer of the target, or for a machine that is behind.
+    AWAITING_THE_TARGET = auto()
     RESTING = auto()  # It has no request open, and is only watched.
 
 
@@ -64,12 +64,12 @@ class PageSlot:
 
     role: str
     on_change: Callable[[], None]
-    activity: PageActivity = PageActivity.WORKING
+    activity: SlotUse = SlotUse.WORKING
 
-    def note(self, activity: PageActivity) -> None:
+    def note(self, activity: SlotUse) -> None:
         """Say what the page does now. It goes back to work without asking, so that it misses nothing."""
         self.activity = activity
-        if activity is not PageActivity.WORKING:
+        if activity is not SlotUse.WORKING:
             self.on_change()
 
 
@@ -132,19 +132,17 @@ class PageLimiter:
         return sum(each.role == role for each in self._open)
 
     def _has_room(self, role: str, roles: int) -> bool:
-        busy = [each for each in self._open if each.activity is not PageActivity.RESTING]
+        busy = [each for each in self._open if each.activity is not SlotUse.RESTING]
         if len(busy) >= self._most_busy or len(self._open) >= self._most_open:
             return False
         if not (own := self._pages_of(role)):
             return True
-        has_its_share = (
-            sum(each.role == role for each in busy) >= max(1, self._most_busy // roles)
-            or own >= self._most_open // roles
-        )
-        if has_its_share or role in self.one_at_a_time:
+        share = max(1, self._most_busy // roles)
+        most_tabs = max(share, self._most_open // len(self._tabs.keys() | {role}))
+        if sum(each.role == role for each in busy) >= share or own >= most_tabs or role in self.one_at_a_time:
             return False
         # A new tab costs as much as three pages, which pays only while a core has nothing to do.
-        return own < self._tabs[role] or sum(each.activity is PageActivity.WORKING for each in busy) < self._cores
+        return own < self._tabs[role] or sum(each.activity is SlotUse.WORKING for each in busy) < self._cores
 
 
 class BrowserProcess:

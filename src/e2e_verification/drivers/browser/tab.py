@@ -19,7 +19,7 @@ from e2e_verification.drivers.browser.network.attribution import Owner
 from e2e_verification.drivers.browser.network.context import RoleContext
 from e2e_verification.drivers.browser.network.traffic import TEXT_SEEN, TabTraffic, leaves_the_page_as_it_is
 from e2e_verification.drivers.browser.network.websockets import guard_socket, report_unguarded
-from e2e_verification.drivers.browser.process import BrowserProcess, PageActivity, PageSlot
+from e2e_verification.drivers.browser.process import BrowserProcess, SlotUse, PageSlot
 from e2e_verification.drivers.browser.visit import Exchange, Visit
 from e2e_verification.drivers.clock import Stopwatch, task_clock
 from e2e_verification.drivers.errors import Blocked, TimedOut
@@ -31,6 +31,7 @@ UNDRAWN_SECONDS = 2  # How long a page that shows next to nothing must rest befo
 POLL_SECONDS = 0.05
 WAITING_SECONDS = 0.1  # A page that is left alone for this long does not count as working.
 _BLANK_SECONDS = 3
+_SLOW_LOOK_SECONDS = 0.05  # Then the machine is behind, and further pages would leave gaps in the watch of this one.
 
 
 @cache
@@ -215,7 +216,7 @@ class Tab:
                 raise navigation_failure(error, url) from None
         finally:
             slow.cancel()
-            self._note(PageActivity.WORKING)
+            self._note(SlotUse.WORKING)
 
     async def note_history_start(self) -> None:
         """Take the page that is shown for the first that `back` can reach, unless that is known."""
@@ -307,22 +308,20 @@ class Tab:
 
     async def sleep(self, seconds: float) -> None:
         """Leave the page to itself. If that is for long enough, another page may work meanwhile."""
-        if seconds >= WAITING_SECONDS:
-            # A slow look means that the machine is behind, and further pages would leave gaps in the watch of this one.
-            rests = self.network_quiet_seconds > 0 and self._last_look_seconds < WAITING_SECONDS / 2
-            self._note(PageActivity.RESTING if rests else PageActivity.WAITING)
+        if seconds >= WAITING_SECONDS and self._last_look_seconds < _SLOW_LOOK_SECONDS:
+            self._note(SlotUse.RESTING if self.network_quiet_seconds else SlotUse.AWAITING_THE_TARGET)
         try:
             await asyncio.sleep(seconds)
         finally:
-            self._note(PageActivity.WORKING)
+            self._note(SlotUse.WORKING)
 
-    def _note(self, activity: PageActivity) -> None:
+    def _note(self, activity: SlotUse) -> None:
         if self.slot:
             self.slot.note(activity)
 
     def _note_if_unanswered(self, visit: Visit) -> None:
         if any(each.status is None and not each.ended for each in visit.exchanges):
-            self._note(PageActivity.WAITING)
+            self._note(SlotUse.AWAITING_THE_TARGET)
 
     async def settle(self, quiet_seconds: float = SETTLED_SECONDS, timeout_seconds: float | None = None) -> bool:
         """Wait until no request has been open and the DOM has not changed for that long. False if it never rests."""
