@@ -11,6 +11,7 @@ from support.token_app import TokenApp
 from support.writes import Project
 
 from e2e_verification.documents.models.base import SHARED_EMPTY
+from e2e_verification.documents.models.page_steps import Viewport
 from e2e_verification.drivers.clock import Clock
 
 _BROWSER_PATH = os.environ.get("E2E_BROWSER_PATH", "")
@@ -59,6 +60,14 @@ def module_cli(tmp_path_factory):
     """For a run that several tests read, since starting a browser is most of their cost."""
     with isolated(tmp_path_factory.mktemp("module")) as command_line:
         yield command_line
+
+
+@pytest.fixture(scope="module")
+def small_window():
+    """Drawing and picturing a window of the usual size is a large part of what a page costs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("e2e_verification.drivers.browser.tab_pool.USUAL_VIEWPORT", Viewport(width=480, height=320))
+        yield
 
 
 @pytest.fixture

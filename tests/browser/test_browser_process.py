@@ -78,24 +78,25 @@ def test_a_remote_browser_is_guarded_too(cli, server, tmp_path):
     assert server.seen("POST .*") == []
 
 
-@pytest.mark.parametrize("blow", ["kill", "suspend"])
-def test_a_crash_or_a_freeze_blocks_one_check_and_the_next_goes_on_with_the_same_login(cli, server, monkeypatch, blow):
+def test_a_crash_or_a_freeze_blocks_one_check_and_the_next_goes_on_with_the_same_login(cli, server, monkeypatch):
     monkeypatch.setattr(browser_process, "_FROZEN_SECONDS", 4)
     login = CookieLogin(server)
     server.on("GET /(home|hello)", login.only(lambda user: page(f"Hello {user}")))
 
-    @server.on("GET /fatal")
+    @server.on("GET /(kill|suspend)")
     def _(request):
-        getattr(browsers_under(psutil.Process())[0], blow)()
+        getattr(browsers_under(psutil.Process())[0], request.groups[0])()
         return page("Hello")
 
-    checks = probes("ann", fatal=HELLO | {"route": "/fatal"}, hello=HELLO)
+    checks = probes("ann", kill=HELLO | {"route": "/kill"}, suspend=HELLO | {"route": "/suspend"}, hello=HELLO)
     document = profile(
         server, {"concurrency": 1}, browser_login=FORM_LOGIN, roles=[account("ann")], browser_probes=checks
     )
     result = run_steps(cli, document)
 
-    assert (result.status("fatal"), "crashed" in verdict(result, "fatal")[1]) == ("BLOCKED", True)
+    for blow in ("kill", "suspend"):
+        assert (result.status(blow), "crashed" in verdict(result, blow)[1]) == ("BLOCKED", True)
+        assert len(server.seen(f"GET /{blow}")) == 1
     assert verdict(result, "hello") == ("PASS", "")
     assert len(server.seen("POST /login")) == 1
     assert browsers_under(psutil.Process()) == []

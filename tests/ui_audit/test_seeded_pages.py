@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from support.server import DROP, Reply, Server
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("small_window")]
 
 TYPED = "hunter2-in-markup"
 STRICT = {"content-security-policy": "default-src 'none'; frame-src *; require-trusted-types-for 'script'"}
@@ -59,7 +59,7 @@ def pages(third_party):
         f"<iframe title=Inner src='http://localhost:{port}/inner'></iframe>"
         f"<a href='/reset/{TYPED}'></a><a href=/plain>Plain</a>"
         "<iframe title=Sealed id=sealed sandbox srcdoc='<p>Sealed</p>'></iframe>"
-        f"{LONG * 4}<iframe title=Lazy loading=lazy src=/plain></iframe>",
+        f"<div style='height: 40px; overflow: auto'>{LONG * 4}<iframe title=Lazy loading=lazy src=/plain></iframe>",
         "keys": "<h1>Page</h1><button id=early tabindex=1>Early</button>"
         "<button onfocus='this.blur()'>Drops the focus</button><button onfocus='this.blur()'>So does this</button>"
         "<button id=away style='position: fixed; left: -999px'>Away</button>"

@@ -5,7 +5,7 @@ from support.cli import ROOT
 
 from e2e_verification.demo.server import serve
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("small_window")]
 
 SHOP = ROOT / "profiles" / "shop"
 NEW_ORDER = "UI-NEW-ORDER-DATA-CLERK-OFFICE-LAPTOP"
