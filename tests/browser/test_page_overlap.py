@@ -7,7 +7,7 @@ import pytest
 from support.browsing import page, profile, run_steps
 from support.server import Reply
 
-from e2e_verification.drivers.browser.process import SlotUse, PageLimiter
+from e2e_verification.drivers.browser.process import PageLimiter, SlotUse
 
 SECRET = "Salary of 90"
 # It does not settle until the server says so. A moment later, it shows what the server has spelled backwards.

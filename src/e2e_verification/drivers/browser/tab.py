@@ -19,7 +19,7 @@ from e2e_verification.drivers.browser.network.attribution import Owner
 from e2e_verification.drivers.browser.network.context import RoleContext
 from e2e_verification.drivers.browser.network.traffic import TEXT_SEEN, TabTraffic, leaves_the_page_as_it_is
 from e2e_verification.drivers.browser.network.websockets import guard_socket, report_unguarded
-from e2e_verification.drivers.browser.process import BrowserProcess, SlotUse, PageSlot
+from e2e_verification.drivers.browser.process import BrowserProcess, PageSlot, SlotUse
 from e2e_verification.drivers.browser.visit import Exchange, Visit
 from e2e_verification.drivers.clock import Stopwatch, task_clock
 from e2e_verification.drivers.errors import Blocked, TimedOut
