@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from e2e_verification.drivers.browser.network.attribution import Owner
 from e2e_verification.drivers.browser.network.context import RoleContext
 from e2e_verification.drivers.browser.network.traffic import TEXT_SEEN, TabTraffic, leaves_the_page_as_it_is
 from e2e_verification.drivers.browser.network.websockets import guard_socket, report_unguarded
-from e2e_verification.drivers.browser.process import BrowserProcess
+from e2e_verification.drivers.browser.process import BrowserProcess, PageSlot, SlotUse
 from e2e_verification.drivers.browser.visit import Exchange, Visit
 from e2e_verification.drivers.clock import Stopwatch, task_clock
 from e2e_verification.drivers.errors import Blocked, TimedOut
@@ -28,7 +29,9 @@ from e2e_verification.drivers.urls import origin_of
 SETTLED_SECONDS = 0.5
 UNDRAWN_SECONDS = 2  # How long a page that shows next to nothing must rest before that is taken for all it shows.
 POLL_SECONDS = 0.05
+WAITING_SECONDS = 0.1  # A page that is left alone for this long does not count as working.
 _BLANK_SECONDS = 3
+_SLOW_LOOK_SECONDS = 0.05  # Then the machine is behind, and further pages would leave gaps in the watch of this one.
 
 
 @cache
@@ -45,8 +48,8 @@ def call(name: str, argument: object = None) -> str:
 class Polling:
     """Paces a loop that waits for something, up to a deadline."""
 
-    def __init__(self, seconds: float) -> None:
-        self._watch, self._seconds = Stopwatch(), seconds
+    def __init__(self, seconds: float, sleep: Callable[[float], Awaitable[None]] = asyncio.sleep) -> None:
+        self._watch, self._seconds, self._sleep = Stopwatch(), seconds, sleep
 
     @property
     def is_over(self) -> bool:
@@ -61,7 +64,7 @@ class Polling:
         """Pause and return True, or return False at once if the time is up."""
         if self.is_over:
             return False
-        await asyncio.sleep(pause_seconds)
+        await self._sleep(pause_seconds)
         return True
 
 
@@ -88,12 +91,14 @@ class Tab:
         self._popup: _Popup | None = None  # Where the steps go on, after `tab: last`.
         self._history_start: int | None = None  # The id of an entry. Those before it are other checks' pages.
         self.crashed = False
+        self.slot: PageSlot | None = None  # That of the check which works in it.
         self.timeout_seconds = self.target.timeout_seconds
         self._process = process
         self._usual_size = self.page.viewport_size
         self._lingers = False  # The page of an earlier check, which has no script, is still shown.
         self._early_scripts: list[dict[str, str]] = []  # They stay until the tab is blanked.
         self._reports_items = False
+        self._last_look_seconds = 0.0
         self.session_storage: dict[str, dict[str, str]] | None = None  # By origin, in place of the starting state's.
 
     @classmethod
@@ -189,13 +194,14 @@ class Tab:
             else:  # Or a page that logs out would be logged in again.
                 async with self.responding():
                     await self.cdp.send("Page.removeScriptToEvaluateOnNewDocument", restorer)
-        await asyncio.sleep(self.target.profile.defaults.settle_ms / 1000)
+        await self.sleep(self.target.profile.defaults.settle_ms / 1000)
 
     async def navigate(self, load: Callable[..., Awaitable[object]], url: str) -> None:
         """Make one of Playwright's calls that load a page, which is expected to lead to `url`."""
         visit = self.visit
         assert visit is not None
         earlier = len(visit.exchanges)
+        slow = asyncio.get_running_loop().call_later(2 * WAITING_SECONDS, self._note_if_unanswered, visit)
         try:
             async with task_clock().timeout(self.timeout_seconds):
                 await load(wait_until="domcontentloaded", timeout=0)
@@ -208,6 +214,9 @@ class Tab:
                 raise visit.error from None
             if not self._is_explained(error, visit):
                 raise navigation_failure(error, url) from None
+        finally:
+            slow.cancel()
+            self._note(SlotUse.WORKING)
 
     async def note_history_start(self) -> None:
         """Take the page that is shown for the first that `back` can reach, unless that is known."""
@@ -264,6 +273,7 @@ class Tab:
 
     async def run(self, expression: str) -> Any:
         """Return the expression's value, or None while the page is between two documents."""
+        began = time.monotonic()
         try:
             async with self.responding():
                 answer = await self.cdp.send("Runtime.evaluate", {"expression": expression, "returnByValue": True})
@@ -271,6 +281,7 @@ class Tab:
             if self.has_gone(error):
                 raise
             return None
+        self._last_look_seconds = time.monotonic() - began
         return None if "exceptionDetails" in answer else answer["result"].get("value")
 
     @asynccontextmanager
@@ -295,14 +306,31 @@ class Tab:
         """For how long no request has been open. One that an intercept will never answer does not count."""
         return self.traffic.quiet_seconds
 
+    async def sleep(self, seconds: float) -> None:
+        """Leave the page to itself. If that is for long enough, another page may work meanwhile."""
+        if seconds >= WAITING_SECONDS and self._last_look_seconds < _SLOW_LOOK_SECONDS:
+            self._note(SlotUse.RESTING if self.network_quiet_seconds else SlotUse.AWAITING_THE_TARGET)
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            self._note(SlotUse.WORKING)
+
+    def _note(self, activity: SlotUse) -> None:
+        if self.slot:
+            self.slot.note(activity)
+
+    def _note_if_unanswered(self, visit: Visit) -> None:
+        if any(each.status is None and not each.ended for each in visit.exchanges):
+            self._note(SlotUse.AWAITING_THE_TARGET)
+
     async def settle(self, quiet_seconds: float = SETTLED_SECONDS, timeout_seconds: float | None = None) -> bool:
         """Wait until no request has been open and the DOM has not changed for that long. False if it never rests."""
-        polling = Polling(timeout_seconds or self.timeout_seconds)
+        polling = Polling(timeout_seconds or self.timeout_seconds, self.sleep)
         while True:
             quiet_before = self.network_quiet_seconds
             still = (await self.evaluate("stillness") or 0) / 1000
             missing = quiet_seconds - min(still, quiet_before, self.network_quiet_seconds)
-            if missing <= 0 or not await polling.again(min(max(missing, 0.01), 0.1)):
+            if missing <= 0 or not await polling.again(min(max(missing, 0.01), WAITING_SECONDS)):
                 return missing <= 0
 
     async def finish_mutations(self) -> None:
