@@ -13,6 +13,7 @@ from support.apps import App
 from support.order_app import PASSWORD, OrderApp
 from support.server import DROP, Received, Reply, Server
 
+from benchmarks.crash.applications import TOTP_SECRET, GraphqlOrders, GuardedOrders, LoginOrders, PageOrders
 from e2e_verification.documents.marker import MARKER_PATTERN
 
 _LATEST_COMMIT_SECONDS = 0.4  # With the search's lag, well within the profile's timeout and settle_seconds.
@@ -21,24 +22,37 @@ WEATHER = ("commits late", "drops answers", "lags in search", "reuses ids", "end
 # What may be wrong at a CrowdedDesk. With none of these, `find` follows the pages, and the guest is refused.
 SLIPS = ("mistaken capture", "mistaken capture, no find", "pages not followed", "applied despite a refusal")
 _PAGE_SIZE = 3
+LEAKS = ("update@guest", "field-status@clerk", "delete@guest")  # What a ResourceDesk may carry out by mistake.
+_ACCOUNT = {"user": "${account.id}", "password": "${account.password}"}
+LOGINS = {
+    "JSON": {"path": "/login", "body": _ACCOUNT, "token_path": "token"},
+    "form": {"type": "form", "path": "/login/form", "form": _ACCOUNT},
+    "one-time code": {"path": "/login/code", "body": _ACCOUNT | {"code": "${totp}"}, "token_path": "token"},
+}
 
 
 class World:
     profile: str
     writes: tuple[str, ...]  # The ids of the steps that mutate. Each may be committed once.
+    refused_writes: tuple[str, ...] = ()  # Those that a faulty application commits, at most once too.
     environment: dict[str, str]
     commits: Counter[str]
     label = ""  # What sets it apart from the usual one.
     may_pass = True
+    entries = 36  # About how many a whole run writes into the journal.
+    milliseconds = 600  # About how long a whole run takes.
+    has_browser = False
+    counts_logins = False  # Whether a kill can come as a login arrives.
     timeout_seconds: float = 5  # Of a request; also how long a resume waits for one that may be on its way.
 
     def __init__(self) -> None:
         self.server = Server()
-        self.on_mutation: Callable[[], None] = lambda: None  # Called as one arrives.
+        self.on_arrival: Callable[[str], None] = lambda trigger: None  # With "request" for a mutation, or "login".
+        self.mutations = 0  # Those that arrived, whatever became of them.
         self._pending: list[threading.Thread] = []
 
     def profile_text(self) -> str:
-        return Path(__file__).with_name(self.profile).read_text("utf-8")
+        return (Path(__file__).with_name("documents") / self.profile).read_text("utf-8")
 
     def has_happened(self, write: str) -> bool:
         """`write` is a step's id, with `@ROLE` where several roles send it."""
@@ -48,9 +62,9 @@ class World:
         """Remove what the profile gives the tool no way to name, as its user would have to. Whether there was any."""
         return False
 
-    @property
-    def was_written_to(self) -> bool:
-        return bool(self.server.seen("(POST|PUT|PATCH) /(?!login).*"))
+    def on_mutation(self) -> None:
+        self.mutations += 1
+        self.on_arrival("request")
 
     def come_to_rest(self) -> None:
         while self._pending:
@@ -75,13 +89,14 @@ class World:
 class StormyDesk(World):
     profile = "orders.yaml"
     writes = ("create", "change", "comment", "notify", "announce")
+    application = OrderApp
 
     def __init__(self, chance: random.Random, weather: set[str], timeout_seconds: float = 1.5) -> None:
         super().__init__()
         self.environment = {"E2E_API_BASE": self.server.url, "ORDERS_PASSWORD": PASSWORD}
         self.timeout_seconds = timeout_seconds
         self._chance, self._weather = chance, weather
-        self._app = OrderApp(self.server)
+        self._app = self.application(self.server)
         self._app.around = self._mutate
         self._app.search_lag = _SEARCH_LAG_SECONDS if "lags in search" in weather else 0
         self._marker = ""
@@ -106,7 +121,7 @@ class StormyDesk(World):
 
     def _commit(self, name: str, commit: Callable[[], object]) -> object:
         reply = commit()
-        if name == "create":
+        if name == "create" and isinstance(reply, Reply):
             self._marker = reply.body["note"]
             self._app.add(f"Who made {self._marker}?", foreign=True)
         if name == "delete" and reply == 204 and "reuses ids" in self._weather:
@@ -134,6 +149,8 @@ class CrowdedDesk(StormyDesk):
 
     profile = "crowded.yaml"
     writes = ("create", "change", "notify")
+    refused_writes = ("refused change",)
+    entries = 20
 
     def __init__(self, chance: random.Random, weather: set[str], slip: str, timeout_seconds: float = 1.5) -> None:
         super().__init__(chance, weather, timeout_seconds)
@@ -170,7 +187,89 @@ class SharedDesk(StormyDesk):
 
     profile = "fixtures.yaml"
     writes = ("create", "announce", "change", "comment")
-    label = "fixtures"
+    entries = 40
+
+
+class ResourceDesk(StormyDesk):
+    """The order is a resource, so each role tries to read, change, approve and delete it."""
+
+    profile = "resources.yaml"
+    writes = ("create", "update@clerk", "field-status@admin", "approve@admin", "delete@admin")
+    refused_writes = LEAKS
+    application = GuardedOrders
+    entries = 40
+
+    def __init__(self, chance: random.Random, weather: set[str], leak: str = "") -> None:
+        super().__init__(chance, weather)
+        self._app.leak, self.label, self.may_pass = leak, leak and f"a leak of {leak}", not leak
+
+    def has_happened(self, write: str) -> bool:
+        return super().has_happened("create" if write.startswith("create") else write)
+
+    def is_there(self, write: str) -> bool:
+        return super().is_there(write.partition("@")[0])
+
+
+class LoginDesk(StormyDesk):
+    """The login is a form, or needs a one-time code. Sessions often end, so it is repeated between the writes."""
+
+    application = LoginOrders
+    counts_logins = True
+
+    def __init__(self, chance: random.Random, weather: set[str], login: str) -> None:
+        super().__init__(chance, weather | {"ends sessions"})
+        self.label, self._app.on_login = f"a login by {login}", lambda: self.on_arrival("login")
+        self._login = LOGINS[login]
+        self.environment["ORDERS_TOTP"] = TOTP_SECRET
+
+    def profile_text(self) -> str:
+        profile = yaml.safe_load(super().profile_text())
+        profile["api_login"] = self._login | {"whoami": profile["api_login"]["whoami"]}
+        profile["roles"][0]["account"]["totp_env"] = "ORDERS_TOTP"
+        return yaml.safe_dump(profile, sort_keys=False)
+
+
+class SuspendingDesk(StormyDesk):
+    """The scenario makes a user, writes in that user's own session, and suspends the user."""
+
+    profile = "sessions.yaml"
+    writes = ("hire", "create", "suspend")
+    application = LoginOrders
+    counts_logins = True
+    entries = 24
+
+    def __init__(self, chance: random.Random, weather: set[str], *, session_survives: bool = False) -> None:
+        super().__init__(chance, weather - {"ends sessions"})  # That would end the session which must survive.
+        self.label = "a scenario's own session" + (", which outlives the suspension" if session_survives else "")
+        self._app.on_login = lambda: self.on_arrival("login")
+        self._app.session_survives, self.may_pass = session_survives, not session_survives
+
+    def is_there(self, write: str) -> bool:
+        return bool(self._app.users) if write == "hire" else super().is_there(write)
+
+
+class GraphqlDesk(StormyDesk):
+    """Every write and every read is a GraphQL request, which is answered with status 200."""
+
+    profile = "graphql.yaml"
+    writes = ("create", "change", "notify")
+    application = GraphqlOrders
+    entries = 17
+
+
+class BrowserDesk(StormyDesk):
+    """A form makes the order, a script changes it, and a button sends the notification."""
+
+    profile = "browser.yaml"
+    writes = ("create", "change", "notify")
+    application = PageOrders
+    entries = 17
+    milliseconds = 6000
+    has_browser = True
+
+    def __init__(self, chance: random.Random, weather: set[str]) -> None:
+        super().__init__(chance, weather - {"ends sessions"}, timeout_seconds=8)
+        self.environment["E2E_WEB_BASE"] = self.server.url
 
 
 class RelayedGitea(World):

@@ -60,7 +60,13 @@ class Server:
             self._httpd.socket = tls.wrap_socket(self._httpd.socket, server_side=True, do_handshake_on_connect=False)
         self.port = self._httpd.server_address[1]
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
-        threading.Thread(target=self._httpd.serve_forever, args=(0.01,), daemon=True).start()
+        self._closed = False
+        self._accepting = threading.Thread(target=self._accept, daemon=True)
+        self._accepting.start()
+
+    def _accept(self):
+        while not self._closed:  # `serve_forever` polls, which is either slow to stop or dear while it waits.
+            self._httpd.handle_request()
 
     def on(self, route, answer=None):
         """Later routes win. Without `answer`, a decorator."""
@@ -81,8 +87,11 @@ class Server:
         return Reply(404, {"error": "not found"})
 
     def close(self):
-        self._httpd.shutdown()
-        self._httpd.server_close()
+        if not self._closed:
+            self._closed = True
+            socket.create_connection(("127.0.0.1", self.port)).close()  # Ends the wait for a connection.
+            self._accepting.join()
+            self._httpd.server_close()
 
     def __enter__(self):
         return self

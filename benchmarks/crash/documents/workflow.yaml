@@ -5,5 +5,5 @@ steps:
     harness: scenarios
     risk: write
     approval: write
-    also: {external-send: send}
+    also: {external-send: send, destructive: write}
     args: {config: profile.yaml}
