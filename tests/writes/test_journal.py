@@ -61,7 +61,9 @@ def test_on_a_full_disk_nothing_is_sent_without_its_intent_and_resume_ends_the_r
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(os, "fsync", filling_up)
         full = project.run()
-    assert (full.exit_code, "No space left" in full.output) == (3, True)
+    assert (full.exit_code, "run cannot be written (No space left" in full.output) == (3, True)
+    assert not order_app.leftovers or "may remain: order/create as clerk" in full.stderr
+    assert ("resume --run-dir run" if room else "start the run again") in full.stderr
     assert len(project.mutations) <= sum(each.kind in (EventKind.INTENT, EventKind.REMOVE) for each in durable)
     result = project.resume() if (project.run_dir / "run.json").exists() else project.run()
     if "--resolve" in result.stdout:

@@ -11,7 +11,7 @@ from pathlib import Path
 from e2e_verification.app.next_commands import advise
 from e2e_verification.app.options import Options
 from e2e_verification.app.planner import plan_of
-from e2e_verification.app.run import choices_of, conclude, record_approvals, reopen
+from e2e_verification.app.run import choices_of, conclude, disk_errors_explained, record_approvals, reopen
 from e2e_verification.checks.context import RunJournal, StepContext
 from e2e_verification.checks.job import JobResult
 from e2e_verification.checks.scenario.stubs import start_stubs
@@ -70,7 +70,7 @@ def clean_run(options: Options, progress: Progress) -> CleanupOutcome:
     """Remove what a stored run has left; without the approval, only list it."""
     path = options.run_dir
     assert path is not None
-    with RunDirectory.open(path, Redactor()) as directory:
+    with disk_errors_explained(path), RunDirectory.open(path, Redactor()) as directory:
         record, options, plan = reopen(options, directory)
         journal = RunJournal(directory)
         before = journal.history.residue()

@@ -12,6 +12,7 @@ from e2e_verification.app.options import Options
 from e2e_verification.app.planner import narrowed, plan_of, whole_plan, with_last_failed
 from e2e_verification.checks.context import RunJournal
 from e2e_verification.documents.errors import InvalidInput
+from e2e_verification.drivers.errors import Blocked
 from e2e_verification.engine.identity import digests_of
 from e2e_verification.engine.plan import Plan
 from e2e_verification.engine.resume import change_since, journal_answers
@@ -19,13 +20,17 @@ from e2e_verification.engine.run import Choices, Progress, Run
 from e2e_verification.engine.run_folders import new_run_dir
 from e2e_verification.engine.signals import run_until_done
 from e2e_verification.evidence.directory import RunDirectory, check_run_place
-from e2e_verification.evidence.files import current_user
+from e2e_verification.evidence.files import RUN, current_user, is_disk_full
+from e2e_verification.evidence.journal.events import JournalUnwritable
+from e2e_verification.evidence.journal.replay import History
 from e2e_verification.evidence.reader import StoredRun, read_run
 from e2e_verification.evidence.records import CONTRACT_VERSION, Approval, Invocation, RunRecord, now
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.harnesses.profile_checks import not_run, uncovered_operations
+from e2e_verification.reports.model import residue_name
 from e2e_verification.reports.render import Reports, check_report_places, withdraw_reports, write_reports
+from e2e_verification.reports.wording import command_line
 
 
 @dataclass(frozen=True)
@@ -65,15 +70,32 @@ def new_run(plan: Plan, options: Options, path: Path, progress: Progress) -> Ite
     _describe(record, plan, options)
     check_run_place(path)
     check_report_places(path, options.reports)
-    with RunDirectory.create(path, plan.targets.settings.redactor) as directory:
+    with disk_errors_explained(path), RunDirectory.create(path, plan.targets.settings.redactor) as directory:
         yield Run(plan, record, directory, RunJournal(directory), choices, progress)
+
+
+@contextmanager
+def disk_errors_explained(path: Path) -> Iterator[None]:
+    """Say what is left on the target, and how to go on, when no report can be written to say it."""
+    try:
+        yield
+    except (OSError, JournalUnwritable) as error:
+        cause = error if isinstance(error, OSError) else error.__context__
+        if not (isinstance(cause, OSError) and is_disk_full(cause)):
+            raise
+        lines = [f"{path} cannot be written ({cause.strerror}), so the run has stopped."]
+        for left in History.read(path).residue():
+            lines.append(f"test data remains, or may remain: {residue_name(left)}, marker {left.marker}")
+        resume = f"go on with `{command_line('resume', '--run-dir', path)}` and the same approvals"
+        lines.append(f"Free some space, and then {resume if (path / RUN).exists() else 'start the run again'}.")
+        raise Blocked("\n".join(lines)) from None
 
 
 def resume_run(options: Options, progress: Progress) -> FinishedRun:
     """Go on with a stored run, if its documents and its target still allow that."""
     assert options.run_dir is not None
     redactor = Redactor()
-    with RunDirectory.open(options.run_dir, redactor) as directory:
+    with disk_errors_explained(options.run_dir), RunDirectory.open(options.run_dir, redactor) as directory:
         record, options, plan = reopen(options, directory)
         journal = RunJournal(directory)
         change = change_since(record, plan, journal.history)

@@ -1,10 +1,10 @@
 """Why an action gave no observation. Errors of httpx and Playwright become these where they arise."""
 
-import errno
 from collections.abc import Sequence
 from typing import ClassVar
 
 from e2e_verification.documents.values import Unresolved
+from e2e_verification.evidence.files import is_disk_full
 from e2e_verification.evidence.journal.events import JournalUnwritable
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status, Verdict
 
@@ -68,8 +68,7 @@ def reason_of(error: BaseException) -> Reason:
         return given if isinstance(given, Reason) else Reason(error.code, str(error))
     if isinstance(error, Unresolved | JournalUnwritable):
         return Reason(ReasonCode.MISSING_VALUE if isinstance(error, Unresolved) else ReasonCode.DISK_ERROR, str(error))
-    no_space = isinstance(error, OSError) and error.errno == errno.ENOSPC
-    code = ReasonCode.DISK_ERROR if no_space else ReasonCode.CRASHED
+    code = ReasonCode.DISK_ERROR if is_disk_full(error) else ReasonCode.CRASHED
     return Reason(code, "{kind}: {message}", kind=type(error).__name__, message=str(error))
 
 

@@ -22,6 +22,7 @@ from e2e_verification.evidence.files import (
     DirectoryLock,
     NoRun,
     encode,
+    is_disk_full,
     replace_file,
     safe_name,
     step_folder,
@@ -61,6 +62,8 @@ class RunDirectory:
             path.mkdir(parents=True, exist_ok=True)
             self._lock = DirectoryLock(path)
         except OSError as error:
+            if is_disk_full(error):
+                raise
             raise InvalidInput(f"{path}: cannot write there ({error.strerror}). Choose another --run-dir.") from None
 
     @classmethod

@@ -1,5 +1,6 @@
 """Names, writes and locks the files of a run directory."""
 
+import errno
 import getpass
 import hashlib
 import os
@@ -65,6 +66,11 @@ class NoRun(InvalidInput):
 def encode(text: str) -> bytes:
     """Return text as UTF-8. A lone surrogate becomes its escape, which in a JSON string is its JSON form."""
     return text.encode(errors="backslashreplace")
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Return whether an error says that the space, the inodes or the user's quota are used up."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def sync_to_drive(descriptor: int) -> None:
