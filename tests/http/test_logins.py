@@ -36,6 +36,16 @@ def test_basic(app):
     assert (result.exit_code, app.server.requests[-1].headers["authorization"]) == (0, f"Basic {pair}")
 
 
+def test_a_one_time_code_from_a_short_seed_gives_no_warning(app, recwarn):
+    app.env["SEED"] = "SAMPLESAMPLESAMP"
+    app.server.on("GET /api/me", 200)
+    roles = [{"name": "boss", "account": {"id": "boss", "totp_env": "SEED"}}]
+    app.api(ME, api_login={"type": "headers", "send": {"X-Code": "${totp}"}}, roles=roles)
+
+    assert app.server.requests[-1].headers["x-code"].isdecimal()
+    assert not [each for each in recwarn if "OTP" in str(each.message)]
+
+
 def test_headers(app):
     app.server.on("GET /api/me", 200)
     app.api(ME, api_login={"type": "headers", "send": {"Authorization": "token ${account.password}"}})

@@ -5,6 +5,7 @@ import hmac
 import os
 import re
 import time
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
@@ -213,6 +214,7 @@ def _one_time_code(seed: str) -> str:
     import pyotp
 
     try:
-        return pyotp.TOTP(seed.replace(" ", "")).now()
+        with warnings.catch_warnings(action="ignore"):  # That a seed is short is the application's choice.
+            return pyotp.TOTP(seed.replace(" ", "")).now()
     except ValueError:
         raise Unresolved("the account's totp_env does not hold a base32 seed") from None
