@@ -31,8 +31,8 @@ PACKAGE = ROOT / "src" / "e2e_verification"
 WRITE_TESTS = ["tests/writes", "tests/controls", "tests/resources/test_resource_runs.py"]
 # The files to break, and the tests that should notice.
 PARTS = {
-    "guard": (["drivers/guard.py", "drivers/risk_rules.py"], ["tests/http/test_guard_rules.py"]),
-    "journal": (["evidence/journal/events.py", "evidence/journal/replay.py"], ["tests/writes/test_replay.py"]),
+    "guard": (["drivers/guard.py", "drivers/risk_rules.py"], [f"tests/http/test_{name}.py" for name in ("guard_rules", "guard", "graphql_classes")]),
+    "journal": (["evidence/journal/events.py", "evidence/journal/replay.py"], WRITE_TESTS),
     "redactor": (
         ["evidence/redaction/redactor.py", "evidence/redaction/values.py"],
         ["tests/evidence/test_redaction.py"],
@@ -41,7 +41,7 @@ PARTS = {
     "cleanup": (["checks/cleanup/*.py"], WRITE_TESTS),
     "controls": (
         ["checks/controls.py", "checks/logged_in.py", "checks/access/*refusal.py", "checks/access/verdict.py"],
-        WRITE_TESTS,
+        [*WRITE_TESTS, "tests/http/test_access_verdict.py", "tests/http/test_access.py"],
     ),
 }
 SECONDS_PER_TEST = 90
