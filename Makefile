@@ -124,3 +124,9 @@ sabotage: $(READY) ## Break the guard, the journal and the redactor a line at a 
 
 published-bugs: $(READY) ## Count the ten published bugs that are found when told, by policy and blind
 	$(BIN)/python -m benchmarks.published_bugs $(ARGS)
+
+.PHONY: fuzz
+
+fuzz: $(READY) ## Feed mutated inputs to our parsers for 4 minutes, and list each crash or hang (needs Linux)
+	$(BIN)/python -m pip install --quiet atheris==3.0.0
+	$(BIN)/python -m benchmarks.fuzz $(ARGS)

@@ -1,6 +1,7 @@
 """python -m benchmarks.fuzz: exits 1 if a parser crashed, hung or took too much memory. It needs atheris, and Linux."""
 
 import argparse
+import io
 import json
 import os
 import random
@@ -11,13 +12,14 @@ import tempfile
 import time
 import traceback
 import warnings
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import atheris
 
 from benchmarks.fuzz.mutations import expanded, with_a_piece, with_another_value
 
-with atheris.instrument_imports(include=["e2e_verification"]):
+with redirect_stderr(io.StringIO()), atheris.instrument_imports(include=["e2e_verification"]):
     from benchmarks.fuzz.parsers import PARSERS, FuzzedParser
 
 _SECONDS_PER_INPUT = 3  # Of processor time, as are all times here.
@@ -83,7 +85,7 @@ def main() -> int:
     parser.add_argument("parsers", nargs="*", help=f"of {', '.join(PARSERS)}; all by default")
     parser.add_argument("--seconds", type=float, default=10, help="of processor time, for each parser")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--findings", type=Path, default=Path("build/fuzz"), help="the folder for the inputs")
+    parser.add_argument("--findings", type=Path, default=Path("evidence/fuzz"), help="the folder for the inputs")
     options = parser.parse_args()
     if unknown := set(options.parsers) - set(PARSERS):
         parser.error(f"there is no parser {unknown.pop()}")

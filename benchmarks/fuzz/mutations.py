@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 REPEATS = 5000  # Past Python's limits on recursion and on the digits of a number.
 _TO_REPEAT = re.compile(rb"\x01([^\x01\x02]{1,8})\x02")
-_ODD_TEXTS = ["", " ", "\0", "\ud800", "²", "٣", "İ", "${", "${x}", "{{a}}", "%", "http://[", "http://a:b/", "//", "1e999"]
+_ODD_TEXTS = ["", " ", "\0", "\ud800", "²", "٣", "İ", "${", "${x}", "{{a}}", "%", "http://[", "//a:b/", "1e999"]
 _ODD_VALUES = [None, True, 0, -1, 1.5, 1e308, 10**30, [], {}, [None], [[]], [{}], {"": None}, *_ODD_TEXTS]
 _PIECES = [*"([{<\"'\\-9 \n.*&$%", "not ", "a.", "[0]", "{a", '{"a":', "<a>", "(a|", "1+", "${", "!", "a/", "e9"]
 
@@ -19,7 +19,8 @@ def expanded(data: bytes) -> bytes:
 
 def with_a_piece(data: bytes, chance: random.Random) -> bytes:
     at = chance.randint(0, len(data))
-    repeated = b"\x01" + chance.choice([chance.choice(_PIECES).encode(), data[at : at + chance.randint(1, 6)]]) + b"\x02"
+    piece = chance.choice([chance.choice(_PIECES).encode(), data[at : at + chance.randint(1, 6)]])
+    repeated = b"\x01" + piece + b"\x02"
     odd = chance.choice(_ODD_TEXTS).encode(errors="backslashreplace")
     return data[:at] + (repeated if chance.random() < 0.3 else odd) + data[at:]
 
