@@ -35,8 +35,8 @@ _TRIGGERS = {
     "clock": (1, 0),
     "start": (0, 0),
 }
-_MOST_IN_A_RUN = 12
-_MOST_BROWSERS = 2
+_MOST_IN_A_RUN = 20
+_MOST_BROWSERS = 3
 _STOPPING = threading.Event()
 MakeWorld = Callable[[random.Random, set[str]], World]
 
@@ -49,7 +49,7 @@ def _moments(chance: random.Random, world: World, *, full_disk: bool) -> Iterato
     for number in itertools.count(1):
         [trigger] = chance.choices(list(weights), list(weights.values()))
         highest = world.milliseconds if trigger == "clock" else round(world.entries * _TRIGGERS[trigger][1])
-        count = chance.randint(1, max(2, highest // min(number * number, 8))) if highest else 1
+        count = chance.randint(1, max(2, highest // min(number * number, 10))) if highest else 1
         shortage = Shortage(chance.choice(["space", "inodes"]), chance.choice([0, 0, 1, 2])) if full_disk else None
         yield Moment(trigger, count, shortage)
 

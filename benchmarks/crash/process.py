@@ -56,11 +56,11 @@ def main(arguments: list[str], folder: Path, environment: dict[str, str], moment
             sys.exit(1)
 
 
-def main_in_the_background(*arguments: Any) -> None:
-    """The same, out of the reach of Ctrl-C, and after the servers: one that is kept waiting would commit too late."""
+def main_in_the_background(niceness: int, *arguments: Any) -> None:
+    """The same, at a lower priority, and out of the reach of Ctrl-C."""
     if os.name == "posix":
         os.setsid()
-        os.nice(5)
+        os.nice(niceness)
     gc.set_threshold(200_000, 20, 20)  # As the command's own `main` does.
     main(*arguments)
 

@@ -111,15 +111,15 @@ class Trial:
                 break
             # Residue that is reported gets one more try of the tool's own before a person steps in.
             answers = self._answers(output, tried_again=command != "run" and unkilled > 1)
-            if command != "cleanup" and not answers and not output["residue"]:
-                return output["status"] if self._world.mutations or self._was_announced else ""
+            if command != "cleanup" and not answers and not output["residue"] and self._has_written:
+                return output["status"]
             command, answers = "resume", [] if command == "cleanup" else answers
         return ""
 
     @property
-    def _was_announced(self) -> bool:
-        """Whether a write was journaled. A run that ends without any has put nothing to the test."""
-        return History.read(self._folder / _RUN).mutated
+    def _has_written(self) -> bool:
+        """Whether a write arrived or was journaled. A run that ends without any has put nothing to the test."""
+        return bool(self._world.mutations) or History.read(self._folder / _RUN).mutated
 
     def _answers(self, output: dict, *, tried_again: bool) -> list[str]:
         self._world.come_to_rest()
@@ -158,9 +158,10 @@ class Trial:
     def _exit_code(self, arguments: list[str], moment: Moment | None) -> int | None:
         # A browser keeps its profile under TMPDIR, and may not get to remove it.
         environment = environment_of(self._world) | {"TMPDIR": str(self._folder)}
-        victim = PROCESSES.Process(
-            target=process.main_in_the_background, args=(arguments, self._folder, environment, moment, self._sabotage)
-        )
+        # A server that waits for a core would commit too late, and a browser that does would time out.
+        niceness = 2 if self._world.has_browser else 7
+        given = (niceness, arguments, self._folder, environment, moment, self._sabotage)
+        victim = PROCESSES.Process(target=process.main_in_the_background, args=given)
         started, arrivals = threading.Event(), itertools.count(1)
 
         def on_arrival(trigger: str) -> None:
