@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
+from e2e_verification.documents.parse.markup import parse_markup
+
 NEXT_TO_NOTHING, _A_SHORT_MESSAGE = 40, 200  # In characters.
 _FRAME = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]"
 _NO_CONTENT = ["form", "h1", "h2", "a", "button"]
@@ -86,9 +88,7 @@ class View:
 
 def read_markup(markup: str) -> tuple[Sequence[str], Pane]:
     """Return the text that HTML shows before any script has run, and its pane."""
-    from bs4 import BeautifulSoup
-
-    document = BeautifulSoup(markup, "html.parser")
+    document = parse_markup(markup)
     for unseen in document.select("head, title, script, style, template, noscript"):
         unseen.extract()
     everything = [*document.stripped_strings]

@@ -1,6 +1,5 @@
 """Text as a person reads it: whatever its escapes, its inline markup, its Unicode form and its white space."""
 
-import html
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -8,6 +7,7 @@ from typing import Literal
 from unicodedata import normalize
 from urllib.parse import unquote
 
+from e2e_verification.documents.parse.markup import unescape
 from e2e_verification.documents.values import Json, map_texts
 
 _JSON_ESCAPES = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|(["\\/'])|[nrt])""")
@@ -39,7 +39,7 @@ def readings(text: str, *, as_markup: bool = False) -> Iterator[str]:
 def rough_readings(text: str) -> Iterator[str]:
     """Yield a text with all escapes undone, with its tags and without. Each ASCII word of any reading is in one."""
     plain = _json_unescaped(unquote(text) if "%" in text else text)
-    for each in (text, *dict.fromkeys(map(html.unescape, (plain, _TAG.sub("", plain))))):
+    for each in (text, *dict.fromkeys(map(unescape, (plain, _TAG.sub("", plain))))):
         yield _normal(each, "NFKC").casefold()
 
 
@@ -75,8 +75,8 @@ def _unescaped(text: str, as_markup: bool) -> Iterator[str]:
     for source in dict.fromkeys((text, _as_utf8(text), _json_unescaped(text))):
         yield source
         if not as_markup:
-            yield html.unescape(source)
-            yield html.unescape(_TAG.sub("", _TAG_BETWEEN_WORDS.sub(" ", source)))
+            yield unescape(source)
+            yield unescape(_TAG.sub("", _TAG_BETWEEN_WORDS.sub(" ", source)))
 
 
 def _as_utf8(text: str) -> str:

@@ -1,7 +1,6 @@
 """Watches what a write would change. A change is a leak whatever the answer says, and no change is half the proof."""
 
 import asyncio
-import html
 import re
 import time
 from collections.abc import Sequence
@@ -20,6 +19,7 @@ from e2e_verification.checks.tasks import Task
 from e2e_verification.checks.through import Shown, prove_through
 from e2e_verification.documents.models.actions import Action
 from e2e_verification.documents.models.checks import AccessRow, FieldsUnchanged, ResourcePart, Unchanged
+from e2e_verification.documents.parse.markup import unescape
 from e2e_verification.documents.values import Json, as_text, fill, leaves_of, render
 from e2e_verification.drivers.clock import Stopwatch
 from e2e_verification.drivers.errors import CHECK_ERRORS, Blocked, reason_of
@@ -202,7 +202,7 @@ def times_shown(sent: Json, seen: Observation) -> int:
         holders = {id(leaf.holder): leaf.holder for leaf in leaves_of(seen.json) if leaf.name in fields}
     except ValueError:
         texts = (each for each in fields.values() if isinstance(each, str) and len(each) >= SHORTEST_TELLING_TEXT)
-        return sum(map(html.unescape(seen.text).count, texts))
+        return sum(map(unescape(seen.text).count, texts))
     return sum(
         all(
             any(same(value, leaf.value) for leaf in leaves_of(holder[name]))

@@ -8,6 +8,7 @@ from e2e_verification.checks.action import AccessSignals
 from e2e_verification.checks.pages.export import observe_export
 from e2e_verification.checks.pages.interaction import PageInteraction, PageObservation
 from e2e_verification.documents.models.checks import AccessRow
+from e2e_verification.documents.parse.markup import parse_markup
 from e2e_verification.documents.values import render_text
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.browser.snapshot import PageSnapshot, data_was_refused, refused_data
@@ -79,9 +80,7 @@ def _holds(body: str, proof: str, is_document: bool) -> bool:
         return False
     if not is_document:
         return True
-    from bs4 import BeautifulSoup
-
-    document = BeautifulSoup(f"<div>{body}</div>", "html.parser")
+    document = parse_markup(f"<div>{body}</div>")
     for code in document.select("script:not([type*=json i]), style"):  # A block of JSON is data, not a script.
         code.decompose()
     return contains_text(proof, [str(document)])

@@ -152,7 +152,8 @@ async def _read_is_sent_to(row: AccessRow, context: ActionContext) -> str | None
         with suppress(*CHECK_ERRORS):
             answer = await execute_with_live_session(read, replace(context, permit=Permit()))
             if location := answer.seen.headers.get("location"):
-                return urlsplit(urljoin(answer.url, location)).path
+                with suppress(ValueError):  # It may be no URL.
+                    return urlsplit(urljoin(answer.url, location)).path
     return None
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from urllib.parse import unquote
 
+from e2e_verification.documents.parse.markup import parse_markup
 from e2e_verification.documents.values import Json, Leaf, as_text, leaves_of
 from e2e_verification.expect.observation import Observation
 from e2e_verification.expect.reading import readings, reads_in
@@ -83,9 +84,7 @@ def _without_menus(text: str) -> str:
     """Return a page without what stands beside every object, such as a list of recent changes."""
     if not re.search("<nav|<aside|role=", text, re.IGNORECASE):
         return text
-    from bs4 import BeautifulSoup
-
-    document = BeautifulSoup(text, "html.parser")
+    document = parse_markup(text)
     for menu in document.select("nav, aside, [role=navigation], [role=complementary]"):
         menu.extract()
     return str(document)
@@ -93,8 +92,6 @@ def _without_menus(text: str) -> str:
 
 def _form_fields(markup: str) -> Iterator[Leaf]:
     if re.search("<(input|textarea)", markup, re.IGNORECASE):
-        from bs4 import BeautifulSoup
-
-        for field in BeautifulSoup(markup, "html.parser").select("input[name], textarea[name]"):
+        for field in parse_markup(markup).select("input[name], textarea[name]"):
             if value := str(field.get("value") or field.get_text().strip()):  # An empty one is for a new object.
                 yield Leaf(str(field["name"]), value, {})

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from html import unescape
 from itertools import islice
 from urllib.parse import urlencode, urljoin, urlsplit
 
-from bs4 import BeautifulSoup
 from lxml import etree
 
+from e2e_verification.documents.parse.markup import parse_markup, unescape
 from e2e_verification.documents.values import Json, json_or
 
 _MOST_LINKS = 2000
@@ -102,7 +101,7 @@ def is_shell(html: str) -> bool:
     """Say whether a document is next to empty, but for its menus, and leaves the rest to a script."""
     if "<script" not in html.lower():
         return False
-    soup = BeautifulSoup(html, "html.parser")
+    soup = parse_markup(html)
     most = _SHELL_CHARACTERS if soup.a is None else _CHARACTERS_BESIDE_MENUS
     for unseen in soup.select("title, noscript, nav, header, footer, aside"):
         unseen.extract()

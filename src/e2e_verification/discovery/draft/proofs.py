@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
-from bs4 import BeautifulSoup
-
 from e2e_verification.discovery.crawl.links import texts_in
 from e2e_verification.discovery.crawl.parameters import items_in, json_of, leaves_of
 from e2e_verification.discovery.crawl.surfaces import Cell, Sample
+from e2e_verification.documents.parse.markup import parse_markup
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.expect.text_search import contains_text
 
@@ -71,7 +70,7 @@ class Proofs:
 
     def _of_page(self, html: str, *, of_an_object: bool) -> list[str]:
         # Never the label of a field or column: it says nothing of whose data is there.
-        soup = BeautifulSoup(html, "html.parser")
+        soup = parse_markup(html)
         for frame in soup.select(_ON_EVERY_PAGE):
             frame.extract()
         if of_an_object:  # Its heading may be a person's name, or the same for every object.

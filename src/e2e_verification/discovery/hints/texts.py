@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from html import unescape
 
 from e2e_verification.discovery.crawl.crawler import Spot
 from e2e_verification.discovery.crawl.links import texts_in
@@ -12,6 +11,7 @@ from e2e_verification.discovery.crawl.parameters import json_of, leaves_of
 from e2e_verification.discovery.crawl.surfaces import Cell, Sample
 from e2e_verification.discovery.hints.hint import Hint, Severity, in_a_sentence
 from e2e_verification.discovery.hints.objects import Family, KnownObject
+from e2e_verification.documents.parse.markup import unescape
 from e2e_verification.documents.values import Json, literal
 
 # A few words. What has a digit in it is a date, a count or a key, and changes with each seeding.

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import Tag
 
+from e2e_verification.documents.parse.markup import parse_markup
 from e2e_verification.documents.values import dump_json
 from e2e_verification.drivers.auth.login_forms import has_password_field
 
@@ -31,7 +32,7 @@ class LoginForm:
 
 def login_form_in(html: str, path: str, *, scripted: bool = False) -> LoginForm | None:
     """Return the login form of a page, or None."""
-    soup = BeautifulSoup(html if has_password_field(html) else "", "html.parser")
+    soup = parse_markup(html if has_password_field(html) else "")
     for password in soup.select("input[type=password i]"):
         form = password.find_parent("form")
         scope = form or soup

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote
 
-from bs4 import BeautifulSoup
-
 from e2e_verification.discovery.init.addresses import address_of, endpoint_of, holds_a_token
 from e2e_verification.discovery.init.traffic import SeenRequest, Watched, texts_by_keys
 from e2e_verification.discovery.openapi.logins import ID, PASSWORD
 from e2e_verification.discovery.openapi.spec import Node, mapping
 from e2e_verification.documents.graphql.queries import UNKNOWN
 from e2e_verification.documents.models.profile import Role
+from e2e_verification.documents.parse.markup import parse_markup
 from e2e_verification.documents.values import Json, as_text, dump_json, leaves_of, literal, map_texts
 from e2e_verification.drivers.auth.http_session import HttpSession, NoLogin
 from e2e_verification.drivers.auth.login_requests import carries
@@ -108,7 +107,7 @@ def _places_of(token: str, answered: SeenRequest) -> Iterator[tuple[str, str]]:
     yield from (("cookie", name) for name, value in answered.cookies_set.items() if token in (value, unquote(value)))
     yield from (("json", ".".join(("$", *keys))) for keys, text in texts_by_keys(answered.answer_json) if text == token)
     if answered.kind == "document":
-        for tag in BeautifulSoup(answered.answer, "html.parser").select("meta[name], input[name]"):
+        for tag in parse_markup(answered.answer).select("meta[name], input[name]"):
             if token in (tag.get("content"), tag.get("value")):
                 yield tag.name, str(tag["name"])
 

@@ -62,6 +62,8 @@ class FileExpect(Expectation):
 
     def faults(self) -> Iterator[Fault]:
         yield from super().faults()
+        if self.delimiter in ('"', "\r", "\n"):
+            yield Fault("cannot be a quote or a line break", "delimiter")
         if self.delimiter and len(self.delimiter) != 1:
             yield Fault('must be one character; write a tab as "\\t", in double quotes', "delimiter")
         try:

@@ -22,7 +22,7 @@ MAX_SHEET_ROWS = 1_048_576
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 200_000
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")  # How XLSX holds what XML cannot, and the `_` itself.
-_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\r\n]*', re.IGNORECASE)
+_SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[\r\n]*', re.IGNORECASE)
 
 
 class TableError(InvalidInput):

@@ -6,6 +6,7 @@ from email.message import Message
 from urllib.parse import parse_qsl, urlencode
 
 from e2e_verification.documents.models.logins import Csrf
+from e2e_verification.documents.parse.markup import parse_markup
 from e2e_verification.documents.values import Lookup, parse_json
 from e2e_verification.drivers.errors import Blocked
 from e2e_verification.drivers.http.build import FORM, json_bytes
@@ -24,10 +25,8 @@ def token_in(reply: Response, csrf: Csrf, lookup: Lookup) -> str | None:
             values = select(csrf.json_, parse_json(reply.text), lookup).values
             return next((each for each in values if isinstance(each, str)), None)
         return None
-    from bs4 import BeautifulSoup
-
     tag, name, attribute = ("meta", csrf.meta, "content") if csrf.meta else ("input", csrf.input, "value")
-    element = BeautifulSoup(reply.text, "html.parser").find(tag, attrs={"name": name or ""})
+    element = parse_markup(reply.text).find(tag, attrs={"name": name or ""})
     return str(element.get(attribute) or "") if element else None
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from e2e_verification.documents.parse.markup import parse_markup
+
 if TYPE_CHECKING:
     from bs4 import Tag
 
@@ -35,9 +37,7 @@ def forms_in(html: str) -> list[Form]:
     """Return the forms in the markup."""
     if "<form" not in html.lower():
         return []
-    from bs4 import BeautifulSoup
-
-    return [_read(form) for form in BeautifulSoup(html, "html.parser").select("form")]
+    return [_read(form) for form in parse_markup(html).select("form")]
 
 
 def _read(form: "Tag") -> Form:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from bs4 import BeautifulSoup, Tag
 
+from e2e_verification.documents.parse.markup import parse_markup
+
 _SUBMIT = "button:not([type=button i], [type=reset i]), input:is([type=submit i], [type=image i])"
 _NOT_SENT = "button, input:is([type=submit i], [type=image i], [type=reset i], [type=button i], [type=file i])"
 _MOST_LISTED = 8
@@ -29,7 +31,7 @@ class Submission:
 
 def parse_page(markup: str) -> BeautifulSoup:
     """Return a page without the parts that a browser keeps out of its forms."""
-    page = BeautifulSoup(markup, "html.parser")
+    page = parse_markup(markup)
     for inert in page.select("template, noscript"):
         inert.extract()
     return page
