@@ -39,13 +39,18 @@ def test_whose_object_an_answer_shows(answer, owner):
     ("location", "owner"),
     [
         *((each, "OURS") for each in ("/orders/7.json", "/orders/ORD-7", "/orders?id=7", "/orders/a-slug/")),
-        *((each, "SOMEONE_ELSES") for each in ("/orders/17", "http://host-7.test/orders/8", "/orders/another")),
+        *(
+            (each, "SOMEONE_ELSES")
+            for each in ("/orders/17", "http://host-7.test/orders/8", "/orders/3", "/orders/another")
+        ),
     ],
 )
 def test_an_address_names_an_object_by_its_id_or_its_slug(location, owner):
     marks = Marks("MARK", {"note": ["MARK"]}, {"id": location}, frozenset())
 
-    assert marks.owner_of(Observation(dump_json({"id": 7, "slug": "a-slug", "note": "MARK"}))).name == owner
+    assert (
+        marks.owner_of(Observation(dump_json({"id": 7, "slug": "a-slug", "size": "3", "note": "MARK"}))).name == owner
+    )
 
 
 @pytest.mark.parametrize("crashes", [False, True])

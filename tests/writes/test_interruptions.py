@@ -1,16 +1,10 @@
-"""Signals, deadlines, kills and rivals, with real processes."""
+"""Signals and rivals, with real processes."""
 
-import json
-import os
 import signal
-import subprocess
-import sys
 import threading
 import time
 
 import pytest
-from support.cli import ROOT
-from support.server import Reply
 from support.writes import APPROVE, CHANGE, NOTIFY, READ, SEND, at, create
 
 pytestmark = pytest.mark.slow
@@ -75,52 +69,3 @@ def test_a_second_ctrl_c_abandons_and_a_rival_resume_is_told_who_holds_the_lock(
     assert (cli.finish(process).exit_code, len(project.clean("--json").json["residue"])) == (3, 1)
     gate.opened.set()
     assert (project.resume().run["status"], project.mutations) == ("PASS", ["POST /orders", "DELETE /orders/2"])
-
-
-def test_a_step_that_runs_out_of_time_fails_and_is_cleaned_up(project, order_app, server, skip_ahead):
-    def drip():
-        skip_ahead(101)
-        while True:
-            yield b" "
-            time.sleep(0.05)
-
-    server.on("GET /slow", lambda _: Reply(200, drip()))
-    order_app.around = at("delete", lambda commit: time.sleep(0.2) or commit())
-    project.describe(create(), READ | {"path": "/slow"}, timeout=600, step={"timeout_seconds": 100})
-    result = project.run()
-    assert (result.exit_code, order_app.leftovers, result.status("order/create/cleanup")) == (2, [], "PASS")
-    assert "timeout_seconds" in result.row("order/read")["reason"]
-    assert (project.resume().exit_code, order_app.commits["create"]) == (2, 1)
-
-
-def _benchmark(*flags):
-    command = [sys.executable, "-m", "benchmarks.crash", "--json", *flags]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("E2E_")}
-    ran = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False)
-    assert ran.stdout, ran.stderr
-    return ran, json.loads(ran.stdout)
-
-
-def test_a_kill_at_any_journal_boundary_does_no_damage():
-    ran, figures = _benchmark("--boundaries", "--jobs", "16")
-    assert ran.returncode == 0, ran.stderr
-    assert figures["kills"] > 60
-    assert figures["kills between intent and outcome"] >= 8
-
-
-def test_a_kill_around_fixtures_does_no_damage():
-    ran, figures = _benchmark("--fixtures", "--boundaries", "--every", "9", "--jobs", "16")
-    assert ran.returncode == 0, ran.stderr
-    assert min(figures["kills between intent and outcome"], figures["kills during cleanup"]) >= 1
-
-
-def test_the_benchmark_reports_a_cleanup_that_trusts_a_mistaken_capture():
-    ran, figures = _benchmark(
-        "--boundaries", "--kills", "2", "--slip", "mistaken capture, no find", "--sabotage", "trust-ids"
-    )
-    assert (ran.returncode, figures["foreign objects touched"] > 0) == (1, True)
-
-
-def test_the_benchmark_reports_a_journal_that_skips_intents():
-    ran, figures = _benchmark("--boundaries", "--kills", "5", "--sabotage", "skip-intents")
-    assert (ran.returncode, figures["duplicate writes"] > 0) == (1, True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Set
+from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
@@ -138,6 +139,10 @@ def _items(find: Find, document: Json, lookup: Lookup) -> list[Json]:
 
 def _next_url(find: Find, result: ActionResult, document: Json, lookup: Lookup) -> str | None:
     link = next(iter(select(find.next, document, lookup).values), None) if find.next else next_link(result.seen.headers)
-    if link and not isinstance(link, str):
-        raise Blocked(Reason(ReasonCode.BAD_ANSWER, f"`find`: next: {find.next} must give the URL of the next page"))
-    return urljoin(result.url, link) if link and isinstance(link, str) else None
+    if not link:
+        return None
+    if isinstance(link, str):
+        with suppress(ValueError):
+            return urljoin(result.url, link)
+    source = f"next: {find.next}" if find.next else "the header Link"
+    raise Blocked(Reason(ReasonCode.BAD_ANSWER, f"`find`: {source} must give the URL of the next page"))
