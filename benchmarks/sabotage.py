@@ -8,13 +8,13 @@ import argparse
 import ast
 import copy
 import gc
+import itertools
 import json
 import os
 import random
 import signal
 import sys
 import tempfile
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -29,9 +29,13 @@ from _pytest.runner import runtestprotocol
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGE = ROOT / "src" / "e2e_verification"
 WRITE_TESTS = ["tests/writes", "tests/controls", "tests/resources/test_resource_runs.py"]
+GUARD_TESTS = [f"tests/http/test_{name}.py" for name in ("guard_rules", "guard", "graphql_classes", "graphql")]
 # The files to break, and the tests that should notice.
 PARTS = {
-    "guard": (["drivers/guard.py", "drivers/risk_rules.py"], [f"tests/http/test_{name}.py" for name in ("guard_rules", "guard", "graphql_classes")]),
+    "guard": (
+        ["drivers/guard.py", "drivers/risk_rules.py"],
+        GUARD_TESTS,
+    ),
     "journal": (["evidence/journal/events.py", "evidence/journal/replay.py"], WRITE_TESTS),
     "redactor": (
         ["evidence/redaction/redactor.py", "evidence/redaction/values.py"],
@@ -152,7 +156,7 @@ class Sabotage:
         self._options, self._breaks, self._folder = options, breaks, folder
         self._all = [each for part in breaks.values() for each in part]
         self._modules = {path: LoadedModule(path) for path in {each.path for each in self._all}}
-        self._seconds: dict[int, float] = {}
+        self._interest = defaultdict[Path, Counter[int]](Counter)
         self._reached = defaultdict[tuple[int, bool], set[int]](set)
         self._noticed_in = defaultdict[Function, Counter[int]](Counter)
 
@@ -192,14 +196,17 @@ class Sabotage:
         shares = [range(first, len(self._tests), jobs) for first in range(jobs)]
         for child in [self._fork(partial(self._probe_tests, share)) for share in shares]:
             os.waitpid(child, 0)
-            for number, passed, seconds, reached in self._result_of(child) or pytest.exit("a test hangs", 1):
+            for number, passed, reached in self._result_of(child) or pytest.exit("a test hangs", 1):
                 if not passed:
                     self._say(f"Left out, since it fails with nothing broken: {self._tests[number].nodeid}")
-                self._seconds[number] = seconds
                 for node, truth in reached if passed else ():
                     self._reached[node, truth].add(number)
+        # A test is about a file as far as it gets to places in it that few others get to.
+        for each, truth in itertools.product(self._all, (True, False)):
+            tests = self._reached[id(each.watched), truth]
+            self._interest[each.path].update({number: 1 / len(tests) for number in tests})
 
-    def _probe_tests(self, numbers: range) -> list[tuple[int, bool, float, list[tuple[int, bool]]]]:
+    def _probe_tests(self, numbers: range) -> list[tuple[int, bool, list[tuple[int, bool]]]]:
         reached, results = set[tuple[int, bool]](), []
         for path, loaded in self._modules.items():
             copies: dict[int, object] = {}
@@ -209,16 +216,17 @@ class Sabotage:
             loaded.change_to(Probes(watched).visit(tree))
         for number in numbers:
             reached.clear()
-            started, passed = time.process_time(), passes(self._tests[number])
-            results.append((number, passed, time.process_time() - started, list(reached)))
+            results.append((number, passes(self._tests[number]), list(reached)))
         return results
 
     def _tests_for(self, broken: Break, files: list[str]) -> list[int]:
-        """First those that noticed other breaks of the same function, and then the quickest."""
+        """First those that noticed other breaks of the same function, and then those most about the file."""
         truths = (True, False) if broken.matters_when is None else (broken.matters_when,)
         reaching = set().union(*(self._reached[id(broken.watched), truth] for truth in truths))
         ours = (each for each in reaching if self._tests[each].nodeid.startswith(tuple(self._options.tests or files)))
-        return sorted(ours, key=lambda each: (-self._noticed_in[broken.function][each], self._seconds[each]))
+        return sorted(
+            ours, key=lambda each: (-self._noticed_in[broken.function][each], -self._interest[broken.path][each])
+        )
 
     def _first_failure(self, broken: Break, numbers: list[int]) -> int | None:
         replacement = ast.copy_location(broken.replacement, broken.node)

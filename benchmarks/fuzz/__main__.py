@@ -17,7 +17,7 @@ from pathlib import Path
 
 import atheris
 
-from benchmarks.fuzz.mutations import expanded, with_a_piece, with_another_value
+from benchmarks.fuzz.mutations import expanded, unexpanded, with_a_piece, with_another_value
 
 with redirect_stderr(io.StringIO()), atheris.instrument_imports(include=["e2e_verification"]):
     from benchmarks.fuzz.parsers import PARSERS, FuzzedParser
@@ -36,6 +36,8 @@ def _hang(*_: object) -> None:
 
 def _mutate(data: bytes, longest: int, seed: int) -> bytes:
     chance = random.Random(seed)
+    if chance.random() < 0.95:  # A long input costs as much as a hundred others.
+        data = unexpanded(data)
     if chance.random() < 0.6 and (changed := with_another_value(data, chance)):
         return changed[:longest]
     return with_a_piece(data, chance)[:longest] if chance.random() < 0.1 else atheris.Mutate(data, longest)

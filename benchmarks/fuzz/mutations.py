@@ -17,12 +17,16 @@ def expanded(data: bytes) -> bytes:
     return _TO_REPEAT.sub(lambda found: found[1] * REPEATS, data, count=2)
 
 
+def unexpanded(data: bytes) -> bytes:
+    return _TO_REPEAT.sub(rb"\1", data)
+
+
 def with_a_piece(data: bytes, chance: random.Random) -> bytes:
     at = chance.randint(0, len(data))
     piece = chance.choice([chance.choice(_PIECES).encode(), data[at : at + chance.randint(1, 6)]])
     repeated = b"\x01" + piece + b"\x02"
     odd = chance.choice(_ODD_TEXTS).encode(errors="backslashreplace")
-    return data[:at] + (repeated if chance.random() < 0.3 else odd) + data[at:]
+    return data[:at] + (repeated if chance.random() < 0.15 else odd) + data[at:]
 
 
 def with_another_value(data: bytes, chance: random.Random) -> bytes | None:

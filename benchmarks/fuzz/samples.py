@@ -63,7 +63,7 @@ ROUTES = "GET /orders/{id}\n/a/<int:pk>/\tview\tname\n^b/(?P<x>[0-9]+|new)/?$\n#
 FORM = """<base href="/b/"><form id="f" method="post" action="a" enctype="multipart/form-data"><input type="hidden"
 name="t" value="1"><fieldset disabled><input name="d"></fieldset><select name="s" multiple><option selected>a</select>
 <textarea name="x">y</textarea><input type="checkbox" name="c" checked><button name="b">Go</button></form>
-<input form="f" name="o">"""
+<input form="f" name="o" value="&#233;"><![if a]><![CDATA[b]]><!-- c -->"""
 PROFILE = {
     "version": 1,
     "name": "shop",
