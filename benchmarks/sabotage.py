@@ -29,6 +29,7 @@ from _pytest.runner import runtestprotocol
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGE = ROOT / "src" / "e2e_verification"
 WRITE_TESTS = ["tests/writes", "tests/controls", "tests/resources/test_resource_runs.py"]
+WRITE_TESTS += ["tests/http/test_forms.py", "tests/http/test_graphql.py"]
 GUARD_TESTS = [f"tests/http/test_{name}.py" for name in ("guard_rules", "guard", "graphql_classes", "graphql")]
 # The files to break, and the tests that should notice.
 PARTS = {

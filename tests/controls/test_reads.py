@@ -4,7 +4,10 @@ import itertools
 
 import pytest
 from support.browsing import LOGIN_FORM
+from support.runs import row as stored_row
 from support.server import Reply
+
+from e2e_verification.checks.controls import control_failed, downgrade, unproven
 
 FORM = LOGIN_FORM.format(action="/login")
 PAYROLL = "<nav>Home</nav><h1>Payroll</h1><ul><li>Ida Quill<li>Max Reed</ul>"
@@ -226,3 +229,20 @@ def test_a_retry_does_not_undo_the_sight_of_what_must_be_absent(app, expect, fir
     probe = app.run().row("x")
 
     assert (probe["status"], probe["flaky"]) == (status, True)
+
+
+def test_a_refusal_is_unproven_if_the_allowed_role_got_only_what_a_made_up_address_gets(shell):
+    shell.server.on(
+        "GET /api/admin/payroll", lambda request: not_found(request) if shell.who(request) == "boss" else 403
+    )
+
+    assert set(cells(shell.api(access=row())).values()) == {"REVIEW"}
+
+
+def test_the_graver_reason_stands_and_each_other_is_noted_once():
+    cell = stored_row("x")
+    lacking, failed = unproven("a", "b"), control_failed("c")
+    for verdict in (lacking, failed, lacking, failed, unproven("d", "e")):
+        downgrade(cell, *verdict)
+
+    assert (cell.status, cell.reason, cell.notes) == ("BLOCKED", "c", ["a; b", "d; e"])

@@ -317,3 +317,51 @@ def test_a_step_that_went_through_once_stays_failed_through_retries(project, ord
     project.describe(create(), change | keys, step={"retries": 1, "idempotent": True})
 
     assert (project.run().row("order/change")["reason_code"], project.mutations.count("PATCH /orders/2")) == ("leak", 1)
+
+
+def test_a_write_of_the_role_that_failed_its_check_shows_no_request_to_be_good(project):
+    project.describe(create(), others(), guests_own_order() | {"expect": {"status": 200}})
+
+    assert project.run().status(CELL, "guest") == "REVIEW"
+
+
+def test_a_refusal_is_unproven_if_its_confirm_was_never_sent(project):
+    project.describe(create(), others(**CONFIRMED))
+    project.profile["roles"].append({"name": "thief", "account": {"id": "thief", "password_env": "ORDERS_PASSWORD"}})
+    project.save()
+    result = project.run()
+
+    assert [result.status(CELL, role) for role in ("guest", "thief", "clerk")] == ["REVIEW", "FAIL", "SKIP"]
+
+
+def test_a_refusal_is_unproven_if_its_confirm_is(project, server):
+    server.on("GET /orders", {"items": []})
+    row = without(create(), "expect") | {"allow": ["clerk"], "confirm": "clerk"}
+    server.on("POST /orders", only_for_the_clerk(project.order_app))
+    project.describe(access=[row], step={"harness": "access"})
+    cell = project.run().row("create", "guest")
+
+    assert (cell["status"], "as clerk is unproven" in cell["reason"]) == ("REVIEW", True)
+
+
+def only_for_the_clerk(order_app):
+    def answer(request):
+        is_clerk = order_app.sessions[request.headers["authorization"].removeprefix("Bearer ")] == "clerk"
+        return Reply(201, order_app.add(**request.json)) if is_clerk else 403
+
+    return answer
+
+
+@pytest.mark.parametrize(("csrf", "status"), [(None, "REVIEW"), ({"cookie": "t", "header": "X-Guard"}, "PASS")])
+def test_a_bare_refusal_of_a_cookies_session_counts_only_with_its_csrf_token(project, server, csrf, status):
+    server.on("POST /login", Reply(200, {}, {"set-cookie": ["session=sample-session", "t=sample-token"]}))
+    server.on("GET /me", lambda request: {"login": "clerk"} if "cookie" in request.headers else 401)
+    server.on("POST /payments", 403)
+    project.describe({"id": "pay", "method": "POST", "path": "/payments", "expect": {"status": 403}})
+    project.profile["api_login"] = without(project.profile["api_login"], "token_path") | (
+        {"csrf": csrf} if csrf else {}
+    )
+    project.save()
+    row = project.run().row("order/pay")
+
+    assert (row["status"], "give the login its `csrf`" in row.get("reason", "")) == (status, not csrf)

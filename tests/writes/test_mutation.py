@@ -68,7 +68,9 @@ def test_an_id_in_the_body_of_an_error_names_nothing(project, order_app, server)
 def test_find_never_has_an_external_send_repeated(project, order_app):
     order_app.around = at("create", lost)
     risks = [{"method": "POST", "path": "/orders", "risk": "external-send"}]
-    project.describe(create() | {"risk": "external-send"}, CHANGE, risks=risks, step={"also": {"external-send": "send"}})
+    project.describe(
+        create() | {"risk": "external-send"}, CHANGE, risks=risks, step={"also": {"external-send": "send"}}
+    )
     project.crash("outcome", before=True, flags=SEND)
     result = project.resume(*SEND)
 
