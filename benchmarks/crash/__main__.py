@@ -28,6 +28,7 @@ from benchmarks.crash.worlds import SLIPS, WEATHER, CrowdedDesk, RelayedGitea, S
 _TRIGGERS = {
     "before-entry": (2, 1),
     "after-entry": (2, 1),
+    "before-intent": (0, 0.18),
     "after-intent": (1, 0.14),
     "sync": (2, 2.1),
     "request": (3, 0.22),
@@ -45,6 +46,8 @@ def _moments(chance: random.Random, world: World, *, full_disk: bool) -> Iterato
     """The first moment lies anywhere in the run. A resume has less to do, so its moments come earlier."""
     weights = {trigger: weight for trigger, (weight, _) in _TRIGGERS.items()}
     weights |= {"login": 7} if world.counts_logins else {}
+    # A browser holds the request by then, and outlives the process that would have let it go.
+    weights |= {"before-intent": 3} if world.has_browser else {}
     weights |= {"clock": 0, "start": 1} if full_disk else {}
     for number in itertools.count(1):
         [trigger] = chance.choices(list(weights), list(weights.values()))

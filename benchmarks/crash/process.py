@@ -30,7 +30,7 @@ KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # On Windows, SIGTERM is as f
 class Moment:
     """At the `count`-th entry, intent, sync of any file, mutation or login that arrives, or millisecond."""
 
-    trigger: str  # start, before-entry, after-entry, after-intent, sync, request, login or clock
+    trigger: str  # start, before-entry, after-entry, before-intent, after-intent, sync, request, login or clock
     count: int
     shortage: Shortage | None = None  # In place of the kill.
 
@@ -77,6 +77,8 @@ def _arm(moment: Moment, folder: Path) -> None:
 
     def watched_append(journal, event):
         pass_by("before-entry")
+        if event.kind is EventKind.INTENT:
+            pass_by("before-intent")
         append(journal, event)
         pass_by("after-entry")
         if event.kind is EventKind.INTENT:
