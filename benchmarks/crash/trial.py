@@ -147,7 +147,7 @@ class Trial:
         if moment and moment.shortage:
             disk.make_room(self._folder)
             if "No space left on device" in printed + complaints + self._stored_reasons():
-                self._count_full_disk(exit_code, printed + complaints)
+                self._count_full_disk(command, exit_code, printed + complaints)
                 self._count_interruption(command)
                 return None
         elif moment and exit_code == -KILL and not has_finished:
@@ -196,10 +196,10 @@ class Trial:
     def _stored_reasons(self) -> str:
         return "".join(path.read_text() for path in (self._folder / _RUN).glob("steps/*/checks.jsonl"))
 
-    def _count_full_disk(self, exit_code: int | None, said: str) -> None:
-        """The command must fail and name the cause. If test data is left, it must say so."""
+    def _count_full_disk(self, command: str, exit_code: int | None, said: str) -> None:
+        """Only a `cleanup` that has removed everything may succeed. If test data is left, the command must say so."""
         self._world.come_to_rest()
-        self.tally["false passes"] += exit_code == 0 and "No space left" in said
+        self.tally["false passes"] += exit_code == 0 and (command != "cleanup" or bool(self._world.orphans()))
         is_told = "test data" in said or '"residue": [\n' in said
         self.tally["unexplained full disks"] += bool(self._world.orphans()) and not is_told
 

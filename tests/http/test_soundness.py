@@ -68,9 +68,19 @@ CONTROLS = {
 }
 
 
-def suspects(fits):
+# The search for a false PASS starts where it last ended, since each application costs a run.
+FIRST_SEEDS = {
+    "the session is alive": 3522,
+    "strangers fail whoami": 1227,
+    "the write was a good request": 3413,
+    "the write's address is real": 1340,
+}
+
+
+def suspects(fits, first_seed=0):
     """Small applications with one fault, which is within no stated limit."""
-    cases = (case for case in map(draw, range(50_000)) if len(case.faults) == 1 and len(case.rows) <= 2 and fits(case))
+    drawn = map(draw, range(first_seed, 50_000))
+    cases = (case for case in drawn if len(case.faults) == 1 and len(case.rows) <= 2 and fits(case))
     return itertools.islice((each for each in cases if not any(each.limit(*cell) for cell in each.wrong_cells())), 25)
 
 
@@ -79,7 +89,8 @@ def test_without_a_control_a_false_pass_is_found(control, monkeypatch):
     switch, fits = CONTROLS[control]
     with monkeypatch.context() as patch:
         patch.setattr(*switch)
-        found = next((case for case in suspects(fits) if try_case(case).tally[FALSE_PASS]), None)
+        cases = suspects(fits, FIRST_SEEDS.get(control, 0))
+        found = next((case for case in cases if try_case(case).tally[FALSE_PASS]), None)
 
     assert found
     assert not try_case(found).failed

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from typer.testing import CliRunner
+from typer import testing
 
 from e2e_verification.cli.commands import build_app
 from e2e_verification.drivers.endpoints import in_container
@@ -21,6 +21,8 @@ ROOT = Path(__file__).resolve().parents[2]
 LOCAL_MODE = "container-local" if in_container() else "host"
 _KEPT = ("E2E_BROWSER_PATH", "E2E_APPS_CACHE")
 _app = cache(build_app)
+# The runner would build the command and its parameters again for each call, which is a fifth of a small run.
+testing._get_command = cache(testing._get_command)
 
 
 @dataclass
@@ -85,7 +87,7 @@ class Cli:
 
     def __call__(self, *args, env=None):
         args = [str(arg) for arg in args]
-        ran = CliRunner().invoke(
+        ran = testing.CliRunner().invoke(
             _app(args[0] if args else None), args, env=env, catch_exceptions=False, prog_name="e2e-verify"
         )
         return Result(ran.exit_code, ran.stdout, ran.stderr, self._run_dir(args))
