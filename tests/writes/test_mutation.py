@@ -48,6 +48,20 @@ def test_a_refusal_of_sessions_that_keep_dying_is_tried_twice_and_proves_nothing
     assert project.mutations.count("PATCH /orders/2") == 2
 
 
+def test_a_refusal_whose_session_was_not_asked_before_the_crash_is_no_pass(project):
+    project.describe(create(), REFUSED)
+    project.crash("outcome", "try")
+
+    assert project.resume().status("order/try") == "BLOCKED"
+
+
+def test_a_session_that_has_ended_is_renewed_before_a_write_is_sent(project, order_app, server):
+    server.on("GET /last-words", lambda _: order_app.sessions.clear() or {"ok": True})
+    project.describe({"id": "ends", "path": "/last-words"}, create())
+
+    assert (project.run().run["status"], project.mutations) == ("PASS", ["POST /orders", "DELETE /orders/2"])
+
+
 def test_a_refused_write_at_an_origin_that_refuses_everything_is_unproven(project, server):
     server.on(".*", 403)
     project.describe(REFUSED | {"role": "anonymous", "path": "/orders/1"}, scenario={"role": "anonymous"})
