@@ -15,6 +15,7 @@ import random
 import signal
 import sys
 import tempfile
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -193,21 +194,22 @@ class Sabotage:
         return file.exists() and json.loads(file.read_text())
 
     def _map_tests(self) -> None:
-        jobs = self._options.jobs
+        jobs, costs = self._options.jobs, dict[int, float]()
         shares = [range(first, len(self._tests), jobs) for first in range(jobs)]
         for child in [self._fork(partial(self._probe_tests, share)) for share in shares]:
             os.waitpid(child, 0)
-            for number, passed, reached in self._result_of(child) or pytest.exit("a test hangs", 1):
+            for number, passed, seconds, reached in self._result_of(child) or pytest.exit("a test hangs", 1):
                 if not passed:
                     self._say(f"Left out, since it fails with nothing broken: {self._tests[number].nodeid}")
+                costs[number] = seconds + 0.001
                 for node, truth in reached if passed else ():
                     self._reached[node, truth].add(number)
         # A test is about a file as far as it gets to places in it that few others get to.
         for each, truth in itertools.product(self._all, (True, False)):
             tests = self._reached[id(each.watched), truth]
-            self._interest[each.path].update({number: 1 / len(tests) for number in tests})
+            self._interest[each.path].update({number: 1 / len(tests) / costs[number] for number in tests})
 
-    def _probe_tests(self, numbers: range) -> list[tuple[int, bool, list[tuple[int, bool]]]]:
+    def _probe_tests(self, numbers: range) -> list[tuple[int, bool, float, list[tuple[int, bool]]]]:
         reached, results = set[tuple[int, bool]](), []
         for path, loaded in self._modules.items():
             copies: dict[int, object] = {}
@@ -217,11 +219,12 @@ class Sabotage:
             loaded.change_to(Probes(watched).visit(tree))
         for number in numbers:
             reached.clear()
-            results.append((number, passes(self._tests[number]), list(reached)))
+            started, passed = time.process_time(), passes(self._tests[number])
+            results.append((number, passed, time.process_time() - started, list(reached)))
         return results
 
     def _tests_for(self, broken: Break, files: list[str]) -> list[int]:
-        """First those that noticed other breaks of the same function, and then those most about the file."""
+        """First those that noticed other breaks of the same function, and then the quick ones about its file."""
         truths = (True, False) if broken.matters_when is None else (broken.matters_when,)
         reaching = set().union(*(self._reached[id(broken.watched), truth] for truth in truths))
         ours = (each for each in reaching if self._tests[each].nodeid.startswith(tuple(self._options.tests or files)))
@@ -268,7 +271,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--at", nargs="+", metavar="FILE:LINE", help="only the breaks at these places")
     parser.add_argument("--tests", nargs="+", metavar="PATH", help="these tests, in place of each part's own")
-    parser.add_argument("--most-tests", type=int, help="give a break up after so many tests")
+    parser.add_argument("--most-tests", type=int, help="give a break up after so many tests, so that more seem to pass")
     parser.add_argument("--jobs", type=int, default=2 * (os.cpu_count() or 1))
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):

@@ -45,5 +45,5 @@ def test_the_benchmark_reports_a_cleanup_that_trusts_a_mistaken_capture():
 
 
 def test_the_benchmark_reports_a_journal_that_skips_intents():
-    ran, figures = _benchmark("--boundaries", "--kills", "5", "--sabotage", "skip-intents")
+    ran, figures = _benchmark("--boundaries", "--every", "4", "--kills", "2", "--sabotage", "skip-intents")
     assert (ran.returncode, figures["duplicate writes"] > 0) == (1, True)

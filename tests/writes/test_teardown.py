@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from support.order_app import BANNER
 from support.writes import ANNOUNCE, APPROVE, FIND, ORDER, at, create, lost, stored_unanswered, without
 
 from e2e_verification.evidence.journal.events import read_events
@@ -84,3 +85,18 @@ def test_a_find_that_has_missed_a_write_proves_no_later_absence(project, order_a
     project.crash("outcome", "second/create", before=True)
 
     assert (project.resume().row("second/create")["reason_code"], order_app.commits["create"]) == ("write-in-doubt", 2)
+
+
+def test_a_find_that_cannot_capture_the_id_is_unproven(project, order_app):
+    project.describe(create(find=FIND | {"capture": {"id": "$.number"}}))
+    row = project.run().row("order/create")
+
+    assert (row["status"], "found the item, but not" in row["reason"], order_app.leftovers) == ("REVIEW", True, [])
+
+
+def test_a_setting_that_somebody_has_restored_is_left_alone(project, order_app):
+    project.describe(*ANNOUNCE)
+    project.crash("cleanup")
+    order_app.banner = BANNER
+
+    assert (project.resume().status("order/announce/cleanup"), project.mutations) == ("PASS", ["PUT /settings"])
