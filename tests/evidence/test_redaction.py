@@ -515,3 +515,18 @@ def test_a_value_is_masked_under_a_name_in_an_attribute(markup):
     harmless = '<input name="password"> Forgot it?</div><p key="colour">blue</p>'
 
     assert Redactor().scrub(markup % "hunter-2b" + harmless) == markup % MASK + harmless
+
+
+def test_what_a_capture_holds_under_a_secret_name_is_masked_wherever_it_stands():
+    redactor = Redactor()
+    redactor.add_captured({"users": [{"name": "Ida Quill", "password": "tea-and-cake"}]}, ["answer"])
+
+    assert redactor.scrub("Ida Quill likes tea-and-cake") == "Ida Quill likes [REDACTED]"
+
+
+def test_a_private_text_is_masked_in_any_spelling_and_so_is_a_private_pattern():
+    redactor = Redactor()
+    redactor.add_private("Blue kettle")
+    redactor.add_private(pattern=r"INV-\d+")
+
+    assert redactor.scrub("see blue-kettle and INV-77 here") == "see [REDACTED] and [REDACTED] here"

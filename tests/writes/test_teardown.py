@@ -81,10 +81,12 @@ def test_a_find_that_gets_no_list_is_unproven_and_the_object_is_still_removed(pr
 
 def test_a_find_that_has_missed_a_write_proves_no_later_absence(project, order_app, server):
     server.on("GET /orders", {"items": []})
+    order_app.around = lambda name, commit: lost(commit) if name == "create" and order_app.commits[name] else commit()
     project.describe(scenarios=[{"id": name, "role": "clerk", "steps": [create()]} for name in ("first", "second")])
     project.crash("outcome", "second/create", before=True)
 
-    assert (project.resume().row("second/create")["reason_code"], order_app.commits["create"]) == ("write-in-doubt", 2)
+    assert project.resume().row("second/create")["reason_code"] == "write-in-doubt"
+    assert project.mutations.count("POST /orders") == 2
 
 
 def test_a_find_that_cannot_capture_the_id_is_unproven(project, order_app):
@@ -100,3 +102,11 @@ def test_a_setting_that_somebody_has_restored_is_left_alone(project, order_app):
     order_app.banner = BANNER
 
     assert (project.resume().status("order/announce/cleanup"), project.mutations) == ("PASS", ["PUT /settings"])
+
+
+def test_a_cleanup_that_gave_up_is_review_once_the_operator_says_that_nothing_is_left(project, order_app):
+    order_app.around = at("delete", lambda commit: commit() and 500)
+    project.describe(create(find=None))
+    assert project.run().status(CLEANUP) == "BLOCKED"
+
+    assert project.resume("--resolve", "order/create=not-done").status(CLEANUP) == "REVIEW"
