@@ -7,6 +7,7 @@ from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
 from e2e_verification.drivers.urls import hash_route
+from e2e_verification.documents.parse.markup import parse_markup
 
 NEXT_TO_NOTHING, _A_SHORT_MESSAGE = 40, 200  # In characters.
 _FRAME = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]"
@@ -88,9 +89,7 @@ class View:
 
 def read_markup(markup: str) -> tuple[Sequence[str], Pane]:
     """Return the text that HTML shows before any script has run, and its pane."""
-    from bs4 import BeautifulSoup
-
-    document = BeautifulSoup(markup, "html.parser")
+    document = parse_markup(markup)
     for unseen in document.select("head, title, script, style, template, noscript"):
         unseen.extract()
     everything = [*document.stripped_strings]
