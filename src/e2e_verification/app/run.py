@@ -28,9 +28,9 @@ from e2e_verification.evidence.records import CONTRACT_VERSION, Approval, Invoca
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.evidence.verdicts import Status
 from e2e_verification.harnesses.profile_checks import not_run, uncovered_operations
+from e2e_verification.reports.command_lines import command_line
 from e2e_verification.reports.model import residue_name
 from e2e_verification.reports.render import Reports, check_report_places, withdraw_reports, write_reports
-from e2e_verification.reports.wording import command_line
 
 
 @dataclass(frozen=True)

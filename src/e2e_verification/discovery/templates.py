@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from urllib.parse import parse_qsl, unquote
 
 from e2e_verification.drivers.urls import ID_SEGMENT
-from functools import cache
 
 PARAMETER = re.compile(r"(?<!\$)\{([^{}/]+)\}")
 _SLUG = re.compile(r"\w+(?:-\w+){3,}")

@@ -4,8 +4,8 @@ Such an address is requested only where a document names it: never by a crawl, a
 """
 
 import re
-from urllib.parse import parse_qsl, unquote
 from functools import lru_cache
+from urllib.parse import parse_qsl, unquote
 
 _LOGOUT = re.compile(
     r"(?:log|sign)[\W_]?(?:out|off)|end[\W_]?session|abmelden|d[eé]connexion|로그아웃|ログアウト", re.I

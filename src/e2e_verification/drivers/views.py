@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
-from e2e_verification.drivers.urls import hash_route
 from e2e_verification.documents.parse.markup import parse_markup
+from e2e_verification.drivers.urls import hash_route
 
 NEXT_TO_NOTHING, _A_SHORT_MESSAGE = 40, 200  # In characters.
 _FRAME = "nav, header, footer, aside, [role=navigation], [role=banner], [role=contentinfo]"

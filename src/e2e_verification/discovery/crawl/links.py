@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from urllib.parse import urlencode, urljoin, urlsplit
 
@@ -11,7 +12,6 @@ from lxml import etree
 
 from e2e_verification.documents.parse.markup import parse_markup, unescape
 from e2e_verification.documents.values import Json, json_or
-from functools import lru_cache
 
 _MOST_LINKS = 2000
 _SHELL_CHARACTERS = 100

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from urllib.parse import quote
 
@@ -10,7 +11,6 @@ from e2e_verification.discovery.crawl.surfaces import Catalogue, Cell, Offer, Sa
 from e2e_verification.discovery.openapi.spec import Node, Parameter, mapping
 from e2e_verification.discovery.templates import filled, noun_of, parameters_of
 from e2e_verification.documents.values import Json, json_or
-from functools import lru_cache
 
 MOST_ITEMS = 200
 _LIST_KEYS = ("items", "data", "results", "content", "records", "value", "_embedded")

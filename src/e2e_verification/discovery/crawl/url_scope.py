@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 import httpx
@@ -14,8 +15,6 @@ from e2e_verification.documents.values import literal, render_url
 from e2e_verification.drivers.auth.login_forms import is_login_page
 from e2e_verification.drivers.http.build import build_url
 from e2e_verification.drivers.target import Target
-from e2e_verification.drivers.urls import origin_of
-from functools import lru_cache
 from e2e_verification.drivers.urls import hash_route, origin_of
 
 _LONGEST_ADDRESS = 300

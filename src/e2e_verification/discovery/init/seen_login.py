@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote
 
-from bs4 import BeautifulSoup
-
 from e2e_verification.discovery.graphql.request_text import on_one_line
 from e2e_verification.discovery.init.addresses import address_of, endpoint_name, holds_a_token
 from e2e_verification.discovery.init.traffic import SeenRequest, Watched, texts_by_keys

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from e2e_verification.drivers.urls import hash_route
 from e2e_verification.documents.parse.markup import parse_markup
+from e2e_verification.drivers.urls import hash_route
 
 if TYPE_CHECKING:
     from bs4 import Tag
