@@ -98,7 +98,7 @@ class AdapterStep:
         """Keep a text or a JSON value, redacted, among the step's artifacts. Gives its path in the run directory."""
         context, kind = self._state.step, "log" if isinstance(content, str) else "json"
         artifact = context.directory.write_artifact(context.step_id, name, content, kind=kind)
-        self._state.job_result.artifacts.append(artifact)
+        self._state.job_result.artifacts = [*self._state.job_result.artifacts, artifact]
         return artifact.path
 
     def secret(self, value: str) -> None:

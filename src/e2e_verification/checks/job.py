@@ -1,13 +1,14 @@
 """A job: the unit that the engine selects, shards, schedules and retries. Every harness is a list of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 from e2e_verification.checks.context import StepContext
 from e2e_verification.checks.tasks import PlannedCheck, Task
 from e2e_verification.documents.errors import Source
+from e2e_verification.documents.models.base import shared_empty
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.auth.session import UsedSession
 from e2e_verification.evidence.records import Artifact, CheckRecord, Finding
@@ -29,15 +30,15 @@ class JobResult:
     rows: list[CheckRecord] = field(default_factory=list)
     # Set by the scheduler, which then asks each session once for all of its refusals. Else each is confirmed at once.
     defers_confirmation: bool = False
-    unconfirmed: list[UnconfirmedRefusal] = field(default_factory=list)
-    artifacts: list[Artifact] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    metadata: dict[str, str | int] = field(default_factory=dict)
+    unconfirmed: Sequence[UnconfirmedRefusal] = ()
+    artifacts: Sequence[Artifact] = ()
+    findings: Sequence[Finding] = ()
+    metadata: Mapping[str, str | int] = field(default_factory=shared_empty(dict))
 
     def confirm_later(self, session: UsedSession | None, row: CheckRecord) -> None:
         """Leave a passing refusal to the scheduler, if it has offered to confirm it."""
         if self.defers_confirmation and session and row.status.stands:
-            self.unconfirmed.append(UnconfirmedRefusal(session, row))
+            self.unconfirmed = [*self.unconfirmed, UnconfirmedRefusal(session, row)]
 
 
 @dataclass(kw_only=True)

@@ -1,6 +1,7 @@
 """Makes a row of evidence from what an action showed, or from why it showed nothing."""
 
 from collections.abc import Sequence
+from sys import intern
 from typing import NamedTuple
 
 import httpx
@@ -25,7 +26,7 @@ _HEADERS_SHOWN = ("content-type", "content-length", "retry-after", "x-request-id
 def plain_row(task: Task, status: Status, reason: Reason | None = None) -> CheckRecord:
     """Return a task's row with a verdict, and with nothing that was observed."""
     check = task.check
-    place = {"source": str(check.source), "title": fill(check.title, task.bindings), "scenario": task.scenario}
+    place = {"source": intern(str(check.source)), "title": fill(check.title, task.bindings), "scenario": task.scenario}
     row = CheckRecord.of(task.id, status, reason, role=task.role_name, subject=task.subject, risk=task.risk, **place)
     if (part := check.part_of) and part.resource:
         action = "cleanup" if task.id.endswith(CLEANUP_ROW) else part.action
@@ -82,7 +83,7 @@ def observed_row(
     row = plain_row(task, status, reason)
     seen = result.seen
     row.subject, row.elapsed_ms = result.subject, seen.elapsed_ms
-    row.observed = f"status {seen.status}" if seen.status else ""
+    row.observed = intern(f"status {seen.status}") if seen.status else ""
     if result.artifacts or result.notes or result.measurements:  # Else it keeps the empty ones that all rows share.
         row.artifacts, row.notes, row.measurements = result.artifacts, result.notes, result.measurements
     rest_on(row, *result.controls)

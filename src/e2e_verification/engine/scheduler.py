@@ -14,7 +14,7 @@ from e2e_verification.evidence.journal.events import JournalUnwritable
 from e2e_verification.evidence.verdicts import Reason, Status
 
 
-@dataclass
+@dataclass(slots=True)
 class ScheduledJob:
     """A job with its place among the step's jobs, and with what it has found so far."""
 
@@ -91,7 +91,7 @@ class Scheduler:
         except (Exception, SystemExit) as error:  # Adapters are foreign code.
             scheduled.overrule(*verdict_of(error))
             if not isinstance(error, (*CHECK_ERRORS, JournalUnwritable)):
-                scheduled.result.metadata["error"] = str(reason_of(error))
+                scheduled.result.metadata = {**scheduled.result.metadata, "error": str(reason_of(error))}
                 self._context.directory.log("".join(traceback.format_exception(error)))
         scheduled.ended = True
         self._on_job_end()
@@ -118,5 +118,5 @@ async def _confirm_refusals(jobs: Sequence[ScheduledJob]) -> list[ScheduledJob]:
             continue
         for refusal in each.result.unconfirmed:
             rest_on(refusal.row, controls[refusal.session])
-        each.result.unconfirmed = []
+        each.result.unconfirmed = ()
     return to_repeat

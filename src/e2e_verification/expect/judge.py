@@ -58,7 +58,7 @@ def judge(expect: Expect, seen: Observation, lookup: Lookup, *, max_unpacked_mb:
 
 def is_timed_clearly(expect: Expect, lookup: Lookup, seen: Observation) -> bool:
     """Return whether the verdict is the same, whether or not the target needed the time in which we were busy."""
-    if not seen.unwatched_ms:
+    if not seen.unwatched_ms or (expect.elapsed_ms is None and not expect.assert_):
         return True
     slowest = replace(seen, elapsed_ms=seen.elapsed_ms + seen.unwatched_ms)
     return bool(misses(_timings(expect, seen, lookup))) == bool(misses(_timings(expect, slowest, lookup)))

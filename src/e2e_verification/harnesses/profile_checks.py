@@ -95,7 +95,7 @@ class _Validated(Job):
         row.subject, row.expected = self.loaded.path.name, "a valid profile"
         row.notes = [str(warning) for warning in self.loaded.warnings]
         job_result.rows.append(row)
-        job_result.metadata["profile_name"] = self.loaded.profile.name
+        job_result.metadata = {"profile_name": self.loaded.profile.name}
 
 
 def config_validate(context: HarnessContext) -> StepPlan:

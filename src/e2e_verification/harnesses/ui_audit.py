@@ -58,7 +58,7 @@ class _AuditJob(AuditCase):
             )
             finding.evidence = [f"{step_folder(context.step_id)}/{CHECKS}", *(each.path for each in row.artifacts)]
             finding.category = "usability"
-            job_result.findings.append(finding)
+            job_result.findings = [*job_result.findings, finding]
 
 
 def harness(context: HarnessContext) -> StepPlan:

@@ -131,7 +131,7 @@ class HttpKeys(GraphqlKeys, ActionKeys):
     def faults(self) -> Iterator[Fault]:
         yield from self.graphql_faults()
         yield from self._form_faults(self.from_form) if self.from_form else ()
-        bodies = [key for key in ("body", "form", "text") if key in self.written()]
+        bodies = [key for key in ("body", "form", "text") if getattr(self, key) is not None]
         if len(bodies) > 1:
             yield Fault(f"a request has one body, and `{bodies[0]}` is another", bodies[1])
         if self.files and bodies and "form" not in bodies:

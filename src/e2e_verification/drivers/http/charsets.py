@@ -3,6 +3,7 @@
 import codecs
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 import webencodings
@@ -40,6 +41,7 @@ def decode(body: bytes, content_type: str) -> Decoded:
     return Decoded(text, "\0" not in text)  # Binary data, or UTF-16 that nothing announced.
 
 
+@lru_cache(maxsize=256)
 def encoding_in(content_type: str) -> str | None:
     """Return Python's name for the charset of a Content-Type, if it has one that is known."""
     found = _IN_THE_HEADER.search(content_type)

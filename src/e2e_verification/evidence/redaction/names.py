@@ -16,10 +16,11 @@ _SECRET = re.compile(
     r"|sessionid|sessid|csrf|xsrf|pwd|^t?otp|^credential)s?$"
 )
 # Part of every name above and below, which lets most texts pass at one quick look.
-_HINT = re.compile(
-    "auth|cookie|pass|secret|token|jwt|key|code|sess|srf|pwd|otp|credential|sig|ticket|sid=|mail|phone|mobile|name"
-    "|resident"
+_HINTS = (
+    *("authoriz", "auth=", "auth[", "cookie", "pass", "secret", "token", "jwt", "key", "code", "sess", "srf", "pwd"),
+    *("otp", "credential", "sig", "ticket", "sid="),
 )
+_PERSONAL_HINTS = (*_HINTS, "mail", "phone", "mobile", "name", "resident")
 # In a query these names carry a grant or a signature, unless the value is short or a word, as in `code=US`.
 _GRANT_IN_QUERY = re.compile(r"code|key|sig|ticket|sid|session|auth|.*(?:signature|credential)")
 _WORDS = re.compile(r"[a-z]{1,15}(?:[_.-][a-z]{1,15})*+|.{0,7}")
@@ -110,7 +111,7 @@ class SecretNames:
 
     def find(self, text: str, until: int = sys.maxsize, *, personal: bool = True) -> Iterator[Mask]:
         """Yield a mask for each value in the text that stands under such a name. None is sought beyond `until`."""
-        if not self._fields and not _HINT.search(text.lower()):
+        if not self._fields and not any(map(text.lower().__contains__, _PERSONAL_HINTS if personal else _HINTS)):
             return
         at = 0
         while pair := _next_pair(text, at, until):

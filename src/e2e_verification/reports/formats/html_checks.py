@@ -5,7 +5,6 @@ the page that the filters ask for, so the document stays small however many ther
 """
 
 import hashlib
-import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from json.encoder import encode_basestring_ascii
 from pathlib import Path
 from urllib.parse import quote
 
+import simplejson
 from markupsafe import Markup
 
 from e2e_verification.evidence.records import Artifact
@@ -169,14 +169,15 @@ class CheckList:
         for limit in _TEXT_LIMITS:
             texts, rows = _Texts(), []
             for entry in self.entries:
-                rows.append(self._row(entry, texts, limit))
+                rows.append(str(self._row(entry, texts, limit)).replace(" ", ""))  # Far smaller than lists of numbers.
                 if limit and texts.size > _DATA_BUDGET:
                     break
             else:
                 break
         names = list(map(self.name, self.entries))
-        data = {"page": _PAGE, "total": self.total, "names": names, "texts": list(map(visible, texts)), "rows": rows}
-        return Markup(json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
+        data = {"page": _PAGE, "total": self.total, "names": names, "texts": list(map(visible, texts))}
+        whole = data | {"rows": simplejson.RawJSON(f"[{','.join(rows)}]")}
+        return Markup(simplejson.dumps(whole, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
 
     def _row(self, entry: Entry, texts: "_Texts", limit: int) -> list[int | list[int]]:
         """Return a check's texts by number, in the order that report.js reads."""
