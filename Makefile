@@ -10,7 +10,7 @@ EXTRAS ?= browser,xlsx
 WORKERS ?= 4
 
 .DEFAULT_GOAL := help
-.PHONY: help setup demo test test-fast lint test-apps schemas reference constraints
+.PHONY: help setup demo test test-fast test-oldest compile lint test-apps schemas reference constraints
 .PHONY: install dist secrets secrets-baseline check-install check-ci
 
 help: ## List the targets
@@ -35,17 +35,26 @@ lint: $(READY) ## Check style, types and layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Many tests start a process, which would compile the sources again wherever Python writes no byte code.
-COMPILE := $(BIN)/python -m compileall -q src benchmarks profiles tests/support
+# Without byte code, each worker and each process that a test starts would compile the sources again.
+unexport PYTHONDONTWRITEBYTECODE
+
+compile: $(READY)
+	$(BIN)/pytest --collect-only -qqq
 
 test: $(READY) ## Lint, then run the tests; ARGS go to pytest
-	$(MAKE) --no-print-directory --jobs 2 lint setup
-	$(COMPILE)
+	$(MAKE) --no-print-directory --jobs 3 lint setup compile
 	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-fast: $(READY) ## Run the tests that need no browser and kill no process; ARGS go to pytest
-	$(COMPILE)
 	$(BIN)/pytest -n $(WORKERS) --dist loadfile -m 'not (apps or browser or slow)' $(ARGS)
+
+test-oldest: $(READY) ## Run the tests with the oldest version of each dependency that pyproject.toml allows
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --extra browser --extra xlsx --resolution lowest-direct \
+		--no-deps --output-file .venv-oldest.txt
+	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python .venv-oldest
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-oldest --constraint .venv-oldest.txt --editable '.[dev]'
+	.venv-oldest/$(SCRIPTS)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-apps: setup ## Run the tests against real Gitea, Django, Wagtail, Directus and Vendure (needs micromamba and a C++ compiler)
 	$(BIN)/pytest -m apps $(ARGS)
@@ -119,7 +128,7 @@ detection: setup ## Run every seeded fault and healthy target, and print caught,
 steadiness: setup ## Run the healthy shop's pages 20 times in a row, and list each check that does not pass
 	$(BIN)/python -m benchmarks.steadiness $(ARGS)
 
-sabotage: $(READY) ## Break the guard, the journal and the redactor a line at a time, and list what no test notices
+sabotage: $(READY) ## Break the code that keeps the promises a line at a time, and list what no test notices
 	$(BIN)/python -m benchmarks.sabotage $(ARGS)
 
 published-bugs: $(READY) ## Count the ten published bugs that are found when told, by policy and blind

@@ -6,7 +6,7 @@ C      start-up: one check
 D      60 pages with pictures, on the same browser as the peer
 E      60 refused pages and their 30 controls, beside workload D with 90 pages
 F      a leak scan of 500 routes as 5 roles for 20 texts, beside the same requests as plain checks
-scale  100,000 checks of kind A, beside 10,000
+scale  100,000 checks of kind A from a table, beside 10,000
 """
 
 import argparse
@@ -113,7 +113,9 @@ def scan(base: str, repeats: int) -> list[Row]:
 
 def scale(base: str) -> list[Row]:
     counts = {"10,000 checks": 10_000, OURS: 100_000}
-    runs = {name: partial(run_ours, workloads.api_checks(base, count), base) for name, count in counts.items()}
+    runs = {
+        name: partial(run_ours, workloads.api_checks_from_a_table(base, count), base) for name, count in counts.items()
+    }
     best = take_turns("scale", runs, 1)
     peak = best[OURS].peak_mb
     return [as_long("scale", best, "10,000 checks"), Row("scale", f"{peak:.0f} MB", f"under {MOST_MB}", peak < MOST_MB)]

@@ -1,4 +1,4 @@
-"""The speed workloads as e2e-verify runs them: every check written out, with evidence, redaction and HTML on."""
+"""The speed workloads as e2e-verify runs them: with evidence, redaction and HTML on."""
 
 import ctypes
 import json
@@ -10,7 +10,7 @@ import time
 import urllib.request
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -98,6 +98,15 @@ def api_checks(base: str, count: int) -> Workload:
     checks = "".join(API_CHECK.format(n=n) for n in range(count))
     profile = f"{_profile(API_PROFILE, base, ['admin'], 'TOKEN')}api_probes:\n{checks}"
     return _of_profile("api", profile, passed=count, api_ok=count, api_distinct=count, denied=0)
+
+
+def api_checks_from_a_table(base: str, count: int) -> Workload:
+    """Return the checks of `api_checks` as one check with a row of `for_each` for each."""
+    check = API_CHECK.format(n="${n}") + "    for_each: items.csv\n"
+    written_out = api_checks(base, count)
+    profile = f"{_profile(API_PROFILE, base, ['admin'], 'TOKEN')}api_probes:\n{check}"
+    table = "".join(f"{n}\n" for n in ("n", *range(count)))
+    return replace(written_out, files={"profile.yaml": profile, "items.csv": table})
 
 
 def pages(base: str, count: int) -> Workload:

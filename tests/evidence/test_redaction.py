@@ -530,3 +530,16 @@ def test_a_private_text_is_masked_in_any_spelling_and_so_is_a_private_pattern():
     redactor.add_private(pattern=r"INV-\d+")
 
     assert redactor.scrub("see blue-kettle and INV-77 here") == "see [REDACTED] and [REDACTED] here"
+
+
+def test_a_text_that_was_quoted_before_is_masked_once_its_secret_is_known():
+    redactor, page = Redactor(), f"{'An error page. ' * 20}{PASSWORD}{' More of it.' * 2000}"
+
+    assert PASSWORD in redactor.excerpt(page, 600)
+    redactor.add_secret(PASSWORD)
+    assert PASSWORD not in redactor.excerpt(page, 600)
+
+
+@pytest.mark.parametrize("pair", ["password=", "?auth=", "'api_key'" + " " * 8 + ": '", "x" * 100 + "_token: "])
+def test_a_secret_is_found_by_its_name_after_any_number_of_words(pair):
+    assert "Zq81kd0Pq7" not in Redactor().scrub(f"author: {'some words ' * 30}{pair}Zq81kd0Pq7")

@@ -8,7 +8,9 @@ import openpyxl
 import pytest
 from support.server import Reply
 
+from e2e_verification.checks.private.answers import Texts
 from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.expect.reading import plain_form
 
 FEED = {"role": "bob", "path": "/feed"}
 
@@ -216,3 +218,9 @@ def test_discover_drafts_no_address_that_spells_a_private_text(site):
     result = site.discover()
 
     assert "north" not in result.output + (site.cli.folder / "access.yaml").read_text("utf-8")
+
+
+def test_a_text_is_found_in_utf_8_that_was_called_latin_1():
+    misread = "Zimmer an der Hauptstraße".encode().decode("cp1252")
+
+    assert Texts([misread]).hold(plain_form("an der Hauptstraße"))

@@ -92,6 +92,12 @@ def with_anthropic(url, stream):
         return [said.text, [each.input for each in calls], turn(client).content[0].text]
 
 
+@pytest.fixture(autouse=True, scope="module")
+def sdks_are_loaded():
+    """On a busy machine, importing one within a request outlasts that request's timeout."""
+    import_module("openai"), import_module("anthropic")
+
+
 def run(cli, server, agent, stubs, *more):
     """The target is a server whose one route runs `agent`."""
     outcomes = []
