@@ -107,6 +107,8 @@ def at_every_boundary(options: argparse.Namespace, figures: Figures) -> None:
         return Trial(world, iter([moment]), sabotage=options.sabotage).run()
 
     whole = trial(Moment("after-entry", 0))
+    if whole.damaged:  # It may have no entry at all, and no kill would then read as no damage.
+        figures.add(options.victims[0], "without a kill", whole)
     moments = [Moment(side, count + 1) for count in range(whole.entries) for side in ("before-entry", "after-entry")]
     moments = moments[:: options.every][: options.kills]
     with ThreadPoolExecutor(options.jobs) as pool:

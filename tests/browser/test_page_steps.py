@@ -107,6 +107,11 @@ CHECKS = {
         "FAIL",
         "is visible at step 2 of `do`",
     ),
+    "forbidden-between-steps": (
+        on("/form", {"expect": {"text": {"not": {"contains": "API"}}, "visible": ["#gone"]}}, "reload", path="/"),
+        "FAIL",
+        "at step 1 of `do`",
+    ),
     "closing-expect": (on("/form", {"click": "#save"}, shows("Save order")), "FAIL", "does something at step 2"),
     "asked-before": (on("/asking", {"click": "#ask"}, ASKED, {"click": "#dead"}, ASKED) | SOON, "FAIL", "at step 4"),
     "lacks-anywhere": (on("/shop/gone", LACKS, {"goto": "/form"}, visible=["#save"]), "REVIEW", "any address gets"),
@@ -177,6 +182,10 @@ def test_a_failed_row_has_the_steps_that_were_done_without_what_they_typed(ran):
     assert ran.result.row("reload")["steps_done"] == ["click button", "expect text"]
     assert "steps_done" not in ran.result.row("every-step")
     assert SECRET not in ran.result.everything
+
+
+def test_forbidden_content_between_steps_is_named_so_that_no_retry_excuses_it(ran):
+    assert ran.result.row("forbidden-between-steps")["reason_code"] == "forbidden-content"
 
 
 def test_a_suggestion_shows_no_secret_and_no_part_of_a_private_text(ran):

@@ -1,3 +1,6 @@
+import io
+import zipfile
+
 import pytest
 from support.server import Reply
 
@@ -146,3 +149,14 @@ def test_question_marks_in_an_export_are_not_a_proof_in_another_script(tmp_path,
     (path := tmp_path / "export.csv").write_bytes(content)
 
     assert file_holds(Download(path, path.name, len(content), ""), "山田太郎") is holds
+
+
+def test_a_proof_inside_a_workbook_is_seen(app, tmp_path):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", "<t>Blue kettle &amp; Zürich</t>" * 9)
+    (path := tmp_path / "export.xlsx").write_bytes(workbook := packed.getvalue())
+
+    result = cell(app, Reply(403, workbook), 'proof: "Blue kettle & Zürich"')
+
+    assert (result.status("x", "clerk"), result.row("x", "clerk")["reason_code"]) == ("FAIL", "leak")
+    assert file_holds(Download(path, path.name, len(workbook), ""), "Blue kettle & Zürich")

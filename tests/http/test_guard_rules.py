@@ -6,7 +6,7 @@ import pytest
 from e2e_verification.documents.models.profile import RiskRule
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.errors import Blocked, Stopped
-from e2e_verification.drivers.guard import Dropped, Guard, Outgoing, UndeclaredOrigin, effective_method
+from e2e_verification.drivers.guard import Dropped, Guard, Outgoing, UndeclaredOrigin, Unpermitted, effective_method
 from e2e_verification.drivers.permit import Permit, Ticket
 from e2e_verification.evidence.journal.events import Effect
 
@@ -128,6 +128,15 @@ def test_a_stopped_request_is_told_its_class_and_the_rule_that_would_allow_it():
 def test_a_drop_rule_holds_whatever_the_permit():
     with pytest.raises(Dropped):
         admit(guard({"path": "/track", "drop": True}), permit(*Risk), "POST /track")
+
+
+def test_a_write_that_a_crawl_has_met_is_dropped_from_then_on_and_no_other():
+    crawling = guard({"path": "/track", "risk": "write"})
+    crawling.drop(Unpermitted("POST", "/track", WRITE))
+
+    with pytest.raises(Dropped):
+        admit(crawling, permit(*Risk), "POST /track")
+    assert admit(crawling, permit(WRITE), "POST /orders")
 
 
 def test_origins():

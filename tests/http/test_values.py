@@ -95,6 +95,12 @@ def test_an_upload_is_multipart_whatever_the_default_headers_say(app):
     assert "\r\n\r\nZürich 東京\r\n".encode() in sent.body
 
 
+def test_half_a_character_in_a_capture_does_not_stop_an_upload(app):
+    keys = 'files: {doc: {text: "${a}", name: "${a}.txt"}}, form: {note: "${a}"}'
+
+    assert send_on(app, rb'{"a": "cut\ud83d"}', "{a: $.a}", keys).body.count(b"cut?") == 3
+
+
 def test_for_each_and_roles_make_a_row_each(app):
     app.server.on("GET /api/items/[12]", 200)
     result = app.api("""

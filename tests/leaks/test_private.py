@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 from support.server import Reply
 
+from e2e_verification.checks.private.answers import Texts
 from e2e_verification.evidence.redaction.redactor import Redactor
 
 FEED = {"role": "bob", "path": "/feed"}
@@ -216,3 +217,8 @@ def test_discover_drafts_no_address_that_spells_a_private_text(site):
     result = site.discover()
 
     assert "north" not in result.output + (site.cli.folder / "access.yaml").read_text("utf-8")
+
+
+@pytest.mark.parametrize("markup", [r"Account corp\nan<b>cy</b>", "Discount 50%de<b>al</b>"])
+def test_a_word_that_starts_like_an_escape_is_found_across_markup(markup):
+    assert Texts([markup]).hold(markup.replace("<b>", "").replace("</b>", "").lower())

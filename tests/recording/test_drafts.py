@@ -11,11 +11,13 @@ from e2e_verification.app.options import Options
 from e2e_verification.documents.risk import Risk
 from e2e_verification.drivers.browser.visit import Exchange
 from e2e_verification.drivers.permit import Ticket
+from e2e_verification.evidence.journal.events import JOURNAL, JournalFile
 from e2e_verification.evidence.records import Invocation
 from e2e_verification.evidence.redaction.redactor import Redactor
 from e2e_verification.recording.files import scenario_text
 from e2e_verification.recording.recorded import PageShown, RecordedStep, Recording
 from e2e_verification.recording.scenario import draft_scenario
+from e2e_verification.recording.visit import RecordingJournal
 
 FORM = "application/x-www-form-urlencoded"
 IN_ITS_ROW = 'tr:has-text("Buy milk") >> role=button'
@@ -158,3 +160,14 @@ def test_secrets_in_fields_addresses_and_selectors_are_left_out(script):
         {"click": "input >> nth=0"},
         {"goto": "/share?page=2"},
     ]
+
+
+def test_a_secret_that_is_known_only_after_its_write_was_journaled_is_masked_there(tmp_path):
+    journal = RecordingJournal(JournalFile(tmp_path), "verify", "clerk", redactor := Redactor())
+    journal.announce("POST /verify/tulip-4821", Ticket(Risk.WRITE, 7))
+    redactor.add_secret("tulip-4821")
+    journal.finish()
+
+    events = [json.loads(line) for line in (tmp_path / JOURNAL).read_text().splitlines()]
+    assert [each["kind"] for each in events] == ["started", "intent", "outcome", "finished"]
+    assert events[1]["subject"] == "POST /verify/[REDACTED]"

@@ -144,3 +144,10 @@ def test_a_step_that_runs_out_of_time_fails_and_is_cleaned_up(project, order_app
     assert (result.exit_code, order_app.leftovers, result.status("order/create/cleanup")) == (2, [], "PASS")
     assert "timeout_seconds" in result.row("order/read")["reason"]
     assert (project.resume().exit_code, order_app.commits["create"]) == (2, 1)
+
+
+def test_a_refused_write_is_unproven_if_its_unchanged_could_show_no_change(project):
+    project.describe(create(), REFUSED | {"unchanged": {"role": "clerk", "path": ORDER, "select": "$.mistyped[*]"}})
+    row = project.run().row("order/try")
+
+    assert (row["status"], "names no value" in row["reason"]) == ("REVIEW", True)

@@ -49,6 +49,10 @@ class ActionContext:
     def role(self) -> Role | None:
         return self.scope.role
 
+    @property
+    def role_name(self) -> str:
+        return self.role.name if self.role else ""
+
 
 @dataclass(slots=True)
 class AccessSignals:

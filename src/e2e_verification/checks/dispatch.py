@@ -111,7 +111,7 @@ async def execute_with_live_session(
             raise Blocked(Reason(ReasonCode.LOGIN_FAILED, wording, role=used.session.role.name, cause=control.reason))
         result.controls.append(control)
         return result
-    role = context.role.name if context.role else "the role"
+    role = context.role_name or "the role"
     raise Blocked(Reason(ReasonCode.SESSION_LOST, "the session of {role} keeps dying", role=role))
 
 

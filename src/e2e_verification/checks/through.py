@@ -32,7 +32,7 @@ class Shown:
 
     @property
     def role_name(self) -> str:
-        return self.context.role.name if self.context.role else ""
+        return self.context.role_name
 
     async def at_made_up_address(self) -> View | None:
         """Return what the role gets with the last segment made up; None where that is not to be asked.

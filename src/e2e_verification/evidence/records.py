@@ -178,9 +178,7 @@ class CheckRecord(_WithReason, RowPart):
     excerpt: str = ""
     curl: str = ""
     try_arguments: Sequence[str] = field(default_factory=_EMPTY_LIST)  # With these, `try` asks the same again.
-    steps_done: Sequence[str] = field(
-        default_factory=_EMPTY_LIST
-    )  # Of a page check that does not pass; without what they typed.
+    steps_done: Sequence[str] = field(default_factory=_EMPTY_LIST)  # Of a failed page check; without typed text.
     activity: PageActivity | None = None
     answer: str = ""  # Of a request that does not pass: its status, and those headers that help to find the cause.
     sent_by: str = ""  # Of a cleanup: the role that sent its removal, if that is not the row's.

@@ -57,12 +57,17 @@ class RecordingRun:
         visit.announce = journal.announce if journal else None  # Until the first page is open.
         recorder = await self._open(route, visit)
 
+        def mask_secrets() -> None:
+            mask_typed_secrets(recorder.steps, redactor)
+            if journal:
+                journal.mask_again()
+
         def announce(to: RecordingJournal, subject: str, ticket: Ticket) -> None:
             mask_typed_secrets(recorder.steps, redactor)  # One may be in the request's path.
             to.announce(subject, ticket)
 
         def tell(exchange: Exchange) -> None:
-            mask_typed_secrets(recorder.steps, redactor)
+            mask_secrets()
             line = f"  {'sent  ' if exchange.ticket else 'mocked'}  {visit.describe(exchange)}"
             self.say(visible(redactor.scrub(line)))
 
@@ -75,6 +80,7 @@ class RecordingRun:
         finally:
             visit.end_acting()
             self._save(recorder.recording)  # Now, since a second Ctrl-C does not wait.
+            mask_secrets()
         await recorder.finish(tell)
         scenario = self._save(recorder.recording)
         self.view, self.risks = summary_of(visit, recorder.recording, scenario, redactor), scenario.risks

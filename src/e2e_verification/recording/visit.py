@@ -24,20 +24,34 @@ class RecordingJournal:
         self._file, self._redactor = file, redactor
         self._event = partial(Event, step=_STEP, scenario=scenario, role=role)
         self._checks: dict[Ticket, str] = {}
-        file.append(self._event(kind=EventKind.STARTED))
+        self._started = self._event(kind=EventKind.STARTED)
+        self._intents: list[tuple[Event, str]] = []  # Each with its unmasked subject.
+        file.append(self._started)
 
     def announce(self, subject: str, ticket: Ticket) -> None:
         """Journal a mutation that the guard is admitting. The request goes out only if this returns."""
-        check, subject = f"write-{len(self._checks) + 1}", self._redactor.scrub(subject)
-        intent = self._event(kind=EventKind.INTENT, check=check, subject=subject, risk=ticket.risk)
+        check, masked = f"write-{len(self._checks) + 1}", self._redactor.scrub(subject)
+        intent = self._event(
+            kind=EventKind.INTENT, check=check, subject=masked, risk=ticket.risk, deadline=ticket.deadline
+        )
         try:
-            self._file.append(intent.model_copy(update={"deadline": ticket.deadline}))
+            self._file.append(intent)
         except JournalUnwritable as error:
             raise Stopped(reason_of(error)) from None
         self._checks[ticket] = check
+        self._intents.append((intent, subject))
+
+    def mask_again(self) -> None:
+        """Mask the secrets that have become known since. A write may overtake the message that one was typed."""
+        before = [intent.subject for intent, _ in self._intents]
+        for intent, subject in self._intents:
+            intent.subject = self._redactor.scrub(subject)
+        if before != [intent.subject for intent, _ in self._intents]:
+            self._file.rewrite([self._started, *(intent for intent, _ in self._intents)])
 
     def finish(self) -> None:
         """Journal what became of each mutation."""
+        self.mask_again()
         for ticket, check in self._checks.items():
             self._file.append(self._event(kind=EventKind.OUTCOME, check=check, effect=ticket.effect))
         self._file.append(self._event(kind=EventKind.FINISHED))

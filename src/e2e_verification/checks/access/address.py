@@ -94,7 +94,7 @@ async def prove_mutation_known(state: ScenarioState, task: Task, row: AccessRow)
     for context in _allowed_contexts(state, task, row):
         with suppress(*CHECK_ERRORS):
             if (result := await execute_with_live_session(read, context)).holds:
-                return Control(request=result.subject, role=context.role.name if context.role else "")
+                return Control(request=result.subject, role=context.role_name)
     return None
 
 
@@ -117,7 +117,7 @@ async def prove_offered(state: ScenarioState, task: Task, row: AccessRow, step_n
         with suppress(*CHECK_ERRORS):
             result = await execute_with_live_session(offer, context)
             if not result.blocked and cell_verdict(offer, result, context, exists=True).outcome == "through":
-                return Control(request=result.subject, role=context.role.name if context.role else "")
+                return Control(request=result.subject, role=context.role_name)
     return None
 
 

@@ -1,14 +1,13 @@
 """Tells how far a role got from the answer to an HTTP request."""
 
 import asyncio
-import mmap
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterable
 from urllib.parse import urljoin
 
 from e2e_verification.checks.action import AccessSignals
+from e2e_verification.checks.private.answers import LARGEST_MB, contents_of, file_contents, is_packed
 from e2e_verification.drivers.auth.login_forms import is_login_page, shows_login_form
-from e2e_verification.drivers.http.messages import Response
+from e2e_verification.drivers.http.messages import MEGABYTE, Response
 from e2e_verification.expect.http import content_type_of
 from e2e_verification.expect.observation import Download
 from e2e_verification.expect.text_search import contains_text
@@ -46,19 +45,18 @@ def _location(hop: Response) -> str:
 
 async def holds_proof(reply: Response, proof: str) -> bool:
     """Return whether the proof is in any body or header on the way, or in the download."""
-    in_file = await asyncio.to_thread(file_holds, reply.download, proof) if reply.download else False
-    return in_file or contains_text(
-        proof, (text for hop in (*reply.earlier, reply) for text in (hop.text, *hop.headers.values()))
-    )
+    hops = (*reply.earlier, reply)
+    if contains_text(proof, (text for hop in hops for text in (hop.text, *hop.headers.values()))):
+        return True
+    if reply.download:
+        return await asyncio.to_thread(file_holds, reply.download, proof)
+    return is_packed(reply.body) and await asyncio.to_thread(_any_holds, contents_of(reply), proof)
 
 
 def file_holds(download: Download, proof: str) -> bool:
-    """Return whether a file holds the text in any of the usual encodings."""
-    if not download.size:
-        return False
-    with download.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        for encoding in ("utf-8", "utf-16-le", "cp1252"):
-            with suppress(UnicodeEncodeError):  # A file in this encoding cannot hold the text.
-                if content.find(proof.encode(encoding)) >= 0:
-                    return True
-    return False
+    """Return whether a file holds the text, in any of the usual encodings, or inside a workbook or an archive."""
+    return _any_holds(file_contents(download.path, LARGEST_MB + download.size // MEGABYTE), proof)
+
+
+def _any_holds(contents: Iterable[tuple[list[str], str]], proof: str) -> bool:
+    return any(contains_text(proof, texts) for texts, _ in contents)

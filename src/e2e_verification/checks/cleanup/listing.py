@@ -26,6 +26,8 @@ _LIMIT = re.compile(r"limit|per.?page|size$|^\$?top$|^take$|^first$|^max", re.IG
 _LAST = re.compile(r"(is.?)?last(.?page)?|done", re.IGNORECASE)
 _RANGE = re.compile(r"\d-\d+/(\d+)")
 _USUAL_PAGE_SIZES = frozenset({10, 15, 20, 25, 30, 50, 100, 200, 250, 500, 1000})
+_MOST_PAGES = 1000
+_ALL_OF = re.compile(r"(?:\[\*\]|\.\*)$")
 
 
 @dataclass
@@ -102,10 +104,6 @@ def _fields_around(value: Json, items: Set[int]) -> Iterator[tuple[str, Json]]:
 def _number(value: Json) -> int | None:
     text = as_text(value) if isinstance(value, int | str) and not isinstance(value, bool) else ""
     return int(text) if text.isdecimal() and len(text) < 19 else None
-
-
-_MOST_PAGES = 1000
-_ALL_OF = re.compile(r"(?:\[\*\]|\.\*)$")
 
 
 def _document(result: ActionResult) -> Json:

@@ -22,7 +22,7 @@ class _SecondsNeeded(dict[str, float]):
 async def search_page(page: PageInteraction, watch: PrivateWatch, result: ActionResult) -> None:
     """Let the page come to rest, for half again as long as an allowed role's needed, and search it."""
     context, tab = page.context, page.tab
-    role = context.role.name if context.role else ""
+    role = context.role_name
     needed, place = context.target.findings.shared(_SecondsNeeded, _SecondsNeeded), urlsplit(page.url or "").path
     await tab.settle()
     if (tab.status or 400) < 400 and any(role not in text.allow for text in watch.texts):

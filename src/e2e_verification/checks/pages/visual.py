@@ -19,7 +19,7 @@ from e2e_verification.evidence.records import Artifact
 
 def artifact_name(context: ActionContext) -> str:
     """Return a name for the check's files, without slashes, which would make folders."""
-    role = context.role.name if context.role else ""
+    role = context.role_name
     return "-".join(filter(None, (context.check_id, role))).replace("/", "_")
 
 
@@ -37,7 +37,7 @@ async def take_screenshots(tab: Tab, context: ActionContext, result: ActionResul
             continue
         size = tab.page.viewport_size
         picture = Artifact(kind="screenshot", path=relative, redacted=False, case_id=context.check_id)
-        picture.variant, picture.role = kind.replace("-", "_"), context.role.name if context.role else ""
+        picture.variant, picture.role = kind.replace("-", "_"), context.role_name
         if size:
             label = visual.viewport.name if visual else ""
             picture.viewport = {"name": label or f"{size['width']}x{size['height']}", **size}  # type: ignore[dict-item]

@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING
 from urllib.parse import unquote, unquote_plus
 
 from e2e_verification.documents.graphql.requests import UNKNOWN, operations_in
+from e2e_verification.documents.parse.text_files import encoding_by_mark
 from e2e_verification.drivers.http.messages import Response
 from e2e_verification.expect.reading import plain_form, readings, rough_readings, sides_of_a_comparison
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 _PIECE_BYTES, _OVERLAP_BYTES = 1_000_000, 4000
 _PACKED = (b"PK\x03\x04", b"\x1f\x8b", b"%PDF")
-_LARGEST_MB = 200
+LARGEST_MB = 200
 _ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "cp1252")
 _MEDIA = ("image/", "audio/", "video/", "font/")
 
@@ -56,8 +57,8 @@ class Texts:
 
 @lru_cache(maxsize=4096)
 def _words_of(text: str) -> list[str]:
-    """Return the ASCII words of a text, the longest first."""
-    return sorted(re.findall("[a-z0-9]+", text), key=len, reverse=True)
+    """Return the ASCII words of a text, the longest first, but for those whose start could be taken for an escape."""
+    return sorted(re.findall(r"(?<![\\%a-z0-9])[a-z0-9]+", text), key=len, reverse=True)
 
 
 @dataclass
@@ -83,8 +84,8 @@ def answers_in(reply: Response) -> Iterator[SearchedAnswer]:
         asked = operations_in(request.url.query, request.body) if is_graphql else ()
         operations = list(dict.fromkeys(each.field for each in asked if each != UNKNOWN))
         headers = "\n".join(value for name, value in hop.headers.items() if name != "set-cookie")
-        is_lossy = not (hop.download or hop.lossless or _is_media(hop) or hop.body.startswith(_PACKED))
-        for texts, unreadable in _contents(hop):
+        is_lossy = not (hop.download or hop.lossless or _is_media(hop) or is_packed(hop.body))
+        for texts, unreadable in contents_of(hop):
             received = Texts([*texts, headers])
             yield SearchedAnswer(request.method, str(request.url), received, sent, operations, unreadable, is_lossy)
 
@@ -99,11 +100,11 @@ def answers_of_page(visit: "Visit", url: str, typed: Sequence[str]) -> Iterator[
         yield SearchedAnswer("GET", address, Texts([content.decode(errors="replace")]), Texts([url, *typed, address]))
 
 
-def _contents(reply: Response) -> Iterator[tuple[list[str], str]]:
+def contents_of(reply: Response) -> Iterator[tuple[list[str], str]]:
     """Yield the texts of a body, each time with why they may not be all that it says."""
     if reply.download:
         yield from file_contents(reply.download.path)
-    elif reply.body.startswith(_PACKED):
+    elif is_packed(reply.body):
         yield from _unpacked(io.BytesIO(reply.body))
     else:
         for start in range(0, len(reply.text) or 1, _PIECE_BYTES):
@@ -112,25 +113,30 @@ def _contents(reply: Response) -> Iterator[tuple[list[str], str]]:
             yield from _unpacked(io.BytesIO(reply.body))
 
 
+def is_packed(body: bytes) -> bool:
+    """Return whether a body is an archive, a workbook or a PDF file."""
+    return body.startswith(_PACKED)
+
+
 def _is_media(reply: Response) -> bool:
     return str(reply.headers.get("content-type", "")).lower().startswith(_MEDIA)
 
 
-def file_contents(path: Path) -> Iterator[tuple[list[str], str]]:
+def file_contents(path: Path, most_mb: int = LARGEST_MB) -> Iterator[tuple[list[str], str]]:
     """Yield the texts of a downloaded file, piece by piece, each time with why they may not be all."""
     with path.open("rb") as file:
-        yield from _unpacked(file)
+        yield from _unpacked(file, most_mb)
 
 
-def _unpacked(file: IO[bytes]) -> Iterator[tuple[list[str], str]]:
-    start, room = file.read(4), _LARGEST_MB * 10**6
+def _unpacked(file: IO[bytes], most_mb: int = LARGEST_MB) -> Iterator[tuple[list[str], str]]:
+    start, room = file.read(4), most_mb * 10**6
     file.seek(0)
     try:
         for part in _parts(file, start):
             before = b""
             while piece := part.read(_PIECE_BYTES):
                 if (room := room - len(piece)) < 0:
-                    yield [], f"only its first {_LARGEST_MB} MB were searched"
+                    yield [], f"only its first {most_mb} MB were searched"
                     return
                 yield _decoded(before + piece), ""
                 before = piece[-_OVERLAP_BYTES:]
@@ -154,4 +160,5 @@ def _decoded(content: bytes) -> list[str]:
     """Return what bytes of an unknown encoding may say."""
     if content.isascii() and b"\0" not in content:
         return [content.decode()]
-    return [content.decode(each, "replace") for each in _ENCODINGS if b"\0" in content or "16" not in each]
+    may_be_wide = b"\0" in content or encoding_by_mark(content) == "utf-16"
+    return [content.decode(each, "replace") for each in _ENCODINGS if may_be_wide or "16" not in each]

@@ -53,12 +53,12 @@ async def scan_for(
     target = watch.target
     bounds = target.profile.defaults.leak_scan or ScanLimits.model_construct()
     limits = CrawlLimits(
-        bounds.max_pages,
-        bounds.max_depth,
-        bounds.max_seconds,
-        "defaults.leak_scan.max_",
-        _WALKING_SECONDS,
-        bounds.max_pages,
+        pages=bounds.max_pages,
+        depth=bounds.max_depth,
+        seconds=bounds.max_seconds,
+        setting="defaults.leak_scan.max_",
+        walking_seconds=_WALKING_SECONDS,
+        addresses=bounds.max_pages,
     )
     prober = Prober(target, step, lambda *_: None, watch)
     crawler = Crawler(prober, await log_in_roles(target), limits, as_table=False)

@@ -8,6 +8,16 @@ from e2e_verification.documents.errors import DocumentError, Problem, Source, fa
 from e2e_verification.documents.values import VARIABLE_NAME
 
 MAX_BYTES = 20_000_000
+_BYTE_ORDER_MARKS = (
+    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),  # First, since one of them starts as UTF-16's does.
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+    ((codecs.BOM_UTF8,), "utf-8"),
+)
+
+
+def encoding_by_mark(content: bytes) -> str | None:
+    """Return the encoding that a byte-order mark at the start of the content names."""
+    return next((encoding for marks, encoding in _BYTE_ORDER_MARKS if content.startswith(marks)), None)
 
 
 def read_text(path: Path, limit: int = MAX_BYTES, if_too_large: str = "split it with `include`") -> str:
@@ -30,7 +40,7 @@ def text_of(content: bytes, name: str, limit: int, if_too_large: str) -> str:
     """Return the text that was read from a file or a stream, or raise DocumentError with the cause."""
     if len(content) > limit:
         raise fatal_error(name, 0, f"is larger than the limit of {limit // 10**6} MB for a document; {if_too_large}")
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content[:4]:
+    if encoding_by_mark(content) == "utf-16" or b"\0" in content[:4]:
         raise fatal_error(name, 1, 'is saved as UTF-16 ("Unicode" on Windows) or is not text; save it as UTF-8')
     try:
         return content.decode("utf-8-sig")

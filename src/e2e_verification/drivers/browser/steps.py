@@ -173,8 +173,11 @@ async def _expect(waiter: ExpectationWaiter) -> StepMiss | None:
     judged = await waiter.wait()
     if judged.holds:
         return None
-    miss = misses(judged.comparisons)[0]
-    return StepMiss(False, miss.expected, miss.observed, miss.quoted, miss.unproven, unmatched=judged.unmatched)
+    failed = misses(judged.comparisons)
+    miss, forbidden = failed[0], any(each.forbidden for each in failed)
+    return StepMiss(
+        False, miss.expected, miss.observed, miss.quoted, miss.unproven, forbidden, unmatched=judged.unmatched
+    )
 
 
 async def _absence(tab: Tab, step: PageStep, selector: str, lookup: Lookup) -> str:

@@ -148,7 +148,7 @@ def json_bytes(value: Json) -> bytes:
 
 
 def _multipart(action: Action, lookup: Lookup) -> tuple[bytes, str]:
-    fields = [(name, (None, value.encode())) for name, value in fields_of(action.form or {}, lookup)]
+    fields = [(name, (None, value.encode(errors="replace"))) for name, value in fields_of(action.form or {}, lookup)]
     files = [(name, _part(name, upload, action, lookup)) for name, upload in action.uploads]
     encoded = httpx.Request("POST", "/", files=[*fields, *files])
     return encoded.read(), encoded.headers["content-type"]
@@ -157,11 +157,12 @@ def _multipart(action: Action, lookup: Lookup) -> tuple[bytes, str]:
 def _part(field: str, upload: Upload, action: Action, lookup: Lookup) -> tuple[str, bytes, str]:
     name = render_text(upload.name, lookup) if upload.name else Path(upload.file or field).name
     if upload.file is None:
-        content = render_text(upload.text or "", lookup).encode()
+        content = render_text(upload.text or "", lookup).encode(errors="replace")
     else:
         path = action.source.locate(render_text(upload.file, lookup))
         try:
             content = path.read_bytes()
         except OSError as error:
             raise Blocked(f"the upload {path} cannot be read: {error.strerror}") from None
+    name = name.encode(errors="replace").decode()
     return name, content, upload.content_type or mimetypes.guess_type(name)[0] or "application/octet-stream"

@@ -7,14 +7,8 @@ from typing import NamedTuple
 
 import webencodings
 
-# UTF-32 comes first, since its mark starts with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+from e2e_verification.documents.parse.text_files import encoding_by_mark
+
 _IN_THE_HEADER = re.compile(r""";\s*charset\s*=\s*["']?([^\s;,"']+)""", re.IGNORECASE)
 _IN_THE_MARKUP = re.compile(
     rb"""<!--.*?(?:-->|\Z)|<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?\s*([\w.:-]+)""",
@@ -32,7 +26,8 @@ class Decoded(NamedTuple):
 
 def decode(body: bytes, content_type: str) -> Decoded:
     """Decode a body by its byte-order mark, its Content-Type or its own markup, in that order, and else as UTF-8."""
-    encoding = _marked(body) or encoding_in(content_type) or _declared(body, content_type) or "utf-8"
+    encoding = encoding_by_mark(body) or encoding_in(content_type) or _declared(body, content_type) or "utf-8"
+    body = body.removeprefix(codecs.BOM_UTF8)  # The other encodings take their marks away themselves.
     try:
         text = body.decode(encoding)
     except UnicodeError:
@@ -44,10 +39,6 @@ def encoding_in(content_type: str) -> str | None:
     """Return Python's name for the charset of a Content-Type, if it has one that is known."""
     found = _IN_THE_HEADER.search(content_type)
     return _codec(found[1]) if found else None
-
-
-def _marked(body: bytes) -> str | None:
-    return next((encoding for mark, encoding in _MARKS.items() if body.startswith(mark)), None)
 
 
 def _declared(body: bytes, content_type: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 
 from e2e_verification.documents.errors import InvalidInput
 from e2e_verification.documents.risk import Risk
-from e2e_verification.evidence.files import sync_to_drive
+from e2e_verification.evidence.files import replace_file, sync_to_drive
 from e2e_verification.evidence.records import Record
 from e2e_verification.evidence.verdicts import Status
 
@@ -105,7 +106,7 @@ class JournalFile:
     def append(self, event: Event) -> None:
         """Put an event on disk, or raise JournalUnwritable."""
         event.at = round(time.time(), 3)
-        line = event.model_dump_json(exclude_defaults=True).encode() + b"\n"
+        line = _line_of(event)
         try:
             with self._path.open("r+b") as file:
                 file.truncate(self._length)  # Drops a torn line, whether a crash or a full disk left it.
@@ -121,6 +122,16 @@ class JournalFile:
                 os.truncate(self._path, self._length)
             raise JournalUnwritable(f"{self._path} cannot be written ({error.strerror}), so nothing is sent") from None
         self._length += len(line)
+
+    def rewrite(self, events: Sequence[Event]) -> None:
+        """Put these events in place of all that were appended, in one step."""
+        content = b"".join(map(_line_of, events))
+        replace_file(self._path, content)
+        self._length, self._named_on_disk = len(content), False
+
+
+def _line_of(event: Event) -> bytes:
+    return event.model_dump_json(exclude_defaults=True).encode() + b"\n"
 
 
 def sync_directory(path: Path) -> None:

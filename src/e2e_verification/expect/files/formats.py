@@ -1,11 +1,11 @@
 """What a file really is, whatever its name and content type say."""
 
-import codecs
 import re
 import zipfile
 from pathlib import Path
 
 from e2e_verification.documents.parse.tables import TableError, WrongEncoding, check_unpacked_size
+from e2e_verification.documents.parse.text_files import encoding_by_mark
 from e2e_verification.documents.values import Json
 from e2e_verification.expect.observation import read_json
 
@@ -16,11 +16,6 @@ _MARKUP = re.compile(r"<(?:[!?]|(?:html|head|body|meta|script|title|div|table|fo
 _LOGIN_FORM = re.compile(r"""type\s*=\s*["']?password""", re.IGNORECASE)
 # `[id],[name]` is a header of CSV.
 _JSON = re.compile(r'\{\s*["}]|\[\s*(?:[\[\]{"]|-?[0-9][0-9.]*\s*[,\]]|true|false|null)')
-_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),  # First, since one of them starts as UTF-16's does.
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-    ((codecs.BOM_UTF8,), "utf-8"),
-)
 _NAMES = {
     "csv": "delimited text",
     "xlsx": "an XLSX workbook",
@@ -36,8 +31,7 @@ _NAMES = {
 def marked_encoding(path: Path) -> str | None:
     """Return the encoding that a byte-order mark at the start of a file names."""
     with path.open("rb") as file:
-        head = file.read(4)
-    return next((encoding for marks, encoding in _MARKS if head.startswith(marks)), None)
+        return encoding_by_mark(file.read(4))
 
 
 def real_format(path: Path, encoding: str) -> str:

@@ -56,12 +56,14 @@ async def relay(
         raise Blocked(f"the upload to {paused.url.path} is too large to be sent with defaults.tls or through a proxy")
     sent = [(name.encode(), value.encode()) for name, value in {**headers, "accept-encoding": "gzip"}.items()]
     request = httpx.Request(paused.method, paused.url, headers=sent, content=paused.body or None)
+    clock = Clock()
 
     async def send(*, fresh: bool) -> Relayed:
         async with target.client.transmit(request, ticket, fresh=fresh) as response:
-            return Relayed(response.status_code, response.headers, await target.client.bodies.read(response, limit_mb))
+            body = await target.client.bodies.read(response, limit_mb, clock.stopped)
+            return Relayed(response.status_code, response.headers, body)
 
-    async with target.client.deadline(Clock()):
+    async with target.client.deadline(clock):
         if ticket is None and paused.method in ("GET", "HEAD"):
             with suppress(ConnectionLost):  # A kept-alive connection may have been closed just as it was used.
                 return await send(fresh=False)
