@@ -6,6 +6,7 @@ from urllib.parse import urljoin
 
 from e2e_verification.checks.action import AccessSignals
 from e2e_verification.checks.private.answers import LARGEST_MB, contents_of, file_contents, is_packed
+from e2e_verification.documents.parse.markup import unescape
 from e2e_verification.drivers.auth.login_forms import is_login_page, shows_login_form
 from e2e_verification.drivers.http.messages import MEGABYTE, Response
 from e2e_verification.expect.http import content_type_of
@@ -59,4 +60,5 @@ def file_holds(download: Download, proof: str) -> bool:
 
 
 def _any_holds(contents: Iterable[tuple[list[str], str]], proof: str) -> bool:
-    return any(contains_text(proof, texts) for texts, _ in contents)
+    # Workbooks escape as XML does. To try every other reading would take seconds for each megabyte of a binary file.
+    return any(proof in text or proof in unescape(text) for texts, _ in contents for text in texts)
