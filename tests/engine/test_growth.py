@@ -7,7 +7,10 @@ import pytest
 from e2e_verification.documents import values
 from e2e_verification.engine import known
 from e2e_verification.evidence import directory
-from e2e_verification.evidence.records import StepResult
+from e2e_verification.evidence.reader import read_run
+from e2e_verification.evidence.records import CheckRecord, RunRecord, StepResult
+from e2e_verification.evidence.redaction.redactor import Redactor
+from e2e_verification.evidence.verdicts import Status
 
 MANY = 40
 ITEMS = {"id": "item-${n}", "role": "anonymous", "path": "/items/${n}", "for_each": [{"n": n} for n in range(MANY)]}
@@ -53,3 +56,22 @@ def test_a_failure_is_not_compared_with_every_known_one_nor_with_every_other_ent
     assert [row["known"] for row in result.rows] == [each["reason"] for each in entries]
     assert MANY <= compared.total() <= 4 * MANY
     assert MANY <= searched.total() < MANY * MANY
+
+
+def test_an_earlier_step_is_masked_again_once_a_secret_is_known(tmp_path):
+    failed = {"status": Status.FAIL, "functional_status": Status.FAIL}
+    step = StepResult(step_id="a", harness="h", recommended_next_steps=["it said Zq81kd0Pq7"], **failed)
+    record = RunRecord(run_id="run", workflow="w", status=Status.FAIL, steps={"a": step})
+
+    with directory.RunDirectory.create(tmp_path, Redactor()) as written:
+        written.write_progress(record)
+        assert read_run(tmp_path).run.steps["a"].recommended_next_steps == step.recommended_next_steps
+        written.redactor.add_secret("Zq81kd0Pq7")
+        written.write_progress(record)
+
+    assert read_run(tmp_path).run.steps["a"].recommended_next_steps == ["it said [REDACTED]"]
+
+
+def test_the_empty_list_that_rows_share_cannot_be_changed():
+    with pytest.raises(TypeError, match="assign a new one"):
+        CheckRecord.of("a", Status.PASS).notes.append("a note")

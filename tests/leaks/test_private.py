@@ -225,6 +225,7 @@ def test_a_text_is_found_in_utf_8_that_was_called_latin_1():
 
     assert Texts([misread]).hold(plain_form("an der Hauptstraße"))
 
+
 @pytest.mark.parametrize("markup", [r"Account corp\nan<b>cy</b>", "Discount 50%de<b>al</b>"])
 def test_a_word_that_starts_like_an_escape_is_found_across_markup(markup):
     assert Texts([markup]).hold(markup.replace("<b>", "").replace("</b>", "").lower())

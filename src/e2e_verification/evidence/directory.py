@@ -59,6 +59,7 @@ class RunDirectory:
         self.redactor = redactor
         self._artifact_names: dict[Path, set[str]] = {}
         self._stored_steps: dict[str, tuple[StepResult, simplejson.RawJSON]] = {}
+        self._stored_revision = redactor.revision
         try:
             path.mkdir(parents=True, exist_ok=True)
             self._lock = DirectoryLock(path)
@@ -98,7 +99,9 @@ class RunDirectory:
         self._write_record(self.path / RUN, run)
 
     def write_progress(self, run: RunRecord) -> None:
-        """Write run.json between two steps. A step's result is redacted once, and must not be changed in place."""
+        """Write run.json between steps. A step's result is not redacted each time, so it must not change in place."""
+        if self._stored_revision != self.redactor.revision:
+            self._stored_steps, self._stored_revision = {}, self.redactor.revision
         for name, result in run.steps.items():
             if name not in self._stored_steps or self._stored_steps[name][0] is not result:
                 text = dump_json(serialize(result, self.redactor), indent=2).replace("\n", "\n    ")

@@ -4,18 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, TypeAlias, cast
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from e2e_verification.documents.models.base import Value, shared_empty
+from e2e_verification.documents.models.base import Value
 from e2e_verification.documents.risk import Risk
 from e2e_verification.evidence.verdicts import Reason, ReasonCode, Status
 
 CONTRACT_VERSION = "2.0"
 ADDRESSES_SEARCHED = "addresses_searched"  # Among the measurements of a leak scan.
 CLEANUP_ROW = "/cleanup"  # After a write's id, the id of its cleanup's row.
-_EMPTY_LIST, _EMPTY_DICT = shared_empty(list), shared_empty(dict)
 
 
 def now() -> str:
@@ -27,6 +26,25 @@ class Record(BaseModel):
     """The base of all that is stored in a run directory."""
 
     model_config = ConfigDict(defer_build=True)
+
+
+def _refuse_change(*_: object, **__: object) -> NoReturn:
+    raise TypeError("all rows share this empty value, so it cannot be changed; assign a new one to the row")
+
+
+class _EmptyList(list[Any]):
+    """The empty list that all rows share."""
+
+    append = extend = insert = __setitem__ = __iadd__ = _refuse_change
+
+
+class _EmptyDict(dict[str, Any]):
+    """The empty mapping that all rows share."""
+
+    update = setdefault = __setitem__ = __ior__ = _refuse_change
+
+
+_NO_ITEMS, _NO_KEYS = _EmptyList(), _EmptyDict()
 
 
 class RowPart:
@@ -171,24 +189,24 @@ class CheckRecord(_WithReason, RowPart):
     observed: str = ""
     elapsed_ms: int = 0
     source: str = ""
-    artifacts: Sequence[Artifact] = field(default_factory=_EMPTY_LIST)
+    artifacts: Sequence[Artifact] = field(default_factory=lambda: _NO_ITEMS)
     title: str = ""
     scenario: str = ""
     risk: Risk = Risk.READ_ONLY
     excerpt: str = ""
     curl: str = ""
-    try_arguments: Sequence[str] = field(default_factory=_EMPTY_LIST)  # With these, `try` asks the same again.
-    steps_done: Sequence[str] = field(default_factory=_EMPTY_LIST)  # Of a failed page check; without typed text.
+    try_arguments: Sequence[str] = field(default_factory=lambda: _NO_ITEMS)  # With these, `try` asks the same again.
+    steps_done: Sequence[str] = field(default_factory=lambda: _NO_ITEMS)  # Of a failed page check; without typed text.
     activity: PageActivity | None = None
     answer: str = ""  # Of a request that does not pass: its status, and those headers that help to find the cause.
     sent_by: str = ""  # Of a cleanup: the role that sent its removal, if that is not the row's.
-    notes: Sequence[str] = field(default_factory=_EMPTY_LIST)
-    usability: Sequence[str] = field(default_factory=_EMPTY_LIST)  # Why the usability status is REVIEW.
-    measurements: Mapping[str, Value] = field(default_factory=_EMPTY_DICT)
+    notes: Sequence[str] = field(default_factory=lambda: _NO_ITEMS)
+    usability: Sequence[str] = field(default_factory=lambda: _NO_ITEMS)  # Why the usability status is REVIEW.
+    measurements: Mapping[str, Value] = field(default_factory=lambda: _NO_KEYS)
     access: AccessCell | None = None
     sighting: Sighting | None = None
     resource: ResourceCell | None = None
-    proven_by: Sequence[Control] = field(default_factory=_EMPTY_LIST)
+    proven_by: Sequence[Control] = field(default_factory=lambda: _NO_ITEMS)
     known: str = ""
     flaky: bool = False
     position: int = 0  # Of its job among the step's, so that shards can be put back in order.

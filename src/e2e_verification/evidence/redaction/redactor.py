@@ -33,6 +33,7 @@ class Redactor:
     def __init__(
         self, *, fields: Iterable[str] = (), patterns: Iterable[str] = (), literals: Collection[str] = ()
     ) -> None:
+        self.revision = 0  # It grows whenever there is more to mask.
         self._secrets: set[str] = set()
         self._values = SecretValues()
         self._names = SecretNames(self._is_written)
@@ -56,6 +57,7 @@ class Redactor:
 
     def _forget(self) -> None:
         """Drop the texts that were masked by what was known before."""
+        self.revision += 1
         self._scrubbed.clear()
         self._excerpts.clear()
 
