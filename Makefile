@@ -54,7 +54,7 @@ test-oldest: $(READY) ## Run the tests with the oldest version of each dependenc
 		--no-deps --output-file .venv-oldest.txt
 	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python .venv-oldest
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-oldest --constraint .venv-oldest.txt --editable '.[dev]'
-	.venv-oldest/$(SCRIPTS)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
+	.venv-oldest/$(SCRIPTS)/pytest --timeout 600 -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-apps: setup ## Run the tests against real Gitea, Django, Wagtail, Directus and Vendure (needs micromamba and a C++ compiler)
 	$(BIN)/pytest -m apps $(ARGS)

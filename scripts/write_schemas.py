@@ -11,6 +11,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from generated_files import write_or_check
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
@@ -33,7 +34,16 @@ SCHEMAS = {
 }
 
 
-class DocumentSchema(GenerateJsonSchema):
+class EvidenceSchema(GenerateJsonSchema):
+    """Describes a model as it is stored."""
+
+    def encode_default(self, dft: Any) -> Any:
+        if isinstance(dft, BaseModel):  # Older versions of pydantic do not build a deferred model for this.
+            type(dft).model_rebuild()
+        return super().encode_default(dft)
+
+
+class DocumentSchema(EvidenceSchema):
     """Describes what a person may write, which is more than what the models hold once loaded."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
@@ -79,7 +89,7 @@ def _descriptions(model: type[Model]) -> dict[str, str]:
 
 def schema_text(name: str) -> str:
     model = resolve_name(SCHEMAS[name])
-    generator = DocumentSchema if issubclass(model, Model) else GenerateJsonSchema
+    generator = DocumentSchema if issubclass(model, Model) else EvidenceSchema
     kind, _, version = name.rpartition("-")
     heading = {"$schema": generator.schema_dialect, "$id": f"urn:e2e-verification:schema:{kind}:{version}"}
     return json.dumps(heading | model.model_json_schema(schema_generator=generator), indent=2) + "\n"

@@ -51,7 +51,8 @@ def test_every_dependency_is_pinned_by_name_and_version_alone():
 def test_every_library_that_is_imported_is_declared():
     extras = PROJECT["optional-dependencies"]
     declared = names([*PROJECT["dependencies"], *extras["browser"], *extras["xlsx"]])
-    nodes = [node for path in (ROOT / "src").rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
+    trees = (ast.parse(path.read_bytes()) for path in (ROOT / "src").rglob("*.py"))
+    nodes = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
     imported = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     imported += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     libraries = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names - {"e2e_verification"}

@@ -211,6 +211,10 @@ class CheckRecord(_WithReason, RowPart):
     flaky: bool = False
     position: int = 0  # Of its job among the step's, so that shards can be put back in order.
 
+    def __post_init__(self) -> None:
+        self.status, self.functional_status = Status(self.status), Status(self.functional_status)
+        self.usability_status, self.risk = Status(self.usability_status), Risk(self.risk)
+
     @classmethod
     def of(cls, id: str, status: Status, reason: Reason | None = None, **fields: Any) -> Self:
         """Return a row with this verdict."""

@@ -35,9 +35,9 @@ def environment(clean: Callable[[str], str], loader: BaseLoader | None = None) -
 
 
 def _cache_of_a_checkout() -> BytecodeCache | None:
-    """Return a cache beside the templates, where Python keeps its own byte code, unless a wheel has compiled them."""
-    folder = TEMPLATES / "__pycache__"
-    if PRECOMPILED.is_dir() or not os.access(folder if folder.exists() else TEMPLATES, os.W_OK):
+    """Return a cache where Python keeps its own byte code, unless a wheel has compiled the templates."""
+    folder = TEMPLATES.with_name("__pycache__")
+    if PRECOMPILED.is_dir() or not os.access(folder if folder.exists() else folder.parent, os.W_OK):
         return None
     folder.mkdir(exist_ok=True)
     return FileSystemBytecodeCache(str(folder))
