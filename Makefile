@@ -6,8 +6,8 @@ BIN := $(VENV)/$(SCRIPTS)
 READY := $(VENV)/.ready
 TOOLS := .venv-tools/$(SCRIPTS)
 EXTRAS ?= browser,xlsx
-# Four keep two cores busy, since a test spends much of its time waiting for a server or a browser.
-WORKERS ?= 4
+# Six keep two cores busy, since a test spends much of its time waiting for a server or a browser.
+WORKERS ?= 6
 
 .DEFAULT_GOAL := help
 .PHONY: help setup demo test test-fast test-oldest compile lint test-apps schemas reference constraints
@@ -16,10 +16,16 @@ WORKERS ?= 4
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
+DEV := --quiet --constraint constraints.txt --editable '.[dev]'
+# uv installs in a third of pip's time. It does not read pip's settings, so it is left out where they name an index.
+WITH_UV := test -z "$$PIP_INDEX_URL$$($(BIN)/python -m pip config get global.index-url 2>/dev/null)" \
+	&& $(BIN)/python -m pip install --quiet uv \
+	&& UV_NATIVE_TLS=1 $(BIN)/uv pip install --compile-bytecode --python $(BIN)/python
+
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.12 ...")'
 	$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(WITH_UV) $(DEV) || $(BIN)/python -m pip install $(DEV)
 	@touch $@
 
 setup: $(READY) ## Make .venv, and install Chromium, Xvfb and xdotool where they are missing
@@ -39,7 +45,7 @@ lint: $(READY) ## Check style, types and layers
 unexport PYTHONDONTWRITEBYTECODE
 
 compile: $(READY)
-	$(BIN)/pytest --collect-only -qqq
+	$(BIN)/pytest --collect-only --quiet > /dev/null
 
 test: $(READY) ## Lint, then run the tests; ARGS go to pytest
 	$(MAKE) --no-print-directory --jobs 3 lint setup compile

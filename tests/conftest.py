@@ -44,6 +44,12 @@ def skip_ahead(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
+def no_wait_for_the_drive(monkeypatch):
+    """No test cuts the power. Those about syncing watch the calls, and a run in its own process syncs as ever."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+
+
+@pytest.fixture(autouse=True)
 def nothing_changes_a_documents_defaults():
     yield
     assert not any(SHARED_EMPTY.values())

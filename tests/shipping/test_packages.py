@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tomllib
 import zipfile
-from importlib.metadata import packages_distributions
+from importlib.metadata import distribution
 
 import pytest
 from support.cli import ROOT
@@ -56,10 +56,10 @@ def test_every_library_that_is_imported_is_declared():
     imported = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     imported += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     libraries = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names - {"e2e_verification"}
-    providers = packages_distributions()
+    files = (line for name in declared for line in distribution(name).read_text("RECORD").splitlines())
 
     assert "httpx" in libraries
-    assert [name for name in libraries if not declared & names(providers[name])] == []
+    assert libraries - {re.split("[/.]", line)[0] for line in files} == set()
 
 
 def test_the_allowlist_names_what_is_too_much_and_what_is_missing(tmp_path, script):

@@ -7,7 +7,7 @@ import sys
 import textwrap
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
@@ -20,6 +20,7 @@ from e2e_verification.drivers.endpoints import in_container
 ROOT = Path(__file__).resolve().parents[2]
 LOCAL_MODE = "container-local" if in_container() else "host"
 _KEPT = ("E2E_BROWSER_PATH", "E2E_APPS_CACHE")
+_as_yaml = partial(yaml.dump, Dumper=yaml.CSafeDumper, sort_keys=False)
 _app = cache(build_app)
 # The runner would build the command and its parameters again for each call, which is a fifth of a small run.
 testing._get_command = cache(testing._get_command)
@@ -111,7 +112,7 @@ class Cli:
         """Write a document, given as YAML text or as data."""
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        text = textwrap.dedent(content) if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False)
+        text = textwrap.dedent(content) if isinstance(content, str) else _as_yaml(content)
         path.write_text(text, "utf-8")
         return path
 
