@@ -111,7 +111,6 @@ def openapi() -> ResponseReturnValue:
 
 
 @cache
-@cache
 def _description() -> object:
     return yaml.safe_load(files(__package__).joinpath("openapi.yaml").read_bytes())
 

@@ -1,10 +1,8 @@
 """Loading profiles, workflows and other documents. Each function reports every problem at once."""
 
-import gc
 import hashlib
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -90,25 +88,24 @@ class LoadedWorkflow:
 def load_profile(path: Path, environment: str | None = None, also: Sequence[Path] = ()) -> LoadedProfile:
     """Load a profile with its includes and those of `also`, or raise DocumentError with every problem."""
     files = _Files()
-    with _collector_paused():
-        profile = files.read(path, Profile)
-        if profile is None:
-            raise DocumentError(in_order(files.errors))
-        if further := [str(each.resolve()) for each in also if each.resolve() != path.resolve()]:
-            profile = profile.model_copy(update={"include": [*profile.include, *further]})
-        profile = files.with_lists(profile, path)
-        chosen = _choose(profile, environment, files)
-        if chosen:
-            defaults = _laid_over(profile.defaults, chosen.defaults)
-            profile = profile.model_copy(update={"defaults": defaults, "vars": profile.vars | chosen.vars})
-        if profile.resources:
-            from e2e_verification.loading.resources.expansion import scenarios_of
+    profile = files.read(path, Profile)
+    if profile is None:
+        raise DocumentError(in_order(files.errors))
+    if further := [str(each.resolve()) for each in also if each.resolve() != path.resolve()]:
+        profile = profile.model_copy(update={"include": [*profile.include, *further]})
+    profile = files.with_lists(profile, path)
+    chosen = _choose(profile, environment, files)
+    if chosen:
+        defaults = _laid_over(profile.defaults, chosen.defaults)
+        profile = profile.model_copy(update={"defaults": defaults, "vars": profile.vars | chosen.vars})
+    if profile.resources:
+        from e2e_verification.loading.resources.expansion import scenarios_of
 
-            expanded = scenarios_of(profile, files, files.read_graphql)
-            profile = profile.model_copy(update={"scenarios": [*profile.scenarios, *expanded]})
-        bind_graphql(profile, requests_of(profile), files, files.read_graphql)
-        routes, recorded = files.read_surfaces(profile.surfaces) if profile.surfaces else ([], [])
-        check_references(profile, files.literals, files)
+        expanded = scenarios_of(profile, files, files.read_graphql)
+        profile = profile.model_copy(update={"scenarios": [*profile.scenarios, *expanded]})
+    bind_graphql(profile, requests_of(profile), files, files.read_graphql)
+    routes, recorded = files.read_surfaces(profile.surfaces) if profile.surfaces else ([], [])
+    check_references(profile, files.literals, files)
     if files.errors:
         raise DocumentError(in_order(files.errors))
     allowed = frozenset(chosen.allow_risks) if chosen and chosen.allow_risks is not None else None
@@ -162,18 +159,6 @@ def _place_of(value: Any, source: Source, key: str) -> Source:
     here = key_path(keys_to(getattr(source.node, "trail", None)))
     node.trail = (None, key_path([here, key]) if key == last else key)
     return Source(node.file, node.line, node)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    # A large profile is a million objects that all stay alive; looking for garbage among them doubles the time.
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @dataclass(slots=True)
