@@ -88,7 +88,7 @@ class Model(BaseModel):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        # pydantic would deep-copy each empty default for each instance, which triples the time of a large profile.
+        # pydantic would copy each empty default for each instance, and a check has more than a dozen.
         # Models are never changed, so they all share one.
         for name, default in list(vars(cls).items()):
             if type(default) in (list, dict) and not default and not name.startswith("_") and name not in vars(Model):
