@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from support.apps import findings, logins_of
+from support.apps import logins_of
 from support.cli import ROOT
 from support.server import Reply
 
@@ -162,8 +162,8 @@ def test_djangos_draft_agrees_with_what_it_really_answers_and_its_export_leak_is
     assert {"GET /users/", "PAGE /admin/shop/customer/export/"} <= set(suspicious)
 
 
-def accepted(cli, server, app, name, *flags, without=(), bases=("api_base", "web_base")):
-    """Who gets through, by address, in a draft that has passed without its marks.
+def accepted(cli, server, app, name, *flags, without=(), bases=("api_base", "web_base"), leaks=()):
+    """Who gets through, by address, in a draft that has passed without its marks, but for these `leaks`.
 
     The profile has only the logins of the one that is shipped, and then the rules that `discover` advises.
     """
@@ -179,7 +179,9 @@ def accepted(cli, server, app, name, *flags, without=(), bases=("api_base", "web
     file.write_text(file.read_text("utf-8").replace(", draft: true", ""), "utf-8")
     rules = [yaml.safe_load(each) for each in re.findall(r"put (\{.*?\}) first", " ".join(found["notes"]))]
     cli.write("profile.yaml", profile | {"include": ["access.yaml"], "risks": rules})
-    assert set(findings(cli("all", "--config", "profile.yaml", "--run-dir", "run", env=env)).values()) <= {"undecided"}
+    rows = cli("all", "--config", "profile.yaml", "--run-dir", "run", env=env).rows
+    decided = [row for row in rows if row["status"] not in ("PASS", "SKIP") and row["reason_code"] != "undecided"]
+    assert [(row["reason_code"], row["role"], row["subject"]) for row in decided] == [("leak", *each) for each in leaks]
     return {
         row["address"]: " ".join(role for role, cell in row["cells"].items() if cell == "through")
         for row in found["rows"]
@@ -191,8 +193,10 @@ def written_to(server):
     return {each.path for each in server.requests if each.method not in ("GET", "HEAD")}
 
 
-def test_wagtails_draft_agrees_with_what_it_really_answers_and_passes(cli, server, wagtail):
-    through = accepted(cli, server, wagtail, "wagtail", without=("denied", "risks"))
+def test_wagtails_draft_agrees_with_what_it_really_answers_and_finds_its_one_leak(cli, server, wagtail):
+    # This report of Wagtail's own names a page of bob's section to every editor.
+    leaks = [("alice", "GET /admin/reports/page-types-usage/")]
+    through = accepted(cli, server, wagtail, "wagtail", without=("denied", "risks"), leaks=leaks)
 
     audiences = {name: {through[each] for each in through if re.sub(r"\d+", "N", each) == name} for name in WAGTAIL}
     for name in ("/admin/pages/N/edit/", "/admin/pages/N/view_draft/"):
