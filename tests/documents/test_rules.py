@@ -127,6 +127,17 @@ def test_what_will_probably_disappoint_is_a_warning(load, write, text, message):
     assert message in warning.message
 
 
+def test_each_stale_known_entry_is_a_warning_and_only_the_first_ten_are_compared_with_every_id(load):
+    entries = ", ".join(f"{{check: ordres-{number}, reason: a}}" for number in range(12))
+
+    warnings = load(f"api_probes: [{{id: orders, role: admin, path: /}}]\nknown: [{entries}]").warnings
+
+    assert [each.message for each in warnings] == [
+        *["names no check; did you mean 'orders'?"] * 10,
+        *["names no check"] * 2,
+    ]
+
+
 def slots(value):
     for key in list(value) if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
         yield value, key

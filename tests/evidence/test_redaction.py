@@ -92,11 +92,18 @@ def test_short_and_empty_values_are_not_masked_by_value():
     assert redactor.scrub("GET /admin") == "GET /admin"
 
 
-def test_a_secret_learnt_later_is_masked_in_a_text_seen_before():
+@pytest.mark.parametrize("scrub", [Redactor.scrub, Redactor.scrub_written])
+def test_a_secret_learnt_later_is_masked_in_a_text_seen_before(scrub):
     redactor = Redactor()
-    assert redactor.scrub("a late-secret") == "a late-secret"
+    assert scrub(redactor, "a late-secret") == "a late-secret"
     redactor.add_secret("late-secret")
-    assert redactor.scrub("a late-secret") == f"a {MASK}"
+    assert scrub(redactor, "a late-secret") == f"a {MASK}"
+
+
+def test_a_text_that_was_masked_as_written_is_still_masked_as_observed():
+    redactor = Redactor()
+    assert redactor.scrub_written("token=abc123") == "token=abc123"
+    assert redactor.scrub("token=abc123") == f"token={MASK}"
 
 
 @pytest.mark.parametrize(

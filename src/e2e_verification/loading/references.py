@@ -27,6 +27,7 @@ from e2e_verification.loading.traversal import (
 from e2e_verification.loading.writes import check_writes
 
 _MOST_CHECKS = 1_000_000
+_MOST_SUGGESTIONS = 10  # For `known`, where each costs a comparison with the id of every check.
 
 
 def check_references(profile: Profile, literals: set[str], diagnostics: Diagnostics) -> None:
@@ -189,6 +190,7 @@ class _References:
         ids |= {PRIVATE_ROW + each.id for each in sought if each.id}
         ids |= {PRIVATE_ROW + name for each in placed if each.check.leak_scan for name in _ids_of(each)}
         scenarios = {scenario.id for scenario in self.profile.scenarios_and_fixtures}
+        stale = 0
         for known in self.profile.known:
             self.check_declared(known, known.roles, "roles")
             name = known.check
@@ -197,7 +199,9 @@ class _References:
                 name[:at] for at, mark in enumerate(name) if mark == "[" or (mark == "/" and name[:at] not in scenarios)
             }
             if ids.isdisjoint({name, *stems}) and not matching(ids, name):
-                self.diagnostics.warn(known, f"names no check{suggest(name, ids)}", "check")
+                stale += 1
+                hint = suggest(name, ids) if stale <= _MOST_SUGGESTIONS else ""
+                self.diagnostics.warn(known, f"names no check{hint}", "check")
 
 
 def _ids_of(placed: PlacedCheck) -> list[str]:

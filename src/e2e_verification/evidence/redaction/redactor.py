@@ -42,6 +42,7 @@ class Redactor:
         self._literals: set[str] = set()
         self._written: set[str] | None = None
         self._scrubbed: dict[str, str] = {}
+        self._scrubbed_written: dict[str, str] = {}  # run.json lists the same ids after every step.
         self._excerpts: dict[tuple[str, int], str] = {}  # Many failures quote the same error page.
         self.configure(fields, patterns, literals)
 
@@ -59,6 +60,7 @@ class Redactor:
         """Drop the texts that were masked by what was known before."""
         self.revision += 1
         self._scrubbed.clear()
+        self._scrubbed_written.clear()
         self._excerpts.clear()
 
     def add_secret(self, value: str) -> bool:
@@ -121,9 +123,7 @@ class Redactor:
             before, scrubbed = scrubbed, _apply(scrubbed, self._masks(scrubbed))
             if scrubbed == before:
                 break
-        if len(text) <= _SHORT_TEXT and len(self._scrubbed) < 10_000:
-            self._scrubbed[text] = scrubbed
-        return scrubbed
+        return _remembered(self._scrubbed, text, scrubbed)
 
     def scrub_values(self, text: str) -> str:
         """Mask known secrets only."""
@@ -132,7 +132,10 @@ class Redactor:
 
     def scrub_written(self, text: str) -> str:
         """Mask known secrets and what has a credential's shape: for ids, titles and other text of the documents."""
-        return _apply(text := self.scrub_values(text), list(find_credentials(text, in_prose=True)))
+        if (known := self._scrubbed_written.get(text)) is not None:
+            return known
+        masked = self.scrub_values(text)
+        return _remembered(self._scrubbed_written, text, _apply(masked, list(find_credentials(masked, in_prose=True))))
 
     def scrub_json(self, value: Json) -> Json:
         """Return a value with its texts masked, and with each secret field masked whole."""
@@ -313,6 +316,13 @@ def _find_shown(secrets: Collection[str], text: str) -> Iterator[Mask]:
             if len(secret) > MAX_SHOWN:
                 stumps = re.finditer(rf'"(?={re.escape(secret[1:100])})((?:[^"\\]|\\.)*+)', text)
                 yield from ((*found.span(1), MASK) for found in stumps)
+
+
+def _remembered(cache: dict[str, str], text: str, scrubbed: str) -> str:
+    """Return the scrubbed form of a text, and keep it if the text is short and the cache has room."""
+    if len(text) <= _SHORT_TEXT and len(cache) < 10_000:
+        cache[text] = scrubbed
+    return scrubbed
 
 
 def _apply(text: str, masks: list[Mask]) -> str:
