@@ -3,9 +3,13 @@
 import pytest
 from support.judging import downloaded, expectation, failures
 
+from e2e_verification.documents.graphql.queries import arguments_of
 from e2e_verification.documents.parse.markup import parse_markup
+from e2e_verification.expect.jsonpath import select
+from e2e_verification.expect.observation import CannotJudge
 
-ENDLESS = "&#" + "9" * 5000 + ";"
+LONG_NUMBER = "9" * 5000
+ENDLESS = f"&#{LONG_NUMBER};"
 
 
 @pytest.mark.parametrize("odd", ["<![x]>", "<![ ]>", ENDLESS, f'<a title="{ENDLESS}">'], ids=range(4))
@@ -27,3 +31,39 @@ def test_a_quote_or_a_line_break_separates_no_cells(tmp_path, separator):
 
     assert failures({"file": {"columns": {"contains": "name"}}}, export) == []
     assert list(expectation({"file": {"delimiter": separator}}).file.faults())
+
+
+@pytest.mark.parametrize(
+    "expect",
+    [
+        "{assert: 'status < 1e99999999999999999999'}",
+        "{json: {'$[?@.total < 1e999]': []}}",
+        f"{{json: {{? '$[1:{LONG_NUMBER}]' : []}}}}",
+    ],
+    ids=["assert", "filter", "slice"],
+)
+def test_a_number_out_of_range_is_an_error_at_its_line(errors, expect):
+    (error,) = errors(f"api_probes: [{{id: a, role: admin, path: /, expect: {expect}}}]")
+
+    assert "p.yaml:4" in error and error.endswith("a number in it is out of range")
+
+
+def test_a_path_cannot_be_judged_with_a_value_that_is_out_of_range():
+    with pytest.raises(CannotJudge, match="once its values are filled in"):
+        select("$[1:${count}${count}]", [], lambda _: int("9" * 3000))
+
+
+def test_a_graphql_number_out_of_range_leaves_the_other_arguments_known():
+    assert arguments_of('mutation {add(note: "a", price: 1e999)}', None, {}) == {"note": "a", "price": None}
+
+
+@pytest.mark.parametrize("schema", ["query {order {id}}", "type Query {order: Order} union Order = Int"])
+def test_a_graphql_schema_that_is_not_valid_is_an_error(errors, write, schema):
+    write("schema.graphql", schema)
+
+    (error,) = errors(
+        "graphql: [{path: /graphql, schema: schema.graphql}]\n"
+        "api_probes: [{id: a, role: admin, graphql: '{order {id}}'}]"
+    )
+
+    assert "p.yaml:5" in error and "the schema itself is not valid" in error

@@ -49,8 +49,15 @@ def parse_expression(expression: str) -> ast.expr:
         raise ValueError(f"not an expression: {getattr(error, 'msg', 'it is too complex')}") from None
     for node in ast.walk(tree):
         if isinstance(node, ast.Constant) and isinstance(node.value, float):
-            node.value = Decimal(ast.get_source_segment(source, node) or "")  # type: ignore[assignment]
+            node.value = _exact(ast.get_source_segment(source, node) or "")  # type: ignore[assignment]
     return tree
+
+
+def _exact(number: str) -> Decimal:
+    try:
+        return Decimal(number)
+    except ArithmeticError:
+        raise ValueError("a number in it is out of range") from None
 
 
 def as_written(node: ast.AST) -> str:

@@ -52,4 +52,6 @@ def _syntax_fault(path: str) -> str | None:
         return "it is nested too deeply"
     except jsonpath_rfc9535.JSONPathError as error:
         return str(error)
+    except (ArithmeticError, ValueError):
+        return "a number in it is out of range"
     return None

@@ -88,7 +88,7 @@ class Query:
     def __init__(self, path: str) -> None:
         try:
             self._query = _ENVIRONMENT.compile(path)
-        except (JSONPathError, ArithmeticError, RecursionError):
+        except (JSONPathError, ArithmeticError, ValueError, RecursionError):
             # The library's message may quote part of a substituted value, which could not be masked.
             raise CannotJudge("the JSONPath is not valid once its values are filled in") from None
         self.singular = self._query.singular_query()

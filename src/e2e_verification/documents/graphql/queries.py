@@ -82,8 +82,9 @@ def arguments_of(text: str, name: str | None, variables: dict[str, Json]) -> dic
     quoted = _PART.sub(lambda part: f'"{part[0]}"' if part["value"] else part[0], text)
     arguments: dict[str, Json] = {}
     for argument in (each for _, field in _fields_of(quoted, name) if field for each in field.arguments or ()):
-        # A variable without a value becomes null, and a float an exact decimal.
-        value = parse_json(simplejson.dumps(value_from_ast_untyped(argument.value, variables), default=lambda _: None))
+        # A variable without a value becomes null, as does a number out of range. A float becomes an exact decimal.
+        given = value_from_ast_untyped(argument.value, variables)
+        value = parse_json(simplejson.dumps(given, default=lambda _: None, ignore_nan=True))
         arguments |= value if isinstance(value, dict) else {argument.name.value: value}
     return arguments
 

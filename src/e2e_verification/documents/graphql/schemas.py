@@ -29,6 +29,11 @@ def misfits(query: str, schema: "GraphQLSchema") -> Iterator[str]:
     """Yield each way in which a query, with stand-ins for its substitutions, does not fit the schema."""
     from graphql import validate
 
-    for error in validate(schema, parse_query(query)):
+    try:
+        errors = validate(schema, parse_query(query))
+    except (TypeError, AttributeError):  # The library trusts the schema, since it was built without validation.
+        yield "the schema itself is not valid; save it from the server again"
+        return
+    for error in errors:
         if STAND_IN not in error.message:
             yield error.message + (f" (line {error.locations[0].line} of the query)" if error.locations else "")
