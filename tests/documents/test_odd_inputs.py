@@ -48,6 +48,12 @@ def test_a_number_out_of_range_is_an_error_at_its_line(errors, expect):
     assert "p.yaml:4" in error and error.endswith("a number in it is out of range")
 
 
+def test_each_of_thousands_of_decimals_is_read_exactly_wherever_it_stands():
+    prices = ", ".join(["0.1"] * 5000)
+
+    assert failures({"assert": f"'é' != 'ü' and 0.1 + 0.2 == 0.3\r\nand sum([{prices}]) == 500.0"}, "{}") == []
+
+
 def test_a_path_cannot_be_judged_with_a_value_that_is_out_of_range():
     with pytest.raises(CannotJudge, match="once its values are filled in"):
         select("$[1:${count}${count}]", [], lambda _: int("9" * 3000))

@@ -47,9 +47,11 @@ def parse_expression(expression: str) -> ast.expr:
             _check_syntax(node)
     except (SyntaxError, RecursionError, MemoryError) as error:
         raise ValueError(f"not an expression: {getattr(error, 'msg', 'it is too complex')}") from None
+    lines = source.encode().splitlines()  # `ast.get_source_segment` would split them again for each number.
     for node in ast.walk(tree):
         if isinstance(node, ast.Constant) and isinstance(node.value, float):
-            node.value = _exact(ast.get_source_segment(source, node) or "")  # type: ignore[assignment]
+            written = lines[node.lineno - 1][node.col_offset : node.end_col_offset]
+            node.value = _exact(written.decode())  # type: ignore[assignment]
     return tree
 
 
