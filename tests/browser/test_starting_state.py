@@ -1,11 +1,18 @@
 """Each check starts from what the login and `setup` left, and only renewed credentials carry over."""
 
+import asyncio
 import itertools
+import os
 import threading
 
 import pytest
+from playwright.async_api import async_playwright
 from support.browsing import FORM_LOGIN, LOGIN_FORM, CookieLogin, account, page, probes, profile, run_steps, verdict
 from support.server import Reply
+
+from e2e_verification.drivers.browser.locate import describe_browser
+from e2e_verification.drivers.browser.network.starting_state import StartingState
+from e2e_verification.drivers.browser.storage import LoginState
 
 pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("small_window")]
 
@@ -187,3 +194,32 @@ def test_a_password_that_is_a_common_word_lets_out_no_other_write_and_errors_are
 
     assert [each.path for each in server.seen("POST .*")] == ["/login", "/gql"]
     assert "does not hold: expected an answer without errors" in verdict(result, "home")[1]
+
+
+def test_a_check_that_asks_for_the_state_is_not_held_up_by_another_that_closes_its_page():
+    cookie = {"name": "sid", "value": "first", "domain": "127.0.0.1", "path": "/", "httpOnly": True}
+    login = LoginState({"cookies": [cookie], "origins": []})
+
+    async def ask_while_closing(browser):
+        start, closed, other = (
+            StartingState(login, login),
+            await browser.new_context(storage_state=login.stored),
+            await browser.new_context(),
+        )
+        start.enter(closed, None)
+        closing, calls = asyncio.create_task(closed.close()), []
+        while not closing.done():  # One call reads its cookies, and the other gives it a renewed one.
+            renewed = [cookie | {"value": f"renewed-{len(calls)}"}]
+            calls += [asyncio.create_task(each) for each in (start.current(), start.note_cookies(other, renewed))]
+            await asyncio.sleep(0.001)
+        async with asyncio.timeout(60):
+            await asyncio.gather(*calls)
+        await other.close()
+        return start.state.stored["cookies"][0]["value"] == renewed[0]["value"]
+
+    async def race():
+        async with async_playwright() as playwright:
+            browser = await playwright.chromium.launch(executable_path=describe_browser(os.environ).chromium)
+            return [await ask_while_closing(browser) for _ in range(25)]
+
+    assert all(asyncio.run(race()))

@@ -2,8 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -76,7 +76,7 @@ class StartingState:
         old = {key for key, value in held.items() if value in self._values.get(key, ())}
         cookies: list[Any] = self.state.stored["cookies"]
         if newer := [each for each in cookies if _key_of(each) in old and held[_key_of(each)] != each["value"]]:
-            with suppress(Error):
+            async with _unless_closed(context):
                 await context.add_cookies(newer)
 
     async def note_item(self, context: BrowserContext, event: dict[str, Any]) -> None:
@@ -151,8 +151,23 @@ def _records_in(state: LoginState) -> Iterator[tuple[_Key, dict[str, Any]]]:
 
 
 async def cookies_of(context: BrowserContext) -> list[Any]:
-    """Return the cookies that a context holds now."""
-    try:
+    """Return the cookies that a context holds now; none if it has been closed."""
+    async with _unless_closed(context):
         return await context.cookies()
-    except Error:  # It has been closed.
-        return []
+    return []
+
+
+@asynccontextmanager
+async def _unless_closed(context: BrowserContext) -> AsyncIterator[None]:
+    """Leave the block if another check closes the context. A call that is under way then may never be answered."""
+
+    def give_up(_: BrowserContext) -> None:
+        deadline.reschedule(0)
+
+    with suppress(Error, TimeoutError):
+        async with asyncio.timeout(None) as deadline:
+            context.on("close", give_up)
+            try:
+                yield
+            finally:
+                context.remove_listener("close", give_up)
