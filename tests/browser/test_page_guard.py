@@ -142,6 +142,12 @@ def ran(tmp_path_factory):
             write("upload", "/uploading", {"path": "/allowed/upload"}, do=upload),
             write("lose-upload", "/uploading-in-vain", {"path": "/lost-upload"}, do=upload),
         ]
+        app.on("GET /orders/7", Reply(404))
+        undo = {
+            "remove": {"method": "DELETE", "path": "/orders/7", "base": "web"},
+            "verify": {"path": "/orders/7", "base": "web", "expect": {"status": 404}},
+        }
+        scenarios.append(write("pretend", "/analytics", {"text": {"contains": "Counted"}}, cleanup=undo))
         scenarios[0]["steps"].insert(0, {"id": "before", "route": "/timer", "do": click, "expect": {"visible": ["h1"]}})
         document = profile(
             app,
@@ -164,6 +170,13 @@ def test_a_write_is_stopped_and_blocks_the_check_that_tried_it(ran, channel):
     assert ran.app.seen(f".* /write/{channel}") == []
     assert status == "BLOCKED"
     assert f"the guard stopped POST /write/{channel}:" in reason
+
+
+def test_a_step_that_is_to_write_fails_if_its_page_sends_no_write(ran):
+    status, reason = verdict(ran.result, "pretend/do")
+
+    assert (status, ran.app.seen("DELETE /orders/7")) == ("FAIL", [])
+    assert "it sent nothing that mutates" in reason
 
 
 def test_a_service_worker_never_starts(ran):
