@@ -1,5 +1,6 @@
 """Inputs that once crashed a parser. `make fuzz` looks for more."""
 
+import graphql
 import pytest
 from support.judging import downloaded, expectation, failures
 
@@ -63,8 +64,11 @@ def test_a_graphql_number_out_of_range_leaves_the_other_arguments_known():
     assert arguments_of('mutation {add(note: "a", price: 1e999)}', None, {}) == {"note": "a", "price": None}
 
 
-@pytest.mark.parametrize("schema", ["query {order {id}}", "type Query {order: Order} union Order = Int"])
-def test_a_graphql_schema_that_is_not_valid_is_an_error(errors, write, schema):
+@pytest.mark.parametrize(
+    ("schema", "is_refused_when_read"),
+    [("query {order {id}}", False), ("type Query {order: Order} union Order = Int", graphql.version_info < (3, 3))],
+)
+def test_a_graphql_schema_that_is_not_valid_is_an_error(errors, write, schema, is_refused_when_read):
     write("schema.graphql", schema)
 
     (error,) = errors(
@@ -72,5 +76,5 @@ def test_a_graphql_schema_that_is_not_valid_is_an_error(errors, write, schema):
         "api_probes: [{id: a, role: admin, graphql: '{order {id}}'}]"
     )
 
-    # graphql-core 3.2 refuses the union already when it reads the file.
-    assert "p.yaml:" in error and ("the schema itself is not valid" in error or "is neither SDL" in error)
+    line, message = (4, "is neither SDL") if is_refused_when_read else (5, "the schema itself is not valid")
+    assert f"p.yaml:{line}:" in error and message in error
